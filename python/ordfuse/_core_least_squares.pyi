@@ -1,0 +1,1 @@
+"""Temporary part of _core.pyi."""

@@ -1,0 +1,90 @@
+"""Numbers as text. Only an exact zero prints as 0, and only a whole share as 100%."""
+
+import math
+from collections.abc import Iterable
+
+MISSING = "n/a"
+_FULL_DIGITS = 17
+
+
+def number(value: float, digits: int = 4) -> str:
+    """At least `digits` significant digits, with an exponent only for extreme sizes."""
+    if math.isnan(value):
+        return MISSING
+    if value == 0:
+        return "0"
+    if not 1e-4 <= abs(value) < 1e12:
+        return f"{value:.{digits - 1}e}"
+    return f"{value:.{_decimals(value, digits)}f}"
+
+
+def numbers(values: Iterable[float]) -> list[str]:
+    """A column, with the same decimals throughout unless its sizes differ too much for that."""
+    column = list(values)
+    finite = [value for value in column if math.isfinite(value) and value != 0]
+    if not finite:
+        return [number(value) for value in column]
+    smallest, largest = min(map(abs, finite)), max(map(abs, finite))
+    if smallest < 1e-4 or largest >= 1e12 or largest > 1e4 * smallest:
+        return [number(value) for value in column]
+    decimals = max(_decimals(largest, 4), _decimals(smallest, 2))
+    spread = max(finite) - min(finite)
+    if spread > 1e-12 * largest:  # values far from zero must still be told apart
+        decimals = max(decimals, _decimals(spread, 2))
+    return [
+        f"{value:.{decimals}f}" if math.isfinite(value) and value != 0 else number(value)
+        for value in column
+    ]
+
+
+def interval(low: float, high: float, digits: int = 3) -> str:
+    """`low to high`, with enough digits to show how far apart they are."""
+    if math.isnan(low) or math.isnan(high):
+        return MISSING
+    if 0 < high - low < math.inf:
+        needed = _magnitude(max(abs(low), abs(high))) - _magnitude(high - low) + 2
+        digits = min(max(digits, needed), _FULL_DIGITS)
+    return f"{number(low, digits)} to {number(high, digits)}"
+
+
+def count(value: float) -> str:
+    """A number of rows, or a sum of weights, with thousands marked."""
+    return f"{value:,.0f}" if float(value).is_integer() else number(value)
+
+
+def counted(value: float, noun: str, plural: str | None = None) -> str:
+    """`1 row`, `2,500 rows`."""
+    return f"{count(value)} {noun if value == 1 else plural or noun + 's'}"
+
+
+def percent(share: float, decimals: int = 1) -> str:
+    """A share as a percentage that rounding never turns into none or all."""
+    if math.isnan(share):
+        return MISSING
+    value, step = 100 * share, 10.0**-decimals
+    if 0 < value < step:
+        return f"<{step:.{decimals}f}%"
+    if 100 - step < value < 100:
+        return f">{100 - step:.{decimals}f}%"
+    return f"{value:.{decimals}f}%"
+
+
+def p_value(value: float) -> str:
+    """A p-value that rounding never moves across a customary threshold."""
+    if math.isnan(value):
+        return MISSING
+    if value < 0.001:
+        return "<0.001"
+    for decimals in range(3, _FULL_DIGITS):
+        text = f"{value:.{decimals}f}"
+        if float(text) == value or float(text) not in (0.01, 0.05, 0.1):
+            break
+    return text
+
+
+def _magnitude(value: float) -> int:
+    return math.floor(math.log10(abs(value)))
+
+
+def _decimals(value: float, digits: int) -> int:
+    return max(0, digits - 1 - _magnitude(value))

@@ -1,0 +1,44 @@
+"""Text that a terminal shows and never obeys."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+
+LINE_WIDTH = 100
+
+# Control codes, line separators, lone surrogates, and the marks that reverse the text after them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with control characters spelled out as Python escapes."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match.group())[1:-1], text)
+
+
+def wrap(text: str, marker: str = "") -> str:
+    """Break between words, with `marker` hanging before the first line."""
+    return textwrap.fill(
+        text,
+        LINE_WIDTH,
+        initial_indent=marker,
+        subsequent_indent=" " * len(marker),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def align(header: Sequence[str], rows: Sequence[Sequence[str]], right: Sequence[bool]) -> str:
+    """Columns padded by their width on screen. No cell is ever cut short."""
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, column)) for column in zip(header, *rows, strict=True)]
+
+    def line(cells: Sequence[str]) -> str:
+        padded = []
+        for cell, width, to_right in zip(cells, widths, right, strict=True):
+            gap = " " * (width - cell_len(cell))
+            padded.append(gap + cell if to_right else cell + gap)
+        return "  ".join(padded).rstrip()
+
+    top = [header, ["-" * width for width in widths]] if any(header) else []
+    return "\n".join(map(line, [*top, *rows]))

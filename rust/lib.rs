@@ -1,1 +1,14 @@
+//! The ordfuse engine: regression on designs that keep their factors as level codes.
+//!
+//! Everything runs on the calling thread unless it is started inside a [`threads::Crew`].
 
+pub mod design;
+pub mod error;
+pub mod linalg;
+pub mod sample;
+pub mod threads;
+
+#[cfg(feature = "python")]
+mod python;
+
+pub use error::{Error, Result};

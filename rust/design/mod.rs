@@ -1,0 +1,264 @@
+//! A design matrix that is never written out.
+//!
+//! A factor stays one column of small integers, and neighbouring factors with few levels share one
+//! combined code, a *pack*. A product with the design is then one table look-up per pack and row.
+
+mod gram;
+mod products;
+mod reshape;
+mod scaling;
+#[cfg(test)]
+pub(crate) mod tests;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use products::{ColumnSums, Predictor};
+pub use reshape::Grouping;
+pub use scaling::Scaling;
+
+use crate::Result;
+use crate::error::require;
+
+/// The solvers hold a few matrices of columns by columns, 200 MB each at this size.
+pub const MAX_COLUMNS: usize = 5000;
+/// The cross-table of two packs of this many cells still fits the processor's cache.
+const MAX_PACK_CELLS: usize = 128;
+
+/// How the codes `0..=columns` of a factor stand for columns. Code 0 is a row of zeros.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Coding {
+    /// Column `j` is `code >= j`, so its coefficient is the step up from the level below.
+    Steps,
+    /// Column `j` is `code == j`.
+    Indicators,
+}
+
+/// The columns of one term of a formula.
+#[derive(Debug, Clone)]
+pub enum Term {
+    Intercept,
+    Numeric(Arc<Vec<f64>>),
+    Factor {
+        codes: Arc<Vec<u16>>,
+        columns: usize,
+        coding: Coding,
+        /// Multiplies every column: a slope per level.
+        by: Option<Arc<Vec<f64>>>,
+    },
+}
+
+/// Numbers read as `(value - shift) * scale`, so that standardising copies nothing.
+#[derive(Debug, Clone)]
+struct Numbers {
+    values: Arc<Vec<f64>>,
+    shift: f64,
+    scale: f64,
+}
+
+impl Numbers {
+    fn new(values: Arc<Vec<f64>>) -> Self {
+        Self {
+            values,
+            shift: 0.0,
+            scale: 1.0,
+        }
+    }
+
+    #[inline(always)]
+    fn read(&self, value: f64) -> f64 {
+        (value - self.shift) * self.scale
+    }
+
+    #[inline(always)]
+    fn at(&self, row: usize) -> f64 {
+        self.read(self.values[row])
+    }
+}
+
+/// One factor's share of a pack.
+#[derive(Debug, Clone)]
+struct Member {
+    term: usize,
+    columns: Range<usize>,
+    coding: Coding,
+    code_of_cell: Vec<u16>,
+}
+
+#[derive(Debug, Clone)]
+struct Pack {
+    cell_of_row: Arc<Vec<u16>>,
+    cells: usize,
+    by: Option<Numbers>,
+    members: Vec<Member>,
+}
+
+#[derive(Debug, Clone)]
+struct NumericColumn {
+    term: usize,
+    column: usize,
+    numbers: Numbers,
+}
+
+/// Terms side by side. Cloning shares the rows.
+#[derive(Debug, Clone)]
+pub struct Design {
+    rows: usize,
+    term_columns: Vec<Range<usize>>,
+    intercept: Option<usize>,
+    numerics: Vec<NumericColumn>,
+    packs: Vec<Pack>,
+}
+
+impl Design {
+    pub fn new(rows: usize, terms: Vec<Term>) -> Result<Self> {
+        let mut design = Self {
+            rows,
+            term_columns: Vec::new(),
+            intercept: None,
+            numerics: Vec::new(),
+            packs: Vec::new(),
+        };
+        for term in terms {
+            design.push(term)?;
+        }
+        Ok(design)
+    }
+
+    fn push(&mut self, term: Term) -> Result<()> {
+        let (index, start) = (self.term_columns.len(), self.columns());
+        let width = match term {
+            Term::Factor { columns, .. } => columns,
+            _ => 1,
+        };
+        require(width <= MAX_COLUMNS - start, || {
+            format!("the model has more than {MAX_COLUMNS} columns, which is the limit")
+        })?;
+        self.term_columns.push(start..start + width);
+        match term {
+            Term::Intercept => {
+                require(self.intercept.is_none(), || "two intercepts".into())?;
+                self.intercept = Some(start);
+            }
+            Term::Numeric(values) => self.numerics.push(NumericColumn {
+                term: index,
+                column: start,
+                numbers: self.checked(values)?,
+            }),
+            Term::Factor {
+                codes, coding, by, ..
+            } => {
+                let top = crate::vectorized!(codes.iter().fold(0, |top, &code| code.max(top)));
+                require(codes.len() == self.rows && top as usize <= width, || {
+                    format!("a factor needs one code from 0 to {width} for each row")
+                })?;
+                let member = Member {
+                    term: index,
+                    columns: start..start + width,
+                    coding,
+                    code_of_cell: (0..=width as u16).collect(),
+                };
+                let by = by.map(|values| self.checked(values)).transpose()?;
+                if width > 0 {
+                    self.pack(codes, by, member);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn checked(&self, values: Arc<Vec<f64>>) -> Result<Numbers> {
+        crate::sample::require_finite(&values, self.rows, "a numeric column")?;
+        Ok(Numbers::new(values))
+    }
+
+    /// Adds a factor to the last pack while cross-tables stay small beside the number of rows.
+    fn pack(&mut self, codes: Arc<Vec<u16>>, by: Option<Numbers>, mut member: Member) {
+        let levels = member.code_of_cell.len();
+        let room = (self.rows.isqrt() / 2).min(MAX_PACK_CELLS);
+        match self.packs.last_mut() {
+            Some(pack) if by.is_none() && pack.by.is_none() && pack.cells * levels <= room => {
+                let stride = pack.cells as u16;
+                let cell_of_row = Arc::make_mut(&mut pack.cell_of_row);
+                for (cell, code) in cell_of_row.iter_mut().zip(codes.iter()) {
+                    *cell += code * stride;
+                }
+                pack.cells *= levels;
+                for earlier in &mut pack.members {
+                    earlier.code_of_cell = earlier.code_of_cell.repeat(levels);
+                }
+                member.code_of_cell = (0..pack.cells as u16).map(|cell| cell / stride).collect();
+                pack.members.push(member);
+            }
+            _ => self.packs.push(Pack {
+                cell_of_row: codes,
+                cells: levels,
+                by,
+                members: vec![member],
+            }),
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn columns(&self) -> usize {
+        self.term_columns.last().map_or(0, |last| last.end)
+    }
+
+    /// Each term's columns. A term that was dropped keeps its place, with none.
+    pub fn term_columns(&self) -> &[Range<usize>] {
+        &self.term_columns
+    }
+
+    /// The intercept's column.
+    pub fn intercept(&self) -> Option<usize> {
+        self.intercept
+    }
+
+    /// How a term is coded, if it is a factor with columns.
+    pub fn coding(&self, term: usize) -> Option<Coding> {
+        let mut members = self.members();
+        members.find(|m| m.term == term).map(|m| m.coding)
+    }
+
+    /// The operations that one row costs in a product.
+    pub fn work_per_row(&self) -> usize {
+        1 + self.packs.len() + self.numerics.len()
+    }
+
+    fn members(&self) -> impl Iterator<Item = &Member> {
+        self.packs.iter().flat_map(|pack| &pack.members)
+    }
+
+    /// The columns as they were given, a factor's `by` counting as one more numeric column.
+    pub fn variables(&self) -> Vec<Variable<'_>> {
+        let numerics = self.numerics.iter().map(|numeric| &numeric.numbers);
+        let multipliers = self.packs.iter().filter_map(|pack| pack.by.as_ref());
+        let factors = self.packs.iter().flat_map(|pack| {
+            pack.members.iter().map(|member| Variable::Factor {
+                cell_of_row: &pack.cell_of_row,
+                code_of_cell: &member.code_of_cell,
+                levels: member.columns.len() + 1,
+                coding: member.coding,
+            })
+        });
+        let numbers = numerics.chain(multipliers);
+        factors
+            .chain(numbers.map(|numbers| Variable::Numbers(&numbers.values)))
+            .collect()
+    }
+}
+
+/// A view of one stored column.
+#[derive(Clone, Copy)]
+pub enum Variable<'a> {
+    Factor {
+        cell_of_row: &'a [u16],
+        code_of_cell: &'a [u16],
+        levels: usize,
+        coding: Coding,
+    },
+    Numbers(&'a [f64]),
+}

@@ -1,0 +1,124 @@
+//! Designs made from another: some of its rows, some of its columns, or its levels merged.
+
+use std::sync::Arc;
+
+use super::{Coding, Design, Member, Numbers, NumericColumn, Pack};
+use crate::linalg::gather;
+use crate::threads;
+
+/// New codes for one term. A numeric term or the intercept has `[0, 1]` to stay, `[0, 0]` to go.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Grouping {
+    pub codes: Vec<u16>,
+    pub coding: Coding,
+}
+
+impl Grouping {
+    /// Keeps the flagged columns. The level above a dropped step joins the level below it.
+    pub fn keeping(kept: &[bool], coding: Coding) -> Self {
+        let mut codes = vec![0];
+        let mut count = 0;
+        for &keep in kept {
+            count += u16::from(keep);
+            let has_column = keep || coding == Coding::Steps;
+            codes.push(if has_column { count } else { 0 });
+        }
+        Self { codes, coding }
+    }
+
+    pub fn columns(&self) -> usize {
+        self.codes.iter().max().map_or(0, |&top| top as usize)
+    }
+}
+
+impl Numbers {
+    fn take(&self, rows: &[usize]) -> Self {
+        Self {
+            values: Arc::new(gather(&self.values, rows)),
+            ..*self
+        }
+    }
+}
+
+impl Design {
+    /// The given rows, in that order, repeats allowed.
+    pub fn take(&self, rows: &[usize]) -> Self {
+        let work = rows.len() * self.work_per_row() * 2;
+        Self {
+            rows: rows.len(),
+            term_columns: self.term_columns.clone(),
+            intercept: self.intercept,
+            numerics: threads::map(&self.numerics, work, |numeric| NumericColumn {
+                numbers: numeric.numbers.take(rows),
+                ..*numeric
+            }),
+            packs: threads::map(&self.packs, work, |pack| Pack {
+                cell_of_row: Arc::new(gather(&pack.cell_of_row, rows)),
+                cells: pack.cells,
+                by: pack.by.as_ref().map(|by| by.take(rows)),
+                members: pack.members.clone(),
+            }),
+        }
+    }
+
+    /// For each term, the grouping that keeps the flagged columns.
+    pub fn groupings(&self, kept: &[bool]) -> Vec<Grouping> {
+        let mut codings = vec![Coding::Indicators; self.term_columns.len()];
+        for member in self.members() {
+            codings[member.term] = member.coding;
+        }
+        (self.term_columns.iter().zip(codings))
+            .map(|(columns, coding)| Grouping::keeping(&kept[columns.clone()], coding))
+            .collect()
+    }
+
+    /// The flagged columns. No rows are copied.
+    pub fn select(&self, kept: &[bool]) -> Self {
+        self.regroup(&self.groupings(kept))
+    }
+
+    /// Recodes every term by its grouping. No rows are copied.
+    pub fn regroup(&self, groupings: &[Grouping]) -> Self {
+        assert_eq!(groupings.len(), self.term_columns.len());
+        let mut end = 0;
+        let term_columns: Vec<_> = (groupings.iter())
+            .map(|grouping| {
+                let start = end;
+                end += grouping.columns();
+                start..end
+            })
+            .collect();
+        let first_column = |term: usize| term_columns[term].clone().next();
+        let member = |member: &Member| {
+            let grouping = &groupings[member.term];
+            first_column(member.term).map(|_| Member {
+                term: member.term,
+                columns: term_columns[member.term].clone(),
+                coding: grouping.coding,
+                code_of_cell: (member.code_of_cell.iter())
+                    .map(|&code| grouping.codes[code as usize])
+                    .collect(),
+            })
+        };
+        let packs = self.packs.iter().map(|pack| Pack {
+            cell_of_row: pack.cell_of_row.clone(),
+            cells: pack.cells,
+            by: pack.by.clone(),
+            members: pack.members.iter().filter_map(member).collect(),
+        });
+        let numerics = self.numerics.iter().filter_map(|numeric| {
+            first_column(numeric.term).map(|column| NumericColumn {
+                column,
+                ..numeric.clone()
+            })
+        });
+        let term_of = |column| self.term_columns.iter().position(|c| c.contains(&column));
+        Self {
+            rows: self.rows,
+            intercept: self.intercept.and_then(term_of).and_then(first_column),
+            numerics: numerics.collect(),
+            packs: packs.filter(|pack| !pack.members.is_empty()).collect(),
+            term_columns,
+        }
+    }
+}

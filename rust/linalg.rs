@@ -1,0 +1,142 @@
+//! Vector kernels, and the one factorisation that faer lacks: Cholesky that skips aliased columns.
+
+use faer::Mat;
+
+/// Independent partial sums: enough to fill the vector units, and the same on every machine.
+pub const LANES: usize = 8;
+
+/// Compiles its body for each vector width and runs the widest that this processor has.
+#[macro_export]
+macro_rules! vectorized {
+    ($body:expr) => {
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+
+/// The sum of `term(a[i], b[i])`.
+#[inline(always)]
+pub fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    let (a_blocks, a_rest) = a.as_chunks::<LANES>();
+    let (b_blocks, b_rest) = b[..a.len()].as_chunks::<LANES>();
+    let mut sums = [0.0; LANES];
+    for (a, b) in a_blocks.iter().zip(b_blocks) {
+        for lane in 0..LANES {
+            sums[lane] += term(a[lane], b[lane]);
+        }
+    }
+    let rest: f64 = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum();
+    sums.iter().sum::<f64>() + rest
+}
+
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    vectorized!(sum_pairs(a, b, |a, b| a * b))
+}
+
+pub fn sum(values: &[f64]) -> f64 {
+    vectorized!(sum_pairs(values, values, |value, _| value))
+}
+
+/// `out += scale * values`.
+pub fn add_scaled(out: &mut [f64], scale: f64, values: &[f64]) {
+    vectorized!(for (out, value) in out.iter_mut().zip(values) {
+        *out += scale * value;
+    })
+}
+
+/// The sum, in order, of vectors of length `len`.
+pub fn add_up(len: usize, parts: impl IntoIterator<Item = impl AsRef<[f64]>>) -> Vec<f64> {
+    let mut total = vec![0.0; len];
+    for part in parts {
+        add_scaled(&mut total, 1.0, part.as_ref());
+    }
+    total
+}
+
+pub fn largest_magnitude(values: &[f64]) -> f64 {
+    // Non-negative floats order as their bits do, and integer maxima vectorise.
+    let bits = vectorized!(values.iter().fold(0, |top, v| v.abs().to_bits().max(top)));
+    f64::from_bits(bits)
+}
+
+pub fn matrix_times(matrix: &Mat<f64>, vector: &[f64]) -> Vec<f64> {
+    let mut product = vec![0.0; matrix.nrows()];
+    for (column, &scale) in vector.iter().enumerate() {
+        if scale != 0.0 {
+            add_scaled(&mut product, scale, matrix.col_as_slice(column));
+        }
+    }
+    product
+}
+
+pub fn transpose_times(matrix: &Mat<f64>, vector: &[f64]) -> Vec<f64> {
+    (0..matrix.ncols())
+        .map(|column| dot(matrix.col_as_slice(column), vector))
+        .collect()
+}
+
+/// The rows and columns `kept` of a square matrix.
+pub fn submatrix(matrix: &Mat<f64>, kept: &[usize]) -> Mat<f64> {
+    Mat::from_fn(kept.len(), kept.len(), |i, j| matrix[(kept[i], kept[j])])
+}
+
+/// The positions that hold `true`.
+pub fn positions(flags: &[bool]) -> Vec<usize> {
+    (0..flags.len()).filter(|&index| flags[index]).collect()
+}
+
+pub fn gather<T: Copy>(values: &[T], at: &[usize]) -> Vec<T> {
+    at.iter().map(|&index| values[index]).collect()
+}
+
+/// A vector of `len` zeros with `values` written at `at`.
+pub fn scatter(values: &[f64], at: &[usize], len: usize) -> Vec<f64> {
+    let mut full = vec![0.0; len];
+    for (&index, &value) in at.iter().zip(values) {
+        full[index] = value;
+    }
+    full
+}
+
+/// The power of two that brings `magnitude` near 1. Scaling by it rounds nothing.
+pub fn unit_scale(magnitude: f64) -> f64 {
+    if magnitude > 0.0 && magnitude.is_finite() {
+        (-magnitude.log2().round().clamp(-1000.0, 1000.0)).exp2()
+    } else {
+        1.0
+    }
+}
+
+/// A column is aliased when the earlier ones leave less than this share of its sum of squares.
+const ALIASED_SHARE: f64 = 1e-12;
+
+/// Which columns of a Gram matrix are combinations of earlier ones.
+pub fn aliased_columns(gram: &Mat<f64>) -> crate::Result<Vec<bool>> {
+    let size = gram.ncols();
+    let clearly_independent = |factor: faer::MatRef<f64>| {
+        (0..size).all(|j| factor[(j, j)].powi(2) > 1e3 * ALIASED_SHARE * gram[(j, j)])
+    };
+    let mut aliased = vec![false; size];
+    if (gram.llt(faer::Side::Lower)).is_ok_and(|cholesky| clearly_independent(cholesky.L())) {
+        return Ok(aliased);
+    }
+    let mut factor: Vec<Vec<f64>> = Vec::new();
+    for j in 0..size {
+        crate::threads::checkpoint()?;
+        let mut column = gram.col_as_slice(j).to_vec();
+        for earlier in &factor {
+            add_scaled(&mut column[j..], -earlier[j], &earlier[j..]);
+        }
+        // Rounding in the pivot grows with the number of columns eliminated before it.
+        let floor = ALIASED_SHARE * (1 + factor.len()) as f64 * gram[(j, j)];
+        if column[j] > floor {
+            let root = column[j].sqrt();
+            factor.push(column.iter().map(|value| value / root).collect());
+        } else {
+            aliased[j] = true;
+        }
+    }
+    Ok(aliased)
+}

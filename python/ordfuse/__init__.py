@@ -1,0 +1,37 @@
+"""Merge the levels of ordered predictors by exact quantile regression."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ordfuse.errors import OrdfuseError
+
+# Each public name and the module that holds it, imported on first use. A module must not share
+# its name with a function that it exports: importing it would put the module in that place.
+_EXPORTS = {
+    "datasets": "ordfuse.datasets",
+}
+
+__all__ = ["OrdfuseError", *_EXPORTS]
+
+if TYPE_CHECKING:
+    from ordfuse import datasets as datasets
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version("ordfuse")
+    if name not in _EXPORTS:
+        raise AttributeError(f"module 'ordfuse' has no attribute {name!r}")
+    module = import_module(_EXPORTS[name])
+    value = globals()[name] = (
+        module if module.__name__ == f"ordfuse.{name}" else getattr(module, name)
+    )
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

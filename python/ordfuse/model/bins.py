@@ -1,0 +1,117 @@
+"""Cut points for a numeric column. Bins are closed on the left and open at both ends."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ordfuse.errors import OrdfuseError
+from ordfuse.model.columns import Floats, as_level, numeric_value
+from ordfuse.model.limits import MAX_LEVELS
+
+BinRule: TypeAlias = str | Sequence[float] | Floats | Mapping[str, float]
+
+_WHO_CUTS = (18.5, 25.0, 30.0, 35.0, 40.0)
+_WHO_CLASSES = ("underweight", "normal", "overweight", "obese I", "obese II", "obese III")
+
+
+def make_bins(
+    name: str, rule: BinRule, values: Floats, repeats: Floats | None = None
+) -> tuple[tuple[float, ...], list[str]]:
+    """The cut points that a rule gives on finite values, and a label for each bin."""
+    if isinstance(rule, str) and rule.casefold() == "who":
+        ranges = _labels(_WHO_CUTS)
+        return _WHO_CUTS, [f"{a} ({b})" for a, b in zip(_WHO_CLASSES, ranges, strict=True)]
+    if isinstance(rule, str):
+        kind, _, text = rule.partition(":")
+        rule = {kind: numeric_value(text) or math.nan}
+    match rule:
+        case {"width": size, **rest} if not rest:
+            cuts = _by_width(name, _positive(name, size), values)
+        case {"quantiles": size, **rest} if not rest:
+            cuts = _by_quantiles(name, _positive(name, size), values, repeats)
+        case _:
+            cuts = _given(name, rule)
+    if not cuts:
+        raise OrdfuseError(f"These bins put every value of {name!r} in one bin. Give cut points.")
+    return cuts, _labels(cuts)
+
+
+def range_label(cuts: Sequence[float], first: int, last: int) -> str:
+    """The values that the bins from `first` to `last` cover."""
+    if first == 0:
+        return "all" if last == len(cuts) else f"<{as_level(cuts[last])}"
+    low = as_level(cuts[first - 1])
+    return f"{low}+" if last == len(cuts) else f"{low} to <{as_level(cuts[last])}"
+
+
+def _labels(cuts: Sequence[float]) -> list[str]:
+    return [range_label(cuts, place, place) for place in range(len(cuts) + 1)]
+
+
+def _positive(name: str, size: object) -> float:
+    number = numeric_value(as_level(size))
+    if number is None or number <= 0:
+        raise OrdfuseError(f"The width or number of bins for {name!r} must be a positive number.")
+    return number
+
+
+def _check_count(name: str, count: float) -> None:
+    if not count <= MAX_LEVELS:
+        raise OrdfuseError(f"{name!r} would get more than {MAX_LEVELS:,} bins. Use wider ones.")
+
+
+def _given(name: str, rule: Any) -> tuple[float, ...]:
+    try:
+        cuts = np.asarray(rule, dtype=np.float64)
+    except (TypeError, ValueError):
+        cuts = np.array(np.nan)
+    if cuts.ndim != 1 or np.isnan(cuts).any():
+        raise OrdfuseError(
+            f"The bins for {name!r} must be a list of cut points, 'who', {{'width': 10}} or "
+            "{'quantiles': 4}; as text, 'width:10' or 'quantiles:4'."
+        )
+    if (cuts[1:] <= cuts[:-1]).any():
+        raise OrdfuseError(f"The cut points for {name!r} must increase: {cuts.tolist()}.")
+    _check_count(name, len(cuts) + 1)
+    return tuple(cuts[np.isfinite(cuts)].tolist())  # the outer bins are open anyway
+
+
+def _by_width(name: str, width: float, values: Floats) -> tuple[float, ...]:
+    low, high = float(values.min()), float(values.max())
+    _check_count(name, (high - low) / width + 1)
+    if low == high:
+        return ()
+    # Decimal multiples, so that a width of 0.1 cuts at 0.3 and not at 0.30000000000000004.
+    multiples = range(math.floor(low / width), math.floor(high / width) + 2)
+    cuts = {float(Decimal(repr(width)) * multiple) for multiple in multiples}
+    return tuple(sorted(cut for cut in cuts if low < cut <= high))
+
+
+def _by_quantiles(
+    name: str, count: float, values: Floats, repeats: Floats | None
+) -> tuple[float, ...]:
+    _check_count(name, count)
+    if not count.is_integer():
+        raise OrdfuseError(f"The number of quantile bins for {name!r} must be a whole number.")
+    distinct, codes = np.unique(values, return_inverse=True)
+    cumulative = np.cumsum(np.bincount(codes, repeats))
+    places = np.searchsorted(cumulative, cumulative[-1] * np.arange(1, count) / count, "right")
+    # A tie cannot be split: one that holds a quantile at the very bottom gets a bin of its own.
+    places = np.unique(np.maximum(places, 1))
+    places = places[places < len(distinct)]
+    return tuple(_roundest(float(distinct[at - 1]), float(distinct[at])) for at in places)
+
+
+def _roundest(below: float, value: float) -> float:
+    """The number with the fewest digits that cuts between two neighbouring values."""
+    exact = Decimal(repr(value))
+    for digits in range(17):
+        unit = Decimal(1).scaleb(exact.adjusted() - digits)
+        if (cut := float(exact.quantize(unit, "ROUND_FLOOR"))) > below:
+            return cut
+    return value

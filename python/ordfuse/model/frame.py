@@ -1,0 +1,292 @@
+"""The complete rows of one fit, coded for the engine."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ordfuse import _core
+from ordfuse.errors import OrdfuseError
+from ordfuse.model.bins import BinRule
+from ordfuse.model.columns import Coded, Codes, Column, Floats, as_numbers, as_pandas
+from ordfuse.model.formula import Formula, parse_formula
+from ordfuse.model.levels import Order, learn_variable, two_outcomes
+from ordfuse.model.options import choose, listing
+from ordfuse.model.row_roles import (
+    cluster_codes,
+    column_name,
+    read_weights,
+    row_repeats,
+    time_ranks,
+)
+from ordfuse.model.spec import ModelSpec, complete_columns
+from ordfuse.model.table import Table
+from ordfuse.model.terms import plan_codings
+from ordfuse.model.variables import Factor, Variable, finite_range
+
+Ordinals: TypeAlias = Mapping[str, Order] | Sequence[str]
+Bins: TypeAlias = Mapping[str, BinRule]
+
+
+@dataclass(frozen=True, eq=False)
+class ModelFrame:
+    """It shares no memory with the caller's table."""
+
+    spec: ModelSpec
+    index: pd.Index[Any]
+    response: Floats
+    values: dict[str, NDArray[Any]]  # each predictor's numbers or codes
+    sources: dict[str, Column]  # the formula's columns before bins and functions
+    weights: Floats | None = None
+    clusters: NDArray[np.int64] | None = None  # from 0, without gaps
+    time: NDArray[np.int64] | None = None  # ranks
+
+    @classmethod
+    def build(
+        cls,
+        formula: str,
+        data: Any,
+        *,
+        ordinal: Ordinals | None = None,
+        bins: Bins | None = None,
+        weights: str | None = None,
+        weight_kind: str = "sampling",
+        cluster: str | None = None,
+        time: str | None = None,
+        merge_nominal: Collection[str] = (),
+        binary: bool = False,
+    ) -> ModelFrame:
+        """`binary` asks for a yes/no response; `merge_nominal` names factors, even numeric ones."""
+        frequency = choose("weight_kind", weight_kind, ("sampling", "frequency")) == "frequency"
+        if frequency and weights is None:
+            raise OrdfuseError("weight_kind='frequency' needs weights, the name of a column.")
+        roles = {"weights": weights, "cluster": cluster, "time": time}
+        reserved = [column_name(role, name) for role, name in roles.items() if name is not None]
+        table = Table(data)
+        parsed = parse_formula(formula, tuple(x for x in table.names if x not in reserved))
+        for name in parsed.mentioned:
+            table.require(name)
+        if isinstance(ordinal, str | list | tuple):
+            ordinal = dict.fromkeys([ordinal] if isinstance(ordinal, str) else ordinal, "sorted")
+        orders = _by_predictor("ordinal", ordinal, parsed, table)
+        rules = _by_predictor("bins", bins, parsed, table)
+
+        expressions = [parsed.response, *(each.expression for each in parsed.predictors)]
+        names = dict.fromkeys(name for each in expressions for name in each.columns)
+        extras: dict[str, Column] = {}
+        if cluster is not None:
+            extras[cluster] = clusters = cluster_codes(cluster, table.series(cluster))
+        if time is not None:
+            extras[time] = ranks = time_ranks(time, table.series(time))
+        needed = names if weights is None else {**names, weights: None}
+        columns, complete, gaps = complete_columns(table, needed, extras)
+        index = table.index[complete] if gaps else table.index.copy()
+        if len(index) == 0:
+            causes = ", ".join(f"{name!r} in {count:,}" for name, count in gaps.items())
+            raise OrdfuseError(
+                f"There are no complete rows. Values are missing for {causes}."
+                if gaps
+                else "The table has no rows."
+            )
+
+        case_weights = (
+            None if weights is None else read_weights(weights, columns[weights], frequency)
+        )
+        repeats = row_repeats(case_weights, frequency)
+        response, event = _response(parsed, columns, binary)
+        variables: dict[str, Variable] = {}
+        values: dict[str, NDArray[Any]] = {}
+        for predictor in parsed.predictors:
+            name = predictor.name
+            variables[name], values[name] = learn_variable(
+                replace(predictor, as_factor=True) if name in merge_nominal else predictor,
+                predictor.expression.evaluate(columns),
+                orders.get(name),
+                rules.get(name),
+                repeats,
+            )
+        spec = ModelSpec(
+            formula,
+            parsed.response.text,
+            parsed.has_intercept,
+            variables,
+            tuple(plan_codings(parsed, variables, merge_nominal)),
+            nobs=len(index) if repeats is None else int(repeats.sum()),
+            dropped=gaps,
+            dropped_rows=len(complete) - len(index),
+            weightless_rows=0 if repeats is None else int((repeats == 0).sum()),
+            weights=weights,
+            weight_kind="frequency" if frequency else "sampling",
+            cluster=cluster,
+            time=time,
+            event=event,
+        )
+        _check_size(spec)
+        frame = cls(
+            spec,
+            index,
+            response,
+            values,
+            {name: columns[name] for name in names},
+            case_weights,
+            None if cluster is None else _renumbered(clusters.codes[complete]),
+            None if time is None else _renumbered(ranks.codes[complete]),
+        )
+        return frame._without_uncoded_rows()._with_cells()
+
+    @cached_property
+    def sample(self) -> _core.Sample:
+        """The rows as the engine takes them."""
+        design = self.spec.build_design(self.values, self.rows)
+        return _core.Sample(design, self.response, self.weights, self.frequency)
+
+    @property
+    def rows(self) -> int:
+        """The number of complete rows, whatever their weight."""
+        return len(self.response)
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows with weight, or the sum of frequency weights."""
+        return self.spec.nobs
+
+    @property
+    def frequency(self) -> bool:
+        """Whether the weights stand for repeated rows."""
+        return self.spec.weight_kind == "frequency"
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        """Missing values by column."""
+        return self.spec.dropped
+
+    @property
+    def dropped_rows(self) -> int:
+        """The number of rows left out for missing values."""
+        return self.spec.dropped_rows
+
+    def take(self, rows: Codes, weights: Floats | None = None) -> ModelFrame:
+        """These rows, with other weights if given. The columns stay, even if a level empties."""
+        if weights is None and self.weights is not None:
+            weights = self.weights[rows]
+        values = {name: column[rows] for name, column in self.values.items()}
+        repeats = row_repeats(weights, self.frequency)
+        variables = {
+            name: each.recounted(values[name], repeats) if isinstance(each, Factor) else each
+            for name, each in self.spec.variables.items()
+        }
+        nobs = len(rows) if repeats is None else int(repeats.sum())
+        return ModelFrame(
+            replace(self.spec, variables=variables, nobs=nobs),
+            self.index[rows],
+            self.response[rows],
+            values,
+            {name: column[rows] for name, column in self.sources.items()},
+            weights,
+            None if self.clusters is None else _renumbered(self.clusters[rows]),
+            None if self.time is None else _renumbered(self.time[rows]),
+        )
+
+    def merged(self, groups: Sequence[Sequence[int]]) -> ModelFrame:
+        """The same rows on merged levels, from the engine's `Merged.groups`."""
+        return replace(self, spec=self.spec.merged(groups))
+
+    def table(self) -> pd.DataFrame:
+        """The response and the predictors as the model sees them, with levels unmerged."""
+        columns: dict[str, Column] = {self.spec.response: self.response, **self.values}
+        for name, each in self.spec.variables.items():
+            if isinstance(each, Factor):
+                origin: Any = "ordered" if each.ordered else "categories"
+                columns[name] = Coded(self.values[name], each.levels, origin)
+        return self._data_frame(columns)
+
+    def raw_table(self) -> pd.DataFrame:
+        """The columns that the formula reads, before orders, bins and functions."""
+        return self._data_frame(self.sources)
+
+    def _data_frame(self, columns: Mapping[str, Column]) -> pd.DataFrame:
+        converted = {name: as_pandas(column) for name, column in columns.items()}
+        return pd.DataFrame(converted, index=self.index, copy=True)
+
+    def _without_uncoded_rows(self) -> ModelFrame:
+        """Rows of weight 0 stay, as in R, unless no other row has their level."""
+        if not self.spec.weightless_rows:
+            return self
+        coded = np.ones(self.rows, dtype=np.bool_)
+        for name, variable in self.spec.variables.items():
+            if isinstance(variable, Factor):
+                coded &= self.values[name] >= 0
+        return self if coded.all() else self.take(np.flatnonzero(coded))
+
+    def _with_cells(self) -> ModelFrame:
+        """Note which combinations of interacting factors have rows."""
+        if all(len(term.factors) < 2 for term in self.spec.terms):
+            return self
+        counting = slice(None) if self.weights is None else self.weights > 0
+        codings = tuple(
+            replace(
+                term.coding, cells=tuple(np.unique(term.cell_codes(self.values)[counting]).tolist())
+            )
+            if len(term.factors) > 1
+            else term.coding
+            for term in self.spec.terms
+        )
+        return replace(self, spec=replace(self.spec, codings=codings))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "sample"}
+
+
+def _by_predictor(option: str, given: Any, formula: Formula, table: Table) -> Mapping[str, Any]:
+    """An option's entries. One for a column outside the formula is harmless; a slip is not."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise OrdfuseError(f"{option} must be a dict from column names to their {option} rules.")
+    entries = {str(name): rule for name, rule in given.items()}
+    predictors = {predictor.name for predictor in formula.predictors}
+    for name in entries.keys() - predictors:
+        table.require(name)
+        inside: Iterable[str] = (x.name for x in formula.predictors if name in x.expression.columns)
+        if calls := list(inside):
+            raise OrdfuseError(
+                f"{option} names {name!r}, but the formula uses it only inside {listing(calls)}. "
+                "Use the plain column in the formula."
+            )
+    return entries
+
+
+def _response(
+    formula: Formula, columns: Mapping[str, Column], binary: bool
+) -> tuple[Floats, str | None]:
+    column = formula.response.evaluate(columns)
+    if not isinstance(column, Coded):
+        finite_range(formula.response, column)
+    if binary:
+        return two_outcomes(formula.response.text, column)
+    try:
+        return as_numbers(formula.response.text, column), None
+    except OrdfuseError as error:
+        raise OrdfuseError(f"The response {error}") from None
+
+
+def _check_size(spec: ModelSpec) -> None:
+    if spec.columns == 0:
+        raise OrdfuseError("The model has neither an intercept nor a predictor that varies.")
+    if spec.columns > _core.MAX_COLUMNS:
+        widest = max(spec.terms, key=lambda term: term.unmerged_width)
+        raise OrdfuseError(
+            f"The model has {spec.columns:,} coefficients, and the limit is {_core.MAX_COLUMNS:,}. "
+            f"Its largest term is {widest.name}, with {widest.unmerged_width:,}."
+        )
+
+
+def _renumbered(codes: Codes) -> NDArray[np.int64]:
+    """Codes without gaps, in the same order."""
+    return (np.cumsum(np.bincount(codes) > 0, dtype=np.int64) - 1)[codes]

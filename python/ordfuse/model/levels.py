@@ -1,0 +1,198 @@
+"""Deciding what a column is: a number, an unordered factor, or an ordinal and in which order."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Set
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ordfuse.errors import OrdfuseError
+from ordfuse.model.bins import BinRule, make_bins
+from ordfuse.model.columns import (
+    Coded,
+    Codes,
+    Column,
+    Floats,
+    Level,
+    as_coded,
+    as_level,
+    as_numbers,
+    numeric_value,
+    positions,
+)
+from ordfuse.model.formula import Predictor
+from ordfuse.model.limits import MAX_LEVELS
+from ordfuse.model.options import listing
+from ordfuse.model.variables import Factor, Numeric, Variable, count_rows, finite_range
+
+Order: TypeAlias = str | Iterable[Any]
+
+# Text that is all numbers passes for codes up to this many levels, and for measurements beyond.
+_MOST_TEXT_CODES = 60
+
+
+def learn_variable(
+    predictor: Predictor,
+    column: Column,
+    order: Order | None = None,
+    bins: BinRule | None = None,
+    repeats: Floats | None = None,
+) -> tuple[Variable, Floats | Codes]:
+    """A complete column's description, and its numbers or codes.
+
+    `repeats` says how often each row counts. A row that counts 0 times gets the code -1 if no
+    other row has its level.
+    """
+    name, expression = predictor.name, predictor.expression
+    cuts, low, high = None, -math.inf, math.inf
+    ordered = order is not None or not predictor.as_factor
+    if not isinstance(column, Coded) or bins is not None:
+        column = as_numbers(name, column)
+        low, high = finite_range(expression, column)
+        counting = column if repeats is None else column[repeats > 0]
+        if repeats is not None:
+            low, high = finite_range(expression, counting)
+        if bins is not None:
+            if order is not None and not (isinstance(order, str) and order == "sorted"):
+                raise OrdfuseError(
+                    f"{name!r} has both bins and an order. Bins are ordered already."
+                )
+            cuts, labels = make_bins(
+                name, bins, counting, None if repeats is None else repeats[repeats > 0]
+            )
+            column = Coded(np.searchsorted(cuts, column, "right"), list(labels), "ordered")
+            order = None
+        elif order is None and not predictor.as_factor:
+            return Numeric(name, expression, low, high), column
+        else:
+            low, high = -math.inf, math.inf
+    coded = as_coded(column)
+    if len(coded.levels) > MAX_LEVELS:
+        coded = _without_unused(name, coded)
+    if order is not None:
+        coded = _in_order(name, coded, order)
+    elif coded.origin in ("text", "dates"):
+        if not predictor.as_factor:
+            _refuse_disguised_numbers(name, coded)
+        coded = _rearranged(coded, sorted(coded.levels, key=_natural))
+    if len(set(map(str, coded.levels))) < len(coded.levels):
+        raise OrdfuseError(f"{name!r} holds the same level as a number and as text. Use one type.")
+    counts = count_rows(coded.codes, len(coded.levels), repeats)
+    observed = tuple(place for place, count in enumerate(counts) if count)
+    factor = Factor(
+        name,
+        expression,
+        ordered and coded.origin == "ordered",
+        tuple(coded.levels),
+        observed,
+        tuple(counts[place] for place in observed),
+        cuts,
+        low,
+        high,
+    )
+    if len(observed) == len(counts):
+        return factor, coded.codes.astype(np.int16)
+    return factor, factor.code_table().astype(np.int16)[coded.codes]
+
+
+def two_outcomes(name: str, column: Column) -> tuple[Floats, str]:
+    """A yes/no response as 0 and 1, and the label of the outcome that counts as 1."""
+    coded = _without_unused(name, as_coded(column))
+    if coded.origin == "text":
+        coded = _rearranged(coded, sorted(coded.levels, key=_natural))
+    if len(coded.levels) != 2:
+        raise OrdfuseError(
+            f"A logistic fit needs a response with two values, but {name!r} has "
+            f"{listing(coded.levels, 5)}. For a threshold, write I({name} > 0) on the left."
+        )
+    return coded.codes.astype(np.float64), str(coded.levels[1])
+
+
+def _natural(level: Level) -> tuple[bool, float, str, str]:
+    number = numeric_value(level)
+    return number is None, number or 0.0, str(level).casefold(), str(level)
+
+
+def _rearranged(coded: Coded, levels: list[Level]) -> Coded:
+    return Coded(positions(coded.levels, levels)[coded.codes], levels, coded.origin)
+
+
+def _without_unused(name: str, coded: Coded) -> Coded:
+    used = coded.used()
+    if used.sum() > MAX_LEVELS:
+        if coded.origin == "text":
+            _refuse_stray_text(name, coded)
+        raise OrdfuseError(
+            f"{name!r} has {used.sum():,} levels, and the limit is {MAX_LEVELS:,}. Leave out an "
+            "identifier; give a measurement as numbers, or cut it with bins."
+        )
+    levels = [coded.levels[place] for place in np.flatnonzero(used)]
+    return Coded((np.cumsum(used) - 1)[coded.codes], levels, coded.origin)
+
+
+def _in_order(name: str, coded: Coded, order: Order) -> Coded:
+    if isinstance(order, str) and order == "sorted":
+        levels = _by_value(name, coded)
+    elif isinstance(order, str | Set | Mapping) or not isinstance(order, Iterable):
+        raise OrdfuseError(
+            f"The order of {name!r} must be a list of its levels, lowest first, or 'sorted'."
+        )
+    else:
+        levels = [as_level(level) for level in order]
+        if len(levels) > MAX_LEVELS:
+            raise OrdfuseError(f"The order of {name!r} has more than {MAX_LEVELS:,} levels.")
+        if repeated := [level for place, level in enumerate(levels) if level in levels[:place]]:
+            raise OrdfuseError(f"The order of {name!r} repeats {listing(repeated)}.")
+    found = positions(coded.levels, levels)
+    if found.min(initial=0) < 0:
+        lacking = [coded.levels[place] for place in np.flatnonzero((found < 0) & coded.used())]
+        if lacking:
+            raise OrdfuseError(
+                f"{name!r} has values that its order lacks: {listing(lacking)}. "
+                "Add them to the order, or set them to missing."
+            )
+    return Coded(found[coded.codes], levels, "ordered")
+
+
+def _by_value(name: str, coded: Coded) -> list[Level]:
+    if coded.origin == "dates":
+        return coded.levels
+    text = {place for place, level in enumerate(coded.levels) if numeric_value(level) is None}
+    if text and (used := [coded.levels[at] for at in np.flatnonzero(coded.used()) if at in text]):
+        raise OrdfuseError(
+            f"'sorted' orders by numeric value, but {name!r} has {listing(used)}. "
+            "List its levels from lowest to highest instead."
+        )
+    return sorted((x for at, x in enumerate(coded.levels) if at not in text), key=_natural)
+
+
+def _refuse_stray_text(name: str, coded: Coded) -> None:
+    is_text = np.array([numeric_value(level) is None for level in coded.levels])
+    stray = np.flatnonzero(is_text & coded.used())
+    numbers = len(is_text) - is_text.sum()
+    rare = is_text[coded.codes].sum() <= max(1, len(coded.codes) // 10)
+    if len(stray) and numbers > 1 and (rare or numbers > 10 * len(stray)):
+        text = listing([coded.levels[place] for place in stray])
+        raise OrdfuseError(
+            f"{name!r} holds numbers and also the text {text}. "
+            f"Set that to missing and convert the column, or write C({name}) for a factor."
+        )
+
+
+def _refuse_disguised_numbers(name: str, coded: Coded) -> None:
+    if coded.origin == "dates":
+        raise OrdfuseError(
+            f"{name!r} holds dates or times. Convert it to a number, write C({name}) for a "
+            f"factor, or give ordinal={{{name!r}: 'sorted'}}."
+        )
+    _refuse_stray_text(name, coded)
+    numbers = [numeric_value(level) for level in coded.levels]
+    if None not in numbers and (
+        len(numbers) > _MOST_TEXT_CODES or any(number and number % 1 for number in numbers)
+    ):
+        raise OrdfuseError(
+            f"{name!r} holds numbers stored as text. Convert the column, "
+            f"or write C({name}) for a factor."
+        )

@@ -1,0 +1,166 @@
+"""Everything about a model's terms that outlives its rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ordfuse import _core
+from ordfuse.errors import OrdfuseError
+from ordfuse.model.columns import Column, Flags, as_numbers, missing_rows, read_column
+from ordfuse.model.options import listing
+from ordfuse.model.table import Table
+from ordfuse.model.terms import Coding, Term
+from ordfuse.model.variables import Factor, Variable, finite_range
+from ordfuse.presentation.formats import counted
+
+
+@dataclass(frozen=True)
+class NewRows:
+    """A table coded for prediction. `design` and `outside` cover its complete rows."""
+
+    design: _core.Design
+    complete: Flags
+    index: pd.Index[Any]
+    outside: Flags  # beyond the range of some predictor
+
+    def expand(self, values: NDArray[Any], fill: Any = np.nan) -> NDArray[Any]:
+        """Values for the complete rows, spread over all rows."""
+        if len(values) == len(self.complete):
+            return values
+        expanded = np.full((len(self.complete), *values.shape[1:]), fill, dtype=values.dtype)
+        expanded[self.complete] = values
+        return expanded
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """A model's variables and terms, and a tally of the rows that they were learnt from."""
+
+    formula: str
+    response: str
+    has_intercept: bool
+    variables: dict[str, Variable]
+    codings: tuple[Coding, ...]
+    nobs: int  # rows with weight, or the sum of frequency weights
+    dropped: dict[str, int]  # missing values by column; a row may count under several
+    dropped_rows: int
+    weightless_rows: int = 0
+    weights: str | None = None
+    weight_kind: Literal["sampling", "frequency"] = "sampling"
+    cluster: str | None = None
+    time: str | None = None
+    event: str | None = None  # the outcome that counts as 1 in a yes/no response
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        """One per term of the engine's design, in its order."""
+        terms: list[Term] = []
+        for coding in self.codings:
+            terms.append(Term(coding, self.variables, terms[-1].columns.stop if terms else 0))
+        return terms
+
+    @property
+    def columns(self) -> int:
+        """The number of coefficients."""
+        return int(self.terms[-1].columns.stop) if self.terms else 0
+
+    @cached_property
+    def column_names(self) -> list[str]:
+        """One name per coefficient."""
+        return [name for term in self.terms for name in term.column_names]
+
+    @property
+    def source_columns(self) -> list[str]:
+        """The columns that prediction reads."""
+        names = (name for each in self.variables.values() for name in each.expression.columns)
+        return list(dict.fromkeys(names))
+
+    def merged(self, groups: Sequence[Sequence[int]]) -> ModelSpec:
+        """The model on merged levels, from the engine's `Merged.groups`."""
+        pairs = zip(self.codings, groups, strict=True)
+        return replace(self, codings=tuple(replace(c, groups=tuple(g)) for c, g in pairs))
+
+    def groups_of(self, name: str) -> tuple[int, ...] | None:
+        """A factor's merged codes, if it is merged and no other term tells its levels apart."""
+        codings = [coding for coding in self.codings if name in coding.variables]
+        alone = len(codings) == 1 and codings[0].variables == (name,) and not codings[0].full
+        return codings[0].groups if alone else None
+
+    def design(self, new: Any) -> NewRows:
+        """Code a table as the fitted one was coded."""
+        table = Table(new)
+        columns, complete, _ = complete_columns(table, self.source_columns)
+        rows = int(complete.sum())
+        values: dict[str, NDArray[Any]] = {}
+        outside = np.zeros(rows, dtype=np.bool_)
+        for name, variable in self.variables.items():
+            column = variable.expression.evaluate(columns)
+            if isinstance(variable, Factor):
+                values[name] = variable.encode(column, self.groups_of(name))
+                if variable.cuts is None:
+                    continue
+            numbers = as_numbers(name, column)
+            finite_range(variable.expression, numbers)
+            outside |= (numbers < variable.low) | (numbers > variable.high)
+            values.setdefault(name, numbers)
+        for term in self.terms:
+            _refuse_unseen_cells(term, values)
+        return NewRows(self.build_design(values, rows), complete, table.index, outside)
+
+    def build_design(self, values: Mapping[str, NDArray[Any]], rows: int) -> _core.Design:
+        """The engine's design, from each variable's numbers or codes."""
+        return _core.Design(rows, [term.build(values, rows) for term in self.terms])
+
+    def notes(self) -> list[str]:
+        """What a summary should say of rows left out and of levels without rows."""
+        notes = []
+        if self.dropped_rows:
+            causes = ", ".join(f"{name} {count:,}" for name, count in self.dropped.items())
+            notes.append(
+                f"{counted(self.dropped_rows, 'row')} left out for missing values: {causes}."
+            )
+        if self.weightless_rows:
+            notes.append(f"{counted(self.weightless_rows, 'row')} with weight 0 did not count.")
+        for name, factor in self.variables.items():
+            if isinstance(factor, Factor) and factor.empty:
+                notes.append(f"{name} is empty (no rows) at {listing(factor.empty)}.")
+            if isinstance(factor, Factor) and len(factor.observed) == 1:
+                notes.append(f"{name} has only one level, so it has no effect to estimate.")
+        return notes
+
+
+def complete_columns(
+    table: Table, names: Iterable[str], others: Mapping[str, Column] | None = None
+) -> tuple[dict[str, Column], Flags, dict[str, int]]:
+    """The named columns where none is missing, which rows those are, and the gaps by column."""
+    columns = {name: read_column(name, table.series(name)) for name in names}
+    complete = np.ones(len(table.index), dtype=np.bool_)
+    gaps = {}
+    for name, column in {**columns, **(others or {})}.items():
+        if (missing := missing_rows(column)) is not None:
+            gaps[name] = int(missing.sum())
+            complete &= ~missing
+    if gaps:
+        columns = {name: column[complete] for name, column in columns.items()}
+    return columns, complete, gaps
+
+
+def _refuse_unseen_cells(term: Term, values: Mapping[str, NDArray[Any]]) -> None:
+    if term.coding.cells is None:
+        return
+    unseen = np.flatnonzero(~np.isin(term.cell_codes(values), term.coding.cells))
+    if len(unseen):
+        cell = " and ".join(
+            f"{each.name} = {each.levels[values[each.name][unseen[0]]]!r}" for each in term.factors
+        )
+        raise OrdfuseError(
+            f"The fit had no rows with {cell}, so nothing is known of {term.name} there. "
+            "Leave those rows out, or fit the model without this interaction."
+        )

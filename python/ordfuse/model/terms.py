@@ -1,0 +1,157 @@
+"""Terms: which columns a main effect or an interaction gets, and what they are called."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, product
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordfuse import _core
+from ordfuse.errors import OrdfuseError
+from ordfuse.model.columns import Codes
+from ordfuse.model.formula import Formula
+from ordfuse.model.variables import Factor, Variable
+
+INTERCEPT = "Intercept"
+
+
+@dataclass(frozen=True)
+class Coding:
+    """How one term is coded: all of a `Term` that cannot be worked out from its variables."""
+
+    variables: tuple[str, ...]  # none for a column of ones
+    full: tuple[str, ...] = ()  # the factors with a column for every level, the first included
+    baseline_of: str | None = None  # a column of ones that stands for this factor's first level
+    groups: tuple[int, ...] | None = None  # after merging: each code's merged code
+    cells: tuple[int, ...] | None = None  # the combinations of several factors that had rows
+
+
+class Term:
+    """A block of the design's columns."""
+
+    def __init__(self, coding: Coding, known: Mapping[str, Variable], start: int) -> None:
+        self.coding = coding
+        self.variables = [known[name] for name in coding.variables]
+        self.factors = [each for each in self.variables if isinstance(each, Factor)]
+        self._known = known
+        # Products of steps are no single run of codes, so several factors use indicators.
+        self.steps = len(self.factors) == 1 and self.factors[0].ordered and not coding.full
+        self.unmerged_width = math.prod(map(self._width, self.factors))
+        width = self.unmerged_width if coding.groups is None else max(coding.groups)
+        self.columns = slice(start, start + width)
+
+    @property
+    def name(self) -> str:
+        """The term as a formula would have it."""
+        if self.coding.baseline_of is not None:
+            return self.column_names[0]
+        return ":".join(self.coding.variables) or INTERCEPT
+
+    @property
+    def kind(self) -> Literal["intercept", "numeric", "ordinal", "nominal", "interaction"]:
+        """An "intercept" is any column of ones, also the first level's in a model without one."""
+        if len(self.variables) != 1:
+            return "interaction" if self.variables else "intercept"
+        if not self.factors:
+            return "numeric"
+        return "ordinal" if self.steps else "nominal"
+
+    @property
+    def column_names(self) -> list[str]:
+        """One name per column."""
+        groups = self.coding.groups
+        if self.coding.baseline_of is not None:
+            factor = self._known[self.coding.baseline_of]
+            assert isinstance(factor, Factor)
+            return [f"{factor.name}[{factor.labels[0]}]"]
+        if groups is not None and self.kind in ("ordinal", "nominal") and not self.coding.full:
+            return self._contrast_names(self.factors[0], self.factors[0].group_labels(groups))
+        parts = [
+            self._contrast_names(each, each.labels) if isinstance(each, Factor) else [each.name]
+            for each in self.variables
+        ]
+        # As in R, the first variable changes fastest.
+        names = [":".join(reversed(cell)) or INTERCEPT for cell in product(*reversed(parts))]
+        if groups is None:
+            return names
+        return [names[groups.index(code) - 1] for code in range(1, max(groups) + 1)]
+
+    def _width(self, factor: Factor) -> int:
+        return len(factor.observed) - (factor.name not in self.coding.full)
+
+    def _contrast_names(self, factor: Factor, labels: list[str]) -> list[str]:
+        if self.steps:
+            labels = [f"{upper} vs {lower}" for lower, upper in pairwise(labels)]
+        elif factor.name not in self.coding.full:
+            labels = labels[1:]
+        return [f"{factor.name}[{label}]" for label in labels]
+
+    def cell_codes(self, values: Mapping[str, NDArray[Any]]) -> Codes:
+        """One number for each combination of the factors' levels."""
+        sizes = [len(factor.observed) for factor in self.factors]
+        return np.ravel_multi_index([values[factor.name] for factor in self.factors], sizes)
+
+    def build(self, values: Mapping[str, NDArray[Any]], rows: int) -> _core.Term:
+        """The engine's term, from each variable's numbers or codes."""
+        if self.columns.start == self.columns.stop:
+            return _core.Term.factor(np.zeros(rows, dtype=np.uint16), 0, self.steps)
+        if not self.variables:
+            return _core.Term.intercept()
+        numbers = [values[each.name] for each in self.variables if not isinstance(each, Factor)]
+        by = self._product(numbers) if numbers else None
+        if by is not None and not self.factors:
+            return _core.Term.numeric(by)
+        codes = self._codes(values)
+        if self.coding.groups is not None:
+            codes = np.array(self.coding.groups, dtype=np.uint16)[codes]
+        return _core.Term.factor(codes, self.columns.stop - self.columns.start, self.steps, by)
+
+    def _product(self, numbers: Sequence[NDArray[Any]]) -> NDArray[np.float64]:
+        if len(numbers) == 1:
+            return numbers[0]
+        with np.errstate(all="ignore"):
+            result: NDArray[np.float64] = np.prod(numbers, axis=0)
+        if not np.isfinite(result).all():
+            raise OrdfuseError(f"The product {self.name} overflows. Rescale its columns.")
+        return result
+
+    def _codes(self, values: Mapping[str, NDArray[Any]]) -> NDArray[np.uint16]:
+        if len(self.factors) == 1 and not self.coding.full:
+            return values[self.factors[0].name].astype(np.int16, copy=False).view(np.uint16)
+        column, has_column, stride = 1, True, 1
+        for factor in self.factors:
+            place = values[factor.name].astype(np.int32) - (factor.name not in self.coding.full)
+            column, has_column = column + stride * place, has_column & (place >= 0)
+            stride *= self._width(factor)
+        return np.where(has_column, column, 0).astype(np.uint16)
+
+
+def plan_codings(
+    formula: Formula, variables: Mapping[str, Variable], merge_nominal: Collection[str]
+) -> list[Coding]:
+    """R's rule: a factor loses its first level where an earlier term spans the term's rest."""
+    codings = [Coding(())] if formula.has_intercept else []
+    has_baseline = formula.has_intercept
+    for place, term in enumerate(formula.terms):
+        factors = [name for name in term if isinstance(variables[name], Factor)]
+        if len(term) > 1:
+            earlier = [set(other) for other in formula.terms[:place]]
+            spanned = [x for x in factors if any(set(term) - {x} <= other for other in earlier)]
+            if factors and not has_baseline:
+                spanned, has_baseline = [x for x in spanned if x != factors[0]], True
+            codings.append(Coding(term, tuple(name for name in factors if name not in spanned)))
+        elif factors and not has_baseline:
+            has_baseline = True
+            factor = variables[term[0]]
+            if term[0] in merge_nominal or (isinstance(factor, Factor) and factor.ordered):
+                codings += [Coding((), baseline_of=term[0]), Coding(term)]
+            else:
+                codings.append(Coding(term, full=term))
+        else:
+            codings.append(Coding(term))
+    return codings

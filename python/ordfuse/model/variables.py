@@ -1,0 +1,164 @@
+"""What a fit remembers of each predictor, and how it codes new values the same way."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from ordfuse.errors import OrdfuseError
+from ordfuse.model.bins import range_label
+from ordfuse.model.columns import Codes, Column, Floats, Level, as_coded, as_numbers, positions
+from ordfuse.model.expression import Expression
+from ordfuse.model.limits import MAX_LEVELS
+from ordfuse.model.options import listing
+from ordfuse.presentation.formats import counted
+
+
+@dataclass(frozen=True)
+class Numeric:
+    """A predictor that enters as a number, with the range that the fit saw."""
+
+    name: str
+    expression: Expression
+    low: float
+    high: float
+    kind: Literal["numeric"] = "numeric"
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A predictor with levels. Codes count the levels that had rows; the others are empty."""
+
+    name: str
+    expression: Expression
+    ordered: bool
+    declared: tuple[Level, ...]
+    observed: tuple[int, ...]  # positions in `declared`
+    counts: tuple[int, ...]  # rows with weight, per observed level
+    cuts: tuple[float, ...] | None = None
+    low: float = -math.inf  # with `high`, the range of the values that were binned
+    high: float = math.inf
+    kind: Literal["factor"] = "factor"
+
+    @property
+    def levels(self) -> list[Level]:
+        """The levels that had rows, in order."""
+        return [self.declared[place] for place in self.observed]
+
+    @property
+    def labels(self) -> list[str]:
+        """`levels` as text."""
+        return [str(level) for level in self.levels]
+
+    @property
+    def empty(self) -> list[Level]:
+        """The levels that had no rows."""
+        observed = set(self.observed)
+        return [level for place, level in enumerate(self.declared) if place not in observed]
+
+    def check(self) -> None:
+        """Raise ValueError if the fields, as read from a file, contradict each other."""
+        places = list(self.observed)
+        if not (
+            0 < len(places) == len(self.counts)
+            and places == sorted(set(places))
+            and 0 <= places[0] <= places[-1] < len(self.declared) <= MAX_LEVELS
+            and len(set(self.declared)) == len(self.declared)
+            and (self.cuts is None or len(set(self.cuts)) + 1 == len(self.declared))
+            and (self.cuts is None or list(self.cuts) == sorted(self.cuts))
+        ):
+            raise ValueError(f"the levels of {self.name!r} are inconsistent")
+
+    def recounted(self, codes: Codes, repeats: Floats | None) -> Factor:
+        """The same coding, with the counts of other rows."""
+        return replace(self, counts=tuple(count_rows(codes, len(self.observed), repeats)))
+
+    def code_table(self, groups: Sequence[int] | None = None) -> Codes:
+        """Each declared level's code, or -1 where nothing is known of it.
+
+        An empty level takes its lower neighbour's code if `groups` merges the two around it.
+        """
+        table = np.full(len(self.declared), -1, dtype=np.intp)
+        table[list(self.observed)] = np.arange(len(self.observed))
+        if self.ordered and groups is not None:
+            for code in range(len(self.observed) - 1):
+                if groups[code] == groups[code + 1]:
+                    table[self.observed[code] : self.observed[code + 1]] = code
+        return table
+
+    def members(self, groups: Sequence[int]) -> list[list[int]]:
+        """Each group's positions in `declared`."""
+        members: list[list[int]] = [[] for _ in range(max(groups) + 1)]
+        for place, code in enumerate(self.code_table(groups).tolist()):
+            if code >= 0:
+                members[groups[code]].append(place)
+        return members
+
+    def group_labels(self, groups: Sequence[int]) -> list[str]:
+        """A distinct name for each group."""
+        labels = [self._group_label(places) for places in self.members(groups)]
+        if len(set(labels)) < len(labels):
+            return [f"{label} (group {number})" for number, label in enumerate(labels, 1)]
+        return labels
+
+    def _group_label(self, places: list[int]) -> str:
+        labels = [str(self.declared[place]) for place in places]
+        if self.cuts is not None and self.ordered and len(places) > 1:
+            return range_label(self.cuts, places[0], places[-1])
+        if self.ordered and len(places) > 2:
+            return f"{labels[0]} to {labels[-1]}"
+        return " + ".join(labels)
+
+    def encode(self, column: Column, groups: Sequence[int] | None = None) -> Codes:
+        """The codes of complete new values, matched by label."""
+        if self.cuts is not None:
+            numbers = as_numbers(self.name, column)
+            finite_range(self.expression, numbers)
+            places: Codes = np.searchsorted(self.cuts, numbers, "right")
+        else:
+            coded = as_coded(column)
+            found = positions(coded.levels, list(self.declared))
+            unseen = [coded.levels[at] for at in np.flatnonzero((found < 0) & coded.used())]
+            if unseen:
+                raise OrdfuseError(
+                    f"{self.name!r} has levels that the fit never saw: {listing(unseen)}. "
+                    f"It knows {listing(self.levels, 12)}. Recode those rows or leave them out."
+                )
+            places = found[coded.codes]
+        codes = self.code_table(groups)[places]
+        if codes.min(initial=0) < 0:
+            empty = [self.declared[place] for place in np.unique(places[codes < 0])]
+            raise OrdfuseError(
+                f"The fit had no rows with {self.name!r} at {listing(empty)}, so nothing is known "
+                "of the effect there. Recode those rows or leave them out."
+            )
+        return codes
+
+
+Variable: TypeAlias = Numeric | Factor
+
+
+def count_rows(codes: Codes, levels: int, repeats: Floats | None) -> list[int]:
+    """Rows per level, each counted `repeats` times."""
+    return [int(count) for count in np.bincount(codes, repeats, levels).tolist()]
+
+
+def finite_range(expression: Expression, values: Floats) -> tuple[float, float]:
+    """The least and greatest value, all of which must be finite."""
+    low, high = float(values.min(initial=math.inf)), float(values.max(initial=-math.inf))
+    if len(values) and not (math.isfinite(low) and math.isfinite(high)):
+        rows = counted(int((~np.isfinite(values)).sum()), "row")
+        if expression.is_column:
+            raise OrdfuseError(
+                f"Column {expression.text!r} is infinite in {rows}. "
+                "Correct those values or set them to missing."
+            )
+        raise OrdfuseError(
+            f"{expression.text} is infinite or undefined in {rows}. Look in "
+            f"{listing(expression.columns)} for zeros, negative or infinite values."
+        )
+    return low, high

@@ -1,0 +1,235 @@
+"""Times ordfuse beside its peers, checks their objectives, and sets the ratios against the targets.
+
+ordfuse is timed from the DataFrame, through the public call with default settings. Each peer gets a
+ready matrix and every core. All run in processes of their own. Memory is the peak beyond the
+loaded input (Linux only). Peers that are not installed are named and left out: quantreg, conquer
+and rqPen in the R on PATH; statsmodels, scikit-learn and pyqreg (`pyqreg2` for NumPy 2) here.
+
+    python benches/speed.py                                # everything
+    python benches/speed.py rq fuse                        # the main table
+    python benches/speed.py rq --tables survey wide --tau 0.9 --order response
+    python benches/speed.py rq fuse --peers                # ordfuse alone
+"""
+
+import argparse
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from reference_tables import load_workloads
+from speed_race import EXACT, FAR_SLOWER, Race
+from speed_timing import Timing
+
+PARTS = ("rq", "fuse", "exact-path", "bootstrap", "ols", "scaling", "import")
+RQ_TARGETS = {"survey": 3, "diamonds": 8, "ratings": 15, "wide": 3, "dense": 4, "registry": 25}
+FUSE_TARGETS = {"survey": 5, "diamonds": 10, "ratings": 20, "wide": 1.5, "registry": 5}
+# The likely winners go first, so that the rest can be cut off early.
+QUANTREG = [f"quantreg {method}" for method in ("pfn", "pfnb", "sfn", "fn", "br")]
+SOLVERS = ["pyqreg ipm", *QUANTREG, "pyqreg preproc", "conquer", "statsmodels", "sklearn"]
+BOOTSTRAPS = [f"boot.rq {method}" for method in ("pwxy", "pxy", "pwy sfn", "pwy", "wxy", "xy")]
+
+
+class Scoreboard:
+    """The figures that have a target, for the closing table."""
+
+    def __init__(self, tau: float):
+        self.rows = []
+        self.wrong = []
+        self.allowance = 1 if tau == 0.5 else 2  # the targets are halved away from the median
+
+    def ratio(self, label: str, ours: Timing, peers: list[Timing], target: float) -> None:
+        if not ours.runs or not peers:
+            self.rows.append((label, _time(ours), "no peer finished" if ours.runs else "", "", ""))
+            return
+        peer = min(peers, key=lambda timing: timing.seconds)
+        ratio, target = peer.seconds / ours.seconds, target / self.allowance
+        reached = f"{'' if peer.runs else 'over '}{ratio:.1f}×"
+        verdict = f"at least {target:g}×: {'met' if ratio >= target else 'MISSED'}"
+        self.rows.append((label, _time(ours), f"{peer.name} {_time(peer)}", reached, verdict))
+
+    def ceiling(self, label: str, value: float, most: float, unit: str) -> None:
+        verdict = f"at most {most:.3g}{unit}: {'met' if value <= most else 'MISSED'}"
+        self.rows.append((label, "", "", f"{value:.3g}{unit}", verdict))
+
+    def print(self) -> None:
+        rows = [("", "ordfuse", "fastest peer", "reached", "target"), *self.rows]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        print()
+        for row in rows:
+            print("  ".join(map(str.ljust, row, widths)).rstrip())
+        for line in self.wrong:
+            print("WRONG:", line)
+
+
+def _time(timing: Timing) -> str:
+    if timing.runs:
+        return f"{timing.seconds:.3g} s"
+    return f"over {timing.cut_off_at:.3g} s" if timing.cut_off_at else timing.failure
+
+
+def show(timing: Timing, remark=lambda timing: "") -> None:
+    line = f"  {timing.name + ' ' + timing.version:<26}{_time(timing):>13}"
+    if timing.runs:
+        runs = f"median of {len(timing.runs)}" if len(timing.runs) > 1 else "one run"
+        line += f"  {runs:<12}{timing.megabytes:>6.0f} MB  {remark(timing)}"
+        line += f"  (a later run {timing.failure})" if timing.failure else ""
+    print(line, flush=True)
+
+
+def solve(race: Race, board: Scoreboard, task: str, names: list[str], loss) -> tuple:
+    """Races an exact fit. Returns our timing and those of the peers that are exact or cut off."""
+    ours = race.ours(task)
+    show(ours, lambda timing: f"loss {loss(timing):.6f}")
+    if not ours.runs:
+        board.wrong.append(f"ordfuse {task} gave no answer")
+        return ours, []
+    optimum = loss(ours)
+
+    def excess(timing: Timing) -> float:
+        return loss(timing) / optimum - 1
+
+    def remark(timing: Timing) -> str:
+        return f"loss {excess(timing):+.1e} of ours, {'' if is_exact(timing) else 'in'}exact"
+
+    def is_exact(timing: Timing) -> bool:
+        return excess(timing) <= EXACT
+
+    peers = race.peers(names, lambda timing: show(timing, remark), is_exact)
+    for peer in peers:
+        if peer.runs and excess(peer) < -EXACT:
+            board.wrong.append(f"{peer.name} reached a lower loss than ordfuse {task}")
+    return ours, peers
+
+
+def race_table(table: str, race: Race, parts: set[str], board: Scoreboard) -> None:
+    options = race.options
+    fusing = "fuse" in parts and table in FUSE_TARGETS
+    exact_path = "exact-path" in parts and table == "survey"
+    bootstrap = "bootstrap" in parts and table == "survey"
+    ols = "ols" in parts and table == "registry"
+    if not ("rq" in parts or fusing or exact_path or bootstrap or ols):
+        return
+    print(f"\n{table}: {len(race.y):,} rows, {race.write_matrix(options.dummies)} columns")
+
+    def show_loss(timing: Timing) -> None:
+        show(timing, lambda _: f"chosen model's loss {race.check_loss(timing):.6f}")
+
+    if "rq" in parts or (fusing and table == "registry"):
+        names = SOLVERS if "rq" in parts else QUANTREG
+        ours, solvers = solve(race, board, "rq", names, race.check_loss)
+        if "rq" in parts:
+            board.ratio(f"rq, {table}", ours, solvers, RQ_TARGETS[table])
+    if ols:
+        board.ratio("ols, registry", *solve(race, board, "ols", ["lm.fit"], race.squared_loss), 20)
+    if options.dummies and table != "registry":
+        race.write_matrix()  # the penalty is on steps
+    if fusing or exact_path:
+        fused = race.ours("fuse")
+        show_loss(fused)
+    if fusing and table == "registry":
+        single_fits = [peer for peer in solvers if peer.name in QUANTREG]
+        board.ratio("fuse, registry", fused, single_fits, FUSE_TARGETS[table])
+        board.ceiling("fuse, registry, memory", fused.megabytes, 200, " MB")
+    elif fusing:
+        paths = race.peers(["rqPen huber"], show_loss)
+        board.ratio(f"fuse, {table}", fused, paths, FUSE_TARGETS[table])
+    if exact_path:
+        paths = race.peers(["rqPen fn", "rqPen br"], show_loss)
+        board.ratio("fuse, survey, exact path", fused, paths, 10)
+    if bootstrap:
+
+        def show_errors(timing: Timing) -> None:
+            show(timing, lambda _: f"median standard error {np.median(timing.answer):.3f}")
+
+        ours = race.ours("bootstrap")
+        show_errors(ours)
+        board.ratio("500 draws, survey", ours, race.peers(BOOTSTRAPS, show_errors), 10)
+
+
+def scaling(workloads, folder: Path, options: argparse.Namespace, board: Scoreboard) -> None:
+    most = options.rows or 1_000_000
+    timings = []
+    for rows in (most // 10, most):
+        print(f"\nregistry: {rows:,} rows")
+        race = Race(workloads.speed("registry", options.seed, rows), folder, options)
+        timings.append([race.ours("rq"), race.ours("fuse")])
+        for timing in timings[-1]:
+            show(timing)
+    for small, large in zip(*timings, strict=True):
+        label = f"{small.name.split()[1]}, ten times the rows"
+        if small.runs and large.runs:
+            board.ceiling(f"{label}, time", large.seconds / small.seconds, 12, "×")
+            board.ceiling(f"{label}, memory", large.megabytes / small.megabytes, 12, "×")
+        else:
+            board.wrong.append(f"{small.name} gave no answer")
+
+
+def import_time(runs: int, board: Scoreboard) -> None:
+    code = (
+        "from time import perf_counter as now; start = now(); import pandas; between = now();"
+        "import ordfuse; print((now() - between) / (between - start))"
+    )
+    shares = [float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(runs)]
+    board.ceiling("import, on top of pandas", 100 * statistics.median(shares), 100 / 3, "%")
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("parts", nargs="*", help=f"any of {', '.join(PARTS)} (default: all)")
+    add("--tables", nargs="+", choices=list(RQ_TARGETS), default=list(RQ_TARGETS))
+    add("--peers", nargs="*", help="only these packages or methods, such as quantreg, pfn, rqPen")
+    add("--tau", type=float, default=0.5)
+    add("--seed", type=int, default=0, help="of the simulated tables")
+    add("--rows", type=int, help="of the simulated tables")
+    add("--order", choices=["given", "response", "predictor"], default="given", help="of the rows")
+    add("--dummies", action="store_true", help="give solvers one dummy per level, not step columns")
+    add("--runs", type=int, default=5)
+    add("--limit", type=float, default=60, help="seconds for one run (default: 60)")
+    add("--budget", type=float, default=30, help="seconds for one peer's runs (default: 30)")
+    add("--full", action="store_true", help="make every run of every peer, up to --limit")
+    options = parser.parse_args()
+    known = {
+        word for name in (*SOLVERS, *BOOTSTRAPS, "rqPen huber lm.fit") for word in name.split()
+    }
+    if unknown := (set(options.parts) - set(PARTS)) | (set(options.peers or ()) - known):
+        parser.error(f"no such part or peer: {', '.join(sorted(unknown))}")
+    return options
+
+
+def main() -> int:
+    options = parse_options()
+    parts = set(options.parts or PARTS)
+    workloads = load_workloads()
+    board = Scoreboard(options.tau)
+    print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores;", end=" ")
+    print(f"tau {options.tau}, seed {options.seed}, row order: {options.order}")
+    print(f"A peer is exact if its loss is within {EXACT:g} of ours.")
+    if not options.full:
+        print(
+            f"A peer over {FAR_SLOWER} times slower than the best exact one so far is cut off"
+            f" or not repeated, and repeats stop at {options.budget:g} s a peer (--full lifts both)."
+        )
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for table in options.tables:
+            race = Race(workloads.speed(table, options.seed, options.rows), folder, options)
+            race_table(table, race, parts, board)
+        if "scaling" in parts:
+            scaling(workloads, folder, options, board)
+    if "import" in parts:
+        import_time(options.runs, board)
+    board.print()
+    return 1 if board.wrong else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

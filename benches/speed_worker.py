@@ -1,0 +1,104 @@
+"""One Python contender of speed.py: python speed_worker.py FOLDER NAME TAU.
+
+See speed_timing.py for the exchange on stdin and stdout. A contender is a function that prepares
+its input and returns two calls: the timed one, and one that reads the answer off its result.
+"""
+
+import gc
+import pickle
+import sys
+import time
+import warnings
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+
+def ours(task, folder, tau):
+    import ordfuse
+
+    formula, frame = pickle.loads((folder / "table").read_bytes())
+
+    def with_table():
+        fit = ordfuse.ols(formula, frame)
+        fit.tidy()
+        return fit
+
+    def bootstrap():
+        return ordfuse.rq(formula, frame, tau=tau, se="bootstrap", draws=500).se
+
+    return {
+        "rq": (lambda: ordfuse.rq(formula, frame, tau=tau), lambda fit: fit.fitted),
+        "fuse": (lambda: ordfuse.fuse(formula, frame, tau=tau), lambda fit: fit.refit.fitted),
+        "ols": (with_table, lambda fit: fit.fitted),
+        "bootstrap": (bootstrap, lambda se: se),
+    }[task]
+
+
+def read_matrix(folder):
+    y = np.fromfile(folder / "y")
+    return np.fromfile(folder / "x").reshape((len(y), -1), order="F"), y
+
+
+def statsmodels(folder, tau):
+    from statsmodels.regression.quantile_regression import QuantReg
+
+    x, y = read_matrix(folder)
+    return lambda: QuantReg(y, x, hasconst=True).fit(tau), lambda fit: x @ fit.params
+
+
+def sklearn(folder, tau):
+    from scipy.sparse import csc_matrix
+    from sklearn.linear_model import QuantileRegressor
+
+    x, y = read_matrix(folder)
+    sparse = csc_matrix(x)
+    model = QuantileRegressor(quantile=tau, alpha=0, fit_intercept=False, solver="highs-ipm")
+    return lambda: model.fit(sparse, y), lambda fit: x @ fit.coef_
+
+
+def pyqreg(method, folder, tau):
+    from pyqreg import QuantReg
+
+    x, y = read_matrix(folder)
+    # The solvers alone: `fit` would add a covariance that the others do not compute.
+    model, rng = QuantReg(y, x), np.random.default_rng(1)
+    solvers = {
+        "ipm": lambda: model.fit_ipm(tau),
+        "preproc": lambda: model.fit_preproc_ipm(tau, rng),
+    }
+    return solvers[method], lambda coef: x @ coef
+
+
+def main():
+    folder, name, tau = Path(sys.argv[1]), sys.argv[2], float(sys.argv[3])
+    package, _, task = name.partition(" ")
+    contenders = {
+        "ordfuse": partial(ours, task),
+        "statsmodels": statsmodels,
+        "sklearn": sklearn,
+        "pyqreg": partial(pyqreg, task),
+    }
+    try:
+        version = getattr(import_module(package), "__version__", "")
+    except ModuleNotFoundError:
+        print("@absent")
+        return
+    run, answer = contenders[package](folder, tau)
+    warnings.simplefilter("ignore")
+    gc.collect()
+    print("@ready", version, flush=True)
+    while sys.stdin.readline().strip() == "run":
+        start = time.perf_counter()
+        result = run()
+        seconds = time.perf_counter() - start
+        np.asarray(answer(result), dtype=float).tofile(folder / "answer")
+        del result
+        gc.collect()
+        print("@seconds", seconds, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -135,10 +135,9 @@ def _spelling(level: Level) -> float | str:
     return str(level).casefold() if number is None else number
 
 
-def as_pandas(column: Column) -> Floats | pd.Categorical:
+def as_pandas(column: Column) -> Floats | pd.Categorical[Any]:
     """The values for a DataFrame."""
     if not isinstance(column, Coded):
         return column
-    return pd.Categorical.from_codes(
-        column.codes, pd.Index(column.levels), ordered=column.origin == "ordered"
-    )
+    levels: pd.Index[Any] = pd.Index(column.levels)
+    return pd.Categorical.from_codes(column.codes, levels, ordered=column.origin == "ordered")

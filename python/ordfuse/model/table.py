@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ordfuse.errors import OrdfuseError
@@ -54,7 +55,7 @@ class Table:
             return self._frame
         return pd.DataFrame({name: self.series(name) for name in self.names})
 
-    def with_columns(self, columns: Mapping[str, pd.Categorical]) -> Any:
+    def with_columns(self, columns: Mapping[str, pd.Categorical[Any]]) -> Any:
         """A copy, of the caller's kind of table, with these columns replaced or added."""
         if not isinstance(self._frame, pd.DataFrame):
             replaced = [_native_series(name, new, self._frame) for name, new in columns.items()]
@@ -95,7 +96,7 @@ def _pandas_series(column: Any) -> pd.Series[Any]:
     return pd.Series(column.to_numpy())
 
 
-def _native_series(name: str, column: pd.Categorical, frame: Any) -> Any:
+def _native_series(name: str, column: pd.Categorical[Any], frame: Any) -> Any:
     import narwhals as nw
 
     if not frame.implementation.is_polars():
@@ -104,6 +105,6 @@ def _native_series(name: str, column: pd.Categorical, frame: Any) -> Any:
         return nw.from_native(
             pyarrow.chunked_array([pyarrow.array(column)]), series_only=True
         ).alias(name)
-    labels = column.to_numpy(dtype=object, na_value=None).tolist()
+    labels = np.array([*column.categories, None], dtype=object)[column.codes].tolist()
     text = nw.new_series(name, labels, nw.String(), backend=frame.implementation)
     return text.cast(nw.Enum(list(column.categories)) if column.ordered else nw.Categorical())

@@ -123,7 +123,9 @@ class Term:
     def _codes(self, values: Mapping[str, NDArray[Any]]) -> NDArray[np.uint16]:
         if len(self.factors) == 1 and not self.coding.full:
             return values[self.factors[0].name].astype(np.int16, copy=False).view(np.uint16)
-        column, has_column, stride = 1, True, 1
+        column: Any = 1
+        has_column: Any = True
+        stride = 1
         for factor in self.factors:
             place = values[factor.name].astype(np.int32) - (factor.name not in self.coding.full)
             column, has_column = column + stride * place, has_column & (place >= 0)

@@ -216,7 +216,7 @@ def main() -> int:
     if not options.full:
         print(
             f"A peer over {FAR_SLOWER} times slower than the best exact one so far is cut off"
-            f" or not repeated, and repeats stop at {options.budget:g} s a peer (--full lifts both)."
+            f" or not repeated, and repeats stop at {options.budget:g} s a peer (see --full)."
         )
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -11,12 +11,16 @@ from ordfuse.errors import OrdfuseError
 # its name with a function that it exports: importing it would put the module in that place.
 _EXPORTS = {
     "datasets": "ordfuse.datasets",
+    "read": "ordfuse.files.reading",
+    "table_one": "ordfuse.describe",
 }
 
 __all__ = ["OrdfuseError", *_EXPORTS]
 
 if TYPE_CHECKING:
     from ordfuse import datasets as datasets
+    from ordfuse.describe import table_one as table_one
+    from ordfuse.files.reading import read as read
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,29 @@
+"""One column as a factor, outside any model, by the rules that a model would apply."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordfuse.model.bins import BinRule
+from ordfuse.model.columns import read_column
+from ordfuse.model.expression import Expression
+from ordfuse.model.formula import Predictor
+from ordfuse.model.levels import Order, learn_variable
+from ordfuse.model.variables import Factor
+
+
+def as_factor(
+    name: str, series: pd.Series[Any], order: Order | None = None, bins: BinRule | None = None
+) -> pd.Categorical:
+    """The values in their given order or their bins. Empty levels and missing values remain."""
+    present = series.notna().to_numpy()
+    predictor = Predictor(name, Expression(name), as_factor=bins is None)
+    factor, codes = learn_variable(predictor, read_column(name, series)[present], order, bins)
+    assert isinstance(factor, Factor)
+    places = np.full(len(series), -1)
+    places[present] = np.array(factor.observed, dtype=np.intp)[codes.astype(np.intp)]
+    levels: pd.Index[Any] = pd.Index(factor.declared)
+    return pd.Categorical.from_codes(places, levels, ordered=factor.ordered)

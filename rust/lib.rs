@@ -4,7 +4,9 @@
 
 pub mod design;
 pub mod error;
+pub mod least_squares;
 pub mod linalg;
+pub mod logistic;
 pub mod sample;
 pub mod threads;
 

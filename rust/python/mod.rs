@@ -1,6 +1,8 @@
 //! The `ordfuse._core` module: arrays in, arrays out, and nothing else. `_core.pyi` documents it.
 
 mod design;
+mod least_squares;
+mod logistic;
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
@@ -73,5 +75,7 @@ fn from_mat<'py>(py: Python<'py>, matrix: &Mat<f64>) -> Matrix<'py> {
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     design::register(module)?;
+    least_squares::register(module)?;
+    logistic::register(module)?;
     Ok(())
 }

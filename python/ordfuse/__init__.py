@@ -13,6 +13,7 @@ _EXPORTS = {
     "datasets": "ordfuse.datasets",
     "read": "ordfuse.files.reading",
     "table_one": "ordfuse.describe",
+    "ols": "ordfuse.regression.least_squares",
 }
 
 __all__ = ["OrdfuseError", *_EXPORTS]
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from ordfuse import datasets as datasets
     from ordfuse.describe import table_one as table_one
     from ordfuse.files.reading import read as read
+    from ordfuse.regression.least_squares import ols as ols
 
 
 def __getattr__(name: str) -> Any:

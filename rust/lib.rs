@@ -2,15 +2,25 @@
 //!
 //! Everything runs on the calling thread unless it is started inside a [`threads::Crew`].
 
+pub mod cost;
 pub mod design;
 pub mod error;
+mod hash;
 pub mod least_squares;
 pub mod linalg;
+pub mod linalg;
 pub mod logistic;
+pub mod quantile;
 pub mod sample;
+mod standard;
 pub mod threads;
+mod wide;
 
 #[cfg(feature = "python")]
 mod python;
 
 pub use error::{Error, Result};
+
+pub(crate) fn tune(name: &str, default: f64) -> f64 {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+}

@@ -140,3 +140,25 @@ pub fn aliased_columns(gram: &Mat<f64>) -> crate::Result<Vec<bool>> {
     }
     Ok(aliased)
 }
+
+/// Visits the positions where `test` holds: a vector pass flags them, and a scalar one reads them.
+#[inline(always)]
+pub fn for_flagged(
+    a: &[f64],
+    b: &[f64],
+    test: impl Fn(f64, f64) -> bool,
+    mut visit: impl FnMut(usize),
+) {
+    vectorized!(
+        for (block, (a, b)) in a.chunks(64).zip(b.chunks(64)).enumerate() {
+            let pairs = a.iter().zip(b).enumerate();
+            let mut flags = pairs.fold(0u64, |flags, (i, (&a, &b))| {
+                flags | u64::from(test(a, b)) << i
+            });
+            while flags != 0 {
+                visit(64 * block + flags.trailing_zeros() as usize);
+                flags &= flags - 1;
+            }
+        }
+    )
+}

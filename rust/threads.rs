@@ -3,7 +3,7 @@
 //! Work is cut into pieces that depend on the data alone and is summed in order, so the number of
 //! threads never changes a result.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -21,6 +21,8 @@ const DEFAULT_THREADS: usize = 8;
 
 thread_local! {
     static STOP: OnceCell<Arc<AtomicBool>> = const { OnceCell::new() };
+    /// Set inside [`map_whole`], whose tasks already keep every thread busy.
+    static ALONE: Cell<bool> = const { Cell::new(false) };
 }
 
 /// The threads of one computation. Owning them per call keeps `fork` and concurrent callers safe.
@@ -63,7 +65,7 @@ pub fn checkpoint() -> Result<()> {
 }
 
 fn shared(work: usize) -> bool {
-    work >= WORTH_SHARING && rayon::current_thread_index().is_some()
+    work >= WORTH_SHARING && rayon::current_thread_index().is_some() && !ALONE.get()
 }
 
 /// Applies `task` to each item, in parallel if `work`, a rough count of operations, is large.
@@ -78,6 +80,25 @@ pub fn map<I: Send, T: Send>(
     } else {
         items.into_iter().map(task).collect()
     }
+}
+
+/// Runs whole fits side by side, each on one thread, so that no more are in memory than threads.
+pub fn map_whole<I: Send, T: Send>(
+    items: impl IntoIterator<Item = I>,
+    task: impl Fn(I) -> Result<T> + Sync + Send,
+) -> Result<Vec<T>> {
+    let items: Vec<I> = items.into_iter().collect();
+    if items.len() == 1 {
+        return items.into_iter().map(task).collect();
+    }
+    let alone = |item| {
+        checkpoint()?;
+        let before = ALONE.replace(true);
+        let result = task(item);
+        ALONE.set(before);
+        result
+    };
+    map(items, WORTH_SHARING, alone).into_iter().collect()
 }
 
 /// Runs two tasks, side by side if `work` is large.

@@ -6,6 +6,7 @@
 mod gram;
 mod products;
 mod reshape;
+mod rows;
 mod scaling;
 #[cfg(test)]
 pub(crate) mod tests;

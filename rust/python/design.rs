@@ -5,7 +5,7 @@ use std::sync::Arc;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use super::{Vector, VectorIn, to_indices, to_vec};
+use super::{Vector, VectorIn, compute, to_indices, to_vec};
 use crate::design::{Coding, Design, MAX_COLUMNS, Term};
 use crate::error::require;
 use crate::sample::Sample;
@@ -95,6 +95,10 @@ impl PySample {
     #[getter]
     fn design(&self) -> PyDesign {
         PyDesign(self.0.design.clone())
+    }
+
+    fn spread(&self, py: Python<'_>) -> PyResult<Option<Self>> {
+        compute(py, || Ok(crate::quantile::spread(&self.0).map(Self)))
     }
 
     fn take(&self, rows: VectorIn<i64>) -> PyResult<Self> {

@@ -3,6 +3,7 @@
 mod design;
 mod least_squares;
 mod logistic;
+mod quantile;
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
@@ -77,5 +78,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     design::register(module)?;
     least_squares::register(module)?;
     logistic::register(module)?;
+    quantile::register(module)?;
     Ok(())
 }

@@ -1,0 +1,57 @@
+//! What a coefficient costs. L1 penalties, sign constraints and leaving a column out are all this.
+
+/// The price of one unit of a coefficient above zero and below zero, added to the summed loss.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Cost {
+    pub positive: f64,
+    pub negative: f64,
+}
+
+impl Cost {
+    pub const FREE: Self = Self::l1(0.0);
+    pub const EXCLUDED: Self = Self::l1(f64::INFINITY);
+
+    pub const fn l1(price: f64) -> Self {
+        Self {
+            positive: price,
+            negative: price,
+        }
+    }
+
+    /// Forbids the sign opposite to `sign`. A `sign` of 0 forbids nothing.
+    pub fn with_sign(self, sign: i8) -> Self {
+        let unless = |forbidden: bool, price| if forbidden { f64::INFINITY } else { price };
+        Self {
+            positive: unless(sign < 0, self.positive),
+            negative: unless(sign > 0, self.negative),
+        }
+    }
+
+    pub fn times(self, factor: f64) -> Self {
+        Self {
+            positive: self.positive * factor,
+            negative: self.negative * factor,
+        }
+    }
+
+    pub fn of(self, coef: f64) -> f64 {
+        match coef {
+            _ if coef > 0.0 => self.positive * coef,
+            _ if coef < 0.0 => self.negative * -coef,
+            _ => 0.0,
+        }
+    }
+
+    /// How far `pull`, the rate at which the loss falls as `coef` rises, is from optimal.
+    pub fn imbalance(self, coef: f64, pull: f64) -> f64 {
+        match coef {
+            _ if coef > 0.0 => (pull - self.positive).abs(),
+            _ if coef < 0.0 => (pull + self.negative).abs(),
+            _ => (pull - self.positive).max(-pull - self.negative).max(0.0),
+        }
+    }
+}
+
+pub fn total(costs: &[Cost], coef: &[f64]) -> f64 {
+    costs.iter().zip(coef).map(|(cost, &x)| cost.of(x)).sum()
+}

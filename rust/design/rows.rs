@@ -1,0 +1,93 @@
+//! What can be said of whole rows without writing them out: which are equal, and which are rare.
+
+use super::{Design, Numbers};
+use crate::hash::{bits, mix};
+use crate::linalg::{dot, sum};
+use crate::{threads, vectorized};
+
+impl Design {
+    fn numbers(&self) -> impl Iterator<Item = &Numbers> {
+        let multipliers = self.packs.iter().filter_map(|pack| pack.by.as_ref());
+        (self.numerics.iter().map(|numeric| &numeric.numbers)).chain(multipliers)
+    }
+
+    /// Folds the rows from `start` into `hashes`.
+    pub fn hash_rows(&self, start: usize, hashes: &mut [u64]) {
+        for pack in &self.packs {
+            vectorized!(
+                for (hash, &cell) in hashes.iter_mut().zip(&pack.cell_of_row[start..]) {
+                    *hash = mix(*hash ^ u64::from(cell));
+                }
+            );
+        }
+        for numbers in self.numbers() {
+            vectorized!(
+                for (hash, &x) in hashes.iter_mut().zip(&numbers.values[start..]) {
+                    *hash = mix(*hash ^ bits(x));
+                }
+            );
+        }
+    }
+
+    /// Whether two rows are stored alike.
+    pub fn same_row(&self, a: usize, b: usize) -> bool {
+        (self.packs.iter()).all(|pack| pack.cell_of_row[a] == pack.cell_of_row[b])
+            && self.numbers().all(|x| x.values[a] == x.values[b])
+    }
+
+    /// Each row's leverage per unit of weight, as if the terms were unrelated. One pass, not `q²`.
+    pub fn rough_leverage(&self, weights: &[f64]) -> Vec<f64> {
+        let total = sum(weights);
+        let inverse = |sum: f64| if sum > 0.0 { 1.0 / sum } else { 0.0 };
+        let work = self.rows * self.work_per_row();
+        let tables = threads::map(&self.packs, work, |pack| {
+            let mut by_cell = vec![0.0; pack.cells];
+            match &pack.by {
+                None => pack.histogram(0, weights, &mut by_cell),
+                Some(by) => {
+                    let carried: Vec<f64> = (0..self.rows).map(|i| weights[i] * by.at(i)).collect();
+                    pack.histogram(0, &carried, &mut by_cell);
+                }
+            }
+            let mut table = vec![0.0; pack.cells];
+            for member in &pack.members {
+                let mut by_code = vec![0.0; member.columns.len() + 1];
+                for (&code, weight) in member.code_of_cell.iter().zip(&by_cell) {
+                    by_code[code as usize] += weight;
+                }
+                let shared = if pack.by.is_none() { 1.0 / total } else { 0.0 };
+                for (entry, &code) in table.iter_mut().zip(&member.code_of_cell) {
+                    *entry += (inverse(by_code[code as usize]) - shared).max(0.0);
+                }
+            }
+            table
+        });
+        // A sample of a numeric column gives its size well enough.
+        let probe = crate::hash::scattered(self.rows, 1000);
+        let precisions: Vec<f64> = (self.numerics.iter())
+            .map(|numeric| {
+                let xs: Vec<f64> = probe.iter().map(|&i| numeric.numbers.at(i)).collect();
+                1.0 / (total * (dot(&xs, &xs) / xs.len() as f64).max(0.5))
+            })
+            .collect();
+        let mut leverage = vec![1.0 / total; self.rows];
+        threads::fill_chunks(&mut leverage, self.work_per_row(), |start, out| {
+            for (pack, table) in self.packs.iter().zip(&tables) {
+                for (i, (out, &cell)) in out.iter_mut().zip(&pack.cell_of_row[start..]).enumerate()
+                {
+                    let size = pack.by.as_ref().map_or(1.0, |by| by.at(start + i));
+                    *out += table[cell as usize] * size * size;
+                }
+            }
+            for (numeric, precision) in self.numerics.iter().zip(&precisions) {
+                let numbers = numeric.numbers.clone();
+                vectorized!(
+                    for (out, &x) in out.iter_mut().zip(&numbers.values[start..]) {
+                        *out += precision * numbers.read(x).powi(2);
+                    }
+                );
+            }
+        });
+        leverage
+    }
+}

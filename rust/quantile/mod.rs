@@ -1,0 +1,83 @@
+//! Exact quantile regression, with case weights and a cost on each coefficient.
+//!
+//! A fit goes down through [`Solver`] (equal rows, units, columns), `preprocess` (rows), `interior`,
+//! `crossover` and `simplex`, and comes back only if it passes its `certificate`.
+
+mod basis;
+mod bootstrap;
+mod certificate;
+mod collapse;
+mod crossover;
+mod interior;
+mod line_search;
+mod preprocess;
+mod problem;
+mod program;
+mod simplex;
+mod solver;
+mod sparsity;
+mod spread;
+
+pub use bootstrap::{Resampler, bootstrap};
+pub use solver::Solver;
+pub use sparsity::{hall_sheather, sparsity};
+pub use spread::{canonical_order, spread};
+
+use crate::Result;
+use crate::error::require;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    /// The interior point from afar, the simplex from nearby. All three end at the same vertex.
+    Auto,
+    Simplex,
+    Interior,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Options {
+    pub method: Method,
+    /// Collapse equal rows and preprocess, where that saves time.
+    pub shortcuts: bool,
+    /// Centre the response and numeric columns. Turn it off to put a cost on the intercept.
+    pub centre: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            method: Method::Auto,
+            shortcuts: true,
+            centre: true,
+        }
+    }
+}
+
+/// The solvers and fast paths that produced a fit.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Route {
+    pub collapsed: bool,
+    pub preprocessed: bool,
+    pub warm: bool,
+    pub interior: bool,
+    pub simplex: bool,
+}
+
+/// A vertex that has been proved optimal.
+#[derive(Debug, Clone)]
+pub struct Fit {
+    /// Zero where aliased.
+    pub coef: Vec<f64>,
+    pub aliased: Vec<bool>,
+    /// The weighted sum of the check loss, without the costs.
+    pub loss: f64,
+    /// `X'd` for the dual solution, on every column, the excluded ones too.
+    pub pull: Vec<f64>,
+    pub route: Route,
+}
+
+pub fn require_quantile(tau: f64) -> Result<()> {
+    require(tau > 0.0 && tau < 1.0, || {
+        format!("tau must lie strictly between 0 and 1, not {tau}")
+    })
+}

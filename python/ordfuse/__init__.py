@@ -14,6 +14,8 @@ _EXPORTS = {
     "read": "ordfuse.files.reading",
     "table_one": "ordfuse.describe",
     "ols": "ordfuse.regression.least_squares",
+    "fuse": "ordfuse.fusion",
+    "load": "ordfuse.saving",
 }
 
 __all__ = ["OrdfuseError", *_EXPORTS]
@@ -22,7 +24,9 @@ if TYPE_CHECKING:
     from ordfuse import datasets as datasets
     from ordfuse.describe import table_one as table_one
     from ordfuse.files.reading import read as read
+    from ordfuse.fusion import fuse as fuse
     from ordfuse.regression.least_squares import ols as ols
+    from ordfuse.saving import load as load
 
 
 def __getattr__(name: str) -> Any:

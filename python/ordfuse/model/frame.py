@@ -107,7 +107,7 @@ class ModelFrame:
             variables[name], values[name] = learn_variable(
                 replace(predictor, as_factor=True) if name in merge_nominal else predictor,
                 predictor.expression.evaluate(columns),
-                orders.get(name),
+                None if name in merge_nominal else orders.get(name),
                 rules.get(name),
                 repeats,
             )
@@ -200,10 +200,9 @@ class ModelFrame:
     def table(self) -> pd.DataFrame:
         """The response and the predictors as the model sees them, with levels unmerged."""
         columns: dict[str, Column] = {self.spec.response: self.response, **self.values}
-        for name, each in self.spec.variables.items():
-            if isinstance(each, Factor):
-                origin: Any = "ordered" if each.ordered else "categories"
-                columns[name] = Coded(self.values[name], each.levels, origin)
+        for name, each in self.spec.factors.items():
+            origin: Any = "ordered" if each.ordered else "categories"
+            columns[name] = Coded(self.values[name], each.levels, origin)
         return self._data_frame(columns)
 
     def raw_table(self) -> pd.DataFrame:
@@ -219,9 +218,8 @@ class ModelFrame:
         if not self.spec.weightless_rows:
             return self
         coded = np.ones(self.rows, dtype=np.bool_)
-        for name, variable in self.spec.variables.items():
-            if isinstance(variable, Factor):
-                coded &= self.values[name] >= 0
+        for name in self.spec.factors:
+            coded &= self.values[name] >= 0
         return self if coded.all() else self.take(np.flatnonzero(coded))
 
     def _with_cells(self) -> ModelFrame:

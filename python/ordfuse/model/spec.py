@@ -77,10 +77,34 @@ class ModelSpec:
         return [name for term in self.terms for name in term.column_names]
 
     @property
+    def factors(self) -> dict[str, Factor]:
+        """The variables that have levels."""
+        return {name: each for name, each in self.variables.items() if isinstance(each, Factor)}
+
+    @property
     def source_columns(self) -> list[str]:
         """The columns that prediction reads."""
         names = (name for each in self.variables.values() for name in each.expression.columns)
         return list(dict.fromkeys(names))
+
+    def check(self) -> None:
+        """Raise ValueError or LookupError if the fields, as read from a file, do not agree."""
+        for name, variable in self.variables.items():
+            if name != variable.name or not variable.expression.columns:
+                raise ValueError(f"the predictor {name!r} is inconsistent")
+        for factor in self.factors.values():
+            factor.check()
+        for term in self.terms:
+            if (
+                term.unmerged_width > _core.MAX_COLUMNS
+                or len(term.groups) != term.unmerged_width + 1
+                or term.groups[0] != 0
+                or sorted(set(term.groups)) != list(range(len(set(term.groups))))
+                or term.coding.baseline_of not in (None, *self.factors)
+            ):
+                raise ValueError(f"the term {':'.join(term.coding.variables)!r} is inconsistent")
+        if self.columns > _core.MAX_COLUMNS:
+            raise ValueError("it has too many coefficients")
 
     def merged(self, groups: Sequence[Sequence[int]]) -> ModelSpec:
         """The model on merged levels, from the engine's `Merged.groups`."""
@@ -128,10 +152,10 @@ class ModelSpec:
             )
         if self.weightless_rows:
             notes.append(f"{counted(self.weightless_rows, 'row')} with weight 0 did not count.")
-        for name, factor in self.variables.items():
-            if isinstance(factor, Factor) and factor.empty:
+        for name, factor in self.factors.items():
+            if factor.empty:
                 notes.append(f"{name} is empty (no rows) at {listing(factor.empty)}.")
-            if isinstance(factor, Factor) and len(factor.observed) == 1:
+            if len(factor.observed) == 1:
                 notes.append(f"{name} has only one level, so it has no effect to estimate.")
         return notes
 

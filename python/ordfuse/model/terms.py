@@ -42,8 +42,13 @@ class Term:
         # Products of steps are no single run of codes, so several factors use indicators.
         self.steps = len(self.factors) == 1 and self.factors[0].ordered and not coding.full
         self.unmerged_width = math.prod(map(self._width, self.factors))
-        width = self.unmerged_width if coding.groups is None else max(coding.groups)
-        self.columns = slice(start, start + width)
+        self.width = self.unmerged_width if coding.groups is None else max(coding.groups)
+        self.columns = slice(start, start + self.width)
+
+    @property
+    def groups(self) -> Sequence[int]:
+        """Each code's merged code."""
+        return self.coding.groups or range(self.unmerged_width + 1)
 
     @property
     def name(self) -> str:
@@ -98,7 +103,7 @@ class Term:
 
     def build(self, values: Mapping[str, NDArray[Any]], rows: int) -> _core.Term:
         """The engine's term, from each variable's numbers or codes."""
-        if self.columns.start == self.columns.stop:
+        if self.width == 0:
             return _core.Term.factor(np.zeros(rows, dtype=np.uint16), 0, self.steps)
         if not self.variables:
             return _core.Term.intercept()
@@ -109,7 +114,7 @@ class Term:
         codes = self._codes(values)
         if self.coding.groups is not None:
             codes = np.array(self.coding.groups, dtype=np.uint16)[codes]
-        return _core.Term.factor(codes, self.columns.stop - self.columns.start, self.steps, by)
+        return _core.Term.factor(codes, self.width, self.steps, by)
 
     def _product(self, numbers: Sequence[NDArray[Any]]) -> NDArray[np.float64]:
         if len(numbers) == 1:

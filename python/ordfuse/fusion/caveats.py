@@ -1,0 +1,139 @@
+"""The sentences that say how far a fused fit can be trusted."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ordfuse.errors import OrdfuseError
+from ordfuse.fusion.tables import UNDECIDED
+from ordfuse.model.options import listing
+from ordfuse.presentation import formats
+
+if TYPE_CHECKING:
+    from ordfuse.fusion.fit import FusedFit
+
+_MOST_LINES = 8
+_PENALTIES = {
+    "adaptive": "adaptive lasso",
+    "lasso": "lasso",
+    "scad": "SCAD",
+    "subset": "best subset",
+    "ridge": "ridge",
+}
+_CRITERIA = {
+    "ebic": "extended BIC",
+    "bic": "BIC",
+    "aic": "AIC",
+    "sic": "Schwarz's criterion",
+    "cv": "cross-validation",
+}
+
+
+def undecided_merges(fit: FusedFit) -> list[str]:
+    """The merges that do not show their levels to be equal."""
+    if _why_no_intervals(fit, "unmerged"):
+        return []
+    boundaries = fit.boundaries()
+    undecided = boundaries[boundaries["verdict"] == UNDECIDED]
+    lines = [
+        f"{name}: " + "; ".join(f"{row.lower} with {row.upper}" for row in pairs.itertuples())
+        for name, pairs in undecided.groupby("predictor", sort=False)
+    ]
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES - 1 :] = [f"and some in {len(lines) - _MOST_LINES + 1} more predictors"]
+    return lines
+
+
+def notable_step(fit: FusedFit) -> str:
+    """What separates an "equal" merge from an undecided one."""
+    if fit.settings.loss == "logistic":
+        return f"an odds ratio of {math.exp(fit.margin):.2g}"
+    return f"a step of {formats.number(fit.margin, 2)} (a third of the residual spread)"
+
+
+def findings(fit: FusedFit) -> list[str]:
+    """What the refit's checks found."""
+    try:
+        return [str(finding) for finding in fit.refit.findings()]
+    except OrdfuseError as error:
+        return [str(error)]
+
+
+def about_the_fit(fit: FusedFit) -> Iterator[str]:
+    """What is unusual about these estimates."""
+    choice = fit.choice
+    if choice.point_mass is not None:
+        value, below, up_to = choice.point_mass
+        sides = [f"below {math.floor(100 * below) / 100}"] if below >= 0.01 else []
+        sides += [f"above {math.ceil(100 * up_to) / 100}"] if up_to <= 0.99 else []
+        advice = f"The fit becomes informative for tau {' or '.join(sides)}." if sides else ""
+        yield (
+            f"{fit.spec.response} is {value:g} in {formats.percent(up_to - below, 0)} of rows, and "
+            f"that value holds this quantile at every level, so no effect can show. {advice}"
+        ).strip()
+    elif choice.interpolated:
+        yield (
+            f"{fit.spec.response} has many tied values, so the effects are interpolated "
+            "quantiles. ties='exact' gives those of the values as recorded."
+        )
+    if aliased := [name for name, value in fit.coef.items() if math.isnan(value)]:
+        yield f"No estimate for {listing(aliased)}: aliased with earlier terms."
+    if choice.proven_best is not None:
+        yield (
+            "These groups are the best of all subsets of the steps."
+            if choice.proven_best
+            else "There are too many steps to try every subset: these groups are the best that a "
+            "search found, and are not proven best."
+        )
+    split = fit.settings.inference == "split"
+    if reason := _why_no_intervals(fit, "refit" if split else "unmerged"):
+        yield f"There are no intervals, so a merge may only mean too few rows to tell. {reason}"
+        return
+    effects = fit.effects()
+    lacking = effects[effects["conf_low"].isna()]
+    if levels := [f"{row.predictor} {row.level}" for row in lacking.itertuples()]:
+        yield (
+            f"No interval for {listing(levels)}: that level, or the first level with which it is "
+            "compared, has too few rows or is aliased with other terms."
+        )
+
+
+def about_the_method(fit: FusedFit) -> Iterator[str]:
+    """What was asked for, and where the intervals come from."""
+    settings = fit.settings
+    for name in settings.interacting(fit.spec):
+        yield f"{name} is not merged, because it is also in an interaction."
+    for name, direction in settings.monotone.items():
+        yield f"The effect of {name} is held {direction}."
+    if settings.penalty == "ridge":
+        yield "Ridge shrinks the steps between levels and merges none."
+    if settings.inference == "split":
+        rows = fit.choice.estimating_rows
+        yield (
+            f"{formats.counted(fit.nobs - rows, 'row')} chose the groups. The other "
+            f"{formats.count(rows)} gave the effects, with intervals that hold for this model."
+        )
+    else:
+        yield (
+            "These effects come from the rows that shaped the model, so they have no p-values. "
+            "effects() and boundaries() give intervals that hold, from the model before merging."
+        )
+
+
+def method(fit: FusedFit, with_lambda: bool) -> str:
+    """The loss, the penalty and the rule that chose its size."""
+    settings = fit.settings
+    how = "as given" if settings.lam is not None else f"chosen by {_CRITERIA[settings.select]}"
+    size = f", lambda {formats.number(fit.lam, 3)}" if with_lambda and fit.lam >= 0 else ""
+    pilot = ", from a penalised pilot fit" if fit.choice.penalized_pilot else ""
+    return f"Method: {settings.loss} loss, {_PENALTIES[settings.penalty]}{size}, {how}{pilot}."
+
+
+def _why_no_intervals(fit: FusedFit, model: str) -> str | None:
+    try:
+        _ = getattr(fit, model).se
+    except OrdfuseError as error:
+        return str(error)
+    return None

@@ -1,0 +1,48 @@
+"""The two ordinary regressions behind a fused fit: before merging, and on the groups."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ordfuse import _core
+from ordfuse.errors import OrdfuseError
+from ordfuse.fusion.choice import Choice
+from ordfuse.fusion.settings import Settings
+from ordfuse.model import ModelFrame
+from ordfuse.regression.base import Regression
+from ordfuse.regression.least_squares import LeastSquares
+from ordfuse.regression.logistic import Logistic
+from ordfuse.regression.quantile import Quantile
+
+
+def unmerged_regression(frame: ModelFrame, settings: Settings) -> Regression:
+    """Every level on its own. No choice was made for it, so its intervals hold."""
+    if frame.spec.columns >= frame.nobs:
+        raise OrdfuseError(
+            f"Before merging, the model has {frame.spec.columns:,} coefficients for "
+            f"{frame.nobs:,} rows, so it cannot be estimated. For intervals, use inference='split'."
+        )
+    if settings.loss != "quantile":
+        return _mean_regression(frame, settings, conditional=False)
+    # On a tied response the exact optimum snaps to the grid, off the centre of its interval.
+    spread = frame.sample.spread() if settings.ties == "spread" else None
+    fit = _core.quantile_fit(spread or frame.sample, settings.tau)
+    return Quantile(frame, settings.tau, se=settings.se, coef=fit.coef, aliased=fit.aliased)
+
+
+def refit_regression(frame: ModelFrame, settings: Settings, choice: Choice) -> Regression:
+    """The model on the groups."""
+    merged = frame.merged(choice.groups)
+    conditional = settings.inference != "split" and settings.penalty != "ridge"
+    if settings.loss != "quantile":
+        return _mean_regression(merged, settings, conditional)
+    coef, aliased = np.array(choice.coef), np.array(choice.aliased)
+    return Quantile(
+        merged, settings.tau, se=settings.se, coef=coef, aliased=aliased, conditional=conditional
+    )
+
+
+def _mean_regression(frame: ModelFrame, settings: Settings, conditional: bool) -> Regression:
+    if settings.loss == "squared":
+        return LeastSquares(frame, se=settings.se, conditional=conditional)
+    return Logistic(frame, se=settings.se, conditional=conditional, allow_separation=True)

@@ -1,0 +1,209 @@
+"""What `print(fit)` says: the groups first, then how far to trust them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ordfuse.fusion import caveats, tables
+from ordfuse.model.terms import Term
+from ordfuse.presentation import Document, formats
+
+if TYPE_CHECKING:
+    from ordfuse.fusion.fit import FusedFit
+    from ordfuse.fusion.quantiles import FusedQuantiles
+
+_LEVELS_WIDTH = 48
+
+
+def summarize(fit: FusedFit) -> Document:
+    smoothed = fit.settings.penalty == "ridge"
+    document = Document(f"{'Smoothed' if smoothed else 'Merged'} levels for {target(fit)}")
+    document.paragraph(" ".join([*overview(fit), _count_of_groups(fit)]))
+    add_groups(document, fit)
+    _add_other_terms(document, fit)
+    _add_undecided_merges(document, fit)
+    if findings := caveats.findings(fit):
+        document.heading("Checks").bullets(findings)
+    notes = [*caveats.about_the_fit(fit), *caveats.about_the_method(fit), caveats.method(fit, True)]
+    return document.heading("Notes").bullets(notes)
+
+
+def summarize_quantiles(fits: FusedQuantiles) -> Document:
+    first = fits[fits.taus[0]]
+    document = Document(f"Merged levels for quantiles of {fits.spec.response}")
+    shared = ["All quantiles share one set of groups."] if first.settings.share_groups else []
+    document.paragraph(" ".join([*overview(first), *shared]))
+    for fit in fits:
+        document.heading(f"For {target(fit)}")
+        add_groups(document, fit)
+        _add_other_terms(document, fit, level=3)
+        _add_undecided_merges(document, fit, level=3)
+        document.bullets(caveats.about_the_fit(fit))
+    if findings := dict.fromkeys(line for fit in fits for line in caveats.findings(fit)):
+        document.heading("Checks").bullets(findings)
+    notes = [*caveats.about_the_method(first), caveats.method(first, False)]
+    return document.heading("Notes").bullets(notes)
+
+
+def target(fit: FusedFit) -> str:
+    """What the model describes, such as "the median of sbp"."""
+    response = fit.spec.response
+    if fit.settings.loss == "logistic":
+        return f"the odds of {response} = {fit.spec.event}"
+    if fit.tau is None:
+        return f"the mean of {response}"
+    return (
+        f"the median of {response}" if fit.tau == 0.5 else f"the {fit.tau} quantile of {response}"
+    )
+
+
+def overview(fit: FusedFit) -> list[str]:
+    """The rows that were used and those that were not."""
+    spec = fit.spec
+    weighted = f", with {spec.weight_kind} weights from {spec.weights}" if spec.weights else ""
+    return [f"{formats.counted(fit.nobs, 'row')} used{weighted}.", *spec.notes()]
+
+
+def headline(fit: FusedFit) -> list[str]:
+    sentences = []
+    groups = _group_rows(fit)
+    for term, merged in fit.merging_terms:
+        if merged.width:
+            first, *others = groups[groups["predictor"] == term.name].itertuples()
+            shifts = "; ".join(f"{_shift(fit, row.effect)} for {row.group}" for row in others)
+            sentences.append(
+                f"{term.name}: {term.width + 1} levels form {merged.width + 1} groups. Against "
+                f"{first.group}, {target(fit)} {'are' if fit.spec.event else 'is'} {shifts}."
+            )
+    return sentences + _dropped_out(fit)
+
+
+def add_groups(document: Document, fit: FusedFit) -> None:
+    """A table of the groups, and the predictors that dropped out."""
+    kept = {term.name: merged for term, merged in fit.merging_terms if merged.width}
+    groups = _group_rows(fit)
+    groups = groups[groups["predictor"].isin(list(kept))]
+    if kept:
+        logistic = fit.settings.loss == "logistic"
+        is_first = ~groups["predictor"].duplicated().to_numpy()
+        shown = _on_display_scale(fit, groups[["effect", "conf_low", "conf_high"]])
+        cells: dict[str, Any] = {
+            "rows": [formats.count(count) for count in groups["n"]],
+            "odds ratio" if logistic else "effect": np.where(
+                is_first, "reference", formats.numbers(shown[:, 0])
+            ),
+        }
+        if fit.settings.inference == "split":
+            cells["95% interval"] = np.where(is_first, "", _intervals(shown[:, 1:]))
+        members = [lines for merged in kept.values() for lines in _member_lines(merged)]
+        rows = []
+        for at, (name, lines) in enumerate(zip(groups["predictor"], members, strict=True)):
+            rows.append([name if is_first[at] else "", lines[0], *(x[at] for x in cells.values())])
+            rows += [["", f"  {line}", *[""] * len(cells)] for line in lines[1:]]
+        table = pd.DataFrame(rows, columns=["predictor", "levels in the group", *cells])
+        document.table(table, right=list(cells))
+    for sentence in _dropped_out(fit):
+        document.paragraph(sentence)
+
+
+def _add_undecided_merges(document: Document, fit: FusedFit, level: int = 2) -> None:
+    if lines := caveats.undecided_merges(fit):
+        document.heading("Merged, but with too few rows to tell", level).paragraph(
+            f"For these neighbours the data cannot rule out {caveats.notable_step(fit)}."
+        ).bullets(lines)
+
+
+def _count_of_groups(fit: FusedFit) -> str:
+    if not fit.merging_terms or fit.settings.penalty == "ridge":
+        return ""
+    levels = sum(term.width + 1 for term, _ in fit.merging_terms)
+    groups = sum(merged.width + 1 for _, merged in fit.merging_terms)
+    predictors = formats.counted(len(fit.merging_terms), "predictor")
+    became = formats.counted(groups, "group")
+    return f"{formats.counted(levels, 'level')} of {predictors} became {became}."
+
+
+def _dropped_out(fit: FusedFit) -> list[str]:
+    names = ", ".join(fit.dropped_out)
+    return [f"Dropped out, with no effect found on {target(fit)}: {names}."] if names else []
+
+
+def _group_rows(fit: FusedFit) -> pd.DataFrame:
+    """One row per group, in the order of the merged codes."""
+    effects = fit.effects()
+    effects["code"] = [code for _, merged in fit.merging_terms for code in merged.groups]
+    effects["place"] = pd.factorize(effects["predictor"])[0]
+    by_group = effects.groupby(["place", "code"])
+    return by_group.first().assign(n=by_group["n"].sum()).reset_index(drop=True)
+
+
+def _member_lines(merged: Term) -> Iterator[list[str]]:
+    """Each group's levels, broken into lines between labels."""
+    factor = merged.factors[0]
+    labels = [str(level) for level in factor.declared]
+    separator = ";" if any("," in label for label in labels) else ","
+    for places in factor.members(merged.groups):
+        lines = [labels[places[0]]]
+        for label in (labels[place] for place in places[1:]):
+            lines[-1] += separator
+            if len(lines[-1]) + len(label) < _LEVELS_WIDTH:
+                lines[-1] += f" {label}"
+            else:
+                lines.append(label)
+        yield lines
+
+
+def _add_other_terms(document: Document, fit: FusedFit, level: int = 2) -> None:
+    merging = {term.name for term, _ in fit.merging_terms}
+    names: list[str] = []
+    before: list[int] = []
+    after: list[int] = []
+    for term, merged in zip(fit.spec.terms, fit.merged_spec.terms, strict=True):
+        # Merging moves the reference that the intercept describes, so it has no unmerged match.
+        if term.name not in merging and term.kind != "intercept":
+            names += merged.column_names
+            after += range(merged.columns.start, merged.columns.stop)
+            codes = range(1, merged.width + 1)
+            before += [term.columns.start + merged.groups.index(code) - 1 for code in codes]
+    if not names:
+        return
+    logistic = fit.settings.loss == "logistic"
+    split = fit.settings.inference == "split"
+    model, columns, width = (
+        ("refit", after, fit.merged_spec.columns)
+        if split
+        else ("unmerged", before, fit.spec.columns)
+    )
+    estimates = _on_display_scale(
+        fit, tables.contrasts(fit, model, tables.picks(columns, width), 0.95)
+    )
+    table = pd.DataFrame({"term": names})
+    table["odds ratio" if logistic else "effect"] = _on_display_scale(fit, fit.coef.iloc[after])
+    if not np.isnan(estimates).all():
+        if not split:
+            table["before merging"] = estimates[:, 0]
+        table["95% interval" if split else "its 95% interval"] = _intervals(estimates[:, 1:])
+    document.heading("Other terms", level).table(table, right=["95% interval", "its 95% interval"])
+
+
+def _on_display_scale(fit: FusedFit, values: Any) -> Any:
+    return tables.odds(values) if fit.settings.loss == "logistic" else values.to_numpy()
+
+
+def _intervals(bounds: Sequence[Sequence[float]]) -> list[str]:
+    return [formats.interval(low, high) for low, high in bounds]
+
+
+def _shift(fit: FusedFit, effect: Any) -> str:
+    if math.isnan(effect):
+        return "not estimable"
+    if fit.settings.loss == "logistic":
+        return f"{formats.number(float(tables.odds(effect)), 3)} times as high"
+    if effect == 0:
+        return "the same"
+    return f"{formats.number(abs(effect), 3)} {'higher' if effect > 0 else 'lower'}"

@@ -53,7 +53,7 @@ def delimited(table: pd.DataFrame, separator: str = ",") -> str:
     columns = [_guarded_column(values) for _, values in table.items()]
     header = [str(_guarded(name)) for name in table.columns]
     return pd.concat(columns, axis=1).to_csv(
-        sep=separator, index=False, header=header, lineterminator="\r\n"
+        sep=separator, index=False, header=header, lineterminator="\n"
     )
 
 
@@ -63,9 +63,10 @@ def unguarded(text: str) -> str:
 
 
 def _guarded(cell: object) -> object:
-    if isinstance(cell, str) and _FORMULA_START.match(cell) and not is_number(cell):
-        return "'" + cell
-    return cell
+    if not isinstance(cell, str):
+        return cell
+    text = re.sub("\r\n?", "\n", cell)  # older Pythons leave a lone CR unquoted, ending the row
+    return "'" + text if _FORMULA_START.match(text) and not is_number(text) else text
 
 
 def _guarded_column(values: pd.Series[Any]) -> pd.Series[Any]:

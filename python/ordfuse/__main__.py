@@ -1,0 +1,3 @@
+from ordfuse.cli import main
+
+raise SystemExit(main())

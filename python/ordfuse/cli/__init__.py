@@ -1,0 +1,38 @@
+"""The `ordfuse` command."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from ordfuse.cli.options import in_command_line_terms
+from ordfuse.cli.parser import build_parser
+from ordfuse.errors import OrdfuseError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for labels that the locale lacks
+    given = vars(build_parser().parse_args(argv))
+
+    # Only now: --help should not wait for pandas.
+    from ordfuse.cli.commands import COMMANDS
+    from ordfuse.presentation import printable
+
+    try:
+        status = COMMANDS[given.pop("command")](given)
+        sys.stdout.flush()
+    except OrdfuseError as error:
+        print(f"ordfuse: {printable(in_command_line_terms(str(error)))}", file=sys.stderr)
+        return 1
+    except MemoryError:
+        print("ordfuse: There is not enough memory for this table and model.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python would complain on flushing again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    return status

@@ -1,0 +1,137 @@
+"""What each command does. The options left in `given` go to the Python call as they are."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+import ordfuse
+from ordfuse.cli import inputs, options, records
+from ordfuse.cli.inputs import Given
+from ordfuse.cli.outputs import Outputs, as_csv
+from ordfuse.errors import OrdfuseError
+from ordfuse.presentation import Document, formats
+
+_DEMO = {
+    "formula": "sbp ~ education + income + age + bmi + sex",
+    "bins": {"age": [30, 40, 50, 60], "bmi": "who"},
+}
+_DEMO_TITLE = "Demo: systolic blood pressure (mm Hg) in the NHANES I follow-up of US adults"
+
+
+def demo(given: Given) -> int:
+    outputs = Outputs(given)
+    return _fuse(ordfuse.datasets.load("nhefs"), given | _DEMO, outputs, Document(_DEMO_TITLE))
+
+
+def fuse(given: Given) -> int:
+    outputs = Outputs(given, given["file"])
+    table = inputs.table_for_formula(given, keep_others="merged" in outputs.paths)
+    return _fuse(table, given, outputs, Document())
+
+
+def _fuse(table: pd.DataFrame, given: Given, outputs: Outputs, page: Document) -> int:
+    draws = given.pop("stability", None)
+    fit = ordfuse.fuse(data=table, **given)
+    extras = {} if draws is None else {"stability": fit.stability(draws, given.get("seed", 0))}
+
+    def text() -> str:
+        page.extend(fit.summary())
+        if extras:
+            page.heading(f"Share of {formats.count(draws)} bootstrap draws that keep each boundary")
+            page.table(extras["stability"], formats={"share": formats.percent})
+        return page.text()
+
+    outputs.deliver(
+        fit,
+        lambda: records.fused(fit) | extras,
+        text,
+        merged=lambda: fit.transform(table),
+        data=lambda: table,
+    )
+    return 0
+
+
+def rq(given: Given) -> int:
+    return _regression(ordfuse.rq, given)
+
+
+def ols(given: Given) -> int:
+    return _regression(ordfuse.ols, given)
+
+
+def _regression(call: Callable[..., Any], given: Given) -> int:
+    outputs = Outputs(given, given["file"])
+    table = inputs.table_for_formula(given)
+    fit = call(data=table, **given)
+    outputs.deliver(fit, lambda: records.regression(fit))
+    return 0
+
+
+def compare(given: Given) -> int:
+    outputs = Outputs(given, given["file"])
+    table = inputs.table_for_formula(given)
+    result = ordfuse.compare(data=table, **given)
+    models = result.table.rename_axis("model").reset_index()
+    outputs.deliver(result, lambda: {"table": models}, output=lambda: models)
+    return 0
+
+
+def describe(given: Given) -> int:
+    outputs = Outputs(given, given["file"])
+    table = inputs.table_to_describe(given)
+    result = ordfuse.table_one(table, **given)
+    record = {"sizes": result.sizes, "table": result.table}
+    outputs.deliver(result, lambda: record, output=lambda: result.table)
+    return 0
+
+
+def predict(given: Given) -> int:
+    outputs = Outputs(given, given["file"], given["model"])
+    model: Any = ordfuse.load(given.pop("model"))
+    if "merged" in outputs.paths and not hasattr(model, "transform"):
+        raise OrdfuseError("--merged needs a model from `ordfuse fuse`: this one merges nothing.")
+    if "level" in given and "interval" not in given:
+        raise OrdfuseError("--level needs --interval.")
+    table = inputs.table_to_predict(given, model.spec)
+    predictions = pd.DataFrame(model.predict(table, **given))
+    predictions = predictions.rename(columns=lambda c: c if isinstance(c, str) else f"fit_{c}")
+    added = predictions
+    while added.columns.isin(table.columns).any():
+        added = added.add_prefix("new_")
+    scored = pd.concat([table, added], axis=1)
+    outputs.deliver(
+        model,
+        lambda: {"predictions": predictions},
+        lambda: "" if "output" in outputs.paths else as_csv(scored),
+        output=lambda: scored,
+        merged=lambda: model.transform(table),
+    )
+    return 0
+
+
+def crosscheck(given: Given) -> int:
+    outputs = Outputs(given, given["file"])
+    table = inputs.table_for_formula(given)
+    merges = given.keys() & {*options.LEVELS, *options.FUSING} or any(
+        inputs.is_ordered(column) for _, column in table.items()
+    )
+    model = given.pop("model", "fuse" if merges else "rq")
+    foreign = {
+        "fuse": options.SOLVER,
+        "rq": options.FUSING,
+        "ols": options.SOLVER | options.FUSING | options.QUANTILE | options.SEED,
+    }[model]
+    if wrong := [options.flag(name) for name in given if name in foreign]:
+        raise OrdfuseError(f"{wrong[0]} does not go with --model {model}.")
+    result = ordfuse.crosscheck(getattr(ordfuse, model)(data=table, **given))
+    outputs.deliver(result, lambda: {"ok": result.ok, "table": result.table})
+    return 0 if result.ok else 1
+
+
+COMMANDS = {
+    command.__name__: command
+    for command in (demo, fuse, rq, ols, compare, describe, predict, crosscheck)
+}

@@ -1,0 +1,96 @@
+"""What a command prints and the files that it writes."""
+
+from __future__ import annotations
+
+import io
+import json
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ordfuse.cli.inputs import Given
+from ordfuse.cli.options import flag
+from ordfuse.cli.records import plain
+from ordfuse.errors import OrdfuseError
+from ordfuse.files import writing
+from ordfuse.files.atomic import write_atomically
+from ordfuse.presentation import printable
+
+_TABLES = ("merged", "output", "data")
+_PICTURES = (".png", ".pdf", ".svg")
+
+
+class Outputs:
+    """Takes the output options out of `given`, and refuses bad paths before any work is done."""
+
+    def __init__(self, given: Given, *inputs: str) -> None:
+        self.as_json: bool = given.pop("json", False)
+        self.paths: dict[str, Path] = {}
+        taken = {Path(name).expanduser(): "an input of this command" for name in inputs}
+        for option in ("report", "save", "plot", *_TABLES):
+            if option in given:
+                self.paths[option] = path = given.pop(option).expanduser()
+                _check(option, path, taken)
+                taken[path] = f"also given to {flag(option)}"
+
+    def deliver(
+        self,
+        result: Any,
+        record: Callable[[], Mapping[str, Any]],
+        text: Callable[[], str] | None = None,
+        **tables: Callable[[], pd.DataFrame],
+    ) -> None:
+        """Write the files, then print `record` as JSON or else `text`, by default the summary."""
+        # What the data can make fail comes first, so that an error leaves no file behind.
+        if self.as_json:
+            shown = json.dumps(plain(record()), indent=2, allow_nan=False)
+        else:
+            shown = str(result) if text is None else text()
+        contents = {
+            path: _picture(result, path) if name == "plot" else writing.encode(tables[name](), path)
+            for name, path in self.paths.items()
+            if name == "plot" or name in _TABLES
+        }
+        if "report" in self.paths:
+            result.report(self.paths["report"])
+        if "save" in self.paths:
+            result.save(self.paths["save"])
+        for path, content in contents.items():
+            write_atomically(path, content)
+        if shown:
+            print(shown, flush=True)
+        for path in self.paths.values():
+            print(f"Wrote {printable(str(path))}", file=sys.stderr)
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    """Exact in a pipe; on a terminal, with control characters spelled out."""
+    text = writing.delimited(table).removesuffix("\n")
+    return "\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text
+
+
+def _check(option: str, path: Path, taken: Mapping[Path, str]) -> None:
+    try:
+        for other, role in taken.items():
+            both_exist = path.exists() and other.exists()
+            if path.samefile(other) if both_exist else path.resolve() == other.resolve():
+                raise OrdfuseError(f"{flag(option)} would overwrite {path}, which is {role}.")
+        if path.is_dir():
+            raise OrdfuseError(f"{flag(option)} needs the name of a file, and {path} is a folder.")
+        if not path.parent.is_dir():
+            raise OrdfuseError(f"Cannot write {path}: there is no folder {path.parent}.")
+    except OSError as error:
+        raise OrdfuseError(f"Cannot write {path}: {error.strerror}.") from error
+    if option in _TABLES:
+        writing.check_format(path)
+    if option == "plot" and path.suffix.lower() not in _PICTURES:
+        raise OrdfuseError(f"Cannot write {path}: its name must end in {', '.join(_PICTURES)}.")
+
+
+def _picture(fit: Any, path: Path) -> bytes:
+    content = io.BytesIO()
+    fit.plot().savefig(content, format=path.suffix[1:].lower(), dpi=200)
+    return content.getvalue()

@@ -1,0 +1,162 @@
+"""The commands, their options and their help."""
+
+import argparse
+import textwrap
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+import ordfuse
+from ordfuse.cli import options
+
+_ARGUMENTS = {
+    "file": "a CSV, TSV, Excel, Parquet, SPSS or Stata file",
+    "formula": 'such as "sbp ~ education + age"',
+    "model": "a model written by --save",
+}
+_MODEL = options.LEVELS | options.WEIGHTS
+
+
+class _Parser(argparse.ArgumentParser):
+    """An option that is not given is absent, so that the Python call's default applies."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(
+            argument_default=argparse.SUPPRESS,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+            **settings,
+        )
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        print(f"ordfuse {ordfuse.__version__}")
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="ordfuse",
+        description="Find the levels of ordered predictors that have the same effect.",
+        epilog=_examples(
+            "ordfuse demo --data survey.csv",
+            'ordfuse fuse survey.csv "sbp ~ age + sex" --bins age=30,40,50,60 --report report.html',
+        ),
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def add(
+        name: str,
+        purpose: str,
+        arguments: str,
+        own: Mapping[str, options.Option],
+        outputs: str,
+        *examples: str,
+    ) -> None:
+        command = commands.add_parser(
+            name,
+            help=purpose,
+            description=f"{purpose[0].upper()}{purpose[1:]}.",
+            usage=f"ordfuse {' '.join([name, *arguments.upper().split()])} [options]",
+            prog=f"ordfuse {name}",
+            epilog=_examples(*examples),
+        )
+        for argument in arguments.split():
+            command.add_argument(argument, metavar=argument.upper(), help=_ARGUMENTS[argument])
+        groups = {
+            "analysis": own,
+            "output": {each: options.OUTPUTS[each] for each in outputs.split()},
+            "reading the file": options.READING if arguments else {},
+        }
+        for title, members in groups.items():
+            group = command.add_argument_group(title)
+            for keyword, option in members.items():
+                group.add_argument(options.flag(keyword), **option)
+
+    add(
+        "demo",
+        "merge education, income, age and BMI levels in a blood-pressure survey",
+        "",
+        {},
+        "json report save plot merged stability data",
+        "ordfuse demo",
+        "ordfuse demo --report report.html --data survey.csv",
+    )
+    add(
+        "fuse",
+        "merge the neighbouring levels that have the same effect",
+        "file formula",
+        _MODEL | options.QUANTILE | options.FUSING | options.SEED,
+        "json report save plot merged stability",
+        'ordfuse fuse survey.csv "sbp ~ age + bmi + sex" --bins age=30,40,50,60 --bins bmi=who',
+        'ordfuse fuse survey.csv "sbp ~ education + age" --report report.html --save model.json '
+        '\\\n  --ordinal "education=8th grade or less,some high school,high school,some college,'
+        'college or more"',
+    )
+    add(
+        "rq",
+        "fit an exact quantile regression",
+        "file formula",
+        _MODEL
+        | options.QUANTILE
+        | options.SOLVER
+        | options.QUANTILE_ERRORS
+        | options.CLUSTER
+        | options.SEED,
+        "json report save",
+        'ordfuse rq survey.csv "sbp ~ age + log(bmi) + sex" --tau 0.1,0.5,0.9',
+    )
+    add(
+        "ols",
+        "fit least squares and check its assumptions",
+        "file formula",
+        _MODEL | options.LEAST_SQUARES_ERRORS | options.CLUSTER,
+        "json report save",
+        'ordfuse ols survey.csv "sbp ~ age * sex + bmi" --se HC3',
+    )
+    add(
+        "compare",
+        "cross-validate least squares and the median, each merged and not",
+        "file formula",
+        _MODEL | options.COMPARING | options.QUANTILE | options.MERGING | options.SEED,
+        "json report output",
+        'ordfuse compare survey.csv "sbp ~ age + sex" --bins age=width:10 --contaminate 0.05',
+    )
+    add(
+        "describe",
+        "print table one: counts, means, medians and missing values",
+        "file",
+        options.DESCRIBING | options.LEVELS,
+        "json output",
+        "ordfuse describe survey.csv --by sex --bins bmi=who",
+    )
+    add(
+        "predict",
+        "score a file with a saved model",
+        "model file",
+        options.PREDICTING,
+        "json output merged",
+        "ordfuse predict model.json survey.csv --interval observation --output scored.xlsx",
+    )
+    add(
+        "crosscheck",
+        "solve the same problem again in R and compare",
+        "file formula",
+        options.CHECKING
+        | _MODEL
+        | options.QUANTILE
+        | options.SOLVER
+        | options.FUSING
+        | options.SEED,
+        "json",
+        'ordfuse crosscheck survey.csv "sbp ~ age + sex" --bins age=30,40,50,60 --tau 0.9',
+    )
+    return parser
+
+
+def _examples(*commands: str) -> str:
+    return "examples:\n" + textwrap.indent("\n".join(commands), "  ")

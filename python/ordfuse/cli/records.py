@@ -1,0 +1,59 @@
+"""Results as the objects that --json prints."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordfuse.errors import OrdfuseError
+
+
+def fused(fit: Any) -> dict[str, Any]:
+    """With several quantiles, `groups` has one entry per quantile and tables have a `tau`."""
+    return _rows_used(fit) | {
+        "groups": fit.groups,
+        "effects": fit.effects(),
+        "boundaries": fit.boundaries(),
+        "coefficients": fit.tidy(),
+        "fit": fit.glance(),
+    }
+
+
+def regression(fit: Any) -> dict[str, Any]:
+    """Where the data give no standard errors, the estimates and the reason."""
+    record = _rows_used(fit) | {"coef": fit.coef, "loss": fit.loss, "fit": fit.glance()}
+    try:
+        record["coefficients"] = fit.tidy()
+    except OrdfuseError as error:
+        record["notes"].append(str(error))
+    return record | {"findings": [vars(finding) for finding in fit.findings()]}
+
+
+def _rows_used(fit: Any) -> dict[str, Any]:
+    spec = fit.spec
+    return {
+        "formula": spec.formula,
+        "nobs": spec.nobs,
+        "rows_left_out": spec.dropped_rows,
+        "missing": spec.dropped,
+        "notes": spec.notes(),
+    }
+
+
+def plain(value: Any) -> Any:
+    """Strict JSON values. A table is a list of rows, and what is not finite is null."""
+    if isinstance(value, pd.DataFrame):
+        return plain(value.to_dict("records"))
+    if isinstance(value, Mapping | pd.Series):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return None if value is pd.NA else value

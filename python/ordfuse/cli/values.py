@@ -1,0 +1,79 @@
+"""From the text of an option to the value that the Python call takes."""
+
+import argparse
+import csv
+import re
+from collections.abc import Sequence
+from typing import Any
+
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?", re.ASCII)
+
+
+class Collect(argparse.Action):
+    """Gathers the (column, value) pairs of a repeated option in a dict."""
+
+    def __call__(
+        self, parser: Any, namespace: argparse.Namespace, values: Any, option_string: Any = None
+    ) -> None:
+        collected = vars(namespace).setdefault(self.dest, {})
+        column, value = values
+        if self.dest == "missing":
+            value = collected.get(column, []) + value
+        elif column in collected:
+            raise argparse.ArgumentError(self, f"{column!r} is given twice")
+        collected[column] = value
+
+
+def items(text: str) -> list[str]:
+    """A list with commas between its items. An item with a comma goes in double quotes."""
+    try:
+        found = [item.strip() for item in next(csv.reader([text], skipinitialspace=True))]
+    except csv.Error as error:
+        raise argparse.ArgumentTypeError(f"cannot read the list {text!r}") from error
+    if not found or "" in found:
+        raise argparse.ArgumentTypeError(f"the list {text!r} has an empty item")
+    return found
+
+
+def numbers(text: str) -> list[float]:
+    try:
+        return [float(item) for item in items(text)]
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list of numbers") from error
+
+
+def quantiles(text: str) -> float | list[float]:
+    taus = numbers(text)
+    return taus if len(taus) > 1 else taus[0]
+
+
+def separator(text: str) -> str:
+    return "\t" if text in ("tab", r"\t") else text
+
+
+def assignment(text: str) -> tuple[str, str]:
+    column, _, value = text.partition("=")
+    if not column.strip() or not value.strip():
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form COLUMN=VALUE")
+    return column.strip().strip("`"), value.strip()
+
+
+def order(text: str) -> tuple[str, str | Sequence[str | float]]:
+    column, value = assignment(text if "=" in text else f"{text}=sorted")
+    if value == "sorted":
+        return column, value
+    levels = items(value)
+    if all(map(_NUMBER.fullmatch, levels)):
+        return column, [float(level) if "." in level else int(level) for level in levels]
+    return column, levels
+
+
+def bins(text: str) -> tuple[str, str | list[float]]:
+    column, value = assignment(text)
+    return column, value if value[0].isalpha() else numbers(value)
+
+
+def missing_codes(text: str) -> tuple[str, list[str]]:
+    """The column is "" for codes that apply to all."""
+    column, value = assignment(text) if "=" in text else ("", text)
+    return column, items(value)

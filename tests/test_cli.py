@@ -1,0 +1,235 @@
+"""Each command gives what the Python call gives, and fails with one message."""
+
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+
+import ordfuse
+from ordfuse.cli import main
+
+LEVELS = ["None", "=1+1", "<script>", "[red]a, b\x1b[2J"]
+ORDER = 'grade=None,=1+1,<script>,"[red]a, b\x1b[2J"'
+FUSE = ["fuse", "data.csv", "y ~ grade + x", "--ordinal", ORDER]
+TRUE_GROUPS = {"grade": [LEVELS[:2], LEVELS[2:]]}
+
+
+@pytest.fixture(autouse=True)
+def data(tmp_path, monkeypatch):
+    rng = np.random.default_rng(1)
+    code, x = rng.integers(4, size=400), rng.normal(size=400)
+    table = pd.DataFrame(
+        {
+            "id": [f"{row:04}" for row in range(400)],
+            "y": 3.0 * (code >= 2) + x + rng.normal(size=400),
+            "grade": np.array(LEVELS)[code],
+            "code": code + 1,
+            "x": x,
+            "w": rng.integers(1, 4, size=400),
+        }
+    )
+    monkeypatch.chdir(tmp_path)
+    table.to_csv("data.csv", index=False)
+    return table
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*words):
+        status = main(words)
+        printed = capsys.readouterr()
+        assert status == 0, printed.err
+        if "--json" in words:
+            return json.loads(printed.out, parse_constant=pytest.fail)
+        return printed.out
+
+    return run
+
+
+@pytest.fixture
+def refusal(capsys, tmp_path):
+    def refusal(*words):
+        before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+        try:
+            status = main(words)
+        except SystemExit as stop:
+            status = stop.code
+        printed = capsys.readouterr()
+        assert status != 0
+        assert (printed.out, printed.err.count("\n")) == ("", 1)
+        assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+        return printed.err
+
+    return refusal
+
+
+def test_the_demo_runs_as_a_program():
+    command = [sys.executable, "-m", "ordfuse", "demo", "--json"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    result = json.loads(done.stdout)
+    assert list(result["groups"]) == ["education", "income", "age", "bmi"]
+    assert result["nobs"] == len(ordfuse.datasets.load("nhefs").dropna())
+    assert done.stderr == ""
+
+
+def test_fuse_finds_the_groups_and_prints_labels_as_text(run):
+    result = run(*FUSE, "--json", "--stability", "10")
+    assert (result["groups"], result["nobs"]) == (TRUE_GROUPS, 400)
+    assert result["stability"][1]["share"] == 1
+    text = run(*FUSE)
+    assert "\x1b" not in text
+    assert r"[red]a, b\x1b[2J" in text
+
+
+@pytest.mark.parametrize("order", ["code", "code=sorted", "code=1,2,3,4"])
+def test_numeric_codes_and_the_dot(run, order):
+    result = run("fuse", "data.csv", "y ~ . - id - grade - w", "--ordinal", order, "--json")
+    assert result["groups"] == {"code": [[1, 2], [3, 4]]}
+
+
+def test_sorted_follows_the_codes_behind_value_labels(run, data):
+    labels = {"code": dict(enumerate(["none", "some", "much", "all"], 1))}
+    pyreadstat.write_dta(data[["y", "code", "x"]], "data.dta", variable_value_labels=labels)
+    result = run("fuse", "data.dta", "y ~ code + x", "--ordinal", "code=sorted", "--json")
+    assert result["groups"] == {"code": [["none", "some"], ["much", "all"]]}
+
+
+@pytest.mark.parametrize(
+    ("command", "words", "options"),
+    [
+        ("ols", "--se HC3 --bins x=-1,0.5", {"se": "HC3", "bins": {"x": [-1, 0.5]}}),
+        ("ols", "--cluster code --weights w", {"cluster": "code", "weights": "w"}),
+        ("ols", "--se HAC --time id --lags 2", {"se": "HAC", "time": "id", "lags": 2}),
+        ("rq", "--tau 0.8 --se nid --method simplex", {"tau": 0.8, "se": "nid"}),
+        ("rq", "--tau 0.2,0.8", {"tau": [0.2, 0.8]}),
+        ("rq", "--se bootstrap --draws 50 --seed 3", {"se": "bootstrap", "draws": 50, "seed": 3}),
+        (
+            "fuse",
+            "--bins x=quantiles:5 --loss squared --monotone x=increasing --merge-nominal grade",
+            {
+                "bins": {"x": {"quantiles": 5}},
+                "loss": "squared",
+                "monotone": {"x": "increasing"},
+                "merge_nominal": ["grade"],
+            },
+        ),
+        (
+            "fuse",
+            "--bins x=0,1 --penalty lasso --lam 0.1 --penalty-weights 0.1,9 --weights w "
+            "--weight-kind frequency",
+            {
+                "bins": {"x": [0, 1]},
+                "penalty": "lasso",
+                "lam": 0.1,
+                "penalty_weights": [0.1, 9],
+                "weights": "w",
+                "weight_kind": "frequency",
+            },
+        ),
+        (
+            "fuse",
+            "--bins x=0,1 --tau 0.3,0.7 --share-groups",
+            {"bins": {"x": [0, 1]}, "tau": [0.3, 0.7], "share_groups": True},
+        ),
+    ],
+)
+def test_options_reach_the_python_call(run, data, command, words, options):
+    result = run(command, "data.csv", "y ~ grade + x", *words.split(), "--json")
+    expected = getattr(ordfuse, command)(
+        "y ~ grade + x", data.astype({"id": int}), **options
+    ).tidy()
+    found = pd.DataFrame(result["coefficients"]).astype(expected.dtypes)
+    pd.testing.assert_frame_equal(found, expected)
+
+
+def test_estimates_remain_without_standard_errors(run):
+    Path("two.csv").write_text("y,x\n1,0\n3,1\n")
+    result = run("ols", "two.csv", "y ~ x", "--json")
+    assert result["coef"] == pytest.approx({"Intercept": 1, "x": 2})
+    assert "no standard errors" in result["notes"][0]
+
+
+def test_describe_and_compare(run, data):
+    described = run("describe", "data.csv", "--by", "w", "--columns", "y", "--json")
+    assert described["table"][0]["mean"] == pytest.approx(data["y"].mean())
+    compared = run("compare", *FUSE[1:], "--folds", "3", "--repeats", "1", "--json")
+    expected = ordfuse.compare("y ~ grade + x", data, ordinal={"grade": LEVELS}, folds=3, repeats=1)
+    assert {row["model"]: row["mae"] for row in compared["table"]} == dict(expected.table["mae"])
+
+
+def test_the_merged_table_keeps_other_columns_and_holds_no_formula(run):
+    run(*FUSE, "--merged", "merged.csv", "--plot", "plot.png")
+    merged = pd.read_csv("merged.csv", dtype=str, keep_default_na=False)
+    assert merged["id"][7] == "0007"
+    assert merged["grade"].nunique() == 2
+    assert Path("plot.png").read_bytes().startswith(b"\x89PNG")
+    run(*FUSE, "--save", "model.json")
+    assert ",'=1+1," in run("predict", "model.json", "data.csv")
+
+
+def test_predict_scores_a_differently_saved_file_to_the_last_bit(run, data):
+    run(*FUSE, "--save", "model.json")
+    new = data.head(30).assign(grade=data["grade"].str.upper(), fit=1)
+    new.loc[3, "x"] = None
+    new.to_csv("new.csv", sep=";", decimal=",", index=False)
+    printed = run("predict", "model.json", "new.csv")
+    scored = pd.read_csv(io.StringIO(printed), float_precision="round_trip")
+    fit = ordfuse.fuse("y ~ grade + x", data, ordinal={"grade": LEVELS})
+    np.testing.assert_array_equal(scored["new_fit"], fit.predict(new.assign(grade=data["grade"])))
+    rows = run("predict", "model.json", "new.csv", "--interval", "mean", "--json")["predictions"]
+    assert rows[0]["lower"] < rows[0]["fit"] < rows[0]["upper"]
+    assert rows[3]["fit"] is None
+
+
+def test_one_command_takes_nhanes_to_a_report(run, data_dir):
+    education = "education=8th Grade,9 - 11th Grade,High School,Some College,College Grad"
+    text = run(
+        *("fuse", str(data_dir / "nhanes.csv"), "sbp ~ education + age + bmi + sex"),
+        *("--ordinal", education, "--bins", "age=width:10", "--bins", "bmi=who"),
+        *("--weights", "survey_weight", "--report", "report.html"),
+    )
+    assert "College Grad" in text
+    assert "College Grad" in Path("report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["ols", "data.csv", "y ~ grdae"], "Did you mean 'grade'"),
+        (["ols", "absent.csv", "y ~ x"], "no file absent.csv"),
+        (["ols", "data.csv", "y ~ open('made', 'w')"], "open"),
+        (["rq", "data.csv", "y ~ x", "--tau", "2"], "tau"),
+        (["rq", "data.csv", "y ~ x", "--tau", "half"], "not a list of numbers"),
+        (["fuse", "data.csv", "y ~ x"], "--ordinal COLUMN="),
+        ([*FUSE[:3], "--ordinal", "grade=None,=1+1", "--save", "m.json"], "<script>"),
+        ([*FUSE, "--ordinal", "grade=a,b"], "given twice"),
+        ([*FUSE, "--report", "data.csv"], "would overwrite"),
+        ([*FUSE, "--merged", "./data.csv"], "would overwrite"),
+        ([*FUSE, "--report", "out", "--save", "out"], "also given to --report"),
+        ([*FUSE, "--save", "m.json", "--merged", "absent/out.csv"], "no folder"),
+        ([*FUSE, "--save", "m.json", "--merged", "out.doc"], ".xlsx"),
+        (["predict", "data.csv", "data.csv"], "model"),
+        (["predict", "m.csv", "data.csv", "--output", "m.csv"], "would overwrite"),
+        (["crosscheck", "data.csv", "y ~ x", "--model", "ols", "--tau", "0.2"], "--tau"),
+    ],
+)
+def test_an_error_is_one_message_and_changes_no_file(refusal, words, cause):
+    assert cause in refusal(*words)
+
+
+def test_an_input_is_not_overwritten_under_another_name(refusal):
+    Path("link.csv").symlink_to("data.csv")
+    assert "would overwrite" in refusal("describe", "data.csv", "--output", "link.csv")
+
+
+def test_a_message_names_the_option_that_mends_it(run, refusal):
+    Path("gaps.csv").write_text("y,x\n1,1\n2,Refused\n4,3\n-9,4\n5,5\n")
+    assert "option --missing" in refusal("ols", "gaps.csv", "y ~ x")
+    words = ["--missing", "Refused", "--missing", "y=-9", "--json"]
+    assert run("ols", "gaps.csv", "y ~ x", *words)["missing"] == {"y": 1, "x": 1}

@@ -1,5 +1,7 @@
 """Formulas: R's expansion and coding, and the refusal of everything else."""
 
+import subprocess
+
 import numpy as np
 import pandas as pd
 import patsy
@@ -71,6 +73,21 @@ def test_the_design_spans_what_patsy_spans(data, right):
     rank = np.linalg.matrix_rank
     assert rank(ours) == rank(np.hstack([ours, theirs])) == ours.shape[1]
     np.testing.assert_array_equal(dense(frame.spec.design(data).design), ours)
+
+
+@pytest.mark.r
+def test_columns_are_those_of_rs_model_matrix(data, tmp_path):
+    rights = ["a:b", "a + a:b", "0 + a*b", "0 + x + a:x + b", "x:z + a:x", "b:x + a:b:x",
+              "(a + b + x)^2 - a:x", "a/b/x", "0 + x:a + b:a", "b*a*factor(k)"]  # fmt: skip
+    data.to_csv(tmp_path / "data.csv")
+    script = """d <- read.csv("data.csv"); f <- commandArgs(TRUE)
+        for (i in seq_along(f)) write.csv(model.matrix(formula(f[i]), d), i |> paste0(".csv"))"""
+    (tmp_path / "script.R").write_text(script)
+    subprocess.run(["Rscript", "script.R", *(f"~ {x}" for x in rights)], cwd=tmp_path, check=True)
+    for number, right in enumerate(rights, 1):
+        expected = pd.read_csv(tmp_path / f"{number}.csv", index_col=0)
+        ours = dense(ModelFrame.build(f"y ~ {right}", data).sample.design)
+        np.testing.assert_allclose(ours, expected, rtol=1e-12, err_msg=right)
 
 
 def test_columns_hold_what_their_names_say(data):

@@ -64,6 +64,9 @@ def test_labels_stay_as_they_are():
         ([1.0, 0.0], {"formula": "y ~ log(x)"}, r"log\(x\).*'x'"),
         ([1.0, -1.0], {"formula": "log(x) ~ y"}, r"log\(x\).*'x'"),
         ([1.0, 2.0], {"formula": "y ~ log(x)", "bins": {"x": [2]}}, "only inside"),
+        ([1.0, -1.0], {"formula": "y ~ I(log(x) > 0)"}, "undefined in 1 row"),
+        ([1.0, np.inf], {"formula": "y ~ I(1 / x)"}, "'x' is infinite"),
+        ([2**60, 2**60 + 1], {"formula": "y ~ C(x)"}, "as text"),
         (["a", "b"], {"formula": "x ~ y"}, "response 'x' must be numeric"),
         ([np.nan, np.nan], {}, "no complete rows.*'x' in 2"),
         ([], {}, "no rows"),
@@ -85,6 +88,22 @@ def test_labels_stay_as_they_are():
 def test_bad_input_is_named(x, options, message):
     with pytest.raises(OrdfuseError, match=message):
         build(x, **options)
+
+
+def test_a_stray_cell_in_an_incomplete_row_still_makes_no_factor():
+    with pytest.raises(OrdfuseError, match="also the text '-'"):
+        ModelFrame.build("y ~ x", {"y": [1, 2, 3, None], "x": ["1", "2", "3", "-"]})
+
+
+def test_a_column_may_be_called_intercept():
+    spec = ModelFrame.build("y ~ .", {"y": [1, 2], "Intercept": [3, 5]}).spec
+    assert spec.column_names == ["(Intercept)", "Intercept"]
+
+
+@pytest.mark.parametrize("x", [[], [None], [np.nan, np.nan]], ids=str)
+def test_new_rows_may_all_be_incomplete(x):
+    rows = build(["a", "b"]).spec.design({"x": x})
+    assert np.isnan(rows.expand(rows.design.times(np.ones(2)))).tolist() == [True] * len(x)
 
 
 def test_a_huge_interaction_is_refused():

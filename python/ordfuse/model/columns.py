@@ -92,11 +92,15 @@ def numeric_value(level: Level) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def as_coded(column: Column) -> Coded:
+def as_coded(name: str, column: Column) -> Coded:
     """Numbers as levels, in ascending order."""
     if isinstance(column, Coded):
         return column
     codes, distinct = pd.factorize(column, sort=True)
+    if np.abs(distinct).max(initial=0) >= 2**53:
+        raise OrdfuseError(
+            f"{name!r} has numbers too long to be told apart as levels. Give them as text."
+        )
     return Coded(codes, [as_level(value) for value in distinct.tolist()], "categories")
 
 

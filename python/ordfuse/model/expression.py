@@ -7,8 +7,8 @@ the few node types below, and any other is refused.
 from __future__ import annotations
 
 import ast
+import math
 import re
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -17,9 +17,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ordfuse.errors import OrdfuseError
-from ordfuse.model.columns import Coded, Column, Level, as_numbers, positions
+from ordfuse.model.columns import Coded, Column, Floats, Level, as_numbers, positions
 from ordfuse.model.limits import MAX_FORMULA_LENGTH, MAX_NESTING
 from ordfuse.model.options import listing, suggestion
+from ordfuse.presentation.formats import counted
 
 _AS_FACTOR = ("C", "factor", "as.factor")
 _AS_IS = ("I", *_AS_FACTOR)
@@ -27,7 +28,7 @@ _UNARY: dict[str, Callable[..., Any]] = {
     "log": np.log, "log2": np.log2, "log10": np.log10, "log1p": np.log1p, "exp": np.exp,
     "expm1": np.expm1, "sqrt": np.sqrt, "square": np.square, "abs": np.abs, "sin": np.sin,
     "cos": np.cos, "asinh": np.arcsinh, "arcsinh": np.arcsinh, "floor": np.floor, "ceil": np.ceil,
-    "ceiling": np.ceil, "round": np.round, "as.numeric": np.positive,
+    "ceiling": np.ceil, "round": np.round,
 }  # fmt: skip
 _BINARY: dict[str, Callable[..., Any]] = {
     "log": lambda x, base: np.log(x) / np.log(base), "power": np.power,
@@ -86,11 +87,30 @@ class Expression:
         """Its values on complete columns. A comparison gives the levels False and True."""
         if self.is_column:
             return columns[self.text]
+        for name in self.columns:
+            if not isinstance(column := columns[name], Coded):
+                Expression(name).finite_range(column)
         with np.errstate(all="ignore"):  # the caller reports what is not finite
             values: Column = _evaluate(self.tree, columns)
         if not isinstance(values, Coded) and values.dtype == np.bool_:
             return Coded(values.astype(np.int8), [False, True], "categories")
         return values
+
+    def finite_range(self, values: Floats) -> tuple[float, float]:
+        """The least and greatest of its values, all of which must be finite."""
+        low, high = float(values.min(initial=math.inf)), float(values.max(initial=-math.inf))
+        if len(values) and not (math.isfinite(low) and math.isfinite(high)):
+            rows = counted(int((~np.isfinite(values)).sum()), "row")
+            if self.is_column:
+                raise OrdfuseError(
+                    f"Column {self.text!r} is infinite in {rows}. "
+                    "Correct those values or set them to missing."
+                )
+            raise OrdfuseError(
+                f"{self.text} is infinite or undefined in {rows}. "
+                f"Look in {listing(self.columns)} for zeros or negative values."
+            )
+        return low, high
 
 
 def read_call(text: str) -> tuple[Expression, bool]:
@@ -121,9 +141,7 @@ def _parse(text: str) -> tuple[_Node, bool]:
         return f" {placeholder} "
 
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            body = ast.parse(_PIECES.sub(respell, text).strip(), mode="eval").body
+        body = ast.parse(_PIECES.sub(respell, text).strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise OrdfuseError(f"Cannot read {text[:200]!r} in the formula.") from error
     outer = body.func if isinstance(body, ast.Call) else None
@@ -170,7 +188,10 @@ def _rebuild(node: ast.expr, names: Mapping[str, str], text: str, depth: int) ->
                     return call(_UNARY[name], only)
                 case [first, second] if name in _BINARY:
                     return call(_BINARY[name], first, second)
-            raise OrdfuseError(f"{name}() does not take these arguments: {text!r}.")
+            hint = " For another reference level, put it first in a Categorical." * (
+                name in _AS_FACTOR
+            )
+            raise OrdfuseError(f"{name}() does not take these arguments: {text!r}.{hint}")
     raise OrdfuseError(
         f"{text!r} is not allowed in a formula, which takes column names, arithmetic, comparisons "
         f"and the functions {', '.join(FUNCTIONS)}."
@@ -194,7 +215,11 @@ def _evaluate(node: _Node, columns: Mapping[str, Column]) -> Any:
         case (_Name(name), str(label)) | (str(label), _Name(name)):
             if node.function in (np.equal, np.not_equal):
                 return node.function(_has_level(name, columns[name], label), True)
-    return node.function(*(_numbers(argument, columns) for argument in node.arguments))
+    arguments = [_numbers(argument, columns) for argument in node.arguments]
+    result = node.function(*arguments)
+    # A comparison would turn an undefined value, such as log(-1), into a plain False.
+    undefined = np.isnan(arguments[0]) | np.isnan(arguments[-1])
+    return np.where(undefined, np.nan, result) if undefined.any() else result
 
 
 def _numbers(node: _Node, columns: Mapping[str, Column]) -> Any:

@@ -7,7 +7,7 @@ limit and so that formulaic's evaluator, which runs Python text, is never reache
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import Any, TypeAlias
 
@@ -165,7 +165,7 @@ class _Expansion:
         if node.kind.value != "value":
             return {self._term(*_read_leaf(node)): None}
         if node.token == ".":
-            return _limited(dict.fromkeys(self._term(Expression(x), False) for x in self._dot))
+            return self._dot_terms
         if node.token not in ("0", "1"):
             raise OrdfuseError(
                 f"{node.token[:200]} cannot be a term. Put arithmetic inside I(), as in I(2 * x), "
@@ -173,6 +173,10 @@ class _Expansion:
             )
         self.has_intercept = (node.token == "1") == adding
         return {}
+
+    @cached_property
+    def _dot_terms(self) -> _Terms:
+        return _limited(dict.fromkeys(self._term(Expression(name), False) for name in self._dot))
 
     def _term(self, expression: Expression, as_factor: bool) -> frozenset[int]:
         position = self._positions.setdefault((expression.tree, as_factor), len(self.found))
@@ -200,10 +204,10 @@ def _combine(symbol: str, left: _Terms, right: _Terms) -> _Terms:
 
 
 def _product(left: _Terms, right: _Terms) -> _Terms:
-    terms: _Terms = {}
-    for first in left:
-        terms.update((first | second, None) for second in right)
-        _limited(terms)
+    # Pairs may coincide, as in (a + b)^2, but not so often that this many fit the limit.
+    if len(left) * len(right) > MAX_INTERACTION_ORDER * MAX_TERMS:
+        raise OrdfuseError(_TOO_MANY)
+    terms = _limited({first | second: None for first in left for second in right})
     if max(map(len, terms), default=0) > MAX_INTERACTION_ORDER:
         raise OrdfuseError(f"An interaction may join at most {MAX_INTERACTION_ORDER} predictors.")
     return terms

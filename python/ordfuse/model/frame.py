@@ -28,7 +28,7 @@ from ordfuse.model.row_roles import (
 from ordfuse.model.spec import ModelSpec, complete_columns
 from ordfuse.model.table import Table
 from ordfuse.model.terms import plan_codings
-from ordfuse.model.variables import Factor, Variable, finite_range
+from ordfuse.model.variables import Factor, Variable
 
 Ordinals: TypeAlias = Mapping[str, Order] | Sequence[str]
 Bins: TypeAlias = Mapping[str, BinRule]
@@ -265,7 +265,7 @@ def _response(
 ) -> tuple[Floats, str | None]:
     column = formula.response.evaluate(columns)
     if not isinstance(column, Coded):
-        finite_range(formula.response, column)
+        formula.response.finite_range(column)
     if binary:
         return two_outcomes(formula.response.text, column)
     try:

@@ -25,7 +25,7 @@ from ordfuse.model.columns import (
 from ordfuse.model.formula import Predictor
 from ordfuse.model.limits import MAX_LEVELS
 from ordfuse.model.options import listing
-from ordfuse.model.variables import Factor, Numeric, Variable, count_rows, finite_range
+from ordfuse.model.variables import Factor, Numeric, Variable, count_rows
 
 Order: TypeAlias = str | Iterable[Any]
 
@@ -50,10 +50,10 @@ def learn_variable(
     ordered = order is not None or not predictor.as_factor
     if not isinstance(column, Coded) or bins is not None:
         column = as_numbers(name, column)
-        low, high = finite_range(expression, column)
+        low, high = expression.finite_range(column)
         counting = column if repeats is None else column[repeats > 0]
         if repeats is not None:
-            low, high = finite_range(expression, counting)
+            low, high = expression.finite_range(counting)
         if bins is not None:
             if order is not None and not (isinstance(order, str) and order == "sorted"):
                 raise OrdfuseError(
@@ -68,7 +68,7 @@ def learn_variable(
             return Numeric(name, expression, low, high), column
         else:
             low, high = -math.inf, math.inf
-    coded = as_coded(column)
+    coded = as_coded(name, column)
     if len(coded.levels) > MAX_LEVELS:
         coded = _without_unused(name, coded)
     if order is not None:
@@ -99,7 +99,7 @@ def learn_variable(
 
 def two_outcomes(name: str, column: Column) -> tuple[Floats, str]:
     """A yes/no response as 0 and 1, and the label of the outcome that counts as 1."""
-    coded = _without_unused(name, as_coded(column))
+    coded = _without_unused(name, as_coded(name, column))
     if coded.origin == "text":
         coded = _rearranged(coded, sorted(coded.levels, key=_natural))
     if len(coded.levels) != 2:
@@ -170,7 +170,7 @@ def _by_value(name: str, coded: Coded) -> list[Level]:
 
 def _refuse_stray_text(name: str, coded: Coded) -> None:
     is_text = np.array([numeric_value(level) is None for level in coded.levels])
-    stray = np.flatnonzero(is_text & coded.used())
+    stray = np.flatnonzero(is_text)
     numbers = len(is_text) - is_text.sum()
     rare = is_text[coded.codes].sum() <= max(1, len(coded.codes) // 10)
     if len(stray) and numbers > 1 and (rare or numbers > 10 * len(stray)):

@@ -10,7 +10,6 @@ import pandas as pd
 from ordfuse.errors import OrdfuseError
 from ordfuse.model.columns import Coded, Column, Floats, as_numbers
 from ordfuse.model.expression import Expression
-from ordfuse.model.variables import finite_range
 from ordfuse.presentation.formats import counted
 
 
@@ -24,7 +23,7 @@ def column_name(option: str, name: object) -> str:
 def read_weights(name: str, column: Column, frequency: bool) -> Floats:
     """A complete column as case weights."""
     weights = as_numbers(name, column)
-    low, high = finite_range(Expression(name), weights)
+    low, high = Expression(name).finite_range(weights)
     if low < 0:
         rows = counted(int((weights < 0).sum()), "row")
         raise OrdfuseError(

@@ -17,7 +17,7 @@ from ordfuse.model.columns import Column, Flags, as_numbers, missing_rows, read_
 from ordfuse.model.options import listing
 from ordfuse.model.table import Table
 from ordfuse.model.terms import Coding, Term
-from ordfuse.model.variables import Factor, Variable, finite_range
+from ordfuse.model.variables import Factor, Variable
 from ordfuse.presentation.formats import counted
 
 
@@ -131,7 +131,7 @@ class ModelSpec:
                 if variable.cuts is None:
                     continue
             numbers = as_numbers(name, column)
-            finite_range(variable.expression, numbers)
+            variable.expression.finite_range(numbers)
             outside |= (numbers < variable.low) | (numbers > variable.high)
             values.setdefault(name, numbers)
         for term in self.terms:

@@ -55,7 +55,8 @@ class Term:
         """The term as a formula would have it."""
         if self.coding.baseline_of is not None:
             return self.column_names[0]
-        return ":".join(self.coding.variables) or INTERCEPT
+        ones = f"({INTERCEPT})" if INTERCEPT in self._known else INTERCEPT
+        return ":".join(self.coding.variables) or ones
 
     @property
     def kind(self) -> Literal["intercept", "numeric", "ordinal", "nominal", "interaction"]:
@@ -81,7 +82,7 @@ class Term:
             for each in self.variables
         ]
         # As in R, the first variable changes fastest.
-        names = [":".join(reversed(cell)) or INTERCEPT for cell in product(*reversed(parts))]
+        names = [":".join(reversed(cell)) or self.name for cell in product(*reversed(parts))]
         if groups is None:
             return names
         return [names[groups.index(code) - 1] for code in range(1, max(groups) + 1)]
@@ -144,11 +145,11 @@ def plan_codings(
     """R's rule: a factor loses its first level where an earlier term spans the term's rest."""
     codings = [Coding(())] if formula.has_intercept else []
     has_baseline = formula.has_intercept
+    sets = [set(term) for term in formula.terms]
     for place, term in enumerate(formula.terms):
         factors = [name for name in term if isinstance(variables[name], Factor)]
         if len(term) > 1:
-            earlier = [set(other) for other in formula.terms[:place]]
-            spanned = [x for x in factors if any(set(term) - {x} <= other for other in earlier)]
+            spanned = [x for x in factors if any(map((sets[place] - {x}).issubset, sets[:place]))]
             if factors and not has_baseline:
                 spanned, has_baseline = [x for x in spanned if x != factors[0]], True
             codings.append(Coding(term, tuple(name for name in factors if name not in spanned)))

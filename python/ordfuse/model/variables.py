@@ -15,7 +15,6 @@ from ordfuse.model.columns import Codes, Column, Floats, Level, as_coded, as_num
 from ordfuse.model.expression import Expression
 from ordfuse.model.limits import MAX_LEVELS
 from ordfuse.model.options import listing
-from ordfuse.presentation.formats import counted
 
 
 @dataclass(frozen=True)
@@ -117,10 +116,10 @@ class Factor:
         """The codes of complete new values, matched by label."""
         if self.cuts is not None:
             numbers = as_numbers(self.name, column)
-            finite_range(self.expression, numbers)
+            self.expression.finite_range(numbers)
             places: Codes = np.searchsorted(self.cuts, numbers, "right")
         else:
-            coded = as_coded(column)
+            coded = as_coded(self.name, column)
             found = positions(coded.levels, list(self.declared))
             unseen = [coded.levels[at] for at in np.flatnonzero((found < 0) & coded.used())]
             if unseen:
@@ -145,20 +144,3 @@ Variable: TypeAlias = Numeric | Factor
 def count_rows(codes: Codes, levels: int, repeats: Floats | None) -> list[int]:
     """Rows per level, each counted `repeats` times."""
     return [int(count) for count in np.bincount(codes, repeats, levels).tolist()]
-
-
-def finite_range(expression: Expression, values: Floats) -> tuple[float, float]:
-    """The least and greatest value, all of which must be finite."""
-    low, high = float(values.min(initial=math.inf)), float(values.max(initial=-math.inf))
-    if len(values) and not (math.isfinite(low) and math.isfinite(high)):
-        rows = counted(int((~np.isfinite(values)).sum()), "row")
-        if expression.is_column:
-            raise OrdfuseError(
-                f"Column {expression.text!r} is infinite in {rows}. "
-                "Correct those values or set them to missing."
-            )
-        raise OrdfuseError(
-            f"{expression.text} is infinite or undefined in {rows}. Look in "
-            f"{listing(expression.columns)} for zeros, negative or infinite values."
-        )
-    return low, high

@@ -67,7 +67,8 @@ impl Fit {
         let along = added.coordinates(&self.residuals);
         let explained = dot(&along, &along);
         let statistic = if sampled {
-            let scores = projection.weighted(&self.residuals);
+            let score = |row: usize| self.score(row, self.residuals[row]);
+            let scores: Vec<f64> = (0..fitted.len()).map(score).collect();
             let (root, kept) = (
                 added.sandwich(&scores, Dependence::Independent)?,
                 &added.factor.kept,

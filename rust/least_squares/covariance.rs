@@ -57,6 +57,11 @@ impl Fit {
         rows.chunk_by(|&a, &b| labels[a] == labels[b]).count()
     }
 
+    /// One score whose square is the sum of the squared scores of a row's independent copies.
+    pub(super) fn score(&self, row: usize, error: f64) -> f64 {
+        self.copies(row).sqrt() * self.precision(row) * error
+    }
+
     fn independent_scores(&self, correction: Correction) -> Result<Vec<f64>> {
         let power = match correction {
             Correction::Hc0 | Correction::Hc1 => 0.0,
@@ -79,7 +84,7 @@ impl Fit {
                     false => spread,
                 };
             }
-            scores.push(self.copies(row).sqrt() * self.precision(row) * error);
+            scores.push(self.score(row, error));
         }
         Ok(scores)
     }

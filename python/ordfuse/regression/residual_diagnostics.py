@@ -14,7 +14,7 @@ import pandas as pd
 from ordfuse import _core
 from ordfuse.errors import OrdfuseError
 from ordfuse.model.columns import Floats
-from ordfuse.presentation import formats
+from ordfuse.presentation import Document, formats
 from ordfuse.regression.covariance import f_p_value
 from ordfuse.regression.diagnostics import ALPHA, Diagnostics, Finding
 
@@ -129,6 +129,16 @@ class LeastSquaresDiagnostics(InfluenceDiagnostics):
         self._errors = fit.errors
         sampling = fit.spec.weights is not None and not fit.frame.frequency
         super().__init__(fit, solution, sampling and fit.errors.se != "classical", None)
+
+    def summary(self) -> Document:
+        """The findings, the tests and the collinearity."""
+        document = super().summary()
+        if self._frame.time is None and "serial dependence" in self._tests:
+            document.paragraph(
+                "The serial tests follow the table's order, so a sorted table fails them. "
+                "If the rows have an order in time, name its column as time."
+            )
+        return document
 
     @cached_property
     def _shape(self) -> tuple[float, float, float]:

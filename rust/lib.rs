@@ -8,7 +8,6 @@ pub mod error;
 mod hash;
 pub mod least_squares;
 pub mod linalg;
-pub mod linalg;
 pub mod logistic;
 pub mod quantile;
 pub mod sample;

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 import unicodedata
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -24,7 +24,7 @@ _GAPS_AMONG_NUMBERS = _GAPS | {"None"}
 _TRUTH = {"true": True, "false": False}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")
 _PLAIN_NUMBERS = re.compile(r"[0-9eE+\-.\n]*")
-_IDENTIFIER = re.compile(r"0\d.*|\d{16,}|\+.*")  # as a number it would lose some of its characters
+_IDENTIFIER = re.compile(r"^ *(0\d|\d{16}|\+)", re.MULTILINE)  # a number would lose characters
 _MOST_BANDS = 20  # with more distinct values than this, "12 kg" is a measurement and not a level
 _EVIDENCE_ROWS = 5_000
 
@@ -49,18 +49,8 @@ class Column:
         return [text for text in self.texts if text not in _GAPS_AMONG_NUMBERS]
 
     @cached_property
-    def plain_numbers(self) -> list[float] | None:
-        """The quick way for the usual column: all its values in Python's own notation."""
-        if _PLAIN_NUMBERS.fullmatch("\n".join(self.values)):
-            with contextlib.suppress(ValueError):
-                return list(map(float, self.values))
-        return None
-
-    @cached_property
     def words(self) -> list[str]:
         """The values that are not numbers."""
-        if self.plain_numbers is not None:
-            return []
         return [text for text in self.values if not numbers.is_number(text)]
 
     def counts(self, texts: Sequence[str]) -> dict[str, int]:
@@ -86,8 +76,11 @@ class CellReader:
     separator: str | None = None  # None in a workbook
     written_by_r: bool = False
 
-    def as_found(self, column: Column) -> pd.Series[Any]:
+    def as_found(self, cells: pd.Series[Any], missing: Sequence[Hashable]) -> pd.Series[Any]:
         """The type that the cells have in common, or an error if a few of them have another."""
+        if (plain := self._plain_numbers(cells, missing)) is not None:
+            return plain
+        column = Column(cells, missing)
         if not column.words:
             return self._as_numbers(column)
         _refuse_stray_words(column)
@@ -113,17 +106,36 @@ class CellReader:
             matched |= {t: found[s] for t, s in zip(rest, spelled, strict=True) if s in found}
         return column.expand({text: text for text in rest} | matched, object)
 
-    def as_bystander(self, column: Column) -> pd.Series[Any]:
+    def as_bystander(self, cells: pd.Series[Any]) -> pd.Series[Any]:
         """A column that is only passed along: numbers where nothing is lost, else the cells."""
-        if not column.words and not any(map(_IDENTIFIER.fullmatch, column.values)):
+        numeric = not _IDENTIFIER.search("\n".join(cells.dropna().tolist()))
+        if numeric and (plain := self._plain_numbers(cells, ())) is not None:
+            return plain
+        column = Column(cells)
+        if numeric and not column.words:
             with contextlib.suppress(OrdfuseError):
                 return self._as_numbers(column)
         return column.expand({text: text for text in column.texts})
 
+    def _plain_numbers(
+        self, cells: pd.Series[Any], missing: Sequence[Hashable]
+    ) -> pd.Series[Any] | None:
+        """The quick way for the usual column, whose numbers are in Python's own notation."""
+        present = ~cells.isin(["", None, *_GAPS_AMONG_NUMBERS]).to_numpy()
+        texts = cells.to_numpy()[present]
+        joined = "\n".join(texts)
+        if not _PLAIN_NUMBERS.fullmatch(joined) or ("." in joined and not self._has_point(texts)):
+            return None
+        whole = present.all() and not any(mark in joined for mark in ".eE")
+        try:
+            values = pd.Series(texts.astype(np.int64 if whole else float), np.flatnonzero(present))
+        except (ValueError, OverflowError):
+            return None
+        codes = [key for code in missing if isinstance(key := level_key(str(code)), float)]
+        return values[~values.isin(codes)].reindex(range(len(cells)))
+
     def _as_numbers(self, column: Column) -> pd.Series[Any]:
-        values = column.plain_numbers
-        if values is None or not self._point_is_decimal(column):
-            values = self._parse(column, column.values)
+        values = self._parse(column, column.values)
         found = column.expand(dict(zip(column.values, values, strict=True)), float)
         if not found.hasnans and all(text.lstrip("+-").isdecimal() for text in column.values):
             with contextlib.suppress(OverflowError):
@@ -134,10 +146,11 @@ class CellReader:
     def _implies_point(self) -> bool:
         return self.decimal is None and self.separator in (",", None)
 
-    def _point_is_decimal(self, column: Column) -> bool:
+    def _has_point(self, texts: Iterable[str]) -> bool:
+        """Whether the points in these numbers are decimal ones."""
         if self.decimal is not None or self._implies_point:
             return self.decimal != ","
-        return "." in map(numbers.proven_mark, column.values)
+        return "." in map(numbers.proven_mark, texts)
 
     def _parse(self, column: Column, texts: Sequence[str]) -> list[float]:
         # Between commas, "1,2" is as likely to be two ticked boxes as a number.

@@ -6,9 +6,9 @@ A cell past the end of a short line is missing; an empty cell is "".
 import csv
 import io
 from collections.abc import Collection
-from itertools import zip_longest
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from ordfuse.errors import OrdfuseError
@@ -20,6 +20,7 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _ANY_UNTIDINESS = 100.0
 _SEPARATORS = [",", ";", "\t", "|"]
 _SAMPLE_LINES = 60
+_MOST_EMPTINESS = 20  # cells per character, so that one very long line cannot fill the memory
 
 
 def decode(path: Path, encoding: str | None) -> str:
@@ -67,13 +68,17 @@ def delimited_grid(text: str, separator: str) -> pd.DataFrame:
         io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
     )
     try:
-        rows = {reader.line_num: row for row in reader}  # noqa: B035 (it advances)
+        # Tuples, unlike lists, are not scanned again and again by the garbage collector.
+        rows = {reader.line_num: tuple(row) for row in reader}  # noqa: B035 (it advances)
     except csv.Error as error:
         raise OrdfuseError(
             f"A quotation mark is out of place on or before line {reader.line_num} ({error})."
         ) from error
-    columns = dict(enumerate(zip_longest(*rows.values())))
-    return pd.DataFrame(columns, index=list(rows), dtype=object)
+    width = max(map(len, rows.values()), default=0)
+    if len(rows) * width > _MOST_EMPTINESS * (len(text) + 10_000):
+        raise OrdfuseError(f"The file is not a table: only a few lines have its {width:,} cells.")
+    padded = [row + (None,) * (width - len(row)) for row in rows.values()]
+    return pd.DataFrame(np.array(padded, dtype=object), index=list(rows), dtype=object)
 
 
 def workbook_grid(

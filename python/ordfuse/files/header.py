@@ -85,7 +85,7 @@ def _line_naming(top: pd.DataFrame, wanted: Collection[str]) -> int | None:
     if len(keys) < 2:  # one name alone may be the title
         return None
     hits = top.apply(lambda row: len(keys.intersection(map(_name_key, row))), axis=1)
-    return int(top.index[hits.argmax()]) if 2 * hits.max() > len(keys) else None
+    return int(top.index[int(hits.argmax())]) if 2 * hits.max() > len(keys) else None
 
 
 def _first_full_line(top: pd.DataFrame) -> int:
@@ -94,8 +94,8 @@ def _first_full_line(top: pd.DataFrame) -> int:
     shares = filled.tail(len(top) // 2 + 1).mean()
     busy = filled.loc[:, shares >= min(0.5, shares.max())]
     full = busy.iloc[:, -1] & (2 * busy.sum(axis=1) >= busy.shape[1])
-    line = int(top.index[full.argmax()])
-    cells = top[top.index == line].stack()
+    line = int(top.index[int(full.argmax())])
+    cells = pd.Series(top.loc[line].to_numpy(), dtype=object)
     numbers = cells[cells != ""].str.fullmatch(_NUMBER_BUT_NO_YEAR)
     if numbers.mean() >= 0.5 or (numbers.any() and line != top.index[0]):
         raise OrdfuseError(

@@ -136,11 +136,13 @@ def _from_grid(
 
     def convert(name: str, cells: pd.Series[Any]) -> pd.Series[Any]:
         if name not in needed:
-            return reader.as_bystander(Column(cells))
-        column, order = Column(cells, options.missing_in(name)), request.levels.get(name, "")
+            return reader.as_bystander(cells)
+        missing, order = options.missing_in(name), request.levels.get(name, "")
         if not isinstance(order, str):
-            return reader.as_levels(column, order)
-        return reader.as_text(column) if name in options.text else reader.as_found(column)
+            return reader.as_levels(Column(cells, missing), order)
+        if name in options.text:
+            return reader.as_text(Column(cells, missing))
+        return reader.as_found(cells, missing)
 
     return _assemble(
         [

@@ -61,6 +61,15 @@ def test_each_fault_is_named_until_its_remedy_is_applied():
     assert kinds(data) == ["leverage"]
 
 
+def test_an_outlier_is_not_taken_for_curvature():
+    data = clean(100, 0)
+    data.loc[data["y"].idxmax(), "y"] = 1000
+    fit = ordfuse.ols("y ~ x + z + g", data)
+    assert fit.diagnostics().tests.set_index("test").loc["RESET", "p_value"] < 0.001
+    assert "curvature" not in kinds(data)
+    assert "outlier" in kinds(data)
+
+
 def test_a_sorted_file_is_not_a_time_series():
     assert kinds(clean(500, 0).sort_values("noise")) == []
 

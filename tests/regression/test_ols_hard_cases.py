@@ -174,6 +174,7 @@ def test_estimates_remain_where_standard_errors_cannot(rows, options, reason):
         with pytest.raises(OrdfuseError, match=reason):
             ask()
     assert reason in fit.summary()
+    assert ("a coefficient for every row" in fit.summary()) == (rows <= 3)
     assert reason in restore(fit.spec, fit.state()).summary()
 
 

@@ -17,6 +17,7 @@ from ordfuse.model import ModelFrame, ModelSpec, NewRows
 from ordfuse.model.columns import Flags, Floats
 from ordfuse.model.options import choose
 from ordfuse.presentation import Document, Summarized
+from ordfuse.presentation.formats import counted
 from ordfuse.regression import hypotheses
 from ordfuse.regression.covariance import Covariance, check_level, read_array
 from ordfuse.regression.diagnostics import Diagnostics, Finding
@@ -279,8 +280,9 @@ class Regression(Summarized, ABC):
         """Or the reason why there is none."""
         if self.nobs <= self.rank:
             return (
-                f"There are no standard errors: {self.rank:,} coefficients leave no spare degrees "
-                f"of freedom in {self.nobs:,} rows. Use fewer terms or more rows."
+                f"There are no standard errors: with {counted(self.rank, 'coefficient')} in "
+                f"{counted(self.nobs, 'row')} there are no spare degrees of freedom. "
+                "Use fewer terms or more rows."
             )
         try:
             return self._estimate_covariance()

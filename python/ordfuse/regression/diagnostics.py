@@ -123,10 +123,16 @@ class Diagnostics(Summarized):
         return []
 
     def _find(self) -> Iterator[Finding]:
-        if self._fit.nobs > self._fit.rank:
-            yield from self._high_leverage()
-            yield from self._collinear_terms()
-            yield from self._few_clusters()
+        if self._fit.nobs <= self._fit.rank:
+            yield Finding(
+                "saturated",
+                "The model has a coefficient for every row, so it would fit any response exactly.",
+                "Nothing about it can be checked until it has fewer terms or more rows.",
+            )
+            return
+        yield from self._high_leverage()
+        yield from self._collinear_terms()
+        yield from self._few_clusters()
 
     @cached_property
     def _inflation(self) -> Floats:

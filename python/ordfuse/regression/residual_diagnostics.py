@@ -159,8 +159,10 @@ class LeastSquaresDiagnostics(InfluenceDiagnostics):
         yield "normality", _Test.chi_squared("Jarque-Bera", statistic, 2, size)
 
     def _find(self) -> Iterator[Finding]:
-        yield from super()._find()
         outliers = list(self._outliers())
+        for finding in super()._find():
+            if finding.kind != "curvature" or not outliers or self._bends_beyond_outliers():
+                yield finding
         yield from outliers
         test = self._failed("unequal variance", _VARIANCE_SPREAD)
         if test and self._errors.se == "classical":
@@ -186,6 +188,11 @@ class LeastSquaresDiagnostics(InfluenceDiagnostics):
                 f"{kurtosis:.1f} {test.evidence()}. Intervals for a new observation do not hold.",
                 "Transform the response, or use median regression (rq).",
             )
+
+    def _bends_beyond_outliers(self) -> bool:
+        """A few wild responses can fake a bend in the usual RESET, but not in the robust one."""
+        check = self._solution.curvature(True)
+        return check is not None and f_p_value(check[0], check[1], math.inf) < ALPHA
 
     def _outliers(self) -> Iterator[Finding]:
         from scipy.special import stdtrit

@@ -63,7 +63,7 @@ class Column:
 
     def expand(self, values: Mapping[str, object], dtype: Any = None) -> pd.Series[Any]:
         """Every row's value. A text that `values` lacks is missing."""
-        distinct = pd.Series([values.get(text) for text in self._texts], dtype=dtype)
+        distinct = pd.Series([values.get(text, np.nan) for text in self._texts], dtype=dtype)
         return distinct.take(self._codes).reset_index(drop=True)
 
 

@@ -1,0 +1,20 @@
+"""Solving a fit's problem again in R, through rpy2."""
+
+from __future__ import annotations
+
+from ordfuse.crosschecking.problems import problems_of
+from ordfuse.crosschecking.r_process import solve_in_r
+from ordfuse.crosschecking.result import Crosscheck, judge
+
+__all__ = ["Crosscheck", "crosscheck"]
+
+
+def crosscheck(fit: object) -> Crosscheck:
+    """Solve the problem of a fit from `ols`, `rq` or `fuse` with R's own tools, and compare.
+
+    R gets the raw columns and builds its own design. For `fuse` it solves the penalised problem
+    at the fit's lambda and weights, and the refit on the fit's groups. This needs R and rpy2.
+    """
+    problems = problems_of(fit)
+    rows = [row for each in problems for row in judge(each, solve_in_r(each.for_r()))]
+    return Crosscheck.of(problems[0].frame.spec.formula, rows)

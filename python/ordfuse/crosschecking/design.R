@@ -1,0 +1,107 @@
+# R's own design matrix, from the raw columns. The model arrives as data (see model.py): no name or
+# label is ever parsed as R code.
+
+# By the names that NumPy gives them.
+functions <- list(
+  log = log, log2 = log2, log10 = log10, log1p = log1p, exp = exp, expm1 = expm1, sqrt = sqrt,
+  square = function(x) x^2, absolute = abs, sin = sin, cos = cos, arcsinh = asinh, floor = floor,
+  ceil = ceiling, round = round, minimum = pmin, maximum = pmax, positive = `+`, negative = `-`,
+  add = `+`, subtract = `-`, multiply = `*`, divide = `/`, power = `^`, floor_divide = `%/%`,
+  remainder = `%%`, less = `<`, less_equal = `<=`, greater = `>`, greater_equal = `>=`,
+  equal = `==`, not_equal = `!=`, logical_and = `&`, logical_or = `|`,
+  "<lambda>" = log # with a base
+)
+
+evaluate <- function(node, columns, as_text = FALSE) {
+  if (!is.null(node$constant)) {
+    return(node$constant)
+  }
+  if (!is.null(node$column)) {
+    column <- columns[[node$column]]
+    if (is.null(column$codes)) {
+      return(column$numbers)
+    }
+    return(unlist(if (as_text) column$labels else column$numbers)[column$codes])
+  }
+  with_text <- any(vapply(node$arguments, function(each) is.character(each$constant), TRUE))
+  arguments <- lapply(node$arguments, evaluate, columns, with_text)
+  as.numeric(do.call(functions[[node$call]], arguments))
+}
+
+predictor <- function(variable, columns) {
+  levels <- unlist(variable$levels)
+  values <- evaluate(variable$expression, columns, is.character(levels))
+  if (is.null(levels)) {
+    return(values)
+  }
+  if (!is.null(variable$cuts)) values <- findInterval(values, variable$cuts)
+  # R refuses a factor with one level, so such a factor gets a spare one, dropped again below.
+  spare <- if (length(levels) == 1) "spare"
+  factor(match(values, levels), c(seq_along(levels), spare), ordered = variable$ordered)
+}
+
+step_contrasts <- function(values) {
+  steps <- outer(seq_len(nlevels(values)), 2:nlevels(values), ">=") + 0
+  colnames(steps) <- levels(values)[-1]
+  steps
+}
+
+# One block of columns per term. A term with one factor, if that is ordered, gets steps.
+term_blocks <- function(model, data) {
+  # Naming every variable first fixes their order within interactions.
+  everything <- sprintf("(%s)", paste(names(data), collapse = " + "))
+  labels <- vapply(model$terms, function(term) paste0("v", term$variables, collapse = ":"), "")
+  parts <- c(paste(everything, "-", everything), labels)
+  terms <- terms(reformulate(parts, intercept = model$intercept), keep.order = TRUE)
+  frame <- model.frame(terms, data, na.action = na.fail)
+  factors <- Filter(is.factor, data)
+  expand <- function(contrast) {
+    model.matrix(terms, frame, if (length(factors)) lapply(factors, contrast))
+  }
+  dummies <- function(values) contr.treatment(levels(values))
+  by_level <- expand(dummies)
+  by_step <- expand(function(values) (if (is.ordered(values)) step_contrasts else dummies)(values))
+  lapply(seq_along(model$terms), function(at) {
+    own <- Filter(is.factor, data[model$terms[[at]]$variables])
+    x <- if (length(own) == 1) by_step else by_level
+    x[, attr(x, "assign") == at & !grepl("spare", colnames(x)), drop = FALSE]
+  })
+}
+
+# Takes R's block to the columns that were fitted: with a baseline, reordered, or merged.
+reshape_block <- function(block, term) {
+  baseline <- NULL
+  if (term$baseline) { # without an intercept R gives the first factor one dummy per level
+    baseline <- rowSums(block)
+    block <- block[, -1, drop = FALSE]
+    if (term$steps) block <- block %*% lower.tri(diag(ncol(block)), diag = TRUE)
+  }
+  if (!is.null(term$order)) {
+    place <- match(block %*% seq_len(ncol(block)), term$order)
+    block <- outer(place, seq_len(ncol(block)), ">") + 0
+  } else if (!is.null(term$groups) && term$steps) {
+    block <- block[, diff(term$groups) != 0, drop = FALSE]
+  } else if (!is.null(term$groups)) {
+    block <- block %*% outer(term$groups[-1], seq_len(max(term$groups)), "==")
+  }
+  cbind(baseline, block)
+}
+
+build_rows <- function(model) {
+  y <- evaluate(model$response, model$columns, is.character(model$event))
+  if (!is.null(model$event)) y <- as.numeric(y == model$event)
+  blocks <- if (model$intercept) list(rep(1, length(y)))
+  if (length(model$terms)) {
+    data <- lapply(model$variables, predictor, model$columns)
+    data <- list2DF(setNames(data, paste0("v", seq_along(data))))
+    blocks <- c(blocks, Map(reshape_block, term_blocks(model, data), model$terms))
+  }
+  weights <- if (is.null(model$weights)) rep(1, length(y)) else model$weights
+  counted <- weights > 0
+  x <- unname(do.call(cbind, blocks))
+  # Weights of mean 1 keep the peers' absolute tolerances meaningful.
+  list(
+    x = x[counted, , drop = FALSE], y = y[counted],
+    weights = weights[counted] / mean(weights[counted]), total = sum(weights)
+  )
+}

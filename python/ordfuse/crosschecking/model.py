@@ -1,0 +1,91 @@
+"""A model as plain data for design.R: raw columns, and the user's description of them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ordfuse.model import ModelFrame
+from ordfuse.model.columns import Coded, Column, numeric_value, positions
+from ordfuse.model.expression import Expression, _Call, _Name, _Node
+from ordfuse.model.formula import parse_formula
+from ordfuse.model.variables import Factor, Variable
+
+
+def doubles(values: Any) -> bytes:
+    """What becomes a numeric vector in R."""
+    return np.asarray(values, dtype=np.float64).tobytes()
+
+
+def describe_model(frame: ModelFrame, orders: Mapping[str, Sequence[int]]) -> dict[str, Any]:
+    """`orders` names the nominal terms whose columns are steps along an order of their codes."""
+    spec, sources = frame.spec, frame.sources
+    names = list(spec.variables)
+    with_baseline = {coding.baseline_of for coding in spec.codings}
+    response = parse_formula(spec.formula, tuple(sources)).response
+    event: str | float | None = spec.event
+    if spec.event is not None and _labels_of(response, sources) is None:
+        event = {"True": 1.0}.get(spec.event) or float(spec.event)
+    return {
+        "columns": [_column(column) for column in sources.values()],
+        "response": _node(response.tree, list(sources)),
+        "event": event,
+        "weights": None if frame.weights is None else doubles(frame.weights),
+        "intercept": spec.has_intercept,
+        "variables": [_variable(each, sources) for each in spec.variables.values()],
+        "terms": [
+            {
+                "variables": doubles([names.index(name) + 1 for name in term.coding.variables]),
+                "baseline": term.name in with_baseline,
+                "steps": term.steps,
+                "groups": None if term.coding.groups is None else doubles(term.coding.groups),
+                "order": doubles(orders[term.name]) if term.name in orders else None,
+            }
+            for term in spec.terms
+            if term.kind != "intercept"
+        ],
+    }
+
+
+def _column(column: Column) -> dict[str, Any]:
+    if not isinstance(column, Coded):
+        return {"numbers": doubles(column)}
+    numbers = map(numeric_value, column.levels)
+    return {
+        "codes": doubles(column.codes.astype(np.int64) + 1),
+        "labels": [str(level) for level in column.levels],
+        "numbers": doubles([math.nan if number is None else number for number in numbers]),
+    }
+
+
+def _labels_of(expression: Expression, sources: Mapping[str, Column]) -> Coded | None:
+    column = sources[expression.text] if expression.is_column else None
+    return column if isinstance(column, Coded) else None
+
+
+def _variable(variable: Variable, sources: Mapping[str, Column]) -> dict[str, Any]:
+    described = {"expression": _node(variable.expression.tree, list(sources))}
+    if not isinstance(variable, Factor):
+        return described
+    levels: Sequence[str | float | None]
+    if variable.cuts is not None:
+        levels = list(variable.observed)
+    elif (column := _labels_of(variable.expression, sources)) is not None:
+        # As the column spells them: an order may give 2 for the text "2".
+        levels = [str(column.levels[at]) for at in positions(variable.levels, column.levels)]
+    else:
+        levels = [numeric_value(level) for level in variable.levels]
+    cuts = None if variable.cuts is None else doubles(variable.cuts)
+    return {**described, "levels": levels, "cuts": cuts, "ordered": variable.ordered}
+
+
+def _node(node: _Node, columns: list[str]) -> dict[str, Any]:
+    if isinstance(node, _Name):
+        return {"column": columns.index(node.name) + 1}
+    if isinstance(node, _Call):
+        arguments = [_node(argument, columns) for argument in node.arguments]
+        return {"call": node.function.__name__, "arguments": arguments}
+    return {"constant": node}

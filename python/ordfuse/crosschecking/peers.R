@@ -1,0 +1,143 @@
+# Solves one problem with each peer that can. A problem has the rows from design.R, a loss, and per
+# column a penalty on the scale of the mean loss and a sign. Each solver returns coefficients.
+
+largest_for_simplex <- 20000 # beyond this many rows, quantreg's simplex takes minutes
+
+losses <- list(
+  quantile = function(p, linear) (p$y - linear) * (p$tau - (p$y < linear)),
+  squared = function(p, linear) (p$y - linear)^2 / 2,
+  logistic = function(p, linear) -plogis((2 * p$y - 1) * linear, log.p = TRUE)
+)
+
+objective <- function(p, coef) {
+  if (any(p$signs * coef < 0)) {
+    return(Inf)
+  }
+  penalties <- p$penalty * abs(coef)^p$power
+  mean(p$weights * losses[[p$loss]](p, drop(p$x %*% coef))) + sum(penalties[coef != 0])
+}
+
+# A penalty is a pair of rows with response 0, whose check losses add up to an absolute value.
+by_rq <- function(p) {
+  penalties <- diag(p$penalty * length(p$y), ncol(p$x))[p$penalty > 0, , drop = FALSE]
+  x <- rbind(p$x, penalties, -penalties)
+  y <- c(p$y, numeric(2 * nrow(penalties)))
+  weights <- c(p$weights, rep(1, 2 * nrow(penalties)))
+  fit <- if (any(p$signs != 0)) {
+    held <- diag(p$signs, ncol(x))[p$signs != 0, , drop = FALSE]
+    zero <- numeric(nrow(held))
+    quantreg::rq.fit.fnc(x * weights, y * weights, held, zero, p$tau, eps = 1e-9)
+  } else if (nrow(x) <= largest_for_simplex) {
+    quantreg::rq(y ~ x + 0, p$tau, weights = weights, method = "br")
+  } else {
+    quantreg::rq(y ~ x + 0, p$tau, weights = weights, method = "fn", eps = 1e-9)
+  }
+  fit$coefficients
+}
+
+# rq.fit.lasso adds half its lambda to the summed loss, and takes no weights.
+by_lasso <- function(p) {
+  lambda <- 2 * length(p$y) * p$penalty
+  quantreg::rq.fit.lasso(p$x * p$weights, p$y * p$weights, p$tau, lambda, eps = 1e-9)$coefficients
+}
+
+by_rqpen <- function(p) {
+  fit <- rqPen::rq.pen(p$x[, -1], p$y, p$tau,
+    lambda = 1, penalty.factor = p$penalty[-1], weights = p$weights, scalex = FALSE,
+    alg = if (nrow(p$x) <= largest_for_simplex) "br" else "fn",
+    coef.cutoff = 0, lambda.discard = FALSE
+  )
+  fit$models[[1]]$coefficients
+}
+
+by_lm <- function(p) lm(p$y ~ p$x + 0, weights = p$weights, tol = 1e-11)$coefficients
+
+by_glm <- function(p) {
+  glm(p$y ~ p$x + 0, quasibinomial, weights = p$weights, epsilon = 1e-12, maxit = 100)$coefficients
+}
+
+# Each coefficient is a positive part less a negative one, which makes an L1 penalty smooth.
+by_optim <- function(p) {
+  share <- p$weights / length(p$y)
+  coef_of <- function(parts) drop(matrix(parts, ncol = 2) %*% c(1, -1))
+  value <- function(parts) {
+    linear <- drop(p$x %*% coef_of(parts))
+    sum(share * losses[[p$loss]](p, linear)) + sum(p$penalty * parts^p$power)
+  }
+  gradient <- function(parts) {
+    linear <- drop(p$x %*% coef_of(parts))
+    expected <- if (p$loss == "logistic") plogis(linear) else linear
+    slope <- drop(crossprod(p$x, share * (expected - p$y)))
+    c(slope, -slope) + p$penalty * p$power * parts^(p$power - 1)
+  }
+  scale <- 1 / sqrt(colSums(share * p$x^2))
+  fit <- optim(numeric(2 * ncol(p$x)), value, gradient,
+    method = "L-BFGS-B", lower = 0, upper = ifelse(c(p$signs, -p$signs) < 0, 0, Inf),
+    control = list(parscale = c(scale, scale), factr = 0, maxit = 10000, lmm = 50)
+  )
+  coef_of(fit$par)
+}
+
+peers_for <- function(p) {
+  penalised <- any(p$penalty > 0)
+  signed <- any(p$signs != 0)
+  if (p$loss != "quantile" && (penalised || signed)) {
+    return(list("stats::optim" = by_optim))
+  }
+  # rq.pen adds an intercept of its own, and wants two columns beside it.
+  suits_rqpen <- ncol(p$x) > 2 && all(p$x[, 1] == 1) && p$penalty[1] == 0
+  switch(p$loss,
+    squared = list("stats::lm" = by_lm),
+    logistic = list("stats::glm" = by_glm),
+    quantile = c(
+      if (signed) list("quantreg::rq.fit.fnc" = by_rq) else list("quantreg::rq" = by_rq),
+      if (penalised && !signed && ncol(p$x) > 1) list("quantreg::rq.fit.lasso" = by_lasso),
+      if (penalised && !signed && suits_rqpen) list("rqPen::rq.pen" = by_rqpen)
+    )
+  )
+}
+
+# Leaves out the columns that are held at zero, and the free ones that earlier ones span.
+solvable_columns <- function(p) {
+  free <- which(p$penalty == 0 & p$signs == 0)
+  decomposition <- qr(p$x[, free, drop = FALSE], tol = 1e-11)
+  aliased <- free[decomposition$pivot[seq_along(free) > decomposition$rank]]
+  setdiff(which(is.finite(p$penalty)), aliased)
+}
+
+answer_of <- function(peer, solver, p, reduced, kept) {
+  package <- sub("::.*", "", peer)
+  if (!requireNamespace(package, quietly = TRUE)) {
+    return(list(peer = peer))
+  }
+  answer <- tryCatch(
+    {
+      coef <- replace(numeric(ncol(p$x)), kept, suppressWarnings(solver(reduced)))
+      coef[is.na(coef) | p$signs * coef < 0] <- 0 # an interior point may end a hair outside
+      list(
+        objective = objective(p, coef),
+        difference = max(abs(coef - p$coef)),
+        shift = max(abs(coef - p$coef) * apply(abs(p$x), 2, max))
+      )
+    },
+    error = function(error) list(failure = conditionMessage(error))
+  )
+  c(list(peer = peer, version = as.character(packageVersion(package))), answer)
+}
+
+solve_problem <- function(problem) {
+  p <- c(build_rows(problem$model), problem[names(problem) != "model"])
+  if (ncol(p$x) != length(p$coef)) {
+    stop("R's design has ", ncol(p$x), " columns, and the fit has ", length(p$coef), ".")
+  }
+  kept <- solvable_columns(p)
+  reduced <- p
+  reduced$x <- p$x[, kept, drop = FALSE]
+  reduced[c("penalty", "signs")] <- list(p$penalty[kept], p$signs[kept])
+  peers <- peers_for(reduced)
+  list(
+    ours = objective(p, p$coef),
+    total = p$total,
+    answers = unname(Map(answer_of, names(peers), peers, list(p), list(reduced), list(kept)))
+  )
+}

@@ -1,0 +1,115 @@
+"""The verdicts of a cross-check."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from ordfuse.crosschecking.problems import Problem
+from ordfuse.presentation import Document, Summarized, formats
+
+AGREES = "agrees"
+OTHER_VERTEX = "same optimum at another vertex"
+DISAGREES = "disagrees"
+NOT_INSTALLED = "not installed"
+FAILED = "peer failed"
+
+_SAME_OBJECTIVE = 1e-8  # relative
+_SAME_COEFFICIENTS = 1e-6  # in the fitted values, relative to the largest response
+_ROUNDING = 1e-14  # of a residual, relative to the response: a perfect fit has no other scale
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Crosscheck(Summarized):
+    """`table` has one row per problem and peer.
+
+    `objective` and `peer_objective` are summed losses, or for the penalised problem the mean loss
+    plus the penalty. `coef_difference` is the largest between two coefficients.
+    """
+
+    formula: str
+    table: pd.DataFrame
+
+    @classmethod
+    def of(cls, formula: str, rows: list[dict[str, Any]]) -> Crosscheck:
+        return cls(formula, pd.DataFrame(rows))
+
+    @property
+    def ok(self) -> bool:
+        """Whether some peer confirmed every problem, and none disagreed."""
+        verdicts = self.table["verdict"]
+        confirmed = verdicts.isin([AGREES, OTHER_VERTEX])
+        problems = [self.table["problem"], self.table["tau"]]
+        each_confirmed = confirmed.groupby(problems, dropna=False).any().all()
+        return bool(each_confirmed and not verdicts.eq(DISAGREES).any())
+
+    def summary(self) -> Document:
+        document = Document(f"Cross-check against R: {self.formula}")
+        if self.ok:
+            document.paragraph("R reaches the same optimum.")
+        elif self.table["verdict"].eq(DISAGREES).any():
+            document.paragraph("R disagrees with this fit. Do not rely on it.")
+        else:
+            document.paragraph(
+                "The fit is not confirmed: for some problem, no peer gave an answer."
+            )
+        for _, rows in self.table.groupby(["problem", "tau"], sort=False, dropna=False):
+            name, tau, objective = rows.iloc[0][["problem", "tau", "objective"]]
+            quantile = "" if math.isnan(tau) else f" at tau = {tau:g}"
+            document.heading(f"{name.capitalize()}{quantile}: objective {_in_full(objective)}")
+            document.table(
+                rows[["peer", "version", "peer_objective", "coef_difference", "verdict"]],
+                formats={"peer_objective": _in_full, "coef_difference": "{:.1e}".format},
+                missing="",
+            )
+            document.bullets(note for note in rows["note"].unique() if note)
+        return document
+
+
+def judge(problem: Problem, reply: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """One row for each of R's answers."""
+    scale = problem.scale(reply["total"])
+    size = float(abs(problem.frame.response).max())
+    noise = scale * (_ROUNDING * size) ** (2 if problem.loss == "squared" else 1)
+
+    def same(first: float, second: float) -> bool:
+        return math.isclose(first, second, rel_tol=_SAME_OBJECTIVE, abs_tol=noise)
+
+    ours, ours_in_r = problem.objective, scale * reply["ours"]
+    for answer in reply["answers"]:
+        peer, theirs = answer["peer"], scale * answer.get("objective", math.nan)
+        note = problem.note
+        if "version" not in answer:
+            verdict = NOT_INSTALLED
+        elif not same(ours, ours_in_r):
+            verdict = DISAGREES
+            note = f"On R's design, the fit's coefficients give {_in_full(ours_in_r)}."
+        elif "failure" in answer:
+            verdict, note = FAILED, f"{peer} stopped: {answer['failure']}"
+        elif same(ours, theirs):
+            is_close = answer["shift"] <= _SAME_COEFFICIENTS * size
+            # The smooth losses have no vertices; there the objective is the whole test.
+            verdict = AGREES if is_close or problem.loss != "quantile" else OTHER_VERTEX
+        elif theirs < ours:
+            verdict = DISAGREES
+        else:
+            verdict, note = FAILED, f"{peer} stopped above the objective that R finds for this fit."
+        yield {
+            "problem": problem.name,
+            "tau": math.nan if problem.tau is None else problem.tau,
+            "peer": peer,
+            "version": answer.get("version", ""),
+            "objective": ours,
+            "peer_objective": theirs,
+            "coef_difference": answer.get("difference", math.nan),
+            "verdict": verdict,
+            "note": note,
+        }
+
+
+def _in_full(objective: float) -> str:
+    return formats.number(objective, 10) if math.isfinite(objective) else str(objective)

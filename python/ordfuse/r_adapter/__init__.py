@@ -1,0 +1,24 @@
+"""The Python side of the R package, which calls nothing but `call`.
+
+Only doubles, texts and lists cross the border, since reticulate's own conversions lose missing
+values and string columns. `incoming` and `outgoing` mirror R/to-python.R and R/from-python.R.
+"""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+from ordfuse.errors import OrdfuseError
+from ordfuse.r_adapter import requests
+from ordfuse.r_adapter.outgoing import to_r
+
+
+def call(request: str, *arguments: Any) -> dict[str, Any]:
+    """Run a function of `requests`. R raises the error and the warnings as its own."""
+    with warnings.catch_warnings(record=True) as caught:
+        try:
+            reply: dict[str, Any] = {"value": to_r(getattr(requests, request)(*arguments))}
+        except OrdfuseError as error:
+            reply = {"error": str(error)}
+    return {**reply, "warnings": [str(each.message) for each in caught]}

@@ -1,0 +1,85 @@
+"""Tables and options from R."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordfuse.errors import OrdfuseError
+from ordfuse.files.stored import with_labels
+from ordfuse.model.options import listing, suggestion
+
+# R has no scalars, so a vector of length one arrives as one.
+_SEQUENCES = ("penalty_weights", "merge_nominal", "columns")
+
+
+def read_table(
+    table: Mapping[str, Any],
+    as_levels: Collection[str] = (),
+    as_numbers: Collection[str] = (),
+    ordered: Collection[str] = (),
+) -> pd.DataFrame:
+    """The last three say what to make of labelled columns; the rest go as in `ordfuse.read`."""
+    columns = {}
+    for name, column in zip(table["names"], table["columns"], strict=True):
+        series = _read_column(column).rename(name)
+        if column["kind"] == "labelled" and name not in as_numbers:
+            labels = dict(zip(column["codes"], column["labels"], strict=True))
+            try:
+                series = with_labels(
+                    series, labels, ordered=name in ordered, as_levels=name in as_levels
+                )
+            except OrdfuseError as error:
+                raise OrdfuseError(f"{error} In R, set that code to NA.") from None
+        columns[name] = series
+    rows = _read_column(table["rows"])
+    index = pd.Index(rows.astype(np.int64) if rows.dtype.kind == "f" else rows)
+    return pd.DataFrame(columns, index=rows.index).set_axis(index)
+
+
+def _read_column(column: Mapping[str, Any]) -> pd.Series[Any]:
+    values = np.asarray(column["values"], dtype=np.float64)
+    if "levels" not in column:
+        return pd.Series(values, copy=True)
+    codes = np.nan_to_num(values).astype(np.int64) - 1
+    levels = pd.Index(column["levels"], dtype=object)
+    coded = pd.Series(pd.Categorical.from_codes(codes, levels, column["kind"] == "ordered"))
+    return coded if column["kind"] in ("factor", "ordered") else coded.astype(object)
+
+
+def read_options(given: Mapping[str, Any] | None, function: Callable[..., Any]) -> dict[str, Any]:
+    """Keyword arguments for `function`."""
+    options = {name: _whole(value) for name, value in (given or {}).items()}
+    parameters = inspect.signature(function).parameters
+    if all(each.kind != each.VAR_KEYWORD for each in parameters.values()):
+        known = [name for name in parameters if name not in ("formula", "data")]
+        for name in options.keys() - known:
+            hint = suggestion(name, known) or f" The options are {listing(known, 30)}."
+            raise OrdfuseError(f"There is no option {name!r}.{hint}")
+    for name in options.keys() & _SEQUENCES:
+        options[name] = _as_list(options[name])
+    if isinstance(options.get("ordinal"), str | list):
+        options["ordinal"] = dict.fromkeys(_as_list(options["ordinal"]), "sorted")
+    for name in ("ordinal", "bins"):
+        if isinstance(rules := options.get(name), dict):
+            options[name] = {key: _rule(name, rule) for key, rule in rules.items()}
+    return options
+
+
+def _whole(value: Any) -> Any:
+    """R users write 500 for a count, which is a double."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _rule(option: str, rule: Any) -> Any:
+    if isinstance(rule, dict) and rule.keys() - {"width", "quantiles"}:
+        return list(rule.values())  # cut points with names, as from quantile()
+    return [rule] if option == "bins" and isinstance(rule, int | float) else rule

@@ -1,0 +1,110 @@
+"""What the R package asks for."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import ordfuse
+from ordfuse.errors import OrdfuseError
+from ordfuse.fusion import FusedFit
+from ordfuse.model import ModelSpec
+from ordfuse.r_adapter.incoming import read_options, read_table
+
+
+def run(name: str, inputs: Mapping[str, Any]) -> Any:
+    """Call a function of ordfuse on a table, and on a formula if there is one."""
+    function = getattr(ordfuse, name)
+    options = read_options(inputs["options"], function)
+    table = inputs["table"]
+    orders = options.get("ordinal", {})
+    # A labelled column is "sorted" by its codes, which are gone once it has its labels.
+    by_code = [
+        key
+        for key, column in zip(table["names"], table["columns"], strict=True)
+        if column["kind"] == "labelled" and orders.get(key) == "sorted"
+    ]
+    for key in by_code:
+        del orders[key]
+    as_levels = [*orders, *options.get("merge_nominal", ())]
+    data = read_table(table, as_levels, options.get("bins", ()), by_code)
+    formula = inputs.get("formula")
+    return function(data, **options) if formula is None else function(formula, data, **options)
+
+
+def get(owner: Any, path: Sequence[str | float], options: Mapping[str, Any] | None = None) -> Any:
+    """Follow attributes and quantiles from `owner`, calling each method with `options`."""
+    for step in path:
+        owner = getattr(owner, step) if isinstance(step, str) else owner.fits[step]
+        if callable(owner):
+            owner = owner(**read_options(options, owner)) if options else owner()
+    return owner
+
+
+def snapshot(fit: Any) -> dict[str, Any]:
+    """The part of a fit that R keeps."""
+    if hasattr(fit, "fits"):
+        return {"taus": list(fit.fits), "nobs": fit.nobs}
+    kept = {
+        "coefficients": fit.coef,
+        "rows": pd.DataFrame({"fitted": fit.fitted, "residual": fit.residuals}),
+        "nobs": fit.nobs,
+        "tau": getattr(fit, "tau", None),
+    }
+    if not isinstance(fit, FusedFit):
+        return kept
+    groups = {name: [list(map(str, each)) for each in found] for name, found in fit.groups.items()}
+    return {**kept, "groups": groups, "lam": fit.lam, "inference": fit.settings.inference}
+
+
+def predict(fit: Any, table: Mapping[str, Any] | None, options: Mapping[str, Any] | None) -> Any:
+    """Always a table."""
+    new = None if table is None else _read_like(fit.spec, table)
+    return pd.DataFrame(fit.predict(new, **(options or {})))
+
+
+def transform(fit: Any, table: Mapping[str, Any]) -> pd.DataFrame:
+    """Only the merged columns."""
+    first = next(iter(fit.fits.values())) if hasattr(fit, "fits") else fit
+    merged: pd.DataFrame = fit.transform(_read_like(fit.spec, table))
+    return merged[[term.name for term, _ in first.merging_terms]]
+
+
+def draw(fit: Any, options: Mapping[str, Any] | None, inches: Sequence[float], dpi: float) -> Any:
+    """The pixels of a plot, from 0 to 1, for R's graphics device."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    figure = _figure(fit, options)
+    figure.set_dpi(dpi * min(np.array(inches) / figure.get_size_inches()))
+    canvas: Any = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.asarray(canvas.buffer_rgba()) / 255
+
+
+def save_plot(fit: Any, options: Mapping[str, Any] | None, path: str) -> None:
+    """In the format that the path's ending names."""
+    figure = _figure(fit, options)
+    try:
+        figure.savefig(path, dpi=300)
+    except (OSError, ValueError) as error:
+        raise OrdfuseError(f"The plot cannot be written to {path}: {error}") from error
+
+
+def example_table(name: str) -> pd.DataFrame:
+    """One of `ordfuse.datasets`."""
+    return ordfuse.datasets.load(name)
+
+
+def _figure(fit: Any, options: Mapping[str, Any] | None) -> Any:
+    from ordfuse.plots import plot
+
+    return plot(fit, **read_options(options, plot))
+
+
+def _read_like(spec: ModelSpec, table: Mapping[str, Any]) -> pd.DataFrame:
+    """Labelled columns become what they were in the fit."""
+    as_levels = [name for name, factor in spec.factors.items() if factor.cuts is None]
+    return read_table(table, as_levels, set(table["names"]) - set(as_levels))

@@ -1,0 +1,39 @@
+tidy.ordfuse_fit <- function(x, conf.int = TRUE, conf.level = 0.95, exponentiate = FALSE, ...) {
+  table <- r_table(ask(x, "tidy", level = conf.level))
+  scaled <- c("estimate", "conf.low", "conf.high")
+  if (exponentiate) table[scaled] <- exp(table[scaled])
+  if (conf.int) table else table[!names(table) %in% scaled[-1]]
+}
+
+glance.ordfuse_fit <- function(x, ...) r_table(ask(x, "glance"))
+
+augment.ordfuse_fit <- function(x, data = NULL, newdata = NULL, interval = "none",
+                                conf.level = 0.95, ...) {
+  if (inherits(x, "ordfuse_quantiles")) {
+    parts <- lapply(x$fits, function(fit) {
+      cbind(augment(fit, data, newdata, interval, conf.level), .tau = fit$tau)
+    })
+    return(do.call(rbind, c(unname(parts), make.row.names = FALSE)))
+  }
+  predicted <- stats::predict(x, newdata, interval, conf.level)
+  added <- if (is.data.frame(predicted)) {
+    stats::setNames(predicted, c(".fitted", ".lower", ".upper", ".extrapolated"))
+  } else {
+    data.frame(.fitted = predicted)
+  }
+  if (!is.null(newdata)) {
+    newdata[names(added)] <- added
+    return(newdata)
+  }
+  if (is.null(data)) data <- structure(x$model, terms = NULL, na.action = NULL)
+  if (!all(row.names(x$model) %in% row.names(data))) {
+    fail("`data` must be the table that was fitted. For other rows, use `newdata`.")
+  }
+  measures <- r_table(by_row(ask(x, c("diagnostics", "rows"))))
+  measures <- measures[intersect(c("hat", "cooksd", "std.resid"), names(measures))]
+  at <- function(names) match(row.names(data), names)
+  data[names(added)] <- added[at(row.names(added)), , drop = FALSE]
+  data$.resid <- unname(x$residuals[at(names(x$residuals))])
+  data[paste0(".", names(measures))] <- measures[at(row.names(measures)), , drop = FALSE]
+  data
+}

@@ -1,0 +1,114 @@
+# A fit is a plain list, so that it survives saveRDS(). It holds what was sent to Python, and the
+# Python fit behind it is made again, and checked, when it is no longer at hand.
+
+ordfuse <- function(formula, data = NULL, tau = 0.5, ..., weights, subset,
+                    na.action = getOption("na.action", "na.omit")) {
+  fit_model("fuse", match.call(), formula, data, na.action, list(tau = tau, ...), parent.frame())
+}
+
+ordfuse_rq <- function(formula, data = NULL, tau = 0.5, ..., weights, cluster, subset,
+                       na.action = getOption("na.action", "na.omit")) {
+  fit_model("rq", match.call(), formula, data, na.action, list(tau = tau, ...), parent.frame())
+}
+
+ordfuse_lm <- function(formula, data = NULL, ..., weights, cluster, time, subset,
+                       na.action = getOption("na.action", "na.omit")) {
+  fit_model("ols", match.call(), formula, data, na.action, list(...), parent.frame())
+}
+
+fit_model <- function(method, call, formula, data, na.action, options, caller) {
+  model <- c(build_model(call, formula, data, na.action, options, caller), method = method)
+  fit <- new_fit(model, whole_fit(model), list())
+  fit$call <- call
+  fit
+}
+
+# `path` leads from the whole Python fit to a part of it: one quantile, or the refit.
+new_fit <- function(model, python, path) {
+  kept <- request("snapshot", python)
+  part <- function(step) new_fit(model, member(python, step), c(path, step))
+  fit <- if (is.null(kept$taus)) one_fit(kept, model) else several_fits(kept, part)
+  fused <- !is.null(fit$groups)
+  if (fused && is.null(kept$taus)) fit$refit <- part("refit")
+  class <- c(if (!is.null(kept$taus)) "ordfuse_quantiles", if (fused) "ordfuse", "ordfuse_fit")
+  structure(c(fit, model[model_parts], list(part = path)), class = class)
+}
+
+model_parts <- c("terms", "model", "na.action", "note", "method", "inputs")
+
+one_fit <- function(kept, model) {
+  at <- match(attr(model$model, "row.names"), attr(kept$rows, "index"))
+  named <- function(values) stats::setNames(values, row.names(model$model))
+  c(
+    kept[names(kept) != "rows"],
+    list(
+      fitted.values = named(kept$rows$fitted[at] + offset_of(model$model, model$terms)),
+      residuals = named(kept$rows$residual[at])
+    )
+  )
+}
+
+several_fits <- function(kept, part) {
+  taus <- unlist(kept$taus)
+  fits <- stats::setNames(lapply(taus, part), taus)
+  each <- function(name) lapply(fits, `[[`, name)
+  coefficients <- each("coefficients")
+  fused <- inherits(fits[[1]], "ordfuse")
+  list(
+    coefficients = if (fused) coefficients else do.call(cbind, coefficients),
+    nobs = kept$nobs, tau = taus, groups = if (fused) each("groups"), fits = fits,
+    fitted.values = do.call(cbind, each("fitted.values")),
+    residuals = do.call(cbind, each("residuals"))
+  )
+}
+
+# The last few Python fits stay at hand; each holds a copy of its rows.
+whole_fit <- function(model) {
+  key <- model[c("method", "inputs")]
+  is_it <- vapply(session$fits, function(known) identical(known$key, key), TRUE)
+  known <- session$fits[is_it]
+  if (!length(known)) known <- list(list(key = key, python = request("run", key$method, key$inputs)))
+  session$fits <- utils::head(c(known, session$fits[!is_it]), 4)
+  known[[1]]$python
+}
+
+python_fit <- function(fit) {
+  if (!inherits(fit, "ordfuse_fit")) {
+    fail("This needs a fit from ordfuse(), ordfuse_rq() or ordfuse_lm().")
+  }
+  python <- member(whole_fit(fit), fit$part)
+  if (is.null(fit[["fits"]])) {
+    check_unchanged(fit, python)
+  } else {
+    for (each in fit$fits) check_unchanged(each, member(python, each$tau))
+  }
+  python
+}
+
+check_unchanged <- function(fit, python) {
+  if (!isTRUE(all.equal(fit$coefficients, member(python, "coef"), tolerance = 1e-6))) {
+    fail(
+      "The installed ordfuse does not reproduce this fit: it was changed by hand, or made by ",
+      "another version. Fit it again, for example with update()."
+    )
+  }
+}
+
+ask <- function(fit, path, ...) member(python_fit(fit), path, ...)
+
+require_fused <- function(fit) {
+  if (!inherits(fit, "ordfuse")) fail("This needs a fit from ordfuse().")
+  fit
+}
+
+require_one_quantile <- function(fit) {
+  if (inherits(fit, "ordfuse_quantiles")) {
+    fail("This is for one quantile at a time: use fit$fits[[\"", fit$tau[1], "\"]].")
+  }
+  fit
+}
+
+# A method's `...` would swallow a mistyped option, and give the default's answer.
+refuse_dots <- function(...) {
+  if (...length()) fail("Unknown argument: ", toString(c(...names(), "without a name")[1]), ".")
+}

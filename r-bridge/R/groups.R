@@ -1,0 +1,43 @@
+# What only a fit from ordfuse() has.
+
+merge_levels <- function(fit, data) {
+  if (!is.data.frame(data)) fail("The data must be a data frame, not ", class(data)[1], ".")
+  python <- python_fit(require_fused(fit))
+  # Only the merged predictors are evaluated, so the table need not have the others.
+  groups <- if (inherits(fit, "ordfuse_quantiles")) fit$groups[[1]] else fit$groups
+  wanted <- plain_name(names(fit$model)) %in% names(groups)
+  variables <- as.list(attr(fit$terms, "predvars"))[-1][which(wanted)]
+  merged <- data
+  if (length(variables)) {
+    right <- Reduce(function(left, right) call("+", left, right), variables)
+    formula <- stats::as.formula(call("~", right), environment(fit$terms))
+    frame <- evaluate_variables(formula, as_data(data))
+    own_names <- names(fit$model)[wanted]
+    columns <- request("transform", python, send_table(stats::setNames(frame, plain_name(own_names))))
+    merged[own_names[match(names(columns), plain_name(own_names))]] <- as.list(columns)
+  }
+  merged
+}
+
+effects.ordfuse <- function(object, level = 0.95, ...) {
+  refuse_dots(...)
+  r_table(ask(object, "effects", level = level))
+}
+
+boundaries <- function(fit, level = 0.95) {
+  r_table(ask(require_fused(fit), "boundaries", level = level))
+}
+
+stability <- function(fit, ...) r_table(ask(require_fused(fit), "stability", ...))
+
+penalty_path <- function(fit) r_table(ask(require_fused(fit), "path"))
+
+penalized <- function(fit) {
+  python <- ask(require_one_quantile(require_fused(fit)), "penalized")
+  sapply(c("coef", "weights", "lam", "objective"), member, owner = python, simplify = FALSE)
+}
+
+unmerged <- function(fit) {
+  python <- ask(require_one_quantile(require_fused(fit)), "unmerged")
+  new_fit(fit[model_parts], python, c(fit$part, "unmerged"))
+}

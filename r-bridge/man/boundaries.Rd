@@ -1,0 +1,46 @@
+\name{boundaries}
+\alias{boundaries}
+\alias{effects.ordfuse}
+\alias{merge_levels}
+\alias{penalized}
+\alias{penalty_path}
+\alias{stability}
+\alias{unmerged}
+\title{The Groups and How Sure They Are}
+\description{The parts of a fit from \code{\link{ordfuse}}.}
+\usage{
+merge_levels(fit, data)
+\method{effects}{ordfuse}(object, level = 0.95, ...)
+boundaries(fit, level = 0.95)
+stability(fit, ...)
+penalty_path(fit)
+penalized(fit)
+unmerged(fit)
+}
+\arguments{
+\item{fit, object}{A fit from \code{\link{ordfuse}}.}
+\item{data}{A data frame with the merged predictors.}
+\item{level}{The intervals' level.}
+\item{...}{For \code{stability}, \code{draws} and \code{seed}.}
+}
+\value{
+\item{merge_levels}{\code{data}, with each merged predictor replaced by a factor of its groups. One
+that the formula computes, such as \code{ordered(rooms)}, is added under that name.}
+\item{effects}{For each level, the merged effect beside the unmerged estimate and its interval.}
+\item{boundaries}{For each pair of neighbours, whether it was kept, and the unmerged step with its
+interval. This tells "equal" from "too few rows to tell".}
+\item{stability}{The share of bootstrap draws that keep each boundary.}
+\item{penalty_path}{The number of steps, the loss and the score along the penalty's path.}
+\item{penalized}{The penalised fit's \code{coef}, \code{weights}, \code{lam} and \code{objective}.}
+\item{unmerged}{The regression on all levels, as a fit.}
+}
+\examples{
+if (reticulate::py_module_available("ordfuse")) withAutoprint({
+  survey <- ordfuse_data("nhefs")
+  fit <- ordfuse(sbp ~ education + age, survey, bins = list(age = c(30, 40, 50, 60)))
+  effects(fit)
+  boundaries(fit)
+  stability(fit, draws = 10)
+  table(merge_levels(fit, survey)$age)
+})
+}

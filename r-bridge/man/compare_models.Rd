@@ -1,0 +1,21 @@
+\name{compare_models}
+\alias{compare_models}
+\title{Does Merging Predict Better?}
+\description{Cross-validates least squares and median regression, each on the full and on the merged
+levels. The merging is redone inside each fold.}
+\usage{
+compare_models(formula, data = NULL, ..., weights, subset,
+               na.action = getOption("na.action", "na.omit"))
+}
+\arguments{
+\item{formula, data, weights, subset, na.action}{As for \code{\link{ordfuse}}.}
+\item{...}{\code{folds}, \code{repeats} and \code{seed}; \code{contaminate}, the share of training
+rows to make outliers; \code{ordinal} and \code{bins} as for \code{\link{ordfuse}}.}
+}
+\value{A list that prints as a summary. Its data frame \code{table} has the rows \code{OLS},
+\code{LAD}, \code{TD+OLS} and \code{TD+LAD}, and among its columns \code{mae} and \code{mse}.}
+\examples{
+if (reticulate::py_module_available("ordfuse")) withAutoprint({
+  compare_models(sbp ~ education + income + age, ordfuse_data("nhefs"), repeats = 2)
+})
+}

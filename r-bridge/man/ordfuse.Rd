@@ -1,0 +1,75 @@
+\name{ordfuse}
+\alias{ordfuse}
+\alias{ordfuse-package}
+\title{Merge the Levels That Have the Same Effect}
+\description{
+Finds which neighbouring levels of ordered factors have the same effect on the median, or on another
+quantile, merges them, and refits on the groups.
+}
+\usage{
+ordfuse(formula, data = NULL, tau = 0.5, ..., weights, subset,
+        na.action = getOption("na.action", "na.omit"))
+}
+\arguments{
+\item{formula}{A model formula, by R's rules. Its ordered factors are the ordinals.}
+\item{data}{A data frame or tibble.}
+\item{tau}{The quantile, or several.}
+\item{...}{The options below, by name.}
+\item{weights}{Case weights: an expression, as for \code{\link{lm}}, or a column's name in quotes.
+They are sampling weights unless \code{weight_kind = "frequency"}.}
+\item{subset, na.action}{As for \code{\link{lm}}.}
+}
+\section{Options}{
+\describe{
+\item{\code{ordinal}}{Further ordinals with their levels, lowest first, as in
+\code{list(grade = c("low", "high"), rooms = "sorted")}. Names alone mean \code{"sorted"}: by value,
+or for a labelled column by code.}
+\item{\code{bins}}{Numbers to cut, as in
+\code{list(age = c(30, 50), bmi = "who", pay = c(quantiles = 4), year = c(width = 10))}. Bins are
+closed on the left.}
+\item{\code{loss}}{\code{"quantile"}, \code{"squared"} or \code{"logistic"}.}
+\item{\code{penalty}}{\code{"adaptive"}, \code{"lasso"}, \code{"scad"}, \code{"subset"} or
+\code{"ridge"}.}
+\item{\code{select}}{\code{"ebic"}, \code{"bic"}, \code{"aic"} or \code{"sic"}; \code{"cv"} chooses
+for prediction.}
+\item{\code{lam}, \code{penalty_weights}}{The penalty's size, in place of a selection, and one weight
+per step.}
+\item{\code{penalize}}{\code{"steps"}, or \code{"all"} to select the other main effects too.}
+\item{\code{ties}}{\code{"spread"} selects on a response whose ties are spread out; \code{"exact"}
+does not.}
+\item{\code{inference}}{Intervals from the \code{"unmerged"} model, or from a \code{"split"} of the
+rows.}
+\item{\code{monotone}}{Constrained ordinals, as in \code{c(age = "increasing")}.}
+\item{\code{merge_nominal}}{Unordered factors whose levels may merge in any way.}
+\item{\code{share_groups}}{With several quantiles, keep every boundary that any of them needs.}
+\item{\code{se}}{The kind of standard error, as in \code{\link{ordfuse_rq}}.}
+\item{\code{seed}}{Fixes the split and the folds. \code{set.seed} has no effect.}
+}
+}
+\details{
+An ordinal's coefficients are the steps from each level to the next, and an unordered factor's are
+differences from its first level, whatever \code{options("contrasts")} says. An ordinal in an
+interaction is not merged. Each column of a matrix, as from \code{poly}, is a term of its own.
+
+A labelled column from \pkg{haven} is an unordered factor, in the order of its codes, if all its
+values have labels, and otherwise a number. Codes that the file declares missing are missing.
+}
+\value{
+A plain list that \code{\link{saveRDS}} can keep; see \link{ordfuse_fit} for its methods.
+\item{groups}{For each ordinal, a list with the level names of each group.}
+\item{coefficients, fitted.values, residuals}{Of the merged model.}
+\item{refit}{The regression on the merged levels. Its tests and intervals ignore that the data chose
+the groups.}
+\item{fits}{With several quantiles, one fit for each, as in \code{fit$fits[["0.9"]]}.
+\code{groups} and \code{coefficients} are then lists by quantile.}
+}
+\seealso{\code{\link{merge_levels}}, \code{\link{boundaries}}, \code{\link{install_ordfuse}}}
+\examples{
+if (reticulate::py_module_available("ordfuse")) withAutoprint({
+  survey <- ordfuse_data("nhefs")
+  fit <- ordfuse(sbp ~ education + income + age + bmi + sex, survey,
+                 bins = list(age = c(30, 40, 50, 60), bmi = "who"))
+  fit
+  fit$groups$age
+})
+}

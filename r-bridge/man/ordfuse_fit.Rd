@@ -1,0 +1,81 @@
+\name{ordfuse_fit}
+\alias{ordfuse_fit}
+\alias{anova.ordfuse_fit}
+\alias{augment.ordfuse_fit}
+\alias{confint.ordfuse_fit}
+\alias{df.residual.ordfuse_fit}
+\alias{formula.ordfuse_fit}
+\alias{glance.ordfuse_fit}
+\alias{nobs.ordfuse_fit}
+\alias{plot.ordfuse_fit}
+\alias{predict.ordfuse_fit}
+\alias{print.ordfuse_fit}
+\alias{summary.ordfuse_fit}
+\alias{tidy.ordfuse_fit}
+\alias{vcov.ordfuse_fit}
+\alias{weights.ordfuse_fit}
+\alias{tidy}
+\alias{glance}
+\alias{augment}
+\title{Methods for Fits}
+\description{
+The fits from \code{\link{ordfuse}}, \code{\link{ordfuse_rq}} and \code{\link{ordfuse_lm}} have these
+methods, and also \code{print}, \code{summary}, \code{coef}, \code{fitted}, \code{residuals},
+\code{nobs}, \code{weights}, \code{formula}, \code{model.frame} and \code{update}.
+}
+\usage{
+\method{predict}{ordfuse_fit}(object, newdata = NULL, interval = "none", level = 0.95,
+        type = "response", ...)
+\method{vcov}{ordfuse_fit}(object, ...)
+\method{confint}{ordfuse_fit}(object, parm, level = 0.95, ...)
+\method{anova}{ordfuse_fit}(object, other = NULL, ...)
+\method{plot}{ordfuse_fit}(x, kind = NULL, ..., file = NULL)
+\method{tidy}{ordfuse_fit}(x, conf.int = TRUE, conf.level = 0.95, exponentiate = FALSE, ...)
+\method{glance}{ordfuse_fit}(x, ...)
+\method{augment}{ordfuse_fit}(x, data = NULL, newdata = NULL, interval = "none",
+        conf.level = 0.95, ...)
+}
+\arguments{
+\item{object, x}{A fit.}
+\item{newdata}{Rows to predict for. Levels are matched by name, and an unseen one is an error.}
+\item{interval}{\code{"confidence"} (or \code{"mean"}) for the fitted mean or quantile;
+\code{"prediction"} (or \code{"observation"}) for a new observation.}
+\item{level, conf.level}{The intervals' level.}
+\item{type}{Only \code{"response"}: a logistic fit predicts probabilities.}
+\item{parm}{Which coefficients, by name or number.}
+\item{other}{A nested fit to test against. Without it each term is tested, given the others.}
+\item{kind}{\code{"staircase"}, \code{"density"}, \code{"path"}, \code{"stability"},
+\code{"residuals"} or \code{"quantiles"}; by default the one that suits the fit.}
+\item{file}{Write the plot to this PDF, SVG or PNG file. On a graphics device it is a bitmap.}
+\item{conf.int}{Whether to keep the intervals.}
+\item{exponentiate}{Whether to turn a logistic fit's estimates and intervals into odds ratios.}
+\item{data}{The table that was fitted, to add the columns to; by default the model frame.}
+\item{...}{For \code{plot}, options of the Python plot.}
+}
+\section{Intervals after merging}{
+The usual intervals of a merged model are too narrow, because the same rows chose its groups. So for
+a fit from \code{\link{ordfuse}}, \code{tidy} gives estimates alone, and \code{vcov}, \code{confint}
+and \code{anova} describe the unmerged model, with one coefficient per level, and say so. With
+\code{inference = "split"} they all describe the merged model, from rows that took no part in the
+choice.
+}
+\section{Saving}{
+A fit holds the rows that it was fitted to. After \code{\link{readRDS}}, the first method that needs
+Python fits them again, and stops with an error if the coefficients are no longer the same.
+}
+\value{
+\code{predict} gives a vector; with an interval, a data frame of \code{fit}, \code{lwr}, \code{upr}
+and \code{extrapolated}; with several quantiles, a matrix whose rows never cross. \code{tidy},
+\code{glance} and \code{augment} give data frames with \pkg{broom}'s column names.
+
+Bad input raises a condition of class \code{ordfuse_error}.
+}
+\examples{
+if (reticulate::py_module_available("ordfuse")) withAutoprint({
+  fit <- ordfuse_lm(dist ~ speed, cars)
+  tidy(fit)
+  predict(fit, data.frame(speed = c(10, 40)), interval = "prediction")
+  anova(fit, update(fit, . ~ . + I(speed^2)))
+  plot(fit)
+})
+}

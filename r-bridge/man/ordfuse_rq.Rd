@@ -1,0 +1,42 @@
+\name{ordfuse_rq}
+\alias{ordfuse_rq}
+\alias{ordfuse_lm}
+\title{Quantile and Least-Squares Regression}
+\description{Regressions that merge nothing. Their summaries check the fit and say what matters.}
+\usage{
+ordfuse_rq(formula, data = NULL, tau = 0.5, ..., weights, cluster, subset,
+           na.action = getOption("na.action", "na.omit"))
+ordfuse_lm(formula, data = NULL, ..., weights, cluster, time, subset,
+           na.action = getOption("na.action", "na.omit"))
+}
+\arguments{
+\item{formula, data, tau, weights, subset, na.action}{As for \code{\link{ordfuse}}.}
+\item{...}{\code{ordinal}, \code{bins} and \code{weight_kind} as for \code{\link{ordfuse}}, and the
+options below.}
+\item{cluster}{Equal values mark rows with correlated errors: an expression, a column's name in
+quotes, or \code{~column}.}
+\item{time}{The rows' order in time, given in the same way, for \code{se = "HAC"} and the checks for
+serial dependence.}
+}
+\section{Options of ordfuse_rq}{
+\describe{
+\item{\code{se}}{\code{"robust"}; \pkg{quantreg}'s \code{"nid"}, \code{"iid"} or \code{"kernel"}; or
+\code{"bootstrap"}, with \code{draws} and \code{seed}.}
+\item{\code{method}}{\code{"auto"}, \code{"simplex"} or \code{"interior"}. All are exact.}
+}
+}
+\section{Options of ordfuse_lm}{
+\describe{
+\item{\code{se}}{\code{"classical"}, \code{"HC0"} to \code{"HC3"}, or \code{"HAC"} with \code{lags}.
+The default is classical, but \code{"HC1"} with sampling weights or clusters. A weighted fit has the
+standard errors of \code{\link{lm}} with \code{se = "classical"}.}
+}
+}
+\value{A plain list; see \link{ordfuse_fit} for its methods. With several quantiles,
+\code{coefficients} has a column for each, and \code{fits} a fit for each.}
+\examples{
+if (reticulate::py_module_available("ordfuse")) withAutoprint({
+  ordfuse_lm(stack.loss ~ ., stackloss, se = "HC3")
+  coef(ordfuse_rq(dist ~ speed, cars, tau = c(0.25, 0.5, 0.75)))
+})
+}

@@ -1,0 +1,19 @@
+\name{table_one}
+\alias{table_one}
+\title{Describe a Sample}
+\description{Counts and percents per level; mean, SD, median and range per number; missing values.}
+\usage{
+table_one(data, by = NULL, ...)
+}
+\arguments{
+\item{data}{A data frame.}
+\item{by}{The name of a column whose levels are described apart.}
+\item{...}{\code{columns}, the names to describe; \code{ordinal} and \code{bins} as for
+\code{\link{ordfuse}}.}
+}
+\value{A list that prints as the table, with the figures in the data frame \code{table}.}
+\examples{
+if (reticulate::py_module_available("ordfuse")) withAutoprint({
+  table_one(ordfuse_data("nhefs"), by = "sex", bins = list(bmi = "who"))
+})
+}

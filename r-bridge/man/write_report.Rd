@@ -1,0 +1,20 @@
+\name{write_report}
+\alias{write_report}
+\title{Write a Report}
+\description{One self-contained HTML file with the answer in words, the tables, the plots and the
+checks.}
+\usage{
+write_report(fit, file, ...)
+}
+\arguments{
+\item{fit}{A fit.}
+\item{file}{Where to write it.}
+\item{...}{Options of the Python report.}
+}
+\value{\code{file}, invisibly.}
+\examples{
+if (reticulate::py_module_available("ordfuse")) {
+  fit <- ordfuse(sbp ~ education + age, ordfuse_data("nhefs"))
+  write_report(fit, tempfile(fileext = ".html"))
+}
+}

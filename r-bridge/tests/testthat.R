@@ -1,0 +1,4 @@
+library(testthat)
+library(ordfuse)
+
+test_check("ordfuse")

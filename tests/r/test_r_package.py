@@ -1,0 +1,101 @@
+"""The R package, built and installed outside the checkout."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ordfuse
+
+ROOT = Path(__file__).parents[2]
+pytestmark = pytest.mark.r(
+    "generics", "haven", "jsonlite", "lmtest", "quantreg", "reticulate", "testthat", "tibble"
+)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("r")
+
+
+@pytest.fixture(scope="module")
+def run(folder):
+    """Runs an R command in `folder`, with the package installed there."""
+    libraries = os.pathsep.join(filter(None, [str(folder), os.environ.get("R_LIBS")]))
+    settings = {
+        "R_LIBS": libraries,
+        "RETICULATE_PYTHON": sys.executable,
+        # R CMD check would look packages up online.
+        "_R_CHECK_SYSTEM_CLOCK_": "false",
+        "R_PROFILE_USER": str(folder / "offline.R"),
+    }
+    (folder / "src" / "contrib").mkdir(parents=True)
+    (folder / "src" / "contrib" / "PACKAGES").touch()
+    (folder / "offline.R").write_text(f"options(repos = c(CRAN = '{folder.as_uri()}'))\n")
+
+    def run(*command, **extra):
+        env = os.environ | settings | extra
+        done = subprocess.run(command, cwd=folder, env=env, capture_output=True, encoding="utf-8")
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    run("R", "CMD", "INSTALL", "--library=.", ROOT / "r-bridge")
+    return run
+
+
+def test_r_cmd_check_with_examples_and_testthat(run, folder):
+    run("R", "CMD", "build", ROOT / "r-bridge")
+    archive = f"ordfuse_{ordfuse.__version__}.tar.gz"  # the two packages share a version
+    output = run("R", "CMD", "check", "--no-manual", archive, _R_CHECK_TESTS_NLINES_="0")
+    assert "Status: OK" in output, output
+    results = (folder / "ordfuse.Rcheck" / "tests" / "testthat.Rout").read_text()
+    assert re.search(r"FAIL 0 \| WARN 0 \| SKIP 0 \| PASS \d\d+", results), results
+    assert "Least squares" in (folder / "ordfuse.Rcheck" / "ordfuse-Ex.Rout").read_text()
+
+
+def test_the_guide_runs_and_shows_the_demo(run, folder):
+    blocks = re.findall(r"^```r\n(.*?)^```", (ROOT / "docs" / "r.md").read_text(), re.M | re.S)
+    (folder / "guide.R").write_text("\n".join(blocks))
+    demo = ordfuse.fuse(
+        "sbp ~ education + income + age + bmi + sex",
+        ordfuse.datasets.load("nhefs"),
+        bins={"age": [30, 40, 50, 60], "bmi": "who"},
+    )
+    assert " ".join(str(demo).split()) in " ".join(run("Rscript", "guide.R").split())
+
+
+@pytest.mark.parametrize("locale", ["C.UTF-8", "C"])
+def test_the_same_table_gives_the_same_fit(run, folder, locale):
+    rng, rows = np.random.default_rng(0), 800
+    levels = ["文盲", "小学", "未用", "初中", "高中", "大学"]
+    codes = rng.choice([1, 3, 4, 5], rows)
+    table = pd.DataFrame(
+        {
+            "学历": pd.Categorical.from_codes(codes, levels, ordered=True),
+            "rooms": pd.array(rng.integers(1, 12, rows), "Int64"),
+            "visits": pd.array(rng.poisson(3, rows), "Int64"),
+            "smoker": pd.array(rng.random(rows) < 0.3, "boolean"),
+            "town": pd.Categorical(rng.choice(["北", "南"], rows), ["南", "东", "北"]),
+            "job": rng.choice(["b", "A", "c"], rows),
+        }
+    )
+    table["y"] = 3 * (codes > 3) + 2 * (table["rooms"] > 9) - table["smoker"].astype(int)
+    table["y"] = table["y"].astype(float) + rng.standard_t(3, rows)
+    table = table.mask(rng.random(table.shape) < 0.02)
+    table.to_csv(folder / "table.csv", index=False)
+
+    script = Path(__file__).with_name("same_table.R")
+    from_r = json.loads(run("Rscript", script, LC_ALL=locale))
+    fit = ordfuse.fuse("y ~ .", table, ordinal={"rooms": "sorted"})
+    assert fit.groups["学历"] == [["小学", "未用", "初中"], ["高中", "大学"]]
+    assert from_r["groups"] == {
+        name: [list(map(str, group)) for group in groups] for name, groups in fit.groups.items()
+    }
+    assert from_r["nobs"] == [fit.nobs] == [len(table.dropna())]
+    np.testing.assert_allclose(from_r["coef"], fit.coef, rtol=1e-12, atol=1e-12)

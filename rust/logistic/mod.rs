@@ -66,11 +66,15 @@ fn newton(sample: &Sample) -> Result<Outcome> {
     let mut coef = vec![0.0; sample.design.columns()];
     let mut log_odds = vec![0.0; sample.rows()];
     let mut loss = log_loss(sample, &log_odds);
-    let mut converged = false;
+    let (mut converged, mut rank) = (false, None);
     for _ in 0..MAX_STEPS {
         checkpoint()?;
         let (weights, residuals) = working_rows(sample, &log_odds);
         let projection = Projection::new(&sample.design, Some(Arc::new(weights)))?;
+        // A column whose rows all have probability 0 or 1 to the last digit would pass as aliased.
+        if projection.rank() < *rank.get_or_insert(projection.rank()) {
+            break;
+        }
         if converged {
             let fit = Fit::assemble(sample.clone(), projection, coef, residuals);
             return Ok(Outcome::Finite(Box::new(fit), loss));

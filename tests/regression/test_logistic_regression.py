@@ -123,3 +123,11 @@ def test_separation_is_found_exactly_where_a_linear_program_finds_it():
         else:
             assert_allclose(design.T @ logistic(data).residuals, 0, atol=1e-9)
     assert 30 < sum(verdicts) < 120
+
+
+def test_a_flat_likelihood_is_an_error_and_never_passes_as_aliasing():
+    """Level b's log odds lie anywhere between its two rows, 400 apart on that scale."""
+    data = draw().assign(g="a")
+    data.loc[:1, ["g", "x", "y"]] = [["b", -150, 0], ["b", 250, 1]]
+    with pytest.raises(OrdfuseError, match="did not converge"):
+        logistic(data.assign(g=data["g"].map({"a": "b", "b": "a"})))

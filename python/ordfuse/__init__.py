@@ -14,6 +14,7 @@ _EXPORTS = {
     "datasets": "ordfuse.datasets",
     "read": "ordfuse.files.reading",
     "table_one": "ordfuse.describe",
+    "rq": "ordfuse.regression.quantile",
     "ols": "ordfuse.regression.least_squares",
     "fuse": "ordfuse.fusion",
     "load": "ordfuse.saving",
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from ordfuse.files.reading import read as read
     from ordfuse.fusion import fuse as fuse
     from ordfuse.regression.least_squares import ols as ols
+    from ordfuse.regression.quantile import rq as rq
     from ordfuse.saving import load as load
 
 

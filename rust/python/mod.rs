@@ -4,6 +4,7 @@ mod design;
 mod least_squares;
 mod logistic;
 mod quantile;
+mod quantile_inference;
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
@@ -79,5 +80,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     least_squares::register(module)?;
     logistic::register(module)?;
     quantile::register(module)?;
+    quantile_inference::register(module)?;
     Ok(())
 }

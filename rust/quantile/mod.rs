@@ -8,6 +8,7 @@ mod bootstrap;
 mod certificate;
 mod collapse;
 mod crossover;
+pub mod inference;
 mod interior;
 mod line_search;
 mod preprocess;

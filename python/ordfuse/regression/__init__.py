@@ -16,6 +16,8 @@ __all__ = ["Regression", "restore"]
 _KINDS = {
     "least_squares": "LeastSquares",
     "logistic": "Logistic",
+    "quantile": "Quantile",
+    "quantiles": "Quantiles",
 }
 
 

@@ -1,0 +1,94 @@
+//! The default covariance: densities from steadied gaps, for independent or clustered rows.
+
+use faer::Scale;
+
+use super::gaps::{Gaps, difference};
+use super::{Case, Covariance, Inference, cases, independent_scores, sandwich, snapped_residuals};
+use crate::Result;
+use crate::least_squares::Dependence;
+use crate::linalg::gather;
+use crate::quantile::{hall_sheather, spread};
+
+/// The window takes at most this share of the nearer tail, whose end one wild row would decide.
+const WIDEST: f64 = 0.75;
+
+impl Inference {
+    /// `thin` lists the rows of each level that is too small. There must be two clusters or more.
+    pub fn robust(&self, thin: &[Vec<usize>], clusters: Option<&[usize]>) -> Result<Covariance> {
+        let (sample, tau) = (&self.sample, self.tau);
+        let smooth = spread(sample);
+        let solver = super::solver(smooth.as_ref().unwrap_or(sample))?;
+        let h = hall_sheather(tau, sample.effective_size()).min(WIDEST * tau.min(1.0 - tau));
+        let thin = self.flag_thin(thin);
+        let gaps = Gaps::steadied(sample, &difference(&solver, tau, h, &self.coef)?, h, &thin)?;
+        let cases = cases(sample);
+        let bread = (cases.iter().zip(gaps.of_rows(sample, &thin)))
+            .map(|(case, gap)| case.count * case.weight * gaps.mean / gap)
+            .collect();
+
+        let shares_below = || -> Result<Vec<f64>> {
+            let centre = solver.fit(tau, Some(&self.coef))?.coef;
+            Ok(self.shares_below(&centre, smooth.is_some()))
+        };
+        let root = if let Some(clusters) = clusters {
+            let clusters = gather(clusters, &self.rows);
+            let factor = self.cluster_correction(&clusters, &cases).sqrt();
+            let scores: Vec<f64> = (cases.iter().zip(shares_below()?))
+                .map(|(case, below)| factor * case.count * case.weight * (tau - below))
+                .collect();
+            sandwich(sample, bread, &scores, Dependence::Clusters(&clusters))?
+        } else {
+            let mut variance = tau * (1.0 - tau);
+            if sample.weights.is_some() && !sample.frequency {
+                variance *= informativeness(tau, &cases, &shares_below()?);
+            }
+            let scores = independent_scores(&cases, variance);
+            sandwich(sample, bread, &scores, Dependence::Independent)?
+        };
+        Ok(Covariance {
+            root: self.widen_rows(&(root * Scale(gaps.mean / (2.0 * h)))),
+            spread: smooth.is_some(),
+        })
+    }
+
+    /// How much of each row lies below the fit. A tied value stands for an interval around it.
+    fn shares_below(&self, centre: &[f64], tied: bool) -> Vec<f64> {
+        let sample = &self.sample;
+        if !tied {
+            let share = |residual: f64| match residual == 0.0 {
+                true => self.tau,
+                false => f64::from(residual < 0.0),
+            };
+            return (snapped_residuals(sample, centre).into_iter().map(share)).collect();
+        }
+        let mut grid = sample.response.to_vec();
+        grid.sort_unstable_by(f64::total_cmp);
+        grid.dedup();
+        let share = |(residual, y): (f64, &f64)| {
+            let rank = grid.partition_point(|value| value < y);
+            let around = grid[rank.saturating_sub(1)..].windows(2);
+            let gaps = around.take(rank.min(1) + 1).map(|pair| pair[1] - pair[0]);
+            (0.5 - residual / gaps.fold(f64::INFINITY, f64::min)).clamp(0.0, 1.0)
+        };
+        let residuals = sample.residuals(centre).into_iter();
+        residuals.zip(sample.response.iter()).map(share).collect()
+    }
+
+    /// The usual `G / (G − 1) · (n − 1) / (n − p)`.
+    fn cluster_correction(&self, clusters: &[usize], cases: &[Case]) -> f64 {
+        let groups = clusters.iter().collect::<rustc_hash::FxHashSet<_>>().len() as f64;
+        let size: f64 = cases.iter().map(|case| case.count).sum();
+        groups / (groups - 1.0) * (size - 1.0) / (size - self.columns.len() as f64)
+    }
+}
+
+/// The factor on the scores' variance where the heavy weights sit on one side of the fit.
+fn informativeness(tau: f64, cases: &[Case], shares_below: &[f64]) -> f64 {
+    let mean_square = |power: i32| {
+        let weights = cases.iter().map(|case| case.weight.powi(power));
+        let squares = (shares_below.iter()).map(|below| tau * tau + below * (1.0 - 2.0 * tau));
+        let sum: f64 = weights.clone().zip(squares).map(|(w, s)| w * s).sum();
+        sum / weights.sum::<f64>()
+    };
+    mean_square(2) / mean_square(1)
+}

@@ -5,6 +5,7 @@
 pub mod cost;
 pub mod design;
 pub mod error;
+pub mod fusion;
 mod hash;
 pub mod least_squares;
 pub mod linalg;

@@ -1,6 +1,7 @@
 //! Vector kernels, and the one factorisation that faer lacks: Cholesky that skips aliased columns.
 
-use faer::Mat;
+use faer::linalg::solvers::{Llt, Solve};
+use faer::{ColMut, Mat, Side};
 
 /// Independent partial sums: enough to fill the vector units, and the same on every machine.
 pub const LANES: usize = 8;
@@ -109,6 +110,26 @@ pub fn unit_scale(magnitude: f64) -> f64 {
     }
 }
 
+/// Factors a Gram matrix, with a ridge that keeps directions lost to rounding from moving.
+pub fn cholesky(mut gram: Mat<f64>) -> crate::Result<Llt<f64>> {
+    for ridge in [1e-14, 1e-11, 1e-7] {
+        for j in 0..gram.ncols() {
+            gram[(j, j)] += ridge * gram[(j, j)] + 1e-200;
+        }
+        if let Ok(factor) = gram.llt(Side::Lower) {
+            return Ok(factor);
+        }
+    }
+    Err(crate::Error::Numerical(
+        "the predictors are too nearly collinear to fit".into(),
+    ))
+}
+
+pub fn solved(factor: &Llt<f64>, mut right_side: Vec<f64>) -> Vec<f64> {
+    factor.solve_in_place(ColMut::from_slice_mut(&mut right_side));
+    right_side
+}
+
 /// A column is aliased when the earlier ones leave less than this share of its sum of squares.
 const ALIASED_SHARE: f64 = 1e-12;
 
@@ -119,7 +140,7 @@ pub fn aliased_columns(gram: &Mat<f64>) -> crate::Result<Vec<bool>> {
         (0..size).all(|j| factor[(j, j)].powi(2) > 1e3 * ALIASED_SHARE * gram[(j, j)])
     };
     let mut aliased = vec![false; size];
-    if (gram.llt(faer::Side::Lower)).is_ok_and(|cholesky| clearly_independent(cholesky.L())) {
+    if (gram.llt(Side::Lower)).is_ok_and(|cholesky| clearly_independent(cholesky.L())) {
         return Ok(aliased);
     }
     let mut factor: Vec<Vec<f64>> = Vec::new();

@@ -224,6 +224,11 @@ impl Design {
         members.find(|m| m.term == term).map(|m| m.coding)
     }
 
+    /// Whether a term is a factor times a number.
+    pub fn has_slopes(&self, term: usize) -> bool {
+        (self.packs.iter()).any(|pack| pack.by.is_some() && pack.members[0].term == term)
+    }
+
     /// The operations that one row costs in a product.
     pub fn work_per_row(&self) -> usize {
         1 + self.packs.len() + self.numerics.len()

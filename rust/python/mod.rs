@@ -1,6 +1,7 @@
 //! The `ordfuse._core` module: arrays in, arrays out, and nothing else. `_core.pyi` documents it.
 
 mod design;
+mod fusion;
 mod least_squares;
 mod logistic;
 mod quantile;
@@ -63,13 +64,11 @@ fn to_indices(array: &VectorIn<'_, i64>, limit: usize) -> Result<Vec<usize>> {
     indices.ok_or_else(|| Error::Input(format!("an index lies outside 0..{limit}")))
 }
 
-#[allow(dead_code)]
 fn to_mat(array: &PyReadonlyArray2<'_, f64>) -> Mat<f64> {
     let view = array.as_array();
     Mat::from_fn(view.nrows(), view.ncols(), |i, j| view[(i, j)])
 }
 
-#[allow(dead_code)]
 fn from_mat<'py>(py: Python<'py>, matrix: &Mat<f64>) -> Matrix<'py> {
     Array2::from_shape_fn(matrix.shape(), |index| matrix[index]).into_pyarray(py)
 }
@@ -77,6 +76,7 @@ fn from_mat<'py>(py: Python<'py>, matrix: &Mat<f64>) -> Matrix<'py> {
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     design::register(module)?;
+    fusion::register(module)?;
     least_squares::register(module)?;
     logistic::register(module)?;
     quantile::register(module)?;

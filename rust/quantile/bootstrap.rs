@@ -16,21 +16,21 @@ use crate::sample::Sample;
 use crate::{Result, threads};
 
 /// Draws the factors by which the bootstrap multiplies a sample's weights.
-pub struct Resampler {
-    /// The rows to reweight: those of positive weight, with tied responses spread if asked.
-    pub sample: Sample,
+struct Resampler {
+    /// The rows to reweight: those of positive weight, with tied responses spread.
+    sample: Sample,
     clusters: Option<Vec<usize>>,
     seed: u64,
 }
 
 impl Resampler {
     /// `clusters` has a number below the count of rows for each row.
-    pub fn new(given: &Sample, clusters: Option<&[usize]>, spread: bool, seed: u64) -> Self {
+    fn new(given: &Sample, clusters: Option<&[usize]>, seed: u64) -> Self {
         let mut rows: Vec<usize> = (0..given.rows())
             .filter(|&i| given.weight(i) > 0.0)
             .collect();
         let mut sample = given.without_zero_weights();
-        if let Some(spread) = spread.then(|| spread_apart(&sample)).flatten() {
+        if let Some(spread) = spread_apart(&sample) {
             (sample, rows) = (spread.sample, gather(&rows, &spread.origins));
         }
         Self {
@@ -41,7 +41,7 @@ impl Resampler {
     }
 
     /// One factor per row. A draw depends on its number and the seed alone.
-    pub fn factors(&self, draw: usize) -> Vec<f64> {
+    fn factors(&self, draw: usize) -> Vec<f64> {
         let mut rng = Pcg64Mcg::seed_from_u64(mix(self.seed) ^ draw as u64);
         let mut exponential =
             |len: usize| -> Vec<f64> { (0..len).map(|_| rng.sample(Exp1)).collect() };
@@ -75,7 +75,7 @@ pub fn bootstrap(
         clusters.is_none_or(|all| all.len() == sample.rows()),
         || "the bootstrap needs one cluster for each row".into(),
     )?;
-    let resampler = Resampler::new(sample, clusters, true, seed);
+    let resampler = Resampler::new(sample, clusters, seed);
     let solver = Solver::keeping_rows(&resampler.sample)?;
     let centre = solver.fit(tau, None)?.coef;
     let fits = threads::map_whole(0..draws, |draw| {

@@ -3,12 +3,9 @@
 //! A row's dual lies `a` above its lower bound and `s` below its upper one, and its residual is
 //! `w − z`. The central path has `a·z = s·w = μ·(a + s)`, so a weight acts as repeated rows.
 
-use faer::linalg::solvers::{Llt, Solve};
-use faer::{ColMut, Mat, Side};
-
 use super::program::{Point, Program};
 use crate::design::Predictor;
-use crate::linalg::{LANES, add_scaled, add_up, sum};
+use crate::linalg::{LANES, add_scaled, add_up, cholesky, solved, sum};
 use crate::wide::Wide;
 use crate::{Result, hash, threads, vectorized};
 
@@ -66,8 +63,11 @@ pub fn solve(program: &Program, start: &[f64], tolerance: f64) -> Result<Option<
         if gap <= tolerance * loss + 1e-13 * total_width && infeasibility <= tolerance {
             return Ok(Some(iterate.into_point()));
         }
-        let normal = cholesky(program.gram(&iterate.thetas)).filter(|_| gap < 1e4 * first_gap);
-        let Some(normal) = normal else { break };
+        if gap.is_nan() || gap > 1e4 * first_gap {
+            break;
+        }
+        let normal = cholesky(program.gram(&iterate.thetas));
+        let Ok(normal) = normal else { break };
         let predicted_gap = iterate.predict(&solved(&normal, right_side), gap);
         let mu = gap * (predicted_gap / gap).clamp(0.0, 1.0).powi(3) / (2.0 * total_width);
         let change = solved(&normal, iterate.corrected_right_side(mu));
@@ -83,24 +83,6 @@ pub fn solve(program: &Program, start: &[f64], tolerance: f64) -> Result<Option<
         }
     }
     Ok(None)
-}
-
-/// Factors a Gram matrix, with a ridge that keeps directions lost to rounding from moving.
-pub fn cholesky(mut gram: Mat<f64>) -> Option<Llt<f64>> {
-    for ridge in [1e-14, 1e-11, 1e-7] {
-        for j in 0..gram.ncols() {
-            gram[(j, j)] += ridge * gram[(j, j)] + 1e-30;
-        }
-        if let Ok(factor) = gram.llt(Side::Lower) {
-            return Some(factor);
-        }
-    }
-    None
-}
-
-pub fn solved(factor: &Llt<f64>, mut right_side: Vec<f64>) -> Vec<f64> {
-    factor.solve_in_place(ColMut::from_slice_mut(&mut right_side));
-    right_side
 }
 
 impl<'a> Iterate<'a> {

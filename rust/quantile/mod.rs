@@ -18,11 +18,13 @@ mod simplex;
 mod solver;
 mod sparsity;
 mod spread;
+mod ties;
 
-pub use bootstrap::{Resampler, bootstrap};
+pub use bootstrap::bootstrap;
 pub use solver::Solver;
 pub use sparsity::{hall_sheather, sparsity};
 pub use spread::{canonical_order, spread};
+pub use ties::{TiedValue, Ties};
 
 use crate::Result;
 use crate::error::require;

@@ -9,6 +9,7 @@ use super::simplex::Outcome;
 use super::{Method, Route};
 use crate::Result;
 use crate::cost::Cost;
+use crate::linalg::{cholesky, solved};
 use crate::sample::Sample;
 
 /// The interior point hands over to the simplex at this relative gap.
@@ -46,9 +47,9 @@ impl Problem<'_> {
         for (j, cost) in self.costs.iter().enumerate() {
             gram[(j, j)] += cost.positive.min(cost.negative);
         }
-        let mut coef = match interior::cholesky(gram) {
-            Some(factor) => interior::solved(&factor, sample.design.transpose_times(&clipped)),
-            None => vec![0.0; self.columns()],
+        let mut coef = match cholesky(gram) {
+            Ok(factor) => solved(&factor, sample.design.transpose_times(&clipped)),
+            Err(_) => vec![0.0; self.columns()],
         };
         if let Some(intercept) = sample.design.intercept() {
             let probe = crate::hash::scattered(sample.rows(), 500);

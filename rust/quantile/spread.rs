@@ -6,78 +6,17 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::collapse::Distinct;
+use super::ties::{Grid, is_tied};
 use crate::design::{Coding, Variable};
-use crate::hash::{bits, mix};
+use crate::hash::mix;
 use crate::sample::Sample;
 use crate::threads;
 
-/// A response is tied when at least this share of the rows repeat another row's value.
-const TIED_SHARE: f64 = 0.05;
 /// Rows that stand for many are split until there are about this many in all.
 const SPLIT_ROWS: f64 = 30_000.0;
 /// Multiples of this number, modulo 1, fill the unit interval more evenly than any other's.
 const GOLDEN: f64 = 0.618_033_988_749_894_9;
-
-/// The distinct responses, ascending, and the position of each row's among them.
-struct Grid {
-    values: Vec<f64>,
-    rank_of_row: Vec<u32>,
-}
-
-impl Grid {
-    fn of(response: &[f64]) -> Self {
-        let mut ids = FxHashMap::<u64, u32>::default();
-        let mut values = Vec::new();
-        let mut rank_of_row: Vec<u32> = (response.iter())
-            .map(|&y| {
-                *ids.entry(mix(bits(y))).or_insert_with(|| {
-                    values.push((y, values.len()));
-                    values.len() as u32 - 1
-                })
-            })
-            .collect();
-        values.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        let mut rank_of_id = vec![0; values.len()];
-        for (rank, &(_, id)) in values.iter().enumerate() {
-            rank_of_id[id] = rank as u32;
-        }
-        rank_of_row
-            .iter_mut()
-            .for_each(|id| *id = rank_of_id[*id as usize]);
-        Self {
-            values: values.into_iter().map(|pair| pair.0).collect(),
-            rank_of_row,
-        }
-    }
-
-    /// The smaller of the gaps to the neighbouring values.
-    fn width(&self, rank: usize) -> f64 {
-        let around = &self.values[rank.saturating_sub(1)..self.values.len().min(rank + 2)];
-        let gaps = around.windows(2).map(|pair| pair[1] - pair[0]);
-        gaps.reduce(f64::min).unwrap_or(0.0)
-    }
-}
-
-/// Whether enough responses repeat.
-fn is_tied(sample: &Sample) -> bool {
-    let size = match sample.frequency {
-        true => sample.total_weight(),
-        false => sample.rows() as f64,
-    };
-    let allowed = ((1.0 - TIED_SHARE) * size) as usize;
-    // Hashes that land on different bits are different values, which clears most large tables.
-    let mut seen = vec![0u64; (sample.rows() / 4).next_power_of_two()];
-    let mask = 64 * seen.len() - 1;
-    for &y in sample.response.iter() {
-        let bit = mix(bits(y)) as usize & mask;
-        seen[bit / 64] |= 1 << (bit % 64);
-    }
-    let at_least: usize = seen.iter().map(|word| word.count_ones() as usize).sum();
-    at_least <= allowed && (2..=allowed).contains(&Grid::of(&sample.response).values.len())
-}
 
 /// A variable as a sort key, with a fingerprint that no order or label changes.
 struct Key<'a> {

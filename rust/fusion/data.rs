@@ -1,0 +1,175 @@
+//! The rows as the selection sees them, and the part that each column plays.
+
+use std::sync::Arc;
+
+use faer::Mat;
+
+use super::loss::{self, Loss};
+use super::settings::{LossKind, Role, Settings};
+use crate::Result;
+use crate::cost::Cost;
+use crate::design::Scaling;
+use crate::linalg::{aliased_columns, positions, submatrix};
+use crate::quantile::spread;
+use crate::sample::Sample;
+use crate::standard::centre_and_size;
+
+/// Gaps between responses are capped at this many times their usual size.
+const WILD: f64 = 1e7;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Part {
+    /// In every model.
+    Fixed,
+    /// Kept or dropped by the selection, with this factor on its penalty. Called a *step*.
+    Step(f64),
+    /// In no model: fixed but aliased, or given an infinite penalty.
+    Excluded,
+}
+
+pub struct Data {
+    pub settings: Settings,
+    /// The response as given, on standardised columns, with weights that sum to the effective size.
+    pub given: Sample,
+    /// The same with ties spread, if any were.
+    pub working: Sample,
+    pub scaling: Scaling,
+    pub gram: Arc<Mat<f64>>,
+    /// The effective number of rows, which is also the total weight.
+    pub size: f64,
+    pub parts: Vec<Part>,
+    pub signs: Vec<i8>,
+    /// The loss on `working`.
+    pub loss: Box<dyn Loss>,
+}
+
+/// Which steps a model has, by column.
+pub type Support = Vec<bool>;
+
+impl Data {
+    pub fn new(sample: &Sample, settings: &Settings) -> Result<Self> {
+        let sample = sample.without_zero_weights();
+        let constant = sample.design.constant_columns();
+        let (design, scaling) = sample.design.standardized(constant.clone());
+        let (size, total) = (sample.effective_size(), sample.total_weight());
+        let mut given = sample.with_design(design);
+        if let Some(weights) = sample.weights().filter(|_| !sample.frequency) {
+            given = given.with_weights(weights.iter().map(|v| v / total * size).collect());
+        }
+        let gram = Arc::new(given.design.gram(given.weights()));
+
+        let mut factors = settings.penalty_weights.iter().flatten().copied();
+        let mut parts = Vec::new();
+        for (columns, &role) in given.design.term_columns().iter().zip(&settings.roles) {
+            parts.extend(columns.clone().map(|column| {
+                let factor = if role == Role::Fixed {
+                    0.0
+                } else {
+                    factors.next().unwrap_or(1.0)
+                };
+                match factor {
+                    _ if factor == 0.0 || constant.contains(&column) => Part::Fixed,
+                    f64::INFINITY => Part::Excluded,
+                    _ => Part::Step(factor),
+                }
+            }));
+        }
+        let fixed = positions(
+            &parts
+                .iter()
+                .map(|&part| part == Part::Fixed)
+                .collect::<Vec<_>>(),
+        );
+        for aliased in positions(&aliased_columns(&submatrix(&gram, &fixed))?) {
+            parts[fixed[aliased]] = Part::Excluded;
+        }
+        let mut signs = settings.column_signs(&given.design);
+        signs[constant].fill(0);
+
+        let mut working = given.clone();
+        if settings.loss == LossKind::Quantile {
+            working = tamed(&given);
+            working = (settings.spread_ties.then(|| spread(&working)).flatten()).unwrap_or(working);
+        }
+        Ok(Self {
+            loss: loss::new(settings, &working, &given, &gram)?,
+            settings: settings.clone(),
+            given,
+            working,
+            scaling,
+            gram,
+            size,
+            parts,
+            signs,
+        })
+    }
+
+    /// Whether the working response is not the given one.
+    pub fn response_changed(&self) -> bool {
+        !Arc::ptr_eq(&self.given.response, &self.working.response)
+    }
+
+    pub fn columns(&self) -> usize {
+        self.parts.len()
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = usize> + Clone {
+        (0..self.columns()).filter(|&j| matches!(self.parts[j], Part::Step(_)))
+    }
+
+    pub fn support(&self, coef: &[f64]) -> Support {
+        (self.parts.iter().zip(coef))
+            .map(|(part, &coef)| matches!(part, Part::Step(_)) && coef != 0.0)
+            .collect()
+    }
+
+    /// The fixed columns and the steps of `support`.
+    pub fn in_model(&self, support: &[bool]) -> Vec<bool> {
+        (self.parts.iter().zip(support))
+            .map(|(&part, &kept)| kept || part == Part::Fixed)
+            .collect()
+    }
+
+    /// Costs with `price` on each step.
+    pub fn costs(&self, price: impl Fn(usize) -> f64) -> Vec<Cost> {
+        let cost = |j: usize| match self.parts[j] {
+            Part::Fixed => Cost::FREE.with_sign(self.signs[j]),
+            Part::Step(_) => Cost::l1(price(j)).with_sign(self.signs[j]),
+            Part::Excluded => Cost::EXCLUDED,
+        };
+        (0..self.columns()).map(cost).collect()
+    }
+
+    /// The costs of an unpenalised fit on the steps of `support`.
+    pub fn refit_costs(&self, support: &[bool]) -> Vec<Cost> {
+        self.costs(|j| if support[j] { 0.0 } else { f64::INFINITY })
+    }
+
+    /// A column's weighted sum of squares about its mean, under the weights of `gram`.
+    pub fn variation(&self, gram: &Mat<f64>, column: usize) -> f64 {
+        let centred = self.given.design.intercept().map_or(0.0, |one| {
+            gram[(one, column)] / gram[(one, one)] * gram[(one, column)]
+        });
+        (gram[(column, column)] - centred).max(1e-9 * gram[(column, column)])
+    }
+}
+
+/// Pulls in absurd responses, keeping their order. A quantile fit does not pass through them, so it
+/// stays the same, and differences between losses are not lost to rounding.
+fn tamed(sample: &Sample) -> Sample {
+    let (centre, size) = centre_and_size(&sample.response, true);
+    let distance = |row: usize| (sample.response[row] - centre).abs();
+    let mut wild: Vec<usize> = (0..sample.rows())
+        .filter(|&row| distance(row) > WILD * size)
+        .collect();
+    wild.sort_by(|&a, &b| distance(a).total_cmp(&distance(b)));
+    let mut tamed = sample.clone();
+    let (mut last_given, mut last_tamed) = (0.0, 0.0);
+    for row in wild {
+        last_tamed += (distance(row) - last_given).min(WILD * size);
+        last_given = distance(row);
+        let side = (sample.response[row] - centre).signum();
+        Arc::make_mut(&mut tamed.response)[row] = centre + side * last_tamed;
+    }
+    tamed
+}

@@ -1,0 +1,87 @@
+//! What the selection needs of a loss. A new loss is one more implementation of [`Loss`].
+
+mod check;
+mod quadratic;
+mod smooth;
+
+use std::sync::Arc;
+
+use faer::Mat;
+
+pub use quadratic::Quadratic;
+pub use smooth::Smooth;
+
+use super::settings::{LossKind, Settings};
+use crate::Result;
+use crate::cost::Cost;
+use crate::sample::Sample;
+
+#[derive(Debug, Clone)]
+pub struct Estimate {
+    pub coef: Vec<f64>,
+    /// The summed loss, without the costs.
+    pub loss: f64,
+    /// How fast the loss falls as each coefficient rises.
+    pub pull: Vec<f64>,
+}
+
+pub trait Minimize: Send + Sync {
+    /// The least summed loss plus `costs`. A `start` near it saves time.
+    fn minimize(&self, costs: &[Cost], start: Option<&[f64]>) -> Result<Estimate>;
+}
+
+/// Puts a summed loss on the scale of minus twice a log-likelihood.
+#[derive(Debug, Clone, Copy)]
+pub enum Deviance {
+    Times(f64),
+    /// `size · log(2 · loss / size)`, with rounding in a perfect fit hidden under `floor`.
+    Gaussian {
+        size: f64,
+        floor: f64,
+    },
+}
+
+impl Deviance {
+    pub fn of(self, loss: f64) -> f64 {
+        match self {
+            Self::Times(factor) => factor * loss,
+            Self::Gaussian { size, floor } => size * (2.0 * loss.max(floor) / size).ln(),
+        }
+    }
+}
+
+/// A loss's scale and shape near one estimate.
+#[derive(Clone)]
+pub struct Calibration {
+    pub deviance: Deviance,
+    pub hessian: Arc<Mat<f64>>,
+    /// The variance of one row's pull.
+    pub variance: f64,
+}
+
+pub trait Loss: Minimize {
+    fn calibrate(&self, estimate: &Estimate) -> Calibration;
+
+    /// The summed loss of any rows, given their fitted values.
+    fn total(&self, sample: &Sample, fitted: &[f64]) -> f64;
+
+    /// Whether the least loss lies at infinity, so that `estimate` is only on its way there.
+    fn diverges(&self, _estimate: &Estimate) -> bool {
+        false
+    }
+}
+
+/// The loss of `settings` on rows whose weights count observations. `gram` is their `X'VX`.
+///
+/// `working` has the rows to fit and `given` the response before it was spread.
+pub fn new(
+    settings: &Settings,
+    working: &Sample,
+    given: &Sample,
+    gram: &Arc<Mat<f64>>,
+) -> Result<Box<dyn Loss>> {
+    Ok(match settings.loss {
+        LossKind::Quantile => Box::new(check::Check::new(working, given, settings.tau, gram)?),
+        kind => Box::new(Smooth::new(working, kind, gram)?),
+    })
+}

@@ -1,0 +1,87 @@
+//! The exact path of penalised fits over a grid of λ, from no steps downward.
+
+use super::criterion::{count, rows_price};
+use super::loss::Estimate;
+use super::settings::{Penalty, Select};
+use super::task::{Model, Task};
+use super::{penalty, ridge, screen};
+use crate::Result;
+
+/// One λ of the path.
+pub struct Stop {
+    pub lam: f64,
+    pub penalized: Estimate,
+    /// The model that a user would get here: the refit or, for ridge, the penalised fit.
+    pub model: Model,
+    pub score: f64,
+}
+
+/// `points` values of λ, evenly spaced in logarithm over the whole path.
+pub fn grid(task: &Task, points: usize) -> Result<Vec<f64>> {
+    let (highest, lowest) = match task.data.settings.penalty {
+        Penalty::Ridge => ridge::range(task),
+        _ => {
+            let highest = penalty::null_fit(task, &*task.data.loss)?.lam;
+            (highest, screen::lowest_lambda(task)?.min(highest / 100.0))
+        }
+    };
+    let share = |point: usize| point as f64 / (points - 1) as f64;
+    Ok((0..points)
+        .map(|point| highest * (lowest / highest).powf(share(point)))
+        .collect())
+}
+
+/// The fit at one λ, warm-started from the `previous` one.
+pub fn stop_at(task: &Task, lam: f64, previous: Option<&Stop>) -> Result<Stop> {
+    let start = previous.map(|stop| &stop.penalized.coef[..]);
+    if task.data.settings.penalty == Penalty::Ridge {
+        return ridge::stop_at(task, lam, start);
+    }
+    let penalized = penalty::fit(task, &*task.data.loss, lam, start)?.estimate;
+    let support = task.data.support(&penalized.coef);
+    let model = match previous.filter(|stop| stop.model.support == support) {
+        Some(stop) => stop.model.clone(),
+        None => task.refit(&support, &penalized)?,
+    };
+    let score = match task.data.settings.select {
+        Select::Sic if task.criterion.price(&support).is_finite() => {
+            let fit = task.data.size * penalized.loss.max(f64::MIN_POSITIVE).ln();
+            fit + count(&support) as f64 * rows_price(&task.data) / 2.0
+        }
+        _ => task.score(&model),
+    };
+    Ok(Stop {
+        lam,
+        penalized,
+        model,
+        score,
+    })
+}
+
+/// Follows descending `lams`. Ends before a model too large to score, or after `enough` holds.
+pub fn follow(task: &Task, lams: &[f64], enough: impl Fn(&Stop) -> bool) -> Result<Vec<Stop>> {
+    let mut stops: Vec<Stop> = Vec::new();
+    for &lam in lams {
+        let stop = stop_at(task, lam, stops.last())?;
+        if stop.score.is_infinite() && !stops.is_empty() {
+            break;
+        }
+        stops.push(stop);
+        if stops.last().is_some_and(&enough) {
+            break;
+        }
+    }
+    Ok(stops)
+}
+
+/// The stop with the least score on a fine grid.
+pub fn best(task: &Task) -> Result<Stop> {
+    let data = &task.data;
+    // No fit has a lower loss than the pilot, so near it no further step can pay for itself.
+    let stops = follow(task, &grid(task, 100)?, |stop| {
+        let left = data.size * (stop.penalized.loss / task.pilot.estimate.loss).ln();
+        data.settings.select == Select::Sic && !task.pilot.scarce && left < rows_price(data) / 2.0
+    })?;
+    let best = stops.into_iter().min_by(|a, b| a.score.total_cmp(&b.score));
+    Ok(best.expect("a path has a first stop"))
+}

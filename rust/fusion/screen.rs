@@ -1,0 +1,94 @@
+//! Finds where on the path the best model lies, by following the path of the pilot's quadratic.
+//!
+//! That path costs no pass over the rows. Only its most promising stretches are solved exactly.
+
+use super::data::Support;
+use super::loss::Minimize;
+use super::penalty::{self, Penalized};
+use super::task::{Model, Task};
+use crate::{Result, threads};
+
+/// Each λ is this share of the one before.
+const RATIO: f64 = 0.85;
+const MAX_POINTS: usize = 500;
+/// The path ends when the steps still out could lower the deviance by less than this.
+const NOTHING_LEFT: f64 = 0.5;
+/// At most this many stretches are solved exactly.
+const SHORTLIST: usize = 4;
+
+/// Consecutive λ with the same non-zero steps.
+struct Stretch {
+    fits: Vec<Penalized>,
+    support: Support,
+    /// The score that the quadratic predicts for the refit.
+    score: f64,
+}
+
+/// Descends until nothing is left to gain or, with `until_hopeless`, no later score can come close.
+fn stretches(task: &Task, until_hopeless: bool) -> Result<Vec<Stretch>> {
+    let (data, criterion) = (&task.data, &task.criterion);
+    let quadratic = task.quadratic(&task.pilot.estimate);
+    let least_deviance = criterion.deviance.of(task.pilot.estimate.loss);
+    let mut fit = penalty::null_fit(task, &quadratic)?;
+    let mut found: Vec<Stretch> = Vec::new();
+    let (mut best, mut exhausted) = (f64::INFINITY, 0);
+    for _ in 0..MAX_POINTS {
+        let support = data.support(&fit.estimate.coef);
+        if found.last().is_none_or(|last| last.support != support) {
+            let loss = quadratic.minimize(&data.refit_costs(&support), None)?.loss;
+            let (price, score) = (criterion.price(&support), criterion.score(&support, loss));
+            let hopeless =
+                !task.pilot.scarce && least_deviance + price > best + criterion.step_price;
+            if price.is_infinite() || until_hopeless && hopeless {
+                break;
+            }
+            best = best.min(score);
+            found.push(Stretch {
+                fits: Vec::new(),
+                support,
+                score,
+            });
+        }
+        let next = penalty::fit(task, &quadratic, RATIO * fit.lam, Some(&fit.estimate.coef))?;
+        let stretch = found.last_mut().expect("the first fit opens a stretch");
+        stretch.fits.push(std::mem::replace(&mut fit, next));
+        // The last stretch goes on for a tenfold fall in λ, so that no choice sits at its end.
+        let deviance = stretch.score - criterion.price(&stretch.support);
+        exhausted += usize::from(deviance <= least_deviance + NOTHING_LEFT);
+        if RATIO.powi(exhausted as i32) < 0.1 {
+            break;
+        }
+    }
+    Ok(found)
+}
+
+/// The λ below which the path has nothing more to show.
+pub fn lowest_lambda(task: &Task) -> Result<f64> {
+    let fits = stretches(task, false)?
+        .into_iter()
+        .flat_map(|stretch| stretch.fits);
+    Ok(fits.last().expect("the path starts with the null fit").lam)
+}
+
+/// The best refit among the exact penalised fits in the promising stretches, and its λ.
+pub fn best_on_path(task: &Task) -> Result<(f64, Model)> {
+    let mut shortlist = stretches(task, true)?;
+    shortlist.sort_by(|a, b| a.score.total_cmp(&b.score));
+    let bar = shortlist[0].score + task.criterion.step_price;
+    shortlist.retain(|stretch| stretch.score <= bar);
+    shortlist.truncate(SHORTLIST);
+    let candidates = threads::map_whole(shortlist, |stretch| {
+        let middle = &stretch.fits[stretch.fits.len() / 2];
+        let exact = penalty::fit(
+            task,
+            &*task.data.loss,
+            middle.lam,
+            Some(&middle.estimate.coef),
+        )?;
+        let support = task.data.support(&exact.estimate.coef);
+        Ok((exact.lam, task.refit(&support, &exact.estimate)?))
+    })?;
+    let best =
+        (candidates.into_iter()).min_by(|a, b| task.score(&a.1).total_cmp(&task.score(&b.1)));
+    Ok(best.expect("the best stretch is on the shortlist"))
+}

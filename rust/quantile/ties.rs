@@ -1,0 +1,145 @@
+//! The values that a tied response takes: a grid, such as whole numbers, or a point mass.
+
+use rustc_hash::FxHashMap;
+
+use crate::hash::{bits, mix};
+use crate::sample::Sample;
+
+/// A response is tied when at least this share of the rows repeat another row's value.
+const TIED_SHARE: f64 = 0.05;
+/// A point mass holds at least this share of the weight,
+const MASS_SHARE: f64 = 0.05;
+/// and this many times that of either neighbouring value.
+const MASS_CONTRAST: f64 = 8.0;
+
+/// The distinct responses, ascending, and the position of each row's among them.
+pub struct Grid {
+    pub values: Vec<f64>,
+    pub rank_of_row: Vec<u32>,
+}
+
+impl Grid {
+    pub fn of(response: &[f64]) -> Self {
+        let mut ids = FxHashMap::<u64, u32>::default();
+        let mut values = Vec::new();
+        let mut rank_of_row: Vec<u32> = (response.iter())
+            .map(|&y| {
+                *ids.entry(mix(bits(y))).or_insert_with(|| {
+                    values.push((y, values.len()));
+                    values.len() as u32 - 1
+                })
+            })
+            .collect();
+        values.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let mut rank_of_id = vec![0; values.len()];
+        for (rank, &(_, id)) in values.iter().enumerate() {
+            rank_of_id[id] = rank as u32;
+        }
+        rank_of_row
+            .iter_mut()
+            .for_each(|id| *id = rank_of_id[*id as usize]);
+        Self {
+            values: values.into_iter().map(|pair| pair.0).collect(),
+            rank_of_row,
+        }
+    }
+
+    /// The smaller of the gaps to the neighbouring values.
+    pub fn width(&self, rank: usize) -> f64 {
+        let around = &self.values[rank.saturating_sub(1)..self.values.len().min(rank + 2)];
+        let gaps = around.windows(2).map(|pair| pair[1] - pair[0]);
+        gaps.reduce(f64::min).unwrap_or(0.0)
+    }
+}
+
+/// Whether enough responses repeat.
+pub fn is_tied(sample: &Sample) -> bool {
+    let size = match sample.frequency {
+        true => sample.total_weight(),
+        false => sample.rows() as f64,
+    };
+    let allowed = ((1.0 - TIED_SHARE) * size) as usize;
+    // Hashes that land on different bits are different values, which clears most large tables.
+    let mut seen = vec![0u64; (sample.rows() / 4).next_power_of_two()];
+    let mask = 64 * seen.len() - 1;
+    for &y in sample.response.iter() {
+        let bit = mix(bits(y)) as usize & mask;
+        seen[bit / 64] |= 1 << (bit % 64);
+    }
+    let at_least: usize = seen.iter().map(|word| word.count_ones() as usize).sum();
+    at_least <= allowed && (2..=allowed).contains(&Grid::of(&sample.response).values.len())
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct TiedValue {
+    pub value: f64,
+    /// The width of the interval over which it is spread.
+    pub width: f64,
+    /// The shares of the weight below it and at it.
+    pub below: f64,
+    pub share: f64,
+}
+
+/// The distinct values of a tied response, ascending.
+pub struct Ties(Vec<TiedValue>);
+
+impl Ties {
+    /// `None` if the response has too few ties to matter. No weight may be zero.
+    pub fn of(sample: &Sample) -> Option<Self> {
+        let grid = is_tied(sample).then(|| Grid::of(&sample.response))?;
+        let mut weights = vec![0.0; grid.values.len()];
+        for (row, &rank) in grid.rank_of_row.iter().enumerate() {
+            weights[rank as usize] += sample.weight(row);
+        }
+        let (total, mut running) = (sample.total_weight(), 0.0);
+        let values = weights.iter().enumerate().map(|(rank, weight)| {
+            let below = running / total;
+            running += weight;
+            TiedValue {
+                value: grid.values[rank],
+                width: grid.width(rank),
+                below,
+                share: weight / total,
+            }
+        });
+        Some(Self(values.collect()))
+    }
+
+    pub fn quantile(&self, tau: f64) -> TiedValue {
+        self.0[self.0.partition_point(|tied| tied.below < tau).max(1) - 1]
+    }
+
+    /// Values such as zero spending or a top code, each widened to the fits that sit on it.
+    pub fn masses(&self) -> Vec<TiedValue> {
+        let share = |rank: usize| self.0.get(rank).map_or(0.0, |tied| tied.share);
+        let stands_out = |&(rank, tied): &(usize, &TiedValue)| {
+            let neighbour = share(rank.wrapping_sub(1)).max(share(rank + 1));
+            tied.share >= MASS_SHARE.max(MASS_CONTRAST * neighbour)
+        };
+        let widened = |(_, mass): (usize, &TiedValue)| {
+            let above = 1.0 - mass.below - mass.share;
+            let middle = if above > mass.below {
+                1.0 - above / 2.0
+            } else {
+                mass.below / 2.0
+            };
+            let usual_distance = (self.quantile(middle).value - mass.value).abs();
+            TiedValue {
+                width: mass.width.max(0.1 * usual_distance),
+                ..*mass
+            }
+        };
+        self.0
+            .iter()
+            .enumerate()
+            .filter(stands_out)
+            .map(widened)
+            .collect()
+    }
+}
+
+impl TiedValue {
+    pub fn holds(&self, value: f64) -> bool {
+        (value - self.value).abs() <= self.width / 2.0
+    }
+}

@@ -31,7 +31,7 @@ def assert_confirmed(fit):
     result = ordfuse.crosscheck(fit)
     table = result.table
     ran = table[(table["peer"] != "rqPen::rq.pen") | (table["verdict"] != "not installed")]
-    assert result.ok and set(ran["verdict"]) <= CONFIRMED, result
+    assert result.ok and set(ran["verdict"]) <= CONFIRMED, table.to_string()
     np.testing.assert_allclose(ran["objective"], ran["peer_objective"], rtol=1e-8)
     return table
 
@@ -152,6 +152,12 @@ def test_r_knows_every_function_of_a_formula():
 
 
 @needs_r
+def test_a_table_too_large_for_the_simplex():
+    fit = ordfuse.fuse("log(price) ~ cut + color + log(carat)", ordfuse.datasets.load("diamonds"))
+    assert_confirmed(fit)
+
+
+@needs_r
 def test_verdicts_tell_one_optimum_from_several():
     table = pd.DataFrame({"y": [1.0, 2, 3, 4]})
     assert list(assert_confirmed(ordfuse.rq("y ~ 1", table[:3]))["verdict"]) == ["agrees"]
@@ -172,7 +178,8 @@ def test_a_wrong_fit_disagrees(fault):
     elif fault == "coding":
         fit.frame.sources["grade"].codes[:20] = 0
     elif fault == "penalised":
-        fit.penalized.coef.iloc[-1] += 0.01
+        coef = fit.penalized.coef
+        coef["x"] += 0.01
     else:
         fit.choice = replace(fit.choice, groups=[[0, 1], [0, 0, 1, 1, 1], [0, 1]])
     result = ordfuse.crosscheck(fit)

@@ -17,6 +17,12 @@ objective <- function(p, coef) {
   mean(p$weights * losses[[p$loss]](p, drop(p$x %*% coef))) + sum(penalties[coef != 0])
 }
 
+# quantreg's interior point can find its system singular just short of a tight tolerance.
+tightly <- function(fit_with) {
+  default <- function(condition) fit_with(1e-6)
+  tryCatch(fit_with(1e-9), error = default, warning = default)
+}
+
 # A penalty is a pair of rows with response 0, whose check losses add up to an absolute value.
 by_rq <- function(p) {
   penalties <- diag(p$penalty * length(p$y), ncol(p$x))[p$penalty > 0, , drop = FALSE]
@@ -26,11 +32,13 @@ by_rq <- function(p) {
   fit <- if (any(p$signs != 0)) {
     held <- diag(p$signs, ncol(x))[p$signs != 0, , drop = FALSE]
     zero <- numeric(nrow(held))
-    quantreg::rq.fit.fnc(x * weights, y * weights, held, zero, p$tau, eps = 1e-9)
+    tightly(function(eps) {
+      quantreg::rq.fit.fnc(x * weights, y * weights, held, zero, p$tau, eps = eps)
+    })
   } else if (nrow(x) <= largest_for_simplex) {
     quantreg::rq(y ~ x + 0, p$tau, weights = weights, method = "br")
   } else {
-    quantreg::rq(y ~ x + 0, p$tau, weights = weights, method = "fn", eps = 1e-9)
+    tightly(function(eps) quantreg::rq.wfit(x, y, p$tau, weights, method = "fn", eps = eps))
   }
   fit$coefficients
 }
@@ -38,7 +46,9 @@ by_rq <- function(p) {
 # rq.fit.lasso adds half its lambda to the summed loss, and takes no weights.
 by_lasso <- function(p) {
   lambda <- 2 * length(p$y) * p$penalty
-  quantreg::rq.fit.lasso(p$x * p$weights, p$y * p$weights, p$tau, lambda, eps = 1e-9)$coefficients
+  tightly(function(eps) {
+    quantreg::rq.fit.lasso(p$x * p$weights, p$y * p$weights, p$tau, lambda, eps = eps)$coefficients
+  })
 }
 
 by_rqpen <- function(p) {

@@ -66,7 +66,11 @@ class Problem:
 def problems_of(fit: object) -> list[Problem]:
     """One per quantile, and for `fuse` one for each stage."""
     if isinstance(fit, Regression):
-        return [_regression("fit", fit)]
+        note = (
+            "This is the refit of a merged fit, which may be interpolated, shrunk or constrained "
+            "and then differs from R's. Cross-check the merged fit itself."
+        )
+        return [replace(_regression("fit", fit), note=note if fit.conditional else "")]
     if isinstance(fit, FusedFit):
         stages = [] if math.isnan(fit.lam) else [_penalized(fit)]
         # A ridge fit merges nothing, so it has no second stage.

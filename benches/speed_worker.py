@@ -11,6 +11,7 @@ import time
 import warnings
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -81,11 +82,10 @@ def main():
         "sklearn": sklearn,
         "pyqreg": partial(pyqreg, task),
     }
-    try:
-        version = getattr(import_module(package), "__version__", "")
-    except ModuleNotFoundError:
+    if find_spec(package) is None:
         print("@absent")
         return
+    version = "" if package == "ordfuse" else getattr(import_module(package), "__version__", "")
     run, answer = contenders[package](folder, tau)
     warnings.simplefilter("ignore")
     gc.collect()

@@ -178,8 +178,7 @@ def test_a_wrong_fit_disagrees(fault):
     elif fault == "coding":
         fit.frame.sources["grade"].codes[:20] = 0
     elif fault == "penalised":
-        coef = fit.penalized.coef
-        coef["x"] += 0.01
+        fit._penalized.coef[-1] += 0.01
     else:
         fit.choice = replace(fit.choice, groups=[[0, 1], [0, 0, 1, 1, 1], [0, 1]])
     result = ordfuse.crosscheck(fit)

@@ -51,7 +51,8 @@ def run(folder):
 
 def test_r_cmd_check_with_examples_and_testthat(run, folder):
     run("R", "CMD", "build", ROOT / "r-bridge")
-    archive = f"ordfuse_{ordfuse.__version__}.tar.gz"  # the two packages share a version
+    version = re.search(r'^version = "(.*)"', (ROOT / "Cargo.toml").read_text(), re.M)[1]
+    archive = f"ordfuse_{version}.tar.gz"  # the two packages share a version
     output = run("R", "CMD", "check", "--no-manual", archive, _R_CHECK_TESTS_NLINES_="0")
     assert "Status: OK" in output, output
     results = (folder / "ordfuse.Rcheck" / "tests" / "testthat.Rout").read_text()

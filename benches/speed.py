@@ -14,7 +14,6 @@ and rqPen in the R on PATH; statsmodels, scikit-learn and pyqreg (`pyqreg2` for 
 import argparse
 import os
 import platform
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -173,10 +172,14 @@ def scaling(workloads, folder: Path, options: argparse.Namespace, board: Scorebo
 def import_time(runs: int, board: Scoreboard) -> None:
     code = (
         "from time import perf_counter as now; start = now(); import pandas; between = now();"
-        "import ordfuse; print((now() - between) / (between - start))"
+        "import ordfuse; imported = now(); ordfuse.rq('y ~ 1', {'y': [1.0, 2.0, 3.0]});"
+        "print(between - start, imported - between, now() - imported)"
     )
-    shares = [float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(runs)]
-    board.ceiling("import, on top of pandas", 100 * statistics.median(shares), 100 / 3, "%")
+    times = [subprocess.check_output([sys.executable, "-c", code]).split() for _ in range(runs)]
+    pandas, ours, first_fit = np.median(np.array(times, dtype=float), axis=0)
+    print(f"\nimport: pandas {pandas:.3g} s, then ordfuse {ours:.2g} s.", end=" ")
+    print(f"The first fit takes {first_fit:.2g} s more, to load what it needs.")
+    board.ceiling("import, on top of pandas", 100 * ours / pandas, 100 / 3, "%")
 
 
 def parse_options() -> argparse.Namespace:

@@ -7,9 +7,8 @@ name <- arguments[2]
 tau <- as.numeric(arguments[3])
 draws <- 500
 
-package <- switch(sub(" .*", "", name),
-  lm.fit = "stats", boot.rq = "quantreg", conquer = "conquer", rqPen = "rqPen", quantreg = "quantreg"
-)
+first_word <- sub(" .*", "", name)
+package <- switch(first_word, lm.fit = "stats", boot.rq = "quantreg", first_word)
 if (!suppressMessages(require(package, character.only = TRUE, quietly = TRUE))) {
   cat("@absent\n")
   quit()

@@ -20,22 +20,24 @@ import numpy as np
 def ours(task, folder, tau):
     import ordfuse
 
-    formula, frame = pickle.loads((folder / "table").read_bytes())
-
-    def with_table():
+    def with_table(formula, frame):
         fit = ordfuse.ols(formula, frame)
         fit.tidy()
         return fit
 
-    def bootstrap():
+    def bootstrap(formula, frame):
         return ordfuse.rq(formula, frame, tau=tau, se="bootstrap", draws=500).se
 
-    return {
-        "rq": (lambda: ordfuse.rq(formula, frame, tau=tau), lambda fit: fit.fitted),
-        "fuse": (lambda: ordfuse.fuse(formula, frame, tau=tau), lambda fit: fit.refit.fitted),
-        "ols": (with_table, lambda fit: fit.fitted),
-        "bootstrap": (bootstrap, lambda se: se),
+    run = {
+        "rq": partial(ordfuse.rq, tau=tau),
+        "fuse": partial(ordfuse.fuse, tau=tau),
+        "ols": with_table,
+        "bootstrap": bootstrap,
     }[task]
+    # ordfuse loads its modules on first use; the peers' are loaded before the clock too.
+    run("sbp ~ education", ordfuse.datasets.load("nhefs"))
+    problem = pickle.loads((folder / "table").read_bytes())
+    return partial(run, *problem), lambda result: result if task == "bootstrap" else result.fitted
 
 
 def read_matrix(folder):

@@ -67,7 +67,9 @@ whole_fit <- function(model) {
   key <- model[c("method", "inputs")]
   is_it <- vapply(session$fits, function(known) identical(known$key, key), TRUE)
   known <- session$fits[is_it]
-  if (!length(known)) known <- list(list(key = key, python = request("run", key$method, key$inputs)))
+  if (!length(known)) {
+    known <- list(list(key = key, python = request("run", key$method, key$inputs)))
+  }
   session$fits <- utils::head(c(known, session$fits[!is_it]), 4)
   known[[1]]$python
 }

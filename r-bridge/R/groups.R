@@ -5,18 +5,18 @@ merge_levels <- function(fit, data) {
   python <- python_fit(require_fused(fit))
   # Only the merged predictors are evaluated, so the table need not have the others.
   groups <- if (inherits(fit, "ordfuse_quantiles")) fit$groups[[1]] else fit$groups
-  wanted <- plain_name(names(fit$model)) %in% names(groups)
-  variables <- as.list(attr(fit$terms, "predvars"))[-1][which(wanted)]
-  merged <- data
-  if (length(variables)) {
-    right <- Reduce(function(left, right) call("+", left, right), variables)
-    formula <- stats::as.formula(call("~", right), environment(fit$terms))
-    frame <- evaluate_variables(formula, as_data(data))
-    own_names <- names(fit$model)[wanted]
-    columns <- request("transform", python, send_table(stats::setNames(frame, plain_name(own_names))))
-    merged[own_names[match(names(columns), plain_name(own_names))]] <- as.list(columns)
+  wanted <- which(plain_name(names(fit$model)) %in% names(groups))
+  if (!length(wanted)) {
+    return(data)
   }
-  merged
+  variables <- as.list(attr(fit$terms, "predvars"))[wanted + 1]
+  right <- Reduce(function(left, right) call("+", left, right), variables)
+  formula <- stats::as.formula(call("~", right), environment(fit$terms))
+  own_names <- names(fit$model)[wanted]
+  frame <- stats::setNames(evaluate_variables(formula, as_data(data)), plain_name(own_names))
+  merged <- request("transform", python, send_table(frame))
+  data[own_names[match(names(merged), names(frame))]] <- as.list(merged)
+  data
 }
 
 effects.ordfuse <- function(object, level = 0.95, ...) {

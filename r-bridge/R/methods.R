@@ -28,6 +28,20 @@ weights.ordfuse_fit <- function(object, ...) {
   if (!is.null(weights)) stats::napredict(object$na.action, weights)
 }
 
+figure_of <- function(fit, name) {
+  figure <- glance(fit)[[name]]
+  if (is.null(figure)) fail("This kind of fit has no ", name, ". See glance(fit).")
+  figure
+}
+
+sigma.ordfuse_fit <- function(object, ...) figure_of(object, "sigma")
+
+logLik.ordfuse_fit <- function(object, ...) {
+  value <- figure_of(object, "logLik")
+  parameters <- round(figure_of(object, "AIC") / 2 + value)
+  structure(value, df = parameters, nobs = object$nobs, class = "logLik")
+}
+
 formula.ordfuse_fit <- function(x, ...) stats::formula(x$terms)
 
 # The regression whose intervals hold: the refit's ignore that the same rows chose its groups.

@@ -21,7 +21,7 @@ build_model <- function(call, formula, data, na.action, options, caller) {
   roles <- Filter(Negate(is.null), Map(row_role, call[roles], roles, list(lookup), nrow(frame)))
   for (role in names(roles)) frame[[sprintf("(%s)", role)]] <- roles[[role]]$values
   if (!is.null(subset <- lookup(call[["subset"]]))) frame <- take_rows(frame, subset)
-  kept <- as_ordfuse_error(match.fun(na.action)(frame))
+  kept <- if (is.null(na.action)) frame else as_ordfuse_error(match.fun(na.action)(frame))
 
   # Python counts missing values by column, so it gets the incomplete rows too, unless R has left
   # out others as well, or filled them in.
@@ -68,7 +68,8 @@ evaluate_variables <- function(formula, data) {
   }
   # Value labels describe a column's own codes, not what a function makes of them.
   is_call <- vapply(as.list(attr(attr(frame, "terms"), "variables"))[-1], is.call, TRUE)
-  for (at in which(is_call & vapply(frame, is_labelled, TRUE))) frame[[at]] <- bare_values(frame[[at]])
+  computed <- is_call & vapply(frame, is_labelled, TRUE)
+  frame[computed] <- lapply(frame[computed], bare_values)
   frame
 }
 

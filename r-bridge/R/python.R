@@ -8,15 +8,24 @@ fail <- function(..., class = NULL) {
 
 adapter <- function() {
   if (is.null(session$adapter)) {
-    session$adapter <- tryCatch(
-      {
-        reticulate::import("ordfuse") # by this name reticulate finds the environment "r-ordfuse"
-        reticulate::import("ordfuse.r_adapter")
-      },
-      error = explain_missing_package
-    )
+    session$adapter <- tryCatch(import_adapter(), error = explain_missing_package)
   }
   session$adapter
+}
+
+# reticulate looks in the user's choice of Python, and then in the environment "r-ordfuse". After
+# that it would download a new Python, which cannot have ordfuse: it is sent to PATH instead.
+import_adapter <- function() {
+  required <- any(grepl("ordfuse", reticulate::py_require()$packages, fixed = TRUE))
+  if (!required && !nzchar(Sys.getenv("RETICULATE_USE_MANAGED_VENV"))) {
+    Sys.setenv(RETICULATE_USE_MANAGED_VENV = "no")
+    on.exit(Sys.unsetenv("RETICULATE_USE_MANAGED_VENV"))
+  }
+  reticulate::import("ordfuse.r_adapter")
+}
+
+ordfuse_available <- function() {
+  tryCatch(!is.null(adapter()), ordfuse_not_installed = function(error) FALSE)
 }
 
 explain_missing_package <- function(error) {

@@ -35,7 +35,7 @@ interval. This tells "equal" from "too few rows to tell".}
 \item{unmerged}{The regression on all levels, as a fit.}
 }
 \examples{
-if (reticulate::py_module_available("ordfuse")) withAutoprint({
+if (ordfuse_available()) withAutoprint({
   survey <- ordfuse_data("nhefs")
   fit <- ordfuse(sbp ~ education + age, survey, bins = list(age = c(30, 40, 50, 60)))
   effects(fit)

@@ -15,7 +15,7 @@ rows to make outliers; \code{ordinal} and \code{bins} as for \code{\link{ordfuse
 \value{A list that prints as a summary. Its data frame \code{table} has the rows \code{OLS},
 \code{LAD}, \code{TD+OLS} and \code{TD+LAD}, and among its columns \code{mae} and \code{mse}.}
 \examples{
-if (reticulate::py_module_available("ordfuse")) withAutoprint({
+if (ordfuse_available()) withAutoprint({
   compare_models(sbp ~ education + income + age, ordfuse_data("nhefs"), repeats = 2)
 })
 }

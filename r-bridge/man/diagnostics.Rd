@@ -12,7 +12,7 @@ diagnostics(fit)
 \value{A list that prints as a summary, with \code{findings} (sentences, each with its remedy), the
 data frames \code{rows}, \code{tests} and \code{collinearity}, and \code{condition.number}.}
 \examples{
-if (reticulate::py_module_available("ordfuse")) withAutoprint({
+if (ordfuse_available()) withAutoprint({
   diagnostics(ordfuse_lm(y3 ~ x3, anscombe))
 })
 }

@@ -65,7 +65,7 @@ the groups.}
 }
 \seealso{\code{\link{merge_levels}}, \code{\link{boundaries}}, \code{\link{install_ordfuse}}}
 \examples{
-if (reticulate::py_module_available("ordfuse")) withAutoprint({
+if (ordfuse_available()) withAutoprint({
   survey <- ordfuse_data("nhefs")
   fit <- ordfuse(sbp ~ education + income + age + bmi + sex, survey,
                  bins = list(age = c(30, 40, 50, 60), bmi = "who"))

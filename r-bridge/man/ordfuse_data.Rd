@@ -11,5 +11,5 @@ income, age, BMI and sex. \code{"diamonds"}: the prices of 53,940 diamonds.}
 }
 \value{A data frame whose ordinals are ordered factors.}
 \examples{
-if (reticulate::py_module_available("ordfuse")) str(ordfuse_data("nhefs"))
+if (ordfuse_available()) str(ordfuse_data("nhefs"))
 }

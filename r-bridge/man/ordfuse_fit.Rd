@@ -6,6 +6,8 @@
 \alias{df.residual.ordfuse_fit}
 \alias{formula.ordfuse_fit}
 \alias{glance.ordfuse_fit}
+\alias{logLik.ordfuse_fit}
+\alias{sigma.ordfuse_fit}
 \alias{nobs.ordfuse_fit}
 \alias{plot.ordfuse_fit}
 \alias{predict.ordfuse_fit}
@@ -21,7 +23,8 @@
 \description{
 The fits from \code{\link{ordfuse}}, \code{\link{ordfuse_rq}} and \code{\link{ordfuse_lm}} have these
 methods, and also \code{print}, \code{summary}, \code{coef}, \code{fitted}, \code{residuals},
-\code{nobs}, \code{weights}, \code{formula}, \code{model.frame} and \code{update}.
+\code{nobs}, \code{weights}, \code{formula}, \code{model.frame} and \code{update}. Least-squares
+fits have \code{sigma} and \code{logLik}, and so \code{AIC} and \code{BIC}.
 }
 \usage{
 \method{predict}{ordfuse_fit}(object, newdata = NULL, interval = "none", level = 0.95,
@@ -71,7 +74,7 @@ and \code{extrapolated}; with several quantiles, a matrix whose rows never cross
 Bad input raises a condition of class \code{ordfuse_error}.
 }
 \examples{
-if (reticulate::py_module_available("ordfuse")) withAutoprint({
+if (ordfuse_available()) withAutoprint({
   fit <- ordfuse_lm(dist ~ speed, cars)
   tidy(fit)
   predict(fit, data.frame(speed = c(10, 40)), interval = "prediction")

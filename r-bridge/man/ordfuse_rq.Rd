@@ -35,7 +35,7 @@ standard errors of \code{\link{lm}} with \code{se = "classical"}.}
 \value{A plain list; see \link{ordfuse_fit} for its methods. With several quantiles,
 \code{coefficients} has a column for each, and \code{fits} a fit for each.}
 \examples{
-if (reticulate::py_module_available("ordfuse")) withAutoprint({
+if (ordfuse_available()) withAutoprint({
   ordfuse_lm(stack.loss ~ ., stackloss, se = "HC3")
   coef(ordfuse_rq(dist ~ speed, cars, tau = c(0.25, 0.5, 0.75)))
 })

@@ -13,7 +13,7 @@ table_one(data, by = NULL, ...)
 }
 \value{A list that prints as the table, with the figures in the data frame \code{table}.}
 \examples{
-if (reticulate::py_module_available("ordfuse")) withAutoprint({
+if (ordfuse_available()) withAutoprint({
   table_one(ordfuse_data("nhefs"), by = "sex", bins = list(bmi = "who"))
 })
 }

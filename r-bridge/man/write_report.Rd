@@ -13,7 +13,7 @@ write_report(fit, file, ...)
 }
 \value{\code{file}, invisibly.}
 \examples{
-if (reticulate::py_module_available("ordfuse")) {
+if (ordfuse_available()) {
   fit <- ordfuse(sbp ~ education + age, ordfuse_data("nhefs"))
   write_report(fit, tempfile(fileext = ".html"))
 }

@@ -67,7 +67,8 @@ test_that("frequency weights repeat rows, and sampling weights have no scale", {
   d <- planted()
   counted <- ordfuse_rq(y ~ x, d, weights = w, weight_kind = "frequency")
   expect_equal(tidy(counted), tidy(ordfuse_rq(y ~ x, d[rep(seq_len(600), d$w), ])))
-  expect_equal(tidy(ordfuse_rq(y ~ x, d, weights = w * 1e6)), tidy(ordfuse_rq(y ~ x, d, weights = w)))
+  sampled <- ordfuse_rq(y ~ x, d, weights = w)
+  expect_equal(tidy(update(sampled, weights = w * 1e6)), tidy(sampled))
 })
 
 test_that("the smallest tables give estimates, and say why there are no standard errors", {

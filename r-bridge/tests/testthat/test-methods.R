@@ -1,13 +1,14 @@
 test_that("a least-squares fit answers as lm does", {
   ours <- ordfuse_lm(stack.loss ~ ., stackloss)
   theirs <- lm(stack.loss ~ ., stackloss)
-  for (method in c(coef, vcov, confint, df.residual, formula)) {
+  for (method in c(coef, vcov, confint, df.residual, formula, sigma, AIC, BIC)) {
     expect_equal(method(ours), method(theirs))
   }
   expect_equal(confint(ours, "Air.Flow", 0.9), confint(theirs, "Air.Flow", 0.9))
   expect_equal(coef(summary(ours)), coef(summary(theirs)))
   expect_equal(glance(ours)$AIC, AIC(theirs))
-  expect_named(tidy(ours, conf.int = FALSE), c("term", "estimate", "std.error", "statistic", "p.value"))
+  columns <- c("term", "estimate", "std.error", "statistic", "p.value")
+  expect_named(tidy(ours, conf.int = FALSE), columns)
   for (interval in c("confidence", "prediction")) {
     bounds <- predict(ours, stackloss[1:3, ], interval = interval)
     expect_equal(as.matrix(bounds[1:3]), predict(theirs, stackloss[1:3, ], interval = interval))

@@ -43,7 +43,9 @@ test_that("monotone effects and unordered factors", {
 
 test_that("vectors of length one, and with names, arrive as what they stand for", {
   d <- planted()
-  fit <- ordfuse(y ~ size, d, bins = list(size = 4), penalty = "lasso", lam = 0.01, penalty_weights = 2)
+  fit <- ordfuse(y ~ size, d,
+    bins = list(size = 4), penalty = "lasso", lam = 0.01, penalty_weights = 2
+  )
   expect_equal(unname(penalized(fit)$weights), c(0, 2))
   coef <- penalized(fit)$coef
   loss <- check_loss(d$y - coef[[1]] - coef[[2]] * (d$size >= 4), 0.5) / nrow(d)

@@ -10,6 +10,7 @@ from ordfuse.errors import OrdfuseError
 # Each public name and the module that holds it, imported on first use. A module must not share
 # its name with a function that it exports: importing it would put the module in that place.
 _EXPORTS = {
+    "compare": "ordfuse.comparison",
     "crosscheck": "ordfuse.crosschecking",
     "datasets": "ordfuse.datasets",
     "read": "ordfuse.files.reading",
@@ -24,6 +25,7 @@ __all__ = ["OrdfuseError", *_EXPORTS]
 
 if TYPE_CHECKING:
     from ordfuse import datasets as datasets
+    from ordfuse.comparison import compare as compare
     from ordfuse.crosschecking import crosscheck as crosscheck
     from ordfuse.describe import table_one as table_one
     from ordfuse.files.reading import read as read

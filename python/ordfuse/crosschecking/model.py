@@ -10,7 +10,7 @@ import numpy as np
 
 from ordfuse.model import ModelFrame
 from ordfuse.model.columns import Coded, Column, numeric_value, positions
-from ordfuse.model.expression import Expression, _Call, _Name, _Node
+from ordfuse.model.expression import Call, Expression, Name, Node
 from ordfuse.model.formula import parse_formula
 from ordfuse.model.variables import Factor, Variable
 
@@ -82,10 +82,10 @@ def _variable(variable: Variable, sources: Mapping[str, Column]) -> dict[str, An
     return {**described, "levels": levels, "cuts": cuts, "ordered": variable.ordered}
 
 
-def _node(node: _Node, columns: list[str]) -> dict[str, Any]:
-    if isinstance(node, _Name):
+def _node(node: Node, columns: list[str]) -> dict[str, Any]:
+    if isinstance(node, Name):
         return {"column": columns.index(node.name) + 1}
-    if isinstance(node, _Call):
+    if isinstance(node, Call):
         arguments = [_node(argument, columns) for argument in node.arguments]
         return {"call": node.function.__name__, "arguments": arguments}
     return {"constant": node}

@@ -10,6 +10,7 @@ from ordfuse.errors import OrdfuseError
 from ordfuse.fusion.tables import UNDECIDED
 from ordfuse.model.options import listing
 from ordfuse.presentation import formats
+from ordfuse.regression.quantile_caveats import point_mass_note
 
 if TYPE_CHECKING:
     from ordfuse.fusion.fit import FusedFit
@@ -36,11 +37,13 @@ def undecided_merges(fit: FusedFit) -> list[str]:
     if _why_no_intervals(fit, "unmerged"):
         return []
     boundaries = fit.boundaries()
-    undecided = boundaries[boundaries["verdict"] == UNDECIDED]
-    lines = [
-        f"{name}: " + "; ".join(f"{row.lower} with {row.upper}" for row in pairs.itertuples())
-        for name, pairs in undecided.groupby("predictor", sort=False)
-    ]
+    runs: dict[str, list[list[object]]] = {}
+    for row in boundaries[boundaries["verdict"] == UNDECIDED].itertuples():
+        own = runs.setdefault(str(row.predictor), [])
+        if not own or own[-1][-1] != row.lower:
+            own.append([row.lower])
+        own[-1].append(row.upper)
+    lines = [f"{name}: {'; '.join(map(_describe_run, own))}" for name, own in runs.items()]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES - 1 :] = [f"and some in {len(lines) - _MOST_LINES + 1} more predictors"]
     return lines
@@ -65,14 +68,7 @@ def about_the_fit(fit: FusedFit) -> Iterator[str]:
     """What is unusual about these estimates."""
     choice = fit.choice
     if choice.point_mass is not None:
-        value, below, up_to = choice.point_mass
-        sides = [f"below {math.floor(100 * below) / 100}"] if below >= 0.01 else []
-        sides += [f"above {math.ceil(100 * up_to) / 100}"] if up_to <= 0.99 else []
-        advice = f"The fit becomes informative for tau {' or '.join(sides)}." if sides else ""
-        yield (
-            f"{fit.spec.response} is {value:g} in {formats.percent(up_to - below, 0)} of rows, and "
-            f"that value holds this quantile at every level, so no effect can show. {advice}"
-        ).strip()
+        yield point_mass_note(fit.spec.response, *choice.point_mass)
     elif choice.interpolated:
         yield (
             f"{fit.spec.response} has many tied values, so the effects are interpolated "
@@ -137,3 +133,8 @@ def _why_no_intervals(fit: FusedFit, model: str) -> str | None:
     except OrdfuseError as error:
         return str(error)
     return None
+
+
+def _describe_run(levels: list[object]) -> str:
+    first, last = levels[0], levels[-1]
+    return f"{first} with {last}" if len(levels) == 2 else f"each pair from {first} up to {last}"

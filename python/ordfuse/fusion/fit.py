@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,16 +14,15 @@ from ordfuse.errors import OrdfuseError
 from ordfuse.fusion import tables
 from ordfuse.fusion.choice import Choice, PathValues, PenalizedFit, PenalizedValues
 from ordfuse.fusion.outputs import Outputs
+from ordfuse.fusion.regressions import refit_regression, unmerged_regression
 from ordfuse.fusion.rows import Rows
 from ordfuse.fusion.settings import Settings
+from ordfuse.fusion.summary import headline, summarize
 from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.columns import Level
 from ordfuse.model.terms import Term
 from ordfuse.presentation import Document
-
-if TYPE_CHECKING:
-    from ordfuse.regression.base import Regression
-
+from ordfuse.regression import Regression
 
 Part = TypeVar("Part")
 
@@ -224,29 +223,22 @@ class FusedFit(Outputs):
 
     def headline(self) -> list[str]:
         """The answer in words, a sentence for each predictor."""
-        from ordfuse.fusion.summary import headline
-
         return headline(self)
 
     def summary(self) -> Document:
-        from ordfuse.fusion.summary import summarize
-
+        """The groups and their effects, then how far to trust them."""
         return summarize(self)
 
     # A part that cannot be had is remembered as its reason, which a saved fit can repeat.
 
     @cached_property
     def _refit(self) -> Regression | str:
-        from ordfuse.fusion.regressions import refit_regression
-
         return _or_reason(
             lambda: refit_regression(self.estimating_frame, self.settings, self.choice)
         )
 
     @cached_property
     def _unmerged(self) -> Regression | str:
-        from ordfuse.fusion.regressions import unmerged_regression
-
         return _or_reason(lambda: unmerged_regression(self.frame, self.settings))
 
     @cached_property

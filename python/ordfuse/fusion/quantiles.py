@@ -2,45 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ordfuse.errors import OrdfuseError
 from ordfuse.fusion.fit import FusedFit
 from ordfuse.fusion.outputs import Outputs
-from ordfuse.model import ModelFrame
+from ordfuse.fusion.summary import summarize_quantiles
 from ordfuse.model.columns import Level
-from ordfuse.model.options import listing
 from ordfuse.presentation import Document
+from ordfuse.regression.quantiles import ByQuantile
 
 
-class FusedQuantiles(Outputs):
+class FusedQuantiles(ByQuantile[FusedFit], Outputs):
     """One `FusedFit` per quantile, as `fit[0.9]`. Its tables have a `tau` column."""
 
     def __init__(self, fits: Iterable[FusedFit]) -> None:
-        self.fits = {fit.settings.tau: fit for fit in fits}
-        self.taus = list(self.fits)
-        self._first = self.fits[self.taus[0]]
-        self.spec = self._first.spec
-        self.nobs = self._first.nobs
-        self.shares_groups = self._first.settings.share_groups or len(self.taus) == 1
-
-    def __getitem__(self, tau: float) -> FusedFit:
-        for known, fit in self.fits.items():
-            if abs(known - tau) < 1e-12:
-                return fit
-        raise OrdfuseError(f"There is no fit at tau={tau!r}, only at {listing(self.taus, 20)}.")
-
-    def __iter__(self) -> Iterator[FusedFit]:
-        return iter(self.fits.values())
-
-    @property
-    def frame(self) -> ModelFrame:
-        """The rows of the fit."""
-        return self._first.frame
+        super().__init__({fit.settings.tau: fit for fit in fits})
 
     @property
     def groups(self) -> dict[float, dict[str, list[list[Level]]]]:
@@ -49,32 +29,24 @@ class FusedQuantiles(Outputs):
 
     @property
     def path(self) -> pd.DataFrame:
+        """Each quantile's own path, also where the groups are shared."""
         return self._stacked(lambda fit: fit.path)
 
     def effects(self, level: float = 0.95) -> pd.DataFrame:
+        """One row per quantile and level."""
         return self._stacked(lambda fit: fit.effects(level))
 
     def boundaries(self, level: float = 0.95) -> pd.DataFrame:
+        """One row per quantile and pair of neighbouring levels."""
         return self._stacked(lambda fit: fit.boundaries(level))
 
     def stability(self, draws: int = 200, seed: int = 0) -> pd.DataFrame:
+        """The share of bootstrap draws in which each quantile's own choice keeps a boundary."""
         return self._stacked(lambda fit: fit.stability(draws, seed))
 
-    def tidy(self, level: float = 0.95) -> pd.DataFrame:
-        return self._stacked(lambda fit: fit.tidy(level))
-
-    def glance(self) -> pd.DataFrame:
-        return pd.concat([fit.glance() for fit in self], ignore_index=True)
-
-    def predict(self, new: Any = None, interval: str | None = None) -> pd.DataFrame:
-        """A column per quantile. Each row is sorted, so that the quantiles never cross."""
-        if interval is not None:
-            raise OrdfuseError(
-                f"An interval is for one quantile: use fit[{self.taus[0]}].predict(new, interval)."
-            )
-        columns = [fit.predict(new) for fit in self]
-        values = np.sort(np.column_stack(columns), axis=1)
-        return pd.DataFrame(values, columns[0].index, pd.Index(self.taus, name="tau"))
+    def diagnostics(self) -> Any:
+        """Those of the fit nearest the median."""
+        return self[min(self.taus, key=lambda tau: abs(tau - 0.5))].diagnostics()
 
     def transform(self, new: Any = None) -> Any:
         """A copy of `new` with each level replaced by its group, which all quantiles share."""
@@ -90,10 +62,5 @@ class FusedQuantiles(Outputs):
         return [sentence for fit in self for sentence in fit.headline()]
 
     def summary(self) -> Document:
-        from ordfuse.fusion.summary import summarize_quantiles
-
+        """Each quantile's groups, then what holds for all."""
         return summarize_quantiles(self)
-
-    def _stacked(self, table_of: Callable[[FusedFit], pd.DataFrame]) -> pd.DataFrame:
-        stacked = pd.concat({tau: table_of(fit) for tau, fit in self.fits.items()}, names=["tau"])
-        return stacked.reset_index("tau").reset_index(drop=True)

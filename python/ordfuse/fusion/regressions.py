@@ -9,6 +9,7 @@ from ordfuse.errors import OrdfuseError
 from ordfuse.fusion.choice import Choice
 from ordfuse.fusion.settings import Settings
 from ordfuse.model import ModelFrame
+from ordfuse.presentation.formats import counted
 from ordfuse.regression.base import Regression
 from ordfuse.regression.least_squares import LeastSquares
 from ordfuse.regression.logistic import Logistic
@@ -19,8 +20,9 @@ def unmerged_regression(frame: ModelFrame, settings: Settings) -> Regression:
     """Every level on its own. No choice was made for it, so its intervals hold."""
     if frame.spec.columns >= frame.nobs:
         raise OrdfuseError(
-            f"Before merging, the model has {frame.spec.columns:,} coefficients for "
-            f"{frame.nobs:,} rows, so it cannot be estimated. For intervals, use inference='split'."
+            f"Before merging, the model has {counted(frame.spec.columns, 'coefficient')} for "
+            f"{counted(frame.nobs, 'row')}, so it cannot be estimated. "
+            "For intervals, use inference='split'."
         )
     if settings.loss != "quantile":
         return _mean_regression(frame, settings, conditional=False)
@@ -36,7 +38,7 @@ def refit_regression(frame: ModelFrame, settings: Settings, choice: Choice) -> R
     conditional = settings.inference != "split" and settings.penalty != "ridge"
     if settings.loss != "quantile":
         return _mean_regression(merged, settings, conditional)
-    coef, aliased = np.array(choice.coef), np.array(choice.aliased)
+    coef, aliased = np.array(choice.coef), np.array(choice.aliased, dtype=np.bool_)
     return Quantile(
         merged, settings.tau, se=settings.se, coef=coef, aliased=aliased, conditional=conditional
     )

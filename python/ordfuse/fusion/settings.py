@@ -15,13 +15,13 @@ from ordfuse import _core
 from ordfuse.errors import OrdfuseError
 from ordfuse.model import ModelSpec
 from ordfuse.model.options import choose, listing, suggestion, whole_number
+from ordfuse.regression import quantile_errors
 
 Role: TypeAlias = Literal["fixed", "ordinal", "nominal", "optional"]
 
 LOSSES = ("quantile", "squared", "logistic")
 PENALTIES = ("adaptive", "lasso", "scad", "subset", "ridge")
 CRITERIA = ("ebic", "bic", "aic", "sic", "cv")
-_QUANTILE_ERRORS = ("robust", "nid", "iid", "kernel", "bootstrap")
 _MEAN_ERRORS = ("classical", "HC0", "HC1", "HC2", "HC3")
 _SIGNS = {"increasing": 1, "decreasing": -1}
 
@@ -56,7 +56,9 @@ class Settings:
             choose(f"monotone[{name!r}]", direction, _SIGNS)
         whole_number("seed", self.seed)
         if self.se is not None:
-            choose("se", self.se, _QUANTILE_ERRORS if self.loss == "quantile" else _MEAN_ERRORS)
+            choose(
+                "se", self.se, quantile_errors.KINDS if self.loss == "quantile" else _MEAN_ERRORS
+            )
         if self.penalty == "ridge" and self.inference == "split":
             others = [penalty for penalty in PENALTIES if penalty != "ridge"]
             raise OrdfuseError(

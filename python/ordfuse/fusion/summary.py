@@ -23,7 +23,7 @@ _LEVELS_WIDTH = 48
 def summarize(fit: FusedFit) -> Document:
     smoothed = fit.settings.penalty == "ridge"
     document = Document(f"{'Smoothed' if smoothed else 'Merged'} levels for {target(fit)}")
-    document.paragraph(" ".join([*overview(fit), _count_of_groups(fit)]))
+    document.paragraph(" ".join([*_count_of_groups(fit), *overview(fit)]))
     add_groups(document, fit)
     _add_other_terms(document, fit)
     _add_undecided_merges(document, fit)
@@ -118,19 +118,23 @@ def _add_undecided_merges(document: Document, fit: FusedFit, level: int = 2) -> 
         ).bullets(lines)
 
 
-def _count_of_groups(fit: FusedFit) -> str:
+def _count_of_groups(fit: FusedFit) -> list[str]:
     if not fit.merging_terms or fit.settings.penalty == "ridge":
-        return ""
+        return []
     levels = sum(term.width + 1 for term, _ in fit.merging_terms)
     groups = sum(merged.width + 1 for _, merged in fit.merging_terms)
     predictors = formats.counted(len(fit.merging_terms), "predictor")
     became = formats.counted(groups, "group")
-    return f"{formats.counted(levels, 'level')} of {predictors} became {became}."
+    return [f"{formats.counted(levels, 'level')} of {predictors} became {became}."]
 
 
 def _dropped_out(fit: FusedFit) -> list[str]:
     names = ", ".join(fit.dropped_out)
-    return [f"Dropped out, with no effect found on {target(fit)}: {names}."] if names else []
+    return (
+        [f"Dropped out, with no effect on {target(fit)} clear enough to keep: {names}."]
+        if names
+        else []
+    )
 
 
 def _group_rows(fit: FusedFit) -> pd.DataFrame:

@@ -44,7 +44,7 @@ def make_bins(
 def range_label(cuts: Sequence[float], first: int, last: int) -> str:
     """The values that the bins from `first` to `last` cover."""
     if first == 0:
-        return "all" if last == len(cuts) else f"<{as_level(cuts[last])}"
+        return f"<{as_level(cuts[last])}"
     low = as_level(cuts[first - 1])
     return f"{low}+" if last == len(cuts) else f"{low} to <{as_level(cuts[last])}"
 

@@ -53,17 +53,17 @@ _PIECES = re.compile(
 
 
 @dataclass(frozen=True)
-class _Name:
+class Name:
     name: str
 
 
 @dataclass(frozen=True)
-class _Call:
+class Call:
     function: Callable[..., Any]
-    arguments: tuple[_Node, ...]
+    arguments: tuple[Node, ...]
 
 
-_Node: TypeAlias = _Name | _Call | float | str
+Node: TypeAlias = Name | Call | float | str
 
 
 @dataclass(frozen=True)
@@ -74,9 +74,9 @@ class Expression:
     is_column: bool = True
 
     @property
-    def tree(self) -> _Node:
+    def tree(self) -> Node:
         """Equal for expressions that differ only in spelling."""
-        return _Name(self.text) if self.is_column else _parse(self.text)[0]
+        return Name(self.text) if self.is_column else _parse(self.text)[0]
 
     @property
     def columns(self) -> list[str]:
@@ -116,7 +116,7 @@ class Expression:
 def read_call(text: str) -> tuple[Expression, bool]:
     """The expression for a call in a formula, and whether `C()` asks for it as a factor."""
     tree, as_factor = _parse(text)
-    if isinstance(tree, _Name):
+    if isinstance(tree, Name):
         return Expression(tree.name), as_factor
     expression = Expression(text, is_column=False)
     if not expression.columns:
@@ -125,7 +125,7 @@ def read_call(text: str) -> tuple[Expression, bool]:
 
 
 @lru_cache(maxsize=4096)
-def _parse(text: str) -> tuple[_Node, bool]:
+def _parse(text: str) -> tuple[Node, bool]:
     if len(text) > MAX_FORMULA_LENGTH:
         raise OrdfuseError(f"An expression is longer than {MAX_FORMULA_LENGTH:,} characters.")
     # Placeholders let `class`, `stack.loss` and back-quoted names through Python's parser.
@@ -149,16 +149,16 @@ def _parse(text: str) -> tuple[_Node, bool]:
     return _rebuild(body, names, text[:200], 0), as_factor
 
 
-def _rebuild(node: ast.expr, names: Mapping[str, str], text: str, depth: int) -> _Node:
+def _rebuild(node: ast.expr, names: Mapping[str, str], text: str, depth: int) -> Node:
     if depth > MAX_NESTING:
         raise OrdfuseError(f"{text!r} is nested more than {MAX_NESTING} deep. Make it a column.")
 
-    def call(function: Callable[..., Any], *arguments: ast.expr) -> _Call:
-        return _Call(function, tuple(_rebuild(x, names, text, depth + 1) for x in arguments))
+    def call(function: Callable[..., Any], *arguments: ast.expr) -> Call:
+        return Call(function, tuple(_rebuild(x, names, text, depth + 1) for x in arguments))
 
     match node:
         case ast.Name(id=placeholder) if placeholder in names:
-            return _Name(names[placeholder])
+            return Name(names[placeholder])
         case ast.Constant(value=str(label)):
             return label
         case ast.Constant(value=int(number) | float(number)) if abs(number) < 1e308:
@@ -181,7 +181,7 @@ def _rebuild(node: ast.expr, names: Mapping[str, str], text: str, depth: int) ->
                 )
             match arguments if not keywords else None:
                 case [ast.Constant(value=str(column))] if name == "Q":
-                    return _Name(column)
+                    return Name(column)
                 case [only] if name in _AS_IS:
                     return _rebuild(only, names, text, depth + 1)
                 case [only] if name in _UNARY:
@@ -198,21 +198,21 @@ def _rebuild(node: ast.expr, names: Mapping[str, str], text: str, depth: int) ->
     )
 
 
-def _names(node: _Node) -> Iterator[str]:
-    if isinstance(node, _Name):
+def _names(node: Node) -> Iterator[str]:
+    if isinstance(node, Name):
         yield node.name
-    elif isinstance(node, _Call):
+    elif isinstance(node, Call):
         for argument in node.arguments:
             yield from _names(argument)
 
 
-def _evaluate(node: _Node, columns: Mapping[str, Column]) -> Any:
-    if isinstance(node, _Name):
+def _evaluate(node: Node, columns: Mapping[str, Column]) -> Any:
+    if isinstance(node, Name):
         return columns[node.name]
-    if not isinstance(node, _Call):
+    if not isinstance(node, Call):
         return node
     match node.arguments:
-        case (_Name(name), str(label)) | (str(label), _Name(name)):
+        case (Name(name), str(label)) | (str(label), Name(name)):
             if node.function in (np.equal, np.not_equal):
                 return node.function(_has_level(name, columns[name], label), True)
     arguments = [_numbers(argument, columns) for argument in node.arguments]
@@ -222,10 +222,10 @@ def _evaluate(node: _Node, columns: Mapping[str, Column]) -> Any:
     return np.where(undefined, np.nan, result) if undefined.any() else result
 
 
-def _numbers(node: _Node, columns: Mapping[str, Column]) -> Any:
+def _numbers(node: Node, columns: Mapping[str, Column]) -> Any:
     if isinstance(node, str):
         raise OrdfuseError(f"The text {node!r} can only be compared with a column, by == or !=.")
-    if isinstance(node, _Name):
+    if isinstance(node, Name):
         return as_numbers(node.name, columns[node.name])
     return np.asarray(_evaluate(node, columns), dtype=np.float64)
 

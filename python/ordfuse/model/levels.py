@@ -99,15 +99,17 @@ def learn_variable(
 
 def two_outcomes(name: str, column: Column) -> tuple[Floats, str]:
     """A yes/no response as 0 and 1, and the label of the outcome that counts as 1."""
-    coded = _without_unused(name, as_coded(name, column))
-    if coded.origin == "text":
-        coded = _rearranged(coded, sorted(coded.levels, key=_natural))
-    if len(coded.levels) != 2:
+    coded = as_coded(name, column)
+    outcomes = [coded.levels[place] for place in np.flatnonzero(coded.used())]
+    if len(outcomes) != 2:
         raise OrdfuseError(
             f"A logistic fit needs a response with two values, but {name!r} has "
-            f"{listing(coded.levels, 5)}. For a threshold, write I({name} > 0) on the left."
+            f"{listing(outcomes, 3)}."
+            + f" For a threshold, write I({name} > 0) on the left."
+            * (len(outcomes) > 2)
         )
-    return coded.codes.astype(np.float64), str(coded.levels[1])
+    event = max(outcomes, key=_natural) if coded.origin == "text" else outcomes[1]
+    return (coded.codes == coded.levels.index(event)).astype(np.float64), str(event)
 
 
 def _natural(level: Level) -> tuple[bool, float, str, str]:

@@ -106,6 +106,8 @@ class Factor:
 
     def _group_label(self, places: list[int]) -> str:
         labels = [str(self.declared[place]) for place in places]
+        if len(places) > 1 and set(self.observed) <= set(places):
+            return "all levels"
         if self.cuts is not None and self.ordered and len(places) > 1:
             return range_label(self.cuts, places[0], places[-1])
         if self.ordered and len(places) > 2:

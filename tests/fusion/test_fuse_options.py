@@ -1,0 +1,170 @@
+"""Each option of `fuse`, through the public call."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+
+import ordfuse
+from ordfuse import OrdfuseError
+
+FORMULA = "y ~ school + income + sex + z"
+SCHOOL = [["none", "primary"], ["secondary", "college"], ["doctorate"]]
+
+
+def test_given_penalties_reach_rqpens_objectives(shared, workloads):
+    checked = 0
+    for case in json.loads((shared / "reference" / "rqpen.json").read_text())["cases"]:
+        table = workloads.real(case["table"])
+        for expected in case["fits"]:
+            fit = ordfuse.fuse(
+                case["formula"],
+                table,
+                tau=expected["tau"],
+                lam=expected["lam"],
+                penalty="lasso",
+                penalty_weights=case["penalty_weights"],
+            )
+            assert fit.penalized.objective == pytest.approx(expected["objective"], rel=1e-9)
+            checked += 1
+    assert checked == 27
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"penalty": "lasso"},
+        {"penalty": "scad"},
+        {"penalty": "subset"},
+        {"select": "bic"},
+        {"select": "sic"},
+        {"ties": "exact"},
+        {"loss": "squared"},
+        {"loss": "squared", "penalty": "subset"},
+    ],
+    ids=str,
+)
+def test_the_relatives_find_clear_steps(survey, options):
+    fit = ordfuse.fuse(FORMULA, survey, **options)
+    assert fit.groups["school"] == SCHOOL
+    assert "secondary, college" in fit.summary()
+
+
+def test_penalize_all_drops_other_terms(survey):
+    table = survey.assign(noise=np.random.default_rng(1).normal(size=len(survey)))
+    assert ordfuse.fuse(FORMULA + " + noise", table).dropped_out == ["income"]
+    fit = ordfuse.fuse(FORMULA + " + noise", table, penalize="all")
+    assert fit.dropped_out == ["income", "noise"]
+    assert fit.predict(table.assign(noise=99.0)).equals(fit.predict(table))
+    assert "income, noise" in fit.summary()
+    assert ordfuse.fuse("y ~ z + noise", table, penalize="all").dropped_out == ["noise"]
+
+
+def test_ridge_shrinks_and_reports_its_own_fit(survey):
+    fit = ordfuse.fuse(FORMULA, survey, loss="squared", penalty="ridge", lam=0.1)
+    assert all(len(group) == 1 for group in fit.groups["school"])
+    np.testing.assert_allclose(fit.coef, fit.penalized.coef)
+    assert fit.loss == pytest.approx((fit.residuals**2).sum())
+    assert fit.loss > ordfuse.ols(FORMULA, survey).loss
+    assert "merges none" in fit.summary()
+
+
+def test_logistic_effects_are_also_odds_ratios(draw):
+    table = draw(rows=4000)
+    chance = np.random.default_rng(1).logistic(size=len(table))
+    table["y"] = np.where(table.signal + chance > 2.5, "yes", "no")
+    fit = ordfuse.fuse(FORMULA, table, loss="logistic")
+    assert fit.groups["school"] == SCHOOL
+    merged = fit.transform(table).assign(y=1 * (table.y == "yes"))
+    expected = smf.logit("y ~ school + sex + z", merged).fit(disp=0)
+    np.testing.assert_allclose(fit.predict(table), expected.predict(), rtol=1e-6)
+    assert fit.effects().odds_ratio[4] == pytest.approx(np.exp(expected.params.iloc[2]), rel=1e-6)
+    assert "odds of y = yes" in fit.summary()
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"lam": 0.0}, {"loss": "squared"}, {"inference": "split"}], ids=str
+)
+def test_monotone_effects_never_turn(survey, options):
+    table = survey.assign(y=survey.y - 3 * (survey.school == "college"))
+    free = ordfuse.fuse(FORMULA, table, **options)
+    held = ordfuse.fuse(FORMULA, table, monotone={"school": "increasing"}, **options)
+    assert not free.effects().effect[:5].is_monotonic_increasing
+    assert held.effects().effect[:5].is_monotonic_increasing
+    assert held.effects().effect[4] > 0
+
+
+@pytest.mark.parametrize("term", ["district", "C(district)", "0 + district"])
+def test_unordered_levels_merge_in_any_order(term):
+    rng = np.random.default_rng(0)
+    district = rng.integers(0, 6, 2000)
+    table = pd.DataFrame({"district": district, "y": [*(1, 0, 2)] * 2 @ np.eye(6)[:, district]})
+    table["y"] += rng.normal(0, 0.5, len(table))
+    fit = ordfuse.fuse(f"y ~ {term}", table, merge_nominal=["district"])
+    assert sorted(fit.groups["district"]) == [[0, 3], [1, 4], [2, 5]]
+    np.testing.assert_allclose(fit.effects().effect, [0, -1, 1] * 2, atol=0.15)
+    np.testing.assert_allclose(fit.predict({"district": [4, 3, 2]}), [0, 1, 2], atol=0.1)
+    assert not fit.transform(table).district.cat.ordered
+    assert fit.boundaries().empty
+    assert "1, 4" in fit.summary()
+
+
+def test_a_split_estimates_on_rows_that_did_not_choose(survey):
+    fit = ordfuse.fuse(FORMULA, survey, loss="squared", inference="split", seed=3)
+    assert fit.groups["school"] == SCHOOL
+    held_out = fit.refit.fitted.index
+    assert len(held_out) == 750
+    expected = smf.ols("y ~ school + sex + z", fit.transform(survey).loc[held_out]).fit()
+    np.testing.assert_allclose(fit.tidy().p_value.iloc[-2:], expected.pvalues.iloc[-2:], rtol=1e-6)
+    top = fit.effects().iloc[4]
+    np.testing.assert_allclose([top.conf_low, top.conf_high], expected.conf_int().iloc[2])
+    chooser = ordfuse.fuse(FORMULA, survey.drop(held_out), loss="squared")
+    assert fit.lam == pytest.approx(chooser.lam)
+    assert "conditional on the groups" not in str(fit.refit).lower()
+    other = ordfuse.fuse(FORMULA, survey, loss="squared", inference="split", seed=4)
+    assert not other.refit.fitted.index.equals(held_out)
+
+
+def test_a_split_divides_frequency_weights(survey):
+    options = {"weights": "w", "weight_kind": "frequency", "inference": "split"}
+    fit = ordfuse.fuse(FORMULA, survey.assign(w=4), **options)
+    assert fit.refit.nobs == pytest.approx(3000, rel=0.05)
+    assert len(fit.refit.fitted) > 1300
+
+
+@pytest.fixture
+def fanning():
+    """The spread triples from level 3 on, so only the outer quantiles have a step there."""
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 5, 4000)
+    y = 2 * (x >= 1) + np.where(x >= 3, 3, 1) * rng.normal(size=len(x))
+    return pd.DataFrame({"x": pd.Categorical(x, ordered=True), "y": y})
+
+
+def test_each_quantile_has_its_own_groups(fanning):
+    fit = ordfuse.fuse("y ~ x", fanning, tau=[0.9, 0.1, 0.5])
+    outer = {"x": [[0], [1, 2], [3, 4]]}
+    assert fit.groups == {0.1: outer, 0.5: {"x": [[0], [1, 2, 3, 4]]}, 0.9: outer}
+    assert fit[0.9].coef.equals(ordfuse.fuse("y ~ x", fanning, tau=0.9).coef)
+    assert fit.effects().tau.tolist() == [0.1] * 5 + [0.5] * 5 + [0.9] * 5
+    assert "For the 0.9 quantile of y" in fit.summary()
+    with pytest.raises(OrdfuseError, match="share_groups"):
+        fit.transform(fanning)
+
+
+def test_shared_groups_keep_every_boundary(fanning):
+    fit = ordfuse.fuse("y ~ x", fanning, tau=[0.5, 0.9], share_groups=True)
+    assert fit.groups[0.5] == fit.groups[0.9] == {"x": [[0], [1, 2], [3, 4]]}
+    assert fit[0.5].loss == pytest.approx(ordfuse.rq("y ~ x", fit.transform(fanning)).loss)
+
+
+def test_predicted_quantiles_never_cross(survey):
+    fit = ordfuse.fuse(FORMULA, survey, tau=[0.55, 0.45, 0.5])
+    new = survey.assign(z=survey.z * 1000)
+    raw = np.column_stack([each.predict(new) for each in fit])
+    assert (np.diff(raw) < 0).any()
+    predictions = fit.predict(new)
+    assert list(predictions) == [0.45, 0.5, 0.55]
+    np.testing.assert_array_equal(predictions, np.sort(raw))

@@ -50,6 +50,7 @@ def fit_of(call="fuse", formula=FORMULA, **options):
         {"loss": "squared", "penalty": "subset"},
         {"loss": "squared", "penalty": "ridge", "lam": 0.1},
         {"loss": "logistic", "formula": "I(y > 2) ~ grade + x"},
+        {"formula": "y ~ 0 + I(w - 2)", "penalize": "all"},
         {"call": "ols"},
         {"call": "ols", "se": "HC3"},
         {"call": "rq"},

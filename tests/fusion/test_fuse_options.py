@@ -84,6 +84,18 @@ def test_logistic_effects_are_also_odds_ratios(draw):
     assert "odds of y = yes" in fit.summary()
 
 
+def test_a_level_with_one_outcome_is_merged_or_named(survey):
+    table = survey.assign(y=np.arange(len(survey)) % 2)
+    top = table.index[table.school == "doctorate"]
+    table.loc[top, "y"] = 1
+    with pytest.raises(OrdfuseError, match="only one outcome where school = 'doctorate'"):
+        ordfuse.fuse(FORMULA, table, loss="logistic")
+    fit = ordfuse.fuse(FORMULA, table.drop(top[2:]), loss="logistic")
+    assert len(fit.groups["school"]) == 1
+    assert fit.effects().unmerged[:5].isna().tolist() == [False] * 4 + [True]
+    assert "No interval for 'school doctorate'" in fit.summary()
+
+
 @pytest.mark.parametrize(
     "options", [{}, {"lam": 0.0}, {"loss": "squared"}, {"inference": "split"}], ids=str
 )

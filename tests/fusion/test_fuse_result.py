@@ -76,6 +76,12 @@ def test_a_merge_is_either_equal_or_undecided(draw):
     assert "income: 3 with 10" in fit.summary()
 
 
+def test_a_merged_step_that_is_clear_but_small_is_not_called_equal(draw):
+    table = draw(rows=8000)
+    fit = fuse(table.assign(y=table.y + 0.2 * (table.income >= 3)), lam=0.05)
+    assert fit.boundaries().query("predictor == 'income'").verdict.iloc[1] == "small difference"
+
+
 def test_no_default_output_ignores_the_selection(survey):
     fit = fuse(survey)
     assert fit.tidy().drop(columns=["term", "estimate"]).isna().all(axis=None)

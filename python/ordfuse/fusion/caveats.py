@@ -88,11 +88,12 @@ def about_the_fit(fit: FusedFit) -> Iterator[str]:
         yield f"There are no intervals, so a merge may only mean too few rows to tell. {reason}"
         return
     effects = fit.effects()
+    one_outcome = ", has only one outcome" if fit.settings.loss == "logistic" else ""
     lacking = effects[effects["conf_low"].isna()]
     if levels := [f"{row.predictor} {row.level}" for row in lacking.itertuples()]:
         yield (
             f"No interval for {listing(levels)}: that level, or the first level with which it is "
-            "compared, has too few rows or is aliased with other terms."
+            f"compared, has too few rows{one_outcome} or is aliased with other terms."
         )
 
 

@@ -131,10 +131,13 @@ def _fit_each(frame: ModelFrame, quantiles: list[Settings]) -> list[FusedFit]:
             rows.require_every_group(each)
         sample = rows.estimating.sample
         models = [_core.refit(sample, *pair) for pair in zip(engines, groups, strict=True)]
-    return [
+    fits = [
         FusedFit(frame.spec, settings, Choice.of(fusion, model, rows), rows, fusion)
         for settings, fusion, model in zip(quantiles, fusions, models, strict=True)
     ]
+    if first.loss == "logistic" and first.penalty != "ridge":
+        _ = fits[0].refit  # names a group with only one outcome, whose odds ratio is infinite
+    return fits
 
 
 def _common_refinement(choices: list[list[list[int]]]) -> list[list[int]]:

@@ -25,7 +25,7 @@ def unmerged_regression(frame: ModelFrame, settings: Settings) -> Regression:
             "For intervals, use inference='split'."
         )
     if settings.loss != "quantile":
-        return _mean_regression(frame, settings, conditional=False)
+        return _mean_regression(frame, settings, conditional=False, allow_separation=True)
     # On a tied response the exact optimum snaps to the grid, off the centre of its interval.
     spread = frame.sample.spread() if settings.ties == "spread" else None
     fit = _core.quantile_fit(spread or frame.sample, settings.tau)
@@ -37,14 +37,18 @@ def refit_regression(frame: ModelFrame, settings: Settings, choice: Choice) -> R
     merged = frame.merged(choice.groups)
     conditional = settings.inference != "split" and settings.penalty != "ridge"
     if settings.loss != "quantile":
-        return _mean_regression(merged, settings, conditional)
+        return _mean_regression(merged, settings, conditional, settings.penalty == "ridge")
     coef, aliased = np.array(choice.coef), np.array(choice.aliased, dtype=np.bool_)
     return Quantile(
         merged, settings.tau, se=settings.se, coef=coef, aliased=aliased, conditional=conditional
     )
 
 
-def _mean_regression(frame: ModelFrame, settings: Settings, conditional: bool) -> Regression:
+def _mean_regression(
+    frame: ModelFrame, settings: Settings, conditional: bool, allow_separation: bool
+) -> Regression:
     if settings.loss == "squared":
         return LeastSquares(frame, se=settings.se, conditional=conditional)
-    return Logistic(frame, se=settings.se, conditional=conditional, allow_separation=True)
+    return Logistic(
+        frame, se=settings.se, conditional=conditional, allow_separation=allow_separation
+    )

@@ -57,8 +57,10 @@ def boundaries(fit: FusedFit, level: float) -> pd.DataFrame:
     table, columns = _neighbours(fit)
     unmerged = contrasts(fit, "unmerged", picks(columns, fit.spec.columns), level)
     table[["unmerged", *_INTERVAL]] = unmerged[["estimate", *_INTERVAL]]
-    reach = np.abs(unmerged[_INTERVAL].to_numpy()).max(axis=1)
-    table["verdict"] = np.select([table["kept"], reach <= fit.margin], ["kept", "equal"], UNDECIDED)
+    low, high = unmerged[_INTERVAL].to_numpy().T
+    small = (-fit.margin <= low) & (high <= fit.margin)
+    cases = [table["kept"], small & (low <= 0) & (high >= 0), small]
+    table["verdict"] = np.select(cases, ["kept", "equal", "small difference"], UNDECIDED)
     return table
 
 

@@ -128,7 +128,7 @@ def leaves_span(design: _core.Design, dependencies: Floats) -> Flags:
 
 def read_array(values: Any, rows: int, dimensions: int = 1) -> Floats:
     """Saved numbers as an array, or ValueError."""
-    array = np.array(values, dtype=np.float64)
+    array = np.array(values, dtype=np.float64) if rows else np.empty((0,) * dimensions)
     if array.ndim != dimensions or len(array) != rows or not np.isfinite(array).all():
         raise ValueError(f"expected finite numbers for {rows} coefficients")
     return array

@@ -1,5 +1,7 @@
 """What must not change the groups. The steps are faint, so that many choices are close calls."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -117,3 +119,20 @@ def test_a_lone_outlier_does_not_buy_its_own_group():
     table["a"] = table.a.cat.add_categories(5)
     table.loc[0, ["a", "y"]] = 5, 50.0
     assert fuse(table).groups["a"][-1] != [5]
+
+
+def test_survey_weights_that_sum_to_millions(workloads):
+    table = workloads.real("nhanes").assign(thousands=lambda t: t.survey_weight / 1000)
+    large, small = (
+        fuse(table, "sbp ~ education + income + age + sex", bins={"age": "width:10"}, weights=name)
+        for name in ("survey_weight", "thousands")
+    )
+    assert large.groups == small.groups
+    pd.testing.assert_frame_equal(large.effects(), small.effects(), atol=1e-7)
+
+
+def test_the_python_thread_that_runs_the_fit():
+    tables = [faint(seed) for seed in SEEDS]
+    with ThreadPoolExecutor(3) as pool:
+        summaries = list(pool.map(lambda table: str(fuse(table)), tables))
+    assert summaries == [str(fuse(table)) for table in tables]

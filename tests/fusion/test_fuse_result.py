@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import statsmodels.formula.api as smf
 
@@ -34,6 +35,7 @@ def test_groups_and_refit(survey):
     pd.testing.assert_series_equal(fit.coef, again.coef, check_names=False, atol=1e-8)
     np.testing.assert_array_equal(fit.predict(survey), fit.fitted)
     np.testing.assert_array_equal(fit.refit.predict(survey), fit.fitted)
+    np.testing.assert_array_equal(fit.refit.predict(fit.transform(survey)), fit.fitted)
     np.testing.assert_allclose(fit.fitted + fit.residuals, survey.y, atol=1e-12)
     pd.testing.assert_frame_equal(survey, before)
 
@@ -126,6 +128,9 @@ def test_transform_keeps_the_kind_of_table(survey):
     polars = fit.transform(pl.from_pandas(survey.astype({"income": int})))
     assert polars["school"].dtype == pl.Enum(merged.school.cat.categories)
     assert polars["school"].to_list() == merged.school.tolist()
+    arrow = fit.transform(pa.Table.from_pandas(survey))
+    assert isinstance(arrow, pa.Table)
+    assert arrow.to_pandas().age.equals(merged.age)
 
 
 def test_empty_levels(survey):

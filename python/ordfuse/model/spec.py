@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ordfuse import _core
 from ordfuse.errors import OrdfuseError
-from ordfuse.model.columns import Column, Flags, as_numbers, missing_rows, read_column
+from ordfuse.model.columns import Coded, Column, Flags, as_numbers, missing_rows, read_column
 from ordfuse.model.options import listing
 from ordfuse.model.table import Table
 from ordfuse.model.terms import Coding, Term
@@ -128,7 +128,7 @@ class ModelSpec:
             column = variable.expression.evaluate(columns)
             if isinstance(variable, Factor):
                 values[name] = variable.encode(column, self.groups_of(name))
-                if variable.cuts is None:
+                if variable.cuts is None or isinstance(column, Coded):
                     continue
             numbers = as_numbers(name, column)
             variable.expression.finite_range(numbers)

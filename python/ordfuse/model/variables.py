@@ -11,7 +11,16 @@ import numpy as np
 
 from ordfuse.errors import OrdfuseError
 from ordfuse.model.bins import range_label
-from ordfuse.model.columns import Codes, Column, Floats, Level, as_coded, as_numbers, positions
+from ordfuse.model.columns import (
+    Coded,
+    Codes,
+    Column,
+    Floats,
+    Level,
+    as_coded,
+    as_numbers,
+    positions,
+)
 from ordfuse.model.expression import Expression
 from ordfuse.model.limits import MAX_LEVELS
 from ordfuse.model.options import listing
@@ -114,8 +123,16 @@ class Factor:
             return f"{labels[0]} to {labels[-1]}"
         return " + ".join(labels)
 
+    def _knows(self, column: Coded) -> bool:
+        found = positions(column.levels, list(self.declared))[column.used()]
+        return self.cuts is None and bool((found >= 0).all())
+
     def encode(self, column: Column, groups: Sequence[int] | None = None) -> Codes:
-        """The codes of complete new values, matched by label."""
+        """The codes of complete new values, matched by label; a group's label will do too."""
+        if groups is not None and isinstance(column, Coded) and not self._knows(column):
+            found = positions(column.levels, list(self.group_labels(groups)))[column.codes]
+            if found.min(initial=0) >= 0:
+                return np.unique(groups, return_index=True)[1][found]
         if self.cuts is not None:
             numbers = as_numbers(self.name, column)
             self.expression.finite_range(numbers)

@@ -52,6 +52,13 @@ def test_the_relatives_find_clear_steps(survey, options):
     assert "secondary, college" in fit.summary()
 
 
+def test_cross_validation_runs_when_a_fold_holds_a_whole_level(survey):
+    table = survey.drop(survey.index[survey.school == "doctorate"][1:])
+    fit = ordfuse.fuse(FORMULA, table, select="cv")
+    assert fit.boundaries().kept[1]
+    assert "no rows to train on takes a neighbour's effect" in fit.summary()
+
+
 def test_penalize_all_drops_other_terms(survey):
     table = survey.assign(noise=np.random.default_rng(1).normal(size=len(survey)))
     assert ordfuse.fuse(FORMULA + " + noise", table).dropped_out == ["income"]

@@ -138,7 +138,7 @@ def test_empty_levels(survey):
     fit = fuse(survey, ordinal={"school": order})
     assert fit.groups["school"] == [["none", "b", "primary"], *GROUPS["school"][1:]]
     assert fit.empty == {"school": list("abcd")}
-    assert "school is empty" in fit.summary()
+    assert "empty, with no rows: school 'a', 'b', 'c', 'd'" in fit.summary()
     row = survey.head(1)
     assert fit.predict(row.assign(school="b")).equals(fit.predict(row.assign(school="none")))
     for level in ("a", "c", "d", "never declared"):

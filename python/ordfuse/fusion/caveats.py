@@ -32,9 +32,15 @@ _CRITERIA = {
 }
 
 
+def point_mass(fit: FusedFit) -> list[str]:
+    """Why no effect can show, if one value holds the quantile everywhere."""
+    mass = fit.choice.point_mass
+    return [] if mass is None else [point_mass_note(fit.spec.response, *mass)]
+
+
 def undecided_merges(fit: FusedFit) -> list[str]:
     """The merges that do not show their levels to be equal."""
-    if _why_no_intervals(fit, "unmerged"):
+    if fit.choice.point_mass or _why_no_intervals(fit, "unmerged"):
         return []
     boundaries = fit.boundaries()
     runs: dict[str, list[list[object]]] = {}
@@ -67,9 +73,7 @@ def findings(fit: FusedFit) -> list[str]:
 def about_the_fit(fit: FusedFit) -> Iterator[str]:
     """What is unusual about these estimates."""
     choice = fit.choice
-    if choice.point_mass is not None:
-        yield point_mass_note(fit.spec.response, *choice.point_mass)
-    elif choice.interpolated:
+    if choice.interpolated and choice.point_mass is None:
         yield (
             f"{fit.spec.response} has many tied values, so the effects are interpolated "
             "quantiles. ties='exact' gives those of the values as recorded."
@@ -85,7 +89,7 @@ def about_the_fit(fit: FusedFit) -> Iterator[str]:
         )
     split = fit.settings.inference == "split"
     if reason := _why_no_intervals(fit, "refit" if split else "unmerged"):
-        yield f"There are no intervals, so a merge may only mean too few rows to tell. {reason}"
+        yield f"Any merge may only mean too few rows to tell, as no interval can show more. {reason}"
         return
     effects = fit.effects()
     one_outcome = ", has only one outcome" if fit.settings.loss == "logistic" else ""
@@ -115,8 +119,10 @@ def about_the_method(fit: FusedFit) -> Iterator[str]:
     else:
         yield (
             "These effects come from the rows that shaped the model, so they have no p-values. "
-            "effects() and boundaries() give intervals that hold, from the model before merging."
+            "The intervals in effects() and boundaries() are those of the model before merging."
         )
+    if settings.select == "cv" and settings.lam is None:
+        yield "In cross-validation, a level with no rows to train on takes a neighbour's effect."
 
 
 def method(fit: FusedFit, with_lambda: bool) -> str:

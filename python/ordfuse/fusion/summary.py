@@ -80,11 +80,13 @@ def headline(fit: FusedFit) -> list[str]:
                 f"{term.name}: {term.width + 1} levels form {merged.width + 1} groups. Against "
                 f"{first.group}, {target(fit)} {'are' if fit.spec.event else 'is'} {shifts}."
             )
-    return sentences + _dropped_out(fit)
+    return [*caveats.point_mass(fit), *sentences, *_dropped_out(fit)]
 
 
 def add_groups(document: Document, fit: FusedFit) -> None:
     """A table of the groups, and the predictors that dropped out."""
+    for sentence in caveats.point_mass(fit):
+        document.paragraph(sentence)
     kept = {term.name: merged for term, merged in fit.merging_terms if merged.width}
     groups = _group_rows(fit)
     groups = groups[groups["predictor"].isin(list(kept))]

@@ -152,9 +152,10 @@ class ModelSpec:
             )
         if self.weightless_rows:
             notes.append(f"{counted(self.weightless_rows, 'row')} with weight 0 did not count.")
+        empty = [f"{name} {listing(x.empty)}" for name, x in self.factors.items() if x.empty]
+        if empty:
+            notes.append(f"These levels are empty, with no rows: {'; '.join(empty)}.")
         for name, factor in self.factors.items():
-            if factor.empty:
-                notes.append(f"{name} is empty (no rows) at {listing(factor.empty)}.")
             if len(factor.observed) == 1:
                 notes.append(f"{name} has only one level, so it has no effect to estimate.")
         return notes

@@ -27,7 +27,11 @@ compare_models <- function(formula, data = NULL, ..., weights, subset,
                            na.action = getOption("na.action", "na.omit")) {
   model <- build_model(match.call(), formula, data, na.action, list(...), parent.frame())
   python <- request("run", "compare", model$inputs)
-  new_result(python, "ordfuse_comparison", table = r_table(by_row(member(python, "table"))))
+  table <- member(python, "table")
+  models <- attr(table, "index")
+  table <- r_table(table)
+  table <- if (anyDuplicated(models)) cbind(model = models, table) else `row.names<-`(table, models)
+  new_result(python, "ordfuse_comparison", table = table)
 }
 
 write_report <- function(fit, file, ...) {

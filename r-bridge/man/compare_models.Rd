@@ -10,10 +10,12 @@ compare_models(formula, data = NULL, ..., weights, subset,
 \arguments{
 \item{formula, data, weights, subset, na.action}{As for \code{\link{ordfuse}}.}
 \item{...}{\code{folds}, \code{repeats} and \code{seed}; \code{contaminate}, the share of training
-rows to make outliers; \code{ordinal} and \code{bins} as for \code{\link{ordfuse}}.}
+rows to make outliers; \code{tau}, \code{ordinal}, \code{bins} and the options of merging as for
+ \code{\link{ordfuse}}.}
 }
 \value{A list that prints as a summary. Its data frame \code{table} has the rows \code{OLS},
-\code{LAD}, \code{TD+OLS} and \code{TD+LAD}, and among its columns \code{mae} and \code{mse}.}
+\code{LAD}, \code{TD+OLS} and \code{TD+LAD}, and among its columns \code{mae} and \code{mse}. With
+several quantiles the names repeat, and stand in the column \code{model}.}
 \examples{
 if (ordfuse_available()) withAutoprint({
   compare_models(sbp ~ education + income + age, ordfuse_data("nhefs"), repeats = 2)

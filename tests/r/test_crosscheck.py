@@ -152,6 +152,16 @@ def test_r_knows_every_function_of_a_formula():
 
 
 @needs_r
+@pytest.mark.parametrize("loss", ["quantile", "squared"])
+@pytest.mark.parametrize(("scale", "shift"), [(1e-12, 0), (1e14, 0), (1, 1e9), (0, 3)])
+def test_the_verdict_does_not_depend_on_units(scale, shift, loss):
+    table = random_table(0).assign(y=lambda table: scale * table["y"] + shift)
+    for options in ({}, {"lam": 0}):
+        result = ordfuse.crosscheck(ordfuse.fuse("y ~ grade + x", table, loss=loss, **options))
+        assert result.ok, result.table.to_string()
+
+
+@needs_r
 def test_a_table_too_large_for_the_simplex():
     fit = ordfuse.fuse("log(price) ~ cut + color + log(carat)", ordfuse.datasets.load("diamonds"))
     assert_confirmed(fit)

@@ -115,6 +115,20 @@ solvable_columns <- function(p) {
   setdiff(which(is.finite(p$penalty)), aliased)
 }
 
+# The peers' tolerances are absolute, so they get a response near 0 with a spread near 1.
+solve_in_units <- function(solver, p) {
+  if (p$loss == "logistic") {
+    return(solver(p))
+  }
+  is_intercept <- seq_len(ncol(p$x)) == 1 & all(p$x[, 1] == 1) & p$penalty == 0
+  centre <- if (any(is_intercept)) median(p$y) else 0
+  distances <- abs(p$y - centre)
+  unit <- if (any(distances > 0)) median(distances[distances > 0]) else 1
+  p$y <- (p$y - centre) / unit
+  if (p$loss == "squared" && p$power == 1) p$penalty <- p$penalty / unit
+  as.vector(solver(p)) * unit + centre * is_intercept
+}
+
 answer_of <- function(peer, solver, p, reduced, kept) {
   package <- sub("::.*", "", peer)
   if (!requireNamespace(package, quietly = TRUE)) {
@@ -122,7 +136,8 @@ answer_of <- function(peer, solver, p, reduced, kept) {
   }
   answer <- tryCatch(
     {
-      coef <- replace(numeric(ncol(p$x)), kept, suppressWarnings(solver(reduced)))
+      coef <- numeric(ncol(p$x))
+      coef[kept] <- suppressWarnings(solve_in_units(solver, reduced))
       coef[is.na(coef) | p$signs * coef < 0] <- 0 # an interior point may end a hair outside
       list(
         objective = objective(p, coef),

@@ -82,6 +82,8 @@ def problems_of(fit: object) -> list[Problem]:
 
 def _regression(name: str, fit: Regression) -> Problem:
     loss = "squared" if fit.kind == "least_squares" else fit.kind
+    if separation := getattr(fit, "separation", None):
+        raise OrdfuseError(f"{separation} So there is no optimum to check.")
     coef = np.asarray(fit.coef, dtype=np.float64)
     return Problem(name, fit.frame, loss, getattr(fit, "tau", None), coef, fit.loss)
 
@@ -90,8 +92,8 @@ def _penalized(fit: FusedFit) -> Problem:
     settings, penalized = fit.settings, fit.penalized
     is_split = settings.inference == "split"
     frame = Rows.split(fit.frame, settings.seed).choosing if is_split else fit.frame
-    weights = penalized.weights.to_numpy()
-    penalty = np.multiply(penalized.lam, weights, out=weights.copy(), where=np.isfinite(weights))
+    weights = np.asarray(penalized.weights, dtype=np.float64)
+    penalty = penalized.lam * weights if penalized.lam else np.zeros(len(weights))
     orders = zip(fit.spec.terms, fit.choice.orders, strict=True)
     return Problem(
         "penalised",
@@ -110,7 +112,7 @@ def _penalized(fit: FusedFit) -> Problem:
 def _refit(fit: FusedFit) -> Problem:
     problem = replace(_regression("refit", fit.refit), signs=_signs(fit, fit.merged_spec))
     if not fit.interpolated:
-        return problem
+        return replace(problem, coef=np.asarray(fit.coef, dtype=np.float64))
     exact = _core.quantile_fit(problem.frame.sample, fit.settings.tau, signs=problem.signs)
     note = (
         "The fit's effects are interpolated between tied responses. What is checked is the exact "

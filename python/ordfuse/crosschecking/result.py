@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ordfuse.crosschecking.problems import Problem
@@ -19,7 +20,7 @@ NOT_INSTALLED = "not installed"
 FAILED = "peer failed"
 
 _SAME_OBJECTIVE = 1e-8  # relative
-_SAME_COEFFICIENTS = 1e-6  # in the fitted values, relative to the largest response
+_SAME_COEFFICIENTS = 1e-6  # in the fitted values, relative to the response's spread
 _ROUNDING = 1e-14  # of a residual, relative to the response: a perfect fit has no other scale
 
 
@@ -73,8 +74,12 @@ class Crosscheck(Summarized):
 def judge(problem: Problem, reply: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """One row for each of R's answers."""
     scale = problem.scale(reply["total"])
-    size = float(abs(problem.frame.response).max())
-    noise = scale * (_ROUNDING * size) ** (2 if problem.loss == "squared" else 1)
+    values = np.unique(problem.frame.response)
+    size, spread = np.median(abs(values)), np.median(abs(values - np.median(values)))
+    rounding = _ROUNDING * float(size)  # of one residual
+    noise = scale * rounding
+    if problem.loss == "squared":
+        noise *= rounding + math.sqrt(2 * abs(problem.objective) / scale)
 
     def same(first: float, second: float) -> bool:
         return math.isclose(first, second, rel_tol=_SAME_OBJECTIVE, abs_tol=noise)
@@ -91,7 +96,7 @@ def judge(problem: Problem, reply: Mapping[str, Any]) -> Iterator[dict[str, Any]
         elif "failure" in answer:
             verdict, note = FAILED, f"{peer} stopped: {answer['failure']}"
         elif same(ours, theirs):
-            is_close = answer["shift"] <= _SAME_COEFFICIENTS * size
+            is_close = answer["shift"] <= _SAME_COEFFICIENTS * spread + rounding
             # The smooth losses have no vertices; there the objective is the whole test.
             verdict = AGREES if is_close or problem.loss != "quantile" else OTHER_VERTEX
         elif theirs < ours:

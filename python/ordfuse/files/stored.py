@@ -50,7 +50,7 @@ def read_spss_or_stata(path: Path, encoding: str | None) -> StoredTable:
     reader = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
     try:
         frame, about = reader(str(path), encoding=encoding)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+    except (pyreadstat.ReadstatError, UnicodeError) as error:
         raise OrdfuseError(f"{path} cannot be read as an SPSS or Stata file: {error}") from error
     places = list(enumerate(frame.columns))
     return StoredTable(

@@ -1,7 +1,9 @@
 """Each command gives what the Python call gives, and fails with one message."""
 
+import inspect
 import io
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -148,6 +150,22 @@ def test_options_reach_the_python_call(run, data, command, words, options):
     pd.testing.assert_frame_equal(found, expected)
 
 
+@pytest.mark.parametrize("command", ["fuse", "rq", "ols", "compare"])
+def test_the_options_are_the_keywords_of_the_python_call(command, capsys):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    analysis = capsys.readouterr().out.partition("analysis:")[2].partition("output:")[0]
+    flags = {name.replace("-", "_") for name in re.findall(r"(?m)^  --([\w-]+)", analysis)}
+    keywords = inspect.signature(getattr(ordfuse, command)).parameters
+    assert flags == set(keywords) - {"formula", "data"}
+
+
+def test_the_main_table_is_printed_and_written(run, data):
+    effects = ordfuse.fuse("y ~ grade + x", data, ordinal={"grade": LEVELS}).effects()
+    assert f"{effects['conf_high'][3]:.3f}" in run(*FUSE, "--effects", "--output", "out.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet("out.parquet"), effects, check_dtype=False)
+
+
 def test_estimates_remain_without_standard_errors(run):
     Path("two.csv").write_text("y,x\n1,0\n3,1\n")
     result = run("ols", "two.csv", "y ~ x", "--json")
@@ -179,9 +197,10 @@ def test_predict_scores_a_differently_saved_file_to_the_last_bit(run, data):
     new.loc[3, "x"] = None
     new.to_csv("new.csv", sep=";", decimal=",", index=False)
     printed = run("predict", "model.json", "new.csv")
-    scored = pd.read_csv(io.StringIO(printed), float_precision="round_trip")
+    scored = pd.read_csv(io.StringIO(printed), dtype=str)
     fit = ordfuse.fuse("y ~ grade + x", data, ordinal={"grade": LEVELS})
-    np.testing.assert_array_equal(scored["new_fit"], fit.predict(new.assign(grade=data["grade"])))
+    expected = fit.predict(new.assign(grade=data["grade"]))
+    np.testing.assert_array_equal(scored["new_fit"].astype(float), expected)
     rows = run("predict", "model.json", "new.csv", "--interval", "mean", "--json")["predictions"]
     assert rows[0]["lower"] < rows[0]["fit"] < rows[0]["upper"]
     assert rows[3]["fit"] is None

@@ -33,12 +33,18 @@ def fuse(given: Given) -> int:
 
 
 def _fuse(table: pd.DataFrame, given: Given, outputs: Outputs, page: Document) -> int:
-    draws = given.pop("stability", None)
+    draws, with_effects = given.pop("stability", None), given.pop("effects", False)
     fit = ordfuse.fuse(data=table, **given)
     extras = {} if draws is None else {"stability": fit.stability(draws, given.get("seed", 0))}
 
     def text() -> str:
         page.extend(fit.summary())
+        if with_effects:
+            page.heading("Effects, with 95% intervals").table(fit.effects().drop(columns="group"))
+            page.heading("Boundaries, with 95% intervals")
+            page.table(fit.boundaries().drop(columns="kept"))
+        else:
+            page.paragraph("Add --effects to print the tables of effects and boundaries.")
         if extras:
             page.heading(f"Share of {formats.count(draws)} bootstrap draws that keep each boundary")
             page.table(extras["stability"], formats={"share": formats.percent})
@@ -48,6 +54,7 @@ def _fuse(table: pd.DataFrame, given: Given, outputs: Outputs, page: Document) -
         fit,
         lambda: records.fused(fit) | extras,
         text,
+        output=fit.effects,
         merged=lambda: fit.transform(table),
         data=lambda: table,
     )
@@ -66,7 +73,7 @@ def _regression(call: Callable[..., Any], given: Given) -> int:
     outputs = Outputs(given, given["file"])
     table = inputs.table_for_formula(given)
     fit = call(data=table, **given)
-    outputs.deliver(fit, lambda: records.regression(fit))
+    outputs.deliver(fit, lambda: records.regression(fit), output=fit.tidy)
     return 0
 
 

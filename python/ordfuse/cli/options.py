@@ -85,6 +85,10 @@ FUSING: dict[str, Option] = {
     "share_groups": _flag("one set of groups for all quantiles"),
 }
 
+FUSED_ERRORS: dict[str, Option] = {
+    "se": _option("KIND", "the standard errors behind the intervals, as for rq or ols"),
+}
+
 CLUSTER: dict[str, Option] = {"cluster": _option("COLUMN", "cluster the standard errors")}
 
 SOLVER: dict[str, Option] = {
@@ -106,8 +110,8 @@ LEAST_SQUARES_ERRORS: dict[str, Option] = {
 }
 
 COMPARING: dict[str, Option] = {
-    "folds": _option("N", "folds of the cross-validation", int),
-    "repeats": _option("N", "times that it is repeated", int),
+    "folds": _option("N", "folds of the cross-validation (default: 5)", int),
+    "repeats": _option("N", "times that it is repeated (default: 10)", int),
     "contaminate": _option("SHARE", "share of training rows to turn into outliers", float),
 }
 
@@ -134,8 +138,9 @@ OUTPUTS: dict[str, Option] = {
     "save": _option("FILE", "write the model as JSON, for `ordfuse predict`", Path),
     "plot": _option("FILE", "write the plot of effects as .png, .pdf or .svg", Path),
     "merged": _option("FILE", f"write the table with merged levels, {_TABLE}", Path),
-    "output": _option("FILE", f"write the resulting table {_TABLE}", Path),
+    "output": _option("FILE", f"write the main table {_TABLE}", Path),
     "data": _option("FILE", f"write the survey itself {_TABLE}", Path),
+    "effects": _flag("add each level's effect and each boundary, with intervals"),
     "stability": _option("DRAWS", "add how often bootstrap draws keep each boundary", int),
 }
 

@@ -82,7 +82,7 @@ def build_parser() -> argparse.ArgumentParser:
         "merge education, income, age and BMI levels in a blood-pressure survey",
         "",
         {},
-        "json report save plot merged stability data",
+        "json effects stability report save plot output merged data",
         "ordfuse demo",
         "ordfuse demo --report report.html --data survey.csv",
     )
@@ -90,8 +90,8 @@ def build_parser() -> argparse.ArgumentParser:
         "fuse",
         "merge the neighbouring levels that have the same effect",
         "file formula",
-        _MODEL | options.QUANTILE | options.FUSING | options.SEED,
-        "json report save plot merged stability",
+        _MODEL | options.QUANTILE | options.FUSING | options.FUSED_ERRORS | options.SEED,
+        "json effects stability report save plot output merged",
         'ordfuse fuse survey.csv "sbp ~ age + bmi + sex" --bins age=30,40,50,60 --bins bmi=who',
         'ordfuse fuse survey.csv "sbp ~ education + age" --report report.html --save model.json '
         '\\\n  --ordinal "education=8th grade or less,some high school,high school,some college,'
@@ -107,7 +107,7 @@ def build_parser() -> argparse.ArgumentParser:
         | options.QUANTILE_ERRORS
         | options.CLUSTER
         | options.SEED,
-        "json report save",
+        "json report save output",
         'ordfuse rq survey.csv "sbp ~ age + log(bmi) + sex" --tau 0.1,0.5,0.9',
     )
     add(
@@ -115,7 +115,7 @@ def build_parser() -> argparse.ArgumentParser:
         "fit least squares and check its assumptions",
         "file formula",
         _MODEL | options.LEAST_SQUARES_ERRORS | options.CLUSTER,
-        "json report save",
+        "json report save output",
         'ordfuse ols survey.csv "sbp ~ age * sex + bmi" --se HC3',
     )
     add(

@@ -25,7 +25,7 @@ def fused(fit: Any) -> dict[str, Any]:
 
 def regression(fit: Any) -> dict[str, Any]:
     """Where the data give no standard errors, the estimates and the reason."""
-    record = _rows_used(fit) | {"coef": fit.coef, "loss": fit.loss, "fit": fit.glance()}
+    record = _rows_used(fit) | {"coef": fit.coef.to_dict(), "loss": fit.loss, "fit": fit.glance()}
     try:
         record["coefficients"] = fit.tidy()
     except OrdfuseError as error:

@@ -191,6 +191,15 @@ def test_the_merged_table_keeps_other_columns_and_holds_no_formula(run):
     assert ",'=1+1," in run("predict", "model.json", "data.csv")
 
 
+def test_a_level_seen_only_in_incomplete_rows_is_left_empty(run, data):
+    data.loc[0, ["y", "code", "x"]] = [None, 5, 100]
+    data.to_csv("data.csv", index=False)
+    levels = ["--ordinal", "code", "--bins", "x=0,50"]
+    run("fuse", "data.csv", "y ~ code + x", *levels, "--merged", "merged.csv")
+    gaps = pd.read_csv("merged.csv")[["code", "x"]].isna()
+    assert gaps.sum().tolist() == gaps.iloc[0].tolist() == [1, 1]
+
+
 def test_predict_scores_a_differently_saved_file_to_the_last_bit(run, data):
     run(*FUSE, "--save", "model.json")
     new = data.head(30).assign(grade=data["grade"].str.upper(), fit=1)
@@ -225,6 +234,7 @@ def test_one_command_takes_nhanes_to_a_report(run, data_dir):
         (["ols", "data.csv", "y ~ open('made', 'w')"], "open"),
         (["rq", "data.csv", "y ~ x", "--tau", "2"], "tau"),
         (["rq", "data.csv", "y ~ x", "--tau", "half"], "not a list of numbers"),
+        (["fuse", "data.csv", "y ~ x", "--ordinal", "code"], "not in the formula"),
         (["fuse", "data.csv", "y ~ x"], "--ordinal COLUMN="),
         ([*FUSE[:3], "--ordinal", "grade=None,=1+1", "--save", "m.json"], "<script>"),
         ([*FUSE, "--ordinal", "grade=a,b"], "given twice"),
@@ -250,5 +260,5 @@ def test_an_input_is_not_overwritten_under_another_name(refusal):
 def test_a_message_names_the_option_that_mends_it(run, refusal):
     Path("gaps.csv").write_text("y,x\n1,1\n2,Refused\n4,3\n-9,4\n5,5\n")
     assert "option --missing" in refusal("ols", "gaps.csv", "y ~ x")
-    words = ["--missing", "Refused", "--missing", "y=-9", "--json"]
+    words = ["--missing", "-9,-8", "--missing", "x=Refused", "--json"]
     assert run("ols", "gaps.csv", "y ~ x", *words)["missing"] == {"y": 1, "x": 1}

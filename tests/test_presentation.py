@@ -49,7 +49,7 @@ def test_a_result_displays_as_its_summary():
 @given(st.lists(st.floats(-1e300, 1e300), min_size=1))
 def test_a_printed_number_is_close_to_its_value(values):
     for value, text in zip(values, formats.numbers(values), strict=True):
-        assert float(text) == pytest.approx(value, rel=0.05, abs=0)
+        assert float(text) == pytest.approx(value, rel=0.005, abs=0)
 
 
 def test_rounding_hides_nothing_that_matters():

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from ordfuse.cli.options import in_command_line_terms
-from ordfuse.cli.parser import build_parser
+from ordfuse.cli.parser import parse
 from ordfuse.errors import OrdfuseError
 
 
@@ -14,7 +14,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for labels that the locale lacks
-    given = vars(build_parser().parse_args(argv))
+    given = parse(sys.argv[1:] if argv is None else argv)
 
     # Only now: --help should not wait for pandas.
     from ordfuse.cli.commands import COMMANDS

@@ -55,7 +55,7 @@ def _fuse(table: pd.DataFrame, given: Given, outputs: Outputs, page: Document) -
         lambda: records.fused(fit) | extras,
         text,
         output=fit.effects,
-        merged=lambda: fit.transform(table),
+        merged=lambda: fit.transform(inputs.within_fit(table, fit)),
         data=lambda: table,
     )
     return 0
@@ -100,6 +100,8 @@ def predict(given: Given) -> int:
     model: Any = ordfuse.load(given.pop("model"))
     if "merged" in outputs.paths and not hasattr(model, "transform"):
         raise OrdfuseError("--merged needs a model from `ordfuse fuse`: this one merges nothing.")
+    if "interval" in given and hasattr(model, "taus"):
+        raise OrdfuseError("--interval needs a model of one quantile, and this one has several.")
     if "level" in given and "interval" not in given:
         raise OrdfuseError("--level needs --interval.")
     table = inputs.table_to_predict(given, model.spec)

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ordfuse.cli.options import READING
+from ordfuse.errors import OrdfuseError
 from ordfuse.files.reading import Order, ReadOptions, Request, read_table
 from ordfuse.model import ModelSpec
 from ordfuse.model.formula import parse_formula
+from ordfuse.model.options import suggestion
 from ordfuse.model.variables import Factor
 
 Given = dict[str, Any]
@@ -23,11 +26,17 @@ def table_for_formula(given: Given, *, keep_others: bool = False) -> pd.DataFram
     names = [name for name in mentioned if name != _ANY_OTHER]
     names += [given[role] for role in ("weights", "cluster", "time") if role in given]
     everything = _ANY_OTHER in mentioned
-    # An order may also be for a call such as log(x), which the file knows nothing of.
+    for option in ("ordinal", "bins"):
+        for name in given.get(option, ()):
+            if not (everything or name in names or _is_call(name)):
+                raise OrdfuseError(
+                    f"--{option} names {name!r}, which is not in the formula."
+                    + suggestion(name, names)
+                )
     orders = {
         name: order
         for name, order in given.get("ordinal", {}).items()
-        if name in names or (everything and "(" not in name)
+        if name in names or not _is_call(name)
     }
     return _read(given, Request(None if everything else names, orders, keep_others, hints=names))
 
@@ -61,3 +70,25 @@ def _read(given: Given, request: Request) -> pd.DataFrame:
 
 def is_ordered(column: pd.Series[Any]) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype) and bool(column.dtype.ordered)
+
+
+def within_fit(table: pd.DataFrame, fit: Any) -> pd.DataFrame:
+    """Blank the merged predictors' levels that only rows left out of the fit have."""
+    table = table.copy()
+    merged = next(iter(fit.groups.values())) if hasattr(fit, "taus") else fit.groups
+    for name in merged:
+        factor = fit.spec.variables[name]
+        if factor.expression.is_column:
+            values = table[name]
+            known = (
+                values.isin(factor.levels)
+                if factor.cuts is None
+                else np.isin(np.searchsorted(factor.cuts, values, "right"), factor.observed)
+            )
+            table[name] = values.where(known)
+    return table
+
+
+def _is_call(name: str) -> bool:
+    """Such as log(x), which the file knows nothing of."""
+    return "(" in name

@@ -24,7 +24,7 @@ def _flag(help: str) -> Option:
 READING: dict[str, Option] = {
     "missing": _option(
         "[COLUMN=]CODE,...",
-        "codes that mean a missing value; with a minus sign, write --missing=-9,-8",
+        "codes that mean a missing value, in one column or in all",
         values.missing_codes,
         values.Collect,
     ),
@@ -156,5 +156,5 @@ def in_command_line_terms(message: str) -> str:
     names = "|".join(_NAMED_IN_MESSAGES)
     message = re.sub(f"`({names})`", lambda match: flag(match[1]), message)
     keywords = dict.fromkeys(re.findall(rf"(?<![\w'])({names})=", message))
-    usages = [f"{flag(k)} {_NAMED_IN_MESSAGES[k].get('metavar', 'VALUE')}" for k in keywords]
-    return f"{message} On the command line, use {' or '.join(usages)}." if usages else message
+    usages = [f"{flag(k)} {_NAMED_IN_MESSAGES[k].get('metavar', '')}".strip() for k in keywords]
+    return f"{message} (On the command line: {'; '.join(usages)})" if usages else message

@@ -1,8 +1,9 @@
 """The commands, their options and their help."""
 
 import argparse
+import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 import ordfuse
@@ -37,7 +38,18 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def build_parser() -> argparse.ArgumentParser:
+def parse(words: Sequence[str]) -> dict[str, Any]:
+    """The command and the options that were given."""
+    joined: list[str] = []
+    for word in words:
+        # argparse would take a list such as -9,-8 for an option.
+        if joined[-1:] == ["--missing"] and re.match(r"-\d", word):
+            word = f"{joined.pop()}={word}"
+        joined.append(word)
+    return vars(_build_parser().parse_args(joined or ["--help"]))
+
+
+def _build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="ordfuse",
         description="Find the levels of ordered predictors that have the same effect.",

@@ -71,6 +71,8 @@ def _guarded(cell: object) -> object:
 
 def _guarded_column(values: pd.Series[Any]) -> pd.Series[Any]:
     values = values.reset_index(drop=True)
+    if values.dtype.kind == "f" and values.abs().max() < 1e15 and not (values % 1).any():
+        return values.astype("Int64")  # 175 and not 175.0, also beside missing values
     return values.map(_guarded, na_action="ignore") if values.dtype.kind == "O" else values
 
 

@@ -27,7 +27,7 @@ def numbers(values: Iterable[float]) -> list[str]:
     smallest, largest = min(map(abs, finite)), max(map(abs, finite))
     if smallest < 1e-4 or largest >= 1e12 or largest > 1e4 * smallest:
         return [number(value) for value in column]
-    decimals = max(_decimals(largest, 4), _decimals(smallest, 2))
+    decimals = max(_decimals(largest, 4), _decimals(smallest, 3))
     spread = max(finite) - min(finite)
     if spread > 1e-12 * largest:  # values far from zero must still be told apart
         decimals = max(decimals, _decimals(spread, 2))

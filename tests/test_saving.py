@@ -171,6 +171,7 @@ def test_any_change_gives_a_working_model_or_our_error(tmp_path_factory, data):
     try:
         fit = ordfuse.load(rewritten(tmp_path_factory.getbasetemp() / "fuzzed.json", content))
         predictions = fit.predict(table(5))
+        _ = fit.penalized, fit.path, fit.groups
     except OrdfuseError:
         return
     assert len(predictions) == 5

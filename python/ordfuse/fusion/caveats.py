@@ -89,7 +89,7 @@ def about_the_fit(fit: FusedFit) -> Iterator[str]:
         )
     split = fit.settings.inference == "split"
     if reason := _why_no_intervals(fit, "refit" if split else "unmerged"):
-        yield f"Any merge may only mean too few rows to tell, as no interval can show more. {reason}"
+        yield f"Without intervals, any merge may only mean too few rows to tell. {reason}"
         return
     effects = fit.effects()
     one_outcome = ", has only one outcome" if fit.settings.loss == "logistic" else ""

@@ -50,6 +50,11 @@ def restore_fused(spec: ModelSpec, state: FusedState) -> FusedFit:
     fit._refit = _restored(replace(fit.merged_spec, nobs=state.choice.estimating_rows), state.refit)
     fit._unmerged = _restored(spec, state.unmerged)
     fit._penalized, fit._path = state.penalized, state.path
+    # These tables refuse columns of unequal length: better now than on first use.
+    if not isinstance(state.penalized, str):
+        _ = fit.penalized
+    if not isinstance(state.path, str):
+        _ = fit.path, fit.path_coef
     return fit
 
 

@@ -161,7 +161,8 @@ class FusedFit(Outputs):
     def path_coef(self) -> pd.DataFrame:
         """The penalised coefficients along `path`."""
         path, names = _or_raise(self._path), self.choice.penalized_names(self.spec)
-        return pd.DataFrame(path.coef, pd.Index(path.lam, name="lam"), names)
+        coef = np.reshape(path.coef, (len(path.lam), len(names)))
+        return pd.DataFrame(coef, pd.Index(path.lam, name="lam"), names)
 
     @cached_property
     def margin(self) -> float:

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +13,8 @@ import pandas as pd
 from ordfuse.fusion import Settings
 from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.options import listing
-from ordfuse.presentation import Document, Summarized, formats
+from ordfuse.outputs import Outputs
+from ordfuse.presentation import Document, formats
 
 MODELS = ("OLS", "LAD", "TD+OLS", "TD+LAD")
 MEASURES = {"mae": "MAE", "mse": "MSE", "check_loss": "check loss"}
@@ -34,7 +32,7 @@ class Plan:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Comparison(Summarized):
+class Comparison(Outputs):
     """`scores` has one row per repeat, fold, quantile and model."""
 
     frame: ModelFrame
@@ -140,27 +138,19 @@ class Comparison(Summarized):
             )
         yield "The standard errors allow for the overlap between training sets (Nadeau and Bengio)."
 
-    def summary(self) -> Document:
+    def overview(self) -> str:
+        """The rows and the folds."""
         plan, spec = self.plan, self.spec
         design = (
             f"{formats.counted(spec.nobs, 'row')} in {plan.folds} folds, "
             f"{formats.counted(plan.repeats, 'repeat')}, seed {self.settings.seed}."
         )
-        document = Document(f"Cross-validation: {spec.formula}")
-        document.paragraph(" ".join([design, *spec.notes()])).extend(self.tables())
+        return " ".join([design, *spec.notes()])
+
+    def summary(self) -> Document:
+        document = Document(f"Cross-validation: {self.spec.formula}")
+        document.paragraph(self.overview()).extend(self.tables())
         return document.bullets(self.headline()).heading("Notes").bullets(self.notes())
-
-    def plot(self, **options: Any) -> Any:
-        """A matplotlib figure of the paired differences."""
-        from ordfuse.plots import plot
-
-        return plot(self, **options)
-
-    def report(self, path: str | os.PathLike[str], **options: Any) -> Path:
-        """Write one self-contained HTML file."""
-        from ordfuse.report import write
-
-        return write(self, path, **options)
 
     def _scores_of(self, model: str, tau: float) -> pd.DataFrame:
         return self.scores[(self.scores["model"] == model) & (self.scores["tau"] == tau)]

@@ -13,7 +13,6 @@ from ordfuse import _core
 from ordfuse.errors import OrdfuseError
 from ordfuse.fusion import tables
 from ordfuse.fusion.choice import Choice, PathValues, PenalizedFit, PenalizedValues
-from ordfuse.fusion.outputs import Outputs
 from ordfuse.fusion.regressions import refit_regression, unmerged_regression
 from ordfuse.fusion.rows import Rows
 from ordfuse.fusion.settings import Settings
@@ -21,13 +20,14 @@ from ordfuse.fusion.summary import headline, summarize
 from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.columns import Level
 from ordfuse.model.terms import Term
+from ordfuse.outputs import ModelOutputs
 from ordfuse.presentation import Document
 from ordfuse.regression import Regression
 
 Part = TypeVar("Part")
 
 
-class FusedFit(Outputs):
+class FusedFit(ModelOutputs):
     """Groups of levels and their effects. All else is computed when it is first asked for."""
 
     def __init__(

@@ -9,14 +9,14 @@ import pandas as pd
 
 from ordfuse.errors import OrdfuseError
 from ordfuse.fusion.fit import FusedFit
-from ordfuse.fusion.outputs import Outputs
 from ordfuse.fusion.summary import summarize_quantiles
 from ordfuse.model.columns import Level
+from ordfuse.outputs import ModelOutputs
 from ordfuse.presentation import Document
 from ordfuse.regression.quantiles import ByQuantile
 
 
-class FusedQuantiles(ByQuantile[FusedFit], Outputs):
+class FusedQuantiles(ByQuantile[FusedFit], ModelOutputs):
     """One `FusedFit` per quantile, as `fit[0.9]`. Its tables have a `tau` column."""
 
     def __init__(self, fits: Iterable[FusedFit]) -> None:

@@ -16,6 +16,7 @@ from ordfuse.presentation import Document, formats
 if TYPE_CHECKING:
     from ordfuse.fusion.fit import FusedFit
     from ordfuse.fusion.quantiles import FusedQuantiles
+    from ordfuse.regression import Regression
 
 _LEVELS_WIDTH = 48
 
@@ -50,16 +51,13 @@ def summarize_quantiles(fits: FusedQuantiles) -> Document:
     return document.heading("Notes").bullets(notes)
 
 
-def target(fit: FusedFit) -> str:
+def target(fit: FusedFit | Regression) -> str:
     """What the model describes, such as "the median of sbp"."""
-    response = fit.spec.response
-    if fit.settings.loss == "logistic":
-        return f"the odds of {response} = {fit.spec.event}"
-    if fit.tau is None:
-        return f"the mean of {response}"
-    return (
-        f"the median of {response}" if fit.tau == 0.5 else f"the {fit.tau} quantile of {response}"
-    )
+    spec, tau = fit.spec, getattr(fit, "tau", None)
+    if spec.event is not None:
+        return f"the odds of {spec.response} = {spec.event}"
+    centre = "mean" if tau is None else "median" if tau == 0.5 else f"{tau} quantile"
+    return f"the {centre} of {spec.response}"
 
 
 def overview(fit: FusedFit) -> list[str]:

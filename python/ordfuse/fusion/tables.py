@@ -36,11 +36,11 @@ def effects(fit: FusedFit, level: float) -> pd.DataFrame:
         labels = factor.group_labels(groups)
         cells = zip(factor.levels, groups, factor.counts, strict=True)
         rows += [(term.name, name, labels[group], count) for name, group, count in cells]
-        before.append(_level_contrasts(term, fit.spec.columns))
-        after.append(_level_contrasts(merged, fit.merged_spec.columns)[list(groups)])
+        before.append(level_contrasts(term, fit.spec.columns))
+        after.append(level_contrasts(merged, fit.merged_spec.columns)[list(groups)])
     table = pd.DataFrame(rows, columns=["predictor", "level", "group", "n"])
     table["level"] = pd.Series([row[1] for row in rows], dtype=object)  # whole numbers stay whole
-    table["effect"] = _combinations(np.vstack(after), fit.coef)
+    table["effect"] = combinations(np.vstack(after), fit.coef)
     unmerged = contrasts(fit, "unmerged", np.vstack(before), level)
     table["unmerged"] = unmerged["estimate"]
     split = fit.settings.inference == "split"
@@ -127,7 +127,7 @@ def contrasts(fit: FusedFit, model: str, matrix: Floats, level: float) -> pd.Dat
     table = pd.DataFrame(math.nan, range(len(matrix)), ["estimate", *_INTERVAL])
     try:
         regression = getattr(fit, model)
-        table["estimate"] = _combinations(matrix, regression.coef)
+        table["estimate"] = combinations(matrix, regression.coef)
         estimable = ~matrix[:, regression.aliased].any(axis=1)
         table.loc[estimable] = regression.contrasts(matrix, level).loc[estimable, table.columns]
     except OrdfuseError:
@@ -177,14 +177,14 @@ def odds(log_odds: Any) -> Floats:
         return np.exp(np.asarray(log_odds, dtype=np.float64))
 
 
-def _level_contrasts(term: Term, columns: int) -> Floats:
+def level_contrasts(term: Term, columns: int) -> Floats:
     """Each level's effect against the first, as a row of weights on the coefficients."""
     matrix = np.zeros((term.width + 1, columns))
     matrix[1:, term.columns] = (np.tri if term.steps else np.eye)(term.width)
     return matrix
 
 
-def _combinations(matrix: Floats, coef: pd.Series[float]) -> Floats:
+def combinations(matrix: Floats, coef: pd.Series[float]) -> Floats:
     """`matrix @ coef`, NaN only in the rows that use an aliased coefficient."""
     aliased = coef.isna().to_numpy()
     values = (matrix * np.where(aliased, 0, coef)).sum(axis=1)  # equal rows give equal bits

@@ -5,7 +5,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
-from os import PathLike
 from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
@@ -16,7 +15,8 @@ from ordfuse.errors import OrdfuseError
 from ordfuse.model import ModelFrame, ModelSpec, NewRows
 from ordfuse.model.columns import Flags, Floats
 from ordfuse.model.options import choose
-from ordfuse.presentation import Document, Summarized
+from ordfuse.outputs import ModelOutputs
+from ordfuse.presentation import Document
 from ordfuse.presentation.formats import counted
 from ordfuse.regression import hypotheses
 from ordfuse.regression.covariance import Covariance, check_level, read_array
@@ -27,7 +27,7 @@ from ordfuse.regression.summary import coefficient_table, summarize
 _Kind = TypeVar("_Kind", bound="Regression")
 
 
-class Regression(Summarized, ABC):
+class Regression(ModelOutputs, ABC):
     """A fitted linear predictor. All but its coefficients is computed on first use.
 
     `conditional` marks a fit whose levels were merged by looking at the same rows.
@@ -224,12 +224,6 @@ class Regression(Summarized, ABC):
     def summary(self) -> Document:
         """The coefficients, the quality of the fit and what the checks found."""
         return summarize(self)
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the model, without any of its rows, as JSON that `ordfuse.load` reads."""
-        from ordfuse.saving import save
-
-        save(self, path)
 
     def state(self) -> dict[str, Any]:
         """Plain values, and no rows, from which `from_state` predicts and summarises."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from os import PathLike
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -12,7 +11,8 @@ import pandas as pd
 from ordfuse.errors import OrdfuseError
 from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.options import listing
-from ordfuse.presentation import Document, Summarized, formats
+from ordfuse.outputs import ModelOutputs
+from ordfuse.presentation import Document, formats
 from ordfuse.regression.diagnostics import Diagnostics, Finding, describe_findings
 from ordfuse.regression.quantile import Quantile
 
@@ -86,7 +86,7 @@ class ByQuantile(Generic[_One]):
         return pd.DataFrame(np.column_stack(columns), columns[0].index, taus)
 
 
-class Quantiles(ByQuantile[Quantile], Summarized):
+class Quantiles(ByQuantile[Quantile], ModelOutputs):
     """The result of `rq` at several quantiles. What is a Series for one has a column for each."""
 
     kind: ClassVar[str] = "quantiles"
@@ -144,12 +144,6 @@ class Quantiles(ByQuantile[Quantile], Summarized):
             document.bullets([*fit.describe_fit(), *fit.caveats])
         document.bullets(self.spec.notes())
         return document.extend(describe_findings(self.findings()))
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the model, without any of its rows, as JSON that `ordfuse.load` reads."""
-        from ordfuse.saving import save
-
-        save(self, path)
 
     def state(self) -> dict[str, Any]:
         """Plain values, and no rows, from which `from_state` predicts and summarises."""

@@ -1,0 +1,238 @@
+"""What the plots draw, and that their labels stay legible text."""
+
+import io
+import subprocess
+import sys
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import font_manager
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import QuadMesh
+from scipy import stats
+
+import ordfuse
+from ordfuse import OrdfuseError
+
+pytestmark = pytest.mark.filterwarnings("error")
+FORMULA = "y ~ grade + x"
+
+
+def table(labels="abcdef", rows=900):
+    random = np.random.default_rng(0)
+    codes, x = random.integers(len(labels), size=rows), random.normal(size=rows)
+    y = 3 * (codes >= len(labels) / 2) + x + random.normal(size=rows)
+    grade = pd.Categorical.from_codes(codes, list(labels), ordered=True)
+    return pd.DataFrame({"y": y, "grade": grade, "x": x, "w": random.integers(0, 4, rows)})
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return ordfuse.fuse(FORMULA, table())
+
+
+def drawn(axes, gid):
+    (artist,) = axes.findobj(lambda each: each.get_gid() == gid)
+    return artist
+
+
+def intervals(axes):
+    """The ends of the first set of lines; those without a value are left out."""
+    return np.array([ends for ends in axes.collections[0].get_segments() if len(ends)])
+
+
+def label_boxes(figure):
+    FigureCanvasAgg(figure).draw()
+    return [label.get_window_extent() for label in figure.axes[0].get_yticklabels()]
+
+
+def test_the_staircase_shows_the_effects(fit):
+    (axes,), effects = fit.plot(level=0.8).axes, fit.effects(0.8)
+    np.testing.assert_array_equal(drawn(axes, "unmerged").get_xdata(), effects["unmerged"])
+    np.testing.assert_array_equal(intervals(axes)[:, :, 0], effects[["conf_low", "conf_high"]])
+    step = effects["effect"].iloc[-1]
+    treads = [[[0, -0.5], [0, 2.5]], [[step, 2.5], [step, 5.5]]]
+    np.testing.assert_array_equal(drawn(axes, "merged").get_segments(), treads)
+    names = [f"{row.level}  ({row.n})" for row in effects.itertuples()]
+    assert [label.get_text() for label in axes.get_yticklabels()] == names
+
+
+def test_a_regression_has_the_staircase_of_its_dummies():
+    (axes,) = ordfuse.ols(FORMULA, table()).plot("staircase").axes
+    dummies = ordfuse.ols("y ~ C(grade) + x", table()).tidy()[1:6]
+    np.testing.assert_allclose(intervals(axes)[1:, :, 0], dummies[["conf_low", "conf_high"]])
+
+
+def test_no_interval_that_ignores_the_selection_is_drawn(fit):
+    assert not len(intervals(fit.refit.plot("staircase").axes[0]))
+    assert not len(intervals(ordfuse.fuse(FORMULA, table(), tau=[0.2, 0.8]).plot().axes[0]))
+
+
+def test_a_logistic_staircase_is_in_odds_ratios():
+    logistic = ordfuse.fuse("I(y > 1.5) ~ grade", table(), loss="logistic")
+    (axes,) = logistic.plot().axes
+    expected = np.exp(logistic.effects()["unmerged"])
+    np.testing.assert_allclose(drawn(axes, "unmerged").get_xdata(), expected)
+    assert axes.get_xscale() == "log"
+
+
+def test_the_density_is_a_weighted_kernel_density_that_one_wild_value_does_not_flatten():
+    data = table(rows=3000)
+    data.loc[0, ["y", "w"]] = 1e15, 1
+    figure = ordfuse.rq(FORMULA, data, weights="w", weight_kind="frequency").plot("density")
+    (axes,) = figure.axes
+    assert axes.get_xlim()[1] < 20
+    assert "1 row beyond the axis" in figure.get_supxlabel()
+    values = data.loc[data.index.repeat(data["w"])].query("grade == 'a'")["y"]
+    lower, median, upper = np.quantile(values, [0.25, 0.5, 0.75], method="inverted_cdf")
+    assert drawn(axes, "median").get_segments()[0][0, 0] == median
+    x, top = axes.collections[0].get_paths()[0].vertices.T
+    x, height = x[top < 0.4], 0.4 - top[top < 0.4]
+    bandwidth = 0.9 * (upper - lower) / 1.349 * len(values) ** -0.2
+    exact = stats.norm.pdf(x[:, None], values, bandwidth).mean(axis=1)
+    np.testing.assert_allclose(height / height.max(), exact / exact.max(), atol=0.02)
+
+
+def test_the_path_marks_the_chosen_lambda(fit):
+    steps, scores = fit.plot("path").axes
+    assert drawn(scores, "chosen").get_xdata()[0] == fit.lam
+    np.testing.assert_array_equal(scores.lines[0].get_ydata(), fit.path["score"])
+    curves = np.transpose([line.get_ydata() for line in steps.lines[:-1]])
+    np.testing.assert_array_equal(curves, fit.path_coef.filter(like="grade"))
+
+
+def test_stability_bars(fit):
+    (axes,) = fit.plot("stability", draws=10, seed=3).axes
+    assert [bar.get_width() for bar in axes.patches] == list(fit.stability(10, 3)["share"])
+
+
+def test_the_normal_plot_has_the_standardised_residuals():
+    model = ordfuse.ols(FORMULA, table(rows=100))
+    points = drawn(model.plot().axes[1], "order statistics").get_offsets()
+    np.testing.assert_allclose(points[:, 0], stats.norm.ppf((np.arange(100) + 0.5) / 100))
+    np.testing.assert_allclose(points[:, 1], np.sort(model.diagnostics().rows["standardized"]))
+
+
+def test_many_rows_are_all_counted_and_an_outlier_shows():
+    data = table(rows=20_000)
+    data.loc[7, "y"] = 500
+    trend, normal, _, _ = ordfuse.rq(FORMULA, data).plot().axes
+    counts = trend.findobj(QuadMesh)[0].get_array()
+    assert (counts.sum(), counts[-1].sum()) == (20_000, 1)
+    points = drawn(normal, "order statistics").get_offsets()
+    assert len(points) <= 300
+    assert points[:, 1].max() > 400
+
+
+def test_effects_against_the_quantile():
+    fits = ordfuse.rq(FORMULA, table(), tau=[0.1, 0.5, 0.9])
+    grade, x = fits.plot().axes
+    steps = fits.coef.filter(like="grade", axis=0)
+    np.testing.assert_allclose([line.get_ydata() for line in grade.lines[1:]], steps.cumsum())
+    expected = fits.tidy().query("term == 'x'")[["conf_low", "conf_high"]]
+    np.testing.assert_allclose(intervals(x)[:, :, 1], expected)
+
+
+def test_levels_merged_at_every_quantile_are_one_line():
+    fits = ordfuse.fuse(FORMULA, table(["_a", "b", "c", "d"]), tau=[0.25, 0.75])
+    (axes,) = fits.plot(predictors="grade").axes
+    assert [text.get_text() for text in axes.get_legend().get_texts()] == ["_a + b", "c + d"]
+    assert list(axes.lines[1].get_ydata()) == [fit.effects()["effect"].iloc[-1] for fit in fits]
+    assert drawn(fits.plot("staircase", tau=0.75).axes[0], "merged")
+
+
+def test_the_differences_of_a_comparison():
+    result = ordfuse.compare(FORMULA, table(), repeats=1)
+    mae = result.differences.query("measure == 'mae'")
+    margin = stats.t.ppf(0.975, 4) * mae["std_error"]
+    ends = intervals(result.plot().axes[0])[:, :, 0]
+    np.testing.assert_allclose(ends.T, [mae["difference"] - margin, mae["difference"] + margin])
+
+
+@pytest.mark.parametrize("kind", ["staircase", "density", "stability"])
+@pytest.mark.parametrize(("levels", "words"), [(30, 1), (30, 30), (200, 1)])
+def test_many_or_long_labels_neither_overlap_nor_leave_the_figure(kind, levels, words):
+    labels = [f"{'answer ' * words}{number}" for number in range(levels)]
+    fused = ordfuse.fuse(FORMULA, table(labels, 2000), loss="squared")
+    figure = fused.plot(kind, draws=1 if kind == "stability" else None)
+    boxes = label_boxes(figure)
+    assert len({label.get_text() for label in figure.axes[0].get_yticklabels()}) == len(boxes) > 28
+    assert min(box.x0 for box in boxes) >= 0
+    assert all(above.y0 >= below.y1 for above, below in pairwise(boxes))
+    assert figure.axes[0].get_position().width > 0.4
+
+
+def test_of_many_predictors_those_with_an_effect_are_shown():
+    random = np.random.default_rng(1)
+    noise = {f"n{j}": pd.Categorical(random.integers(6, size=900), ordered=True) for j in range(30)}
+    figure = ordfuse.fuse("y ~ . - w", pd.DataFrame(noise).join(table())).plot()
+    titles = [axes.get_title("left") for axes in figure.axes]
+    assert "grade" in titles
+    assert f"Not shown: {31 - len(titles)} more" in figure.get_supxlabel()
+
+
+@pytest.mark.parametrize("kind", ["staircase", "density", "path", "stability", "quantiles"])
+def test_dollar_signs_are_not_mathematics(kind):
+    name = r"$\frac$"  # matplotlib cannot parse this, so drawing it as mathematics would raise
+    data = table([f"{name} {at}\x1b" for at in range(4)]).rename(columns={"grade": name})
+    data[f"{name} y"] = data.pop("y")
+    fits = ordfuse.fuse(f"`{name} y` ~ . - w", data, tau=[0.3, 0.5])
+    figure = fits.plot() if kind == "quantiles" else fits.plot(kind, tau=0.5)
+    content = io.StringIO()
+    figure.savefig(content, format="svg")
+    assert name in content.getvalue()
+
+
+def test_an_installed_font_fills_in_for_missing_characters(monkeypatch):
+    bundled = font_manager.findfont("STIXGeneral", fallback_to_default=False)
+    monkeypatch.setattr(font_manager, "findSystemFonts", lambda: [str(bundled)])
+    script = "\N{MATHEMATICAL SCRIPT CAPITAL A}"  # like Chinese, not in the default font
+    figure = ordfuse.fuse(FORMULA, table([script, "b"])).plot()
+    assert len(label_boxes(figure)) == 2  # a missing glyph would warn, which is an error here
+    assert "STIXGeneral" in figure.axes[0].get_yticklabels()[0].get_fontfamily()
+
+
+@pytest.mark.parametrize("response", [[2.0] * 12, [0.0] * 11 + [1.0], list(range(12))])
+@pytest.mark.parametrize("call", [ordfuse.ols, ordfuse.rq, ordfuse.fuse])
+def test_degenerate_fits_can_be_drawn(call, response):
+    data = pd.DataFrame({"y": response, "g": pd.Categorical([0] * 6 + [1] * 5 + [2], ordered=True)})
+    model = call("y ~ g", data)
+    assert all(model.plot(kind)._repr_png_() for kind in ("staircase", "density", "residuals"))
+
+
+def test_a_saved_model_has_the_plots_that_need_no_rows(fit, tmp_path):
+    fit.save(tmp_path / "model.json")
+    loaded = ordfuse.load(tmp_path / "model.json")
+    assert loaded.plot()._repr_png_() == fit.plot()._repr_png_()
+    with pytest.raises(OrdfuseError, match="saved model"):
+        loaded.plot("density")
+
+
+def test_bad_requests(fit):
+    several, plain = ordfuse.rq(FORMULA, table(), tau=[0.2, 0.8]), ordfuse.ols("y ~ x", table())
+    for result, kind, options, message in [
+        (fit, "pie", {}, "kind='pie' is not known"),
+        (fit, "staircase", {"predictors": "grde"}, "Did you mean 'grade'"),
+        (fit, "path", {"draws": 5}, "draws does not apply"),
+        (fit, "quantiles", {}, "a list as tau"),
+        (several, "residuals", {}, "Add tau=0.2"),
+        (plain, "path", {}, "needs a result of fuse"),
+        (plain, "staircase", {}, "predictors with levels"),
+    ]:
+        with pytest.raises(OrdfuseError, match=message):
+            result.plot(kind, **options)
+
+
+def test_pyplot_gets_a_figure_only_to_show_it():
+    script = """
+import sys, ordfuse
+figure = ordfuse.ols("sbp ~ age", ordfuse.datasets.load("nhefs")).plot()
+assert "matplotlib.pyplot" not in sys.modules
+import matplotlib.pyplot as plt
+plt.switch_backend("agg")
+figure.show()
+assert plt.gcf() is figure
+"""
+    subprocess.run([sys.executable, "-W", "ignore", "-c", script], check=True)

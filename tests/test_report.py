@@ -1,0 +1,182 @@
+"""The HTML report, as a real browser shows and prints it."""
+
+import base64
+import re
+import shutil
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+import ordfuse
+
+SCRIPT = "<script>document.title = 'ran'</script>"
+IMAGE = "<img src=x onerror=\"document.title='ran'\">"
+LEVELS = [SCRIPT, "=1+1", "$5 to $10 & 大学", IMAGE]
+NAME = "<b>pay</b> {{ 7 * 7 }}"
+FORMULA = f"y ~ `{NAME}` + x"
+ORDINAL = {"ordinal": {NAME: LEVELS}}
+
+
+@pytest.fixture(scope="module")
+def data():
+    random = np.random.default_rng(0)
+    codes, x = random.integers(4, size=400), random.normal(size=400)
+    x[5] = 60  # so that the checks have a row to name
+    columns = {
+        "y": 3 * (codes >= 2) + x + random.normal(size=400),
+        NAME: np.array(LEVELS)[codes],
+        "x": x,
+        "w": random.integers(1, 4, 400),
+        "age": random.uniform(20, 60, 400),
+    }
+    return pd.DataFrame(columns, index=[f"patient {at}" for at in range(400)])
+
+
+@pytest.fixture(scope="module")
+def browser(unavailable):
+    paths = [shutil.which(name) for name in ("chromium", "chromium-browser", "google-chrome")]
+    if not any(paths):
+        unavailable("needs Chromium or Chrome on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=next(filter(None, paths)))
+
+
+@pytest.fixture
+def report(browser, tmp_path):
+    """Opens a result's report offline, and without the page's own ban on scripts and requests."""
+    context = browser.new_context(offline=True, bypass_csp=True)
+
+    def report(result, **options):
+        address, page, requests = (
+            result.report(tmp_path / "report.html", **options).as_uri(),
+            context.new_page(),
+            [],
+        )
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(address)
+        assert [each for each in requests if not each.startswith("data:")] == [address]
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        assert page.locator("script, b, :not(figure) > img").count() == 0
+        assert page.title() == page.inner_text("h1")
+        return page
+
+    yield report
+    context.close()
+
+
+def headings(page):
+    return page.locator("section > h2").all_inner_texts()
+
+
+def repeated(page, data):
+    namespace = {"data": data}
+    exec(page.inner_text("pre"), namespace)
+    return namespace["result"]
+
+
+def test_the_report_of_a_merged_fit(report, data):
+    fit = ordfuse.fuse(FORMULA, data, **ORDINAL)
+    page = report(fit, draws=5)
+    assert headings(page) == [
+        *("In short", "Groups", "Plots", "Level by level"),
+        *("Table one", "Diagnostics", "Settings"),
+    ]
+    assert page.locator("#answer li").all_inner_texts() == fit.headline()
+    assert page.inner_text("body").count("association, not cause") == 1
+    kinds = [image.get_attribute("alt").split()[1] for image in page.locator("img").all()]
+    assert kinds == ["staircase", "density", "path", "stability", "residuals"]
+    cells = page.locator("#section-4 td").all_inner_texts()
+    assert {*LEVELS, NAME} <= set(cells)
+    assert cells[cells.index("=1+1") + 1].startswith(f"{(data[NAME] == '=1+1').sum()} (")
+
+    staircase = base64.b64decode(page.locator("img").first.get_attribute("src").partition(",")[2])
+    texts = [each.text for each in ElementTree.fromstring(staircase).iterfind(".//{*}text")]
+    assert all(any(text.startswith(level) for text in texts) for level in LEVELS)
+
+    assert "patient 5" in fit.summary()
+    assert "High leverage" in page.inner_text("body")
+    assert "patient" not in page.content()
+
+    for media, width in [("screen", 375), ("print", 670)]:  # a phone, and A4 within its margins
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 1000})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert not page.locator("nav").is_visible()
+    assert 3 <= len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 7
+
+
+@pytest.mark.parametrize(
+    ("call", "formula", "options", "answer"),
+    [
+        (
+            ordfuse.fuse,
+            FORMULA + " + age",
+            {"tau": [0.25, 0.75], "bins": {"age": "quantiles:3"}, "weights": "w", "select": "bic"},
+            "the 0.75 quantile of y is",
+        ),
+        (
+            ordfuse.fuse,
+            f"I(y > 1.5) ~ `{NAME}`",
+            {
+                "loss": "logistic",
+                "inference": "split",
+                "penalty_weights": [np.inf, 1, 1],
+                "seed": 2,
+            },
+            "times as high",
+        ),
+        (
+            ordfuse.rq,
+            FORMULA,
+            {"se": "bootstrap", "draws": 20, "seed": 4},
+            "the median of y differs",
+        ),
+        (ordfuse.rq, FORMULA, {"tau": [0.2, 0.8]}, "x: for each unit more, the 0.2 quantile"),
+        (ordfuse.ols, FORMULA, {"se": "HC3", "weights": "w", "weight_kind": "frequency"}, IMAGE),
+        (ordfuse.compare, FORMULA, {"repeats": 1, "contaminate": 0.1, "seed": 3}, "parameters"),
+    ],
+)
+def test_each_report_opens_with_its_answer_and_can_be_repeated(
+    report, data, call, formula, options, answer
+):
+    result = call(formula, data, **ORDINAL, **options)
+    page = report(result, draws=0)
+    assert answer in page.inner_text("#answer")
+    assert page.locator("img").count() > 0
+    assert "patient" not in page.content()
+    assert str(repeated(page, data)) == str(result)
+
+
+def test_the_answer_of_a_regression_has_its_numbers(report, data):
+    fit = ordfuse.ols("y ~ x + age + I(age^2)", data)
+    row = fit.tidy().set_index("term").loc["x"]
+    first, second = report(fit).locator("#answer li").all_inner_texts()
+    numbers = [float(each) for each in re.findall(r"\d+\.\d+", first)]
+    np.testing.assert_allclose(numbers, list(row[["estimate", "conf_low", "conf_high"]]), atol=5e-3)
+    assert second == "See the coefficients for age, I(age^2)."
+
+
+def test_a_saved_model_reports_what_needs_no_rows(report, data, tmp_path):
+    ordfuse.fuse(FORMULA, data, **ORDINAL).save(tmp_path / "model.json")
+    page = report(ordfuse.load(tmp_path / "model.json"), title=SCRIPT)
+    assert page.title() == SCRIPT
+    assert "Table one" not in headings(page)
+    assert page.locator("img").count() == 2
+
+
+def test_the_same_result_gives_the_same_file(data, tmp_path):
+    first, second = (ordfuse.ols("y ~ x", data).report(tmp_path / name) for name in "ab")
+    assert first.read_bytes() == second.read_bytes()
+
+
+@pytest.mark.parametrize("call", [ordfuse.fuse, ordfuse.rq, ordfuse.ols, ordfuse.compare])
+def test_a_notebook_gets_tables_of_text(browser, data, call):
+    page = browser.new_page()
+    page.set_content(call(FORMULA, data, **ORDINAL)._repr_html_())
+    assert page.locator("table").count() > 0
+    assert page.locator("script, b, img").count() == 0
+    assert NAME in page.inner_text("body")
+    page.close()

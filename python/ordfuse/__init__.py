@@ -19,9 +19,11 @@ _EXPORTS = {
     "ols": "ordfuse.regression.least_squares",
     "fuse": "ordfuse.fusion",
     "load": "ordfuse.saving",
+    "sklearn": "ordfuse.sklearn",
 }
 
 __all__ = ["OrdfuseError", *_EXPORTS]
+__all__.remove("sklearn")  # `import *` must work without scikit-learn
 
 if TYPE_CHECKING:
     from ordfuse import datasets as datasets

@@ -1,0 +1,133 @@
+"""The scikit-learn estimators."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.utils import estimator_checks
+
+import ordfuse
+from ordfuse import OrdfuseError
+from ordfuse.sklearn import FusedRegressor, LevelMerger
+
+LEVELS = ["none", "primary", "secondary", "college", "graduate"]
+GROUPS = [LEVELS[:2], LEVELS[2:]]
+
+
+@pytest.fixture
+def problem():
+    random = np.random.default_rng(0)
+    codes, x = random.integers(5, size=600), random.normal(size=600)
+    school = pd.Categorical.from_codes(codes, LEVELS, ordered=True)
+    X = pd.DataFrame({"school": school, "y": x, "my `sex`": random.choice(["f", "m"], 600)})
+    return X.set_axis(X.index // 2), 3 * (codes >= 2) + x + random.normal(size=600)
+
+
+@pytest.mark.filterwarnings("ignore:.* has no levels to merge")
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        FusedRegressor(),
+        LevelMerger(),
+        FusedRegressor(bins={0: [0.5]}, penalize="all", weight_kind="frequency"),
+        LevelMerger(bins={0: [0.5]}, weight_kind="frequency"),
+    ],
+    ids=repr,
+)
+def test_estimator_checks(estimator):
+    results = estimator_checks.check_estimator(estimator, on_skip=None)
+    not_passed = {each["check_name"] for each in results if each["status"] != "passed"}
+    assert len(results) > 40
+    assert not_passed <= {"check_array_api_input"}  # skips itself unless scipy is set up for it
+
+
+@pytest.mark.filterwarnings("ignore:.* has no levels to merge", "ignore:X .* feature names")
+@pytest.mark.parametrize(
+    "check",
+    [
+        estimator_checks.check_dataframe_column_names_consistency,
+        estimator_checks.check_transformer_get_feature_names_out,
+        estimator_checks.check_transformer_get_feature_names_out_pandas,
+        estimator_checks.check_set_output_transform,
+        estimator_checks.check_set_output_transform_pandas,
+    ],
+)
+def test_checks_of_feature_names(check):
+    check("LevelMerger", LevelMerger())
+
+
+def test_the_regressor_is_fuse(problem):
+    X, y = problem
+    before, weights = X.copy(), np.arange(600) % 3
+    model = FusedRegressor(tau=0.7).fit(X, y, sample_weight=weights)
+    fit = ordfuse.fuse("out ~ .", X.assign(out=y, w=weights), tau=0.7, weights="w")
+    assert model.groups_ == {"school": GROUPS}
+    np.testing.assert_array_equal(model.predict(X), fit.predict(X))
+    pd.testing.assert_frame_equal(X, before)
+
+
+def test_merging_then_least_squares_in_a_pipeline(problem):
+    X, y = problem
+    encode = (OneHotEncoder(drop="first"), make_column_selector(dtype_exclude="number"))
+    pipeline = make_pipeline(
+        LevelMerger(), make_column_transformer(encode, remainder="passthrough"), LinearRegression()
+    )
+    by_hand = np.column_stack([X["school"] >= "secondary", X["y"], X["my `sex`"] == "m"])
+    expected = LinearRegression().fit(by_hand, y).predict(by_hand)
+    np.testing.assert_allclose(pipeline.fit(X, y).predict(X), expected)
+
+
+def test_a_grid_search_after_an_imputer_that_gives_text_arrays(problem):
+    X, y = problem
+    X = X.astype({"school": object})
+    X.iloc[0, 0] = np.nan
+    pipeline = make_pipeline(SimpleImputer(strategy="most_frequent"), FusedRegressor({0: LEVELS}))
+    search = GridSearchCV(pipeline, {"fusedregressor__lam": [100.0, 0.05]}, error_score="raise")
+    search.fit(X, y)
+    assert search.best_params_ == {"fusedregressor__lam": 0.05}
+    assert search.best_estimator_[-1].groups_ == {"x0": GROUPS}
+
+
+def test_arrays_get_group_numbers(problem):
+    X, y = problem
+    numbers = np.column_stack([X["y"], 10 * X["school"].cat.codes])
+    merged = LevelMerger(ordinal=[1]).fit_transform(numbers, y)
+    np.testing.assert_array_equal(merged, np.column_stack([X["y"], X["school"] >= "secondary"]))
+
+
+def test_polars_and_a_classifier(problem):
+    X, y = problem
+    table = pl.DataFrame({"school": pl.Series(list(X["school"]), dtype=pl.Enum(LEVELS))})
+    pipeline = make_pipeline(LevelMerger(loss="logistic"), LogisticRegression())
+    outcome = np.where(y > 1.5, "yes", "no")
+    assert pipeline.fit(table, outcome).score(table, outcome) > 0.8
+    assert pipeline[0].groups_ == {"school": GROUPS}
+
+
+def test_nothing_to_merge_warns(problem):
+    X, y = problem
+    with pytest.warns(UserWarning, match="Name the ordinal columns"):
+        model = FusedRegressor(loss="squared").fit(X[["y"]], y)
+    expected = LinearRegression().fit(X[["y"]], y).predict(X[["y"]])
+    np.testing.assert_allclose(model.predict(X[["y"]]), expected)
+
+
+def test_bad_input(problem):
+    X, y = problem
+    with pytest.raises(OrdfuseError, match="none is number 7"):
+        FusedRegressor([7]).fit(X, y)
+    with pytest.raises(OrdfuseError, match="one quantile"):
+        FusedRegressor(tau=[0.1, 0.9]).fit(X, y)
+    with pytest.raises(OrdfuseError, match="loss='logistic' is not known"):
+        FusedRegressor(loss="logistic").fit(X, y > 0)
+    model = FusedRegressor().fit(X, y)
+    with pytest.raises(OrdfuseError, match="never saw: 'doctorate'"):
+        model.predict(X.assign(school="doctorate"))
+    with pytest.raises(OrdfuseError, match="'school' of X has missing values"):
+        model.predict(X.assign(school=X["school"].where(X["y"] > 0)))

@@ -96,7 +96,7 @@ check_unchanged <- function(fit, python) {
   }
 }
 
-ask <- function(fit, path, ...) member(python_fit(fit), path, ...)
+ask <- function(.fit, .path, ...) member(python_fit(.fit), .path, ...)
 
 require_fused <- function(fit) {
   if (!inherits(fit, "ordfuse")) fail("This needs a fit from ordfuse().")

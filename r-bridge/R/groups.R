@@ -34,7 +34,7 @@ penalty_path <- function(fit) r_table(ask(require_fused(fit), "path"))
 
 penalized <- function(fit) {
   python <- ask(require_one_quantile(require_fused(fit)), "penalized")
-  sapply(c("coef", "weights", "lam", "objective"), member, owner = python, simplify = FALSE)
+  sapply(c("coef", "weights", "lam", "objective"), member, .owner = python, simplify = FALSE)
 }
 
 unmerged <- function(fit) {

@@ -47,8 +47,11 @@ request <- function(name, ...) {
   from_python(reply$value)
 }
 
-# An attribute of a Python result, or what its method returns for these options.
-member <- function(owner, path, ...) request("get", owner, as.list(path), send_options(list(...)))
+# An attribute of a Python result, or what its method returns for these options. The leading dots
+# keep an option called `path` from being taken for an argument.
+member <- function(.owner, .path, ...) {
+  request("get", .owner, as.list(.path), send_options(list(...)))
+}
 
 install_ordfuse <- function(source, envname = "r-ordfuse") {
   is_text <- !missing(source) && is.character(source) && length(source) == 1

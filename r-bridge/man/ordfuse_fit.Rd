@@ -53,7 +53,8 @@ fits have \code{sigma} and \code{logLik}, and so \code{AIC} and \code{BIC}.
 \item{conf.int}{Whether to keep the intervals.}
 \item{exponentiate}{Whether to turn a logistic fit's estimates and intervals into odds ratios.}
 \item{data}{The table that was fitted, to add the columns to; by default the model frame.}
-\item{...}{For \code{plot}, options of the Python plot.}
+\item{...}{For \code{plot}: the \code{predictors} to show, the intervals' \code{level}, one \code{tau}
+of several, and the \code{draws} and \code{seed} of the stability plot.}
 }
 \section{Intervals after merging}{
 The usual intervals of a merged model are too narrow, because the same rows chose its groups. So for

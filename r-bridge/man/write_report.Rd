@@ -9,7 +9,7 @@ write_report(fit, file, ...)
 \arguments{
 \item{fit}{A fit.}
 \item{file}{Where to write it.}
-\item{...}{Options of the Python report.}
+\item{...}{\code{title}, and the number of bootstrap \code{draws} for the stability plot.}
 }
 \value{\code{file}, invisibly.}
 \examples{

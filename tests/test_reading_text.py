@@ -131,6 +131,7 @@ def test_cells_are_matched_to_the_given_order(read):
     table = read("g;x;z\nHIGH;1,0;10\nLow.;2,5;9\n", ordinal=order)
     assert [table[name].cat.codes.tolist() for name in order] == [[2, 0], [0, 1], [1, 0]]
     assert table["g"].cat.ordered
+    assert read("y,z\n1,10\n2,9\n", ordinal=["z"])["z"].cat.codes.tolist() == [1, 0]
     with pytest.raises(OrdfuseError, match="Refused"):
         read("y,g\n1,low\n2,Refused\n", ordinal={"g": ["low", "high"]})
 

@@ -12,7 +12,7 @@ import pandas as pd
 from ordfuse.errors import OrdfuseError
 from ordfuse.model.bins import BinRule
 from ordfuse.model.columns import Coded, read_column
-from ordfuse.model.factors import as_factor
+from ordfuse.model.factors import as_factor, orders_by_column
 from ordfuse.model.levels import Order
 from ordfuse.model.table import Table
 from ordfuse.presentation import Document, Summarized, formats
@@ -52,7 +52,7 @@ def table_one(
     by: str | None = None,
     *,
     columns: Sequence[str] | None = None,
-    ordinal: Mapping[str, Order] | None = None,
+    ordinal: Mapping[str, Order] | Sequence[str] | None = None,
     bins: Mapping[str, BinRule] | None = None,
 ) -> TableOne:
     """Counts and percents per level; mean, SD, median and range per number; missing values.
@@ -62,7 +62,7 @@ def table_one(
         columns: The columns to describe; by default all but `by`.
         ordinal, bins: As in `fuse`.
     """
-    table, orders, rules = Table(data), ordinal or {}, bins or {}
+    table, orders, rules = Table(data), orders_by_column(ordinal), bins or {}
     for name in [*orders, *rules]:
         table.require(name)
     chosen = [columns] if isinstance(columns, str) else table.names if columns is None else columns

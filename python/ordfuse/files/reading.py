@@ -15,7 +15,7 @@ from ordfuse.errors import OrdfuseError
 from ordfuse.files import grids, stored
 from ordfuse.files.cells import CellReader, Column
 from ordfuse.files.header import cut_out_table, match_names
-from ordfuse.model.factors import as_factor
+from ordfuse.model.factors import as_factor, orders_by_column
 
 Codes = Sequence[Hashable]
 Order = Sequence[Hashable] | str
@@ -28,7 +28,7 @@ def read(
     path: str | os.PathLike[str],
     *,
     columns: Sequence[str] | None = None,
-    ordinal: Mapping[str, Order] | None = None,
+    ordinal: Mapping[str, Order] | Sequence[str] | None = None,
     missing: Codes | Mapping[str, Codes] = (),
     text: Sequence[str] = (),
     sheet: str | int | None = None,
@@ -51,8 +51,9 @@ def read(
     """
     wanted = None if columns is None else _listed(columns)
     options = ReadOptions(missing, _listed(text), sheet, encoding, separator, decimal)
-    table = read_table(path, options, Request(wanted, ordinal or {}, keep_others=False))
-    for name, order in (ordinal or {}).items():
+    orders = orders_by_column(ordinal)
+    table = read_table(path, options, Request(wanted, orders))
+    for name, order in orders.items():
         table[name] = _ordered(table[name], order)
     return table
 

@@ -15,6 +15,13 @@ from ordfuse.model.levels import Order, learn_variable
 from ordfuse.model.variables import Factor
 
 
+def orders_by_column(ordinal: Any) -> Any:
+    """Columns that are only named are ordered by value."""
+    if isinstance(ordinal, str | list | tuple):
+        return dict.fromkeys([ordinal] if isinstance(ordinal, str) else ordinal, "sorted")
+    return {} if ordinal is None else ordinal
+
+
 def as_factor(
     name: str, series: pd.Series[Any], order: Order | None = None, bins: BinRule | None = None
 ) -> pd.Categorical:

@@ -15,6 +15,7 @@ from ordfuse import _core
 from ordfuse.errors import OrdfuseError
 from ordfuse.model.bins import BinRule
 from ordfuse.model.columns import Coded, Codes, Column, Floats, as_numbers, as_pandas
+from ordfuse.model.factors import orders_by_column
 from ordfuse.model.formula import Formula, parse_formula
 from ordfuse.model.levels import Order, learn_variable, two_outcomes
 from ordfuse.model.options import choose, listing
@@ -72,9 +73,7 @@ class ModelFrame:
         parsed = parse_formula(formula, tuple(x for x in table.names if x not in reserved))
         for name in parsed.mentioned:
             table.require(name)
-        if isinstance(ordinal, str | list | tuple):
-            ordinal = dict.fromkeys([ordinal] if isinstance(ordinal, str) else ordinal, "sorted")
-        orders = _by_predictor("ordinal", ordinal, parsed, table)
+        orders = _by_predictor("ordinal", orders_by_column(ordinal), parsed, table)
         rules = _by_predictor("bins", bins, parsed, table)
 
         expressions = [parsed.response, *(each.expression for each in parsed.predictors)]

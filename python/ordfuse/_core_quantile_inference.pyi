@@ -31,5 +31,5 @@ class QuantileInference:
         """Its root, and whether ties were spread. Only "robust" takes clusters."""
     def blind_directions(self) -> _Floats:
         """Columns v such that a combination x with |x'v| > 1 rests on a thin level alone."""
-    def band(self, level: float) -> dict[str, Any]:
-        """The fields of `regression.quantile_band.Band`."""
+    def bands(self, levels: Sequence[float]) -> list[dict[str, Any] | None]:
+        """The fields of each `quantile_band.Band`; None where the rows are too few."""

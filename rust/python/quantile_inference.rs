@@ -1,13 +1,12 @@
 //! Covariances and observation bands of quantile fits.
 
-use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use super::design::PySample;
 use super::{Matrix, VectorIn, compute, from_mat, to_indices, to_vec};
 use crate::error::require;
-use crate::quantile::inference::{Density, Inference};
+use crate::quantile::inference::{Band, Density, Inference};
 use crate::{Error, Result};
 
 #[pyclass(module = "ordfuse._core", frozen)]
@@ -66,19 +65,23 @@ impl QuantileInference {
         Ok(from_mat(py, &directions))
     }
 
-    fn band<'py>(&self, py: Python<'py>, level: f64) -> PyResult<Bound<'py, PyDict>> {
-        let band = compute(py, || self.inference.band(level, &self.thin))?;
-        let outer = (band.outer.iter().flatten()).map(|coef| PyArray1::from_slice(py, coef));
-        let fields = PyDict::new(py);
-        fields.set_item("outer", outer.collect::<Vec<_>>())?;
-        fields.set_item("reach", band.reach)?;
-        fields.set_item("median", band.median.into_pyarray(py))?;
-        fields.set_item("gap_slopes", band.gaps.slopes.into_pyarray(py))?;
-        fields.set_item("gap_base", band.gaps.base)?;
-        fields.set_item("gap_floor", band.gaps.floor)?;
-        fields.set_item("stretch", band.stretch)?;
-        Ok(fields)
+    fn bands(&self, py: Python<'_>, levels: Vec<f64>) -> PyResult<Vec<Option<Py<PyDict>>>> {
+        let bands = compute(py, || self.inference.bands(&levels, &self.thin))?;
+        let convert = |band: Option<Band>| band.map(|band| fields_of(py, band)).transpose();
+        bands.into_iter().map(convert).collect()
     }
+}
+
+fn fields_of(py: Python<'_>, band: Band) -> PyResult<Py<PyDict>> {
+    let fields = PyDict::new(py);
+    fields.set_item("outer", band.outer.map_or(Vec::new(), Vec::from))?;
+    fields.set_item("reach", band.reach)?;
+    fields.set_item("median", band.median)?;
+    fields.set_item("gap_slopes", band.gaps.slopes)?;
+    fields.set_item("gap_floor", band.gaps.floor)?;
+    fields.set_item("gap_power", band.gaps.power)?;
+    fields.set_item("stretch", band.stretch)?;
+    Ok(fields.unbind())
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -31,27 +32,14 @@ class Band:
     reach: float
     median: Floats
     gap_slopes: Floats
-    gap_base: float
     gap_floor: float
+    gap_power: float
     stretch: Sequence[float]
     blind: Floats  # as in `Covariance`
 
-    @classmethod
-    def estimate(cls, level: float, frame: ModelFrame, coef: Floats, aliased: Flags) -> Band:
-        """Nothing of it depends on the quantile at which `coef` was fitted."""
-        try:
-            require_rows(frame, 0.5, int((~aliased).sum()))
-            thin = [each.rows for each in thin_levels(frame, 0.5)]
-            inference = _core.QuantileInference(frame.sample, 0.5, coef, aliased, thin)
-            blind = inference.blind_directions() if thin else np.empty((len(coef), 0))
-            return cls(**inference.band(level), blind=blind)
-        except OrdfuseError as error:
-            reason = str(error).removesuffix(".")
-            raise OrdfuseError(f"There is no interval for an observation: {reason}.") from None
-
     def bounds(self, design: _core.Design, root: Floats) -> tuple[Floats, Floats]:
         """`root` is that of the inverse of X'WX."""
-        gaps = np.maximum(design.times(self.gap_slopes) + self.gap_base, self.gap_floor)
+        gaps = np.maximum(design.times(self.gap_slopes), self.gap_floor) ** self.gap_power
         lower, upper = design.times(self.median) + np.outer(self.stretch, gaps)
         if self.outer:
             low, high = (design.times(coef) for coef in self.outer)
@@ -75,8 +63,8 @@ class Band:
             float(state["reach"]),
             read_array(state["median"], columns),
             read_array(state["gap_slopes"], columns),
-            float(state["gap_base"]),
             float(state["gap_floor"]),
+            float(state["gap_power"]),
             read_array(state["stretch"], 2).tolist(),
             read_array(state["blind"], columns, 2),
         )
@@ -90,24 +78,49 @@ class Bands:
 
     def at(self, level: float, frame: ModelFrame | None, coef: Floats, aliased: Flags) -> Band:
         """Raises OrdfuseError if there is none."""
-        if level not in self._known:
-            if frame is None:
-                held = f"only at {listing(sorted(self._known))}" if self._known else "at none"
-                raise OrdfuseError(
-                    f"This saved model has no interval for an observation at level {level}, and "
-                    f"{held}. Other levels need the rows: fit the model again."
-                )
-            self._known[level] = Band.estimate(level, frame, coef, aliased)
-        return self._known[level]
+        if frame is not None:
+            try:
+                self._estimate([level], frame, coef, aliased)
+            except OrdfuseError as error:
+                reason = str(error).removesuffix(".")
+                raise OrdfuseError(f"There is no interval for an observation: {reason}.") from None
+        if level in self._known:
+            return self._known[level]
+        if frame is None:
+            held = f"only at {listing(sorted(self._known))}" if self._known else "nor at any other"
+            raise OrdfuseError(
+                f"This saved model has no interval for an observation at level {level}, {held}. "
+                "Other levels need the rows: fit the model again."
+            )
+        raise OrdfuseError(
+            f"At level {level}, an interval for an observation takes "
+            f"{math.ceil(2 / (1 - level) - 1 - 1e-6):,} equally weighted rows, so that one can be "
+            "expected in each tail. Use more rows or a lower level."
+        )
 
     def state(self, frame: ModelFrame | None, coef: Floats, aliased: Flags) -> list[dict[str, Any]]:
         """The usual levels that the rows allow, and any other that was used."""
-        for level in _SAVED_LEVELS:
+        if frame is not None:
             with suppress(OrdfuseError):
-                self.at(level, frame, coef, aliased)
+                self._estimate(_SAVED_LEVELS, frame, coef, aliased)
         return [{"level": float(x), **self._known[x].state()} for x in sorted(self._known)]
 
     @classmethod
     def from_state(cls, state: Iterable[Mapping[str, Any]], columns: int) -> Bands:
         """Raises ValueError if the state does not suit a model of this many columns."""
         return cls((float(each["level"]), Band.from_state(each, columns)) for each in state)
+
+    def _estimate(
+        self, levels: Iterable[float], frame: ModelFrame, coef: Floats, aliased: Flags
+    ) -> None:
+        """Nothing of a band depends on the quantile at which `coef` was fitted."""
+        wanted = [level for level in levels if level not in self._known]
+        if not wanted:
+            return
+        require_rows(frame, 0.5, int((~aliased).sum()))
+        thin = [each.rows for each in thin_levels(frame, 0.5)]
+        inference = _core.QuantileInference(frame.sample, 0.5, coef, aliased, thin)
+        blind = inference.blind_directions() if thin else np.empty((len(coef), 0))
+        for level, fields in zip(wanted, inference.bands(wanted), strict=True):
+            if fields is not None:
+                self._known[level] = Band.from_state({**fields, "blind": blind}, len(coef))

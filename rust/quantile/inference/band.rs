@@ -25,54 +25,58 @@ pub struct Band {
 }
 
 impl Inference {
-    /// A band that holds the share `level` of new observations.
-    pub fn band(&self, level: f64, thin: &[Vec<usize>]) -> Result<Band> {
-        let (sample, tail) = (&self.sample, (1.0 - level) / 2.0);
-        require(level > 0.0 && level < 1.0, || {
+    /// For each level, the band that holds this share of new observations.
+    ///
+    /// `None` where the rows are too few for one of them to be expected in each tail.
+    pub fn bands(&self, levels: &[f64], thin: &[Vec<usize>]) -> Result<Vec<Option<Band>>> {
+        require(levels.iter().all(|&x| x > 0.0 && x < 1.0), || {
             "level must lie between 0 and 1".into()
         })?;
+        let sample = &self.sample;
         let size = sample.effective_size();
-        let needed = (1.0 / tail - 1.0 - 1e-9).ceil();
-        require(size + 1e-6 >= needed, || {
-            format!("at this level it takes {needed} rows to see the tails; ask for a lower level")
-        })?;
         let leverage = self.columns.len() as f64 / size;
         let exact = solver(sample)?;
-        // A fit leans toward its own rows: new ones fall below that at τ with the chance
-        // τ + (1/2 − τ)·p/n (Bai, Mei, Wang and Xiong, 2021). So the fits aim further out.
-        let aim = (tail - leverage / 2.0) / (1.0 - leverage);
-        let outer = (tail >= ROWS_BEYOND * leverage)
-            .then(|| threads::map_whole([aim, 1.0 - aim], |tau| exact.fit(tau, None)))
-            .transpose()?;
+        let smooth = spread(sample).as_ref().map(solver).transpose()?;
+        let smooth = smooth.as_ref().unwrap_or(&exact);
 
-        let smooth = spread(sample);
-        let solver = smooth.as_ref().map_or(Ok(exact), solver)?;
-        let median = solver.fit(0.5, Some(&self.coef))?.coef;
+        let median = smooth.fit(0.5, Some(&self.coef))?.coef;
         let thin = self.flag_thin(thin);
-        let quartiles = difference(&solver, 0.5, QUARTER, &median)?;
-        let gaps = Gaps::steadied(sample, &quartiles, QUARTER, &thin)?;
+        let quartiles = difference(smooth, 0.5, QUARTER, &median)?;
+        let mut gaps = Gaps::steadied(sample, &quartiles, QUARTER, &thin)?;
         let residuals = snapped_residuals(sample, &median);
         let mut scaled: Vec<(f64, f64)> = (gaps.of_rows(sample, &thin).iter().enumerate())
             .map(|(row, gap)| (residuals[row] / gap, sample.weight(row)))
             .collect();
+        gaps.slopes = self.widen(&gaps.slopes);
         let ranked = Ranked::new(scaled.iter().copied());
         let unit = ranked.total() / size;
         // Left out of the fit, a row would lie this much further from it.
         scaled.retain(|pair| pair.0 != 0.0);
         let lean = leverage / 2.0 * sparsity(&mut scaled, 0.5, size).unwrap_or(0.0);
-        let position = (tail * (size + 1.0) - 1.0).max(0.0);
-        Ok(Band {
-            outer: outer.map(|fits| [0, 1].map(|side| self.widen(&fits[side].coef))),
-            reach: tail / unit,
-            median: self.widen(&median),
-            stretch: [
-                ranked.at(position, unit) - lean,
-                ranked.at(size - 1.0 - position, unit) + lean,
-            ],
-            gaps: Gaps {
-                slopes: self.widen(&gaps.slopes),
-                ..gaps
-            },
-        })
+
+        let band = |level: &f64| {
+            let tail = (1.0 - level) / 2.0;
+            let position = tail * (size + 1.0) - 1.0 + 1e-9;
+            if position < 0.0 {
+                return Ok(None);
+            }
+            // A fit leans toward its own rows: new ones fall below that at τ with the chance
+            // τ + (1/2 − τ)·p/n. So the fits aim further out.
+            let aim = (tail - leverage / 2.0) / (1.0 - leverage);
+            let outer = (tail >= ROWS_BEYOND * leverage)
+                .then(|| threads::map_whole([aim, 1.0 - aim], |tau| exact.fit(tau, None)))
+                .transpose()?;
+            Ok(Some(Band {
+                outer: outer.map(|fits| [0, 1].map(|side| self.widen(&fits[side].coef))),
+                reach: tail / unit,
+                median: self.widen(&median),
+                gaps: gaps.clone(),
+                stretch: [
+                    ranked.at(position, unit) - lean,
+                    ranked.at(size - 1.0 - position, unit) + lean,
+                ],
+            }))
+        };
+        levels.iter().map(band).collect()
     }
 }

@@ -6,7 +6,8 @@ use super::gaps::{Gaps, difference};
 use super::{Case, Covariance, Inference, cases, independent_scores, sandwich, snapped_residuals};
 use crate::Result;
 use crate::least_squares::Dependence;
-use crate::linalg::gather;
+use crate::linalg::{dot, gather};
+use crate::quantile::ties::Grid;
 use crate::quantile::{hall_sheather, spread};
 
 /// The window takes at most this share of the nearer tail, whose end one wild row would decide.
@@ -22,8 +23,10 @@ impl Inference {
         let thin = self.flag_thin(thin);
         let gaps = Gaps::steadied(sample, &difference(&solver, tau, h, &self.coef)?, h, &thin)?;
         let cases = cases(sample);
-        let bread = (cases.iter().zip(gaps.of_rows(sample, &thin)))
-            .map(|(case, gap)| case.count * case.weight * gaps.mean / gap)
+        let shapes = gaps.of_rows(sample, &thin);
+        let mean_shape = dot(&shapes, &sample.weights_or_ones()) / sample.total_weight();
+        let bread = (cases.iter().zip(shapes))
+            .map(|(case, shape)| case.count * case.weight * mean_shape / shape)
             .collect();
 
         let shares_below = || -> Result<Vec<f64>> {
@@ -61,17 +64,10 @@ impl Inference {
             };
             return (snapped_residuals(sample, centre).into_iter().map(share)).collect();
         }
-        let mut grid = sample.response.to_vec();
-        grid.sort_unstable_by(f64::total_cmp);
-        grid.dedup();
-        let share = |(residual, y): (f64, &f64)| {
-            let rank = grid.partition_point(|value| value < y);
-            let around = grid[rank.saturating_sub(1)..].windows(2);
-            let gaps = around.take(rank.min(1) + 1).map(|pair| pair[1] - pair[0]);
-            (0.5 - residual / gaps.fold(f64::INFINITY, f64::min)).clamp(0.0, 1.0)
-        };
-        let residuals = sample.residuals(centre).into_iter();
-        residuals.zip(sample.response.iter()).map(share).collect()
+        let grid = Grid::of(&sample.response);
+        (sample.residuals(centre).iter().zip(&grid.rank_of_row))
+            .map(|(residual, &rank)| (0.5 - residual / grid.width(rank as usize)).clamp(0.0, 1.0))
+            .collect()
     }
 
     /// The usual `G / (G − 1) · (n − 1) / (n − p)`.

@@ -22,7 +22,7 @@ import ordfuse
 workloads = load_workloads()
 
 TARGET = (93.0, 97.0)
-# A fixed share of the rows sits on the bound itself, so these can only be held to the lower limit.
+# On a point mass most estimates are exactly right, so only the lower limit applies.
 AT_LEAST = (93.0, 100.0)
 NOISE = {"normal": stats.norm(), "weak": stats.norm(), "heavy": stats.t(2), "small": stats.t(2)}
 NEW_ROWS = 200

@@ -6,7 +6,7 @@ use pyo3::types::PyDict;
 use super::design::PySample;
 use super::{Matrix, VectorIn, compute, from_mat, to_indices, to_vec};
 use crate::error::require;
-use crate::quantile::inference::{Band, Density, Inference};
+use crate::quantile::inference::{Band, Density, GAP_FLOOR, Inference};
 use crate::{Error, Result};
 
 #[pyclass(module = "ordfuse._core", frozen)]
@@ -52,9 +52,9 @@ impl QuantileInference {
         })?;
         let covariance = compute(py, || match (se, clusters) {
             ("robust", _) => self.inference.robust(&self.thin, clusters),
-            ("nid", None) => self.inference.classical(Density::Local),
-            ("iid", None) => self.inference.classical(Density::Common),
-            ("kernel", None) => self.inference.classical(Density::Kernel),
+            ("nid", None) => self.inference.classical(Density::Local, &self.thin),
+            ("iid", None) => self.inference.classical(Density::Common, &self.thin),
+            ("kernel", None) => self.inference.classical(Density::Kernel, &self.thin),
             _ => Err(Error::Input(format!("se={se:?} does not apply here"))),
         })?;
         Ok((from_mat(py, &covariance.root), covariance.spread))
@@ -78,7 +78,7 @@ fn fields_of(py: Python<'_>, band: Band) -> PyResult<Py<PyDict>> {
     fields.set_item("reach", band.reach)?;
     fields.set_item("median", band.median)?;
     fields.set_item("gap_slopes", band.gaps.slopes)?;
-    fields.set_item("gap_floor", band.gaps.floor)?;
+    fields.set_item("gap_floor", GAP_FLOOR)?;
     fields.set_item("gap_power", band.gaps.power)?;
     fields.set_item("stretch", band.stretch)?;
     Ok(fields.unbind())

@@ -89,7 +89,7 @@ def test_pseudo_r1_without_an_intercept_is_against_zero():
 @pytest.mark.parametrize("tau", [0.02, 0.1, 0.5, 0.98])
 @pytest.mark.parametrize("se", ["robust", "bootstrap"])
 def test_errors_have_the_size_that_the_true_density_gives(tau, se):
-    table = fan(20_000)
+    table = fan(200_000 if se == "robust" else 20_000)
     options = {"draws": 100} if se == "bootstrap" else {}
     fit = ordfuse.rq("y ~ x", table, tau=tau, se=se, **options)
     np.testing.assert_allclose(fit.se, true_errors(table, tau), rtol=0.3 if options else 0.2)

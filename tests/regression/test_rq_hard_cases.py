@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import ndtr
 
 import ordfuse
 from ordfuse import OrdfuseError
@@ -20,9 +21,9 @@ def table(rows=600, seed=0):
     return pd.DataFrame({"y": y, "x": x, "g": levels, "w": rng.integers(0, 4, rows)})
 
 
-def with_rare_level(rows):
+def with_rare_level(rows, wild=1e4):
     data = table().assign(town=["rare"] * rows + ["a", "b"] * (300 - rows // 2))
-    data.loc[0, "y"] = 1e15
+    data.loc[0, "y"] = wild
     return data
 
 
@@ -212,12 +213,23 @@ def test_an_observation_interval_needs_a_row_in_each_tail():
     assert ordfuse.rq("y ~ x", table(39)).predict(interval="observation").notna().all(axis=None)
 
 
-def test_a_small_level_gets_no_narrow_interval_for_an_observation():
-    data = table(3000).assign(town=["rare"] * 8 + ["a"] * 2992)
-    data.loc[:7, "y"] = np.linspace(0, 0.1, 8)
-    data.loc[:7, "x"] = 0.0
-    widths = ordfuse.rq("y ~ x + town", data).predict(data, "observation").eval("upper - lower")
-    assert widths[0] > widths[9] / 2
+def test_the_observation_interval_of_a_small_level_is_not_the_range_of_its_rows():
+    """That range would hold a new row 7 times in 9."""
+    held = []
+    for seed in range(60):
+        y = np.random.default_rng(seed).normal(size=1000)
+        fit = ordfuse.rq("y ~ town", {"y": y, "town": ["rare"] * 8 + ["a"] * 992})
+        bounds = fit.predict({"town": ["rare"]}, "observation")
+        held.append(ndtr(bounds.upper[0]) - ndtr(bounds.lower[0]))
+    assert np.mean(held) > 0.9
+
+
+@pytest.mark.parametrize("se", FORMULAS)
+@pytest.mark.parametrize("rows", [2, 4])
+def test_a_wild_row_in_a_thin_level_leaves_the_other_errors_alone(se, rows):
+    errors = ordfuse.rq("y ~ x + g + town", with_rare_level(rows, 1e15), se=se).se
+    without = ordfuse.rq("y ~ x + g + town", with_rare_level(rows)[rows:], se=se).se
+    np.testing.assert_allclose(errors.dropna(), without, rtol=0.25)
 
 
 def test_a_saved_fit_says_which_levels_it_holds(tmp_path):

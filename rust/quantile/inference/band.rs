@@ -39,9 +39,9 @@ impl Inference {
         let smooth = spread(sample).as_ref().map(solver).transpose()?;
         let smooth = smooth.as_ref().unwrap_or(&exact);
 
-        let median = smooth.fit(0.5, Some(&self.coef))?.coef;
+        let median = smooth.fit(0.5, None)?.coef;
         let thin = self.flag_thin(thin);
-        let quartiles = difference(smooth, 0.5, QUARTER, &median)?;
+        let quartiles = difference(smooth, 0.5, QUARTER, None)?;
         let mut gaps = Gaps::steadied(sample, &quartiles, QUARTER, &thin)?;
         let residuals = snapped_residuals(sample, &median);
         let mut scaled: Vec<(f64, f64)> = (gaps.of_rows(sample, &thin).iter().enumerate())

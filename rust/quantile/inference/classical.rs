@@ -11,6 +11,7 @@ use super::{sandwich, snapped_residuals, solver};
 use crate::Result;
 use crate::design::{Design, Term};
 use crate::least_squares::Dependence;
+use crate::linalg::gather;
 use crate::quantile::hall_sheather;
 use crate::quantile::spread::spread_apart;
 use crate::sample::Sample;
@@ -32,15 +33,16 @@ pub enum Density {
 }
 
 impl Inference {
-    pub fn classical(&self, density: Density) -> Result<Covariance> {
+    pub fn classical(&self, density: Density, thin: &[Vec<usize>]) -> Result<Covariance> {
         let tau = self.tau;
         let mut fit = Weighted::new(self.sample.clone(), tau, &self.coef)?;
         // With more ties on the fit than half the window holds, every one of them breaks down.
         let ties = fit.count_on_fit() - self.columns.len() as f64;
         let swamped = ties > fit.size * hall_sheather(tau, fit.size);
         let smooth = swamped.then(|| spread_apart(&self.sample)).flatten();
-        let spread = smooth.is_some();
+        let (spread, mut thin) = (smooth.is_some(), self.flag_thin(thin));
         if let Some(smooth) = smooth {
+            thin = gather(&thin, &smooth.origins);
             fit = Weighted::new(smooth.sample, tau, &self.coef)?;
         }
         let (sparsity, relative) = match density {
@@ -51,11 +53,16 @@ impl Inference {
         if !(sparsity > 0.0 && sparsity.is_finite()) {
             return Err(no_density());
         }
-        let bread = (fit.cases.iter().zip(relative))
-            .map(|(case, density)| case.count * case.weight.powi(2) * density)
-            .collect();
         let scores = independent_scores(&fit.cases, tau * (1.0 - tau));
-        let root = sandwich(&fit.sample, bread, &scores, Dependence::Independent)?;
+        let root_for = |density: &dyn Fn(usize) -> f64| {
+            let bread = (fit.cases.iter().enumerate())
+                .map(|(row, case)| case.count * case.weight.powi(2) * density(row))
+                .collect();
+            sandwich(&fit.sample, bread, &scores, Dependence::Independent)
+        };
+        // A thin level's density can be 0. That must not cost the other levels their errors.
+        let root = root_for(&|row| relative[row])
+            .or_else(|_| root_for(&|row| if thin[row] { 1.0 } else { relative[row] }))?;
         Ok(Covariance {
             root: self.widen_rows(&(root * Scale(sparsity))),
             spread,
@@ -113,7 +120,7 @@ impl Weighted {
 
     fn local(&self) -> Result<(f64, Vec<f64>)> {
         let h = self.bandwidth();
-        let slopes = difference(&solver(&self.sample)?, self.tau, h, &self.coef)?;
+        let slopes = difference(&solver(&self.sample)?, self.tau, h, Some(&self.coef))?;
         let gaps = self.sample.design.times(&slopes);
         let usual = crate::standard::centre_and_size(&gaps, false).1;
         let relative = |(gap, case): (&f64, &Case)| match *gap > TOUCHING * usual {

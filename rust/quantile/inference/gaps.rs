@@ -5,26 +5,24 @@ use crate::quantile::Solver;
 use crate::sample::Sample;
 use crate::{Result, threads};
 
-/// Fitted quantiles can touch or cross, so a gap counts as at least this many standard errors,
-const FLOOR_IN_ERRORS: f64 = 0.5;
-/// within these shares of the mean gap.
-const FLOOR_LIMITS: (f64, f64) = (0.05, 0.5);
+/// Fitted quantiles can touch or cross, so a gap counts as at least this share of the mean one.
+pub const FLOOR: f64 = 0.1;
 
 /// The coefficients at `tau + h` less those at `tau - h`.
-pub fn difference(solver: &Solver, tau: f64, h: f64, start: &[f64]) -> Result<Vec<f64>> {
-    let fits = threads::map_whole([tau - h, tau + h], |tau| solver.fit(tau, Some(start)))?;
+///
+/// A `start` must be near both: from afar it is slower than none.
+pub fn difference(solver: &Solver, tau: f64, h: f64, start: Option<&[f64]>) -> Result<Vec<f64>> {
+    let fits = threads::map_whole([tau - h, tau + h], |tau| solver.fit(tau, start))?;
     let pairs = fits[1].coef.iter().zip(&fits[0].coef);
     Ok(pairs.map(|(high, low)| high - low).collect())
 }
 
-/// The gap at `x` is in proportion to `max(x'slopes, floor)^power`.
+/// The gap at `x` is `unit · max(x'slopes, FLOOR)^power`.
 #[derive(Debug, Clone)]
 pub struct Gaps {
     pub slopes: Vec<f64>,
-    pub floor: f64,
     pub power: f64,
-    /// In the response's units. The other fields are relative to it.
-    pub mean: f64,
+    pub unit: f64,
 }
 
 impl Gaps {
@@ -44,30 +42,36 @@ impl Gaps {
             return Err(no_density());
         }
         let variance = average(&|gap| (gap / mean - 1.0).powi(2));
-        let shrunk_for = |noise: f64| Self {
-            slopes: difference.iter().map(|slope| slope / mean).collect(),
-            floor: (FLOOR_IN_ERRORS * noise.sqrt()).clamp(FLOOR_LIMITS.0, FLOOR_LIMITS.1),
-            power: (1.0 - noise / variance).max(0.0),
-            mean,
-        };
+        let power_for = |noise: f64| (1.0 - noise / variance).max(0.0);
+        let mean_shape = |power: f64| average(&|gap| shape(gap / mean, power));
         let slopes_per_row = (difference.len() - 1) as f64 / sample.effective_size();
         let noise = slopes_per_row * (1.0 - 2.0 * h) / (2.0 * h);
         // That is the noise if all gaps are equal. Where they are not, the narrow rows pin the fits
         // down, and the noise goes with the geometric mean of the gaps.
-        let first = shrunk_for(noise);
-        let geometric = average(&|gap| first.shape(gap / mean).ln()).exp();
-        let typical = geometric / average(&|gap| first.shape(gap / mean));
-        Ok(shrunk_for(noise * typical * typical))
+        let first = power_for(noise);
+        let typical = average(&|gap| shape(gap / mean, first).ln()).exp() / mean_shape(first);
+        let power = power_for(noise * typical * typical);
+        Ok(Self {
+            slopes: difference.iter().map(|slope| slope / mean).collect(),
+            power,
+            unit: mean * mean_shape(1.0) / mean_shape(power),
+        })
     }
 
-    fn shape(&self, relative: f64) -> f64 {
-        relative.max(self.floor).powf(self.power)
-    }
-
-    /// Each row's gap, on the scale of the formula. `thin` rows get that of the mean.
+    /// Each row's gap over `unit`. `thin` rows get 1.
     pub fn of_rows(&self, sample: &Sample, thin: &[bool]) -> Vec<f64> {
-        let gap = |(relative, &thin): (f64, &bool)| if thin { 1.0 } else { self.shape(relative) };
+        let gap = |(relative, &thin): (f64, &bool)| {
+            if thin {
+                1.0
+            } else {
+                shape(relative, self.power)
+            }
+        };
         let relative = sample.design.times(&self.slopes);
         relative.into_iter().zip(thin).map(gap).collect()
     }
+}
+
+fn shape(relative: f64, power: f64) -> f64 {
+    relative.max(FLOOR).powf(power)
 }

@@ -15,6 +15,7 @@ use faer::Mat;
 
 pub use band::Band;
 pub use classical::Density;
+pub use gaps::FLOOR as GAP_FLOOR;
 
 use super::{Options, Solver};
 use crate::error::require;
@@ -139,10 +140,15 @@ fn sandwich(
     dependence: Dependence,
 ) -> Result<Mat<f64>> {
     let projection = Projection::new(&sample.design, Some(Arc::new(bread)))?;
-    if projection.rank() < sample.design.columns() {
-        return Err(no_density());
-    }
-    projection.sandwich(scores, dependence)
+    let root = projection.sandwich(scores, dependence)?;
+    // Only clusters can leave `M` singular. Otherwise a density near zero has drowned the others.
+    let kept = match dependence {
+        Dependence::Independent => root.ncols(),
+        _ => projection.rank(),
+    };
+    (kept == sample.design.columns())
+        .then_some(root)
+        .ok_or_else(no_density)
 }
 
 /// The scores of independent rows, which have this variance per observation of weight 1.

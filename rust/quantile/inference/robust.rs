@@ -6,7 +6,7 @@ use super::gaps::{Gaps, difference};
 use super::{Case, Covariance, Inference, cases, independent_scores, sandwich, snapped_residuals};
 use crate::Result;
 use crate::least_squares::Dependence;
-use crate::linalg::{dot, gather};
+use crate::linalg::gather;
 use crate::quantile::ties::Grid;
 use crate::quantile::{hall_sheather, spread};
 
@@ -21,12 +21,15 @@ impl Inference {
         let solver = super::solver(smooth.as_ref().unwrap_or(sample))?;
         let h = hall_sheather(tau, sample.effective_size()).min(WIDEST * tau.min(1.0 - tau));
         let thin = self.flag_thin(thin);
-        let gaps = Gaps::steadied(sample, &difference(&solver, tau, h, &self.coef)?, h, &thin)?;
+        let gaps = Gaps::steadied(
+            sample,
+            &difference(&solver, tau, h, Some(&self.coef))?,
+            h,
+            &thin,
+        )?;
         let cases = cases(sample);
-        let shapes = gaps.of_rows(sample, &thin);
-        let mean_shape = dot(&shapes, &sample.weights_or_ones()) / sample.total_weight();
-        let bread = (cases.iter().zip(shapes))
-            .map(|(case, shape)| case.count * case.weight * mean_shape / shape)
+        let bread = (cases.iter().zip(gaps.of_rows(sample, &thin)))
+            .map(|(case, gap)| case.count * case.weight / gap)
             .collect();
 
         let shares_below = || -> Result<Vec<f64>> {
@@ -49,7 +52,7 @@ impl Inference {
             sandwich(sample, bread, &scores, Dependence::Independent)?
         };
         Ok(Covariance {
-            root: self.widen_rows(&(root * Scale(gaps.mean / (2.0 * h)))),
+            root: self.widen_rows(&(root * Scale(gaps.unit / (2.0 * h)))),
             spread: smooth.is_some(),
         })
     }

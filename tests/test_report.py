@@ -134,6 +134,7 @@ def test_the_report_of_a_merged_fit(report, data):
             {"se": "bootstrap", "draws": 20, "seed": 4},
             "the median of y differs",
         ),
+        (ordfuse.fuse, "y ~ x + age", {"penalize": "all"}, "effect on the median of y: x."),
         (ordfuse.rq, FORMULA, {"tau": [0.2, 0.8]}, "x: for each unit more, the 0.2 quantile"),
         (ordfuse.ols, FORMULA, {"se": "HC3", "weights": "w", "weight_kind": "frequency"}, IMAGE),
         (ordfuse.compare, FORMULA, {"repeats": 1, "contaminate": 0.1, "seed": 3}, "parameters"),

@@ -36,8 +36,16 @@ def in_words(result: Any) -> Document:
     if isinstance(result, Comparison):
         return Document().bullets(result.headline())
     fits = each_fit(result)
-    sentences = result.headline() if isinstance(fits[0], FusedFit) else list(_effects(fits))
+    sentences = _choices(result, fits) if isinstance(fits[0], FusedFit) else _effects(fits)
     return Document().bullets(sentences).paragraph(" ".join(_cautions(result, fits)))
+
+
+def _choices(result: Any, fits: list[FusedFit]) -> Iterator[str]:
+    yield from result.headline()
+    for fit in fits:
+        pairs = zip(fit.merged_spec.terms, fit.settings.roles(fit.spec), strict=True)
+        if kept := [term.name for term, role in pairs if role == "optional" and term.width]:
+            yield f"Kept for their effect on {target(fit)}: {', '.join(kept)}."
 
 
 def _cautions(result: Any, fits: list[Any]) -> Iterator[str]:

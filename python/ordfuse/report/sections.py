@@ -23,7 +23,8 @@ from ordfuse.report.parts import Part, each_fit, findings, picture
 _LEVELS_IN_A_STAIRCASE = 32
 _MOST_STAIRCASES = 6
 _USUAL_DRAWS = 200
-_QUICK_CELLS = 400_000  # rows times coefficients, up to which those draws take seconds
+# Rows times coefficients, up to which those draws, and the whole path, take a few seconds.
+_QUICK_DRAWS, _QUICK_PATH = 400_000, 10_000_000
 
 
 def of(result: Any, draws: int | None) -> dict[str, list[Part]]:
@@ -78,10 +79,13 @@ def _plots(result: Any, draws: int | None) -> Iterator[Part]:
     if _has_rows(result) and result.spec.event is None:
         caption = f"The distribution of {result.spec.response}, not adjusted for other predictors."
         yield picture(result, "density", caption)
-    if isinstance(result, FusedFit) and result.settings.penalty != "subset":
+    if not isinstance(fits[0], FusedFit):
+        return
+    is_quick = result.nobs * result.spec.columns <= _QUICK_PATH
+    if len(fits) == 1 and fits[0].settings.penalty != "subset" and is_quick:
         caption = "As the penalty λ grows, the steps between levels shrink toward 0."
-        yield picture(result, "path", caption)
-    for fit in fits if isinstance(fits[0], FusedFit) else []:
+        yield picture(fits[0], "path", caption)
+    for fit in fits:
         if count := _default_draws(fit, len(fits)) if draws is None else draws:
             caption = (
                 f"The whole selection for {target(fit)}, redone on resampled rows. A boundary that "
@@ -93,7 +97,7 @@ def _plots(result: Any, draws: int | None) -> Iterator[Part]:
 def _default_draws(fit: FusedFit, quantiles: int) -> int:
     settings, spec = fit.settings, fit.spec
     plain = settings.select != "cv" and settings.penalty in ("adaptive", "lasso")
-    small = quantiles == 1 and spec.columns <= 60 and fit.nobs * spec.columns <= _QUICK_CELLS
+    small = quantiles == 1 and spec.columns <= 60 and fit.nobs * spec.columns <= _QUICK_DRAWS
     ordinals = "ordinal" in settings.roles(spec)
     return _USUAL_DRAWS if plain and small and ordinals and _has_rows(fit) else 0
 

@@ -3,6 +3,7 @@
 import json
 import sys
 from dataclasses import replace
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,12 @@ TABLES = {
     "affairs": ("affairs ~ age + yearsmarried + religiousness + occupation + rating", {}),
     "icf_cwp": ("phcs ~ .", {}),
 }
+
+
+@pytest.fixture(autouse=True)
+def rpy2_where_r_is_needed(request, unavailable):
+    if request.node.get_closest_marker("r") and find_spec("rpy2") is None:
+        unavailable("needs rpy2, which `make test` installs where it finds or can install R 4.5")
 
 
 def assert_confirmed(fit):

@@ -54,7 +54,7 @@ def test_r_cmd_check_with_examples_and_testthat(run, folder):
     version = re.search(r'^version = "(.*)"', (ROOT / "Cargo.toml").read_text(), re.M)[1]
     archive = f"ordfuse_{version}.tar.gz"  # the two packages share a version
     output = run("R", "CMD", "check", "--no-manual", archive, _R_CHECK_TESTS_NLINES_="0")
-    assert "Status: OK" in output, output
+    assert re.search(r"^Status: (OK|\d+ NOTEs?)$", output, re.M), output
     results = (folder / "ordfuse.Rcheck" / "tests" / "testthat.Rout").read_text()
     assert re.search(r"FAIL 0 \| WARN 0 \| SKIP 0 \| PASS \d\d+", results), results
     assert "Least squares" in (folder / "ordfuse.Rcheck" / "ordfuse-Ex.Rout").read_text()

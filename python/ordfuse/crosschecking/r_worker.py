@@ -6,7 +6,6 @@ system's C++ library, an R from conda can no longer be loaded.
 
 import os
 import pickle
-import sys
 from pathlib import Path
 from typing import Any
 

@@ -14,10 +14,10 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from reference_tables import load_workloads
 from scipy import stats
 
 import ordfuse
+from reference_tables import load_workloads
 
 workloads = load_workloads()
 

@@ -182,7 +182,8 @@ class Quantile(Regression):
             covariance = self.errors.covariance(self.frame, self.tau, self.rank, inference)
             return replace(covariance, blind=inference.blind_directions()) if rows else covariance
         except OrdfuseError as error:
-            raise OrdfuseError(f"There are no standard errors: {error}") from None
+            reason = str(error).removesuffix(".")
+            raise OrdfuseError(f"There are no standard errors: {reason}.") from None
 
     def _measure(self) -> dict[str, float]:
         frame, size, tau = self.frame, self.nobs, self.tau

@@ -20,7 +20,7 @@ from ordfuse.regression.quantile_caveats import require_rows, thin_levels
 
 # Each level takes fits of its own, so a saved model can hold only some.
 _SAVED_LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99)
-# A bound that sits on a tied value must not miss it by rounding.
+# A bound that sits on a tied value must not miss it by rounding. A whole number has not.
 _ROUNDING = 1e-12
 
 
@@ -47,7 +47,7 @@ class Band:
             lower = np.where(unsure, np.minimum(lower, low), low)
             upper = np.where(unsure, np.maximum(upper, high), high)
         margin = np.where(leaves_span(design, self.blind), np.nan, _ROUNDING * (upper - lower))
-        return lower - margin, upper + margin
+        return lower - margin * (lower % 1 != 0), upper + margin * (upper % 1 != 0)
 
     def state(self) -> dict[str, Any]:
         """Plain values that `from_state` reads back."""

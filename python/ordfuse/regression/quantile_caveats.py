@@ -83,8 +83,8 @@ def on_ties(frame: ModelFrame, tau: float, coef: Floats) -> list[str]:
     fitted = frame.sample.design.times(coef)
     rounding = 1e-10 * float(np.ptp(fitted)) + 1e-14 * np.abs(response)
     on_fit = np.abs(response - fitted) <= rounding
-    ties = float(np.average(on_fit, weights=weights)) - 2 * len(coef) / frame.nobs
-    if on_fit.all() or ties < _SNAPPED:
+    repeats = np.average(on_fit, weights=weights) * frame.nobs - len(np.unique(response[on_fit]))
+    if on_fit.all() or repeats - 2 * len(coef) < _SNAPPED * frame.nobs:
         return []
     if len(coef) > 1 and np.ptp(fitted) <= rounding[on_fit].min():
         value = float(response[on_fit][0])
@@ -95,7 +95,7 @@ def on_ties(frame: ModelFrame, tau: float, coef: Floats) -> list[str]:
         return [point_mass_note(frame.spec.response, value, below, up_to)]
     return [
         f"{frame.spec.response} has many tied values, and the exact {tau} quantile sits on them, "
-        "so estimates move in jumps. The standard errors are those of the interpolated quantile."
+        "so estimates move in jumps. Standard errors describe the interpolated quantile."
     ]
 
 

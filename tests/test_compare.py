@@ -105,7 +105,7 @@ def test_contamination_hurts_least_squares_and_spares_the_test_rows():
     result = ordfuse.compare(FORMULA, data, contaminate=0.1, **QUICK)
     assert result.table["mae"]["OLS"] > 1.05 * clean["mae"]["OLS"]
     assert result.table["mae"]["LAD"] == pytest.approx(clean["mae"]["LAD"])
-    assert "LAD predicts better than OLS" in result.summary()
+    assert "Median regression predicts better than least squares (LAD less OLS" in result.summary()
 
 
 def test_each_quantile_is_scored_with_its_own_loss():

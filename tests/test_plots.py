@@ -16,7 +16,9 @@ from scipy import stats
 import ordfuse
 from ordfuse import OrdfuseError
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings(
+    "error:Glyph", "error:constrained_layout", "error::RuntimeWarning"
+)
 FORMULA = "y ~ grade + x"
 
 

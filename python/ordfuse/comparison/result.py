@@ -85,11 +85,12 @@ class Comparison(Outputs):
         sentences = []
         for tau in self.plan.taus:
             where = "" if self.plan.taus == [0.5] else f" at tau = {tau}"
-            full, merged = (self._scores_of(x, tau)["parameters"].mean() for x in _PAIRS[0][::-1])
+            full, merged = (self._scores_of(x, tau)["parameters"].mean() for x in ("LAD", "TD+LAD"))
+            regression = "Median regression" if tau == 0.5 else f"Quantile regression{where}"
             sentences += [
                 f"Merging{where} takes the model from {full:.1f} to {merged:.1f} parameters on "
-                f"average. {self._verdict('TD+LAD', 'LAD', tau)}",
-                self._verdict("LAD", "OLS", tau),
+                f"average. It {self._verdict('TD+LAD', 'LAD', tau, 'the full model')}",
+                f"{regression} {self._verdict('LAD', 'OLS', tau, 'least squares')}",
             ]
         return sentences
 
@@ -106,7 +107,8 @@ class Comparison(Outputs):
             pairs = pd.DataFrame({"difference": [f"{a} less {b}" for a, b in _PAIRS]})
             for measure in self.measures(tau):
                 pairs[f"{MEASURES[measure]} (standard error)"] = [
-                    with_error(*self._difference(*pair, tau, measure)) for pair in _PAIRS
+                    f"{_signed(gap)} ({formats.number(error, 2)})"
+                    for gap, error in (self._difference(*pair, tau, measure) for pair in _PAIRS)
                 ]
             document.table(pairs, right=list(pairs.columns[1:]))
         return document
@@ -167,14 +169,15 @@ class Comparison(Outputs):
         inflation = 1 / len(gaps) + 1 / (self.plan.folds - 1)
         return mean, math.sqrt(inflation * np.var(shares * (gaps - mean), ddof=1))
 
-    def _verdict(self, model: str, other: str, tau: float) -> str:
+    def _verdict(self, model: str, other: str, tau: float, rival: str) -> str:
         measure = self.measures(tau)[0]
         difference, error = self._difference(model, other, tau, measure)
-        evidence = f"{MEASURES[measure]} {with_error(difference, error, 'standard error ')}"
+        judged = "better" if difference < 0 else "worse"
         if not abs(difference) > self.critical * error:
-            return f"The data do not tell {model} and {other} apart: {evidence}."
+            judged = "not clearly better or worse"
         return (
-            f"{model} predicts {'better' if difference < 0 else 'worse'} than {other}: {evidence}."
+            f"predicts {judged} than {rival} ({model} less {other}: {MEASURES[measure]} "
+            f"{_signed(difference)}, standard error {formats.number(error, 2)})."
         )
 
     @cached_property
@@ -185,7 +188,5 @@ class Comparison(Outputs):
         return float(stdtrit(len(self._scores_of("OLS", self.plan.taus[0])) - 1, 0.975))
 
 
-def with_error(difference: float, error: float, label: str = "") -> str:
-    """`+0.031 (0.052)`."""
-    sign = "+" if difference > 0 else ""
-    return f"{sign}{formats.number(difference, 2)} ({label}{formats.number(error, 2)})"
+def _signed(difference: float) -> str:
+    return ("+" if difference > 0 else "") + formats.number(difference, 2)

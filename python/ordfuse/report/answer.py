@@ -34,7 +34,12 @@ def title(result: Any) -> str:
 
 def in_words(result: Any) -> Document:
     if isinstance(result, Comparison):
-        return Document().bullets(result.headline())
+        document = Document().bullets(result.headline())
+        if share := result.plan.contaminate:
+            document.paragraph(
+                f"For this test, {100 * share:g}% of training rows were made outliers."
+            )
+        return document
     fits = each_fit(result)
     sentences = _choices(result, fits) if isinstance(fits[0], FusedFit) else _effects(fits)
     return Document().bullets(sentences).paragraph(" ".join(_cautions(result, fits)))

@@ -1,5 +1,7 @@
 //! What a coefficient costs. L1 penalties, sign constraints and leaving a column out are all this.
 
+use crate::Result;
+
 /// The price of one unit of a coefficient above zero and below zero, added to the summed loss.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Cost {
@@ -54,4 +56,20 @@ impl Cost {
 
 pub fn total(costs: &[Cost], coef: &[f64]) -> f64 {
     costs.iter().zip(coef).map(|(cost, &x)| cost.of(x)).sum()
+}
+
+/// A loss at some coefficients.
+#[derive(Debug, Clone)]
+pub struct Estimate {
+    pub coef: Vec<f64>,
+    /// The summed loss, without the costs.
+    pub loss: f64,
+    /// How fast the loss falls as each coefficient rises.
+    pub pull: Vec<f64>,
+}
+
+/// A convex loss that can be minimised under costs.
+pub trait Minimize: Send + Sync {
+    /// The least summed loss plus `costs`. A `start` near it saves time.
+    fn minimize(&self, costs: &[Cost], start: Option<&[f64]>) -> Result<Estimate>;
 }

@@ -10,6 +10,7 @@ mod hash;
 pub mod least_squares;
 pub mod linalg;
 pub mod logistic;
+mod quadratic;
 pub mod quantile;
 pub mod sample;
 mod standard;
@@ -20,7 +21,3 @@ mod wide;
 mod python;
 
 pub use error::{Error, Result};
-
-pub(crate) fn tune(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}

@@ -201,8 +201,7 @@ fn cross_table(first: &Pack, second: &Pack, weights: &[f64], table: &mut Vec<f64
     table.clear();
     table.resize(first.cells * second.cells, 0.0);
     let (table, stride) = (table.as_mut_slice(), second.cells);
-    let pairs = first.cell_of_row.iter().zip(second.cell_of_row.iter());
-    let rows = (pairs.map(|(&a, &b)| a as usize * stride + b as usize)).zip(weights);
+    let rows = (first.cells_with(second, 0).map(|(a, b)| a * stride + b)).zip(weights);
     match &second.by {
         None => rows.for_each(|(cell, weight)| table[cell] += weight),
         Some(by) => (rows.zip(by.values.iter()))

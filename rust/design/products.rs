@@ -38,6 +38,23 @@ impl Member {
 }
 
 impl Pack {
+    fn pairs_with(&self, other: &Self) -> bool {
+        self.by.is_none() && other.by.is_none()
+    }
+
+    /// The cell of each row from `start`, in this pack and in `other`.
+    #[inline(always)]
+    pub(super) fn cells_with(
+        &self,
+        other: &Self,
+        start: usize,
+    ) -> impl Iterator<Item = (usize, usize)> {
+        let pairs = self.cell_of_row[start..]
+            .iter()
+            .zip(&other.cell_of_row[start..]);
+        pairs.map(|(&a, &b)| (a as usize, b as usize))
+    }
+
     /// Adds `values`, which belong to the rows from `start`, to their cells.
     pub(super) fn histogram(&self, start: usize, values: &[f64], by_cell: &mut [f64]) {
         let cells = &self.cell_of_row[start..start + values.len()];
@@ -74,7 +91,17 @@ impl Predictor<'_> {
 
     fn fill_block(&self, start: usize, out: &mut [f64]) {
         out.fill(self.constant);
-        for (pack, table) in self.design.packs.iter().zip(&self.tables) {
+        let mut packs = self.design.packs.iter().zip(&self.tables).peekable();
+        while let Some((pack, table)) = packs.next() {
+            // Two look-ups in one pass halve the reads and writes of `out`.
+            if let Some((second, other)) = packs.next_if(|next| pack.pairs_with(next.0)) {
+                let (table, other) = (table.as_slice(), other.as_slice());
+                for (out, (a, b)) in out.iter_mut().zip(pack.cells_with(second, start)) {
+                    *out += table[a] + other[b];
+                }
+                continue;
+            }
+            let table = table.as_slice();
             let rows = out.iter_mut().zip(&pack.cell_of_row[start..]);
             match &pack.by {
                 None => rows.for_each(|(out, &cell)| *out += table[cell as usize]),
@@ -101,8 +128,19 @@ pub struct ColumnSums<'a> {
 impl ColumnSums<'_> {
     /// Adds the rows from `start`, each times its value.
     pub fn add(&mut self, start: usize, values: &[f64]) {
-        for (pack, by_cell) in self.design.packs.iter().zip(&mut self.by_cell) {
-            pack.histogram(start, values, by_cell);
+        let mut packs = self.design.packs.iter().zip(&mut self.by_cell).peekable();
+        while let Some((pack, by_cell)) = packs.next() {
+            // An addition waits for the last one to its cell; a second table fills the wait.
+            match packs.next_if(|next| pack.pairs_with(next.0)) {
+                Some((second, other)) => {
+                    let (by_cell, other) = (by_cell.as_mut_slice(), other.as_mut_slice());
+                    for (value, (a, b)) in values.iter().zip(pack.cells_with(second, start)) {
+                        by_cell[a] += value;
+                        other[b] += value;
+                    }
+                }
+                None => pack.histogram(start, values, by_cell),
+            }
         }
         for numeric in &self.design.numerics {
             let (numbers, shift) = (&numeric.numbers, numeric.numbers.shift);

@@ -65,11 +65,11 @@ fn assert_same(design: &Design, dense: &Mat<f64>, rng: &mut Pcg64Mcg) {
         assert_close(gram.col_as_slice(j), &transpose_times(dense, &weighted));
     }
     let forms = design.quadratic_forms(&gram);
-    for i in 0..dense.nrows().min(20) {
+    for (i, &found) in forms.iter().enumerate().take(20) {
         let row: Vec<f64> = dense.row(i).iter().copied().collect();
         assert_close(&design.row(i), &row);
         let form = crate::linalg::dot(&row, &matrix_times(&gram, &row));
-        assert_close(&[forms[i]], &[form]);
+        assert_close(&[found], &[form]);
     }
 }
 

@@ -70,7 +70,7 @@ pub fn choose(task: &Task, sample: &Sample) -> Result<Choice> {
 /// The best on the path, polished, and then proved best or confirmed.
 fn by_criterion(task: &Task) -> Result<Choice> {
     let data = &task.data;
-    let (lam, model) = screen::best_on_path(task)?;
+    let Stop { lam, model, .. } = screen::best_on_path(task)?;
     let mut criterion = task.criterion.clone();
     let mut model = polish(task, &criterion, model)?;
     if data.settings.penalty == Penalty::Subset {

@@ -31,16 +31,20 @@ pub fn grid(task: &Task, points: usize) -> Result<Vec<f64>> {
         .collect())
 }
 
-/// The fit at one λ, warm-started from the `previous` one.
-pub fn stop_at(task: &Task, lam: f64, previous: Option<&Stop>) -> Result<Stop> {
-    let start = previous.map(|stop| &stop.penalized.coef[..]);
+/// The fit at one λ. A `known` model saves the refit if it has the same steps.
+pub fn stop_at(
+    task: &Task,
+    lam: f64,
+    start: Option<&[f64]>,
+    known: Option<&Model>,
+) -> Result<Stop> {
     if task.data.settings.penalty == Penalty::Ridge {
         return ridge::stop_at(task, lam, start);
     }
     let penalized = penalty::fit(task, &*task.data.loss, lam, start)?.estimate;
     let support = task.data.support(&penalized.coef);
-    let model = match previous.filter(|stop| stop.model.support == support) {
-        Some(stop) => stop.model.clone(),
+    let model = match known.filter(|model| model.support == support) {
+        Some(model) => model.clone(),
         None => task.refit(&support, &penalized)?,
     };
     let score = match task.data.settings.select {
@@ -62,7 +66,8 @@ pub fn stop_at(task: &Task, lam: f64, previous: Option<&Stop>) -> Result<Stop> {
 pub fn follow(task: &Task, lams: &[f64], enough: impl Fn(&Stop) -> bool) -> Result<Vec<Stop>> {
     let mut stops: Vec<Stop> = Vec::new();
     for &lam in lams {
-        let stop = stop_at(task, lam, stops.last())?;
+        let start = stops.last().map(|last| &last.penalized.coef[..]);
+        let stop = stop_at(task, lam, start, stops.last().map(|last| &last.model))?;
         if stop.score.is_infinite() && !stops.is_empty() {
             break;
         }
@@ -82,6 +87,11 @@ pub fn best(task: &Task) -> Result<Stop> {
         let left = data.size * (stop.penalized.loss / task.pilot.estimate.loss).ln();
         data.settings.select == Select::Sic && !task.pilot.scarce && left < rows_price(data) / 2.0
     })?;
-    let best = stops.into_iter().min_by(|a, b| a.score.total_cmp(&b.score));
-    Ok(best.expect("a path has a first stop"))
+    Ok(least(stops))
+}
+
+/// The first stop with the least score.
+pub fn least(stops: Vec<Stop>) -> Stop {
+    let least = stops.into_iter().min_by(|a, b| a.score.total_cmp(&b.score));
+    least.expect("every search has a first stop")
 }

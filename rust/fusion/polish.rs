@@ -45,7 +45,9 @@ pub fn polish(task: &Task, criterion: &Criterion, mut model: Model) -> Result<Mo
 
 /// The supports one move away that might score better, the most promising first.
 fn promising_moves(task: &Task, criterion: &Criterion, model: &Model) -> Result<Vec<Support>> {
-    let (data, hessian) = (&task.data, &task.calibration.hessian);
+    let data = &task.data;
+    let local = data.loss.local_hessian(&model.estimate.coef);
+    let hessian = local.as_ref().unwrap_or(&task.calibration.hessian);
     let (coef, loss) = (&model.estimate.coef, model.estimate.loss);
     let used = positions(&data.in_model(&model.support));
     let inverse = cholesky(submatrix(hessian, &used))?.inverse();

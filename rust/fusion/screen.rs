@@ -4,8 +4,9 @@
 
 use super::data::Support;
 use super::loss::Minimize;
+use super::path::{self, Stop, least};
 use super::penalty::{self, Penalized};
-use super::task::{Model, Task};
+use super::task::Task;
 use crate::{Result, threads};
 
 /// Each λ is this share of the one before.
@@ -70,8 +71,8 @@ pub fn lowest_lambda(task: &Task) -> Result<f64> {
     Ok(fits.last().expect("the path starts with the null fit").lam)
 }
 
-/// The best refit among the exact penalised fits in the promising stretches, and its λ.
-pub fn best_on_path(task: &Task) -> Result<(f64, Model)> {
+/// The exact penalised fit with the best refit, looked for in the promising stretches.
+pub fn best_on_path(task: &Task) -> Result<Stop> {
     let mut shortlist = stretches(task, true)?;
     shortlist.sort_by(|a, b| a.score.total_cmp(&b.score));
     let bar = shortlist[0].score + task.criterion.step_price;
@@ -79,16 +80,25 @@ pub fn best_on_path(task: &Task) -> Result<(f64, Model)> {
     shortlist.truncate(SHORTLIST);
     let candidates = threads::map_whole(shortlist, |stretch| {
         let middle = &stretch.fits[stretch.fits.len() / 2];
-        let exact = penalty::fit(
-            task,
-            &*task.data.loss,
-            middle.lam,
-            Some(&middle.estimate.coef),
-        )?;
-        let support = task.data.support(&exact.estimate.coef);
-        Ok((exact.lam, task.refit(&support, &exact.estimate)?))
+        path::stop_at(task, middle.lam, Some(&middle.estimate.coef), None)
     })?;
-    let best =
-        (candidates.into_iter()).min_by(|a, b| task.score(&a.1).total_cmp(&task.score(&b.1)));
-    Ok(best.expect("the best stretch is on the shortlist"))
+    let mut best = least(candidates);
+    // The quadratic can misplace the best stretch, so go on while a neighbouring λ does better.
+    let mut ratios = vec![RATIO.powi(2), RATIO.powi(-2)];
+    loop {
+        let neighbour = |ratio: &f64| {
+            path::stop_at(
+                task,
+                ratio * best.lam,
+                Some(&best.penalized.coef),
+                Some(&best.model),
+            )
+        };
+        let next = least(threads::map_whole(&ratios, neighbour)?);
+        if next.score >= best.score {
+            return Ok(best);
+        }
+        ratios.retain(|&ratio| (ratio > 1.0) == (next.lam > best.lam));
+        best = next;
+    }
 }

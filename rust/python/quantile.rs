@@ -40,6 +40,7 @@ impl QuantileFit {
         let steps = [
             ("collapsed", route.collapsed),
             ("preprocessed", route.preprocessed),
+            ("sharpened", route.sharpened),
             ("warm", route.warm),
             ("interior", route.interior),
             ("simplex", route.simplex),

@@ -13,6 +13,12 @@ const GAP: f64 = 1e-10;
 /// The largest imbalance of a column, relative to the most that duals could pull on it.
 pub const IMBALANCE: f64 = 1e-10;
 
+/// The rounding in a fitted value from coefficients of this summed size, as when a step up to one
+/// wild response and the step back cancel. Past the cap the other fitted values are spoilt.
+pub fn rounding(size: f64) -> f64 {
+    (2.0 * f64::EPSILON * size).min(1e-5)
+}
+
 /// What one pass over the rows shows.
 pub struct Evidence {
     pub loss: f64,
@@ -26,6 +32,7 @@ impl Evidence {
     pub fn gather(sample: &Sample, tau: f64, point: &Point) -> Self {
         let design = &sample.design;
         let predictor = design.predictor(&point.coef);
+        let blur = rounding(point.coef.iter().map(|coef| coef.abs()).sum());
         let parts = threads::map_chunks(sample.rows(), 3 * design.work_per_row(), |rows| {
             let len = rows.len();
             let (ys, duals) = (&sample.response[rows.clone()], &point.duals[rows.clone()]);
@@ -39,7 +46,7 @@ impl Evidence {
                 let (residual, dual) = (ys[i] - losses[i], duals[i]);
                 let (lower, upper) = (weights[i] * (tau - 1.0), weights[i] * tau);
                 let side = if residual > 0.0 { upper } else { lower };
-                let beyond_rounding = residual.abs() - 8.0 * f64::EPSILON * ys[i].abs();
+                let beyond_rounding = residual.abs() - 8.0 * f64::EPSILON * ys[i].abs() - blur;
                 let gap = (side - dual).abs() * beyond_rounding.max(0.0);
                 let feasible = (lower <= dual) & (dual <= upper);
                 gaps[i] = if feasible { gap } else { f64::INFINITY };
@@ -64,10 +71,15 @@ impl Evidence {
         if balanced && self.gap <= self.allowed_gap && self.loss.is_finite() {
             return Ok(());
         }
-        Err(Error::Numerical(
-            "rounding keeps this fit from being proved optimal; look for nearly collinear \
-             predictors, or values or weights of very different sizes"
-                .into(),
-        ))
+        Err(unproved())
     }
+}
+
+pub fn unproved() -> Error {
+    Error::Numerical(
+        "rounding keeps this fit from being proved optimal; look for nearly collinear \
+             predictors, weights of very different sizes, or an absurd response in a level with \
+             very few rows"
+            .into(),
+    )
 }

@@ -6,8 +6,8 @@ use crate::hash::{bits, mix, scattered};
 use crate::sample::Sample;
 use crate::threads;
 
-/// Collapsing costs about one solver pass, so it needs rows to repeat this often on average.
-const WORTHWHILE_REPEATS: f64 = 2.0;
+/// Collapsing pays once a row drawn at random has about this many copies.
+const WORTHWHILE_REPEATS: f64 = 4.0;
 
 /// The distinct rows of a sample, in order of first appearance.
 pub struct Distinct {

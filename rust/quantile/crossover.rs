@@ -1,19 +1,9 @@
 //! From a point near the optimum to the optimal vertex.
 
-use faer::Mat;
-
 use super::basis::Basis;
 use super::program::{Point, Program};
-use super::simplex::{Outcome, Simplex};
+use super::simplex::{Context, Outcome, Simplex};
 use crate::Result;
-
-/// What the simplex needs to know of the whole problem when it sees only some rows.
-pub struct Context<'a> {
-    pub metric: &'a Mat<f64>,
-    pub total_weight: f64,
-    /// No rows were left out.
-    pub whole: bool,
-}
 
 /// Continues from an interior point. The rows whose duals are well inside their bounds are those
 /// that the optimum passes through, so usually no pivot is needed.
@@ -24,7 +14,7 @@ pub fn from_interior(program: &Program, context: &Context, point: &Point) -> Res
         (inside > 10.0 * residual.abs()).then_some(2.0 * inside)
     };
     let simplex = simplex_near(program, context, &point.coef, rank);
-    simplex.solve(Some(&point.duals), context.whole)
+    simplex.solve(Some(&point.duals))
 }
 
 /// Continues from any coefficients, keeping the rows that they already pass through.
@@ -33,12 +23,12 @@ pub fn from_coefficients(program: &Program, context: &Context, coef: &[f64]) -> 
         let unit = row >= program.design.rows();
         (residual.abs() < 1e-12).then_some(if unit { 1.0 } else { 0.01 })
     };
-    simplex_near(program, context, coef, rank).solve(None, context.whole)
+    simplex_near(program, context, coef, rank).solve(None)
 }
 
 fn simplex_near<'a>(
     program: &'a Program,
-    context: &Context<'a>,
+    context: &'a Context<'a>,
     coef: &[f64],
     rank: impl Fn(usize, f64) -> Option<f64>,
 ) -> Simplex<'a> {
@@ -55,5 +45,5 @@ fn simplex_near<'a>(
         wanted.truncate(enough);
     }
     let basis = Basis::from_rows(program, context.metric, &wanted);
-    Simplex::new(program, basis, coef, context.total_weight)
+    Simplex::new(program, basis, coef, context)
 }

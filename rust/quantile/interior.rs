@@ -74,13 +74,6 @@ pub fn solve(program: &Program, start: &[f64], tolerance: f64) -> Result<Option<
         (dual_step, primal_step) = iterate.correct(&change);
         add_scaled(&mut iterate.coef, primal_step, &change);
         infeasibility *= 1.0 - dual_step;
-        if std::env::var_os("TRACE").is_some() {
-            eprintln!(
-                "  ipm n={} gap {:.2e} steps {dual_step:.3} {primal_step:.3}",
-                program.rows(),
-                gap / loss
-            );
-        }
     }
     Ok(None)
 }
@@ -99,7 +92,7 @@ impl<'a> Iterate<'a> {
             .collect();
         sizes.sort_unstable_by(f64::total_cmp);
         let usual = sizes.get(sizes.len() * 3 / 4).copied().unwrap_or(0.0);
-        let mu = crate::tune("MU", 0.25) * if usual > 1e-9 { usual } else { 1.0 };
+        let mu = 0.4 * if usual > 1e-9 { usual } else { 1.0 };
 
         let units = (data_rows < program.rows()).then_some(data_rows..program.rows());
         let ranges = threads::pieces(data_rows, SLAB_ROWS).chain(units);
@@ -254,7 +247,7 @@ impl<'a> Iterate<'a> {
 
 /// Step lengths from the largest shares of the way to a boundary that a full step would use.
 fn step_lengths(limits: impl IntoIterator<Item = [f64; 2]>) -> (f64, f64) {
-    let length = |limit: f64| (crate::tune("SS", STEP_SHARE) / limit).min(1.0);
+    let length = |limit: f64| (STEP_SHARE / limit).min(1.0);
     (limits.into_iter()).fold((1.0, 1.0), |(dual, primal), limit| {
         (length(limit[0]).min(dual), length(limit[1]).min(primal))
     })

@@ -3,6 +3,7 @@
 //! A fit goes down through [`Solver`] (equal rows, units, columns), `preprocess` (rows), `interior`,
 //! `crossover` and `simplex`, and comes back only if it passes its `certificate`.
 
+mod band;
 mod basis;
 mod bootstrap;
 mod certificate;
@@ -11,6 +12,7 @@ mod crossover;
 pub mod inference;
 mod interior;
 mod line_search;
+mod newton;
 mod preprocess;
 mod problem;
 mod program;
@@ -31,7 +33,7 @@ use crate::error::require;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Method {
-    /// The interior point from afar, the simplex from nearby. All three end at the same vertex.
+    /// The simplex on small programs, the interior point on large ones. All three end at the same vertex.
     Auto,
     Simplex,
     Interior,
@@ -61,6 +63,7 @@ impl Default for Options {
 pub struct Route {
     pub collapsed: bool,
     pub preprocessed: bool,
+    pub sharpened: bool,
     pub warm: bool,
     pub interior: bool,
     pub simplex: bool,

@@ -2,10 +2,10 @@
 
 use faer::Mat;
 
-use super::crossover::{self, Context};
+use super::crossover;
 use super::interior;
 use super::program::{Point, Program};
-use super::simplex::Outcome;
+use super::simplex::{Context, Outcome};
 use super::{Method, Route};
 use crate::Result;
 use crate::cost::Cost;
@@ -13,7 +13,9 @@ use crate::linalg::{cholesky, solved};
 use crate::sample::Sample;
 
 /// The interior point hands over to the simplex at this relative gap.
-const CROSSOVER_GAP: f64 = 1e-8;
+const CROSSOVER_GAP: f64 = 1e-7;
+/// Up to this many rows times columns, the simplex alone is the faster.
+const PIVOTING_WORK: usize = 30_000;
 
 /// Responses, columns and weights are of size 1, costs are finite, and no free column is aliased.
 pub struct Problem<'a> {
@@ -22,6 +24,8 @@ pub struct Problem<'a> {
     pub costs: Vec<Cost>,
     /// `X'VX`, made positive definite.
     pub metric: Mat<f64>,
+    /// `X'v`.
+    pub totals: Vec<f64>,
     pub total_weight: f64,
     pub method: Method,
     /// The square root of each row's rough leverage, or `None` to solve on all rows.
@@ -60,27 +64,26 @@ impl Problem<'_> {
         coef
     }
 
-    /// The optimal vertex of `program`, or `None` if it has none. `close` says that few pivots
-    /// lie between `start` and the optimum.
+    /// The optimal vertex of `program`, or `None` if it has none.
     pub fn solve(
         &self,
         program: &Program,
         start: &[f64],
-        close: bool,
         route: &mut Route,
     ) -> Result<Option<Point>> {
         let context = Context {
             metric: &self.metric,
+            totals: &self.totals,
             total_weight: self.total_weight,
             whole: program.design.rows() == self.sample.rows(),
         };
         let use_interior = match self.method {
             Method::Simplex => false,
             Method::Interior => true,
-            Method::Auto => !close && program.rows() > 100,
+            Method::Auto => program.rows() * self.columns() > PIVOTING_WORK,
         };
         let inside = match use_interior {
-            true => interior::solve(program, start, crate::tune("GAP", CROSSOVER_GAP))?,
+            true => interior::solve(program, start, CROSSOVER_GAP)?,
             false => None,
         };
         let outcome = match inside {

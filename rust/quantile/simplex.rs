@@ -2,13 +2,17 @@
 //!
 //! It starts from any coefficients, which are pinned until rows replace them. It cannot cycle: rows
 //! that tie at zero are given distinct infinitesimal residuals, their *leans*, so a step of length
-//! zero still lowers the perturbed loss. Among equal optima it ends at the lexicographically least.
+//! zero still lowers the perturbed loss. Among equal optima it ends at the one with the lowest
+//! mean fit, which no order of rows or terms changes, and then at the lexicographically least.
+
+use faer::Mat;
 
 use super::basis::{Basis, Slot};
+use super::certificate::{rounding, unproved};
 use super::line_search::{self, Crossing, total_gain};
 use super::program::{Point, Program};
-use crate::linalg::{add_scaled, for_flagged, largest_magnitude, sum_pairs};
-use crate::{Error, Result, hash, threads, vectorized};
+use crate::linalg::{add_scaled, dot, for_flagged, largest_magnitude, sum_pairs};
+use crate::{Result, hash, threads, vectorized};
 
 /// A residual below this share of the coefficients' size is a tie.
 const TIE: f64 = 1e-13;
@@ -18,6 +22,16 @@ const FLAT: f64 = 1e-13;
 const STILL: f64 = 1e-11;
 /// How often a fresh computation may overturn an optimum before rounding is blamed.
 const MAX_SETBACKS: i32 = 12;
+
+/// What the simplex needs to know of the whole problem when it sees only some rows.
+pub struct Context<'a> {
+    pub metric: &'a Mat<f64>,
+    /// `X'v`, which turns coefficients into the total of the fitted values.
+    pub totals: &'a [f64],
+    pub total_weight: f64,
+    /// No rows were left out.
+    pub whole: bool,
+}
 
 pub enum Outcome {
     Optimal(Point),
@@ -49,7 +63,7 @@ pub struct Simplex<'a> {
     crossings: Vec<Crossing>,
     /// Recent steps' length over a quadratic's, which says how far to look for the next.
     reach: Option<f64>,
-    total_weight: f64,
+    context: &'a Context<'a>,
     /// The coefficients' largest size since the residuals were last computed afresh.
     peak_size: f64,
     setbacks: i32,
@@ -58,7 +72,12 @@ pub struct Simplex<'a> {
 
 impl<'a> Simplex<'a> {
     /// Starts at `coef`, moved onto the rows of `basis`.
-    pub fn new(program: &'a Program, basis: Basis<'a>, coef: &[f64], total_weight: f64) -> Self {
+    pub fn new(
+        program: &'a Program,
+        basis: Basis<'a>,
+        coef: &[f64],
+        context: &'a Context<'a>,
+    ) -> Self {
         let mut simplex = Self {
             program,
             basis,
@@ -70,7 +89,7 @@ impl<'a> Simplex<'a> {
             rates: vec![0.0; program.rows()],
             crossings: Vec::new(),
             reach: None,
-            total_weight,
+            context,
             peak_size: 0.0,
             setbacks: 0,
             pivots: 0,
@@ -80,7 +99,8 @@ impl<'a> Simplex<'a> {
     }
 
     /// Pivots to the optimum. `hint` has duals that nearly certify it, which settle ties at once.
-    pub fn solve(mut self, mut hint: Option<&[f64]>, whole: bool) -> Result<Outcome> {
+    pub fn solve(mut self, mut hint: Option<&[f64]>) -> Result<Outcome> {
+        let whole = self.context.whole;
         let refactor_after = 100 + self.coef.len();
         let max_pivots = 100 * refactor_after + 10 * self.program.rows();
         let (mut fresh, mut break_ties) = (true, true);
@@ -100,8 +120,8 @@ impl<'a> Simplex<'a> {
             };
             match next {
                 Some(next) if self.pivot(&next) => {
-                    fresh =
-                        self.pivots % refactor_after == 0 || self.size() < 1e-3 * self.peak_size;
+                    fresh = self.pivots.is_multiple_of(refactor_after)
+                        || self.size() < 1e-3 * self.peak_size;
                     if fresh {
                         self.basis.refactor();
                         self.recompute();
@@ -121,11 +141,7 @@ impl<'a> Simplex<'a> {
                 }
             }
         }
-        Err(Error::Numerical(
-            "rounding keeps the simplex from settling; look for nearly collinear predictors, or \
-             values or weights of very different sizes"
-                .into(),
-        ))
+        Err(unproved())
     }
 
     fn size(&self) -> f64 {
@@ -139,11 +155,11 @@ impl<'a> Simplex<'a> {
 
     fn tie(&self) -> f64 {
         // A huge coefficient usually belongs to a few wild rows and must not blur the others.
-        TIE * self.slack() * self.peak_size.min(1e4)
+        (TIE * self.slack() * self.peak_size.min(1e4)).max(rounding(self.peak_size) / 2.0)
     }
 
     fn flat(&self, slot: usize) -> f64 {
-        FLAT * self.slack() * (self.total_weight * self.basis.lengths[slot]).sqrt()
+        FLAT * self.slack() * (self.context.total_weight * self.basis.lengths[slot]).sqrt()
     }
 
     /// Computes the coefficients, residuals and pull from the basis, free of accumulated rounding.
@@ -200,7 +216,7 @@ impl<'a> Simplex<'a> {
         Self::steepest(self.candidates(duals)).filter(|next| next.descent > next.flat)
     }
 
-    /// A flat edge along which the first coefficient that changes falls.
+    /// A flat edge that lowers the mean fit or, failing that, the first coefficient that changes.
     fn tie_breaking_move(&self, duals: &[f64]) -> Option<Move> {
         self.candidates(duals).find(|next| {
             let edge = self.basis.edges.col_as_slice(next.slot);
@@ -211,8 +227,12 @@ impl<'a> Simplex<'a> {
             let distinct = self.program.upper[row] - self.program.lower[row] > 100.0 * next.flat;
             distinct && next.descent >= -next.flat && {
                 let noise = 1e-9 * largest_magnitude(edge);
-                let first = edge.iter().find(|entry| entry.abs() > noise);
-                first.is_some_and(|entry| entry * next.sign < 0.0)
+                let mean = dot(edge, self.context.totals) / self.context.total_weight;
+                let first = [mean]
+                    .into_iter()
+                    .chain(edge.iter().copied())
+                    .find(|x| x.abs() > noise);
+                first.is_some_and(|change| change * next.sign < 0.0)
             }
         })
     }
@@ -350,15 +370,6 @@ impl<'a> Simplex<'a> {
     }
 
     fn into_point(mut self, mut duals: Vec<f64>) -> Point {
-        if std::env::var_os("TRACE").is_some() {
-            eprintln!(
-                "  simplex n={} p={} pivots {} setbacks {}",
-                self.program.rows(),
-                self.coef.len(),
-                self.pivots,
-                self.setbacks
-            );
-        }
         for (slot, row) in self.basis.rows() {
             self.program.add_row(row, duals[slot], &mut self.pull);
         }

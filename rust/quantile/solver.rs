@@ -150,12 +150,15 @@ impl Solver {
             positive: costs[j].positive.min(2.0 * strongest[j]),
             negative: costs[j].negative.min(2.0 * strongest[j]),
         };
+        let constant = standard.scaling.constant.clone();
+        let total = |&j: &usize| constant.clone().map(|one| standard.gram[(one, j)]).sum();
         let many_rows = standard.sample.rows() > 40 * kept.len() + 200;
         Problem {
             sample: (standard.sample).with_design(standard.sample.design.select(active)),
             tau,
             costs: kept.iter().map(finite).collect(),
             metric,
+            totals: kept.iter().map(total).collect(),
             total_weight: standard.total_weight,
             method: self.options.method,
             uncertainty: (self.options.shortcuts && many_rows).then(|| self.uncertainty()),

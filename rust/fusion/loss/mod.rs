@@ -1,34 +1,19 @@
 //! What the selection needs of a loss. A new loss is one more implementation of [`Loss`].
 
 mod check;
-mod quadratic;
 mod smooth;
 
 use std::sync::Arc;
 
 use faer::Mat;
 
-pub use quadratic::Quadratic;
+pub use crate::cost::{Estimate, Minimize};
+pub use crate::quadratic::Quadratic;
 pub use smooth::Smooth;
 
 use super::settings::{LossKind, Settings};
 use crate::Result;
-use crate::cost::Cost;
 use crate::sample::Sample;
-
-#[derive(Debug, Clone)]
-pub struct Estimate {
-    pub coef: Vec<f64>,
-    /// The summed loss, without the costs.
-    pub loss: f64,
-    /// How fast the loss falls as each coefficient rises.
-    pub pull: Vec<f64>,
-}
-
-pub trait Minimize: Send + Sync {
-    /// The least summed loss plus `costs`. A `start` near it saves time.
-    fn minimize(&self, costs: &[Cost], start: Option<&[f64]>) -> Result<Estimate>;
-}
 
 /// Puts a summed loss on the scale of minus twice a log-likelihood.
 #[derive(Debug, Clone, Copy)]
@@ -64,6 +49,11 @@ pub trait Loss: Minimize {
 
     /// The summed loss of any rows, given their fitted values.
     fn total(&self, sample: &Sample, fitted: &[f64]) -> f64;
+
+    /// The Hessian at `coef`, for a loss whose curvature changes too much to keep the pilot's.
+    fn local_hessian(&self, _coef: &[f64]) -> Option<Arc<Mat<f64>>> {
+        None
+    }
 
     /// Whether the least loss lies at infinity, so that `estimate` is only on its way there.
     fn diverges(&self, _estimate: &Estimate) -> bool {

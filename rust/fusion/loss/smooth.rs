@@ -178,6 +178,10 @@ impl Loss for Smooth {
             .sum()
     }
 
+    fn local_hessian(&self, coef: &[f64]) -> Option<Arc<Mat<f64>>> {
+        self.logistic.then(|| self.hessian(coef))
+    }
+
     fn diverges(&self, estimate: &Estimate) -> bool {
         self.logistic && largest_magnitude(&self.sample.design.times(&estimate.coef)) > SEPARATED
     }

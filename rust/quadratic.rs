@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use faer::Mat;
 
-use super::{Estimate, Minimize};
-use crate::cost::Cost;
+use crate::cost::{Cost, Estimate, Minimize};
 use crate::linalg::{add_scaled, cholesky, dot, solved, submatrix};
 use crate::{Result, threads};
 

@@ -20,6 +20,8 @@ mod simplex;
 mod solver;
 mod sparsity;
 mod spread;
+#[cfg(test)]
+mod tests;
 mod ties;
 
 pub use bootstrap::bootstrap;

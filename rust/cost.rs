@@ -29,10 +29,10 @@ impl Cost {
         }
     }
 
-    pub fn times(self, factor: f64) -> Self {
+    pub fn map(self, change: impl Fn(f64) -> f64) -> Self {
         Self {
-            positive: self.positive * factor,
-            negative: self.negative * factor,
+            positive: change(self.positive),
+            negative: change(self.negative),
         }
     }
 

@@ -136,25 +136,29 @@ const ALIASED_SHARE: f64 = 1e-12;
 /// Which columns of a Gram matrix are combinations of earlier ones.
 pub fn aliased_columns(gram: &Mat<f64>) -> crate::Result<Vec<bool>> {
     let size = gram.ncols();
-    let clearly_independent = |factor: faer::MatRef<f64>| {
-        (0..size).all(|j| factor[(j, j)].powi(2) > 1e3 * ALIASED_SHARE * gram[(j, j)])
-    };
+    let clearly_independent =
+        |factor: faer::MatRef<f64>| (0..size).all(|j| factor[(j, j)].powi(2) > 1e-6 * gram[(j, j)]);
     let mut aliased = vec![false; size];
     if (gram.llt(Side::Lower)).is_ok_and(|cholesky| clearly_independent(cholesky.L())) {
         return Ok(aliased);
     }
-    let mut factor: Vec<Vec<f64>> = Vec::new();
+    // Each column of the factor so far, with the position of its pivot.
+    let mut factor: Vec<(usize, Vec<f64>)> = Vec::new();
     for j in 0..size {
         crate::threads::checkpoint()?;
         let mut column = gram.col_as_slice(j).to_vec();
-        for earlier in &factor {
+        for (_, earlier) in &factor {
             add_scaled(&mut column[j..], -earlier[j], &earlier[j..]);
         }
-        // Rounding in the pivot grows with the number of columns eliminated before it.
-        let floor = ALIASED_SHARE * (1 + factor.len()) as f64 * gram[(j, j)];
-        if column[j] > floor {
+        // The pivot's rounding grows with the multiples of earlier columns that cancel in it.
+        let (mut multiples, mut cancelled) = (vec![0.0; j], 0.0);
+        for (k, earlier) in factor.iter().rev() {
+            multiples[*k] = (earlier[j] - dot(&multiples[*k..], &earlier[*k..j])) / earlier[*k];
+            cancelled += multiples[*k].powi(2) * gram[(*k, *k)];
+        }
+        if column[j] > ALIASED_SHARE * gram[(j, j)] + 1e-14 * cancelled {
             let root = column[j].sqrt();
-            factor.push(column.iter().map(|value| value / root).collect());
+            factor.push((j, column.iter().map(|value| value / root).collect()));
         } else {
             aliased[j] = true;
         }

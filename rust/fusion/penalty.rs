@@ -36,10 +36,12 @@ pub fn weights(task: &Task) -> Vec<f64> {
 /// response's units do not matter.
 fn scad_weights(task: &Task, lam: f64, coef: &[f64]) -> Vec<f64> {
     let mut weights = weights(task);
+    // Steps that only the penalty identifies must keep a little of it.
+    let least = if task.pilot.penalized { 1e-3 } else { 0.0 };
     for j in task.data.steps().filter(|&j| coef[j] != 0.0) {
         let curvature = task.data.variation(&task.calibration.hessian, j);
         let thresholds = coef[j].abs() * curvature / (task.data.size * lam * weights[j]);
-        weights[j] *= ((SCAD_SHAPE - thresholds) / (SCAD_SHAPE - 1.0)).clamp(0.0, 1.0);
+        weights[j] *= ((SCAD_SHAPE - thresholds) / (SCAD_SHAPE - 1.0)).clamp(least, 1.0);
     }
     weights
 }

@@ -87,17 +87,28 @@ impl Solver {
         let start =
             start.filter(|coef| coef.len() == columns && coef.iter().all(|x| x.is_finite()));
         let mut start = start.map(|coef| standard.coef_from_given(coef));
-        let aliased = standard.aliased(costs)?;
-        let costs: Vec<Cost> = (0..columns)
-            .map(|j| match aliased[j] {
-                true => Cost::EXCLUDED,
-                false => costs[j].times(standard.scaling.scale[j] * standard.weight_scale),
-            })
-            .collect();
         // No duals can pull harder on a column, so twice this is as good as an infinite cost.
         let strongest: Vec<f64> = (0..columns)
             .map(|j| (standard.total_weight * standard.gram[(j, j)]).sqrt())
             .collect();
+        let mut costs: Vec<Cost> = (0..columns)
+            .map(|j| {
+                let cost =
+                    costs[j].map(|price| price * standard.scaling.scale[j] * standard.weight_scale);
+                // A price lost in rounding cannot identify its column.
+                cost.map(|price| {
+                    if price > 1e-2 * IMBALANCE * strongest[j] {
+                        price
+                    } else {
+                        0.0
+                    }
+                })
+            })
+            .collect();
+        let aliased = standard.aliased(&costs)?;
+        positions(&aliased)
+            .into_iter()
+            .for_each(|j| costs[j] = Cost::EXCLUDED);
 
         // Columns that a start has at zero stay out until the duals ask for them.
         let mut active: Vec<bool> = (0..columns)
@@ -146,10 +157,7 @@ impl Solver {
         for j in 0..kept.len() {
             metric[(j, j)] *= 1.0 + 1e-5;
         }
-        let finite = |&j: &usize| Cost {
-            positive: costs[j].positive.min(2.0 * strongest[j]),
-            negative: costs[j].negative.min(2.0 * strongest[j]),
-        };
+        let finite = |&j: &usize| costs[j].map(|price| price.min(2.0 * strongest[j]));
         let constant = standard.scaling.constant.clone();
         let total = |&j: &usize| constant.clone().map(|one| standard.gram[(one, j)]).sum();
         let many_rows = standard.sample.rows() > 40 * kept.len() + 200;

@@ -41,7 +41,7 @@ def interval(low: float, high: float, digits: int = 3) -> str:
     """`low to high`, with enough digits to show how far apart they are."""
     if math.isnan(low) or math.isnan(high):
         return MISSING
-    if 0 < high - low < math.inf:
+    if -math.inf < low < high < math.inf:
         needed = _magnitude(max(abs(low), abs(high))) - _magnitude(high - low) + 2
         digits = min(max(digits, needed), _FULL_DIGITS)
     return f"{number(low, digits)} to {number(high, digits)}"

@@ -25,6 +25,8 @@ pub struct Smooth {
     gram: Arc<Mat<f64>>,
     /// A loss that is as good as zero.
     floor: f64,
+    /// About the loss of a model that explains nothing.
+    usual: f64,
     /// Adds `ridge · coef²` for each column.
     pub ridge: Vec<f64>,
 }
@@ -44,6 +46,7 @@ impl Smooth {
         };
         Ok(Self {
             floor: (sample.total_weight() * rounding * rounding).max(1e-300),
+            usual: sample.total_weight() * if logistic { 1.0 } else { size * size },
             ridge: vec![0.0; gram.ncols()],
             sample: sample.clone(),
             logistic,
@@ -130,7 +133,7 @@ impl Minimize for Smooth {
             let target = self.quadratic(&at).minimize(costs, None)?;
             let before = objective(&at);
             let promised = before - target.loss - cost::total(costs, &target.coef);
-            let settled = promised <= TOLERANCE * before + self.floor;
+            let settled = promised <= TOLERANCE * (before + self.usual);
             let mut next = self.evaluate(target.coef);
             let mut halvings = 0;
             while objective(&next) > before * (1.0 + TOLERANCE) && halvings < 60 {

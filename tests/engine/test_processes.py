@@ -51,6 +51,18 @@ def test_fits_from_several_python_threads_equal_fits_from_one():
         assert list(pool.map(fit, taus)) == [fit(tau) for tau in taus]
 
 
+def test_threads_may_race_for_the_first_imports():
+    code = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+sys.setswitchinterval(1e-5)
+def summary(call): return str(getattr(ordfuse, call)(formula, diamonds.head(2000)))
+with ThreadPoolExecutor(6) as pool:
+    print(len(set(pool.map(summary, ["fuse", "rq", "ols"] * 2))))
+"""
+    assert run(code) == "3\n"
+
+
 @posix
 def test_a_forked_child_fits_after_its_parent_has():
     code = """

@@ -97,6 +97,8 @@ def _parse(text: str, available: tuple[str, ...]) -> Formula:
 def _syntax_tree(text: str) -> Any:
     if len(text) > MAX_FORMULA_LENGTH:
         raise OrdfuseError(f"The formula is longer than {MAX_FORMULA_LENGTH:,} characters.")
+    # The package first: threads that enter its import through a submodule see it half made.
+    import formulaic  # noqa: F401
     from formulaic.errors import FormulaicError
     from formulaic.parser import DefaultOperatorResolver
     from formulaic.parser.algos import tokenize, tokens_to_ast

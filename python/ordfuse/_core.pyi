@@ -12,6 +12,9 @@ _Check: TypeAlias = tuple[float, int, float]  # statistic, degrees of freedom, s
 
 MAX_COLUMNS: int
 
+def shared_copy(values: _Floats) -> _Floats:
+    """A read-only copy that `Term.numeric` need not copy again."""
+
 @final
 class Term:
     """One term's columns. Arrays are copied."""

@@ -4,9 +4,9 @@
 //! combined code, a *pack*. A product with the design is then one table look-up per pack and row.
 
 mod gram;
+mod leverage;
 mod products;
 mod reshape;
-mod rows;
 mod scaling;
 #[cfg(test)]
 pub(crate) mod tests;

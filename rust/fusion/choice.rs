@@ -51,7 +51,12 @@ pub fn choose(task: &Task, sample: &Sample) -> Result<Choice> {
     if let Some(lam) = settings.lam {
         let estimate = penalized_as_given(task, lam)?.estimate;
         let support = task.data.support(&estimate.coef);
-        return Ok(Choice::of(Model { support, estimate }, lam, f64::NAN));
+        let mut model = Model { support, estimate };
+        // A step that its sign holds at zero in the refit is no boundary.
+        if settings.signs.iter().any(|&sign| sign != 0) && settings.penalty != Penalty::Ridge {
+            model = task.refit(&model.support, &model.estimate)?;
+        }
+        return Ok(Choice::of(model, lam, f64::NAN));
     }
     match (settings.select, settings.penalty) {
         (Select::Cv, _) => {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
+use super::shared::{shared_copy, to_shared};
 use super::{Vector, VectorIn, compute, to_indices, to_vec};
 use crate::design::{Coding, Design, MAX_COLUMNS, Term};
 use crate::error::require;
@@ -21,8 +22,8 @@ impl PyTerm {
     }
 
     #[staticmethod]
-    fn numeric(values: VectorIn) -> Self {
-        Self(Term::Numeric(Arc::new(to_vec(&values))))
+    fn numeric(values: VectorIn) -> PyResult<Self> {
+        Ok(Self(Term::Numeric(to_shared(&values)?)))
     }
 
     #[staticmethod]
@@ -112,6 +113,7 @@ impl PySample {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MAX_COLUMNS", MAX_COLUMNS)?;
+    module.add_function(wrap_pyfunction!(shared_copy, module)?)?;
     module.add_class::<PyTerm>()?;
     module.add_class::<PyDesign>()?;
     module.add_class::<PySample>()

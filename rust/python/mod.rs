@@ -6,6 +6,7 @@ mod least_squares;
 mod logistic;
 mod quantile;
 mod quantile_inference;
+mod shared;
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;

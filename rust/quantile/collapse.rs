@@ -1,13 +1,62 @@
 //! Equal rows become one row that carries their summed weight.
+//!
+//! A row's codes are the digits of one integer key, so finding its equals is a table look-up.
 
-use std::sync::Arc;
+use rustc_hash::FxHashMap;
 
+use crate::design::Variable;
 use crate::hash::{bits, mix, scattered};
+use crate::linalg::gather;
 use crate::sample::Sample;
-use crate::threads;
 
 /// Collapsing pays once a row drawn at random has about this many copies.
 const WORTHWHILE_REPEATS: f64 = 4.0;
+
+/// One key per row, each below `space`.
+pub struct Keys {
+    pub keys: Vec<u64>,
+    space: u64,
+}
+
+impl Keys {
+    /// Numbers the distinct values from 0, in order of first appearance.
+    pub fn of(values: &[f64]) -> Self {
+        let keys = values.iter().map(|&value| mix(bits(value))).collect();
+        let mut keys = Self {
+            keys,
+            space: u64::MAX,
+        };
+        keys.renumber();
+        keys
+    }
+
+    fn renumber(&mut self) {
+        let mut count = 0;
+        let mut number = |key: &mut u64, slot: &mut u32| {
+            let new = *slot == u32::MAX;
+            *slot = if new { count } else { *slot };
+            count += u32::from(new);
+            *key = u64::from(*slot);
+        };
+        if self.space <= 8 * self.keys.len() as u64 {
+            let mut table = vec![u32::MAX; self.space as usize];
+            (self.keys.iter_mut()).for_each(|key| number(key, &mut table[*key as usize]));
+        } else {
+            let mut table = FxHashMap::default();
+            (self.keys.iter_mut())
+                .for_each(|key| number(key, table.entry(*key).or_insert(u32::MAX)));
+        }
+        self.space = count.into();
+    }
+
+    fn append(&mut self, digits: impl Iterator<Item = u64>, base: u64) {
+        if self.space.checked_mul(base).is_none() {
+            self.renumber();
+        }
+        self.space *= base;
+        (self.keys.iter_mut().zip(digits)).for_each(|(key, digit)| *key = *key * base + digit);
+    }
+}
 
 /// The distinct rows of a sample, in order of first appearance.
 pub struct Distinct {
@@ -18,33 +67,37 @@ pub struct Distinct {
 
 impl Distinct {
     pub fn of(sample: &Sample) -> Self {
-        let (design, response) = (&sample.design, &sample.response);
-        let mut hashes: Vec<u64> = response.iter().map(|&y| mix(bits(y))).collect();
-        threads::fill_chunks(&mut hashes, 2 * design.work_per_row(), |start, chunk| {
-            design.hash_rows(start, chunk)
-        });
-        let mut distinct = Self {
-            first_rows: Vec::new(),
-            weights: Vec::new(),
-            counts: Vec::new(),
-        };
-        let mut seen = rustc_hash::FxHashMap::<u64, u32>::default();
-        seen.reserve(sample.rows().min(1 << 16));
-        for (row, hash) in hashes.into_iter().enumerate() {
-            let next = distinct.first_rows.len();
-            let found = *seen.entry(hash).or_insert(next as u32) as usize;
-            // Should two different rows share a hash, the later one simply stays apart.
-            match distinct.first_rows.get(found) {
-                Some(&first) if response[first] == response[row] && design.same_row(first, row) => {
-                    distinct.weights[found] += sample.weight(row);
-                    distinct.counts[found] += 1.0;
+        let mut keys = Keys::of(&sample.response);
+        for variable in sample.design.variables() {
+            match variable {
+                Variable::Factor {
+                    cell_of_row,
+                    code_of_cell,
+                    levels,
+                    ..
+                } => {
+                    let codes = cell_of_row
+                        .iter()
+                        .map(|&cell| code_of_cell[cell as usize].into());
+                    keys.append(codes, levels as u64);
                 }
-                _ => {
-                    distinct.first_rows.push(row);
-                    distinct.weights.push(sample.weight(row));
-                    distinct.counts.push(1.0);
+                Variable::Numbers(values) => {
+                    let numbers = Keys::of(values);
+                    keys.append(numbers.keys.into_iter(), numbers.space);
                 }
             }
+        }
+        keys.renumber();
+        let count = keys.space as usize;
+        let mut distinct = Self {
+            first_rows: vec![0; count],
+            weights: vec![0.0; count],
+            counts: vec![0.0; count],
+        };
+        for (row, &key) in keys.keys.iter().enumerate().rev() {
+            distinct.first_rows[key as usize] = row;
+            distinct.weights[key as usize] += sample.weight(row);
+            distinct.counts[key as usize] += 1.0;
         }
         distinct
     }
@@ -53,22 +106,22 @@ impl Distinct {
 /// The collapsed sample, if a look at some of the rows says that enough of them repeat.
 pub fn collapsed(sample: &Sample) -> Option<Sample> {
     let rows = sample.rows();
-    let probe = scattered(rows, 10 * rows.isqrt());
-    let drawn = sample.take(&probe);
-    let counts = Distinct::of(&drawn).counts;
+    // Each probed row comes with the next, since in a sorted table the repeats are neighbours.
+    let probe = scattered(rows, 5 * rows.isqrt());
+    let next = probe.iter().map(|row| (row + 1) % rows);
+    let with_next: Vec<usize> = probe.iter().copied().chain(next).collect();
+    let responses = Keys::of(&gather(&sample.response, &with_next));
+    if responses.space as usize == with_next.len() {
+        return None;
+    }
+    let counts = Distinct::of(&sample.take(&probe)).counts;
     let equal_pairs: f64 = counts.iter().map(|count| count * (count - 1.0)).sum();
     let repeats = 1.0 + equal_pairs * rows as f64 / (probe.len() as f64).powi(2);
-    // In sorted rows the repeats are neighbours, which a scattered probe never meets.
-    let like_next = |&&row: &&usize| {
-        sample.response.get(row + 1) == Some(&sample.response[row])
-            && sample.design.same_row(row, row + 1)
-    };
-    let runs = 2 * probe.iter().filter(like_next).count() >= probe.len();
-    (repeats >= WORTHWHILE_REPEATS || runs).then(|| {
+    let runs = || 2 * Distinct::of(&sample.take(&with_next)).counts.len() <= 3 * counts.len();
+    (repeats >= WORTHWHILE_REPEATS || probe.len() < rows && runs()).then(|| {
         let distinct = Distinct::of(sample);
-        Sample {
-            weights: Some(Arc::new(distinct.weights)),
-            ..sample.take(&distinct.first_rows)
-        }
+        sample
+            .take(&distinct.first_rows)
+            .with_weights(distinct.weights)
     })
 }

@@ -1,7 +1,6 @@
 //! The values that a tied response takes: a grid, such as whole numbers, or a point mass.
 
-use rustc_hash::FxHashMap;
-
+use super::collapse::Keys;
 use crate::hash::{bits, mix};
 use crate::sample::Sample;
 
@@ -20,27 +19,21 @@ pub struct Grid {
 
 impl Grid {
     pub fn of(response: &[f64]) -> Self {
-        let mut ids = FxHashMap::<u64, u32>::default();
+        let ids = Keys::of(response).keys;
         let mut values = Vec::new();
-        let mut rank_of_row: Vec<u32> = (response.iter())
-            .map(|&y| {
-                *ids.entry(mix(bits(y))).or_insert_with(|| {
-                    values.push((y, values.len()));
-                    values.len() as u32 - 1
-                })
-            })
-            .collect();
+        for (&id, &y) in ids.iter().zip(response) {
+            if id as usize == values.len() {
+                values.push((y, values.len()));
+            }
+        }
         values.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let mut rank_of_id = vec![0; values.len()];
         for (rank, &(_, id)) in values.iter().enumerate() {
             rank_of_id[id] = rank as u32;
         }
-        rank_of_row
-            .iter_mut()
-            .for_each(|id| *id = rank_of_id[*id as usize]);
         Self {
             values: values.into_iter().map(|pair| pair.0).collect(),
-            rank_of_row,
+            rank_of_row: ids.iter().map(|&id| rank_of_id[id as usize]).collect(),
         }
     }
 

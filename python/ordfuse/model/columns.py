@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ordfuse import _core
 from ordfuse.errors import OrdfuseError
 from ordfuse.model.options import listing
 
@@ -47,7 +48,7 @@ def read_column(name: str, series: pd.Series[Any]) -> Column:
     """The values of a series, sharing no memory with it."""
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
-        return np.array(series.values, dtype=np.float64)
+        return _core.shared_copy(np.asarray(series.values, dtype=np.float64))
     values = series.array
     if isinstance(values, pd.Categorical):
         levels = [as_level(value) for value in values.categories.tolist()]

@@ -1,40 +1,10 @@
-//! What can be said of whole rows without writing them out: which are equal, and which are rare.
+//! How rare each row is, which says how uncertain its fitted value is.
 
-use super::{Design, Numbers};
-use crate::hash::{bits, mix};
+use super::Design;
 use crate::linalg::{dot, sum};
 use crate::{threads, vectorized};
 
 impl Design {
-    fn numbers(&self) -> impl Iterator<Item = &Numbers> {
-        let multipliers = self.packs.iter().filter_map(|pack| pack.by.as_ref());
-        (self.numerics.iter().map(|numeric| &numeric.numbers)).chain(multipliers)
-    }
-
-    /// Folds the rows from `start` into `hashes`.
-    pub fn hash_rows(&self, start: usize, hashes: &mut [u64]) {
-        for pack in &self.packs {
-            vectorized!(
-                for (hash, &cell) in hashes.iter_mut().zip(&pack.cell_of_row[start..]) {
-                    *hash = mix(*hash ^ u64::from(cell));
-                }
-            );
-        }
-        for numbers in self.numbers() {
-            vectorized!(
-                for (hash, &x) in hashes.iter_mut().zip(&numbers.values[start..]) {
-                    *hash = mix(*hash ^ bits(x));
-                }
-            );
-        }
-    }
-
-    /// Whether two rows are stored alike.
-    pub fn same_row(&self, a: usize, b: usize) -> bool {
-        (self.packs.iter()).all(|pack| pack.cell_of_row[a] == pack.cell_of_row[b])
-            && self.numbers().all(|x| x.values[a] == x.values[b])
-    }
-
     /// Each row's leverage per unit of weight, as if the terms were unrelated. One pass, not `q²`.
     pub fn rough_leverage(&self, weights: &[f64]) -> Vec<f64> {
         let total = sum(weights);

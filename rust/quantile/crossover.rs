@@ -1,8 +1,7 @@
 //! From a point near the optimum to the optimal vertex.
 
-use super::basis::Basis;
 use super::program::{Point, Program};
-use super::simplex::{Context, Outcome, Simplex};
+use super::simplex::{Basis, Context, Outcome, Simplex};
 use crate::Result;
 
 /// Continues from an interior point. The rows whose duals are well inside their bounds are those

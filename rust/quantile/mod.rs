@@ -4,15 +4,14 @@
 //! `crossover` and `simplex`, and comes back only if it passes its `certificate`.
 
 mod band;
-mod basis;
 mod bootstrap;
 mod certificate;
 mod collapse;
 mod crossover;
 pub mod inference;
 mod interior;
-mod line_search;
 mod newton;
+mod order;
 mod preprocess;
 mod problem;
 mod program;
@@ -25,9 +24,10 @@ mod tests;
 mod ties;
 
 pub use bootstrap::bootstrap;
+pub use order::canonical_order;
 pub use solver::Solver;
 pub use sparsity::{hall_sheather, sparsity};
-pub use spread::{canonical_order, spread};
+pub use spread::spread;
 pub use ties::{TiedValue, Ties};
 
 use crate::Result;

@@ -3,8 +3,8 @@
 use faer::Mat;
 use faer::linalg::solvers::DenseSolveCore;
 
-use super::program::Program;
 use crate::linalg::{add_scaled, dot, largest_magnitude, matrix_times, transpose_times};
+use crate::quantile::program::Program;
 
 /// One equation of the basis.
 #[derive(Debug, Clone, Copy, PartialEq)]

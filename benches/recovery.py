@@ -1,12 +1,13 @@
 """How often each method finds exactly the true groups.
 
-python benches/recovery.py [default] [methods] [peers] [nominal] [wide] [prediction]
+python benches/recovery.py [default] [methods] [peers] [nominal] [wide] [prediction] [rent]
                            [--draws 1000] [--first-seed 0]
 
 The peers, rqPen and smurf, are slow: they get the first --peer-draws draws, if R has them.
 """
 
 import argparse
+import json
 import shutil
 import subprocess
 import tempfile
@@ -15,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import stirling2
 
 import ordfuse
 from reference_tables import load_workloads
@@ -150,8 +152,35 @@ def prediction(seeds, _):
         print(f"{study}, squared error of the level effects over the unmerged fit's: {ratios}")
 
 
+def rent(*_):
+    table = workloads.real("rent").astype({"area": "category"})
+    sources = json.loads((workloads.DATA / "sources.json").read_text())
+    published = sources["rent.csv"]["published_clusters"]["clusters"]
+    formula = "rentm ~ " + " + ".join([*published, "warm", "central", "tiles", "kitchen"])
+    merged = table.copy()
+    for name, groups in published.items():
+        group_of = {level: f"g{index}" for index, group in enumerate(groups) for level in group}
+        merged[name] = table[name].astype(object).map(group_of)
+    options = {"loss": "squared", "merge_nominal": ["area"], "penalize": "all"}
+    ours = ordfuse.fuse(formula + " + bathextra", table, **options)
+    rows, candidates = len(table), ours.spec.columns - 1
+    for name, model, groups in [
+        ("smurf", ordfuse.ols(formula, merged), published),
+        ("ordfuse", ours.refit, ours.groups),
+    ]:
+        steps, districts = len(model.coef) - 1, len(groups["area"])
+        bic = rows * np.log(model.loss / rows) + steps * np.log(rows)
+        score = bic + steps * np.log(candidates) + 2 * np.log(stirling2(25, districts))
+        print(
+            f"{name}: {steps} steps, {districts} groups of districts, SSE {model.loss:.3f}, "
+            f"score {score:.1f}, plain BIC {bic:.1f}"
+        )
+
+
 def main():
-    parts = {part.__name__: part for part in (default, methods, peers, nominal, wide, prediction)}
+    parts = {
+        part.__name__: part for part in (default, methods, peers, nominal, wide, prediction, rent)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--draws", type=int, default=1_000)

@@ -16,6 +16,7 @@ from ordfuse.fusion import FusedFit, FusedQuantiles
 from ordfuse.fusion.state import FusedState, fused_state, restore_fused
 from ordfuse.model import ModelSpec
 from ordfuse.regression import restore
+from ordfuse.regression.quantiles import Quantiles
 
 FORMAT = "ordfuse model"
 VERSION = 1
@@ -60,7 +61,14 @@ def load(path: str | os.PathLike[str]) -> Any:
         if version != VERSION or content["sha256"] != checksum(content["model"]):
             raise ValueError("it has changed since it was saved")
         return _result(_with_numbers(content["model"]))
-    except (ArithmeticError, LookupError, RecursionError, TypeError, ValueError) as error:
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
         reason = str(error).partition("\n")[0][:200]
         raise OrdfuseError(f"{path} is damaged ({reason}). Save the model again.") from error
 
@@ -74,7 +82,8 @@ def _result(model: Any) -> Any:
     spec = _validated(ModelSpec, model["spec"])
     spec.check()
     if "regression" in model:
-        return restore(spec, model["regression"])
+        state = model["regression"]
+        return (Quantiles.from_state if state["kind"] == Quantiles.kind else restore)(spec, state)
     if "fused" in model:
         return restore_fused(spec, _validated(FusedState, model["fused"]))
     states = _validated(list[FusedState], model["quantiles"])

@@ -29,7 +29,14 @@ def unmerged_regression(frame: ModelFrame, settings: Settings) -> Regression:
     # On a tied response the exact optimum snaps to the grid, off the centre of its interval.
     spread = frame.sample.spread() if settings.ties == "spread" else None
     fit = _core.quantile_fit(spread or frame.sample, settings.tau)
-    return Quantile(frame, settings.tau, se=settings.se, coef=fit.coef, aliased=fit.aliased)
+    return Quantile(
+        frame,
+        settings.tau,
+        se=settings.se,
+        coef=fit.coef,
+        aliased=fit.aliased,
+        interpolated=settings.ties == "spread",
+    )
 
 
 def refit_regression(frame: ModelFrame, settings: Settings, choice: Choice) -> Regression:
@@ -40,7 +47,13 @@ def refit_regression(frame: ModelFrame, settings: Settings, choice: Choice) -> R
         return _mean_regression(merged, settings, conditional, settings.penalty == "ridge")
     coef, aliased = np.array(choice.coef), np.array(choice.aliased, dtype=np.bool_)
     return Quantile(
-        merged, settings.tau, se=settings.se, coef=coef, aliased=aliased, conditional=conditional
+        merged,
+        settings.tau,
+        se=settings.se,
+        coef=coef,
+        aliased=aliased,
+        interpolated=choice.interpolated,
+        conditional=conditional,
     )
 
 

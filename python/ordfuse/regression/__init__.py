@@ -17,12 +17,11 @@ _KINDS = {
     "least_squares": "LeastSquares",
     "logistic": "Logistic",
     "quantile": "Quantile",
-    "quantiles": "Quantiles",
 }
 
 
 def restore(spec: ModelSpec, state: Mapping[str, Any]) -> Regression:
-    """The regression whose `state()` this is. It has no rows."""
+    """The single regression whose `state()` this is. It has no rows."""
     try:
         name = _KINDS[state["kind"]]
         kind: type[Regression] = getattr(import_module(f"{__name__}.{state['kind']}"), name)

@@ -165,7 +165,8 @@ class Regression(ModelOutputs, ABC):
         matrix = np.atleast_2d(np.asarray(combinations, dtype=np.float64))
         if matrix.shape[1:] != self.estimates.shape:
             raise OrdfuseError(f"Each contrast needs {len(self.estimates)} numbers, like `coef`.")
-        return self.covariance.table(self._combine(matrix), self.covariance.errors(matrix), level)
+        errors = self.covariance.errors(matrix)
+        return self.covariance.table(self._combine(matrix), errors, level, matrix)
 
     def term_tests(self) -> pd.DataFrame:
         """An F test of each term, given all others but the interactions that contain it."""
@@ -201,8 +202,8 @@ class Regression(ModelOutputs, ABC):
         if interval is None:
             return pd.Series(fit, index=rows.index, name="fit")
         if choose("interval", interval, ("mean", "observation")) == "mean":
-            margin = self.covariance.critical(level) * self.covariance.fitted_errors(rows.design)
-            lower, upper = self._to_response(linear - margin), self._to_response(linear + margin)
+            bounds = self.covariance.fitted_bounds(rows.design, linear, level)
+            lower, upper = map(self._to_response, bounds)
         else:
             lower, upper = self._observation_bounds(rows.design, level)
         columns = {

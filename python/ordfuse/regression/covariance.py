@@ -27,6 +27,9 @@ class Covariance:
     blind: Floats | None = None
     # The root of a covariance below which a standard error is zero but for rounding.
     floor: Floats | None = None
+    # From the fit's coefficients to those that this covariance describes, where they differ.
+    # Tests and intervals are centred on the latter.
+    shift: Floats | None = None
 
     @classmethod
     def of_draws(cls, draws: Floats, df: float, label: str) -> Covariance:
@@ -57,21 +60,44 @@ class Covariance:
         tail = (1 - check_level(level)) / 2
         return -float(ndtri(tail) if math.isinf(self.df) else stdtrit(self.df, tail))
 
-    def table(self, estimates: Floats, errors: Floats, level: float) -> pd.DataFrame:
+    def bounds(
+        self, estimates: Floats, centres: Floats, errors: Floats, level: float
+    ) -> tuple[Floats, Floats]:
+        """The intervals about the centres, stretched where needed to hold the estimates."""
+        margin = self.critical(level) * errors
+        return np.minimum(centres - margin, estimates), np.maximum(centres + margin, estimates)
+
+    def fitted_bounds(
+        self, design: _core.Design, fitted: Floats, level: float
+    ) -> tuple[Floats, Floats]:
+        """The interval of each row's fitted value."""
+        centres = fitted if self.shift is None else fitted + design.times(self.shift)
+        return self.bounds(fitted, centres, self.fitted_errors(design), level)
+
+    def centres(self, estimates: Floats, combinations: Floats | None = None) -> Floats:
+        """What is tested in place of each estimate, of a coefficient or of a combination."""
+        if self.shift is None:
+            return estimates
+        return estimates + (self.shift if combinations is None else combinations @ self.shift)
+
+    def table(
+        self, estimates: Floats, errors: Floats, level: float, combinations: Floats | None = None
+    ) -> pd.DataFrame:
         """broom's columns, but for `term`. Without any error there is no test."""
         from scipy.special import ndtr, stdtr
 
-        statistic = estimates / np.where(errors > 0, errors, np.nan)
+        centres = self.centres(estimates, combinations)
+        statistic = centres / np.where(errors > 0, errors, np.nan)
         below = -np.abs(statistic)
-        margin = self.critical(level) * errors
+        low, high = self.bounds(estimates, centres, errors, level)
         return pd.DataFrame(
             {
                 "estimate": estimates,
                 "std_error": errors,
                 "statistic": statistic,
                 "p_value": 2 * (ndtr(below) if math.isinf(self.df) else stdtr(self.df, below)),
-                "conf_low": estimates - margin,
-                "conf_high": estimates + margin,
+                "conf_low": low,
+                "conf_high": high,
             }
         )
 
@@ -79,11 +105,16 @@ class Covariance:
         """The chi-squared statistic for all of the combinations being zero. NaN if unknown."""
         if not (self.errors(combinations) > 0).all():
             return math.nan
-        return _core.wald(combinations @ coef, combinations @ self.root)
+        return _core.wald(combinations @ self.centres(coef), combinations @ self.root)
 
     def state(self) -> dict[str, Any]:
         """Plain values that `from_state` reads back."""
-        matrices = {"root": self.root, "blind": self.blind, "floor": self.floor}
+        matrices = {
+            "root": self.root,
+            "blind": self.blind,
+            "floor": self.floor,
+            "shift": self.shift,
+        }
         lists = {name: each.tolist() for name, each in matrices.items() if each is not None}
         return {"df": self.df, "label": self.label, **lists}
 
@@ -95,7 +126,8 @@ class Covariance:
             for name in ("blind", "floor")
         )
         root = read_array(state["root"], columns, 2)
-        return cls(root, float(state["df"]), str(state["label"]), blind, floor)
+        shift = read_array(state["shift"], columns) if "shift" in state else None
+        return cls(root, float(state["df"]), str(state["label"]), blind, floor, shift)
 
 
 def check_level(level: object) -> float:

@@ -17,18 +17,20 @@ from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.columns import Flags, Floats
 from ordfuse.model.frame import Bins, Ordinals
 from ordfuse.model.options import choose, quantile_levels
-from ordfuse.presentation import formats
+from ordfuse.presentation import Document, formats
 from ordfuse.regression.base import Regression
 from ordfuse.regression.covariance import Covariance
 from ordfuse.regression.quantile_band import Bands
 from ordfuse.regression.quantile_caveats import (
     ThinLevel,
+    on_interpolation,
     on_thin_levels,
     on_ties,
     require_rows,
     thin_levels,
 )
 from ordfuse.regression.quantile_errors import QuantileErrors
+from ordfuse.regression.summary import coefficient_table
 
 if TYPE_CHECKING:
     from ordfuse.regression.quantiles import Quantiles
@@ -92,7 +94,8 @@ def rq(  # type: ignore[misc]  # the overloads abridge the options
 class Quantile(Regression):
     """A fit at one quantile. `loss` is the weighted sum of the check loss.
 
-    Given `coef` and `aliased`, it does not solve, and centres its intervals on them.
+    Given `coef` and `aliased`, it does not solve. `interpolated` says that they are already the
+    fit to the spread response.
     """
 
     kind = "quantile"
@@ -108,12 +111,13 @@ class Quantile(Regression):
         seed: int = 0,
         coef: Floats | None = None,
         aliased: Flags | None = None,
+        interpolated: bool = False,
         conditional: bool = False,
     ) -> None:
         self.tau = tau
         self.errors = QuantileErrors.choose(frame, se, draws, seed)
         self._bands = Bands()
-        self._solved = coef is None
+        self._solved, self._interpolated = coef is None, interpolated
         if coef is None:
             solver: Any = choose("method", method, _METHODS)
             solution = _core.quantile_fit(frame.sample, tau, solver)
@@ -138,6 +142,13 @@ class Quantile(Regression):
             f"the share of the loss that the model saves over {baseline}."
         ]
 
+    def coefficient_table(self) -> Document:
+        """With the interpolated estimates, where the tests are of those."""
+        if self.covariance.shift is None:
+            return super().coefficient_table()
+        centres = self.covariance.centres(self.coef.to_numpy())
+        return coefficient_table(self.tidy(), {"interpolated": centres})
+
     def notes(self) -> list[str]:
         """What the summary says of ties, thin levels and rows that were left out."""
         return [*self.caveats, *super().notes()]
@@ -147,6 +158,8 @@ class Quantile(Regression):
         """The notes that depend on the quantile."""
         has_errors = not isinstance(self._covariance, str)
         ties = on_ties(self.frame, self.tau, self.estimates) if self._solved else []
+        if has_errors and self.covariance.shift is not None:
+            ties.append(on_interpolation(self.spec.response))
         return [*ties, *(on_thin_levels(self._thin, self.tau) if has_errors else [])]
 
     def state(self) -> dict[str, Any]:
@@ -179,11 +192,19 @@ class Quantile(Regression):
             inference = _core.QuantileInference(
                 self.frame.sample, self.tau, self.estimates, self.aliased, rows
             )
-            covariance = self.errors.covariance(self.frame, self.tau, self.rank, inference)
-            return replace(covariance, blind=inference.blind_directions()) if rows else covariance
+            covariance, spread = self.errors.covariance(self.frame, self.tau, self.rank, inference)
+            blind = inference.blind_directions() if rows else None
+            return replace(covariance, blind=blind, shift=self._shift() if spread else None)
         except OrdfuseError as error:
             reason = str(error).removesuffix(".")
             raise OrdfuseError(f"There are no standard errors: {reason}.") from None
+
+    def _shift(self) -> Floats | None:
+        """The exact optimum snaps to tied values, a jump that no standard error describes."""
+        spread = None if self._interpolated else self.frame.sample.spread()
+        if spread is None:
+            return None
+        return _core.quantile_fit(spread, self.tau).coef - self.estimates
 
     def _measure(self) -> dict[str, float]:
         frame, size, tau = self.frame, self.nobs, self.tau

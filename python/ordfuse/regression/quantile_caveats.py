@@ -95,8 +95,17 @@ def on_ties(frame: ModelFrame, tau: float, coef: Floats) -> list[str]:
         return [point_mass_note(frame.spec.response, value, below, up_to)]
     return [
         f"{frame.spec.response} has many tied values, and the exact {tau} quantile sits on them, "
-        "so estimates move in jumps. Standard errors describe the interpolated quantile."
+        "so estimates move in jumps."
     ]
+
+
+def on_interpolation(response: str) -> str:
+    """What the tests of a fit to a tied response are about."""
+    return (
+        f"Standard errors, p-values and intervals are those of the interpolated quantile, which "
+        f"spreads each tied value of {response} over its interval. An interval is stretched "
+        "where needed to hold the exact estimate too."
+    )
 
 
 def point_mass_note(response: str, value: float, below: float, up_to: float) -> str:

@@ -50,8 +50,8 @@ class QuantileErrors:
 
     def covariance(
         self, frame: ModelFrame, tau: float, rank: int, inference: _core.QuantileInference
-    ) -> Covariance:
-        """Raises OrdfuseError with the reason why there is none."""
+    ) -> tuple[Covariance, bool]:
+        """With whether it may be that of the spread response. Raises OrdfuseError if none."""
         if inference.is_exact():
             raise OrdfuseError("the fit is exact, with every residual 0.")
         df, label = frame.nobs - rank, _LABELS[self.se]
@@ -68,10 +68,11 @@ class QuantileErrors:
             fits = _core.quantile_bootstrap(
                 frame.sample, tau, self.draws, self.seed, frame.clusters
             )
-            return Covariance.of_draws(fits, df, f"{label}, {self.draws:,} draws")
+            return Covariance.of_draws(fits, df, f"{label}, {self.draws:,} draws"), True
         try:
             root, spread = inference.covariance(self.se, frame.clusters)
         except OrdfuseError as error:
             other = "bootstrap" if self.se == "robust" else "robust"
             raise OrdfuseError(f"{error}. Try se={other!r}.") from None
-        return Covariance(root, df, f"{label}, with tied responses spread" if spread else label)
+        label += ", with tied responses spread" if spread else ""
+        return Covariance(root, df, label), spread

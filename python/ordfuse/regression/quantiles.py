@@ -151,7 +151,7 @@ class Quantiles(ByQuantile[Quantile], ModelOutputs):
 
     @classmethod
     def from_state(cls, spec: ModelSpec, state: Mapping[str, Any]) -> Quantiles:
-        """A fit without rows. Damage raises one of the errors that `restore` catches."""
+        """A fit without rows. Damage raises one of the errors that `load` catches."""
         return cls(Quantile.from_state(spec, each) for each in state["fits"])
 
     @property

@@ -262,3 +262,46 @@ def test_a_message_names_the_option_that_mends_it(run, refusal):
     assert "option --missing" in refusal("ols", "gaps.csv", "y ~ x")
     words = ["--missing", "-9,-8", "--missing", "x=Refused", "--json"]
     assert run("ols", "gaps.csv", "y ~ x", *words)["missing"] == {"y": 1, "x": 1}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda t: t.assign(y=t.y * 1e-12, x=t.x * 1e14),
+        lambda t: t.assign(y=t.y + 1e9, x=t.x + 1e9),
+        lambda t: t.assign(y=t.y.mask(t.index == 0, 1e15)),
+        lambda t: t.assign(y=t.y.round()),
+        lambda t: t.sort_values("y"),
+    ],
+    ids=["units", "offsets", "wild", "tied", "sorted"],
+)
+def test_hard_numbers_reach_the_same_groups_through_a_file(run, data, change):
+    change(data).to_csv("data.csv", index=False)
+    assert run(*FUSE, "--json")["groups"] == TRUE_GROUPS
+
+
+@pytest.mark.parametrize(
+    ("change", "words", "cause"),
+    [
+        (lambda t: t.assign(x=t.x.mask(t.index == 5, np.inf)), ["y ~ x"], "'x'"),
+        (lambda t: t.assign(w=t.w - 1), ["y ~ log(w)"], "log(w)"),
+        (lambda t: t.assign(w=t.w - 2), ["y ~ x", "--weights", "w"], "'w' are negative"),
+        (lambda t: pd.concat([t] * 3).assign(x=range(1200)), ["y ~ C(x)"], "1,000"),
+    ],
+    ids=["infinity", "log of zero", "negative weights", "identifier"],
+)
+def test_hard_values_in_a_file_are_named(refusal, data, change, words, cause):
+    change(data).to_csv("data.csv", index=False)
+    assert cause in refusal("rq", "data.csv", *words)
+
+
+def test_aliased_terms_weights_and_gaps_through_a_file(run, data):
+    gaps = data.assign(twice=2 * data.x, w=data.w.mask(data.index < 3), id=None)
+    gaps.to_csv("data.csv", index=False)
+    counted = ["--weights", "w", "--weight-kind", "frequency"]
+    result = run("rq", "data.csv", "y ~ x + twice", *counted, "--json")
+    repeated = ordfuse.rq("y ~ x", data.loc[data.index[3:].repeat(data.w[3:])])
+    assert (result["missing"], result["nobs"]) == ({"w": 3}, repeated.nobs)
+    _, slope, twice = result["coefficients"]
+    assert slope["std_error"] == pytest.approx(repeated.se["x"])
+    assert (twice["estimate"], twice["p_value"]) == (None, None)

@@ -74,8 +74,17 @@ confint.ordfuse_fit <- function(object, parm, level = 0.95, ...) {
   if (missing(parm)) bounds else bounds[parm, , drop = FALSE]
 }
 
-# lmtest would otherwise divide merged estimates by unmerged standard errors.
-coeftest.ordfuse <- function(x, ...) lmtest::coeftest(for_inference(x), ...)
+# lmtest would divide coef() by the standard errors, which belong to other estimates after
+# merging, and on a tied response. Given a covariance or degrees of freedom, it still does.
+coeftest.ordfuse_fit <- function(x, vcov. = NULL, df = NULL, ...) {
+  x <- for_inference(x)
+  table <- lmtest::coeftest.default(x, vcov., df, ...)
+  if (is.null(vcov.) && is.null(df)) {
+    own <- tidy(x)
+    table[, 3:4] <- as.matrix(own[match(rownames(table), own$term), c("statistic", "p.value")])
+  }
+  table
+}
 
 df.residual.ordfuse_fit <- function(object, ...) {
   ask(for_inference(object), c("covariance", "df"))

@@ -63,6 +63,11 @@ and \code{anova} describe the unmerged model, with one coefficient per level, an
 \code{inference = "split"} they all describe the merged model, from rows that took no part in the
 choice.
 }
+\section{Tied responses}{
+A quantile fit to a tied response is tested at its interpolated estimates. \code{tidy},
+\code{confint}, \code{anova} and \code{lmtest::coeftest} do so. A test that is built from \code{coef}
+and \code{vcov} alone, such as \code{car::linearHypothesis}, does not hold for such a fit.
+}
 \section{Saving}{
 A fit holds the rows that it was fitted to. After \code{\link{readRDS}}, the first method that needs
 Python fits them again, and stops with an error if the coefficients are no longer the same.

@@ -215,7 +215,7 @@ def test_more_steps_than_rows_gives_groups_without_intervals():
     [
         ({"formula": "y ~ shool"}, "Did you mean 'school'"),
         ({"formula": "sex ~ school"}, "response 'sex' must be numeric"),
-        ({"formula": "y ~ sex + z"}, "nothing to merge.*ordinal="),
+        ({"formula": "y ~ sex + z"}, "nothing to merge.*'sex' have no order.*ordinal="),
         ({"formula": "y ~ school * z"}, "nothing to merge.*interaction"),
         ({"formula": "log(z) ~ school"}, r"log\(z\)"),
         ({"ordinal": {"school": ["none", "primary", "college"]}}, "'secondary', 'doctorate'"),

@@ -37,6 +37,40 @@ def test_a_heavily_tied_response_has_usable_errors(se):
     assert "move in jumps" in fit.summary()
 
 
+def on_a_knife_edge(rows, seed):
+    """Whole numbers whose median is 0 or 1 by chance. Only x has an effect, of 0.3."""
+    rng = np.random.default_rng(seed)
+    g, x = rng.integers(0, 4, rows), rng.integers(0, 2, rows)
+    y = np.round(0.5 + 0.3 * x + 1.5 * rng.normal(size=rows))
+    return pd.DataFrame({"y": y, "x": x, "g": pd.Categorical(g, ordered=True)})
+
+
+def test_tests_and_intervals_hold_where_the_estimates_jump():
+    tables = pd.concat(
+        ordfuse.rq("y ~ g + x", on_a_knife_edge(500, seed)).tidy() for seed in range(100)
+    )
+    steps, slopes = tables[tables.term.str.startswith("g")], tables[tables.term == "x"]
+    assert (steps.estimate.abs() == 1).mean() > 0.05
+    assert 0.02 < (steps.p_value < 0.05).mean() < 0.08
+    assert ((slopes.conf_low < 0.3) & (slopes.conf_high > 0.3)).mean() >= 0.9
+    assert tables.estimate.between(tables.conf_low, tables.conf_high).all()
+
+
+@pytest.mark.parametrize("se", ALL)
+def test_a_jump_of_a_whole_unit_is_not_evidence(se, tmp_path):
+    data = on_a_knife_edge(20_000, seed=1).query("x == 0")
+    fit = ordfuse.rq("y ~ g", data, se=se)
+    assert fit.coef.iloc[1:].abs().max() == 1
+    fit.save(tmp_path / "fit.json")
+    for each in (fit, ordfuse.load(tmp_path / "fit.json")):
+        assert each.tidy().p_value[1:].min() > 0.01
+        assert each.term_tests().p_value[0] > 0.01
+        assert each.contrasts([0, 1, 1, 1]).p_value[0] > 0.01
+        bounds = each.predict(data, interval="mean")
+        assert ((bounds.lower < 0.5) & (bounds.upper > 0.5)).mean() > 0.7
+        assert "interpolated" in each.summary()
+
+
 @pytest.mark.parametrize("se", ALL)
 def test_mostly_zeros_have_errors_above_zero(data_dir, se):
     data = pd.read_csv(data_dir / "affairs.csv")

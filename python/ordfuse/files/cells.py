@@ -193,7 +193,8 @@ def _keys(text: str) -> set[str | float]:
 
 def _refuse_stray_words(column: Column) -> None:
     words, counts = column.words, column.counts(column.values)
-    advice = f"If {column.name!r} holds labels, name it in the option `text` or `ordinal`."
+    advice = f"If {column.name!r} holds labels, name it in the option `text`, "
+    advice += "or list its levels in the option `ordinal`."
     if len(words) > _MOST_BANDS and 2 * sum(map(numbers.has_unit, words)) > len(words):
         example = next(filter(numbers.has_unit, words))
         raise OrdfuseError(f"{column.locate(example)}. Remove the unit from its numbers. {advice}")

@@ -146,6 +146,9 @@ def _nothing_to_merge(spec: ModelSpec, settings: Settings) -> str:
         if interacting
         else "no predictor is ordinal"
     )
+    unordered = [term.name for term in spec.terms if term.kind == "nominal"]
+    if unordered and not interacting:
+        reason += f" (the levels of {listing(unordered)} have no order)"
     return (
         f"There is nothing to merge: {reason}. Name the ordinals, lowest level first, as in "
         "ordinal={'education': ['primary', 'secondary', 'college'], 'income': 'sorted'}; cut a "

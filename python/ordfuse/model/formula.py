@@ -105,11 +105,11 @@ def _syntax_tree(text: str) -> Any:
 
     try:
         tokens = list(tokenize(text))
-        if len(tokens) > 4 * MAX_TERMS:
-            raise OrdfuseError(_TOO_MANY)
         brackets = (1 if t.token in "([" else -1 for t in tokens if t.kind is t.Kind.CONTEXT)
         if max(accumulate(brackets), default=0) > MAX_NESTING:
             raise OrdfuseError(_TOO_DEEP)
+        if len(tokens) > 4 * MAX_TERMS:
+            raise OrdfuseError(_TOO_MANY)
         return tokens_to_ast(tokens, DefaultOperatorResolver())
     # formulaic trips over some mismatched brackets before it can word an error of its own.
     except (FormulaicError, AttributeError, IndexError) as error:

@@ -4,6 +4,7 @@ test_that("bad input is a condition that names its cause", {
   expect_refused(ordfuse(town ~ grade, d), "must be numeric")
   expect_refused(ordfuse(y ~ grade, d, tau = 1), "strictly between 0 and 1")
   expect_refused(ordfuse(y ~ town, d), "nothing to merge")
+  expect_refused(ordfuse(y ~ cut(x, 3), d), "ordered_result = TRUE")
   expect_refused(ordfuse(y ~ grade, transform(d, y = NA_real_)), "no complete rows")
   expect_refused(ordfuse(y ~ grade, d[0, ]), "no rows")
   expect_refused(ordfuse(y ~ grade + log(size - 1), d), "log(size - 1)")
@@ -88,4 +89,28 @@ test_that("a Python without the package gives one message on how to install it",
     c(paste0("RETICULATE_PYTHON=", python), "PYTHONPATH=")
   )
   expect_match(output, "^<ordfuse_not_installed.*install_ordfuse\\(source\\)")
+})
+
+test_that("a tied response gets tests that ignore the jumps of its estimates", {
+  set.seed(2)
+  d <- data.frame(g = ordered(sample(4, 20000, TRUE)), y = round(rnorm(20000, 0.5, 1.5)))
+  fit <- ordfuse_rq(y ~ g, d)
+  expect_equal(max(abs(coef(fit)[-1])), 1)
+  expect_gt(min(tidy(fit)$p.value[-1]), 0.001)
+  skip_if_not_installed("lmtest")
+  expect_equal(unname(lmtest::coeftest(fit)[, 4]), tidy(fit)$p.value)
+})
+
+test_that("codes in text sort by number, and a lone outlier buys no group", {
+  set.seed(1)
+  d <- data.frame(code = as.character(c(sample(11, 1100, TRUE), 12)))
+  d$y <- c(3 * (as.numeric(d$code[1:1100]) >= 10) + rnorm(1100), 1e4)
+  groups <- ordfuse(y ~ code, d, ordinal = list(code = "sorted"))$groups$code
+  expect_equal(lapply(groups, as.numeric), list(1:9, 10:12))
+})
+
+test_that("a level with one outcome is named, and so is a tail without rows", {
+  d <- transform(planted(), event = grade == "d" | x > 0)
+  expect_refused(ordfuse(event ~ grade, d, loss = "logistic"), "only one outcome")
+  expect_refused(vcov(ordfuse_rq(y ~ x, d[1:100, ], tau = 0.98)), "too few rows lie beyond")
 })

@@ -311,3 +311,16 @@ def test_several_quantiles_are_the_single_fits_and_never_cross():
 def test_bad_options_are_refused_at_the_call(options, message):
     with pytest.raises(OrdfuseError, match=message):
         ordfuse.rq(MODEL, table(), **options)
+
+
+def test_several_quantiles_name_an_aliased_term():
+    fits = ordfuse.rq("y ~ x + I(2 * x)", table(), tau=[0.25, 0.5])
+    assert "Aliased, so without an estimate" in fits.summary()
+
+
+def test_the_report_does_not_read_a_stretched_interval_as_no_evidence(tmp_path):
+    data = table(5000).assign(y=lambda t: (t.y / 8).round())
+    fit = ordfuse.rq("y ~ x", data)
+    assert (fit.coef["x"], fit.tidy().conf_low[1]) == (0, 0)
+    fit.report(tmp_path / "report.html")
+    assert "tied values hide a difference" in (tmp_path / "report.html").read_text("utf-8")

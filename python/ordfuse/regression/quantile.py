@@ -146,7 +146,7 @@ class Quantile(Regression):
         """With the interpolated estimates, where the tests are of those."""
         if self.covariance.shift is None:
             return super().coefficient_table()
-        centres = self.covariance.centres(self.coef.to_numpy())
+        centres = self.covariance.centres(np.asarray(self.coef, dtype=np.float64))
         return coefficient_table(self.tidy(), {"interpolated": centres})
 
     def notes(self) -> list[str]:

@@ -15,6 +15,7 @@ from ordfuse.outputs import ModelOutputs
 from ordfuse.presentation import Document, formats
 from ordfuse.regression.diagnostics import Diagnostics, Finding, describe_findings
 from ordfuse.regression.quantile import Quantile
+from ordfuse.regression.summary import aliased_note
 
 
 class _Fit(Protocol):
@@ -142,7 +143,7 @@ class Quantiles(ByQuantile[Quantile], ModelOutputs):
             except OrdfuseError as error:
                 document.paragraph(str(error)).table(fit.coef.reset_index())
             document.bullets([*fit.describe_fit(), *fit.caveats])
-        document.bullets(self.spec.notes())
+        document.bullets([*aliased_note(self._central), *self.spec.notes()])
         return document.extend(describe_findings(self.findings()))
 
     def state(self) -> dict[str, Any]:

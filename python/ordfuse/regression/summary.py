@@ -34,7 +34,7 @@ def summarize(fit: Regression) -> Document:
         document.paragraph(f"{rows}. {error}").table(fit.coef.reset_index())
     else:
         document.paragraph(f"{rows}. Standard errors: {fit.covariance.label}.").extend(table)
-    document.bullets([*fit.describe_fit(), *_aliased_note(fit), *fit.notes()])
+    document.bullets([*fit.describe_fit(), *aliased_note(fit), *fit.notes()])
     return document.extend(describe_findings(fit.findings()))
 
 
@@ -53,7 +53,8 @@ def coefficient_table(tidy: pd.DataFrame, extra: dict[str, object] | None = None
     return Document().table(table, formats={"p": formats.p_value}, right=["95% interval"])
 
 
-def _aliased_note(fit: Regression) -> list[str]:
+def aliased_note(fit: Regression) -> list[str]:
+    """Why some coefficients have no estimate."""
     names = list(fit.coef.index[fit.aliased])
     if not names:
         return []

@@ -117,4 +117,6 @@ def _shift(row: pd.Series[Any], with_interval: bool) -> str:
     if not with_interval or math.isnan(low):
         return change
     doubt = ", which includes 0" if low <= 0 <= high else ""
+    if estimate == 0 and (low == 0) != (high == 0):  # stretched to hold the exact estimate
+        doubt = ": tied values hide a difference in the interpolated quantile"
     return f"{change} (95% interval {formats.interval(low, high)}{doubt})"

@@ -48,9 +48,13 @@ pub type Support = Vec<bool>;
 
 impl Data {
     pub fn new(sample: &Sample, settings: &Settings) -> Result<Self> {
-        let sample = sample.without_zero_weights();
+        Self::prepare(&sample.without_zero_weights(), settings, true)
+    }
+
+    fn prepare(sample: &Sample, settings: &Settings, centre: bool) -> Result<Self> {
         let constant = sample.design.constant_columns();
-        let (design, scaling) = sample.design.standardized(constant.clone());
+        let (design, scaling) =
+            (sample.design).standardized(if centre { constant.clone() } else { 0..0 });
         let (size, total) = (sample.effective_size(), sample.total_weight());
         let mut given = sample.with_design(design);
         if let Some(weights) = sample.weights().filter(|_| !sample.frequency) {
@@ -74,14 +78,15 @@ impl Data {
                 }
             }));
         }
-        let fixed = positions(
-            &parts
-                .iter()
-                .map(|&part| part == Part::Fixed)
-                .collect::<Vec<_>>(),
-        );
+        let fixed: Vec<usize> = (0..parts.len())
+            .filter(|&j| parts[j] == Part::Fixed)
+            .collect();
         for aliased in positions(&aliased_columns(&submatrix(&gram, &fixed))?) {
             parts[fixed[aliased]] = Part::Excluded;
+        }
+        // Centring moves part of each slope into the constant, so all of its columns must be there.
+        if parts[scaling.constant.clone()].contains(&Part::Excluded) {
+            return Self::prepare(sample, settings, false);
         }
         let mut signs = settings.column_signs(&given.design);
         signs[constant].fill(0);

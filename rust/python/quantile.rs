@@ -80,6 +80,7 @@ fn quantile_fit(
         .collect();
     let start = start.as_ref().map(to_vec);
     compute(py, || {
+        let sample = &sample.without_zero_weights();
         let constant = &costs[sample.design.constant_columns()];
         let options = Options {
             method,

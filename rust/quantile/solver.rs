@@ -84,6 +84,10 @@ impl Solver {
         require(costs.len() == columns && costs.iter().all(usable), || {
             format!("the penalty needs {columns} numbers, none of them negative")
         })?;
+        let constant = &costs[standard.scaling.constant.clone()];
+        require(constant.iter().all(|&cost| cost == Cost::FREE), || {
+            "a centred solver cannot put a cost on the constant".into()
+        })?;
         let start =
             start.filter(|coef| coef.len() == columns && coef.iter().all(|x| x.is_finite()));
         let mut start = start.map(|coef| standard.coef_from_given(coef));

@@ -121,7 +121,8 @@ impl<'a> Simplex<'a> {
                 }
                 // Only collinear columns with one-sided costs leave the optima without a least one.
                 Some(next) if whole && !pinned && next.descent <= next.flat => break_ties = false,
-                Some(_) if fresh || !whole => return Ok(Outcome::Unbounded),
+                // With all rows the loss is bounded, so there an endless descent is rounding.
+                Some(_) if !whole => return Ok(Outcome::Unbounded),
                 None if fresh => return Ok(Outcome::Optimal(self.into_point(duals))),
                 _ => {
                     if self.setbacks > 0 {

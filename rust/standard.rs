@@ -28,30 +28,24 @@ pub struct Standard {
 
 /// A response's median and usual distance from it, judged on some rows and blind to outliers.
 pub fn centre_and_size(response: &[f64], centre: bool) -> (f64, f64) {
-    let median = |values: &mut [f64]| {
-        *values
-            .select_nth_unstable_by(values.len() / 2, f64::total_cmp)
-            .1
+    let quartile = |mut values: Vec<f64>, which: usize| {
+        let rank = values.len().checked_sub(1)? * which / 4;
+        Some(*values.select_nth_unstable_by(rank, f64::total_cmp).1)
     };
-    let mut probe = gather(response, &hash::scattered(response.len(), 500));
-    let shift = if centre { median(&mut probe) } else { 0.0 };
+    let probe = gather(response, &hash::scattered(response.len(), 500));
+    let shift = quartile(probe.clone(), 2).filter(|_| centre).unwrap_or(0.0);
     let distances = |values: &[f64]| -> Vec<f64> {
         let distances = values.iter().map(|y| (y - shift).abs());
-        distances.filter(|&distance| distance > 0.0).collect()
+        distances
+            .filter(|&distance| distance > 2.0 * f64::EPSILON * shift.abs())
+            .collect()
     };
     let mut apart = distances(&probe);
     if apart.len() < 10 {
         apart = distances(response);
     }
-    match apart.len() {
-        0 => (shift, 0.0),
-        len => (
-            shift,
-            *apart
-                .select_nth_unstable_by((len - 1) / 2, f64::total_cmp)
-                .1,
-        ),
-    }
+    // The upper quartile, since the smallest distances may be nothing but rounding.
+    (shift, quartile(apart, 3).unwrap_or(0.0))
 }
 
 impl Standard {

@@ -29,7 +29,7 @@ def problem():
     return X.set_axis(X.index // 2), 3 * (codes >= 2) + x + random.normal(size=600)
 
 
-@pytest.mark.filterwarnings("ignore:.* has no levels to merge", "ignore:y has only two values")
+@pytest.mark.filterwarnings("ignore:.* has no levels to merge")
 @pytest.mark.parametrize(
     "estimator",
     [
@@ -108,13 +108,6 @@ def test_polars_and_a_classifier(problem):
     outcome = np.where(y > 1.5, "yes", "no")
     assert pipeline.fit(table, outcome).score(table, outcome) > 0.8
     assert pipeline[0].groups_ == {"school": GROUPS}
-
-
-def test_two_values_warn_and_get_their_quantiles_as_recorded(problem):
-    X, y = problem
-    with pytest.warns(UserWarning, match="only two values"):
-        model = FusedRegressor().fit(X[["school"]], 1.0 * (y > 1.5))
-    assert set(model.predict(X[["school"]])) == {0, 1}
 
 
 def test_nothing_to_merge_warns(problem):

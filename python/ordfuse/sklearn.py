@@ -81,19 +81,7 @@ class _Merging(BaseEstimator):  # type: ignore[misc]
             or any(options[name] for name in _BY_COLUMN)
             or self.penalize == "all"
         )
-        response = self._response(y)
-        formula = f"{_add_column(table, 'y', response)} ~ ."
-        # `fuse` refuses this, but an estimator must take any numbers.
-        if (
-            merges
-            and (self.loss, self.ties) == ("quantile", "spread")
-            and len(np.unique(response)) == 2
-        ):
-            warnings.warn(
-                "y has only two values, so its quantiles say little. Choose another loss.",
-                stacklevel=2,
-            )
-            options["ties"] = "exact"
+        formula = f"{_add_column(table, 'y', self._response(y))} ~ ."
         weighting = {}
         if sample_weight is not None:
             weights = check_array(sample_weight, ensure_2d=False, input_name="sample_weight")

@@ -3,6 +3,7 @@
 use super::collapse::Keys;
 use crate::hash::{bits, mix};
 use crate::sample::Sample;
+use crate::standard::centre_and_size;
 
 /// A response is tied when at least this share of the rows repeat another row's value.
 const TIED_SHARE: f64 = 0.05;
@@ -28,11 +29,17 @@ impl Grid {
         }
         values.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let mut rank_of_id = vec![0; values.len()];
-        for (rank, &(_, id)) in values.iter().enumerate() {
-            rank_of_id[id] = rank as u32;
+        // Differences of rounded readings, such as 0.3 - 0.1 and 0.5 - 0.3, tie but for rounding.
+        let rounding = 1e-11 * centre_and_size(response, true).1;
+        let mut distinct: Vec<f64> = Vec::new();
+        for (value, id) in values {
+            if distinct.last().is_none_or(|last| value - last > rounding) {
+                distinct.push(value);
+            }
+            rank_of_id[id] = distinct.len() as u32 - 1;
         }
         Self {
-            values: values.into_iter().map(|pair| pair.0).collect(),
+            values: distinct,
             rank_of_row: ids.iter().map(|&id| rank_of_id[id as usize]).collect(),
         }
     }

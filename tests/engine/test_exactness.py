@@ -5,7 +5,7 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from problems import random_problem
 
@@ -20,6 +20,10 @@ def close(expected, problem):
 
 @settings(max_examples=400, deadline=None, derandomize=True, database=None)
 @given(st.integers(0, 2**32))
+@example(3_467)  # more columns than rows, after a small pivot
+@example(34_636)  # responses that differ by rounding alone
+@example(34_979)  # collinear columns with one-sided costs
+@example(47_500)  # a penalised column that is constant on the rows with weight
 def test_both_solvers_reach_the_objective_of_highs(seed):
     problem = random_problem(seed)
     least = problem.highs()

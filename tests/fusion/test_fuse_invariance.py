@@ -136,3 +136,15 @@ def test_the_python_thread_that_runs_the_fit():
     with ThreadPoolExecutor(3) as pool:
         summaries = list(pool.map(lambda table: str(fuse(table)), tables))
     assert summaries == [str(fuse(table)) for table in tables]
+
+
+def test_a_difference_of_rounded_readings_is_as_tied_as_the_readings():
+    rng = np.random.default_rng(0)
+    level = rng.integers(0, 5, 4_000)
+    before = rng.integers(500, 900, 4_000)
+    change = np.round(0.6 * (level >= 2) + rng.normal(size=4_000))
+    table = {"g": level, "clean": change / 10, "computed": (before + change) / 10 - before / 10}
+    clean, computed = (ordfuse.fuse(f"{y} ~ g", table, ordinal=["g"]) for y in list(table)[1:])
+    assert computed.groups == clean.groups == {"g": [[0, 1], [2, 3, 4]]}
+    np.testing.assert_allclose(computed.coef, clean.coef, atol=1e-3)
+    np.testing.assert_allclose(computed.unmerged.se, clean.unmerged.se, rtol=0.05)

@@ -35,7 +35,10 @@ _CRITERIA = {
 def point_mass(fit: FusedFit) -> list[str]:
     """Why no effect can show, if one value holds the quantile everywhere."""
     mass = fit.choice.point_mass
-    return [] if mass is None else [point_mass_note(fit.spec.response, *mass)]
+    if mass is None:
+        return []
+    advice = "To model whether it has that value, use a yes-or-no response with loss='logistic'."
+    return [f"{point_mass_note(fit.spec.response, *mass)} {advice}"]
 
 
 def undecided_merges(fit: FusedFit) -> list[str]:

@@ -108,9 +108,6 @@ def fuse(  # type: ignore[misc]  # the overloads differ only in tau, and leave t
         merge_nominal=settings.merge_nominal,
         binary=loss == "logistic",
     )
-    if loss == "quantile" and ties == "spread":
-        settings.for_engine(frame.spec)  # a model with nothing to merge is told that first
-        _refuse_two_values(frame)
     fits = _fit_each(frame, [replace(settings, tau=each) for each in taus])
     return FusedQuantiles(fits) if several else fits[0]
 
@@ -120,20 +117,14 @@ def fuse_frame(frame: ModelFrame, settings: Settings) -> FusedFit:
     return _fit_each(frame, [replace(settings, share_groups=False)])[0]
 
 
-def _refuse_two_values(frame: ModelFrame) -> None:
-    """Interpolated quantiles of a yes-or-no response look like risk differences, and are not."""
-    response = frame.response
-    if len(np.unique(response[:100])) > 2 or len(values := np.unique(response)) != 2:
-        return
-    if _core.quantile_fit(frame.sample, 0.5).loss > 1e-9 * np.ptp(values):  # not a perfect fit
-        raise OrdfuseError(
-            f"{frame.spec.response} has only two values, so its quantiles say little. Use "
-            "loss='logistic' for odds ratios, or loss='squared' for differences in its mean. "
-            "ties='exact' fits its quantiles as recorded."
-        )
+def _has_two_values(response: Floats) -> bool:
+    return len(np.unique(response[:100])) <= 2 and len(np.unique(response)) == 2
 
 
 def _fit_each(frame: ModelFrame, quantiles: list[Settings]) -> list[FusedFit]:
+    if quantiles[0].loss == "quantile" and _has_two_values(frame.response):
+        # Interpolated quantiles of a yes-or-no response would pass for risk differences.
+        quantiles = [replace(settings, ties="exact") for settings in quantiles]
     engines = [settings.for_engine(frame.spec) for settings in quantiles]
     first = quantiles[0]
     rows = (

@@ -33,10 +33,11 @@ pub struct Sample {
 impl Sample {
     pub fn new(
         design: Design,
-        response: Vec<f64>,
+        response: impl Into<Arc<Vec<f64>>>,
         weights: Option<Vec<f64>>,
         frequency: bool,
     ) -> Result<Self> {
+        let response = response.into();
         require(design.rows() > 0, || "there are no rows to fit".into())?;
         require_finite(&response, design.rows(), "the response")?;
         if let Some(weights) = &weights {
@@ -48,7 +49,7 @@ impl Sample {
         }
         Ok(Self {
             design,
-            response: Arc::new(response),
+            response,
             weights: weights.map(Arc::new),
             frequency,
         })

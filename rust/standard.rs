@@ -57,8 +57,9 @@ impl Standard {
         };
         let (design, scaling) = given.design.standardized(constant.clone());
         let (response_shift, size) = centre_and_size(&given.response, !constant.is_empty());
-        // The second bound keeps the wildest response finite when it is squared.
-        let response_scale = unit_scale(size.max(1e-100 * largest_magnitude(&given.response)));
+        // A response that varies is kept finite when squared; one that does not is its own size.
+        let least_share = if size > 0.0 { 1e-100 } else { 1.0 };
+        let response_scale = unit_scale(size.max(least_share * largest_magnitude(&given.response)));
         let weight_scale = unit_scale(given.total_weight() / given.rows() as f64);
         let response = (given.response.iter()).map(|y| (y - response_shift) * response_scale);
         let scaled = |weights: &[f64]| weights.iter().map(|weight| weight * weight_scale).collect();

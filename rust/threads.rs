@@ -18,6 +18,8 @@ pub const CHUNK: usize = 8192;
 const WORTH_SHARING: usize = 100_000;
 /// The passes are bound by memory, so more threads than this only add start-up time.
 const DEFAULT_THREADS: usize = 8;
+/// A fit of more rows than this keeps every thread busy by itself.
+const LARGE_FIT: usize = 500_000;
 
 thread_local! {
     static STOP: OnceCell<Arc<AtomicBool>> = const { OnceCell::new() };
@@ -82,13 +84,15 @@ pub fn map<I: Send, T: Send>(
     }
 }
 
-/// Runs whole fits side by side, each on one thread, so that no more are in memory than threads.
+/// Runs whole fits of `rows` rows: small ones side by side, each on one thread, and large ones in
+/// turn, so that memory does not grow with the number of threads.
 pub fn map_whole<I: Send, T: Send>(
     items: impl IntoIterator<Item = I>,
+    rows: usize,
     task: impl Fn(I) -> Result<T> + Sync + Send,
 ) -> Result<Vec<T>> {
     let items: Vec<I> = items.into_iter().collect();
-    if items.len() == 1 {
+    if items.len() == 1 || rows > LARGE_FIT {
         return items.into_iter().map(task).collect();
     }
     let alone = |item| {

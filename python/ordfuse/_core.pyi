@@ -13,7 +13,7 @@ _Check: TypeAlias = tuple[float, int, float]  # statistic, degrees of freedom, s
 MAX_COLUMNS: int
 
 def shared_copy(values: _Floats) -> _Floats:
-    """A read-only copy that `Term.numeric` need not copy again."""
+    """A read-only copy that `Term.numeric` and `Sample` need not copy again."""
 
 @final
 class Term:

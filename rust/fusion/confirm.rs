@@ -35,7 +35,7 @@ pub fn confirm(task: &Task, mut model: Model) -> Result<Model> {
         let inverse = cholesky(submatrix(&data.gram, &used))?.inverse();
         let meat = submatrix(&squares, &used);
         let steps = used.iter().enumerate().filter(|&(_, &j)| model.support[j]);
-        let failures = threads::map_whole(steps, |(i, &step)| {
+        let failures = threads::map_whole(steps, data.working.rows(), |(i, &step)| {
             let direction = inverse.col_as_slice(i);
             let spread = dot(direction, &matrix_times(&meat, direction)) / direction[i].powi(2);
             let variance = task.calibration.variance * spread;

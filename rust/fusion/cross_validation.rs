@@ -39,7 +39,7 @@ pub fn curve(task: &Task, sample: &Sample) -> Result<Curve> {
     if !task.pilot.penalized {
         lams.push(0.0);
     }
-    let by_fold = threads::map_whole(0..FOLDS, |fold| {
+    let by_fold = threads::map_whole(0..FOLDS, sample.rows(), |fold| {
         held_out_losses(task, &sample, folds.held_out(&sample, fold), &lams)
     })?;
     let reached = by_fold.iter().map(Vec::len).min().unwrap_or(0);

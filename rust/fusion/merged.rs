@@ -2,13 +2,15 @@
 
 use faer::linalg::solvers::DenseSolveCore;
 
+use super::choice::Choice;
 use super::data::{Data, Part};
 use super::loss::{self, Estimate};
-use super::settings::{LossKind, Role, Settings};
+use super::settings::{LossKind, Penalty, Role, Settings};
+use super::task::Task;
 use crate::Result;
 use crate::design::Grouping;
 use crate::error::require;
-use crate::linalg::{cholesky, positions, submatrix};
+use crate::linalg::{cholesky, gather, positions, submatrix};
 use crate::quantile::{TiedValue, Ties};
 use crate::sample::Sample;
 
@@ -29,6 +31,46 @@ pub struct Merged {
     pub interpolated: bool,
     /// A tied value that is the fitted quantile of every row.
     pub point_mass: Option<TiedValue>,
+}
+
+impl Merged {
+    pub(super) fn of_choice(sample: &Sample, task: &Task, choice: &Choice) -> Result<Self> {
+        let (data, settings) = (&task.data, &task.data.settings);
+        let ridge = settings.penalty == Penalty::Ridge;
+        let support = if ridge {
+            &vec![true; data.columns()]
+        } else {
+            &choice.support
+        };
+        let (groupings, kept) = (task.groupings(support), positions(&task.kept(support)));
+        let coef = gather(&data.scaling.to_given(&choice.coef), &kept);
+        // The selection's own fit serves unless it was penalised, or had other codes or responses.
+        let tied = || settings.loss == LossKind::Quantile && Ties::of(&data.given).is_some();
+        if !ridge
+            && (settings.lam.is_some()
+                || !task.orders.is_empty()
+                || data.response_changed()
+                || tied())
+        {
+            return refit(
+                sample,
+                settings,
+                groupings,
+                task.orders.is_empty().then_some(&coef),
+            );
+        }
+        Ok(Self {
+            sample: sample.with_design(sample.design.regroup(&groupings)),
+            aliased: kept
+                .iter()
+                .map(|&j| data.parts[j] == Part::Excluded)
+                .collect(),
+            groupings,
+            coef,
+            interpolated: false,
+            point_mass: None,
+        })
+    }
 }
 
 /// Fits given groups. `start` is in the units of the given columns.

@@ -27,7 +27,6 @@ pub use settings::{LossKind, Penalty, Role, Select, Settings};
 
 use crate::Result;
 use crate::error::require;
-use crate::linalg::{gather, positions};
 use crate::sample::Sample;
 use choice::Choice;
 use criterion::count;
@@ -68,26 +67,7 @@ pub fn fuse(sample: &Sample, settings: &Settings) -> Result<Fusion> {
     settings.check(&sample.design)?;
     let task = Task::new(sample, settings)?;
     let choice = choice::choose(&task, sample)?;
-    let coef = task.data.scaling.to_given(&choice.coef);
-    let merged = if settings.penalty == Penalty::Ridge {
-        Merged {
-            groupings: sample.design.groupings(&vec![true; coef.len()]),
-            sample: sample.clone(),
-            aliased: task
-                .data
-                .parts
-                .iter()
-                .map(|&part| part == data::Part::Excluded)
-                .collect(),
-            coef,
-            interpolated: false,
-            point_mass: None,
-        }
-    } else {
-        let start = gather(&coef, &positions(&task.kept(&choice.support)));
-        let start = task.orders.is_empty().then_some(&start[..]);
-        refit(sample, settings, task.groupings(&choice.support), start)?
-    };
+    let merged = Merged::of_choice(sample, &task, &choice)?;
     Ok(Fusion {
         merged,
         sample: sample.clone(),

@@ -28,7 +28,9 @@ pub fn polish(task: &Task, criterion: &Criterion, mut model: Model) -> Result<Mo
         moves.retain(|support| !tried.contains(support));
         for batch in moves.chunks(BATCH) {
             tried.extend(batch.iter().cloned());
-            let refits = threads::map_whole(batch, |support| task.refit(support, &model.estimate))?;
+            let refits = threads::map_whole(batch, task.data.working.rows(), |support| {
+                task.refit(support, &model.estimate)
+            })?;
             let best = refits
                 .into_iter()
                 .min_by(|a, b| score(a).total_cmp(&score(b)));

@@ -78,7 +78,7 @@ pub fn best_on_path(task: &Task) -> Result<Stop> {
     let bar = shortlist[0].score + task.criterion.step_price;
     shortlist.retain(|stretch| stretch.score <= bar);
     shortlist.truncate(SHORTLIST);
-    let candidates = threads::map_whole(shortlist, |stretch| {
+    let candidates = threads::map_whole(shortlist, task.data.working.rows(), |stretch| {
         let middle = &stretch.fits[stretch.fits.len() / 2];
         path::stop_at(task, middle.lam, Some(&middle.estimate.coef), None)
     })?;
@@ -94,7 +94,11 @@ pub fn best_on_path(task: &Task) -> Result<Stop> {
                 Some(&best.model),
             )
         };
-        let next = least(threads::map_whole(&ratios, neighbour)?);
+        let next = least(threads::map_whole(
+            &ratios,
+            task.data.working.rows(),
+            neighbour,
+        )?);
         if next.score >= best.score {
             return Ok(best);
         }

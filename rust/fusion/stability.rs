@@ -22,7 +22,7 @@ pub fn stability(
     seed: u64,
 ) -> Result<Vec<i64>> {
     let sample = sample.without_zero_weights();
-    let chosen = threads::map_whole(draws, |draw| {
+    let chosen = threads::map_whole(draws, sample.rows(), |draw| {
         let resampled = resample(
             &sample,
             &mut Pcg64Mcg::seed_from_u64(mix(seed) ^ draw as u64),

@@ -87,7 +87,7 @@ impl PySample {
         let (design, weights) = (design.0.clone(), weights.as_ref().map(to_vec));
         Ok(Self(Sample::new(
             design,
-            to_vec(&response),
+            to_shared(&response)?,
             weights,
             frequency,
         )?))

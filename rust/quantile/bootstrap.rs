@@ -78,7 +78,7 @@ pub fn bootstrap(
     let resampler = Resampler::new(sample, clusters, seed);
     let solver = Solver::keeping_rows(&resampler.sample)?;
     let centre = solver.fit(tau, None)?.coef;
-    let fits = threads::map_whole(0..draws, |draw| {
+    let fits = threads::map_whole(0..draws, sample.rows(), |draw| {
         let fit = solver
             .reweighted(resampler.factors(draw))
             .fit(tau, Some(&centre))?;

@@ -56,6 +56,11 @@ impl Solver {
         solver
     }
 
+    /// The number of rows left after collapsing.
+    pub fn rows(&self) -> usize {
+        self.standard.sample.rows()
+    }
+
     fn uncertainty(&self) -> &[f64] {
         // Not `get_or_init`: a thread that waited there could be the one its filler waits for.
         if self.uncertainty.get().is_none() {

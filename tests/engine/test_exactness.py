@@ -24,6 +24,7 @@ def close(expected, problem):
 @example(34_636)  # responses that differ by rounding alone
 @example(34_979)  # collinear columns with one-sided costs
 @example(47_500)  # a penalised column that is constant on the rows with weight
+@example(132_784)  # a response that is constant but for rounding
 def test_both_solvers_reach_the_objective_of_highs(seed):
     problem = random_problem(seed)
     least = problem.highs()

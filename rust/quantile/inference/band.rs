@@ -64,7 +64,9 @@ impl Inference {
             // τ + (1/2 − τ)·p/n. So the fits aim further out.
             let aim = (tail - leverage / 2.0) / (1.0 - leverage);
             let outer = (tail >= ROWS_BEYOND * leverage)
-                .then(|| threads::map_whole([aim, 1.0 - aim], |tau| exact.fit(tau, None)))
+                .then(|| {
+                    threads::map_whole([aim, 1.0 - aim], exact.rows(), |tau| exact.fit(tau, None))
+                })
                 .transpose()?;
             Ok(Some(Band {
                 outer: outer.map(|fits| [0, 1].map(|side| self.widen(&fits[side].coef))),

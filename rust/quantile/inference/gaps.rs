@@ -12,7 +12,9 @@ pub const FLOOR: f64 = 0.1;
 ///
 /// A `start` must be near both: from afar it is slower than none.
 pub fn difference(solver: &Solver, tau: f64, h: f64, start: Option<&[f64]>) -> Result<Vec<f64>> {
-    let fits = threads::map_whole([tau - h, tau + h], |tau| solver.fit(tau, start))?;
+    let fits = threads::map_whole([tau - h, tau + h], solver.rows(), |tau| {
+        solver.fit(tau, start)
+    })?;
     let pairs = fits[1].coef.iter().zip(&fits[0].coef);
     Ok(pairs.map(|(high, low)| high - low).collect())
 }

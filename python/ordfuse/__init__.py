@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from importlib import import_module
+from threading import RLock
 from typing import TYPE_CHECKING, Any
 
 from ordfuse.errors import OrdfuseError
@@ -21,6 +22,9 @@ _EXPORTS = {
     "load": "ordfuse.saving",
     "sklearn": "ordfuse.sklearn",
 }
+
+# Two threads that enter one package by different modules can each see it half imported.
+_IMPORTING = RLock()
 
 __all__ = ["OrdfuseError", *_EXPORTS]
 __all__.remove("sklearn")  # `import *` must work without scikit-learn
@@ -44,7 +48,8 @@ def __getattr__(name: str) -> Any:
         return version("ordfuse")
     if name not in _EXPORTS:
         raise AttributeError(f"module 'ordfuse' has no attribute {name!r}")
-    module = import_module(_EXPORTS[name])
+    with _IMPORTING:
+        module = import_module(_EXPORTS[name])
     value = globals()[name] = (
         module if module.__name__ == f"ordfuse.{name}" else getattr(module, name)
     )

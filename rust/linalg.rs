@@ -101,6 +101,31 @@ pub fn scatter(values: &[f64], at: &[usize], len: usize) -> Vec<f64> {
     full
 }
 
+/// The index of the least item by which the weights add up to `needed`, or else of the greatest.
+///
+/// Moves the lesser items in front of it, in linear time.
+pub fn select_by_weight<T>(
+    items: &mut [T],
+    mut needed: f64,
+    value_and_weight: impl Fn(&T) -> (f64, f64),
+) -> usize {
+    let value = |item: &T| value_and_weight(item).0;
+    let weight = |item: &T| value_and_weight(item).1;
+    let (mut low, mut high) = (0, items.len());
+    while high - low > 1 {
+        let half = (high - low) / 2;
+        items[low..high].select_nth_unstable_by(half, |a, b| value(a).total_cmp(&value(b)));
+        let lesser: f64 = items[low..low + half].iter().map(weight).sum();
+        if lesser >= needed {
+            high = low + half;
+        } else {
+            needed -= lesser;
+            low += half;
+        }
+    }
+    low
+}
+
 /// The power of two that brings `magnitude` near 1. Scaling by it rounds nothing.
 pub fn unit_scale(magnitude: f64) -> f64 {
     if magnitude > 0.0 && magnitude.is_finite() {

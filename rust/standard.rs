@@ -48,6 +48,11 @@ pub fn centre_and_size(response: &[f64], centre: bool) -> (f64, f64) {
     (shift, quartile(apart, 3).unwrap_or(0.0))
 }
 
+/// The largest residual that is only rounding, given a result of [`centre_and_size`].
+pub fn residual_rounding(centre: f64, size: f64) -> f64 {
+    1e-10 * size + 1e-14 * centre.abs()
+}
+
 impl Standard {
     /// Weights must be positive. `centre` needs the columns that make a constant to stay free.
     pub fn new(given: &Sample, centre: bool) -> Result<Self> {

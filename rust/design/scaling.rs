@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use faer::Mat;
-
 use super::{Coding, Design, Numbers};
 use crate::linalg::{sum_pairs, unit_scale};
 use crate::{threads, vectorized};
@@ -39,18 +37,6 @@ impl Scaling {
             *coef += offset;
         }
         standard
-    }
-
-    /// The covariance of standardised coefficients as that of the given ones.
-    pub fn covariance_to_given(&self, standard: &Mat<f64>) -> Mat<f64> {
-        let one_side = |mut matrix: Mat<f64>| {
-            for j in 0..matrix.ncols() {
-                let column = self.to_given(matrix.col_as_slice(j));
-                matrix.col_as_slice_mut(j).copy_from_slice(&column);
-            }
-            matrix
-        };
-        one_side(one_side(standard.clone()).transpose().to_owned())
     }
 }
 

@@ -66,22 +66,6 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Median regression with the adaptive penalty, chosen by the extended BIC.
-    pub fn new(roles: Vec<Role>) -> Self {
-        Self {
-            signs: vec![0; roles.len()],
-            roles,
-            loss: LossKind::Quantile,
-            tau: 0.5,
-            penalty: Penalty::Adaptive,
-            select: Select::Ebic,
-            lam: None,
-            penalty_weights: None,
-            spread_ties: true,
-            seed: 0,
-        }
-    }
-
     pub fn check_method(&self) -> Result<()> {
         require_quantile(self.tau)?;
         let (ridge, subset) = (

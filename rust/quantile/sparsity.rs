@@ -2,29 +2,14 @@
 
 use statrs::distribution::{Continuous, ContinuousCDF, Normal};
 
+use crate::linalg::select_by_weight;
+
 /// Hall and Sheather's bandwidth, in probability, for 95% intervals from `size` rows.
 pub fn hall_sheather(tau: f64, size: f64) -> f64 {
     let normal = Normal::standard();
     let x = normal.inverse_cdf(tau);
     let shape = 1.5 * normal.pdf(x).powi(2) / (2.0 * x * x + 1.0);
     (normal.inverse_cdf(0.975).powi(2) * shape / size).cbrt()
-}
-
-/// The least value at or below which lies at least `weight`. Reorders the `(value, weight)` pairs.
-fn weighted_quantile(mut pairs: &mut [(f64, f64)], mut weight: f64) -> f64 {
-    while pairs.len() > 1 {
-        let half = pairs.len() / 2;
-        pairs.select_nth_unstable_by(half, |a, b| a.0.total_cmp(&b.0));
-        let (below, above) = pairs.split_at_mut(half);
-        let below_weight: f64 = below.iter().map(|pair| pair.1).sum();
-        if below_weight >= weight {
-            pairs = below;
-        } else {
-            weight -= below_weight;
-            pairs = above;
-        }
-    }
-    pairs[0].0
 }
 
 /// A difference quotient of `(residual, weight)` pairs around the fit, from `size` rows in effect.
@@ -41,7 +26,10 @@ pub fn sparsity(residuals: &mut [(f64, f64)], tau: f64, size: f64) -> Option<f64
             (tau + bandwidth).min(1.0 - margin),
         );
         // The nudge keeps rounding from deciding between two rows when the weights are equal.
-        let mut at = |share: f64| weighted_quantile(residuals, share * total * (1.0 - 1e-10));
+        let mut at = |share: f64| {
+            let index = select_by_weight(residuals, share * total * (1.0 - 1e-10), |&pair| pair);
+            residuals[index].0
+        };
         let width = at(high) - at(low);
         if width > 0.0 {
             return Some(width / (high - low));

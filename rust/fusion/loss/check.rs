@@ -9,7 +9,7 @@ use crate::Result;
 use crate::cost::Cost;
 use crate::quantile::{Options, Solver, TiedValue, Ties, sparsity};
 use crate::sample::Sample;
-use crate::standard::centre_and_size;
+use crate::standard::{centre_and_size, residual_rounding};
 
 /// The sparsity needs about this many rows.
 const ENOUGH_ROWS: f64 = 30.0;
@@ -36,7 +36,7 @@ impl Check {
     fn sparsity(&self, coef: &[f64]) -> f64 {
         let (sample, fitted) = (&self.sample, self.sample.design.times(coef));
         let (centre, size) = centre_and_size(&sample.response, true);
-        let rounding = 1e-10 * size + 1e-14 * centre.abs();
+        let rounding = residual_rounding(centre, size);
         let off_mass = |value: f64| !self.masses.iter().any(|mass| mass.holds(value));
         // A fit on a point mass says nothing of the spread. If all of it is there, the responses
         // off the mass give a scale beside which no difference within the mass counts.

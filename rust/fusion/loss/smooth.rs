@@ -10,7 +10,7 @@ use crate::error::require;
 use crate::fusion::settings::LossKind;
 use crate::linalg::{add_scaled, largest_magnitude, sum};
 use crate::sample::Sample;
-use crate::standard::centre_and_size;
+use crate::standard::{centre_and_size, residual_rounding};
 use crate::{Error, Result, threads};
 
 const MAX_ITERATIONS: usize = 200;
@@ -42,7 +42,7 @@ impl Smooth {
         let rounding = if logistic {
             1e-6
         } else {
-            1e-10 * size + 1e-14 * centre.abs()
+            residual_rounding(centre, size)
         };
         Ok(Self {
             floor: (sample.total_weight() * rounding * rounding).max(1e-300),

@@ -1,5 +1,7 @@
 //! The lowest point of the loss along a line: a weighted quantile of the places where rows cross it.
 
+use crate::linalg::select_by_weight;
+
 /// A row whose residual reaches zero along the line.
 #[derive(Debug, Clone, Copy)]
 pub struct Crossing {
@@ -16,18 +18,8 @@ pub fn total_gain(crossings: &[Crossing]) -> f64 {
 /// Finds the nearest crossing by which the gains add up to `needed`, or else the last.
 ///
 /// Returns its index, having moved the nearer crossings in front of it. Takes linear time.
-pub fn stop(crossings: &mut [Crossing], mut needed: f64) -> usize {
-    let (mut low, mut high) = (0, crossings.len());
-    while high - low > 1 {
-        let half = (high - low) / 2;
-        crossings[low..high].select_nth_unstable_by(half, |a, b| a.distance.total_cmp(&b.distance));
-        let nearer = total_gain(&crossings[low..low + half]);
-        if nearer >= needed {
-            high = low + half;
-        } else {
-            needed -= nearer;
-            low += half;
-        }
-    }
-    low
+pub fn stop(crossings: &mut [Crossing], needed: f64) -> usize {
+    select_by_weight(crossings, needed, |crossing| {
+        (crossing.distance, crossing.gain)
+    })
 }

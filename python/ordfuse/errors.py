@@ -1,5 +1,51 @@
-"""The one exception that ordfuse raises on purpose."""
+"""The one exception that ordfuse raises on purpose, and the wording that its messages share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Mention:
+    """An option named in a message, perhaps with a value, which each front end spells its way."""
+
+    option: str
+    value: object = None
+
+    def __str__(self) -> str:
+        return self.option if self.value is None else f"{self.option}={self.value!r}"
 
 
 class OrdfuseError(ValueError):
-    """Input that ordfuse cannot use, or a result that it cannot vouch for."""
+    """Input that ordfuse cannot use, or a result that it cannot vouch for.
+
+    The message is made of the arguments, which are texts and mentions of options.
+    """
+
+    @property
+    def option(self) -> str | None:
+        """The first option that the message names."""
+        return next((part.option for part in self.args if isinstance(part, Mention)), None)
+
+    def spelled(self, spell: Callable[[Mention], str]) -> str:
+        """The message, with its options in another language."""
+        return "".join(spell(part) if isinstance(part, Mention) else part for part in self.args)
+
+    def __str__(self) -> str:
+        return self.spelled(str)
+
+
+def listing(values: Sequence[object], most: int = 8) -> str:
+    """The first few values, quoted."""
+    shown = ", ".join(map(repr, values[:most]))
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or "" if none is near."""
+    from difflib import get_close_matches
+
+    folded = {candidate.casefold(): candidate for candidate in known}
+    nearest = get_close_matches(name.casefold(), folded, n=1)
+    return f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 import ordfuse
+from ordfuse.checks import choose
 from ordfuse.errors import OrdfuseError
 from ordfuse.fusion import FusedFit
-from ordfuse.model.options import choose
 from ordfuse.model.table import Table
 
 try:

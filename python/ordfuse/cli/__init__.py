@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from ordfuse.cli.options import in_command_line_terms
+from ordfuse.cli.options import spell
 from ordfuse.cli.parser import parse
 from ordfuse.errors import OrdfuseError
 
@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         status = COMMANDS[given.pop("command")](given)
         sys.stdout.flush()
     except OrdfuseError as error:
-        print(f"ordfuse: {printable(in_command_line_terms(str(error)))}", file=sys.stderr)
+        print(f"ordfuse: {printable(error.spelled(spell))}", file=sys.stderr)
         return 1
     except MemoryError:
         print("ordfuse: There is not enough memory for this table and model.", file=sys.stderr)

@@ -124,16 +124,13 @@ def predict(given: Given) -> int:
 def crosscheck(given: Given) -> int:
     outputs = Outputs(given, given["file"])
     table = inputs.table_for_formula(given)
-    merges = given.keys() & {*options.LEVELS, *options.FUSING} or any(
+    of_fuse_alone = options.of_call("fuse").keys() - options.of_call("rq")
+    merges = given.keys() & {"ordinal", "bins", *of_fuse_alone} or any(
         inputs.is_ordered(column) for _, column in table.items()
     )
     model = given.pop("model", "fuse" if merges else "rq")
-    foreign = {
-        "fuse": options.SOLVER,
-        "rq": options.FUSING,
-        "ols": options.SOLVER | options.FUSING | options.QUANTILE | options.SEED,
-    }[model]
-    if wrong := [options.flag(name) for name in given if name in foreign]:
+    known = {"formula", *options.of_call(model)}
+    if wrong := [options.flag(name) for name in given if name not in known]:
         raise OrdfuseError(f"{wrong[0]} does not go with --model {model}.")
     result = ordfuse.crosscheck(getattr(ordfuse, model)(data=table, **given))
     outputs.deliver(result, lambda: {"ok": result.ok, "table": result.table})

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordfuse.cli.options import READING
-from ordfuse.errors import OrdfuseError
-from ordfuse.files.reading import Order, ReadOptions, Request, read_table
+from ordfuse.errors import OrdfuseError, suggestion
+from ordfuse.files.reading import Order, Request, read_table
 from ordfuse.model import ModelSpec
 from ordfuse.model.formula import parse_formula
-from ordfuse.model.options import suggestion
 from ordfuse.model.variables import Factor
+from ordfuse.options import ReadOptions, declared
 
 Given = dict[str, Any]
 
@@ -59,7 +58,8 @@ def table_to_predict(given: Given, spec: ModelSpec) -> pd.DataFrame:
 
 
 def _read(given: Given, request: Request) -> pd.DataFrame:
-    options = ReadOptions(**{name: given.pop(name) for name in READING if name in given})
+    named = [name for name in declared(ReadOptions) if name in given]
+    options = ReadOptions(**{name: given.pop(name) for name in named})
     table = read_table(given.pop("file"), options, request)
     for name, order in list(given.get("ordinal", {}).items()):
         # Value labels arrive in the order of their codes, which the labels alone do not tell.

@@ -3,7 +3,7 @@
 import argparse
 import re
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import ordfuse
@@ -14,7 +14,53 @@ _ARGUMENTS = {
     "formula": 'such as "sbp ~ education + age"',
     "model": "a model written by --save",
 }
-_MODEL = options.LEVELS | options.WEIGHTS
+# Each command's purpose, its arguments and its examples.
+_COMMANDS = {
+    "demo": (
+        "merge education, income, age and BMI levels in a blood-pressure survey",
+        "",
+        "ordfuse demo",
+        "ordfuse demo --report report.html --data survey.csv",
+    ),
+    "fuse": (
+        "merge the neighbouring levels that have the same effect",
+        "file formula",
+        'ordfuse fuse survey.csv "sbp ~ age + bmi + sex" --bins age=30,40,50,60 --bins bmi=who',
+        'ordfuse fuse survey.csv "sbp ~ education + age" --report report.html --save model.json '
+        '\\\n  --ordinal "education=8th grade or less,some high school,high school,some college,'
+        'college or more"',
+    ),
+    "rq": (
+        "fit an exact quantile regression",
+        "file formula",
+        'ordfuse rq survey.csv "sbp ~ age + log(bmi) + sex" --tau 0.1,0.5,0.9',
+    ),
+    "ols": (
+        "fit least squares and check its assumptions",
+        "file formula",
+        'ordfuse ols survey.csv "sbp ~ age * sex + bmi" --se HC3',
+    ),
+    "compare": (
+        "cross-validate least squares and the median, each merged and not",
+        "file formula",
+        'ordfuse compare survey.csv "sbp ~ age + sex" --bins age=width:10 --contaminate 0.05',
+    ),
+    "describe": (
+        "print table one: counts, means, medians and missing values",
+        "file",
+        "ordfuse describe survey.csv --by sex --bins bmi=who",
+    ),
+    "predict": (
+        "score a file with a saved model",
+        "model file",
+        "ordfuse predict model.json survey.csv --interval observation --output scored.xlsx",
+    ),
+    "crosscheck": (
+        "solve the same problem again in R and compare",
+        "file formula",
+        'ordfuse crosscheck survey.csv "sbp ~ age + sex" --bins age=30,40,50,60 --tau 0.9',
+    ),
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -61,14 +107,7 @@ def _build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
-    def add(
-        name: str,
-        purpose: str,
-        arguments: str,
-        own: Mapping[str, options.Option],
-        outputs: str,
-        *examples: str,
-    ) -> None:
+    for name, (purpose, arguments, *examples) in _COMMANDS.items():
         command = commands.add_parser(
             name,
             help=purpose,
@@ -79,94 +118,10 @@ def _build_parser() -> argparse.ArgumentParser:
         )
         for argument in arguments.split():
             command.add_argument(argument, metavar=argument.upper(), help=_ARGUMENTS[argument])
-        groups = {
-            "analysis": own,
-            "output": {each: options.OUTPUTS[each] for each in outputs.split()},
-            "reading the file": options.READING if arguments else {},
-        }
-        for title, members in groups.items():
+        for title, members in options.of_command(name).items():
             group = command.add_argument_group(title)
-            for keyword, option in members.items():
-                group.add_argument(options.flag(keyword), **option)
-
-    add(
-        "demo",
-        "merge education, income, age and BMI levels in a blood-pressure survey",
-        "",
-        {},
-        "json effects stability report save plot output merged data",
-        "ordfuse demo",
-        "ordfuse demo --report report.html --data survey.csv",
-    )
-    add(
-        "fuse",
-        "merge the neighbouring levels that have the same effect",
-        "file formula",
-        _MODEL | options.QUANTILE | options.FUSING | options.FUSED_ERRORS | options.SEED,
-        "json effects stability report save plot output merged",
-        'ordfuse fuse survey.csv "sbp ~ age + bmi + sex" --bins age=30,40,50,60 --bins bmi=who',
-        'ordfuse fuse survey.csv "sbp ~ education + age" --report report.html --save model.json '
-        '\\\n  --ordinal "education=8th grade or less,some high school,high school,some college,'
-        'college or more"',
-    )
-    add(
-        "rq",
-        "fit an exact quantile regression",
-        "file formula",
-        _MODEL
-        | options.QUANTILE
-        | options.SOLVER
-        | options.QUANTILE_ERRORS
-        | options.CLUSTER
-        | options.SEED,
-        "json report save output",
-        'ordfuse rq survey.csv "sbp ~ age + log(bmi) + sex" --tau 0.1,0.5,0.9',
-    )
-    add(
-        "ols",
-        "fit least squares and check its assumptions",
-        "file formula",
-        _MODEL | options.LEAST_SQUARES_ERRORS | options.CLUSTER,
-        "json report save output",
-        'ordfuse ols survey.csv "sbp ~ age * sex + bmi" --se HC3',
-    )
-    add(
-        "compare",
-        "cross-validate least squares and the median, each merged and not",
-        "file formula",
-        _MODEL | options.COMPARING | options.QUANTILE | options.MERGING | options.SEED,
-        "json report output",
-        'ordfuse compare survey.csv "sbp ~ age + sex" --bins age=width:10 --contaminate 0.05',
-    )
-    add(
-        "describe",
-        "print table one: counts, means, medians and missing values",
-        "file",
-        options.DESCRIBING | options.LEVELS,
-        "json output",
-        "ordfuse describe survey.csv --by sex --bins bmi=who",
-    )
-    add(
-        "predict",
-        "score a file with a saved model",
-        "model file",
-        options.PREDICTING,
-        "json output merged",
-        "ordfuse predict model.json survey.csv --interval observation --output scored.xlsx",
-    )
-    add(
-        "crosscheck",
-        "solve the same problem again in R and compare",
-        "file formula",
-        options.CHECKING
-        | _MODEL
-        | options.QUANTILE
-        | options.SOLVER
-        | options.FUSING
-        | options.SEED,
-        "json",
-        'ordfuse crosscheck survey.csv "sbp ~ age + sex" --bins age=30,40,50,60 --tau 0.9',
-    )
+            for keyword, declaration in members.items():
+                group.add_argument(options.flag(keyword), **options.for_argparse(declaration))
     return parser
 
 

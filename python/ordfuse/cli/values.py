@@ -4,6 +4,7 @@ import argparse
 import csv
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?", re.ASCII)
@@ -77,3 +78,19 @@ def missing_codes(text: str) -> tuple[str, list[str]]:
     """The column is "" for codes that apply to all."""
     column, value = assignment(text) if "=" in text else ("", text)
     return column, items(value)
+
+
+# How the command line takes an option's value: its form in the help, and what argparse needs.
+FORMS: dict[str, dict[str, Any]] = {
+    "N": {"type": int},
+    "NUMBER": {"type": float},
+    "NUMBER,...": {"type": numbers},
+    "TAU,...": {"type": quantiles},
+    "FILE": {"type": Path},
+    "CHARACTER": {"type": separator},
+    "COLUMN,...": {"type": items, "action": "extend"},
+    "COLUMN=LOW,...,HIGH": {"type": order, "action": Collect},
+    "COLUMN=CUT,...": {"type": bins, "action": Collect},
+    "COLUMN=DIRECTION": {"type": assignment, "action": Collect},
+    "[COLUMN=]CODE,...": {"type": missing_codes, "action": Collect},
+}

@@ -12,15 +12,15 @@ import numpy as np
 import pandas as pd
 
 from ordfuse import _core
+from ordfuse.checks import as_taus, whole_number
 from ordfuse.comparison.folds import Folds
 from ordfuse.comparison.result import Comparison, Plan
-from ordfuse.errors import OrdfuseError
+from ordfuse.errors import OrdfuseError, listing
 from ordfuse.fusion import Settings, fuse_frame
 from ordfuse.fusion.settings import read_merge_nominal, read_monotone
 from ordfuse.model import ModelFrame
 from ordfuse.model.columns import Floats
 from ordfuse.model.frame import Bins, Ordinals
-from ordfuse.model.options import listing, quantile_levels, whole_number
 from ordfuse.presentation import formats, progress
 
 
@@ -64,7 +64,7 @@ def compare(
         whole_number("folds", folds, least=2),
         whole_number("repeats", repeats, least=1),
         float(contaminate),
-        quantile_levels(tau),
+        as_taus(tau),
     )
     settings = Settings(
         penalty=penalty,

@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from ordfuse.errors import listing
 from ordfuse.fusion import Settings
 from ordfuse.model import ModelFrame, ModelSpec
-from ordfuse.model.options import listing
 from ordfuse.outputs import Outputs
 from ordfuse.presentation import Document, formats
 

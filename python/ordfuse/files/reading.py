@@ -16,6 +16,7 @@ from ordfuse.files import grids, stored
 from ordfuse.files.cells import CellReader, Column
 from ordfuse.files.header import cut_out_table, match_names
 from ordfuse.model.factors import as_factor, orders_by_column
+from ordfuse.options import ReadOptions
 
 Codes = Sequence[Hashable]
 Order = Sequence[Hashable] | str
@@ -58,26 +59,16 @@ def read(
     return table
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """What the user says of the file. See `read`."""
+def _missing_in(options: ReadOptions, column: str) -> list[Any]:
+    """The column's missing-value codes. In a mapping, the key "" stands for every column."""
+    if isinstance(options.missing, Mapping):
+        return _listed(options.missing.get(column, ())) + _listed(options.missing.get("", ()))
+    return _listed(options.missing)
 
-    missing: Codes | Mapping[str, Codes] = ()
-    text: Sequence[str] = ()
-    sheet: str | int | None = None
-    encoding: str | None = None
-    separator: str | None = None
-    decimal: str | None = None
 
-    def missing_in(self, column: str) -> list[Any]:
-        """The column's missing-value codes. In a mapping, the key "" stands for every column."""
-        if isinstance(self.missing, Mapping):
-            return _listed(self.missing.get(column, ())) + _listed(self.missing.get("", ()))
-        return _listed(self.missing)
-
-    def columns_named(self) -> list[str]:
-        per_column = self.missing if isinstance(self.missing, Mapping) else ()
-        return [*self.text, *filter(None, per_column)]
+def _columns_named(options: ReadOptions) -> list[str]:
+    per_column = options.missing if isinstance(options.missing, Mapping) else ()
+    return [*options.text, *filter(None, per_column)]
 
 
 @dataclass(frozen=True)
@@ -138,7 +129,7 @@ def _from_grid(
     def convert(name: str, cells: pd.Series[Any]) -> pd.Series[Any]:
         if name not in needed:
             return reader.as_bystander(cells)
-        missing, order = options.missing_in(name), request.levels.get(name, "")
+        missing, order = _missing_in(options, name), request.levels.get(name, "")
         if not isinstance(order, str):
             return reader.as_levels(Column(cells, missing), order)
         if name in options.text:
@@ -162,7 +153,7 @@ def _from_stored(file: stored.StoredTable, options: ReadOptions, request: Reques
         order = request.levels.get(name)
         listed = None if order is None or isinstance(order, str) else order
         if name in needed:
-            values = stored.without_missing(values, options.missing_in(name), labels)
+            values = stored.without_missing(values, _missing_in(options, name), labels)
         by_code = listed is not None and not any(isinstance(level, str) for level in listed)
         if labels and not by_code:
             ordered = at in file.ordered or order is not None
@@ -182,7 +173,7 @@ def _from_stored(file: stored.StoredTable, options: ReadOptions, request: Reques
 
 
 def _named(options: ReadOptions, request: Request) -> list[str]:
-    names = [*(request.columns or ()), *request.hints, *request.levels, *options.columns_named()]
+    names = [*(request.columns or ()), *request.hints, *request.levels, *_columns_named(options)]
     return list(dict.fromkeys(names))
 
 

@@ -6,9 +6,8 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ordfuse.errors import OrdfuseError
+from ordfuse.errors import OrdfuseError, listing
 from ordfuse.fusion.tables import UNDECIDED
-from ordfuse.model.options import listing
 from ordfuse.presentation import formats
 from ordfuse.regression.quantile_caveats import point_mass_note
 

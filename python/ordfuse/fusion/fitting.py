@@ -9,6 +9,7 @@ from typing import Any, overload
 import numpy as np
 
 from ordfuse import _core
+from ordfuse.checks import as_taus, whole_number
 from ordfuse.errors import OrdfuseError
 from ordfuse.fusion.choice import Choice
 from ordfuse.fusion.fit import FusedFit
@@ -24,7 +25,6 @@ from ordfuse.fusion.settings import (
 from ordfuse.model import ModelFrame
 from ordfuse.model.columns import Floats
 from ordfuse.model.frame import Bins, Ordinals
-from ordfuse.model.options import quantile_levels, whole_number
 
 
 @overload
@@ -78,7 +78,7 @@ def fuse(  # type: ignore[misc]  # the overloads differ only in tau, and leave t
         seed: Fixes the split and the folds.
         se: The standard errors behind the intervals, as for `rq` or `ols`.
     """
-    taus = quantile_levels(tau)
+    taus = as_taus(tau)
     several = isinstance(tau, Iterable)
     settings = Settings(
         taus[0],

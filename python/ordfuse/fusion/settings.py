@@ -12,9 +12,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from ordfuse import _core
-from ordfuse.errors import OrdfuseError
+from ordfuse.checks import choose, whole_number
+from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
 from ordfuse.model import ModelSpec
-from ordfuse.model.options import choose, listing, suggestion, whole_number
 from ordfuse.regression import quantile_errors
 
 Role: TypeAlias = Literal["fixed", "ordinal", "nominal", "optional"]
@@ -125,7 +125,7 @@ class Settings:
                     "one. Give its order with ordinal=, or cut it with bins=."
                 )
         if all(role == "fixed" for role in roles):
-            raise OrdfuseError(_nothing_to_merge(spec, self))
+            raise _nothing_to_merge(spec, self)
 
     def interacting(self, spec: ModelSpec) -> list[str]:
         """The factors that would be merged if they were in no interaction."""
@@ -139,7 +139,7 @@ class Settings:
         return list(dict.fromkeys(names))
 
 
-def _nothing_to_merge(spec: ModelSpec, settings: Settings) -> str:
+def _nothing_to_merge(spec: ModelSpec, settings: Settings) -> OrdfuseError:
     interacting = settings.interacting(spec)
     reason = (
         f"a predictor in an interaction is not merged ({listing(interacting)})"
@@ -149,11 +149,14 @@ def _nothing_to_merge(spec: ModelSpec, settings: Settings) -> str:
     unordered = [term.name for term in spec.terms if term.kind == "nominal"]
     if unordered and not interacting:
         reason += f" (the levels of {listing(unordered)} have no order)"
-    return (
-        f"There is nothing to merge: {reason}. Name the ordinals, lowest level first, as in "
-        "ordinal={'education': ['primary', 'secondary', 'college'], 'income': 'sorted'}; cut a "
-        "number, as in bins={'age': [30, 40, 50]}; or merge unordered levels with "
-        "merge_nominal=['district']."
+    return OrdfuseError(
+        f"There is nothing to merge: {reason}. Name the ordinals, lowest level first, as in ",
+        Mention("ordinal", {"education": ["primary", "secondary", "college"], "income": "sorted"}),
+        "; cut a number, as in ",
+        Mention("bins", {"age": [30, 40, 50]}),
+        "; or merge unordered levels with ",
+        Mention("merge_nominal", ["district"]),
+        ".",
     )
 
 

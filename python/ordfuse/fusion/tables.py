@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ordfuse import _core
+from ordfuse.checks import whole_number
 from ordfuse.errors import OrdfuseError
 from ordfuse.model.columns import Floats
-from ordfuse.model.options import whole_number
 from ordfuse.model.spec import complete_columns
 from ordfuse.model.table import Table
 from ordfuse.model.terms import Term

@@ -13,8 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ordfuse import _core
-from ordfuse.errors import OrdfuseError
-from ordfuse.model.options import listing
+from ordfuse.errors import OrdfuseError, listing
 
 Level: TypeAlias = bool | int | float | str
 Floats: TypeAlias = NDArray[np.float64]

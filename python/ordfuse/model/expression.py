@@ -16,10 +16,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ordfuse.errors import OrdfuseError
+from ordfuse.errors import OrdfuseError, listing, suggestion
 from ordfuse.model.columns import Coded, Column, Floats, Level, as_numbers, positions
 from ordfuse.model.limits import MAX_FORMULA_LENGTH, MAX_NESTING
-from ordfuse.model.options import listing, suggestion
 from ordfuse.presentation.formats import counted
 
 _AS_FACTOR = ("C", "factor", "as.factor")

@@ -12,13 +12,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ordfuse import _core
-from ordfuse.errors import OrdfuseError
+from ordfuse.checks import choose
+from ordfuse.errors import OrdfuseError, listing
 from ordfuse.model.bins import BinRule
 from ordfuse.model.columns import Coded, Codes, Column, Floats, as_numbers, as_pandas
 from ordfuse.model.factors import orders_by_column
 from ordfuse.model.formula import Formula, parse_formula
 from ordfuse.model.levels import Order, learn_variable, two_outcomes
-from ordfuse.model.options import choose, listing
 from ordfuse.model.row_roles import (
     cluster_codes,
     column_name,

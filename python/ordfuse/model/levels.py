@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ordfuse.errors import OrdfuseError
+from ordfuse.errors import OrdfuseError, listing
 from ordfuse.model.bins import BinRule, make_bins
 from ordfuse.model.columns import (
     Coded,
@@ -24,7 +24,6 @@ from ordfuse.model.columns import (
 )
 from ordfuse.model.formula import Predictor
 from ordfuse.model.limits import MAX_LEVELS
-from ordfuse.model.options import listing
 from ordfuse.model.variables import Factor, Numeric, Variable, count_rows
 
 Order: TypeAlias = str | Iterable[Any]

@@ -12,9 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ordfuse import _core
-from ordfuse.errors import OrdfuseError
+from ordfuse.errors import OrdfuseError, listing
 from ordfuse.model.columns import Coded, Column, Flags, as_numbers, missing_rows, read_column
-from ordfuse.model.options import listing
 from ordfuse.model.table import Table
 from ordfuse.model.terms import Coding, Term
 from ordfuse.model.variables import Factor, Variable

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordfuse.errors import OrdfuseError
-from ordfuse.model.options import listing, suggestion
+from ordfuse.errors import OrdfuseError, listing, suggestion
 
 
 class Table:

@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from ordfuse.errors import OrdfuseError
+from ordfuse.errors import OrdfuseError, listing
 from ordfuse.model.bins import range_label
 from ordfuse.model.columns import (
     Coded,
@@ -23,7 +23,6 @@ from ordfuse.model.columns import (
 )
 from ordfuse.model.expression import Expression
 from ordfuse.model.limits import MAX_LEVELS
-from ordfuse.model.options import listing
 
 
 @dataclass(frozen=True)

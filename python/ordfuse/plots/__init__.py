@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from ordfuse.checks import choose
 from ordfuse.comparison import Comparison
 from ordfuse.errors import OrdfuseError
 from ordfuse.fusion import FusedFit
-from ordfuse.model.options import choose
 from ordfuse.plots.density import density
 from ordfuse.plots.differences import differences
 from ordfuse.plots.figure import Figure

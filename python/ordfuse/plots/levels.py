@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ordfuse.errors import OrdfuseError
-from ordfuse.model.options import listing, suggestion
+from ordfuse.errors import OrdfuseError, listing, suggestion
 from ordfuse.plots.figure import FONT_SIZE, Figure, dress, new_figure
 from ordfuse.plots.text import line_width, wrapped
 from ordfuse.presentation import formats

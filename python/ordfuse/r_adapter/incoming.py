@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordfuse.errors import OrdfuseError
+from ordfuse.errors import OrdfuseError, listing, suggestion
 from ordfuse.files.stored import with_labels
-from ordfuse.model.options import listing, suggestion
 
 # R has no scalars, so a vector of length one arrives as one.
 _SEQUENCES = ("penalty_weights", "merge_nominal", "columns")

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from ordfuse import _core
+from ordfuse.checks import choose
 from ordfuse.errors import OrdfuseError
 from ordfuse.model import ModelFrame, ModelSpec, NewRows
 from ordfuse.model.columns import Flags, Floats
-from ordfuse.model.options import choose
 from ordfuse.outputs import ModelOutputs
 from ordfuse.presentation import Document
 from ordfuse.presentation.formats import counted

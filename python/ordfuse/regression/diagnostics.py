@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from ordfuse import _core
+from ordfuse.errors import listing
 from ordfuse.model.columns import Flags, Floats
-from ordfuse.model.options import listing
 from ordfuse.model.variables import Factor, Numeric
 from ordfuse.presentation import Document, Summarized, formats
 

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from ordfuse import _core
+from ordfuse.checks import as_taus, choose
 from ordfuse.errors import OrdfuseError
 from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.columns import Flags, Floats
 from ordfuse.model.frame import Bins, Ordinals
-from ordfuse.model.options import choose, quantile_levels
 from ordfuse.presentation import Document, formats
 from ordfuse.regression.base import Regression
 from ordfuse.regression.covariance import Covariance
@@ -73,7 +73,7 @@ def rq(  # type: ignore[misc]  # the overloads abridge the options
         weights: The column of case weights.
         weight_kind: "sampling", or "frequency" if a weight counts repeats of its row.
     """
-    taus = quantile_levels(tau)
+    taus = as_taus(tau)
     frame = ModelFrame.build(
         formula,
         data,
@@ -171,7 +171,7 @@ class Quantile(Regression):
     def from_state(cls, spec: ModelSpec, state: Mapping[str, Any]) -> Quantile:
         """A fit without rows. Damage raises one of the errors that `restore` catches."""
         fit = super().from_state(spec, state)
-        (fit.tau,) = quantile_levels(float(state["tau"]))
+        (fit.tau,) = as_taus(float(state["tau"]))
         fit.caveats = [str(note) for note in state["caveats"]]
         fit._bands = Bands.from_state(state["bands"], spec.columns)
         return fit

@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 
 from ordfuse import _core
-from ordfuse.errors import OrdfuseError
+from ordfuse.errors import OrdfuseError, listing
 from ordfuse.model import ModelFrame
 from ordfuse.model.columns import Flags, Floats
-from ordfuse.model.options import listing
 from ordfuse.regression.covariance import leaves_span, read_array
 from ordfuse.regression.quantile_caveats import require_rows, thin_levels
 

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ordfuse.errors import OrdfuseError
+from ordfuse.errors import OrdfuseError, listing
 from ordfuse.model import ModelFrame
 from ordfuse.model.columns import Codes, Floats
-from ordfuse.model.options import listing
 from ordfuse.model.terms import Term
 from ordfuse.model.variables import Factor
 from ordfuse.presentation import formats

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ordfuse import _core
+from ordfuse.checks import choose, whole_number
 from ordfuse.errors import OrdfuseError
 from ordfuse.model import ModelFrame
-from ordfuse.model.options import choose, whole_number
 from ordfuse.regression.covariance import Covariance
 
 _LABELS = {

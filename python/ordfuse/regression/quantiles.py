@@ -8,9 +8,8 @@ from typing import Any, ClassVar, Generic, Protocol, TypeVar
 import numpy as np
 import pandas as pd
 
-from ordfuse.errors import OrdfuseError
+from ordfuse.errors import OrdfuseError, listing
 from ordfuse.model import ModelFrame, ModelSpec
-from ordfuse.model.options import listing
 from ordfuse.outputs import ModelOutputs
 from ordfuse.presentation import Document, formats
 from ordfuse.regression.diagnostics import Diagnostics, Finding, describe_findings

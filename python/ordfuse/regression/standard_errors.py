@@ -9,9 +9,9 @@ from numbers import Integral
 import numpy as np
 
 from ordfuse import _core
+from ordfuse.checks import choose
 from ordfuse.errors import OrdfuseError
 from ordfuse.model import ModelFrame
-from ordfuse.model.options import choose
 from ordfuse.regression.covariance import Covariance
 
 _KINDS = ("classical", "HC0", "HC1", "HC2", "HC3", "HAC")

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from ordfuse.errors import OrdfuseError
-from ordfuse.model.options import listing
+from ordfuse.errors import OrdfuseError, listing
 from ordfuse.presentation import Document, formats
 from ordfuse.regression.diagnostics import describe_findings
 

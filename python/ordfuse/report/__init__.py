@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ordfuse.checks import whole_number
 from ordfuse.files.atomic import write_atomically
-from ordfuse.model.options import whole_number
 from ordfuse.presentation import printable
 from ordfuse.report import answer, sections
 

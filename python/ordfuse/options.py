@@ -1,0 +1,247 @@
+"""Every option, once.
+
+The calls' signatures and docstrings, the command line, the scikit-learn estimators, the report's
+recipe and the engine's settings are all made from these declarations.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, fields
+from functools import cache, partial
+from typing import Any
+
+from ordfuse import checks
+from ordfuse.errors import Mention, OrdfuseError
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """`form` is how the command line takes the value; a key of `cli.values.FORMS`."""
+
+    default: Any
+    help: str
+    calls: Collection[str]
+    form: str | None
+    choices: Collection[str]
+    check: Callable[[str, Any], Any] | None
+
+    def checked(self, name: str, value: Any) -> Any:
+        if value is None and self.default is None:
+            return None
+        if self.choices:
+            return checks.choose(name, value, self.choices)
+        return value if self.check is None else self.check(name, value)
+
+
+def option(
+    default: Any,
+    help: str,
+    calls: str,
+    form: str | None = None,
+    check: Callable[[str, Any], Any] | None = None,
+    choices: str = "",
+) -> Any:
+    """A dataclass field that is an option of these calls."""
+    declaration = Declaration(default, help, calls.split(), form, choices.split(), check)
+    return field(default=default, metadata={"declaration": declaration})
+
+
+@cache
+def declared(options: type, call: str | None = None) -> dict[str, Declaration]:
+    """A dataclass's options, or those of them that one call takes."""
+    found = {each.name: each.metadata["declaration"] for each in fields(options)}
+    return {name: each for name, each in found.items() if call is None or call in each.calls}
+
+
+def checked(options: type, call: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The given options as plain values, if the call takes them all."""
+    known = declared(options, call)
+    for name in given.keys() - known:
+        raise OrdfuseError("There is no option ", Mention(name), f" for {call}.")
+    return {name: known[name].checked(name, value) for name, value in given.items()}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user says of a file."""
+
+    missing: Any = option(
+        (), "Codes that mean a missing value, in one column or in all.", "read", "[COLUMN=]CODE,..."
+    )
+    text: Any = option((), "Columns to keep as labels, as spelled.", "read", "COLUMN,...")
+    sheet: Any = option(None, "A workbook's sheet, by name or by number from 1.", "read", "SHEET")
+    encoding: str | None = option(
+        None, "Unless UTF-8, UTF-16 or Windows-1252; for example gbk.", "read", "NAME"
+    )
+    separator: str | None = option(None, "Between cells, if it is not found.", "read", "CHARACTER")
+    decimal: str | None = option(
+        None, "The decimal mark, . or , where the numbers leave it open.", "read", "MARK"
+    )
+
+
+_MODELS = "fuse rq ols compare"
+_MERGING = "fuse compare sklearn"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    """How a table's columns enter a model. A fit keeps what they came to in its `ModelSpec`."""
+
+    ordinal: Any = option(
+        None,
+        'Per column, its levels from lowest to highest, or "sorted" for numbers and labelled '
+        "codes. Ordered categoricals are ordinal as they come.",
+        f"{_MODELS} sklearn table_one",
+        "COLUMN=LOW,...,HIGH",
+    )
+    bins: Any = option(
+        None,
+        'Per number to cut into ordered levels: cut points, "width:10", "quantiles:4" or "who" '
+        "(BMI classes).",
+        f"{_MODELS} sklearn table_one",
+        "COLUMN=CUT,...",
+    )
+    weights: str | None = option(
+        None, "The column of case weights.", _MODELS, "COLUMN", checks.column_name
+    )
+    weight_kind: str = option(
+        "sampling",
+        '"frequency" if a weight counts equal rows.',
+        f"{_MODELS} sklearn",
+        choices="sampling frequency",
+    )
+    cluster: str | None = option(
+        None,
+        "The column whose equal values mark rows with correlated errors.",
+        "rq ols",
+        "COLUMN",
+        checks.column_name,
+    )
+    time: str | None = option(
+        None,
+        'The column that orders the rows in time, for "HAC" and the serial checks.',
+        "ols",
+        "COLUMN",
+        checks.column_name,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How a model is fitted. The engine reads these by name."""
+
+    tau: Any = option(
+        0.5,
+        "The quantile, or a list of them.",
+        f"{_MERGING} rq",
+        "TAU,...",
+        checks.quantile_levels,
+    )
+    loss: str = option(
+        "quantile",
+        "What is fitted.",
+        "fuse sklearn",
+        choices="quantile squared logistic",
+    )
+    penalty: str = option(
+        "adaptive", "On the steps.", _MERGING, choices="adaptive lasso scad subset ridge"
+    )
+    select: str = option(
+        "ebic",
+        'How the groups are chosen; "cv" chooses for prediction.',
+        _MERGING,
+        choices="ebic bic aic sic cv",
+    )
+    lam: float | None = option(
+        None,
+        "The penalty's size, in place of a selection.",
+        "fuse sklearn",
+        "NUMBER",
+        checks.number_below,
+    )
+    penalty_weights: tuple[float, ...] | None = option(
+        None, "One per step, in the formula's order.", "fuse", "NUMBER,...", checks.step_weights
+    )
+    penalize: str = option(
+        "steps", '"all" lets the other main effects drop out too.', _MERGING, choices="steps all"
+    )
+    ties: str = option(
+        "spread",
+        "Whether the groups are chosen with tied responses spread out, or as recorded.",
+        _MERGING,
+        choices="spread exact",
+    )
+    inference: str = option(
+        "unmerged",
+        "Intervals come from the unmerged model, or from a split of the rows.",
+        "fuse",
+        choices="unmerged split",
+    )
+    monotone: dict[str, str] | None = option(
+        None,
+        'Per ordinal to constrain, "increasing" or "decreasing".',
+        _MERGING,
+        "COLUMN=DIRECTION",
+        checks.directions,
+    )
+    merge_nominal: tuple[str, ...] | None = option(
+        None,
+        "Unordered factors whose levels may merge in any way.",
+        _MERGING,
+        "COLUMN,...",
+        checks.column_names,
+    )
+    share_groups: bool = option(
+        False,
+        "With several quantiles, keep every boundary that any of them needs.",
+        "fuse",
+        check=checks.yes_or_no,
+    )
+    method: str = option(
+        "auto", "The solver. All reach the same optimum.", "rq", choices="auto simplex interior"
+    )
+    se: str | None = option(
+        None,
+        'The standard errors. For a quantile: "robust" (the default), "nid", "iid", "kernel" or '
+        '"bootstrap". Otherwise "classical" (the default), "HC0" to "HC3" ("HC1" is the default '
+        'with sampling weights or clusters) or, for ols, "HAC".',
+        "fuse rq ols",
+        "KIND",
+    )
+    draws: int | None = option(
+        None,
+        "How many the bootstrap makes; 500 by default.",
+        "rq",
+        "N",
+        partial(checks.whole_number, least=2, most=100_000),
+    )
+    lags: int | None = option(
+        None,
+        'How many time points apart "HAC" lets errors be correlated.',
+        "ols",
+        "N",
+        checks.whole_number,
+    )
+    folds: int = option(
+        5,
+        "The parts into which the rows are dealt; each is the test set once.",
+        "compare",
+        "N",
+        partial(checks.whole_number, least=2),
+    )
+    repeats: int = option(
+        10,
+        "How often the rows are dealt anew.",
+        "compare",
+        "N",
+        partial(checks.whole_number, least=1),
+    )
+    contaminate: float = option(
+        0.0,
+        "The share of each training set to turn into outliers. Test rows never change.",
+        "compare",
+        "NUMBER",
+        partial(checks.number_below, limit=0.5),
+    )
+    seed: int = option(0, "Fixes every random draw.", f"{_MERGING} rq", "N", checks.whole_number)

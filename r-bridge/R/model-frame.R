@@ -10,6 +10,7 @@ build_model <- function(call, formula, data, na.action, options, caller) {
   data <- as_data(data)
   frame <- evaluate_variables(formula, data)
   terms <- attr(frame, "terms")
+  rows <- nrow(frame)
   if (NCOL(frame[[1]]) != 1) fail("The response must be a single column.")
   if (length(attr(terms, "offset")) && identical(options$loss, "logistic")) {
     fail("A logistic fit cannot have an offset.")
@@ -18,7 +19,7 @@ build_model <- function(call, formula, data, na.action, options, caller) {
     as_ordfuse_error(eval(expression, data, environment(formula)))
   }
   roles <- intersect(c("weights", "cluster", "time"), names(call))
-  roles <- Filter(Negate(is.null), Map(row_role, call[roles], roles, list(lookup), nrow(frame)))
+  roles <- Filter(Negate(is.null), Map(row_role, call[roles], roles, list(lookup), rows))
   for (role in names(roles)) frame[[sprintf("(%s)", role)]] <- roles[[role]]$values
   if (!is.null(subset <- lookup(call[["subset"]]))) frame <- take_rows(frame, subset)
   kept <- if (is.null(na.action)) frame else as_ordfuse_error(match.fun(na.action)(frame))
@@ -36,6 +37,7 @@ build_model <- function(call, formula, data, na.action, options, caller) {
     table = send_table(columns$table),
     options = send_options(c(options, columns$roles))
   )
+  inputs$sources <- column_sources(predictors, terms, data, rows)
   omitted <- attr(kept, "na.action")
   list(
     inputs = inputs, terms = terms, model = kept, na.action = omitted,
@@ -103,10 +105,30 @@ row_role <- function(expression, role, lookup, rows) {
   list(name = name, values = if (is_labelled(values)) bare_values(values) else values)
 }
 
+used_variables <- function(terms) {
+  if (length(attr(terms, "factors"))) unname(which(rowSums(attr(terms, "factors")) > 0))
+}
+
+# The variables that each column was computed from. A constant is none, nor is the d of d$x.
+column_sources <- function(predictors, terms, data, rows) {
+  inside <- function(code) {
+    if (is.call(code) && !deparse1(code[[1]]) %in% c("$", "[[", "[")) {
+      return(unlist(lapply(as.list(code)[-1], inside)))
+    }
+    value <- tryCatch(eval(code, data, environment(terms)), error = function(error) NULL)
+    if (length(value) == rows && NCOL(value) == 1) plain_name(deparse1(code))
+  }
+  sources <- Map(function(columns, code) {
+    apart <- is.call(code) && identical(code[[1]], quote(cbind)) && length(code) > length(columns)
+    parts <- if (apart) as.list(code)[-1] else list(code)
+    Map(function(column, part) as.list(unique(inside(part))), columns, parts)
+  }, predictors, as.list(attr(terms, "variables"))[used_variables(terms) + 1])
+  unlist(sources, recursive = FALSE)
+}
+
 # For each variable that some term uses, its columns: a matrix, as from poly(), has several.
 predictor_columns <- function(frame, terms) {
-  used <- if (length(attr(terms, "factors"))) which(rowSums(attr(terms, "factors")) > 0)
-  lapply(unname(used), function(at) {
+  lapply(used_variables(terms), function(at) {
     values <- frame[[at]]
     name <- plain_name(names(frame)[at])
     if (!is.matrix(values)) {

@@ -71,6 +71,7 @@ class Expression:
 
     text: str
     is_column: bool = True
+    computed_from: tuple[str, ...] = ()  # for a column that R computed, such as I(x^2)
 
     @property
     def tree(self) -> Node:
@@ -81,6 +82,11 @@ class Expression:
     def columns(self) -> list[str]:
         """The names of the columns that it reads."""
         return [self.text] if self.is_column else list(dict.fromkeys(_names(self.tree)))
+
+    @property
+    def sources(self) -> list[str]:
+        """The user's variables behind it. Terms that share one overlap by construction."""
+        return list(self.computed_from) or self.columns
 
     def evaluate(self, columns: Mapping[str, Column]) -> Column:
         """Its values on complete columns. A comparison gives the levels False and True."""

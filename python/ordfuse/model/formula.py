@@ -6,14 +6,18 @@ limit and so that formulaic's evaluator, which runs Python text, is never reache
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import Any, TypeAlias
 
+import pandas as pd
+
 from ordfuse.errors import OrdfuseError
 from ordfuse.model.expression import Expression, read_call
 from ordfuse.model.limits import MAX_FORMULA_LENGTH, MAX_INTERACTION_ORDER, MAX_NESTING, MAX_TERMS
+
+SOURCES = "ordfuse.sources"
 
 _EXAMPLE = 'such as "sbp ~ education + age"'
 _TOO_MANY = f"The formula expands to more than {MAX_TERMS:,} terms. Use fewer interactions."
@@ -41,6 +45,17 @@ class Formula:
     terms: tuple[tuple[str, ...], ...]
     has_intercept: bool
     mentioned: tuple[str, ...]  # every column named, also in a term that was taken out again
+
+    def with_sources(self, data: object) -> Formula:
+        """With what a table from R says, in its `attrs`, of how its columns were computed."""
+        known = data.attrs.get(SOURCES, {}) if isinstance(data, pd.DataFrame) else {}
+        predictors = (
+            replace(each, expression=replace(each.expression, computed_from=known[each.name]))
+            if each.name in known
+            else each
+            for each in self.predictors
+        )
+        return replace(self, predictors=tuple(predictors))
 
 
 def parse_formula(text: object, available: tuple[str, ...] = ()) -> Formula:

@@ -71,6 +71,7 @@ class ModelFrame:
         reserved = [column_name(role, name) for role, name in roles.items() if name is not None]
         table = Table(data)
         parsed = parse_formula(formula, tuple(x for x in table.names if x not in reserved))
+        parsed = parsed.with_sources(data)
         for name in parsed.mentioned:
             table.require(name)
         orders = _by_predictor("ordinal", orders_by_column(ordinal), parsed, table)

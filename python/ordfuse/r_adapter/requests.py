@@ -12,6 +12,7 @@ import ordfuse
 from ordfuse.errors import OrdfuseError
 from ordfuse.fusion import FusedFit
 from ordfuse.model import ModelSpec
+from ordfuse.model.formula import SOURCES
 from ordfuse.r_adapter.incoming import read_options, read_table
 
 
@@ -31,6 +32,7 @@ def run(name: str, inputs: Mapping[str, Any]) -> Any:
         del orders[key]
     as_levels = [*orders, *options.get("merge_nominal", ())]
     data = read_table(table, as_levels, options.get("bins", ()), by_code)
+    data.attrs[SOURCES] = {key: tuple(names) for key, names in inputs.get("sources", {}).items()}
     formula = inputs.get("formula")
     return function(data, **options) if formula is None else function(formula, data, **options)
 

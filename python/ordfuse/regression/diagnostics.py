@@ -212,7 +212,7 @@ class Diagnostics(Summarized):
         if not any(term.kind == "intercept" for term in spec.terms):
             return
         sources = {
-            term.name: {name for each in term.variables for name in each.expression.columns}
+            term.name: {name for each in term.variables for name in each.expression.sources}
             for term in spec.terms
         }
         uses = Counter(name for names in sources.values() for name in names)

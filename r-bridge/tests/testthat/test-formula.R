@@ -74,3 +74,15 @@ test_that("tibbles and labelled columns work", {
   labelled$size <- haven::labelled(replace(d$size, 1, 99L), c(refused = 99L))
   expect_refused(ordfuse_lm(y ~ size, labelled), "99 means 'refused'")
 })
+
+test_that("terms computed from one variable are not reported as collinear", {
+  d <- transform(planted(), years = 20 + x, near = 20 + x + rnorm(600, sd = 0.01))
+  overlap <- function(formula) any(grepl("Collinear", diagnostics(ordfuse_lm(formula, d))$findings))
+  expect_false(overlap(y ~ years + I(years^2)))
+  expect_false(overlap(y ~ poly(years, 3, raw = TRUE)))
+  expect_false(overlap(y ~ log(d$years) + sqrt(d$years)))
+  shift <- 1
+  expect_true(overlap(y ~ I(years - shift) + I(near - shift)))
+  expect_true(overlap(y ~ d$years + d$near))
+  expect_true(overlap(y ~ cbind(years, near)))
+})

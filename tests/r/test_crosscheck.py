@@ -149,6 +149,21 @@ def test_r_builds_the_same_design(right):
 
 
 @needs_r
+@pytest.mark.parametrize(
+    "call",
+    ['I(flag == "TRUE")', 'I("false" != flag)', 'I(code == "2.0")', "I(!flag)", "I(10*x %/% 3)",
+     f"I({' + '.join(['x'] * 1000)})"],
+    ids=range(6),
+)  # fmt: skip
+def test_r_computes_a_call_on_the_same_rows(call):
+    table = random_table(0)
+    table = table.assign(flag=table["x"] > 0.3, code=pd.Categorical(table["x"].round()))
+    fit = ordfuse.ols(f"y ~ {call}", table)
+    assert fit.coef.notna().sum() == 2
+    assert_confirmed(fit)
+
+
+@needs_r
 def test_r_knows_every_function_of_a_formula():
     table = random_table(0).assign(z=lambda table: table["x"].round(1) + 5)
     arguments = dict.fromkeys(["power", "pmin", "pmax", "minimum", "maximum"], "z, 4") | {

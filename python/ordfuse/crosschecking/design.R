@@ -8,24 +8,32 @@ functions <- list(
   ceil = ceiling, round = round, minimum = pmin, maximum = pmax, positive = `+`, negative = `-`,
   add = `+`, subtract = `-`, multiply = `*`, divide = `/`, power = `^`, floor_divide = `%/%`,
   remainder = `%%`, less = `<`, less_equal = `<=`, greater = `>`, greater_equal = `>=`,
-  equal = `==`, not_equal = `!=`, logical_and = `&`, logical_or = `|`,
+  equal = `==`, not_equal = `!=`, logical_and = `&`, logical_or = `|`, logical_not = `!`,
   "<lambda>" = log # with a base
 )
 
-evaluate <- function(node, columns, as_text = FALSE) {
-  if (!is.null(node$constant)) {
-    return(node$constant)
-  }
-  if (!is.null(node$column)) {
-    column <- columns[[node$column]]
-    if (is.null(column$codes)) {
-      return(column$numbers)
+# Each step follows its operands.
+evaluate <- function(steps, columns, as_text = FALSE) {
+  stack <- list()
+  for (step in steps) {
+    value <- step$constant
+    if (!is.null(step$column)) {
+      value <- column_values(columns[[step$column]], as_text || !is.null(step$label))
+      if (!is.null(step$label)) value <- as.numeric(value == step$label)
+    } else if (!is.null(step$call)) {
+      value <- as.numeric(do.call(functions[[step$call]], tail(stack, step$operands)))
+      stack <- head(stack, -step$operands)
     }
-    return(unlist(if (as_text) column$labels else column$numbers)[column$codes])
+    stack <- c(stack, list(value))
   }
-  with_text <- any(vapply(node$arguments, function(each) is.character(each$constant), TRUE))
-  arguments <- lapply(node$arguments, evaluate, columns, with_text)
-  as.numeric(do.call(functions[[node$call]], arguments))
+  stack[[1]]
+}
+
+column_values <- function(column, as_text) {
+  if (is.null(column$codes)) {
+    return(column$numbers)
+  }
+  unlist(if (as_text) column$labels else column$numbers)[column$codes]
 }
 
 predictor <- function(variable, columns) {

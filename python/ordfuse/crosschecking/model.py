@@ -10,7 +10,7 @@ import numpy as np
 
 from ordfuse.model import ModelFrame
 from ordfuse.model.columns import Coded, Column, numeric_value, positions
-from ordfuse.model.expression import Call, Expression, Name, Node
+from ordfuse.model.expression import Call, Expression, Name, Step
 from ordfuse.model.formula import parse_formula
 from ordfuse.model.variables import Factor, Variable
 
@@ -31,7 +31,7 @@ def describe_model(frame: ModelFrame, orders: Mapping[str, Sequence[int]]) -> di
         event = {"True": 1.0}.get(spec.event) or float(spec.event)
     return {
         "columns": [_column(column) for column in sources.values()],
-        "response": _node(response.tree, list(sources)),
+        "response": [_step(step, sources) for step in response.steps],
         "event": event,
         "weights": None if frame.weights is None else doubles(frame.weights),
         "intercept": spec.has_intercept,
@@ -67,7 +67,7 @@ def _labels_of(expression: Expression, sources: Mapping[str, Column]) -> Coded |
 
 
 def _variable(variable: Variable, sources: Mapping[str, Column]) -> dict[str, Any]:
-    described = {"expression": _node(variable.expression.tree, list(sources))}
+    described = {"expression": [_step(step, sources) for step in variable.expression.steps]}
     if not isinstance(variable, Factor):
         return described
     levels: Sequence[str | float | None]
@@ -82,10 +82,14 @@ def _variable(variable: Variable, sources: Mapping[str, Column]) -> dict[str, An
     return {**described, "levels": levels, "cuts": cuts, "ordered": variable.ordered}
 
 
-def _node(node: Node, columns: list[str]) -> dict[str, Any]:
-    if isinstance(node, Name):
-        return {"column": columns.index(node.name) + 1}
-    if isinstance(node, Call):
-        arguments = [_node(argument, columns) for argument in node.arguments]
-        return {"call": node.function.__name__, "arguments": arguments}
-    return {"constant": node}
+def _step(step: Step, sources: Mapping[str, Column]) -> dict[str, Any]:
+    if isinstance(step, Call):
+        return {"call": step.function.__name__, "operands": step.operands}
+    if not isinstance(step, Name):
+        return {"constant": step}
+    column, label = sources[step.name], step.label
+    if label is not None and isinstance(column, Coded):
+        # As the column spells it: the formula may give "TRUE" for True, or "2.0" for 2.
+        at = positions([label], column.levels)[0]
+        label = label if at < 0 else str(column.levels[at])
+    return {"column": list(sources).index(step.name) + 1, "label": label}

@@ -1,15 +1,12 @@
-"""Expressions such as `log(income + 1)`: column names, constants and a fixed set of functions.
-
-Python's parser reads the text, but nothing is compiled or run: the syntax tree is rebuilt from
-the few node types below, and any other is refused.
-"""
+"""Expressions such as `log(income + 1)`: column names, constants and a fixed set of functions."""
 
 from __future__ import annotations
 
 import ast
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeAlias
@@ -17,8 +14,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ordfuse.errors import OrdfuseError, listing, suggestion
-from ordfuse.model.columns import Coded, Column, Floats, Level, as_numbers, positions
-from ordfuse.model.limits import MAX_FORMULA_LENGTH, MAX_NESTING
+from ordfuse.model.columns import Coded, Column, Floats, as_numbers, positions
+from ordfuse.model.syntax import Token, postfix
 from ordfuse.presentation.formats import counted
 
 _AS_FACTOR = ("C", "factor", "as.factor")
@@ -33,36 +30,32 @@ _BINARY: dict[str, Callable[..., Any]] = {
     "log": lambda x, base: np.log(x) / np.log(base), "power": np.power,
     "pmin": np.minimum, "minimum": np.minimum, "pmax": np.maximum, "maximum": np.maximum,
 }  # fmt: skip
-_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
-    ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide,
-    ast.Pow: np.power, ast.FloorDiv: np.floor_divide, ast.Mod: np.mod, ast.USub: np.negative,
-    ast.UAdd: np.positive, ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater,
-    ast.GtE: np.greater_equal, ast.Eq: np.equal, ast.NotEq: np.not_equal,
-    ast.And: np.logical_and, ast.Or: np.logical_or,
+_PREFIXES: dict[str, Callable[..., Any]] = {"-": np.negative, "+": np.positive, "!": np.logical_not}
+_OPERATORS: dict[str, Callable[..., Any]] = {
+    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power,
+    "%/%": np.floor_divide, "//": np.floor_divide, "%%": np.mod, "%": np.mod, "<": np.less,
+    "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal, "==": np.equal,
+    "!=": np.not_equal, "&": np.logical_and, "|": np.logical_or,
 }  # fmt: skip
 FUNCTIONS = sorted({*_AS_IS, "Q", *_UNARY, *_BINARY}, key=str.casefold)
-
-# R's spellings. & and | bind as in R, more loosely than a comparison.
-_SPELLINGS = {"^": "**", "&": " and ", "|": " or ", "%%": "%", "%/%": "//"}
-_TRUTH = {"TRUE": "1", "True": "1", "FALSE": "0", "False": "0"}
-_PIECES = re.compile(
-    r"""(?P<constant>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"""
-    r"|`(?P<quoted>[^`]*)`|(?P<word>[\w.]+)|%/?%|[\^&|\s#]"
-)
+_TRUTH = {"TRUE": 1.0, "True": 1.0, "FALSE": 0.0, "False": 0.0}
 
 
 @dataclass(frozen=True)
 class Name:
+    """A column's values, or with a label, whether each of them is that label."""
+
     name: str
+    label: str | None = None
 
 
 @dataclass(frozen=True)
 class Call:
     function: Callable[..., Any]
-    arguments: tuple[Node, ...]
+    operands: int
 
 
-Node: TypeAlias = Name | Call | float | str
+Step: TypeAlias = Name | Call | float
 
 
 @dataclass(frozen=True)
@@ -74,14 +67,14 @@ class Expression:
     computed_from: tuple[str, ...] = ()  # for a column that R computed, such as I(x^2)
 
     @property
-    def tree(self) -> Node:
-        """Equal for expressions that differ only in spelling."""
-        return Name(self.text) if self.is_column else _parse(self.text)[0]
+    def steps(self) -> tuple[Step, ...]:
+        """In postfix order. Equal for expressions that differ only in spelling."""
+        return (Name(self.text),) if self.is_column else _parse(self.text)[0]
 
     @property
     def columns(self) -> list[str]:
         """The names of the columns that it reads."""
-        return [self.text] if self.is_column else list(dict.fromkeys(_names(self.tree)))
+        return list(dict.fromkeys(step.name for step in self.steps if isinstance(step, Name)))
 
     @property
     def sources(self) -> list[str]:
@@ -96,7 +89,7 @@ class Expression:
             if not isinstance(column := columns[name], Coded):
                 Expression(name).finite_range(column)
         with np.errstate(all="ignore"):  # the caller reports what is not finite
-            values: Column = _evaluate(self.tree, columns)
+            values: Column = _evaluate(self.steps, columns)
         if not isinstance(values, Coded) and values.dtype == np.bool_:
             return Coded(values.astype(np.int8), [False, True], "categories")
         return values
@@ -120,9 +113,10 @@ class Expression:
 
 def read_call(text: str) -> tuple[Expression, bool]:
     """The expression for a call in a formula, and whether `C()` asks for it as a factor."""
-    tree, as_factor = _parse(text)
-    if isinstance(tree, Name):
-        return Expression(tree.name), as_factor
+    steps, as_factor = _parse(text)
+    match steps:
+        case [Name(name, None)]:
+            return Expression(name), as_factor
     expression = Expression(text, is_column=False)
     if not expression.columns:
         raise OrdfuseError(f"{text!r} in the formula uses no column of the table.")
@@ -130,112 +124,94 @@ def read_call(text: str) -> tuple[Expression, bool]:
 
 
 @lru_cache(maxsize=4096)
-def _parse(text: str) -> tuple[Node, bool]:
-    if len(text) > MAX_FORMULA_LENGTH:
-        raise OrdfuseError(f"An expression is longer than {MAX_FORMULA_LENGTH:,} characters.")
-    # Placeholders let `class`, `stack.loss` and back-quoted names through Python's parser.
-    names: dict[str, str] = {}
-
-    def respell(piece: re.Match[str]) -> str:
-        if piece["constant"] or piece["word"] in _TRUTH:
-            return piece["constant"] or _TRUTH[piece["word"]]
-        if piece.lastgroup is None:
-            return " " if piece[0].isspace() else _SPELLINGS.get(piece[0], "?")
-        placeholder = f"_{len(names)}_"
-        names[placeholder] = piece[piece.lastgroup]
-        return f" {placeholder} "
-
-    try:
-        body = ast.parse(_PIECES.sub(respell, text).strip(), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise OrdfuseError(f"Cannot read {text[:200]!r} in the formula.") from error
-    outer = body.func if isinstance(body, ast.Call) else None
-    as_factor = isinstance(outer, ast.Name) and names.get(outer.id) in _AS_FACTOR
-    return _rebuild(body, names, text[:200], 0), as_factor
-
-
-def _rebuild(node: ast.expr, names: Mapping[str, str], text: str, depth: int) -> Node:
-    if depth > MAX_NESTING:
-        raise OrdfuseError(f"{text!r} is nested more than {MAX_NESTING} deep. Make it a column.")
-
-    def call(function: Callable[..., Any], *arguments: ast.expr) -> Call:
-        return Call(function, tuple(_rebuild(x, names, text, depth + 1) for x in arguments))
-
-    match node:
-        case ast.Name(id=placeholder) if placeholder in names:
-            return Name(names[placeholder])
-        case ast.Constant(value=str(label)):
-            return label
-        case ast.Constant(value=int(number) | float(number)) if abs(number) < 1e308:
-            return float(number)
-        case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
-            return call(_OPERATORS[type(op)], operand)
-        case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
-            return call(_OPERATORS[type(op)], left, right)
-        case ast.Compare(left=left, ops=[op], comparators=[right]) if type(op) in _OPERATORS:
-            return call(_OPERATORS[type(op)], left, right)
-        case ast.BoolOp(op=op, values=[left, *rest]):
-            return call(_OPERATORS[type(op)], left, ast.BoolOp(op, rest) if rest[1:] else rest[0])
-        case ast.Call(func=ast.Name(id=placeholder), args=arguments, keywords=keywords):
-            name = re.sub(r"^(np|numpy|math)\.", "", names.get(placeholder, ""))
-            if name not in FUNCTIONS:
-                raise OrdfuseError(
-                    f"A formula cannot call {name!r}.{suggestion(name, FUNCTIONS)} Write powers "
-                    "as I(x^2), and anything else as a column of the table. The functions are "
-                    f"{', '.join(FUNCTIONS)}."
-                )
-            match arguments if not keywords else None:
-                case [ast.Constant(value=str(column))] if name == "Q":
-                    return Name(column)
-                case [only] if name in _AS_IS:
-                    return _rebuild(only, names, text, depth + 1)
-                case [only] if name in _UNARY:
-                    return call(_UNARY[name], only)
-                case [first, second] if name in _BINARY:
-                    return call(_BINARY[name], first, second)
-            hint = " For another reference level, put it first in a Categorical." * (
-                name in _AS_FACTOR
+def _parse(text: str) -> tuple[tuple[Step, ...], bool]:
+    tokens = postfix(text, open_calls=True)
+    # From the outside in, so that an error names the call that the user should change.
+    meanings = [_meaning(token, text[:200]) for token in reversed(tokens)][::-1]
+    steps: list[Step | str] = []
+    as_factor = False
+    for token, meaning in zip(tokens, meanings, strict=True):
+        as_factor = meaning is None and (as_factor or token.text in _AS_FACTOR)
+        match steps[-2:], meaning:
+            case [*_, str(column)], None if token.text == "Q":
+                steps[-1] = Name(column)
+            case [Name(name, None), str(label)] | [str(label), Name(name, None)], Call() if (
+                token.text in ("==", "!=")
+            ):
+                steps[-2:] = [Name(name, label), *[Call(np.logical_not, 1)] * (token.text == "!=")]
+            case _, None if token.text == "Q":
+                raise OrdfuseError(f"Q() takes a column's name in quotes: {text[:200]!r}.")
+            case _ if meaning is not None:
+                steps.append(meaning)
+    for step in steps:
+        if isinstance(step, str):
+            raise OrdfuseError(
+                f"The text {step!r} can only be compared with a column, by == or !=."
             )
-            raise OrdfuseError(f"{name}() does not take these arguments: {text!r}.{hint}")
+    return tuple(step for step in steps if not isinstance(step, str)), as_factor
+
+
+def _meaning(token: Token, text: str) -> Step | str | None:
+    """None for a call that computes nothing."""
+    match token:
+        case Token("word", word) if word in _TRUTH:
+            return _TRUTH[word]
+        case Token("word" | "quoted", name):
+            return Name(name)
+        case Token("number", digits) if math.isfinite(float(digits)):
+            return float(digits)
+        case Token("text", quoted):
+            with suppress(SyntaxError, ValueError):  # an escape that means nothing
+                return str(ast.literal_eval(quoted))
+        case Token("sign", sign, 1) if sign in _PREFIXES:
+            return Call(_PREFIXES[sign], 1)
+        case Token("sign", sign, 2) if sign in _OPERATORS:
+            return Call(_OPERATORS[sign], 2)
+        case Token("call", name, operands):
+            return _function(re.sub(r"^(np|numpy|math)\.", "", name), operands, text)
     raise OrdfuseError(
-        f"{text!r} is not allowed in a formula, which takes column names, arithmetic, comparisons "
-        f"and the functions {', '.join(FUNCTIONS)}."
+        f"{token.text[:50]!r} is not allowed in {text!r}. A formula takes column names, "
+        f"arithmetic, comparisons and, without named arguments, {', '.join(FUNCTIONS)}."
     )
 
 
-def _names(node: Node) -> Iterator[str]:
-    if isinstance(node, Name):
-        yield node.name
-    elif isinstance(node, Call):
-        for argument in node.arguments:
-            yield from _names(argument)
+def _function(name: str, operands: int, text: str) -> Call | None:
+    if name not in FUNCTIONS:
+        raise OrdfuseError(
+            f"A formula cannot call {name!r}.{suggestion(name, FUNCTIONS)} Write powers "
+            "as I(x^2), and anything else as a column of the table. The functions are "
+            f"{', '.join(FUNCTIONS)}."
+        )
+    if operands == 1 and name in (*_AS_IS, "Q"):
+        return None
+    if function := {1: _UNARY, 2: _BINARY}.get(operands, {}).get(name):
+        return Call(function, operands)
+    hint = " For another reference level, put it first in a Categorical." * (name in _AS_FACTOR)
+    raise OrdfuseError(f"{name}() does not take these arguments: {text!r}.{hint}")
 
 
-def _evaluate(node: Node, columns: Mapping[str, Column]) -> Any:
-    if isinstance(node, Name):
-        return columns[node.name]
-    if not isinstance(node, Call):
-        return node
-    match node.arguments:
-        case (Name(name), str(label)) | (str(label), Name(name)):
-            if node.function in (np.equal, np.not_equal):
-                return node.function(_has_level(name, columns[name], label), True)
-    arguments = [_numbers(argument, columns) for argument in node.arguments]
-    result = node.function(*arguments)
-    # A comparison would turn an undefined value, such as log(-1), into a plain False.
-    undefined = np.isnan(arguments[0]) | np.isnan(arguments[-1])
-    return np.where(undefined, np.nan, result) if undefined.any() else result
+def _evaluate(steps: tuple[Step, ...], columns: Mapping[str, Column]) -> Any:
+    stack: list[Any] = []
+    for step in steps:
+        match step:
+            case Name(name, None):
+                stack.append(as_numbers(name, columns[name]))
+            case Name(name, str(label)):
+                stack.append(_has_level(name, columns[name], label))
+            case Call(function, operands):
+                arguments = [np.asarray(each, dtype=np.float64) for each in stack[-operands:]]
+                result = function(*arguments)
+                # A comparison would turn an undefined value, such as log(-1), into a plain False.
+                undefined = np.isnan(arguments[0]) | np.isnan(arguments[-1])
+                if undefined.any():
+                    result = np.where(undefined, np.nan, result)
+                stack[-operands:] = [result]
+            case _:
+                stack.append(step)
+    return stack[0]
 
 
-def _numbers(node: Node, columns: Mapping[str, Column]) -> Any:
-    if isinstance(node, str):
-        raise OrdfuseError(f"The text {node!r} can only be compared with a column, by == or !=.")
-    if isinstance(node, Name):
-        return as_numbers(node.name, columns[node.name])
-    return np.asarray(_evaluate(node, columns), dtype=np.float64)
-
-
-def _has_level(name: str, column: Column, label: Level) -> Any:
+def _has_level(name: str, column: Column, label: str) -> Any:
     if not isinstance(column, Coded):
         raise OrdfuseError(f"{name!r} is numeric, so it cannot equal the text {listing([label])}.")
     return column.codes == positions([label], column.levels)[0]

@@ -1,27 +1,25 @@
-"""A formula's response and terms, by R's rules.
-
-formulaic supplies the tokens and the syntax tree. The expansion is ours, so that it can stop at a
-limit and so that formulaic's evaluator, which runs Python text, is never reached.
-"""
+"""A formula's response and terms, by R's rules."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import accumulate
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import pandas as pd
 
 from ordfuse.errors import OrdfuseError
 from ordfuse.model.expression import Expression, read_call
-from ordfuse.model.limits import MAX_FORMULA_LENGTH, MAX_INTERACTION_ORDER, MAX_NESTING, MAX_TERMS
+from ordfuse.model.limits import MAX_INTERACTION_ORDER, MAX_TERMS
+from ordfuse.model.syntax import Token, postfix
 
 SOURCES = "ordfuse.sources"
 
 _EXAMPLE = 'such as "sbp ~ education + age"'
+_DOT = Token("word", ".")
+_POWER = Token("sign", "^", 2)
 _TOO_MANY = f"The formula expands to more than {MAX_TERMS:,} terms. Use fewer interactions."
-_TOO_DEEP = f"The formula is nested more than {MAX_NESTING} deep."
 
 # An ordered set of terms, each a set of positions in the list of predictors.
 _Terms: TypeAlias = dict[frozenset[int], None]
@@ -72,11 +70,13 @@ def formula_columns(text: str) -> list[str]:
 
 @lru_cache(maxsize=128)
 def _parse(text: str, available: tuple[str, ...]) -> Formula:
-    tree = _syntax_tree(text)
-    if _symbol(tree) != "~" or len(tree.args) != 2:
+    tokens = postfix(text, open_calls=False)
+    if tokens[-1] != Token("sign", "~", 2):
         raise OrdfuseError(f"A formula needs a response, a ~ and predictors, {_EXAMPLE}.")
-    left, right = tree.args
-    if _symbol(left) or left.kind.value == "value":
+    left, *right = tokens[:-1]
+    # An operator on the left would be the one that finds too few operands on the right.
+    lacks_operand = min(accumulate(1 - token.operands for token in right)) < 1
+    if lacks_operand or left.kind in ("number", "text") or left == _DOT:
         raise OrdfuseError(
             "The left of ~ must be one column or one call, such as log(y) or I(a - b). "
             "Put a name with spaces or signs in back-quotes."
@@ -84,10 +84,11 @@ def _parse(text: str, available: tuple[str, ...]) -> Formula:
     response = _read_leaf(left)[0]
     in_response = set(response.columns)
     expansion = _Expansion([name for name in available if name not in in_response])
-    terms = sorted(expansion.terms(right, 0, True), key=len)
+    expanded, intercept = expansion.terms(right)
+    terms = sorted(expanded, key=len)
     found = expansion.found
     used = sorted({position for term in terms for position in term})
-    if any(found[position][0].tree == response.tree for position in used):
+    if any(found[position][0].steps == response.steps for position in used):
         raise OrdfuseError(f"{response.text!r} is the response, so it cannot be a predictor too.")
     plain = {found[position][0].text for position in used if not found[position][1]}
     predictors = {}
@@ -104,99 +105,58 @@ def _parse(text: str, available: tuple[str, ...]) -> Formula:
         response,
         tuple(predictors.values()),
         tuple(tuple(predictors[position].name for position in sorted(term)) for term in terms),
-        expansion.has_intercept,
+        intercept is not False,
         tuple(dict.fromkeys(mentioned)),
     )
 
 
-def _syntax_tree(text: str) -> Any:
-    if len(text) > MAX_FORMULA_LENGTH:
-        raise OrdfuseError(f"The formula is longer than {MAX_FORMULA_LENGTH:,} characters.")
-    # The package first: threads that enter its import through a submodule see it half made.
-    import formulaic  # noqa: F401
-    from formulaic.errors import FormulaicError
-    from formulaic.parser import DefaultOperatorResolver
-    from formulaic.parser.algos import tokenize, tokens_to_ast
-
-    try:
-        tokens = list(tokenize(text))
-        brackets = (1 if t.token in "([" else -1 for t in tokens if t.kind is t.Kind.CONTEXT)
-        if max(accumulate(brackets), default=0) > MAX_NESTING:
-            raise OrdfuseError(_TOO_DEEP)
-        if len(tokens) > 4 * MAX_TERMS:
-            raise OrdfuseError(_TOO_MANY)
-        return tokens_to_ast(tokens, DefaultOperatorResolver())
-    # formulaic trips over some mismatched brackets before it can word an error of its own.
-    except (FormulaicError, AttributeError, IndexError) as error:
-        reason = str(error).partition("\n")[0] if isinstance(error, FormulaicError) else ""
-        raise OrdfuseError(
-            f"Cannot read the formula {text[:200]!r}. {reason[:200] or 'Check its brackets.'} "
-            "A name with spaces or signs goes in back-quotes: `blood pressure`."
-        ) from error
-
-
-def _symbol(node: Any) -> str:
-    """The operator at a node, or "" at a leaf."""
-    return str(node.operator.symbol) if hasattr(node, "operator") else ""
-
-
-def _read_leaf(token: Any) -> tuple[Expression, bool]:
-    if token.kind.value == "python":
-        return read_call(token.token)
-    return Expression(token.token), False
+def _read_leaf(token: Token) -> tuple[Expression, bool]:
+    return read_call(token.text) if token.kind == "calculation" else (Expression(token.text), False)
 
 
 class _Expansion:
-    """Walks the right-hand side, collecting predictors and the last word on the intercept."""
+    """Works through the right-hand side, and collects its predictors."""
 
     def __init__(self, dot: list[str]) -> None:
         self.found: list[tuple[Expression, bool]] = []
-        self.has_intercept = True
         self._dot = dot
         self._positions: dict[object, int] = {}
 
-    def terms(self, node: Any, depth: int, adding: bool) -> _Terms:
-        if depth > MAX_NESTING:
-            raise OrdfuseError(_TOO_DEEP)
-        # A long sum leans left: walk down it in a loop, so that its length is not a depth.
-        pending = []
-        while _symbol(node) and len(node.args) == 2:
-            pending.append((_symbol(node), node.args[1]))
-            node = node.args[0]
-        if _symbol(node) in ("+", "-"):
-            pending.append((_symbol(node), node.args[0]))
-            terms: _Terms = {}
-        else:
-            terms = self._leaf(node, adding)
-        for symbol, right in reversed(pending):
-            if symbol in ("^", "**"):
-                terms = _power(terms, right)
-            else:
-                operand = self.terms(right, depth + 1, adding != (symbol == "-"))
-                terms = _combine(symbol, terms, operand)
-        return terms
+    def terms(self, tokens: list[Token]) -> tuple[_Terms, bool | None]:
+        """The terms, and the last word on the intercept if there is any."""
+        if len(tokens) > 4 * MAX_TERMS:
+            raise OrdfuseError(_TOO_MANY)
+        stack: list[tuple[_Terms, bool | None]] = []
+        for token, following in zip(tokens, [*tokens[1:], None], strict=True):
+            if following == _POWER:
+                stack[-1] = _power(stack[-1][0], token), stack[-1][1]
+            elif not token.operands:
+                stack.append(self._leaf(token))
+            elif token != _POWER:
+                right, last = stack.pop()
+                left, earlier = stack.pop() if token.operands == 2 else ({}, None)
+                intercept = earlier if last is None else last != (token.text == "-")
+                stack.append((_combine(token.text, left, right), intercept))
+        return stack[0]
 
-    def _leaf(self, node: Any, adding: bool) -> _Terms:
-        if _symbol(node):
-            raise OrdfuseError(f"{_symbol(node)!r} is out of place in the formula.")
-        if node.kind.value != "value":
-            return {self._term(*_read_leaf(node)): None}
-        if node.token == ".":
-            return self._dot_terms
-        if node.token not in ("0", "1"):
+    def _leaf(self, token: Token) -> tuple[_Terms, bool | None]:
+        if token == _DOT:
+            return self._dot_terms, None
+        if token.kind not in ("number", "text"):
+            return {self._term(*_read_leaf(token)): None}, None
+        if token.text not in ("0", "1"):
             raise OrdfuseError(
-                f"{node.token[:200]} cannot be a term. Put arithmetic inside I(), as in I(2 * x), "
+                f"{token.text[:200]} cannot be a term. Put arithmetic inside I(), as in I(2 * x), "
                 "and a column's name in back-quotes."
             )
-        self.has_intercept = (node.token == "1") == adding
-        return {}
+        return {}, token.text == "1"
 
     @cached_property
     def _dot_terms(self) -> _Terms:
         return _limited(dict.fromkeys(self._term(Expression(name), False) for name in self._dot))
 
     def _term(self, expression: Expression, as_factor: bool) -> frozenset[int]:
-        position = self._positions.setdefault((expression.tree, as_factor), len(self.found))
+        position = self._positions.setdefault((expression.steps, as_factor), len(self.found))
         if position == len(self.found):
             self.found.append((expression, as_factor))
         return frozenset([position])
@@ -207,7 +167,7 @@ def _combine(symbol: str, left: _Terms, right: _Terms) -> _Terms:
         return _limited(left | right)
     if symbol == "-":
         return {term: None for term in left if term not in right}
-    if symbol not in (":", "*", "/", "in"):
+    if symbol not in (":", "*", "/", "%in%"):
         raise OrdfuseError(f"{symbol!r} has no meaning in an ordfuse formula.")
     if not left or not right:
         raise OrdfuseError(f"{symbol!r} needs a predictor on each side.")
@@ -230,8 +190,8 @@ def _product(left: _Terms, right: _Terms) -> _Terms:
     return terms
 
 
-def _power(base: _Terms, exponent: Any) -> _Terms:
-    text = "" if _symbol(exponent) else exponent.token
+def _power(base: _Terms, exponent: Token) -> _Terms:
+    text = exponent.text if exponent.kind == "number" else ""
     if text not in map(str, range(1, MAX_INTERACTION_ORDER + 1)):
         raise OrdfuseError(
             f"In a formula, ^ takes a whole number from 1 to {MAX_INTERACTION_ORDER} and gives "
@@ -242,7 +202,7 @@ def _power(base: _Terms, exponent: Any) -> _Terms:
         raise OrdfuseError(f"In a formula, ^ gives interactions. For a power, write I(x^{text}).")
     terms = base
     for _ in range(int(text) - 1):
-        terms = _limited(terms | _product(terms, base))
+        terms = _product(base, terms)
     return terms
 
 

@@ -1,0 +1,24 @@
+"""What has changed on purpose since the recording: the one place to say so.
+
+An entry holds for the golden master and for the saved results of tests/fixtures/v1:
+
+    Exemption(
+        "A ridge fit's diagnostics are its own, not those of the unpenalised fit.",
+        cases=lambda case: case.options.get("penalty") == "ridge",
+        members=["diagnostics.*", "summary"],
+    )
+
+`case` is a `Case` of cases.py. `members` are shell patterns for the names that a failure prints.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Exemption(NamedTuple):
+    reason: str
+    cases: Callable
+    members: list[str]
+
+
+EXEMPT: list[Exemption] = []

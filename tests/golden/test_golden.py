@@ -1,0 +1,36 @@
+"""Today's answers are the recorded ones, but for what exempt.py lists."""
+
+import math
+
+import pytest
+
+from golden import record
+from golden.cases import CASES
+from golden.differences import differences
+from golden.exempt import EXEMPT
+
+
+@pytest.fixture(scope="module")
+def recorded():
+    return record.recorded()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_answer_is_the_recorded_one(recorded, name):
+    if lines := differences(CASES[name], recorded[name], record.observe(CASES[name])):
+        pytest.fail("\n".join([name, *lines]), pytrace=False)
+
+
+def test_no_recorded_case_has_been_dropped(recorded):
+    assert list(recorded) == list(CASES)
+
+
+def test_every_exemption_has_a_case():
+    assert [each.reason for each in EXEMPT if not any(map(each.cases, CASES.values()))] == []
+
+
+@pytest.mark.parametrize("now", [[1.000001, 0.0], [1.0, 1e-8], [1.0, math.nan], [1.0], "<refused>"])
+def test_a_small_change_is_noticed(now):
+    case, before = CASES["ols-continuous"], {"member": [1.0, 0.0]}
+    assert len(differences(case, before, {"member": now})) == 1
+    assert differences(case, before, {"member": [1.00000001, 1e-12], "new": 1}) == []

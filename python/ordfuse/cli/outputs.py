@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import io
 import json
+import os
+import re
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -16,7 +18,7 @@ from ordfuse.cli.options import flag
 from ordfuse.cli.records import plain
 from ordfuse.errors import OrdfuseError
 from ordfuse.files import writing
-from ordfuse.files.atomic import write_atomically
+from ordfuse.files.atomic import refuse_read_only, write_atomically
 from ordfuse.presentation import printable
 
 _TABLES = ("merged", "output", "data")
@@ -61,15 +63,29 @@ class Outputs:
         for path, content in contents.items():
             write_atomically(path, content)
         if shown:
-            print(shown, flush=True)
+            _print(shown)
         for path in self.paths.values():
             print(f"Wrote {printable(str(path))}", file=sys.stderr)
 
 
 def as_csv(table: pd.DataFrame) -> str:
-    """Exact in a pipe; on a terminal, with control characters spelled out."""
+    """With control characters spelled out: a pipe or a file may end on a terminal too."""
     text = writing.delimited(table).removesuffix("\n")
-    return "\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text
+    shown = re.sub(r"[^\t\n]+", lambda piece: printable(piece[0]), text)
+    if shown != text:
+        print(f"Control characters are spelled out; {flag('output')} keeps them.", file=sys.stderr)
+    return shown
+
+
+def _print(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        raise  # the reader has left, which needs no message
+    except OSError as error:
+        # Python would fail again, on flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise OrdfuseError(f"Cannot write the output: {error.strerror}.") from error
 
 
 def _check(option: str, path: Path, taken: Mapping[Path, str]) -> None:
@@ -82,6 +98,7 @@ def _check(option: str, path: Path, taken: Mapping[Path, str]) -> None:
             raise OrdfuseError(f"{flag(option)} needs the name of a file, and {path} is a folder.")
         if not path.parent.is_dir():
             raise OrdfuseError(f"Cannot write {path}: there is no folder {path.parent}.")
+        refuse_read_only(path)
     except OSError as error:
         raise OrdfuseError(f"Cannot write {path}: {error.strerror}.") from error
     if option in _TABLES:

@@ -13,6 +13,7 @@ def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> Path
     given = Path(path).expanduser()
     data = content.encode() if isinstance(content, str) else content
     try:
+        refuse_read_only(given)
         if given.exists() and not given.is_file():
             given.write_bytes(data)  # a pipe or device must be written to, not replaced
         else:
@@ -20,6 +21,12 @@ def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> Path
     except OSError as error:
         raise OrdfuseError(f"Cannot write {given}: {error.strerror}.") from error
     return given
+
+
+def refuse_read_only(path: Path) -> None:
+    """Replacing a file asks leave of its folder alone, and root may write to any file."""
+    if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+        raise OrdfuseError(f"Cannot write {path}: it is read-only. Choose another name.")
 
 
 def _replace(target: Path, data: bytes) -> None:

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import io
 import os
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ordfuse.errors import OrdfuseError
 from ordfuse.files.atomic import write_atomically
 from ordfuse.files.numbers import is_number
 from ordfuse.files.stored import optional_module
+from ordfuse.files.workbook_writing import workbook
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 _FORMULA_START = re.compile(r"\s*[=+\-@\t\r\uff1d\uff0b\uff0d\uff20]")
-_SHEET_ROWS = 1_048_576
 
 
 def write(table: pd.DataFrame, path: str | os.PathLike[str]) -> Path:
@@ -36,7 +37,7 @@ def encode(table: pd.DataFrame, path: Path) -> bytes:
     check_format(path)
     suffix = path.suffix.lower()
     if suffix == ".xlsx":
-        return _workbook(table)
+        return workbook(list(map(str, table.columns)), [_cells(x) for _, x in table.items()])
     if suffix == ".parquet":
         pyarrow = optional_module("pyarrow", "Writing Parquet")
         try:
@@ -51,7 +52,7 @@ def encode(table: pd.DataFrame, path: Path) -> bytes:
 def delimited(table: pd.DataFrame, separator: str = ",") -> str:
     """CSV text. A label that a spreadsheet would evaluate gets an apostrophe in front."""
     columns = [_guarded_column(values) for _, values in table.items()]
-    header = [str(_guarded(name)) for name in table.columns]
+    header = [_guarded(str(name)) for name in table.columns]
     return pd.concat(columns, axis=1).to_csv(
         sep=separator, index=False, header=header, lineterminator="\n"
     )
@@ -62,32 +63,28 @@ def unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA_START.match(text, 1) else text
 
 
-def _guarded(cell: object) -> object:
-    if not isinstance(cell, str):
-        return cell
-    text = re.sub("\r\n?", "\n", cell)  # older Pythons leave a lone CR unquoted, ending the row
+def _guarded(label: str) -> str:
+    text = re.sub("\r\n?", "\n", label)  # older Pythons leave a lone CR unquoted, ending the row
     return "'" + text if _FORMULA_START.match(text) and not is_number(text) else text
 
 
 def _guarded_column(values: pd.Series[Any]) -> pd.Series[Any]:
-    values = values.reset_index(drop=True)
-    if values.dtype.kind == "f" and values.abs().max() < 1e15 and not (values % 1).any():
-        return values.astype("Int64")  # 175 and not 175.0, also beside missing values
-    return values.map(_guarded, na_action="ignore") if values.dtype.kind == "O" else values
+    if values.dtype.kind == "f":
+        numbers = _floats(values)
+        whole = np.isnan(numbers) | ((np.abs(numbers) < 1e15) & (np.floor(numbers) == numbers))
+        return pd.Series(numbers, dtype="Int64" if whole.all() else None)  # 175 and not 175.0
+    if values.dtype.kind in "iubM":
+        return values.reset_index(drop=True)
+    guarded = cache(_guarded)
+    return pd.Series([None if x is None else guarded(str(x)) for x in _cells(values)], dtype=object)
 
 
-def _workbook(table: pd.DataFrame) -> bytes:
-    if len(table) >= _SHEET_ROWS:
-        raise OrdfuseError(f"A sheet cannot hold {len(table):,} rows. Write CSV or Parquet.")
-    content = io.BytesIO()
-    with pd.ExcelWriter(content, engine="xlsxwriter") as writer:
-        sheet = writer.book.add_worksheet("data")
-        # Left to itself, the writer makes formulas and links of text that looks like them.
-        sheet.add_write_handler(
-            str, lambda sheet, row, column, text, *style: sheet.write_string(row, column, text)
-        )
-        try:
-            table.to_excel(writer, sheet_name="data", index=False)
-        except ValueError as error:
-            raise OrdfuseError(f"This table cannot be stored as a workbook: {error}") from error
-    return content.getvalue()
+def _floats(values: pd.Series[Any]) -> Any:
+    """In NumPy's type of the same width, which prints a float32 as it was typed."""
+    return values.to_numpy(getattr(values.dtype, "numpy_dtype", None), na_value=np.nan)
+
+
+def _cells(values: pd.Series[Any]) -> list[Any]:
+    """Python's own values, whatever held them, with None for a gap."""
+    cells = [float(str(x)) for x in _floats(values)] if values.dtype.kind == "f" else values.array
+    return [None if pd.isna(cell) is True else cell for cell in cells]

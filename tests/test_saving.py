@@ -14,7 +14,7 @@ import ordfuse
 from ordfuse import OrdfuseError
 from ordfuse.saving import checksum
 
-VERSION_1 = Path(__file__).parent / "fixtures" / "model_v1.json"
+VERSION_1 = Path(__file__).parent / "fixtures" / "v1" / "model_v1.json"
 FORMULA = "y ~ grade + age + `home town` + log(x)"
 LEVELS = {"ordinal": {"grade": ["低", "None", "unused", "high", "top"]}, "bins": {"age": [40, 60]}}
 

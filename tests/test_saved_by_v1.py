@@ -1,0 +1,46 @@
+"""Whatever release 0.1.0 saved, as JSON, as a pickle or in R, opens and answers as it did then."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from fixtures.v1 import opening
+from fixtures.v1.catalogue import CATALOGUE
+from golden.cases import Case
+from golden.differences import differences
+
+FILES = opening.unpack()
+RECORDED = json.loads(FILES[opening.RECORDED])
+R_FILES = [name for name in RECORDED if name.endswith(".rds")]
+
+
+def check(case, name, found):
+    if lines := differences(case, RECORDED[name], found):
+        pytest.fail("\n".join([name, *lines]), pytrace=False)
+
+
+@pytest.mark.filterwarnings("ignore:Trying to unpickle estimator", "ignore:.*no levels to merge")
+@pytest.mark.parametrize("name", [name for name in RECORDED if name not in R_FILES])
+def test_python_opens(name, tmp_path):
+    (tmp_path / name).write_bytes(FILES[name])
+    check(CATALOGUE[name.split(".")[0]].case, name, opening.describe_python(tmp_path / name))
+
+
+@pytest.fixture(scope="module")
+def described_by_r(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rds")
+    opening.install_r_package(Path(__file__).parents[1] / "r-bridge", folder)
+    for name in R_FILES:
+        (folder / name).write_bytes(FILES[name])
+    return opening.describe_r(folder)
+
+
+@pytest.mark.r("generics", "haven", "jsonlite", "reticulate")
+@pytest.mark.parametrize("name", R_FILES)
+def test_r_opens(name, described_by_r):
+    check(Case("R", name.removesuffix(".rds")), name, described_by_r[name])
+
+
+def test_the_archive_holds_the_whole_catalogue():
+    assert {name.split(".")[0] for name in RECORDED if name not in R_FILES} == set(CATALOGUE)

@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import ordfuse
-from reference_tables import load_workloads
+from real_tables import if_at_hand, real
 
 SHARE = 0.05
 
 
 def problems() -> Iterator[tuple[str, dict[str, Any]]]:
-    workloads = load_workloads()
     yield (
         "nhefs",
         {
@@ -22,22 +21,24 @@ def problems() -> Iterator[tuple[str, dict[str, Any]]]:
             "bins": {"age": [30, 40, 50, 60], "bmi": "who"},
         },
     )
-    yield (
-        "nhanes",
-        {
-            "formula": "sbp ~ education + income + age + bmi + sex + diabetes",
-            "data": workloads.real("nhanes"),
-            "bins": {"age": {"width": 10}, "bmi": "who"},
-        },
-    )
-    yield (
-        "rent",
-        {
-            "formula": "rentm ~ decade + rooms + quality + size_class + C(area)"
-            " + warm + central + tiles + bathextra + kitchen",
-            "data": workloads.real("rent"),
-        },
-    )
+    with if_at_hand("nhanes"):
+        yield (
+            "nhanes",
+            {
+                "formula": "sbp ~ education + income + age + bmi + sex + diabetes",
+                "data": real("nhanes"),
+                "bins": {"age": {"width": 10}, "bmi": "who"},
+            },
+        )
+    with if_at_hand("rent"):
+        yield (
+            "rent",
+            {
+                "formula": "rentm ~ decade + rooms + quality + size_class + C(area)"
+                " + warm + central + tiles + bathextra + kitchen",
+                "data": real("rent"),
+            },
+        )
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:
@@ -62,7 +63,7 @@ def main() -> None:
             ]
             gaps = [f"{pair.difference:+.3f} ({pair.std_error:.3f})" for pair in pairs]
             differences.append([*label, *gaps, " / ".join(sizes)])
-        print(f"{name}: {default.overview()}\n")
+        print(f"{name}: {default}\n")
     print_table(["Data", "Training", *default.table.index, "TD+LAD, cv"], scores)
     pairs = ["TD+LAD − LAD", "TD+OLS − OLS", "LAD − OLS", "TD+LAD, cv − LAD"]
     print_table(["Data", "Training", *pairs, "Parameters"], differences)

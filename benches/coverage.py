@@ -17,9 +17,7 @@ import pandas as pd
 from scipy import stats
 
 import ordfuse
-from reference_tables import load_workloads
-
-workloads = load_workloads()
+import workloads
 
 TARGET = (93.0, 97.0)
 # On a point mass most estimates are exactly right, so only the lower limit applies.

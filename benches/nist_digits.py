@@ -3,55 +3,50 @@
 Run `python benches/nist_digits.py`, with Rscript on the PATH.
 """
 
-import json
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+import nist_problems
 import ordfuse
-from reference_tables import load_workloads
+from real_tables import if_at_hand
 
 CERTIFIED_DIGITS = 15
 LM = """
 given <- commandArgs(TRUE)
-fit <- lm(as.formula(given[2]), read.csv(given[1]))
+fit <- lm(as.formula(given), read.csv("stdin"))
 cat(sprintf("%.17g", c(coef(fit), suppressWarnings(sqrt(diag(vcov(fit)))))))
 """
 
 
-def formula(problem: dict) -> str:
-    powers = [f"I(x^{power})" for power in range(2, problem["degree"] + 1)]
-    no_intercept = [] if problem["intercept"] else ["0"]
-    return "y ~ " + " + ".join([*no_intercept, *problem["predictors"], *powers])
-
-
-def digits(values, certified: list[str]) -> float:
+def digits(values, certified: list) -> float:
     """Of the worst entry, by relative error, or by absolute error where the truth is 0."""
     truth = np.array(certified, dtype=float)
     error = np.max(np.abs(np.asarray(values) - truth) / np.where(truth == 0, 1, np.abs(truth)))
     return 0.0 if np.isnan(error) else float(-np.log10(np.clip(error, 10.0**-CERTIFIED_DIGITS, 1)))
 
 
-def compare(folder: Path) -> pd.DataFrame:
+def compare(problems: dict[str, nist_problems.Problem]) -> pd.DataFrame:
     """One row per data set. A fit that drops a term has 0 digits."""
     rows = {}
-    for name, problem in json.loads((folder / "certified.json").read_text()).items():
-        path = folder / problem["file"]
-        fit = ordfuse.ols(formula(problem), pd.read_csv(path))
-        command = ["Rscript", "-e", LM, str(path), formula(problem)]
-        printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    for name, problem in problems.items():
+        fit = ordfuse.ols(problem.formula, problem.table)
+        command, text = ["Rscript", "-e", LM, problem.formula], problem.table.to_csv(index=False)
+        printed = subprocess.check_output(command, input=text, text=True)
         lm_coef, lm_se = np.array(printed.replace("NA", "nan").split(), dtype=float).reshape(2, -1)
         rows[name] = {
             "terms": len(fit.coef),
-            "coef": digits(fit.coef, problem["coefficients"]),
-            "lm_coef": digits(lm_coef, problem["coefficients"]),
-            "se": digits(fit.se, problem["standard_errors"]),
-            "lm_se": digits(lm_se, problem["standard_errors"]),
+            "coef": digits(fit.coef, problem.coefficients),
+            "lm_coef": digits(lm_coef, problem.coefficients),
+            "se": digits(fit.se, problem.standard_errors),
+            "lm_se": digits(lm_se, problem.standard_errors),
         }
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
 if __name__ == "__main__":
-    print(compare(load_workloads().DATA / "nist").round(1).to_string())
+    problems = None
+    with if_at_hand("Each problem that cannot be rebuilt"):
+        problems = nist_problems.certified()
+    print(compare(problems or nist_problems.rebuilt()).round(1).to_string())

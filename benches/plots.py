@@ -12,7 +12,7 @@ from pathlib import Path
 
 import ordfuse
 import ordfuse.report  # so that no plot is charged with importing matplotlib
-from reference_tables import load_workloads
+import workloads
 
 
 @contextmanager
@@ -23,7 +23,7 @@ def timed(name: str) -> Iterator[None]:
 
 
 def main() -> None:
-    registry = load_workloads().speed("registry")
+    registry = workloads.speed("registry")
     for kind in ("staircase", "density", "residuals", "report"):
         fit = ordfuse.fuse(registry.formula, registry.frame)  # anew, so that nothing is cached
         with tempfile.TemporaryDirectory() as folder, timed(kind):

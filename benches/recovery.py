@@ -7,7 +7,6 @@ The peers, rqPen and smurf, are slow: they get the first --peer-draws draws, if 
 """
 
 import argparse
-import json
 import shutil
 import subprocess
 import tempfile
@@ -19,7 +18,8 @@ import pandas as pd
 from scipy.special import stirling2
 
 import ordfuse
-from reference_tables import load_workloads
+import real_tables
+import workloads
 
 TARGETS = dict.fromkeys(["normal", "heavy", "outliers", "rounded", "zeros", "stray"], 95)
 TARGETS |= {"cauchy": 90, "uneven": 90, "small": 68}
@@ -36,7 +36,6 @@ METHODS = {
     "squared SCAD": {"loss": "squared", "penalty": "scad"},
     "TD-BIC": {"loss": "squared", "penalty": "subset", "select": "bic"},
 }
-workloads = load_workloads()
 
 
 def kept_steps(fit):
@@ -104,7 +103,8 @@ def peers(seeds, options):
             rows[peer] = [peer_recovery(peer, s, seeds[: options.peer_draws]) for s in COMPARED]
         else:
             print(f"{peer} is not installed")
-    show_rows(rows)
+    if rows:
+        show_rows(rows)
 
 
 def nominal(seeds, _):
@@ -153,9 +153,8 @@ def prediction(seeds, _):
 
 
 def rent(*_):
-    table = workloads.real("rent").astype({"area": "category"})
-    sources = json.loads((workloads.DATA / "sources.json").read_text())
-    published = sources["rent.csv"]["published_clusters"]["clusters"]
+    table = real_tables.real("rent").astype({"area": "category"})
+    published = real_tables.source("rent")["published_clusters"]["clusters"]
     formula = "rentm ~ " + " + ".join([*published, "warm", "central", "tiles", "kitchen"])
     merged = table.copy()
     for name, groups in published.items():
@@ -163,7 +162,7 @@ def rent(*_):
         merged[name] = table[name].astype(object).map(group_of)
     options = {"loss": "squared", "merge_nominal": ["area"], "penalize": "all"}
     ours = ordfuse.fuse(formula + " + bathextra", table, **options)
-    rows, candidates = len(table), ours.spec.columns - 1
+    rows, candidates = len(table), len(ours.unmerged.coef) - 1
     for name, model, groups in [
         ("smurf", ordfuse.ols(formula, merged), published),
         ("ordfuse", ours.refit, ours.groups),
@@ -190,7 +189,8 @@ def main():
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no such part: {', '.join(unknown)}")
     for name in options.parts or ["default"]:
-        parts[name](range(options.first_seed, options.first_seed + options.draws), options)
+        with real_tables.if_at_hand(name):
+            parts[name](range(options.first_seed, options.first_seed + options.draws), options)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,8 @@ from pathlib import Path
 
 import numpy as np
 
-from reference_tables import load_workloads
+import workloads
+from real_tables import if_at_hand
 from speed_race import EXACT, FAR_SLOWER, Race
 from speed_timing import Timing
 
@@ -151,7 +152,7 @@ def race_table(table: str, race: Race, parts: set[str], board: Scoreboard) -> No
         board.ratio("500 draws, survey", ours, race.peers(BOOTSTRAPS, show_errors), 10)
 
 
-def scaling(workloads, folder: Path, options: argparse.Namespace, board: Scoreboard) -> None:
+def scaling(folder: Path, options: argparse.Namespace, board: Scoreboard) -> None:
     most = options.rows or 1_000_000
     timings = []
     for rows in (most // 10, most):
@@ -211,7 +212,6 @@ def parse_options() -> argparse.Namespace:
 def main() -> int:
     options = parse_options()
     parts = set(options.parts or PARTS)
-    workloads = load_workloads()
     board = Scoreboard(options.tau)
     print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores;", end=" ")
     print(f"tau {options.tau}, seed {options.seed}, row order: {options.order}")
@@ -224,10 +224,11 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for table in options.tables:
-            race = Race(workloads.speed(table, options.seed, options.rows), folder, options)
-            race_table(table, race, parts, board)
+            with if_at_hand(table):
+                race = Race(workloads.speed(table, options.seed, options.rows), folder, options)
+                race_table(table, race, parts, board)
         if "scaling" in parts:
-            scaling(workloads, folder, options, board)
+            scaling(folder, options, board)
     if "import" in parts:
         import_time(options.runs, board)
     board.print()

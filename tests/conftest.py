@@ -1,10 +1,11 @@
-"""What some tests need beyond the checkout: the reference data in ../shared, and R.
+"""What some tests need beyond the checkout: R, and the optional tables in ../shared.
 
 Without them those tests are skipped with a reason. Under CI they fail instead.
 """
 
 import functools
-import importlib.util
+import importlib
+import json
 import os
 import shutil
 import subprocess
@@ -13,7 +14,9 @@ from pathlib import Path
 
 import pytest
 
-SHARED = Path(os.environ.get("ORDFUSE_SHARED", Path(__file__).parents[2] / "shared"))
+BENCHES = Path(__file__).parents[1] / "benches"
+# The tests share the benches' tables. Last on the path, since coverage.py is also a package's name.
+sys.path.append(str(BENCHES))
 
 
 def _unavailable(reason):
@@ -29,25 +32,27 @@ def unavailable():
 
 
 @pytest.fixture(scope="session")
-def shared():
-    """The folder with data/, reference/ and workloads.py."""
-    if not (SHARED / "workloads.py").is_file():
-        _unavailable("needs the reference data in ../shared, or in the folder ORDFUSE_SHARED")
-    return SHARED
-
-
-@pytest.fixture(scope="session")
-def data_dir(shared):
-    return shared / "data"
-
-
-@pytest.fixture(scope="session")
-def workloads(shared):
+def workloads():
     """The module with `real(name)`, `speed(name)` and `study(name, seed)`."""
-    spec = importlib.util.spec_from_file_location("workloads", shared / "workloads.py")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    return importlib.import_module("workloads")
+
+
+@pytest.fixture(params=["affairs", "rent", "icf_cwp"])
+def rqpen_case(request):
+    """A table's name, formula and penalty weights, and the nine fits that rqPen gave for them."""
+    cases = json.loads((BENCHES / "rqpen.json").read_text())["cases"]
+    (case,) = (case for case in cases if case["table"] == request.param)
+    return case
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    from real_tables import MissingTableError
+
+    try:
+        return (yield)
+    except MissingTableError as error:
+        _unavailable(str(error))
 
 
 @functools.cache

@@ -215,15 +215,18 @@ def test_predict_scores_a_differently_saved_file_to_the_last_bit(run, data):
     assert rows[3]["fit"] is None
 
 
-def test_one_command_takes_nhanes_to_a_report(run, data_dir):
-    education = "education=8th Grade,9 - 11th Grade,High School,Some College,College Grad"
+def test_one_command_takes_a_survey_to_a_report(run):
+    survey = ordfuse.datasets.load("nhefs")
+    survey.assign(survey_weight=1000 * survey["age"]).to_csv("survey.csv", index=False)
+    levels = survey["education"].cat.categories
+    education = f"education={','.join(levels)}"
     text = run(
-        *("fuse", str(data_dir / "nhanes.csv"), "sbp ~ education + age + bmi + sex"),
+        *("fuse", "survey.csv", "sbp ~ education + age + bmi + sex"),
         *("--ordinal", education, "--bins", "age=width:10", "--bins", "bmi=who"),
         *("--weights", "survey_weight", "--report", "report.html"),
     )
-    assert "College Grad" in text
-    assert "College Grad" in Path("report.html").read_text(encoding="utf-8")
+    assert levels[-1] in text
+    assert levels[-1] in Path("report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

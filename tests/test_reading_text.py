@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import ordfuse
+import real_tables
 from ordfuse import OrdfuseError
 
 CLEAN = pd.DataFrame(
@@ -143,7 +144,8 @@ def test_types_and_digits_are_kept(read):
     ]  # fmt: skip
 
 
-def test_real_files_read_as_pandas_reads_them(data_dir):
-    for name in ("nhanes", "rent", "icf_cwp", "stackloss"):
-        path = data_dir / f"{name}.csv"
+def test_real_files_read_as_pandas_reads_them(tmp_path):
+    for name in ("slid", "houses", "affairs", "stackloss"):
+        path = tmp_path / f"{name}.csv"
+        real_tables.plain(name).to_csv(path, index=False)
         pd.testing.assert_frame_equal(ordfuse.read(path), pd.read_csv(path), check_dtype=False)

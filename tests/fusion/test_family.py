@@ -1,7 +1,6 @@
 """Each loss and penalty against an independent solution of the same problem."""
 
 import itertools
-import json
 import subprocess
 
 import numpy as np
@@ -11,6 +10,7 @@ from scipy import optimize, special
 from sklearn.linear_model import Lasso
 
 import ordfuse
+import real_tables
 
 ROWS = 400
 FORMULA = "y ~ a + b + c"
@@ -159,10 +159,9 @@ def test_sic_is_the_least_on_a_fine_grid_of_penalised_fits():
     assert sic(chosen) <= min(map(sic, np.geomspace(1e-5, 0.2, 40))) + 0.5
 
 
-def test_on_rent_our_districts_score_at_least_as_well_as_smurfs(workloads, data_dir):
-    rent = workloads.real("rent").astype({"area": "category"})
-    sources = json.loads((data_dir / "sources.json").read_text())
-    published = sources["rent.csv"]["published_clusters"]["clusters"]
+def test_on_rent_our_districts_score_at_least_as_well_as_smurfs():
+    rent = real_tables.real("rent").astype({"area": "category"})
+    published = real_tables.source("rent")["published_clusters"]["clusters"]
     binary = ["warm", "central", "tiles", "bathextra", "kitchen"]
     formula = "rentm ~ " + " + ".join([*published, *binary])
     fit = ordfuse.fuse(formula, rent, loss="squared", merge_nominal=["area"], penalize="all")

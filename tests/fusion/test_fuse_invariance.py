@@ -121,8 +121,10 @@ def test_a_lone_outlier_does_not_buy_its_own_group():
     assert fuse(table).groups["a"][-1] != [5]
 
 
-def test_survey_weights_that_sum_to_millions(workloads):
-    table = workloads.real("nhanes").assign(thousands=lambda t: t.survey_weight / 1000)
+def test_survey_weights_that_sum_to_millions():
+    table = ordfuse.datasets.load("nhefs")
+    table["survey_weight"] = np.random.default_rng(0).lognormal(10, 0.8, len(table))
+    table["thousands"] = table.survey_weight / 1000
     large, small = (
         fuse(table, "sbp ~ education + income + age + sex", bins={"age": "width:10"}, weights=name)
         for name in ("survey_weight", "thousands")

@@ -1,7 +1,5 @@
 """Each option of `fuse`, through the public call."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,22 +12,19 @@ FORMULA = "y ~ school + income + sex + z"
 SCHOOL = [["none", "primary"], ["secondary", "college"], ["doctorate"]]
 
 
-def test_given_penalties_reach_rqpens_objectives(shared, workloads):
-    checked = 0
-    for case in json.loads((shared / "reference" / "rqpen.json").read_text())["cases"]:
-        table = workloads.real(case["table"])
-        for expected in case["fits"]:
-            fit = ordfuse.fuse(
-                case["formula"],
-                table,
-                tau=expected["tau"],
-                lam=expected["lam"],
-                penalty="lasso",
-                penalty_weights=case["penalty_weights"],
-            )
-            assert fit.penalized.objective == pytest.approx(expected["objective"], rel=1e-9)
-            checked += 1
-    assert checked == 27
+def test_given_penalties_reach_rqpens_objectives(rqpen_case, workloads):
+    table = workloads.real(rqpen_case["table"])
+    assert len(rqpen_case["fits"]) == 9
+    for expected in rqpen_case["fits"]:
+        fit = ordfuse.fuse(
+            rqpen_case["formula"],
+            table,
+            tau=expected["tau"],
+            lam=expected["lam"],
+            penalty="lasso",
+            penalty_weights=rqpen_case["penalty_weights"],
+        )
+        assert fit.penalized.objective == pytest.approx(expected["objective"], rel=1e-9)
 
 
 @pytest.mark.parametrize(

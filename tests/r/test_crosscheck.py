@@ -1,6 +1,5 @@
 """The engine against quantreg, rqPen, lm and glm, through `ordfuse.crosscheck`."""
 
-import json
 import sys
 from dataclasses import replace
 from importlib.util import find_spec
@@ -86,11 +85,10 @@ def test_random_designs(seed, weights):
         assert set(assert_confirmed(fit)["tau"]) == {0.1, 0.5, 0.9}
 
 
-def test_recorded_rqpen_objectives(shared, workloads):
-    cases = json.loads((shared / "reference" / "rqpen.json").read_text())["cases"]
-    fits = [(case, recorded) for case in cases for recorded in case["fits"]]
-    assert len(fits) == 27
-    for case, recorded in fits:
+def test_recorded_rqpen_objectives(rqpen_case, workloads):
+    case = rqpen_case
+    assert len(case["fits"]) == 9
+    for recorded in case["fits"]:
         fit = ordfuse.fuse(
             case["formula"],
             workloads.real(case["table"]),

@@ -5,21 +5,22 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from statsmodels.stats.stattools import durbin_watson, jarque_bera
 
+import nist_digits
+import nist_problems
 import ordfuse
+import real_tables
 
 R_SCRIPT = Path(__file__).with_name("lm_reference.R")
-BENCHES = Path(__file__).parents[2] / "benches"
 CASES = {
     "stackloss": ("stackloss", "loss ~ flow + temperature + acid"),
-    "rent": ("rent", "rentm ~ size + year + quality + district + warm"),
-    "interactions": ("rent", "rentm ~ size + quality + warm + size:quality"),
-    "nhanes": ("nhanes", "sbp ~ age + bmi + sex + smoker"),
-    "weighted": ("nhanes", "sbp ~ age + bmi + sex + smoker"),
+    "houses": ("houses", "price ~ lotsize + bedrooms + floors + driveway + aircon"),
+    "interactions": ("houses", "price ~ lotsize + floors + garage + lotsize:floors"),
+    "slid": ("slid", "wages ~ age + education + sex + language"),
+    "weighted": ("slid", "wages ~ age + education + sex + language"),
 }
 
 
@@ -30,18 +31,15 @@ def close(actual, expected):
     np.testing.assert_allclose(np.asarray(actual, dtype=float), expected, rtol=1e-8, atol=floor)
 
 
-def load(data_dir, case):
+def load(case):
     name, formula = CASES[case]
-    data = pd.read_csv(data_dir / f"{name}.csv")
+    data, rng = real_tables.plain(name).dropna(), np.random.default_rng(0)
     if name == "stackloss":
         data.columns = ["flow", "temperature", "acid", "loss"]
-    elif name == "rent":
-        data["district"] = data["area"].map("d{:02}".format)
-    else:
-        data = data.dropna(subset=["sbp", "age", "bmi", "sex", "smoker"])
-        if case == "weighted":
-            data = data[data["survey_weight"] > 0].rename(columns={"survey_weight": "w"})
-    rng = np.random.default_rng(0)
+    elif name == "houses":
+        data = data.assign(floors=data["stories"].map("s{}".format), price=data["price"] / 1000)
+    elif case == "weighted":
+        data = data.assign(w=rng.lognormal(10, 0.8, len(data)))
     return formula, data.assign(
         group=rng.integers(0, 7, len(data)), time=rng.permutation(len(data))
     )
@@ -49,8 +47,8 @@ def load(data_dir, case):
 
 @pytest.mark.r("sandwich", "lmtest", "car", "jsonlite")
 @pytest.mark.parametrize("case", CASES)
-def test_agrees_with_r(case, data_dir, tmp_path):
-    formula, data = load(data_dir, case)
+def test_agrees_with_r(case, tmp_path):
+    formula, data = load(case)
     table, result = tmp_path / "data.csv", tmp_path / "found.json"
     data.to_csv(table, index=False)
     subprocess.run(["Rscript", R_SCRIPT, table, formula, result], check=True)
@@ -85,9 +83,9 @@ def test_agrees_with_r(case, data_dir, tmp_path):
             close(diagnostics.tests.set_index("test").loc[name, ["statistic", "p_value"]], values)
 
 
-@pytest.mark.parametrize("case", ["stackloss", "rent", "nhanes"])
-def test_agrees_with_statsmodels(case, data_dir):
-    formula, data = load(data_dir, case)
+@pytest.mark.parametrize("case", ["stackloss", "houses", "slid"])
+def test_agrees_with_statsmodels(case):
+    formula, data = load(case)
     fit, model = ordfuse.ols(formula, data), smf.ols(formula, data)
     peer = model.fit()
     order = [model.exog_names.index(name.replace("[", "[T.")) for name in fit.coef.index]
@@ -116,8 +114,8 @@ def test_agrees_with_statsmodels(case, data_dir):
     )
 
 
-def test_without_an_intercept_r_squared_is_uncentred(data_dir):
-    _, data = load(data_dir, "stackloss")
+def test_without_an_intercept_r_squared_is_uncentred():
+    _, data = load("stackloss")
     fit, peer = (ols("loss ~ 0 + flow + acid", data) for ols in (ordfuse.ols, smf.ols))
     peer = peer.fit()
     figures = fit.glance().loc[0, ["r_squared", "adj_r_squared", "statistic"]]
@@ -125,8 +123,8 @@ def test_without_an_intercept_r_squared_is_uncentred(data_dir):
     assert "uncentred" in fit.summary()
 
 
-def test_rows_that_share_a_time_get_driscoll_kraay_errors(data_dir):
-    formula, data = load(data_dir, "stackloss")
+def test_rows_that_share_a_time_get_driscoll_kraay_errors():
+    formula, data = load("stackloss")
     data["time"] = np.arange(len(data)) % 7
     options = {"time": data["time"].to_numpy(), "maxlags": 2, "use_correction": False}
     peer = smf.ols(formula, data).fit(cov_type="hac-groupsum", cov_kwds=options)
@@ -134,13 +132,10 @@ def test_rows_that_share_a_time_get_driscoll_kraay_errors(data_dir):
 
 
 @pytest.mark.r
-def test_nist_digits_are_no_worse_than_lm(data_dir, monkeypatch):
-    monkeypatch.syspath_prepend(BENCHES)
-    from nist_digits import compare
-
-    table = compare(data_dir / "nist")
-    assert len(table) == 11
+@pytest.mark.parametrize(("source", "count"), [("certified", 11), ("rebuilt", 4)])
+def test_nist_digits_are_no_worse_than_lm(source, count):
+    table = nist_digits.compare(getattr(nist_problems, source)())
+    assert len(table) == count
     assert (table["coef"] >= table["lm_coef"] - 1).all(), table
     assert (table["se"] >= table["lm_se"] - 1).all(), table
-    assert table.loc["Filip", "terms"] == 11
-    assert table[["coef", "se"]].min(axis=None) >= 7
+    assert table[["coef", "se"]].min(axis=None) >= 7  # so no term was dropped

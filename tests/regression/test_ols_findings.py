@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ordfuse
+import real_tables
 from ordfuse import OrdfuseError
 
 
@@ -25,8 +26,8 @@ def kinds(data, formula="y ~ x + z + g", **options):
     ("number", "expected"),
     [(1, []), (2, [("curvature", ())]), (3, [("outlier", (2,))]), (4, [("leverage", (7,))])],
 )
-def test_anscombe(number, expected, data_dir):
-    fit = ordfuse.ols(f"y{number} ~ x{number}", pd.read_csv(data_dir / "anscombe.csv"))
+def test_anscombe(number, expected):
+    fit = ordfuse.ols(f"y{number} ~ x{number}", real_tables.plain("anscombe"))
     assert [(finding.kind, finding.rows) for finding in fit.findings()] == expected
     named = [word for word in ("curvature", "outlier", "leverage") if word in str(fit).lower()]
     assert named == [kind for kind, _ in expected]

@@ -118,8 +118,9 @@ def test_frequency_weights_are_repeated_rows(options):
     assert_frame_equal(fit.diagnostics().rows.loc[rows.index], rows, rtol=1e-8)
 
 
-def test_sampling_weights_have_no_scale_and_default_to_a_sandwich(workloads):
-    data, formula = workloads.real("nhanes"), "sbp ~ age + bmi + education"
+def test_sampling_weights_have_no_scale_and_default_to_a_sandwich():
+    data, formula = ordfuse.datasets.load("nhefs"), "sbp ~ age + bmi + education"
+    data["survey_weight"] = np.random.default_rng(0).lognormal(10, 0.8, len(data))
     data.loc[::9, "survey_weight"] = 0
     smaller = data.assign(survey_weight=data["survey_weight"] / 1000)[data["survey_weight"] > 0]
     fit = ordfuse.ols(formula, data, weights="survey_weight")

@@ -10,6 +10,7 @@ import statsmodels.formula.api as smf
 from scipy import stats
 
 import ordfuse
+import real_tables
 
 LOSSES = {
     "survey": 57542.923077,
@@ -22,8 +23,8 @@ LOSSES = {
 
 
 @pytest.fixture
-def engel(data_dir):
-    return pd.read_csv(data_dir / "engel.csv")
+def engel():
+    return real_tables.plain("engel")
 
 
 def fan(rows, seed=0):

@@ -6,6 +6,7 @@ import pytest
 from scipy.special import ndtr
 
 import ordfuse
+import real_tables
 from ordfuse import OrdfuseError
 
 FORMULAS = ["robust", "nid", "iid", "kernel"]
@@ -72,8 +73,8 @@ def test_a_jump_of_a_whole_unit_is_not_evidence(se, tmp_path):
 
 
 @pytest.mark.parametrize("se", ALL)
-def test_mostly_zeros_have_errors_above_zero(data_dir, se):
-    data = pd.read_csv(data_dir / "affairs.csv")
+def test_mostly_zeros_have_errors_above_zero(se):
+    data = real_tables.plain("affairs")
     fit = ordfuse.rq(f"{data.columns[0]} ~ age + rating", data, se=se)
     assert (fit.se > 0).all()
 

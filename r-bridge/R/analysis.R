@@ -4,7 +4,9 @@ ordfuse_data <- function(name = "nhefs") structure(request("example_table", name
 
 table_one <- function(data, by = NULL, ...) {
   if (!is.data.frame(data)) fail("The data must be a data frame, not ", class(data)[1], ".")
+  refuse_unknown_options("table_one", match.call(), "data")
   data <- as_data(data)
+  data[] <- lapply(data, without_blanks)
   dated <- vapply(data, inherits, TRUE, c("Date", "POSIXt"))
   data[dated] <- lapply(data[dated], as.character) # their mean in days would say nothing
   inputs <- list(table = send_table(data), options = send_options(list(by = by, ...)))
@@ -25,7 +27,7 @@ diagnostics <- function(fit) {
 
 compare_models <- function(formula, data = NULL, ..., weights, subset,
                            na.action = getOption("na.action", "na.omit")) {
-  model <- build_model(match.call(), formula, data, na.action, list(...), parent.frame())
+  model <- build_model("compare", match.call(), formula, data, na.action, list(...), parent.frame())
   python <- request("run", "compare", model$inputs)
   table <- member(python, "table")
   models <- attr(table, "index")
@@ -35,6 +37,6 @@ compare_models <- function(formula, data = NULL, ..., weights, subset,
 }
 
 write_report <- function(fit, file, ...) {
-  ask(fit, "report", path = path.expand(file), ...)
+  request("save_report", python_fit(fit), send_options(list(...)), path.expand(file))
   invisible(file)
 }

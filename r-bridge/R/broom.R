@@ -1,14 +1,23 @@
-tidy.ordfuse_fit <- function(x, conf.int = TRUE, conf.level = 0.95, exponentiate = FALSE, ...) {
+tidy.ordfuse_fit <- function(x, conf.int = TRUE, conf.level = 0.95, exponentiate = FALSE,
+                             effects = "fixed", ...) {
+  refuse_dots(..., .passed = c("parametric", "dfcom"))
+  require_value(effects, "fixed")
   table <- r_table(ask(x, "tidy", level = conf.level))
   scaled <- c("estimate", "conf.low", "conf.high")
   if (exponentiate) table[scaled] <- exp(table[scaled])
   if (conf.int) table else table[!names(table) %in% scaled[-1]]
 }
 
-glance.ordfuse_fit <- function(x, ...) r_table(ask(x, "glance"))
+glance.ordfuse_fit <- function(x, ...) {
+  refuse_dots(...)
+  r_table(ask(x, "glance"))
+}
 
 augment.ordfuse_fit <- function(x, data = NULL, newdata = NULL, interval = "none",
-                                conf.level = 0.95, ...) {
+                                conf.level = 0.95, type.predict = "response", ...) {
+  refuse_dots(...)
+  require_value(type.predict, "response")
+  if (!is.null(data) && !is.null(newdata)) fail("Give `data` or `newdata`, not both.")
   if (inherits(x, "ordfuse_quantiles")) {
     parts <- lapply(x$fits, function(fit) {
       cbind(augment(fit, data, newdata, interval, conf.level), .tau = fit$tau)

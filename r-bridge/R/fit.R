@@ -3,12 +3,16 @@
 
 ordfuse <- function(formula, data = NULL, tau = 0.5, ..., weights, subset,
                     na.action = getOption("na.action", "na.omit")) {
-  fit_model("fuse", match.call(), formula, data, na.action, list(tau = tau, ...), parent.frame())
+  fit_model("fuse", match.call(), formula, data, na.action,
+    list(tau = if (!missing(tau)) tau, ...), parent.frame()
+  )
 }
 
 ordfuse_rq <- function(formula, data = NULL, tau = 0.5, ..., weights, cluster, subset,
                        na.action = getOption("na.action", "na.omit")) {
-  fit_model("rq", match.call(), formula, data, na.action, list(tau = tau, ...), parent.frame())
+  fit_model("rq", match.call(), formula, data, na.action,
+    list(tau = if (!missing(tau)) tau, ...), parent.frame()
+  )
 }
 
 ordfuse_lm <- function(formula, data = NULL, ..., weights, cluster, time, subset,
@@ -17,7 +21,7 @@ ordfuse_lm <- function(formula, data = NULL, ..., weights, cluster, time, subset
 }
 
 fit_model <- function(method, call, formula, data, na.action, options, caller) {
-  model <- c(build_model(call, formula, data, na.action, options, caller), method = method)
+  model <- build_model(method, call, formula, data, na.action, options, caller)
   fit <- new_fit(model, whole_fit(model), list())
   fit$call <- call
   fit
@@ -108,9 +112,4 @@ require_one_quantile <- function(fit) {
     fail("This is for one quantile at a time: use fit$fits[[\"", fit$tau[1], "\"]].")
   }
   fit
-}
-
-# A method's `...` would swallow a mistyped option, and give the default's answer.
-refuse_dots <- function(...) {
-  if (...length()) fail("Unknown argument: ", toString(c(...names(), "without a name")[1]), ".")
 }

@@ -54,6 +54,7 @@ new_result <- function(result, class, ...) {
 }
 
 print.ordfuse_result <- function(x, ...) {
+  refuse_dots(...)
   writeLines(x$text)
   invisible(x)
 }

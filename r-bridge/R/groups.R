@@ -13,7 +13,7 @@ merge_levels <- function(fit, data) {
   right <- Reduce(function(left, right) call("+", left, right), variables)
   formula <- stats::as.formula(call("~", right), environment(fit$terms))
   own_names <- names(fit$model)[wanted]
-  frame <- stats::setNames(evaluate_variables(formula, as_data(data)), plain_name(own_names))
+  frame <- stats::setNames(new_variables(fit, formula, data, own_names), plain_name(own_names))
   merged <- request("transform", python, send_table(frame))
   data[own_names[match(names(merged), names(frame))]] <- as.list(merged)
   data

@@ -1,6 +1,7 @@
-# coef(), fitted(), residuals(), update() and model.frame() work through their default methods.
+# update() and model.frame() work through their default methods.
 
 print.ordfuse_fit <- function(x, ...) {
+  refuse_dots(...)
   print(summary(x))
   invisible(x)
 }
@@ -21,9 +22,34 @@ coefficient_matrix <- function(fit) {
   `dimnames<-`(columns, list(table$term, c("Estimate", "Std. Error", "t value", "Pr(>|t|)")))
 }
 
-nobs.ordfuse_fit <- function(object, ...) object$nobs
+coef.ordfuse_fit <- function(object, complete = TRUE, ...) {
+  refuse_dots(...)
+  estimable <- function(x) {
+    if (is.matrix(x)) x[stats::complete.cases(x), , drop = FALSE] else x[!is.na(x)]
+  }
+  all <- object$coefficients
+  if (complete) all else if (is.list(all)) lapply(all, estimable) else estimable(all)
+}
 
-weights.ordfuse_fit <- function(object, ...) {
+fitted.ordfuse_fit <- function(object, ...) {
+  refuse_dots(...)
+  stats::napredict(object$na.action, object$fitted.values)
+}
+
+residuals.ordfuse_fit <- function(object, type = "response", ...) {
+  refuse_dots(...)
+  require_value(type, "response")
+  stats::naresid(object$na.action, object$residuals)
+}
+
+nobs.ordfuse_fit <- function(object, ...) {
+  refuse_dots(..., .passed = "use.fallback")
+  object$nobs
+}
+
+weights.ordfuse_fit <- function(object, type = "prior", ...) {
+  refuse_dots(...)
+  require_value(type, "prior")
   weights <- object$model[["(weights)"]]
   if (!is.null(weights)) stats::napredict(object$na.action, weights)
 }
@@ -34,75 +60,32 @@ figure_of <- function(fit, name) {
   figure
 }
 
-sigma.ordfuse_fit <- function(object, ...) figure_of(object, "sigma")
+sigma.ordfuse_fit <- function(object, ...) {
+  refuse_dots(..., .passed = "use.fallback")
+  figure_of(object, "sigma")
+}
 
-logLik.ordfuse_fit <- function(object, ...) {
+logLik.ordfuse_fit <- function(object, REML = FALSE, ...) {
+  refuse_dots(...)
+  require_value(REML, FALSE)
   value <- figure_of(object, "logLik")
   parameters <- round(figure_of(object, "AIC") / 2 + value)
   structure(value, df = parameters, nobs = object$nobs, class = "logLik")
 }
 
-formula.ordfuse_fit <- function(x, ...) stats::formula(x$terms)
-
-# The regression whose intervals hold: the refit's ignore that the same rows chose its groups.
-for_inference <- function(fit) {
-  if (!inherits(require_one_quantile(fit), "ordfuse")) {
-    return(fit)
-  }
-  if (fit$inference == "split") {
-    return(fit$refit)
-  }
-  message(
-    "These are the unmerged model's, since the data chose the groups. ",
-    "See effects(fit), or fit with inference = \"split\"."
-  )
-  unmerged(fit)
-}
-
-vcov.ordfuse_fit <- function(object, ...) {
-  covariance <- as.matrix(ask(for_inference(object), "cov"))
-  dimnames(covariance) <- rep(list(r_terms(colnames(covariance))), 2)
-  covariance
-}
-
-confint.ordfuse_fit <- function(object, parm, level = 0.95, ...) {
-  refuse_dots(...)
-  table <- tidy(for_inference(object), conf.level = level)
-  percents <- format(50 * (1 + c(-level, level)), trim = TRUE, scientific = FALSE, digits = 3)
-  bounds <- cbind(table$conf.low, table$conf.high)
-  dimnames(bounds) <- list(table$term, paste(percents, "%"))
-  if (missing(parm)) bounds else bounds[parm, , drop = FALSE]
-}
-
-# lmtest would divide coef() by the standard errors, which belong to other estimates after
-# merging, and on a tied response. Given a covariance or degrees of freedom, it still does.
-coeftest.ordfuse_fit <- function(x, vcov. = NULL, df = NULL, ...) {
-  x <- for_inference(x)
-  table <- lmtest::coeftest.default(x, vcov., df, ...)
-  if (is.null(vcov.) && is.null(df)) {
-    own <- tidy(x)
-    table[, 3:4] <- as.matrix(own[match(rownames(table), own$term), c("statistic", "p.value")])
-  }
-  table
-}
-
-df.residual.ordfuse_fit <- function(object, ...) {
-  ask(for_inference(object), c("covariance", "df"))
-}
-
-anova.ordfuse_fit <- function(object, other = NULL, ...) {
-  refuse_dots(...)
-  if (is.null(other)) {
-    return(r_table(ask(for_inference(object), "term_tests")))
-  }
-  r_table(ask(for_inference(object), "test_against", other = python_fit(for_inference(other))))
+formula.ordfuse_fit <- function(x, ...) {
+  refuse_dots(..., .passed = "env")
+  stats::formula(x$terms)
 }
 
 predict.ordfuse_fit <- function(object, newdata = NULL, interval = "none", level = 0.95,
                                 type = "response", ...) {
   refuse_dots(...)
-  if (!identical(type, "response")) fail("Predictions are on the scale of the response.")
-  interval <- as_ordfuse_error(match.arg(interval, names(intervals)))
+  require_value(type, "response")
+  interval <- tryCatch(match.arg(interval, names(intervals)), error = function(error) {
+    fail("`interval` must be \"none\", \"confidence\" or \"prediction\".")
+  })
+  if (interval == "none" && !identical(level, 0.95)) fail("A `level` needs an `interval`.")
   options <- NULL
   if (interval != "none") {
     require_one_quantile(object)

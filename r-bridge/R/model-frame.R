@@ -2,7 +2,8 @@
 # only names them.
 
 # `call` is the user's, from which `weights`, `cluster`, `time` and `subset` are taken unevaluated.
-build_model <- function(call, formula, data, na.action, options, caller) {
+build_model <- function(method, call, formula, data, na.action, options, caller) {
+  refuse_unknown_options(method, call, c("formula", "data", "subset", "na.action"))
   if (is.character(formula)) formula <- stats::as.formula(formula, caller)
   if (!inherits(formula, "formula") || length(formula) != 3) {
     fail("A formula needs a response, a ~ and predictors, such as sbp ~ education + age.")
@@ -10,7 +11,11 @@ build_model <- function(call, formula, data, na.action, options, caller) {
   data <- as_data(data)
   frame <- evaluate_variables(formula, data)
   terms <- attr(frame, "terms")
+  refuse_contrasts(frame, terms)
+  frame[] <- lapply(frame, without_blanks)
   rows <- nrow(frame)
+  variables <- row_variables(attr(terms, "variables"), data, environment(terms), rows)
+  attr(terms, "templates") <- lapply(variables, time_template)
   if (NCOL(frame[[1]]) != 1) fail("The response must be a single column.")
   if (length(attr(terms, "offset")) && identical(options$loss, "logistic")) {
     fail("A logistic fit cannot have an offset.")
@@ -37,10 +42,10 @@ build_model <- function(call, formula, data, na.action, options, caller) {
     table = send_table(columns$table),
     options = send_options(c(options, columns$roles))
   )
-  inputs$sources <- column_sources(predictors, terms, data, rows)
+  inputs$sources <- column_sources(predictors, terms, names(variables))
   omitted <- attr(kept, "na.action")
   list(
-    inputs = inputs, terms = terms, model = kept, na.action = omitted,
+    method = method, inputs = inputs, terms = terms, model = kept, na.action = omitted,
     note = if (!same_rows && length(omitted)) stats::naprint(omitted)
   )
 }
@@ -49,16 +54,13 @@ as_ordfuse_error <- function(code) {
   tryCatch(code, error = function(error) fail(conditionMessage(error)))
 }
 
-# Codes that SPSS declares missing become NA before any function of the formula sees them.
 as_data <- function(data) {
   if (is.null(data) || is.environment(data)) {
     return(data)
   }
   if (!is.list(data)) fail("The data must be a data frame, not ", class(data)[1], ".")
   if (is.data.frame(data)) data <- as.data.frame(data)
-  for (at in which(vapply(data, is_labelled, TRUE))) {
-    data[[at]] <- `attributes<-`(bare_values(data[[at]]), attributes(data[[at]]))
-  }
+  data[] <- lapply(data, plain_column)
   data
 }
 
@@ -72,16 +74,16 @@ evaluate_variables <- function(formula, data) {
   is_call <- vapply(as.list(attr(attr(frame, "terms"), "variables"))[-1], is.call, TRUE)
   computed <- is_call & vapply(frame, is_labelled, TRUE)
   frame[computed] <- lapply(frame[computed], bare_values)
+  frame[] <- lapply(frame, plain_column)
   frame
 }
 
-# Unless haven is loaded, taking rows drops value labels.
 take_rows <- function(frame, rows) {
   if (is.logical(rows)) rows <- which(rep_len(rows, nrow(frame)))
+  if (is.character(rows)) rows <- match(rows, row.names(frame))
   taken <- frame[rows, , drop = FALSE]
-  for (at in which(vapply(frame, is_labelled, TRUE))) {
-    taken[[at]] <- `attributes<-`(bare_values(taken[[at]]), attributes(frame[[at]]))
-  }
+  labelled <- vapply(frame, is_labelled, TRUE)
+  taken[labelled] <- lapply(frame[labelled], take_values, rows)
   taken
 }
 
@@ -102,41 +104,61 @@ row_role <- function(expression, role, lookup, rows) {
     fail("`", role, "` must have one value for each of the ", rows, " rows.")
   }
   name <- if (is.name(expression)) as.character(expression) else role
-  list(name = name, values = if (is_labelled(values)) bare_values(values) else values)
+  values <- without_blanks(if (is_labelled(values)) bare_values(values) else plain_column(values))
+  if (inherits(values, "integer64") && role != "weights") { # as doubles, long ids would coincide
+    values <- match(as.character(values), as.character(sort(unique(values))))
+  }
+  list(name = name, values = values)
 }
 
 used_variables <- function(terms) {
   if (length(attr(terms, "factors"))) unname(which(rowSums(attr(terms, "factors")) > 0))
 }
 
-# The variables that each column was computed from. A constant is none, nor is the d of d$x.
-column_sources <- function(predictors, terms, data, rows) {
-  inside <- function(code) {
-    if (is.call(code) && !deparse1(code[[1]]) %in% c("$", "[[", "[")) {
-      return(unlist(lapply(as.list(code)[-1], inside)))
-    }
-    value <- tryCatch(eval(code, data, environment(terms)), error = function(error) NULL)
-    if (length(value) == rows && NCOL(value) == 1) plain_name(deparse1(code))
+# As all.vars(), but d$x is one variable.
+variables_in <- function(code) {
+  if (is.call(code) && !deparse1(code[[1]]) %in% c("$", "[[", "[")) {
+    return(unlist(lapply(unname(as.list(code)[-1]), variables_in)))
   }
+  if (is.language(code)) stats::setNames(list(code), deparse1(code))
+}
+
+# The values of those that have one for each row, which a constant or a function has not.
+row_variables <- function(code, data, enclosure, rows) {
+  found <- variables_in(code)
+  values <- lapply(found[!duplicated(names(found))], function(variable) {
+    tryCatch(eval(variable, data, enclosure), error = function(error) NULL)
+  })
+  Filter(function(x) !is.function(x) && length(x) == rows && NCOL(x) == 1, values)
+}
+
+# For each column, the variables that it was computed from.
+column_sources <- function(predictors, terms, variables) {
   sources <- Map(function(columns, code) {
-    apart <- is.call(code) && identical(code[[1]], quote(cbind)) && length(code) > length(columns)
-    parts <- if (apart) as.list(code)[-1] else list(code)
-    Map(function(column, part) as.list(unique(inside(part))), columns, parts)
+    apart <- is.call(code) && identical(code[[1]], quote(cbind)) &&
+      length(code) - 1 == length(columns)
+    Map(function(column, part) {
+      as.list(as_utf8(intersect(variables, names(variables_in(part)))))
+    }, columns, if (apart) as.list(code)[-1] else list(code))
   }, predictors, as.list(attr(terms, "variables"))[used_variables(terms) + 1])
   unlist(sources, recursive = FALSE)
 }
 
 # For each variable that some term uses, its columns: a matrix, as from poly(), has several.
 predictor_columns <- function(frame, terms) {
+  taken <- plain_name(names(frame))
   lapply(used_variables(terms), function(at) {
     values <- frame[[at]]
     name <- plain_name(names(frame)[at])
-    if (!is.matrix(values)) {
-      return(stats::setNames(list(values), name))
+    if (NCOL(values) == 1) {
+      return(stats::setNames(list(if (is.matrix(values)) values[, 1] else values), name))
     }
-    suffixes <- if (ncol(values) > 1) plain_name(colnames(values, FALSE, ""))
+    suffixes <- colnames(values, FALSE, "")
+    unnamed <- is.na(suffixes) | !nzchar(suffixes)
+    suffixes[unnamed] <- which(unnamed)
+    taken <<- make.unique(c(taken, paste0(name, plain_name(suffixes))))
     columns <- lapply(seq_len(ncol(values)), function(column) values[, column])
-    stats::setNames(columns, paste0(name, suffixes))
+    stats::setNames(columns, utils::tail(taken, ncol(values)))
   })
 }
 
@@ -194,9 +216,29 @@ rules_in_use <- function(rules, terms, columns) {
   if (is.character(keys)) rules[!keys %in% setdiff(columns, used)] else rules
 }
 
-# The predictors of new rows, evaluated as the fit's were.
+# The variables of `formula`, which are some of the fit's, evaluated on new rows as they were then.
+new_variables <- function(fit, formula, data, names) {
+  data <- as_data(data)
+  if (is.list(data)) {
+    templates <- attr(fit$terms, "templates")
+    data <- as_fitted(data, templates[names(templates) %in% all.vars(formula)])
+  }
+  frame <- as_fitted(stats::setNames(evaluate_variables(formula, data), names), fit$model)
+  for (name in names) {
+    if (NCOL(frame[[name]]) != NCOL(fit$model[[name]])) {
+      fail("'", name, "' had ", NCOL(fit$model[[name]]), " columns in the fit.")
+    }
+    if (!any(is_blank(fit$model[[name]]))) frame[[name]] <- without_blanks(frame[[name]])
+  }
+  frame
+}
+
 new_rows <- function(fit, data) {
   terms <- stats::delete.response(fit$terms)
-  frame <- evaluate_variables(terms, as_data(data))
-  list(table = send_table(predictor_table(frame, terms)), offset = offset_of(frame, terms))
+  own <- names(fit$model)[seq_len(length(attr(terms, "variables")) - 1) + 1]
+  frame <- new_variables(fit, terms, data, own)
+  table <- predictor_table(frame, terms)
+  # A matrix's columns go by their place, as in lm. In the fitted table they follow the response.
+  names(table) <- as.character(fit$inputs$table$names[seq_along(table) + 1])
+  list(table = send_table(table), offset = offset_of(frame, terms))
 }

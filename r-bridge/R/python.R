@@ -43,19 +43,8 @@ explain_missing_package <- function(error) {
 request <- function(name, ...) {
   reply <- adapter()$call(name, ...)
   for (text in reply$warnings) warning(text, call. = FALSE)
-  if (!is.null(reply$error)) fail(with_r_advice(reply$error))
+  if (!is.null(reply$error)) fail(reply$error)
   from_python(reply$value)
-}
-
-# The first error that most users meet, and whose examples are in Python's spelling.
-with_r_advice <- function(message) {
-  if (!startsWith(message, "There is nothing to merge")) {
-    return(message)
-  }
-  paste0(
-    message, "\nIn R, use ordered(x) or cut(x, breaks, ordered_result = TRUE) in the formula, ",
-    "or bins = list(age = c(30, 40, 50))."
-  )
 }
 
 # An attribute of a Python result, or what its method returns for these options. The leading dots

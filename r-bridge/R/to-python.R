@@ -46,16 +46,6 @@ send_labelled <- function(x, name) {
   c(column, list(codes = as.list(codes), labels = as.list(as_utf8(names(labels)))))
 }
 
-is_labelled <- function(x) inherits(x, "haven_labelled")
-
-# A labelled column's codes, with NA for those that SPSS declares missing.
-bare_values <- function(x) {
-  values <- as.vector(unclass(x))
-  range <- attr(x, "na_range", exact = TRUE)
-  if (!is.null(range)) values[which(values >= range[1] & values <= range[2])] <- NA
-  replace(values, values %in% attr(x, "na_values", exact = TRUE), NA)
-}
-
 # In the C locale R takes the bytes of a UTF-8 file for ASCII, and would send them as "<e5>".
 as_utf8 <- function(x) {
   if (Sys.getlocale("LC_CTYPE") %in% c("C", "POSIX") && length(x)) {
@@ -74,9 +64,9 @@ send_options <- function(options) {
     fail("Every option needs its name, as in bins = list(age = c(30, 50)).")
   }
   if (anyDuplicated(names(options))) {
-    fail("The option '", names(options)[duplicated(names(options))][1], "' is given twice.")
+    fail("`", names(options)[duplicated(names(options))][1], "` is given twice.")
   }
-  options <- Filter(function(value) reticulate::is_py_object(value) || length(value), options)
+  options <- Filter(function(value) !is.null(value) && !identical(value, list()), options)
   Map(send_option, options, names(options))
 }
 
@@ -85,13 +75,17 @@ send_option <- function(value, name) {
     return(value)
   }
   if (is.factor(value)) value <- as.character(value)
-  if (name %in% c("tau", "penalty_weights", "merge_nominal")) value <- unname(value)
+  keys <- names(value)
+  if (anyDuplicated(keys) || !all(nzchar(keys))) { # a dict would keep one value for each name
+    if (is.list(value)) fail("Each entry of `", name, "` needs a name of its own.")
+    value <- unname(value)
+  }
   if (is.list(value) || !is.null(names(value))) {
     if (!is.null(names(value))) names(value) <- as_utf8(names(value))
     return(lapply(value, send_option, name))
   }
   if (!is.atomic(value) || anyNA(value)) {
-    fail("The option '", name, "' must hold numbers or text, without NA.")
+    fail("`", name, "` must hold numbers or text, without NA.")
   }
   if (is.character(value)) as_utf8(as.vector(value)) else as.vector(value)
 }

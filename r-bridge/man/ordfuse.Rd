@@ -48,7 +48,7 @@ rows.}
 }
 \details{
 An ordinal's coefficients are the steps from each level to the next, and an unordered factor's are
-differences from its first level, whatever \code{options("contrasts")} says. An ordinal in an
+differences from its first level. Other contrasts, on a factor or in \code{options}, are an error. An ordinal in an
 interaction is not merged. Each column of a matrix, as from \code{poly}, is a term of its own.
 
 A labelled column from \pkg{haven} is an unordered factor, in the order of its codes, if all its

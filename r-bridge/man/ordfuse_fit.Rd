@@ -2,6 +2,9 @@
 \alias{ordfuse_fit}
 \alias{anova.ordfuse_fit}
 \alias{augment.ordfuse_fit}
+\alias{coef.ordfuse_fit}
+\alias{fitted.ordfuse_fit}
+\alias{residuals.ordfuse_fit}
 \alias{confint.ordfuse_fit}
 \alias{df.residual.ordfuse_fit}
 \alias{formula.ordfuse_fit}
@@ -24,19 +27,21 @@
 The fits from \code{\link{ordfuse}}, \code{\link{ordfuse_rq}} and \code{\link{ordfuse_lm}} have these
 methods, and also \code{print}, \code{summary}, \code{coef}, \code{fitted}, \code{residuals},
 \code{nobs}, \code{weights}, \code{formula}, \code{model.frame} and \code{update}. Least-squares
-fits have \code{sigma} and \code{logLik}, and so \code{AIC} and \code{BIC}.
+fits have \code{sigma} and \code{logLik}, and so \code{AIC} and \code{BIC}. An argument that
+a method cannot obey is an error.
 }
 \usage{
 \method{predict}{ordfuse_fit}(object, newdata = NULL, interval = "none", level = 0.95,
         type = "response", ...)
-\method{vcov}{ordfuse_fit}(object, ...)
-\method{confint}{ordfuse_fit}(object, parm, level = 0.95, ...)
+\method{vcov}{ordfuse_fit}(object, complete = TRUE, ...)
+\method{confint}{ordfuse_fit}(object, parm = NULL, level = 0.95, ...)
 \method{anova}{ordfuse_fit}(object, other = NULL, ...)
 \method{plot}{ordfuse_fit}(x, kind = NULL, ..., file = NULL)
-\method{tidy}{ordfuse_fit}(x, conf.int = TRUE, conf.level = 0.95, exponentiate = FALSE, ...)
+\method{tidy}{ordfuse_fit}(x, conf.int = TRUE, conf.level = 0.95, exponentiate = FALSE,
+        effects = "fixed", ...)
 \method{glance}{ordfuse_fit}(x, ...)
 \method{augment}{ordfuse_fit}(x, data = NULL, newdata = NULL, interval = "none",
-        conf.level = 0.95, ...)
+        conf.level = 0.95, type.predict = "response", ...)
 }
 \arguments{
 \item{object, x}{A fit.}
@@ -44,7 +49,10 @@ fits have \code{sigma} and \code{logLik}, and so \code{AIC} and \code{BIC}.
 \item{interval}{\code{"confidence"} (or \code{"mean"}) for the fitted mean or quantile;
 \code{"prediction"} (or \code{"observation"}) for a new observation.}
 \item{level, conf.level}{The intervals' level.}
-\item{type}{Only \code{"response"}: a logistic fit predicts probabilities.}
+\item{type, type.predict}{Only \code{"response"}: a logistic fit predicts probabilities. Residuals
+are on that scale too.}
+\item{complete}{Whether to keep the aliased coefficients.}
+\item{effects}{Only \code{"fixed"}.}
 \item{parm}{Which coefficients, by name or number.}
 \item{other}{A nested fit to test against. Without it each term is tested, given the others.}
 \item{kind}{\code{"staircase"}, \code{"density"}, \code{"path"}, \code{"stability"},
@@ -58,14 +66,15 @@ of several, and the \code{draws} and \code{seed} of the stability plot.}
 }
 \section{Intervals after merging}{
 The usual intervals of a merged model are too narrow, because the same rows chose its groups. So for
-a fit from \code{\link{ordfuse}}, \code{tidy} gives estimates alone, and \code{vcov}, \code{confint}
-and \code{anova} describe the unmerged model, with one coefficient per level, and say so. With
-\code{inference = "split"} they all describe the merged model, from rows that took no part in the
-choice.
+a fit from \code{\link{ordfuse}}, \code{tidy} gives estimates alone, and \code{vcov} and
+\code{confint} are errors: call them on \code{\link{unmerged}(fit)}, which has one coefficient per
+level. \code{anova}, \code{lmtest::coeftest} and \code{lmtest::coefci} describe that unmerged model,
+and say so. With \code{inference = "split"} they all describe the merged model, from rows that took no
+part in the choice.
 }
 \section{Tied responses}{
 A quantile fit to a tied response is tested at its interpolated estimates. \code{tidy},
-\code{confint}, \code{anova} and \code{lmtest::coeftest} do so. A test that is built from \code{coef}
+\code{confint}, \code{anova}, \code{lmtest::coeftest} and \code{lmtest::coefci} do so. A test that is built from \code{coef}
 and \code{vcov} alone, such as \code{car::linearHypothesis}, does not hold for such a fit.
 }
 \section{Saving}{

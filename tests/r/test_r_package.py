@@ -12,11 +12,14 @@ import pandas as pd
 import pytest
 
 import ordfuse
+from ordfuse.errors import Mention
+from ordfuse.r_adapter.spelling import spell
 
 ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.r(
-    "generics", "haven", "jsonlite", "lmtest", "quantreg", "reticulate", "testthat", "tibble"
-)
+    "bit64", "car", "generics", "haven", "jsonlite", "lmtest", "mice", "quantreg", "reticulate",
+    "testthat", "tibble",
+)  # fmt: skip
 
 
 @pytest.fixture(scope="module")
@@ -100,3 +103,10 @@ def test_the_same_table_gives_the_same_fit(run, folder, locale):
     }
     assert from_r["nobs"] == [fit.nobs] == [len(table.dropna())]
     np.testing.assert_allclose(from_r["coef"], fit.coef, rtol=1e-12, atol=1e-12)
+
+
+def test_r_reads_an_option_as_an_error_spells_it(run, folder):
+    value = {"in": [30, 40.5], "blood pressure": ['a"); stop("\\', "\n小学"], "age": [True]}
+    code = f"cat(jsonlite::toJSON(list({spell(Mention('bins', value))})))"
+    (folder / "spelled.R").write_text(code, encoding="utf-8")
+    assert json.loads(run("Rscript", "spelled.R", LC_ALL="C.UTF-8")) == {"bins": value}

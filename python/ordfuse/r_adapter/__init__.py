@@ -12,6 +12,7 @@ from typing import Any
 from ordfuse.errors import OrdfuseError
 from ordfuse.r_adapter import requests
 from ordfuse.r_adapter.outgoing import to_r
+from ordfuse.r_adapter.spelling import spell
 
 
 def call(request: str, *arguments: Any) -> dict[str, Any]:
@@ -20,5 +21,5 @@ def call(request: str, *arguments: Any) -> dict[str, Any]:
         try:
             reply: dict[str, Any] = {"value": to_r(getattr(requests, request)(*arguments))}
         except OrdfuseError as error:
-            reply = {"error": str(error)}
+            reply = {"error": error.spelled(spell)}
     return {**reply, "warnings": [str(each.message) for each in caught]}

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordfuse.errors import OrdfuseError, listing, suggestion
+from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
 from ordfuse.files.stored import with_labels
+from ordfuse.options import Columns, Declaration, Settings, declared
 
-# R has no scalars, so a vector of length one arrives as one.
-_SEQUENCES = ("penalty_weights", "merge_nominal", "columns")
+_NO_OPTIONS = ("formula", "data", "result", "path")
 
 
 def read_table(
@@ -52,21 +52,36 @@ def _read_column(column: Mapping[str, Any]) -> pd.Series[Any]:
 
 def read_options(given: Mapping[str, Any] | None, function: Callable[..., Any]) -> dict[str, Any]:
     """Keyword arguments for `function`."""
-    options = {name: _whole(value) for name, value in (given or {}).items()}
-    parameters = inspect.signature(function).parameters
-    if all(each.kind != each.VAR_KEYWORD for each in parameters.values()):
-        known = [name for name in parameters if name not in ("formula", "data")]
-        for name in options.keys() - known:
-            hint = suggestion(name, known) or f" The options are {listing(known, 30)}."
-            raise OrdfuseError(f"There is no option {name!r}.{hint}")
-    for name in options.keys() & _SEQUENCES:
-        options[name] = _as_list(options[name])
-    if isinstance(options.get("ordinal"), str | list):
-        options["ordinal"] = dict.fromkeys(_as_list(options["ordinal"]), "sorted")
-    for name in ("ordinal", "bins"):
-        if isinstance(rules := options.get(name), dict):
-            options[name] = {key: _rule(name, rule) for key, rule in rules.items()}
+    options = {}
+    for name, value in (given or {}).items():
+        declaration = declaration_of(name, function)
+        options[name] = _whole(value) if declaration is None else _shaped(name, value, declaration)
     return options
+
+
+def declaration_of(name: str, function: Callable[..., Any]) -> Declaration | None:
+    """None for a plain parameter, and an error for an option that `function` does not take."""
+    declarations = declared(Columns, function.__name__) | declared(Settings, function.__name__)
+    parameters = inspect.signature(function).parameters.values()
+    plain = [each.name for each in parameters if each.kind != each.VAR_KEYWORD]
+    known = [x for x in dict.fromkeys([*plain, *declarations]) if x not in _NO_OPTIONS]
+    if name not in known:
+        hint = suggestion(name, known) or f" The options are {listing(known, 30)}."
+        raise OrdfuseError("There is no option ", Mention(name), f".{hint}")
+    return declarations.get(name)
+
+
+def _shaped(name: str, value: Any, declaration: Declaration) -> Any:
+    """R has no scalars, so a vector of length one arrives as one, and one with names as a dict."""
+    form = declaration.form or ""
+    if name == "ordinal" and not isinstance(value, dict):
+        return dict.fromkeys(_as_list(value), "sorted")
+    if "=" in form and isinstance(value, dict):  # one rule per column
+        return {key: _rule(name, rule) for key, rule in value.items()}
+    if "=" in form or not form.endswith(",..."):
+        return _whole(value)
+    values = list(value.values()) if isinstance(value, dict) else _as_list(value)
+    return values[0] if len(values) == 1 and declaration.default is not None else values
 
 
 def _whole(value: Any) -> Any:

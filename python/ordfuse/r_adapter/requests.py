@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,11 @@ import pandas as pd
 
 import ordfuse
 from ordfuse.errors import OrdfuseError
+from ordfuse.files.atomic import write_atomically
 from ordfuse.fusion import FusedFit
 from ordfuse.model import ModelSpec
 from ordfuse.model.formula import SOURCES
-from ordfuse.r_adapter.incoming import read_options, read_table
+from ordfuse.r_adapter.incoming import declaration_of, read_options, read_table
 
 
 def run(name: str, inputs: Mapping[str, Any]) -> Any:
@@ -35,6 +38,11 @@ def run(name: str, inputs: Mapping[str, Any]) -> Any:
     data.attrs[SOURCES] = {key: tuple(names) for key, names in inputs.get("sources", {}).items()}
     formula = inputs.get("formula")
     return function(data, **options) if formula is None else function(formula, data, **options)
+
+
+def require_option(function: str, name: str) -> None:
+    """Raise unless this function of ordfuse takes the option."""
+    declaration_of(name, getattr(ordfuse, function))
 
 
 def get(owner: Any, path: Sequence[str | float], options: Mapping[str, Any] | None = None) -> Any:
@@ -88,11 +96,19 @@ def draw(fit: Any, options: Mapping[str, Any] | None, inches: Sequence[float], d
 
 def save_plot(fit: Any, options: Mapping[str, Any] | None, path: str) -> None:
     """In the format that the path's ending names."""
-    figure = _figure(fit, options)
+    figure, content = _figure(fit, options), io.BytesIO()
     try:
-        figure.savefig(path, dpi=300)
-    except (OSError, ValueError) as error:
+        figure.savefig(content, format=Path(path).suffix[1:].lower(), dpi=300)
+    except ValueError as error:
         raise OrdfuseError(f"The plot cannot be written to {path}: {error}") from error
+    write_atomically(path, content.getvalue())
+
+
+def save_report(fit: Any, options: Mapping[str, Any] | None, path: str) -> None:
+    """One HTML file."""
+    from ordfuse.report import write
+
+    write(fit, path, **read_options(options, write))
 
 
 def example_table(name: str) -> pd.DataFrame:

@@ -86,3 +86,18 @@ test_that("terms computed from one variable are not reported as collinear", {
   expect_true(overlap(y ~ d$years + d$near))
   expect_true(overlap(y ~ cbind(years, near)))
 })
+
+test_that("every column of a matrix is kept, whatever its name", {
+  d <- planted()
+  d$m <- cbind(a = d$x, a = d$size, `1` = d$w)
+  d$m1 <- d$x^2
+  formulas <- list(
+    y ~ cbind(x, w^2, size^3), y ~ cbind(a = x, a = w) * town, y ~ m + m1, y ~ unname(m) + m1
+  )
+  for (formula in formulas) {
+    ours <- ordfuse_lm(formula, d)
+    theirs <- lm(formula, d)
+    expect_equal(sort(unname(coef(ours))), sort(unname(coef(theirs))))
+    expect_equal(predict(ours, d[5:9, ]), predict(theirs, d[5:9, ]))
+  }
+})

@@ -4,7 +4,7 @@ test_that("bad input is a condition that names its cause", {
   expect_refused(ordfuse(town ~ grade, d), "must be numeric")
   expect_refused(ordfuse(y ~ grade, d, tau = 1), "strictly between 0 and 1")
   expect_refused(ordfuse(y ~ town, d), "nothing to merge")
-  expect_refused(ordfuse(y ~ cut(x, 3), d), "ordered_result = TRUE")
+  expect_refused(ordfuse(y ~ cut(x, 3), d), "bins = list(age = c(30, 40, 50))")
   expect_refused(ordfuse(y ~ grade, transform(d, y = NA_real_)), "no complete rows")
   expect_refused(ordfuse(y ~ grade, d[0, ]), "no rows")
   expect_refused(ordfuse(y ~ grade + log(size - 1), d), "log(size - 1)")
@@ -99,6 +99,7 @@ test_that("a tied response gets tests that ignore the jumps of its estimates", {
   expect_gt(min(tidy(fit)$p.value[-1]), 0.001)
   skip_if_not_installed("lmtest")
   expect_equal(unname(lmtest::coeftest(fit)[, 4]), tidy(fit)$p.value)
+  expect_equal(lmtest::coefci(fit), confint(fit))
 })
 
 test_that("codes in text sort by number, and a lone outlier buys no group", {

@@ -68,14 +68,24 @@ test_that("no interval ignores that the data chose the groups", {
   fit <- ordfuse(y ~ grade + x, d, loss = "squared")
   full <- ordfuse_lm(y ~ grade + x, d)
   expect_true(all(is.na(tidy(fit)[c("std.error", "p.value", "conf.low")])))
-  expect_message(expect_equal(confint(fit), confint(full)), "unmerged")
-  expect_message(expect_equal(vcov(fit), vcov(full)), "unmerged")
+  for (method in c(confint, vcov)) {
+    expect_refused(method(fit), "unmerged(fit)")
+    expect_equal(method(unmerged(fit)), method(full))
+  }
+  expect_equal(df.residual(fit), 600 - length(coef(fit)))
   expect_equal(effects(fit)$conf.low[2], confint(full)[2, 1])
   expect_match(printed(fit$refit), "onditional on the groups")
   split <- update(fit, inference = "split")
   expect_identical(rownames(expect_silent(confint(split))), names(coef(split)))
   skip_if_not_installed("lmtest")
   expect_equal(suppressMessages(lmtest::coeftest(fit))[, 3], lmtest::coeftest(full)[, 3])
+  steps <- lm(y ~ I(grade > "a") + I(grade > "b") + I(grade > "c") + x, d)
+  expect_message(expect_equal(unname(lmtest::coefci(fit)), unname(confint(steps))), "unmerged")
+  expect_equal(rowMeans(lmtest::coefci(split, df = Inf)), coef(split))
+  expect_identical(rownames(vcov(split)), names(coef(split)))
+  for (method in c(lmtest::coeftest, lmtest::coefci)) {
+    expect_refused(suppressMessages(method(fit, vcov. = vcov(fit$refit))), "`vcov.`")
+  }
 })
 
 test_that("a saved fit prints and predicts in a new process", {

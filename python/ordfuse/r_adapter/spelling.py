@@ -1,0 +1,37 @@
+"""R's spelling of the options that an error names."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+
+from ordfuse.errors import Mention
+
+
+def spell(mention: Mention) -> str:
+    """As it would be typed in a call."""
+    if mention.value is None:
+        return f"`{mention.option}`"
+    return f"{mention.option} = {_typed(mention.value)}"
+
+
+def _typed(value: object) -> str:
+    match value:
+        case bool():
+            return str(value).upper()
+        case str():
+            return json.dumps(value, ensure_ascii=False)  # JSON's escapes are R's too
+        case Mapping():
+            pairs = (f"{_name(str(key))} = {_typed(each)}" for key, each in value.items())
+            return f"list({', '.join(pairs)})"
+        case list() | tuple():
+            return f"c({', '.join(map(_typed, value))})"
+        case float() if math.isinf(value):
+            return str(value).title()
+    return "NULL" if value is None else str(value)
+
+
+def _name(name: str) -> str:
+    reserved = r"if|else|in|for|while|repeat|next|break|function|TRUE|FALSE|NULL|Inf|NaN|NA(_.*)?"
+    is_plain = re.fullmatch(r"[^\W\d_][\w.]*", name) and not re.fullmatch(reserved, name)
+    return name if is_plain else _typed(name)

@@ -30,7 +30,7 @@ plain_column <- function(x) {
 # haven and read.csv give "" for text that is missing.
 is_blank <- function(x) {
   if (is.factor(x)) x <- levels(x)
-  if (is.character(x)) grepl("^[ \t\r\n]*$", unclass(x), useBytes = TRUE) else FALSE
+  if (is.character(x)) grepl("(*UCP)^\\s*$", as_utf8(unclass(x)), perl = TRUE) else FALSE
 }
 
 without_blanks <- function(x) {

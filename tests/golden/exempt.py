@@ -21,4 +21,12 @@ class Exemption(NamedTuple):
     members: list[str]
 
 
-EXEMPT: list[Exemption] = []
+EXEMPT: list[Exemption] = [
+    Exemption(
+        "In R, what is paired with coef() no longer describes the unmerged model.",
+        cases=lambda case: (
+            case.call == "R" and case.table.startswith("fuse") and "split" not in case.table
+        ),
+        members=["vcov*", "confint*", "df.residual"],
+    ),
+]

@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import ordfuse
 from ordfuse import OrdfuseError
 from ordfuse.model import ModelFrame
-from ordfuse.model.formula import formula_columns, parse_formula
+from ordfuse.model.formula import SOURCES, formula_columns, parse_formula
 
 
 def dense(design):
@@ -238,3 +239,11 @@ def test_any_text_gives_a_finite_design_or_our_error(data, left, right):
     design = frame.sample.design
     assert design.columns == len(frame.spec.column_names)
     assert np.isfinite(design.times(np.zeros(design.columns))).all()
+
+
+def test_a_computed_column_keeps_its_sources_in_a_saved_model(data, tmp_path):
+    table = data.assign(squared=data.x**2)
+    table.attrs[SOURCES] = {"squared": ("x",)}
+    ordfuse.ols("y ~ squared + z + I(x * k)", table).save(tmp_path / "model.json")
+    variables = ordfuse.load(tmp_path / "model.json").spec.variables.values()
+    assert [each.expression.sources for each in variables] == [["x"], ["z"], ["x", "k"]]

@@ -2,7 +2,7 @@ test_that("blank text is missing", {
   d <- planted()
   gaps <- transform(d, town = replace(as.character(town), 1:40, NA))
   theirs <- lm(y ~ town + x, gaps, na.action = na.exclude)
-  text <- replace(gaps$town, 1:40, c("", " "))
+  text <- replace(gaps$town, 1:40, c("", " \u00a0"))
   for (blank in list(text, factor(text))) {
     d$town <- blank
     ours <- ordfuse_lm(y ~ town + x, d, na.action = na.exclude)

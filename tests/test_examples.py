@@ -1,6 +1,10 @@
-"""Every example in the README, the docs and --help runs."""
+"""Every example in the README, the docs and --help runs.
+
+To run another commit's examples, set ORDFUSE_DOCS to its docs folder. The README beside it counts.
+"""
 
 import importlib.util
+import os
 import re
 import shlex
 import shutil
@@ -13,7 +17,8 @@ from ordfuse.cli import main
 from ordfuse.cli.commands import COMMANDS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*ROOT.glob("README.md"), *sorted((ROOT / "docs").rglob("*.md"))]
+DOCS = Path(os.environ.get("ORDFUSE_DOCS", ROOT / "docs")).resolve(strict=True)
+PAGES = [*DOCS.parent.glob("README.md"), *sorted(DOCS.rglob("*.md"))]
 BLOCK = re.compile(r"^( *)```(python|sh|bash|shell|console)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^ *(?:\$ )?(?:\S*/)?ordfuse (.*)", re.MULTILINE)
 

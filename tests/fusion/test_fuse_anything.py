@@ -5,6 +5,7 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import linprog
 
 import ordfuse
 
@@ -28,7 +29,6 @@ METHODS = [
     {"loss": "logistic", "penalty": "ridge"},
     {"loss": "logistic", "select": "cv"},
 ]
-REFUSALS = "two values|only one outcome|Separation|enough rows for"
 
 
 def awkward(seed):
@@ -60,17 +60,54 @@ def awkward(seed):
     return table, options
 
 
+def separable(table):
+    """Whether some direction of the unmerged model moves no row away from its own outcome."""
+    design = pd.get_dummies(table[["a", "b", "g"]]).assign(x=table.x / table.x.abs().max())
+    signed = design.to_numpy(float) * np.where(table.y, 1, -1)[:, None]
+    return linprog(-signed.sum(axis=0), -signed, np.zeros(len(table)), bounds=(-1, 1)).fun < -1e-6
+
+
+def fair_refusals(table, options):
+    """The reasons that this table really gives."""
+    logistic = options.get("loss") == "logistic"
+    # Rows fall into folds by chance, so a few more than ten can leave one empty.
+    if options.get("select") == "cv" and len(table) < 30:
+        yield "enough rows"
+    if logistic and table.y.nunique() == 1:
+        yield "two values"
+    if logistic and separable(table):
+        yield from ("only one outcome", "Separation")
+
+
 @pytest.mark.parametrize("seed", range(int(os.environ.get("ORDFUSE_AWKWARD_TABLES", 180))))
-def test_an_awkward_table_gets_an_answer_or_a_reason(seed):
+def test_an_awkward_table_gets_an_answer_or_a_true_reason(seed):
     table, options = awkward(seed)
+    counted = table[table.w > 0] if "weights" in options else table
     try:
         fit = ordfuse.fuse("y ~ a + b + g + x", table, **options)
     except ordfuse.OrdfuseError as error:
-        with pytest.raises(ordfuse.OrdfuseError, match=REFUSALS):
-            raise error
+        assert any(reason in str(error) for reason in fair_refusals(counted, options))
         return
-    assert np.isfinite(fit.fitted[table.w > 0]).all()
-    assert "a" in str(fit)
+    assert np.isfinite(fit.fitted[counted.index]).all()
+    for name in "ab":
+        present = sorted(set(counted[name]))
+        assert [x for group in fit.groups[name] for x in group if x in present] == present
+    nobs = table.w.sum() if options.get("weight_kind") == "frequency" else len(counted)
+    assert f"{nobs:,} row" in fit.summary()
+    if options.get("loss") == "squared" or "tau" in options:
+        assert_between_the_extremes(fit, table, options)
     if options.get("penalty") != "subset":
         assert np.isfinite(fit.penalized.objective)
         assert fit.path.lam.is_monotonic_decreasing
+
+
+def assert_between_the_extremes(fit, table, options):
+    """No grouping fits better than all levels do, nor any optimum worse than a constant."""
+    shared = {key: options[key] for key in ("tau", "weights", "weight_kind") if key in options}
+    regress = ordfuse.rq if "tau" in options else ordfuse.ols
+    full, constant = (regress(x, table, **shared).loss for x in ("y ~ a + b + g + x", "y ~ 1"))
+    slack = 1e-7 * constant + 1e-12 * table.y.abs().max()
+    assert fit.loss >= full - slack
+    # A fit to a spread response is no optimum for the response as given.
+    if "tau" not in options or table.y.is_unique or options.get("ties") == "exact":
+        assert fit.loss <= constant + slack

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from scipy import stats
 
 import ordfuse
 from ordfuse import OrdfuseError
@@ -27,24 +28,67 @@ def test_given_penalties_reach_rqpens_objectives(rqpen_case, workloads):
         assert fit.penalized.objective == pytest.approx(expected["objective"], rel=1e-9)
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"penalty": "lasso"},
-        {"penalty": "scad"},
-        {"penalty": "subset"},
-        {"select": "bic"},
-        {"select": "sic"},
-        {"ties": "exact"},
-        {"loss": "squared"},
-        {"loss": "squared", "penalty": "subset"},
-    ],
-    ids=str,
-)
-def test_the_relatives_find_clear_steps(survey, options):
-    fit = ordfuse.fuse(FORMULA, survey, **options)
+def test_each_penalty_weighs_the_steps_in_its_own_way(survey):
+    pilot = ordfuse.rq(FORMULA, survey).coef.filter(like=" vs ")
+    adaptive, lasso, scad = (
+        ordfuse.fuse(FORMULA, survey, penalty=penalty) for penalty in ("adaptive", "lasso", "scad")
+    )
+    assert adaptive.groups["school"] == lasso.groups["school"] == scad.groups["school"] == SCHOOL
+    np.testing.assert_allclose(adaptive.penalized.weights[pilot.index], 1 / pilot.abs())
+    np.testing.assert_array_equal(lasso.penalized.weights[pilot.index], 1)
+    # SCAD lets the two large steps go free, and holds the rest as the lasso does.
+    np.testing.assert_allclose(scad.penalized.weights[pilot.index], pilot.abs() < 1, atol=1e-12)
+
+
+@pytest.mark.parametrize(("loss", "regress"), [("quantile", ordfuse.rq), ("squared", ordfuse.ols)])
+def test_a_subset_is_a_plain_fit_of_its_loss_and_has_no_penalty(survey, loss, regress):
+    fit = ordfuse.fuse(FORMULA, survey, loss=loss, penalty="subset")
     assert fit.groups["school"] == SCHOOL
-    assert "secondary, college" in fit.summary()
+    np.testing.assert_allclose(fit.coef, regress(FORMULA, fit.transform(survey)).coef, atol=1e-9)
+    with pytest.raises(OrdfuseError, match="subset"):
+        _ = fit.penalized
+
+
+@pytest.mark.parametrize("loss", ["quantile", "squared"])
+@pytest.mark.parametrize("select", ["ebic", "bic", "aic"])
+def test_a_step_is_kept_if_it_pays_its_criterions_price(loss, select):
+    """Every level has the same noise, so a step's gain in deviance is known beforehand."""
+    x = np.arange(40).repeat(301)
+    noise = np.tile(stats.norm.ppf((np.arange(301) + 0.5) / 301), 40)
+    price = {"ebic": np.log(len(x) * 39), "bic": np.log(len(x)), "aic": 2}[select]
+    variance = 4 / len(x) * (np.pi / 2 if loss == "quantile" else 1)
+    for share, starts in [(0.85, [0]), (1.15, [0, 20])]:
+        table = {"x": x, "y": noise + np.sqrt(share * price * variance) * (x >= 20)}
+        fit = ordfuse.fuse("y ~ x", table, ordinal=["x"], loss=loss, select=select)
+        assert [group[0] for group in fit.groups["x"]] == starts
+
+
+def test_spread_ties_find_a_step_that_the_grid_hides():
+    """The median goes from -0.3 to 0.3, and both round to 0."""
+    x = np.arange(4).repeat(1001)
+    noise = np.tile(stats.norm.ppf((np.arange(1001) + 0.5) / 1001), 4)
+    table = {"x": x, "y": np.round(noise + np.where(x >= 2, 0.3, -0.3))}
+    spread = ordfuse.fuse("y ~ x", table, ordinal=["x"])
+    assert spread.groups == {"x": [[0, 1], [2, 3]]}
+    np.testing.assert_allclose(spread.coef, [-0.3, 0.6], atol=0.05)
+    assert ordfuse.fuse("y ~ x", table, ordinal=["x"], ties="exact").coef.tolist() == [0]
+
+
+def test_a_penalty_weight_holds_a_step_at_zero_or_frees_it(survey):
+    weights = [0, 1, 1, np.inf, 1, 1, 1]
+    fit = ordfuse.fuse(FORMULA, survey, penalty="lasso", lam=0.03, penalty_weights=weights)
+    assert fit.groups["school"] == [["none"], ["primary"], ["secondary"], ["college", "doctorate"]]
+
+
+@pytest.mark.parametrize(
+    ("loss", "regress", "se"), [("quantile", ordfuse.rq, "iid"), ("squared", ordfuse.ols, "HC3")]
+)
+def test_se_sets_the_intervals(survey, loss, regress, se):
+    steps = ordfuse.fuse(FORMULA, survey, loss=loss, se=se).boundaries()
+    expected = regress(FORMULA, survey, se=se).tidy().iloc[1:8]
+    np.testing.assert_allclose(
+        steps[["conf_low", "conf_high"]], expected[["conf_low", "conf_high"]]
+    )
 
 
 def test_cross_validation_runs_when_a_fold_holds_a_whole_level(survey):

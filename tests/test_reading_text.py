@@ -69,7 +69,7 @@ def test_an_ordinary_form_gives_the_clean_table(read, form, columns):
         ('y,x\n1.5,1\n"1,234",2\n', "'1,234' on line 3"),
         ("y;x\n1.234;1,5\n2.345;2,5\n", "'1.234' on line 2"),
         ("y;x\n1,5;1\n2.5;2\n", "'2.5' on line 3"),
-        ('y,x\n"1,2",1\n3,2\n', "option `decimal`"),
+        ('y,x\n"1,2",1\n3,2\n', "option decimal"),
         ("y,y\n1,2\n", "2 columns named 'y'"),
         ("y,x\n1,1\n\n2,2\n3,about 3\n4,4\n", "'x' has 'about 3' on line 5"),
         ("y,x\n" + "1,0\n2,1\n" * 20 + "3,?\n4,??\n5,x\n", "'x' has '?'"),

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordfuse.errors import OrdfuseError
+from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model.bins import BinRule
-from ordfuse.model.columns import Coded, read_column
+from ordfuse.model.columns import Coded, Column
 from ordfuse.model.factors import as_factor, orders_by_column
-from ordfuse.model.levels import Order
+from ordfuse.model.levels import Order, listed_levels
 from ordfuse.model.table import Table
+from ordfuse.model.tidying import learn_columns
 from ordfuse.presentation import Document, Summarized, formats
 
 _COLUMNS = ["variable", "level", "group", "n", "missing", "percent"]
@@ -34,6 +35,7 @@ class TableOne(Summarized):
     table: pd.DataFrame
     sizes: dict[str, int]  # rows per group, beginning with all rows
     by: str | None = None
+    notes: tuple[str, ...] = ()  # on how the table was read
 
     def summary(self) -> Document:
         lines = [
@@ -44,7 +46,7 @@ class TableOne(Summarized):
         groups = [f"{group} (n = {formats.count(size)})" for group, size in self.sizes.items()]
         shown = pd.DataFrame(lines, columns=["variable", "", *groups])
         title = "Table one" if self.by is None else f"Table one, by {self.by}"
-        return Document(title).table(shown, right=groups)
+        return Document(title).table(shown, right=groups).bullets(self.notes)
 
 
 def table_one(
@@ -70,16 +72,19 @@ def table_one(
     if not names or not len(table.index):
         raise OrdfuseError("The table has no rows or no columns to describe.")
 
+    known = {name: listed_levels(order) for name, order in orders.items()}
+    read, reading = learn_columns(table, names if by is None else [*names, by], known)
     groups = {_EVERYONE: np.ones(len(table.index), dtype=np.bool_)}
     if by is not None:
-        groups |= _groups(by, as_factor(by, table.series(by), orders.get(by), rules.get(by)))
+        groups |= _groups(by, as_factor(by, read[by], orders.get(by), rules.get(by)))
     records = []
     for name in names:
-        values = _values(name, table.series(name), orders.get(name), rules.get(name))
+        values = _values(name, read[name], orders.get(name), rules.get(name))
         for group, rows in groups.items():
             records += [{"variable": name, "group": group} | r for r in _describe(values[rows])]
     sizes = {group: int(rows.sum()) for group, rows in groups.items()}
-    return TableOne(pd.DataFrame(records, columns=_COLUMNS + _STATISTICS), sizes, by)
+    described = pd.DataFrame(records, columns=_COLUMNS + _STATISTICS)
+    return TableOne(described, sizes, by, tuple(reading.notes()))
 
 
 def _groups(by: str, levels: pd.Categorical) -> dict[str, Any]:
@@ -87,7 +92,9 @@ def _groups(by: str, levels: pd.Categorical) -> dict[str, Any]:
     if len(levels.categories) > _MOST_GROUPS:
         raise OrdfuseError(
             f"{by!r} has {len(levels.categories):,} values, and table one has room for "
-            f"{_MOST_GROUPS} groups. Cut it with `bins`."
+            f"{_MOST_GROUPS} groups. Cut it with ",
+            Mention("bins"),
+            ".",
         )
     labels = {code: str(level) for code, level in enumerate(levels.categories)}
     if levels.isna().any():
@@ -96,17 +103,14 @@ def _groups(by: str, levels: pd.Categorical) -> dict[str, Any]:
     return {prefix + label: levels.codes == code for code, label in labels.items()}
 
 
-def _values(
-    name: str, series: pd.Series[Any], order: Order | None, bins: BinRule | None
-) -> pd.Series[Any]:
+def _values(name: str, column: Column, order: Order | None, bins: BinRule | None) -> pd.Series[Any]:
     """Floats, a categorical, or plain objects where there are too many levels to list."""
     if order is None and bins is None:
-        column = read_column(name, series)
         if not isinstance(column, Coded):
             return pd.Series(column)
         if len(column.levels) > _MOST_LEVELS and column.origin != "ordered":
-            return pd.Series(series.to_numpy(), dtype=object)
-    return pd.Series(as_factor(name, series, order, bins))
+            return pd.Series(column.codes).where(column.codes >= 0).astype(object)
+    return pd.Series(as_factor(name, column, order, bins))
 
 
 def _describe(values: pd.Series[Any]) -> list[dict[str, Any]]:

@@ -72,11 +72,14 @@ class ReadOptions:
     text: Any = option((), "Columns to keep as labels, as spelled.", "read", "COLUMN,...")
     sheet: Any = option(None, "A workbook's sheet, by name or by number from 1.", "read", "SHEET")
     encoding: str | None = option(
-        None, "Unless UTF-8, UTF-16 or Windows-1252; for example gbk.", "read", "NAME"
+        None, "Of a text file, if it is not found; for example cp1251.", "read", "NAME"
     )
     separator: str | None = option(None, "Between cells, if it is not found.", "read", "CHARACTER")
     decimal: str | None = option(
         None, "The decimal mark, . or , where the numbers leave it open.", "read", "MARK"
+    )
+    skip: Any = option(
+        (), "Lines, or a sheet's rows, to leave out, by number from 1.", "read", "LINE,FROM-TO,..."
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +13,9 @@ from ordfuse.cli import inputs, options, records
 from ordfuse.cli.inputs import Given
 from ordfuse.cli.outputs import Outputs, as_csv
 from ordfuse.errors import OrdfuseError
-from ordfuse.presentation import Document, formats
+from ordfuse.files.reading import FileTable, is_ordered
+from ordfuse.model.provenance import Reading
+from ordfuse.presentation import Document, formats, printable
 
 _DEMO = {
     "formula": "sbp ~ education + income + age + bmi + sex",
@@ -23,16 +26,20 @@ _DEMO_TITLE = "Demo: systolic blood pressure (mm Hg) in the NHANES I follow-up o
 
 def demo(given: Given) -> int:
     outputs = Outputs(given)
-    return _fuse(ordfuse.datasets.load("nhefs"), given | _DEMO, outputs, Document(_DEMO_TITLE))
+    survey = ordfuse.datasets.load("nhefs")
+    return _fuse(
+        FileTable(survey, Reading(), survey), given | _DEMO, outputs, Document(_DEMO_TITLE)
+    )
 
 
 def fuse(given: Given) -> int:
     outputs = Outputs(given, given["file"])
-    table = inputs.table_for_formula(given, keep_others="merged" in outputs.paths)
-    return _fuse(table, given, outputs, Document())
+    original = inputs.passing_to(outputs.paths, "merged") if "merged" in outputs.paths else None
+    return _fuse(inputs.file_for_formula(given, original), given, outputs, Document())
 
 
-def _fuse(table: pd.DataFrame, given: Given, outputs: Outputs, page: Document) -> int:
+def _fuse(file: FileTable, given: Given, outputs: Outputs, page: Document) -> int:
+    table = file.table
     draws, with_effects = given.pop("stability", None), given.pop("effects", False)
     fit = ordfuse.fuse(data=table, **given)
     extras = {} if draws is None else {"stability": fit.stability(draws, given.get("seed", 0))}
@@ -55,7 +62,7 @@ def _fuse(table: pd.DataFrame, given: Given, outputs: Outputs, page: Document) -
         lambda: records.fused(fit) | extras,
         text,
         output=fit.effects,
-        merged=lambda: fit.transform(inputs.within_fit(table, fit)),
+        merged=lambda: inputs.with_groups(file, fit.transform(inputs.within_fit(table, fit))),
         data=lambda: table,
     )
     return 0
@@ -82,7 +89,8 @@ def compare(given: Given) -> int:
     table = inputs.table_for_formula(given)
     result = ordfuse.compare(data=table, **given)
     models = result.table.rename_axis("model").reset_index()
-    outputs.deliver(result, lambda: {"table": models}, output=lambda: models)
+    record = {"table": models, "notes": list(result.notes())}
+    outputs.deliver(result, lambda: record, output=lambda: models)
     return 0
 
 
@@ -90,7 +98,7 @@ def describe(given: Given) -> int:
     outputs = Outputs(given, given["file"])
     table = inputs.table_to_describe(given)
     result = ordfuse.table_one(table, **given)
-    record = {"sizes": result.sizes, "table": result.table}
+    record = {"sizes": result.sizes, "table": result.table, "notes": result.notes}
     outputs.deliver(result, lambda: record, output=lambda: result.table)
     return 0
 
@@ -104,20 +112,24 @@ def predict(given: Given) -> int:
         raise OrdfuseError("--interval needs a model of one quantile, and this one has several.")
     if "level" in given and "interval" not in given:
         raise OrdfuseError("--level needs --interval.")
-    table = inputs.table_to_predict(given, model.spec)
+    original = inputs.passing_to(outputs.paths, "output", "merged")
+    file = inputs.file_to_predict(given, model.spec, original)
+    table, notes = file.table, file.reading.notes()
     predictions = pd.DataFrame(model.predict(table, **given))
     predictions = predictions.rename(columns=lambda c: c if isinstance(c, str) else f"fit_{c}")
     added = predictions
-    while added.columns.isin(table.columns).any():
+    while added.columns.isin(file.original.columns).any():
         added = added.add_prefix("new_")
-    scored = pd.concat([table, added], axis=1)
+    scored = pd.concat([file.original, added], axis=1)
     outputs.deliver(
         model,
-        lambda: {"predictions": predictions},
+        lambda: {"predictions": predictions, "notes": notes},
         lambda: "" if "output" in outputs.paths else as_csv(scored),
         output=lambda: scored,
-        merged=lambda: model.transform(table),
+        merged=lambda: inputs.with_groups(file, model.transform(table)),
     )
+    for note in () if outputs.as_json else notes:  # standard output holds the table
+        print(printable(note), file=sys.stderr)
     return 0
 
 
@@ -126,14 +138,16 @@ def crosscheck(given: Given) -> int:
     table = inputs.table_for_formula(given)
     of_fuse_alone = options.of_call("fuse").keys() - options.of_call("rq")
     merges = given.keys() & {"ordinal", "bins", *of_fuse_alone} or any(
-        inputs.is_ordered(column) for _, column in table.items()
+        is_ordered(column) for _, column in table.items()
     )
     model = given.pop("model", "fuse" if merges else "rq")
     known = {"formula", *options.of_call(model)}
     if wrong := [options.flag(name) for name in given if name not in known]:
         raise OrdfuseError(f"{wrong[0]} does not go with --model {model}.")
-    result = ordfuse.crosscheck(getattr(ordfuse, model)(data=table, **given))
-    outputs.deliver(result, lambda: {"ok": result.ok, "table": result.table})
+    fit = getattr(ordfuse, model)(data=table, **given)
+    result, notes = ordfuse.crosscheck(fit), fit.spec.reading.notes()
+    record = {"ok": result.ok, "table": result.table, "notes": notes}
+    outputs.deliver(result, lambda: record, lambda: result.summary().bullets(notes).text())
     return 0 if result.ok else 1
 
 

@@ -2,24 +2,34 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from ordfuse.errors import OrdfuseError, suggestion
-from ordfuse.files.reading import Order, Request, read_table
+from ordfuse.errors import Mention, OrdfuseError, suggestion
+from ordfuse.files.reading import FileTable, is_ordered, read_file
+from ordfuse.files.request import Request
 from ordfuse.model import ModelSpec
 from ordfuse.model.formula import parse_formula
-from ordfuse.model.variables import Factor
+from ordfuse.model.table import Table
 from ordfuse.options import ReadOptions, declared
 
 Given = dict[str, Any]
+Original = Literal["text", "typed"]
 
 _ANY_OTHER = "\0"  # no file has this column, so only a dot in the formula can bring it in
 
 
-def table_for_formula(given: Given, *, keep_others: bool = False) -> pd.DataFrame:
+def passing_to(paths: Mapping[str, Path], *options: str) -> Original:
+    """How columns pass into these outputs. Formats with types get numbers as numbers."""
+    suffixes = {paths[option].suffix.lower() for option in options if option in paths}
+    return "typed" if suffixes and suffixes <= {".xlsx", ".parquet"} else "text"
+
+
+def file_for_formula(given: Given, original: Original | None = None) -> FileTable:
     """Each function here takes the file and its options out of `given`."""
     mentioned = parse_formula(given["formula"], (_ANY_OTHER,)).mentioned
     names = [name for name in mentioned if name != _ANY_OTHER]
@@ -29,47 +39,61 @@ def table_for_formula(given: Given, *, keep_others: bool = False) -> pd.DataFram
         for name in given.get(option, ()):
             if not (everything or name in names or _is_call(name)):
                 raise OrdfuseError(
-                    f"--{option} names {name!r}, which is not in the formula."
-                    + suggestion(name, names)
+                    Mention(option),
+                    f" names {name!r}, which is not in the formula.{suggestion(name, names)}",
                 )
     orders = {
         name: order
         for name, order in given.get("ordinal", {}).items()
         if name in names or not _is_call(name)
     }
-    return _read(given, Request(None if everything else names, orders, keep_others, hints=names))
+    columns = None if everything else names
+    return _read(given, columns=columns, levels=orders, hints=names, original=original)
+
+
+def table_for_formula(given: Given) -> pd.DataFrame:
+    return file_for_formula(given).table
 
 
 def table_to_describe(given: Given) -> pd.DataFrame:
     names = [*given.get("columns", ()), *given.get("bins", ())]
     names += [given["by"]] if "by" in given else []
     columns = names if "columns" in given else None
-    return _read(given, Request(columns, given.get("ordinal", {}), hints=names))
+    return _read(given, columns=columns, levels=given.get("ordinal", {}), hints=names).table
 
 
-def table_to_predict(given: Given, spec: ModelSpec) -> pd.DataFrame:
-    """Labels are spelled as the model knows them."""
-    levels: dict[str, Order] = {
-        variable.expression.text: variable.declared
-        for variable in spec.variables.values()
-        if isinstance(variable, Factor) and variable.cuts is None and variable.expression.is_column
+def file_to_predict(given: Given, spec: ModelSpec, original: Original) -> FileTable:
+    """It is read as the model's own file was, with labels spelled as the model knows them."""
+    levels = {
+        factor.expression.text: factor.declared
+        for factor in spec.factors.values()
+        if factor.cuts is None
+        and factor.expression.is_column
+        and not spec.reading.column(factor.expression.text).text
     }
-    return _read(given, Request(spec.source_columns, levels, keep_others=True))
+    columns = spec.source_columns or None  # a model with no predictor still needs the rows
+    return _read(given, columns=columns, levels=levels, fitted=spec.reading, original=original)
 
 
-def _read(given: Given, request: Request) -> pd.DataFrame:
+def _read(given: Given, **needs: Any) -> FileTable:
     named = [name for name in declared(ReadOptions) if name in given]
     options = ReadOptions(**{name: given.pop(name) for name in named})
-    table = read_table(given.pop("file"), options, request)
+    file = read_file(given.pop("file"), Request(options, **needs))
     for name, order in list(given.get("ordinal", {}).items()):
         # Value labels arrive in the order of their codes, which the labels alone do not tell.
-        if order == "sorted" and name in table and is_ordered(table[name]):
+        if order == "sorted" and name in file.table and is_ordered(file.table[name]):
             del given["ordinal"][name]
-    return table
+    return file
 
 
-def is_ordered(column: pd.Series[Any]) -> bool:
-    return isinstance(column.dtype, pd.CategoricalDtype) and bool(column.dtype.ordered)
+def with_groups(file: FileTable, transformed: pd.DataFrame) -> pd.DataFrame:
+    """The file's columns as they came, but for those that `transform` replaced or added."""
+    table = file.table
+    new = [x for x in transformed if x not in table or not transformed[x].equals(table[x])]
+    merged = file.original.copy()
+    for name in new:
+        merged[name] = transformed[name]
+    return merged
 
 
 def within_fit(table: pd.DataFrame, fit: Any) -> pd.DataFrame:
@@ -79,13 +103,10 @@ def within_fit(table: pd.DataFrame, fit: Any) -> pd.DataFrame:
     for name in merged:
         factor = fit.spec.variables[name]
         if factor.expression.is_column:
-            values = table[name]
-            known = (
-                values.isin(factor.levels)
-                if factor.cuts is None
-                else np.isin(np.searchsorted(factor.cuts, values, "right"), factor.observed)
-            )
-            table[name] = values.where(known)
+            source = factor.expression.text
+            columns, known = fit.spec.complete_columns(Table(table), [source])
+            known[known] = np.isin(factor.places(columns[source]), factor.observed)
+            table[source] = table[source].where(known)
     return table
 
 

@@ -10,7 +10,7 @@ import ordfuse
 from ordfuse.cli import options
 
 _ARGUMENTS = {
-    "file": "a CSV, TSV, Excel, Parquet, SPSS or Stata file",
+    "file": "a CSV, TSV, Excel, Parquet, SPSS, Stata or SAS file",
     "formula": 'such as "sbp ~ education + age"',
     "model": "a model written by --save",
 }

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)(\.\d+)?", re.ASCII)  # 01 is a code, and stays text
+_LINES = re.compile(r"(\d{1,9})(?:-(\d{1,6}))?", re.ASCII)
 
 
 class Collect(argparse.Action):
@@ -46,6 +47,17 @@ def numbers(text: str) -> list[float]:
 def quantiles(text: str) -> float | list[float]:
     taus = numbers(text)
     return taus if len(taus) > 1 else taus[0]
+
+
+def lines(text: str) -> list[int]:
+    """Numbers and ranges, such as 1-3,60."""
+    found: list[int] = []
+    for item in items(text):
+        span = _LINES.fullmatch(item)
+        if span is None or int(span[2] or span[1]) < int(span[1]):
+            raise argparse.ArgumentTypeError(f"{item!r} is not a line's number or a range, as 1-3")
+        found += range(int(span[1]), int(span[2] or span[1]) + 1)
+    return found
 
 
 def separator(text: str) -> str:
@@ -88,6 +100,7 @@ FORMS: dict[str, dict[str, Any]] = {
     "TAU,...": {"type": quantiles},
     "FILE": {"type": Path},
     "CHARACTER": {"type": separator},
+    "LINE,FROM-TO,...": {"type": lines, "action": "extend"},
     "COLUMN,...": {"type": items, "action": "extend"},
     "COLUMN=LOW,...,HIGH": {"type": order, "action": Collect},
     "COLUMN=CUT,...": {"type": bins, "action": Collect},

@@ -1,10 +1,18 @@
 """Numbers from text, whichever decimal mark it has, and never by a guess."""
 
-import re
-import unicodedata
-from collections.abc import Callable, Sequence
+from __future__ import annotations
 
-from ordfuse.errors import OrdfuseError
+import math
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.model.labels import plain_signs
+
+# How programs write a gap. Among numbers these are always gaps; among labels they may be labels.
+GAPS = frozenset("NA N/A n/a na NaN nan NULL null #N/A #NULL! <NA> .".split())  # noqa: SIM905
+GAPS_AMONG_NUMBERS = GAPS | {"None"}
 
 _OTHER_MARK = {".": ",", ",": "."}
 
@@ -16,23 +24,19 @@ def _pattern(decimal: str) -> re.Pattern[str]:
 
 
 _NUMBER = {mark: _pattern(mark) for mark in _OTHER_MARK}
+_TO_PYTHON = {mark: str.maketrans(mark, ".", other + " '") for mark, other in _OTHER_MARK.items()}
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _WITH_UNIT = re.compile(r"[$€£¥] ?-?[\d.,]+|-?[\d.,]+( ?[%$€£¥]| [^\W\d][\w/]{0,5})")
 _ACCOUNTING = re.compile(r"\([\d.,]+\)|[\d.,]+-")
 
 
-def plain_digits(text: str) -> str:
-    """Full-width digits, no-break spaces and the minus sign as their ASCII equals."""
-    return text if text.isascii() else unicodedata.normalize("NFKC", text).replace("−", "-")
-
-
 def is_number(text: str) -> bool:
-    text = plain_digits(text)
-    return any(pattern.fullmatch(text) for pattern in _NUMBER.values())
+    text = plain_signs(text)
+    return bool(_NUMBER["."].fullmatch(text) or _NUMBER[","].fullmatch(text))
 
 
 def has_unit(text: str) -> bool:
-    return _WITH_UNIT.fullmatch(plain_digits(text)) is not None
+    return _WITH_UNIT.fullmatch(plain_signs(text)) is not None
 
 
 def is_accounting_negative(text: str) -> bool:
@@ -41,43 +45,74 @@ def is_accounting_negative(text: str) -> bool:
 
 def proven_mark(text: str) -> str | None:
     """The decimal mark that this number must have: "," for 1,5 and 1.234.567; None for 1,234."""
-    marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(plain_digits(text))]
+    marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(plain_signs(text))]
     return marks[0] if len(marks) == 1 else None
 
 
-def parse_numbers(
-    texts: Sequence[str],
-    *,
-    decimal: str | None,
-    marks_in_file: Callable[[], set[str]],
-    locate: Callable[[str], str],
-) -> list[float]:
-    """The values of one column's numbers. `locate` says where a text stands, for messages."""
-    plain = dict(zip(map(plain_digits, texts), texts, strict=True))
-    mark = decimal or _column_mark(list(plain), marks_in_file, lambda text: locate(plain[text]))
-    if odd := next((text for text in plain if not _NUMBER[mark].fullmatch(text)), None):
+def value_of(text: str, mark: str) -> float:
+    """NaN if it is no number with this decimal mark."""
+    text = plain_signs(text)
+    return float(text.translate(_TO_PYTHON[mark])) if _NUMBER[mark].fullmatch(text) else math.nan
+
+
+@dataclass(frozen=True)
+class Notation:
+    """What is known of how a file writes its numbers."""
+
+    named: str | None  # the decimal mark that the user named
+    fitted: str | None  # the one named for a model's own file, which settles doubts
+    separator: str | None  # None in a workbook
+    marks_in_file: Callable[[], Collection[str]]
+
+    def decimal_mark(self, texts: Sequence[str], locate: Callable[[str], str]) -> str:
+        """That of one column. `locate` says where a text stands, for messages."""
+        if self.named:
+            return self.named
+        proof = next(filter(proven_mark, texts), None)
+        mark = None if proof is None else proven_mark(proof)
+        if proof is not None and mark == ",":
+            self.allow_comma(proof, locate)
+        doubtful = [text for text in texts if _EITHER_WAY.fullmatch(plain_signs(text))]
+        if not doubtful or (self.fitted and mark in (None, self.fitted) and self._like_fitted()):
+            return mark or (self.fitted if doubtful else None) or "."
+        if mark is None and not self._may_be_thousands(texts, doubtful):
+            # Semicolons go with either mark.
+            marks = self.marks_in_file() or ([] if self.separator == ";" else ["."])
+            mark = "." if self.separator in (",", None) else "".join(marks)
+        # A mark counts as thousands only where some number in the column shows that it does.
+        odd = [text for text in doubtful if not mark or mark not in text]
+        if mark and (not odd or any(odd[0][-4] in x and proven_mark(x) == mark for x in texts)):
+            return mark
         raise OrdfuseError(
-            f"{locate(plain[odd])}, but the column's decimal mark is {mark!r}. "
-            "Write all its numbers the same way."
+            f"{locate(odd[0])}, which could be {odd[0][:-4]}{odd[0][-3:]} or a decimal fraction. "
+            "Name the decimal mark, '.' or ',', with the option ",
+            Mention("decimal"),
+            ".",
         )
-    to_python = str.maketrans(mark, ".", _OTHER_MARK[mark] + " '")
-    return [float(plain_digits(text).translate(to_python)) for text in texts]
 
+    def allow_comma(self, text: str, locate: Callable[[str], str]) -> None:
+        """Where a file's numbers have points, "1,2" is as likely to be two ticked boxes."""
+        if self.named or (self.fitted == "," and self._like_fitted()):
+            return
+        if self.separator in (",", None) or "." in self.marks_in_file():
+            raise OrdfuseError(
+                f"{locate(text)}. If that is a number, give ',' as the option ",
+                Mention("decimal"),
+                "; if it is a label, name the column in the option ",
+                Mention("text"),
+                ".",
+            )
 
-def _column_mark(
-    texts: Sequence[str], marks_in_file: Callable[[], set[str]], locate: Callable[[str], str]
-) -> str:
-    """The decimal mark. A mark counts as thousands only where some number shows that it is."""
-    mark = next(filter(None, map(proven_mark, texts)), None)
-    doubtful = list(filter(_EITHER_WAY.fullmatch, texts))
-    if not doubtful:
-        return mark or "."
-    if mark is None and len(marks := marks_in_file()) == 1:
-        (mark,) = marks
-    odd = [text for text in doubtful if mark is None or mark not in text]
-    if mark and (not odd or any(odd[0][-4] in t and proven_mark(t) == mark for t in texts)):
-        return mark
-    raise OrdfuseError(
-        f"{locate(odd[0])}, which could be {odd[0][:-4]}{odd[0][-3:]} or a decimal fraction. "
-        "Name the decimal mark, '.' or ',', with the option `decimal`."
-    )
+    def _like_fitted(self) -> bool:
+        return self.separator is not None and set(self.marks_in_file()) <= {self.fitted}
+
+    def _may_be_thousands(self, texts: Sequence[str], doubtful: Sequence[str]) -> bool:
+        """A program that writes 950 would write 1.2 and not 1.200."""
+        whole = [value_of(text, ".") for text in set(texts).difference(doubtful)]
+        largest = max(map(abs, whole), default=0)
+        zeros = [text.endswith("0") for text in doubtful]
+        if largest >= 1000:  # without a mark, so this column has none for thousands
+            return False
+        if not largest:
+            return all(zeros) and self.separator != "," and not self.marks_in_file()
+        return any(zeros) or (largest >= 100 and self.separator is not None)

@@ -3,26 +3,34 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Collection, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from ordfuse.errors import OrdfuseError
-from ordfuse.files import grids, stored
-from ordfuse.files.cells import CellReader, Column
-from ordfuse.files.header import cut_out_table, match_names
+from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.files import stored, stored_conversion
+from ordfuse.files.cells import Cells
+from ordfuse.files.conversion import Converter
+from ordfuse.files.delimited import delimited_grid, find_separator
+from ordfuse.files.grid import Grid
+from ordfuse.files.header import match_names
+from ordfuse.files.layout import ROW_NAMES, lay_out
+from ordfuse.files.request import Order, Request, listed
+from ordfuse.files.summaries import summary_rows
+from ordfuse.files.text import utf8_text
+from ordfuse.files.workbooks import Worksheet, read_sheet
+from ordfuse.model.columns import read_column
 from ordfuse.model.factors import as_factor, orders_by_column
+from ordfuse.model.provenance import ColumnReading, Reading, Remark, warn_of
 from ordfuse.options import ReadOptions
 
-Codes = Sequence[Hashable]
-Order = Sequence[Hashable] | str
-
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_SPSS_AND_STATA = (".sav", ".zsav", ".dta")
+_STORED = (*stored.PARQUET, *stored.STATISTICAL)
+_WITNESSES = 30  # the first columns, which show a summary row whichever columns are wanted
 
 
 def read(
@@ -30,14 +38,18 @@ def read(
     *,
     columns: Sequence[str] | None = None,
     ordinal: Mapping[str, Order] | Sequence[str] | None = None,
-    missing: Codes | Mapping[str, Codes] = (),
+    missing: Sequence[Hashable] | Mapping[str, Sequence[Hashable]] = (),
     text: Sequence[str] = (),
     sheet: str | int | None = None,
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
+    skip: Sequence[int] = (),
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, Excel, Parquet, SPSS or Stata file. What is ambiguous is an error.
+    """Read a CSV, TSV, Excel, Parquet, SPSS, Stata or SAS file. What is ambiguous is an error.
+
+    One warning tells of a guessed encoding, of respelt labels and of rows that were not data.
+    A model fitted to the table repeats that in its notes, and reads new rows the same way.
 
     Args:
         columns: The columns to read, in any letter case. Faults in the others do not matter.
@@ -46,161 +58,163 @@ def read(
         missing: Codes that mean a missing value, for all columns or per column.
         text: Columns to keep as labels, exactly as they are spelled.
         sheet: A workbook's sheet, by name or by number from 1. Needed if several could be meant.
-        encoding: Needed unless the text is UTF-8, UTF-16 or Windows-1252.
+        encoding: That of a text file, if it is not found.
         separator: The character between cells, if not comma, semicolon, tab or bar.
         decimal: "." or ",", where the numbers leave it open.
+        skip: The lines, or a sheet's rows, to leave out, by number from 1.
     """
-    wanted = None if columns is None else _listed(columns)
-    options = ReadOptions(missing, _listed(text), sheet, encoding, separator, decimal)
+    options = ReadOptions(missing, text, sheet, encoding, separator, decimal, skip)
     orders = orders_by_column(ordinal)
-    table = read_table(path, options, Request(wanted, orders))
+    file = read_file(path, Request(options, None if columns is None else listed(columns), orders))
+    table = file.table
+    table.index = pd.RangeIndex(len(table))
     for name, order in orders.items():
-        table[name] = _ordered(table[name], order)
+        if not (isinstance(order, str) and is_ordered(table[name])):
+            with file.reading.naming_encoding():
+                table[name] = as_factor(name, read_column(name, table[name]), order)
+    warn_of(file.reading.remarks, stacklevel=2)
     return table
 
 
-def _missing_in(options: ReadOptions, column: str) -> list[Any]:
-    """The column's missing-value codes. In a mapping, the key "" stands for every column."""
-    if isinstance(options.missing, Mapping):
-        return _listed(options.missing.get(column, ())) + _listed(options.missing.get("", ()))
-    return _listed(options.missing)
-
-
-def _columns_named(options: ReadOptions) -> list[str]:
-    per_column = options.missing if isinstance(options.missing, Mapping) else ()
-    return [*options.text, *filter(None, per_column)]
+def is_ordered(column: pd.Series[Any]) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype) and bool(column.dtype.ordered)
 
 
 @dataclass(frozen=True)
-class Request:
-    """What an analysis needs of the file."""
+class FileTable:
+    """Both tables are indexed by the file's line or row numbers."""
 
-    columns: Sequence[str] | None  # None for all
-    levels: Mapping[str, Order] = field(default_factory=dict)
-    keep_others: bool = False  # pass the other columns along, unchecked
-    hints: Collection[str] = ()  # with all columns needed, those that the user has spelled out
+    table: pd.DataFrame  # the needed columns, which carry `reading`
+    reading: Reading
+    original: pd.DataFrame  # every column as it came, if that was asked for
 
 
-def read_table(
-    path: str | os.PathLike[str], options: ReadOptions, request: Request
-) -> pd.DataFrame:
+def read_file(path: str | os.PathLike[str], request: Request) -> FileTable:
     """The file's table, with labels spelled as the request has them."""
-    file = Path(path).expanduser()
+    file, options = Path(path).expanduser(), request.options
     suffix = file.suffix.lower()
-    if options.decimal not in (None, ".", ","):
-        raise OrdfuseError(f"`decimal` must be '.' or ',', not {options.decimal!r}.")
     if options.sheet is not None and suffix not in _WORKBOOKS:
         raise OrdfuseError(f"{file} is not a workbook, so it has no sheet {options.sheet!r}.")
-    if not file.exists():
-        raise OrdfuseError(f"There is no file {file}.")
+    if len(options.skip) and suffix in _STORED:
+        raise OrdfuseError(Mention("skip"), f" is for text and workbooks, and {file} is neither.")
+    if suffix == ".gz" and Path(file.stem).suffix.lower() in (*_WORKBOOKS, *_STORED):
+        raise OrdfuseError(f"Unpack {file} first: only text is read through gzip.")
     try:
-        if suffix in (".parquet", ".pq"):
-            return _from_stored(stored.read_parquet(file), options, request)
-        if suffix in _SPSS_AND_STATA:
-            return _from_stored(stored.read_spss_or_stata(file, options.encoding), options, request)
+        if not file.exists():
+            raise OrdfuseError(f"There is no file {file}.")
+        if suffix in stored.PARQUET:
+            return _from_stored(stored.read_parquet(file), request)
+        if suffix in stored.STATISTICAL:
+            return _from_stored(stored.read_statistical(file, options.encoding), request)
         if suffix in _WORKBOOKS:
-            wanted = _named(options, request)
-            grid = grids.workbook_grid(file, options.sheet, wanted, options.decimal or ".")
-            return _from_grid(grid, options, request)
-        return _from_text(grids.decode(file, options.encoding), options, request)
+            sheet, picked = read_sheet(file, options.sheet, request.named, options.decimal or ".")
+            return _from_grid(
+                sheet.grid, request, [Remark("sheet", "", (sheet.name,))] * picked, sheet
+            )
+        grid, remarks = _text_grid(file, request)
+        with Reading(remarks=tuple(remarks)).naming_encoding():
+            return _from_grid(grid, request, remarks)
     except OSError as error:
         raise OrdfuseError(f"Cannot read {file}: {error.strerror}.") from error
 
 
-def _from_text(text: str, options: ReadOptions, request: Request) -> pd.DataFrame:
-    separator = options.separator or grids.find_separator(text)
-    grid = grids.delimited_grid(text, separator)
-    # R quotes every label, so there a bare NA is a gap.
-    mark = re.escape(separator)
-    by_r = text.startswith('"') and bool(re.search(rf"(?m)(^|{mark})NA({mark}|\r?$)", text))
-    return _from_grid(grid, options, request, separator, by_r)
+def _text_grid(file: Path, request: Request) -> tuple[Grid, list[Remark]]:
+    options, fitted = request.options, request.fitted
+    text, assumed = utf8_text(file, options.encoding, fitted.encoding)
+    grid = delimited_grid(text, options.separator or find_separator(text, fitted.separator))
+    return grid, [Remark("encoding", "", (assumed,))] if assumed else []
 
 
 def _from_grid(
-    grid: pd.DataFrame,
-    options: ReadOptions,
-    request: Request,
-    separator: str | None = None,
-    written_by_r: bool = False,
-) -> pd.DataFrame:
-    table, needed = _select(cut_out_table(grid, _named(options, request)), options, request)
-    reader = CellReader(table, options.decimal, separator, written_by_r)
+    grid: Grid, request: Request, remarks: list[Remark], sheet: Worksheet | None = None
+) -> FileTable:
+    layout = lay_out(grid, request.named, request.options.skip)
+    names, needed, renamed = _select(layout.names, request, Remark("row_names") in layout.remarks)
 
-    def convert(name: str, cells: pd.Series[Any]) -> pd.Series[Any]:
-        if name not in needed:
-            return reader.as_bystander(cells)
-        missing, order = _missing_in(options, name), request.levels.get(name, "")
-        if not isinstance(order, str):
-            return reader.as_levels(Column(cells, missing), order)
-        if name in options.text:
-            return reader.as_text(Column(cells, missing))
-        return reader.as_found(cells, missing)
+    def cells_of(places: Sequence[int]) -> dict[int, Cells]:
+        return {at: Cells(names[at], layout.body, at, request.options.decimal) for at in places}
 
-    return _assemble(
-        [
-            convert(str(name), cells).rename(str(name))
-            for name, cells in table.items()
-            if name in needed or request.keep_others
-        ]
-    )
-
-
-def _from_stored(file: stored.StoredTable, options: ReadOptions, request: Request) -> pd.DataFrame:
-    table, needed = _select(file.frame, options, request)
-
-    def convert(at: int, name: str) -> pd.Series[Any]:
-        values, labels = table.iloc[:, at], file.value_labels.get(at, {})
-        order = request.levels.get(name)
-        listed = None if order is None or isinstance(order, str) else order
-        if name in needed:
-            values = stored.without_missing(values, _missing_in(options, name), labels)
-        by_code = listed is not None and not any(isinstance(level, str) for level in listed)
-        if labels and not by_code:
-            ordered = at in file.ordered or order is not None
-            as_levels = name in options.text or name not in needed
-            values = stored.with_labels(values, labels, ordered=ordered, as_levels=as_levels)
-        elif name in options.text:
-            values = values.astype("category")
-        return values if listed is None else stored.spelled_as(values, listed)
-
-    return _assemble(
-        [
-            convert(at, name)
-            for at, name in enumerate(table.columns)
-            if name in needed or request.keep_others
-        ]
-    )
+    cells = cells_of(list(names)[:_WITNESSES]) | cells_of(needed)
+    if summaries := summary_rows(list(cells.values())[: 2 * _WITNESSES]):
+        layout.leave_out("summary", summaries)
+        cells = cells_of(needed)
+    body, converter = layout.body, Converter(layout.body, request)
+    remarks = [*remarks, *layout.remarks, *renamed]
+    if sheet is not None:
+        remarks += [x for at in needed for x in _of_sheet(sheet, body, at, names[at])]
+    table = [converter.convert(cells.pop(at)).rename(names[at]) for at in needed]
+    as_text = request.original == "text" and sheet is None
+    passed = cells_of(list(names) if request.original else []).values()
+    original = [converter.pass_along(each, as_text).rename(each.name) for each in passed]
+    how = [
+        ColumnReading(x, request.missing(x), request.is_text(x))
+        for x in (names[at] for at in needed)
+    ]
+    index = pd.Index(body.lines, name=body.unit)
+    return _assemble(table, original, index, how, remarks + converter.remarks, request)
 
 
-def _named(options: ReadOptions, request: Request) -> list[str]:
-    names = [*(request.columns or ()), *request.hints, *request.levels, *_columns_named(options)]
-    return list(dict.fromkeys(names))
+def _of_sheet(sheet: Worksheet, body: Grid, at: int, name: str) -> list[Remark]:
+    """Of one needed column's formulas and merged cells."""
+    if uncomputed := np.intersect1d(sheet.uncomputed.get(at, []), body.lines).tolist():
+        raise OrdfuseError(
+            f"Column {name!r} has a formula with no stored value in row {int(uncomputed[0])}. "
+            "Open the workbook in a spreadsheet program and save it again."
+        )
+    rows = int(np.isin(sheet.filled.get(at, []), body.lines).sum())
+    return [Remark("merged", name, rows=rows)] if rows else []
+
+
+def _from_stored(columns: list[stored.StoredColumn], request: Request) -> FileTable:
+    found = {at: str(column.values.name) for at, column in enumerate(columns)}
+    names, needed, remarks = _select(found, request)
+    table, how = [], []
+    for at in needed:
+        values, reading, said = stored_conversion.convert(names[at], columns[at], request)
+        table.append(values)
+        how.append(reading)
+        remarks += said
+    passed = names if request.original else {}
+    original = [stored_conversion.pass_along(columns[at]).rename(x) for at, x in passed.items()]
+    index = pd.RangeIndex(1, len(columns[0].values) + 1, name="row")
+    return _assemble(table, original, index, how, remarks, request)
 
 
 def _select(
-    table: pd.DataFrame, options: ReadOptions, request: Request
-) -> tuple[pd.DataFrame, set[str]]:
-    """The table under the user's names, and the names of the columns that must be sound."""
-    named = _named(options, request)
-    table = match_names(table, named)
+    found: Mapping[int, str], request: Request, has_row_names: bool = False
+) -> tuple[dict[int, str], list[int], list[Remark]]:
+    """The columns under the user's names, and the places of those that must be sound."""
+    named = request.named
+    names = dict(zip(found, match_names(list(found.values()), named), strict=True))
     if request.columns is None:
-        return match_names(table, set(table.columns)), set(table.columns)
-    return table, set(named)
-
-
-def _assemble(columns: list[pd.Series[Any]]) -> pd.DataFrame:
-    if not columns:
+        named += [name for name in names.values() if not (has_row_names and name == ROW_NAMES)]
+        match_names(list(names.values()), named)  # no name may stand twice
+    wanted = set(named)
+    if not (needed := [at for at, name in names.items() if name in wanted]):
         raise OrdfuseError("No column of the file was asked for.")
-    return pd.concat(columns, axis=1)
+    renamed = [
+        Remark("renamed", names[at], (found[at],)) for at in needed if names[at] != found[at]
+    ]
+    return names, needed, renamed
 
 
-def _ordered(values: pd.Series[Any], order: Order) -> pd.Series[Any]:
-    name, dtype = str(values.name), values.dtype
-    if isinstance(order, str) and isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
-        return values
-    return pd.Series(as_factor(name, values, order), values.index)
-
-
-def _listed(items: Any) -> list[Any]:
-    """One name or code on its own is a list of one."""
-    return list(items) if pd.api.types.is_list_like(items) else [items]
+def _assemble(
+    columns: list[pd.Series[Any]],
+    original: list[pd.Series[Any]],
+    index: pd.Index[Any],
+    how: list[ColumnReading],
+    remarks: list[Remark],
+    request: Request,
+) -> FileTable:
+    reading = Reading(
+        tuple(each for each in how if each != ColumnReading(each.name)),
+        tuple(dict.fromkeys(remarks)),
+        request.options.encoding,
+        request.options.separator,
+        request.options.decimal,
+    )
+    table = pd.DataFrame({column.name: column for column in columns}, copy=False)
+    table.index = index
+    reading.attach(table)
+    whole = pd.concat(original, axis=1).set_axis(index) if original else pd.DataFrame()
+    return FileTable(table, reading, whole)

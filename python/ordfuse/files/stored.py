@@ -1,31 +1,50 @@
-"""Files that store their columns' types: Parquet, SPSS and Stata."""
+"""Files that store their columns' types: Parquet, SPSS, Stata and SAS."""
 
 from __future__ import annotations
 
+import base64
+import contextlib
 import importlib
 import re
-from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ordfuse.errors import OrdfuseError
-from ordfuse.files.labels import level_key, match_levels
+from ordfuse.model.columns import as_level, widened
+from ordfuse.model.provenance import Kind
+from ordfuse.model.table import from_arrow
 
-_NO_ANSWER = re.compile(r"refus|know|missing|answer|applic", re.IGNORECASE)
+PARQUET = (".parquet", ".pq")
+STATISTICAL = {
+    ".sav": "read_sav",
+    ".zsav": "read_sav",
+    ".dta": "read_dta",
+    ".xpt": "read_xport",
+    ".sas7bdat": "read_sas7bdat",
+}
+
+# pyreadstat makes times of day of these formats, and so drops the whole days.
+_DURATION = re.compile(r"[DM]?TIME|HHMM|HOUR|MMSS|%tcHH")
+_DATE = re.compile(r"DATE|YM|YY|YR|^%-?[td]|8601")
 
 
 @dataclass
-class StoredTable:
-    """`value_labels` and `ordered` refer to columns by their place."""
+class StoredColumn:
+    """`fault` matters only if the column is needed."""
 
-    frame: pd.DataFrame
-    value_labels: dict[int, dict[Any, str]] = field(default_factory=dict)
-    ordered: set[int] = field(default_factory=set)
+    values: pd.Series[Any]
+    labels: dict[Any, str] = field(default_factory=dict)
+    ordered: bool = False
+    missing: tuple[str, ...] = ()  # the codes that the file declares missing, and has blanked
+    remark: Kind | None = None
+    fault: str | None = None
 
 
 def optional_module(name: str, purpose: str) -> ModuleType:
@@ -35,82 +54,94 @@ def optional_module(name: str, purpose: str) -> ModuleType:
         raise OrdfuseError(f"{purpose} needs the package {name}: pip install {name}") from error
 
 
-def read_parquet(path: Path) -> StoredTable:
-    pyarrow = optional_module("pyarrow", "Reading Parquet")
+def read_parquet(path: Path) -> list[StoredColumn]:
+    import pyarrow.parquet
+
     try:
-        frame = pd.read_parquet(path, engine="pyarrow")
-    except (pyarrow.ArrowException, OSError) as error:
+        table = pyarrow.parquet.read_table(path)
+        frame = table.to_pandas()
+        written = _written_schema(path) or table.schema
+    except (pa.ArrowException, OSError, ValueError, TypeError) as error:
         raise OrdfuseError(f"{path} cannot be read as Parquet: {error}") from error
-    return StoredTable(frame.reset_index(drop=not any(frame.index.names)))
+    frame = frame.reset_index(drop=not any(frame.index.names))
+    columns = [StoredColumn(values) for _, values in frame.items()]
+    for column in columns:
+        name = str(column.values.name)
+        if written.get_field_index(name) < 0 or isinstance(
+            column.values.dtype, pd.CategoricalDtype
+        ):
+            continue
+        kind = written.field(name).type
+        if pa.types.is_dictionary(kind):  # Parquet gives back the levels of text only
+            levels = pd.Categorical(from_arrow(table[name]).convert_dtypes(), ordered=kind.ordered)
+            column.values = pd.Series(levels.rename_categories(as_level), name=name)
+            column.remark = "ascending" if kind.ordered else None
+        elif pa.types.is_integer(kind) and column.values.dtype.kind == "f":
+            column.values = from_arrow(table[name]).rename(name)
+    return columns
 
 
-def read_spss_or_stata(path: Path, encoding: str | None) -> StoredTable:
+def _written_schema(path: Path) -> Any:
+    """The Arrow types that the table had before it was written, if the writer noted them."""
+    import pyarrow.parquet
+
+    noted = pyarrow.parquet.read_metadata(path).metadata if path.is_file() else None
+    if not noted or b"ARROW:schema" not in noted:
+        return None
+    return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(noted[b"ARROW:schema"])))
+
+
+def read_statistical(path: Path, encoding: str | None) -> list[StoredColumn]:
     """Values that the file declares missing are missing."""
-    pyreadstat = optional_module("pyreadstat", "Reading SPSS and Stata files")
-    reader = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
+    pyreadstat = optional_module("pyreadstat", "Reading SPSS, Stata and SAS files")
+    reader = STATISTICAL[path.suffix.lower()]
+
+    def load(**settings: Any) -> Any:
+        return getattr(pyreadstat, reader)(str(path), encoding=encoding, **settings)
+
     try:
-        frame, about = reader(str(path), encoding=encoding)
-    except (pyreadstat.ReadstatError, UnicodeError) as error:
-        raise OrdfuseError(f"{path} cannot be read as an SPSS or Stata file: {error}") from error
-    places = list(enumerate(frame.columns))
-    return StoredTable(
-        frame.replace("", None),  # both programs store a missing text as an empty one
-        {at: labels for at, name in places if (labels := about.variable_value_labels.get(name))},
-        {at for at, name in places if about.variable_measure.get(name) == "ordinal"},
+        frame, about = load(disable_datetime_conversion=True)
+        declared = load(metadataonly=True, user_missing=True)[1] if reader == "read_sav" else about
+        columns = {name: _column(frame[name], about, declared) for name in frame.columns}
+        formats = about.original_variable_types
+        _convert_dates(load, {x: columns[x] for x in columns if _DATE.search(formats.get(x) or "")})
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        raise OrdfuseError(
+            f"{path} cannot be read as an SPSS, Stata or SAS file: {error}"
+        ) from error
+    return list(columns.values())
+
+
+def _column(values: pd.Series[Any], about: Any, declared: Any) -> StoredColumn:
+    name = values.name
+    storage, form = about.readstat_variable_types[name], about.original_variable_types.get(name)
+    if storage == "string":
+        values = values.where(values != "")  # these programs store a missing text as an empty one
+    elif storage == "float":
+        values = pd.Series(widened(values.to_numpy(np.float32)), name=name)
+    elif values.dtype == object:  # whole numbers with a gap
+        values = values.astype(np.float64)
+    if storage != "string" and _DURATION.match(form or ""):
+        with contextlib.suppress(ValueError, OverflowError):  # of centuries: left as seconds
+            values = pd.to_timedelta(values, unit="ms" if form.startswith("%") else "s")
+    spans = declared.missing_ranges.get(name, [])
+    return StoredColumn(
+        values,
+        about.variable_value_labels.get(name, {}),
+        about.variable_measure.get(name) == "ordinal",
+        tuple(str(as_level(span["lo"])) for span in spans if span["lo"] == span["hi"]),
     )
 
 
-def without_missing(
-    values: pd.Series[Any], missing: Sequence[Hashable], labels: Mapping[Any, str]
-) -> pd.Series[Any]:
-    """Blank the values whose code or label is in `missing`."""
-    if not missing:
-        return values
-    keys = {level_key(str(code)) for code in missing}
-    gaps = [
-        value
-        for value in values.dropna().unique()
-        if keys & {level_key(str(value)), level_key(str(labels.get(value, value)))}
-    ]
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        return values.cat.remove_categories(gaps)
-    return values.mask(values.isin(gaps))
-
-
-def with_labels(
-    codes: pd.Series[Any], labels: Mapping[Any, str], *, ordered: bool, as_levels: bool
-) -> pd.Series[Any]:
-    """Labels in the order of their codes. A partly labelled measurement stays a number."""
-    seen = sorted(codes.dropna().unique())
-    bare = [code for code in seen if code not in labels]
-    if bare and not (ordered or as_levels) and codes.dtype.kind in "iuf":
-        _refuse_answer_codes(codes, {code: labels[code] for code in seen if code in labels}, bare)
-        return codes
-    plain = {code: str(code).removesuffix(".0") for code in seen}
-    names = {code: labels.get(code, "").strip() or plain[code] for code in seen}
-    uses = Counter(names.values())
-    distinct = {
-        code: f"{name} ({plain[code]})" if uses[name] > 1 else name for code, name in names.items()
-    }
-    levels = pd.Categorical(codes, seen, ordered=ordered).rename_categories(distinct)
-    return pd.Series(levels, codes.index, name=codes.name)
-
-
-def spelled_as(values: pd.Series[Any], levels: Sequence[Hashable]) -> pd.Series[Any]:
-    """Values spelled as in `levels`. The others stay as they are, for the model to name."""
-    seen = list(values.dropna().unique())
-    matched = match_levels([str(value) for value in seen], levels)
-    spelling = pd.Series([matched.get(str(value), value) for value in seen], seen, dtype=object)
-    return values.astype(object).map(spelling)
-
-
-def _refuse_answer_codes(
-    codes: pd.Series[Any], labels: Mapping[Any, str], bare: Sequence[Any]
-) -> None:
-    """The ends of a scale may have labels; a code far outside it is not a measurement."""
-    for code, label in labels.items():
-        if not min(bare) - 1 <= code <= max(bare) + 1 or _NO_ANSWER.search(label):
-            raise OrdfuseError(
-                f"Column {codes.name!r} holds numbers, but its {code:g} means {label!r}. Name that "
-                "code in the option `missing`, or the column in the option `text` or `ordinal`."
-            )
+def _convert_dates(load: Callable[..., Any], columns: dict[str, StoredColumn]) -> None:
+    """One date out of range stops pyreadstat, so the column that has it is sought by halves."""
+    names = [name for name, column in columns.items() if column.values.dtype.kind in "fiu"]
+    try:
+        for name, dates in load(usecols=names)[0].items() if names else ():
+            columns[name].values = dates
+    except (OverflowError, ValueError):
+        if len(names) == 1:
+            columns[names[0]].fault = "a date that is out of range"
+            return
+        for half in names[::2], names[1::2]:
+            _convert_dates(load, {name: columns[name] for name in half})

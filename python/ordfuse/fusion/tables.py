@@ -12,7 +12,6 @@ from ordfuse import _core
 from ordfuse.checks import whole_number
 from ordfuse.errors import OrdfuseError
 from ordfuse.model.columns import Floats
-from ordfuse.model.spec import complete_columns
 from ordfuse.model.table import Table
 from ordfuse.model.terms import Term
 from ordfuse.presentation import progress
@@ -111,7 +110,7 @@ def transform(fit: FusedFit, data: Any) -> Any:
     merged_columns = {}
     for _, merged in fit.merging_terms:
         factor, groups = merged.factors[0], merged.groups
-        columns, complete, _ = complete_columns(table, factor.expression.columns)
+        columns, complete = fit.spec.complete_columns(table, factor.expression.columns)
         codes = np.full(len(complete), -1)
         codes[complete] = np.array(groups)[
             factor.encode(factor.expression.evaluate(columns), groups)

@@ -14,13 +14,19 @@ from numpy.typing import NDArray
 
 from ordfuse import _core
 from ordfuse.errors import OrdfuseError, listing
+from ordfuse.model.answer_codes import refuse_non_answers
+from ordfuse.model.labels import is_padded
 
 Level: TypeAlias = bool | int | float | str
 Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
 Codes: TypeAlias = NDArray[np.integer[Any]]
+Origin: TypeAlias = Literal["ordered", "categories", "text", "dates"]
+
+EXACT_BELOW = 2**53  # from here on, a float cannot tell neighbouring whole numbers apart
 
 _NUMBER_OBJECTS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
+_MIXED_OBJECTS = ("mixed", "mixed-integer")
 _DATE_OBJECTS = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "period", "time")
 
 
@@ -30,7 +36,11 @@ class Coded:
 
     codes: Codes
     levels: list[Level]
-    origin: Literal["ordered", "categories", "text", "dates"]
+    origin: Origin
+    numbers: tuple[float, ...] | None = None  # the code behind each level that is a value label
+
+    def __len__(self) -> int:
+        return len(self.codes)
 
     def __getitem__(self, rows: Flags | Codes) -> Coded:
         return replace(self, codes=self.codes[rows])
@@ -39,28 +49,87 @@ class Coded:
         """Which levels occur. No value may be missing."""
         return np.bincount(self.codes, minlength=len(self.levels)) > 0
 
+    def counts(self) -> dict[Level, int]:
+        """Rows per level."""
+        rows = np.bincount(self.codes[self.codes >= 0], minlength=len(self.levels))
+        return dict(zip(self.levels, rows.tolist(), strict=True))
+
+    def recoded(self, places: Codes, levels: list[Level], origin: Origin) -> Coded:
+        """With each old level at its place in `levels`. The place -1 makes it missing."""
+        return Coded(np.append(places, -1)[self.codes], levels, origin)
+
+    def checked_numbers(self, name: str, ranked: bool) -> Floats:
+        """`numbers`, unless one that occurs stands for no answer."""
+        numbers = np.array(self.numbers, dtype=np.float64)
+        pairs = zip(numbers.tolist(), self.levels, strict=True)
+        labels = {code: str(level) for code, level in pairs if numeric_value(level) != code}
+        refuse_non_answers(name, labels, numbers[self.used()].tolist(), ranked=ranked)
+        return numbers
+
 
 Column: TypeAlias = Floats | Coded
 
 
 def read_column(name: str, series: pd.Series[Any]) -> Column:
-    """The values of a series, sharing no memory with it."""
+    """The values of a series, sharing no memory with it. Blank text is missing."""
     dtype = series.dtype
+    held: Any = getattr(
+        dtype, "numpy_dtype", getattr(dtype, "subtype", dtype)
+    )  # nullable, or sparse
+    if dtype.kind == "f" and np.dtype(held).itemsize < 8:
+        return widened(series.to_numpy(np.dtype(held), na_value=np.nan))
     if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
-        return _core.shared_copy(np.asarray(series.values, dtype=np.float64))
+        # A field of a packed record array is not aligned, which the engine's view must be.
+        return _core.shared_copy(np.require(series.to_numpy(), np.float64, "A"))
     values = series.array
     if isinstance(values, pd.Categorical):
-        levels = [as_level(value) for value in values.categories.tolist()]
-        return Coded(values.codes.copy(), levels, "ordered" if values.ordered else "categories")
-    content = pd.api.types.infer_dtype(series, skipna=True)
-    if dtype.kind in "fiu" or content in _NUMBER_OBJECTS:
+        origin: Origin = "ordered" if values.ordered else "categories"
+        return _without_blanks(Coded(values.codes.copy(), _levels(values.categories), origin))
+    if dtype.kind in "fiu":
         return series.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
+    content = pd.api.types.infer_dtype(series, skipna=True)
+    if content in _NUMBER_OBJECTS or (content in _MIXED_OBJECTS and _all_numbers(series)):
+        cells = series.to_numpy(dtype=object, na_value=np.nan)
+        return np.array([_as_typed(cell) for cell in cells], dtype=np.float64)
     try:
         codes, distinct = pd.factorize(series, sort=content in _DATE_OBJECTS)
     except (TypeError, NotImplementedError) as error:
         raise OrdfuseError(f"Column {name!r} must hold single numbers or labels.") from error
-    levels = [as_level(value) for value in distinct.tolist()]
-    return Coded(codes, levels, "dates" if content in _DATE_OBJECTS else "text")
+    origin = "dates" if content in _DATE_OBJECTS else "text"
+    return _without_blanks(Coded(codes, _levels(distinct), origin))
+
+
+def widened(narrow: NDArray[Any]) -> Floats:
+    """Short floats as they were typed: 5.7, and not the 5.6999998 that a float32 holds."""
+    import pyarrow
+
+    if narrow.itemsize < 4:
+        return narrow.astype(str).astype(np.float64)
+    # Arrow prints the shortest decimal that gives the float32 back, many times faster than NumPy.
+    typed = pyarrow.array(np.require(narrow, np.float32, ["A", "C"])).cast("string").cast("float64")
+    return np.array(typed)
+
+
+def _as_typed(value: object) -> object:
+    return float(str(value)) if isinstance(value, np.float32 | np.float16) else value
+
+
+def _all_numbers(series: pd.Series[Any]) -> bool:
+    return all(isinstance(x, Real | Decimal) and not isinstance(x, bool) for x in series.dropna())
+
+
+def _levels(distinct: pd.Index[Any]) -> list[Level]:
+    narrow = distinct.dtype == np.float32
+    return [as_level(x) for x in (widened(distinct.to_numpy()) if narrow else distinct).tolist()]
+
+
+def _without_blanks(coded: Coded) -> Coded:
+    """SPSS, Stata, SAS and CSV have no other way to leave a text out."""
+    kept = np.array([not isinstance(x, str) or bool(x.strip()) for x in coded.levels], np.bool_)
+    if kept.all():
+        return coded
+    levels = [coded.levels[place] for place in np.flatnonzero(kept)]
+    return coded.recoded(np.where(kept, np.cumsum(kept) - 1, -1), levels, coded.origin)
 
 
 def missing_rows(column: Column) -> Flags | None:
@@ -72,6 +141,7 @@ def missing_rows(column: Column) -> Flags | None:
 
 def as_level(value: object) -> Level:
     """A value as JSON and R can hold it. Whole numbers lose the ".0" that a gap gave them."""
+    value = _as_typed(value)
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, bool) or type(value) is int:
@@ -92,12 +162,18 @@ def numeric_value(level: Level) -> float | None:
     return number if math.isfinite(number) else None
 
 
+def natural_order(level: Level) -> tuple[bool, float, str, str]:
+    """A key that sorts numbers by value, and then text by the alphabet."""
+    number = numeric_value(level)
+    return number is None, number or 0.0, str(level).casefold(), str(level)
+
+
 def as_coded(name: str, column: Column) -> Coded:
     """Numbers as levels, in ascending order."""
     if isinstance(column, Coded):
         return column
     codes, distinct = pd.factorize(column, sort=True)
-    if np.abs(distinct).max(initial=0) >= 2**53:
+    if np.abs(distinct).max(initial=0) >= EXACT_BELOW:
         raise OrdfuseError(
             f"{name!r} has numbers too long to be told apart as levels. Give them as text."
         )
@@ -108,15 +184,20 @@ def as_numbers(name: str, column: Column) -> Floats:
     """A complete column as numbers. True and False count as 1 and 0."""
     if not isinstance(column, Coded):
         return column
+    if column.numbers is not None:
+        return column.checked_numbers(name, ranked=False)[column.codes]
     used = column.used()
     text = [x for x, seen in zip(column.levels, used, strict=True) if seen and isinstance(x, str)]
-    if text:
+    # A file's 007 is kept as text, in case it is a code.
+    if text and not (any(map(is_padded, text)) and all(map(str.isdecimal, text))):
         unreadable = [level for level in text if numeric_value(level) is None]
         raise OrdfuseError(
             f"{name!r} must be numeric, but it holds text: {listing(unreadable or text, 3)}. "
             "Convert it to numbers, with a missing value where there is no number."
         )
-    numbers = np.array([0.0 if isinstance(x, str) else float(x) for x in column.levels])
+    numbers = np.array(
+        [numeric_value(x) or 0.0 if isinstance(x, str) else float(x) for x in column.levels]
+    )
     return numbers[column.codes]
 
 
@@ -126,8 +207,9 @@ def positions(levels: list[Level], among: list[Level]) -> Codes:
     found = [exact.get(level, -1) for level in levels]
     if -1 in found:
         spelled = {_spelling(level): place for level, place in exact.items()}
+        written = {str(level): place for level, place in exact.items()}
         for position, level in enumerate(levels):
-            place = spelled.get(_spelling(level), -1)
+            place = written.get(str(level), spelled.get(_spelling(level), -1))
             # Two different texts, such as "01" and "1", stay two levels.
             if found[position] < 0 <= place and type(level) is not type(among[place]):
                 found[position] = place

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ordfuse.model.bins import BinRule
-from ordfuse.model.columns import read_column
+from ordfuse.model.columns import Column, missing_rows
 from ordfuse.model.expression import Expression
 from ordfuse.model.formula import Predictor
 from ordfuse.model.levels import Order, learn_variable
@@ -23,14 +23,15 @@ def orders_by_column(ordinal: Any) -> Any:
 
 
 def as_factor(
-    name: str, series: pd.Series[Any], order: Order | None = None, bins: BinRule | None = None
+    name: str, column: Column, order: Order | None = None, bins: BinRule | None = None
 ) -> pd.Categorical:
     """The values in their given order or their bins. Empty levels and missing values remain."""
-    present = series.notna().to_numpy()
+    gaps = missing_rows(column)
+    present = np.ones(len(column), dtype=np.bool_) if gaps is None else ~gaps
     predictor = Predictor(name, Expression(name), as_factor=bins is None)
-    factor, codes = learn_variable(predictor, read_column(name, series)[present], order, bins)
+    factor, codes = learn_variable(predictor, column[present], order, bins)
     assert isinstance(factor, Factor)
-    places = np.full(len(series), -1)
+    places = np.full(len(column), -1)
     places[present] = np.array(factor.observed, dtype=np.intp)[codes.astype(np.intp)]
     levels: pd.Index[Any] = pd.Index(factor.declared)
     return pd.Categorical.from_codes(places, levels, ordered=factor.ordered)

@@ -12,23 +12,24 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ordfuse import _core
-from ordfuse.checks import choose
-from ordfuse.errors import OrdfuseError, listing
+from ordfuse.checks import choose, column_name
+from ordfuse.errors import Mention, OrdfuseError, listing
 from ordfuse.model.bins import BinRule
 from ordfuse.model.columns import Coded, Codes, Column, Floats, as_numbers, as_pandas
 from ordfuse.model.factors import orders_by_column
 from ordfuse.model.formula import Formula, parse_formula
-from ordfuse.model.levels import Order, learn_variable, two_outcomes
+from ordfuse.model.levels import Order, learn_variable, listed_levels, two_outcomes
+from ordfuse.model.provenance import Remark
 from ordfuse.model.row_roles import (
     cluster_codes,
-    column_name,
     read_weights,
     row_repeats,
     time_ranks,
 )
-from ordfuse.model.spec import ModelSpec, complete_columns
+from ordfuse.model.spec import ModelSpec, complete_rows
 from ordfuse.model.table import Table
 from ordfuse.model.terms import plan_codings
+from ordfuse.model.tidying import compared_labels, learn_columns
 from ordfuse.model.variables import Factor, Variable
 
 Ordinals: TypeAlias = Mapping[str, Order] | Sequence[str]
@@ -66,7 +67,12 @@ class ModelFrame:
         """`binary` asks for a yes/no response; `merge_nominal` names factors, even numeric ones."""
         frequency = choose("weight_kind", weight_kind, ("sampling", "frequency")) == "frequency"
         if frequency and weights is None:
-            raise OrdfuseError("weight_kind='frequency' needs weights, the name of a column.")
+            raise OrdfuseError(
+                Mention("weight_kind", "frequency"),
+                " needs ",
+                Mention("weights"),
+                ", a column's name.",
+            )
         roles = {"weights": weights, "cluster": cluster, "time": time}
         reserved = [column_name(role, name) for role, name in roles.items() if name is not None]
         table = Table(data)
@@ -85,7 +91,9 @@ class ModelFrame:
         if time is not None:
             extras[time] = ranks = time_ranks(time, table.series(time))
         needed = names if weights is None else {**names, weights: None}
-        columns, complete, gaps = complete_columns(table, needed, extras)
+        known = compared_labels(expressions) | {x: listed_levels(orders[x]) for x in orders}
+        columns, reading = learn_columns(table, needed, known, extras)
+        columns, complete, gaps = complete_rows(columns, len(table.index), extras)
         index = table.index[complete] if gaps else table.index.copy()
         if len(index) == 0:
             causes = ", ".join(f"{name!r} in {count:,}" for name, count in gaps.items())
@@ -100,17 +108,20 @@ class ModelFrame:
         )
         repeats = row_repeats(case_weights, frequency)
         response, event = _response(parsed, columns, binary)
+        labelled = (x for x in parsed.response.columns if getattr(columns[x], "numbers", None))
+        reading = reading.adding(Remark("codes", name) for name in labelled if not binary)
         variables: dict[str, Variable] = {}
         values: dict[str, NDArray[Any]] = {}
         for predictor in parsed.predictors:
             name = predictor.name
-            variables[name], values[name] = learn_variable(
-                replace(predictor, as_factor=True) if name in merge_nominal else predictor,
-                predictor.expression.evaluate(columns),
-                None if name in merge_nominal else orders.get(name),
-                rules.get(name),
-                repeats,
-            )
+            with reading.naming_encoding():
+                variables[name], values[name] = learn_variable(
+                    replace(predictor, as_factor=True) if name in merge_nominal else predictor,
+                    predictor.expression.evaluate(columns),
+                    None if name in merge_nominal else orders.get(name),
+                    rules.get(name),
+                    repeats,
+                )
         spec = ModelSpec(
             formula,
             parsed.response.text,
@@ -126,6 +137,7 @@ class ModelFrame:
             cluster=cluster,
             time=time,
             event=event,
+            reading=reading,
         )
         _check_size(spec)
         frame = cls(
@@ -246,7 +258,7 @@ def _by_predictor(option: str, given: Any, formula: Formula, table: Table) -> Ma
     if given is None:
         return {}
     if not isinstance(given, Mapping):
-        raise OrdfuseError(f"{option} must be a dict from column names to their {option} rules.")
+        raise OrdfuseError(Mention(option), " must be a dict from column names to their rules.")
     entries = {str(name): rule for name, rule in given.items()}
     predictors = {predictor.name for predictor in formula.predictors}
     for name in entries.keys() - predictors:
@@ -254,8 +266,9 @@ def _by_predictor(option: str, given: Any, formula: Formula, table: Table) -> Ma
         inside: Iterable[str] = (x.name for x in formula.predictors if name in x.expression.columns)
         if calls := list(inside):
             raise OrdfuseError(
-                f"{option} names {name!r}, but the formula uses it only inside {listing(calls)}. "
-                "Use the plain column in the formula."
+                Mention(option),
+                f" names {name!r}, but the formula uses it only inside {listing(calls)}. "
+                "Use the plain column in the formula.",
             )
     return entries
 
@@ -271,7 +284,9 @@ def _response(
     try:
         return as_numbers(formula.response.text, column), None
     except OrdfuseError as error:
-        raise OrdfuseError(f"The response {error}") from None
+        if error.option is not None:
+            raise
+        raise OrdfuseError("The response ", *error.args) from None
 
 
 def _check_size(spec: ModelSpec) -> None:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from ordfuse.errors import OrdfuseError, listing
+from ordfuse.errors import Mention, OrdfuseError, listing
 from ordfuse.model.bins import BinRule, make_bins
 from ordfuse.model.columns import (
     Coded,
@@ -19,10 +19,12 @@ from ordfuse.model.columns import (
     as_coded,
     as_level,
     as_numbers,
+    natural_order,
     numeric_value,
     positions,
 )
 from ordfuse.model.formula import Predictor
+from ordfuse.model.labels import is_stray
 from ordfuse.model.limits import MAX_LEVELS
 from ordfuse.model.variables import Factor, Numeric, Variable, count_rows
 
@@ -30,6 +32,7 @@ Order: TypeAlias = str | Iterable[Any]
 
 # Text that is all numbers passes for codes up to this many levels, and for measurements beyond.
 _MOST_TEXT_CODES = 60
+_MOST_BANDS = 12
 
 
 def learn_variable(
@@ -56,7 +59,11 @@ def learn_variable(
         if bins is not None:
             if order is not None and not (isinstance(order, str) and order == "sorted"):
                 raise OrdfuseError(
-                    f"{name!r} has both bins and an order. Bins are ordered already."
+                    f"{name!r} is in both ",
+                    Mention("bins"),
+                    " and ",
+                    Mention("ordinal"),
+                    ". Bins are ordered already.",
                 )
             cuts, labels = make_bins(
                 name, bins, counting, None if repeats is None else repeats[repeats > 0]
@@ -75,7 +82,7 @@ def learn_variable(
     elif coded.origin in ("text", "dates"):
         if not predictor.as_factor:
             _refuse_disguised_numbers(name, coded)
-        coded = _rearranged(coded, sorted(coded.levels, key=_natural))
+        coded = _rearranged(coded, sorted(coded.levels, key=natural_order))
     if len(set(map(str, coded.levels))) < len(coded.levels):
         raise OrdfuseError(f"{name!r} holds the same level as a number and as text. Use one type.")
     counts = count_rows(coded.codes, len(coded.levels), repeats)
@@ -96,6 +103,15 @@ def learn_variable(
     return factor, factor.code_table().astype(np.int16)[coded.codes]
 
 
+def listed_levels(order: Order | None) -> list[Level]:
+    """The levels that an order spells out, if it is a list that can be read twice."""
+    return (
+        [as_level(x) for x in order]
+        if isinstance(order, Collection) and not isinstance(order, str)
+        else []
+    )
+
+
 def two_outcomes(name: str, column: Column) -> tuple[Floats, str]:
     """A yes/no response as 0 and 1, and the label of the outcome that counts as 1."""
     coded = as_coded(name, column)
@@ -107,13 +123,8 @@ def two_outcomes(name: str, column: Column) -> tuple[Floats, str]:
             + f" For a threshold, write I({name} > 0) on the left."
             * (len(outcomes) > 2)
         )
-    event = max(outcomes, key=_natural) if coded.origin == "text" else outcomes[1]
+    event = max(outcomes, key=natural_order) if coded.origin == "text" else outcomes[1]
     return (coded.codes == coded.levels.index(event)).astype(np.float64), str(event)
-
-
-def _natural(level: Level) -> tuple[bool, float, str, str]:
-    number = numeric_value(level)
-    return number is None, number or 0.0, str(level).casefold(), str(level)
 
 
 def _rearranged(coded: Coded, levels: list[Level]) -> Coded:
@@ -127,7 +138,9 @@ def _without_unused(name: str, coded: Coded) -> Coded:
             _refuse_stray_text(name, coded)
         raise OrdfuseError(
             f"{name!r} has {used.sum():,} levels, and the limit is {MAX_LEVELS:,}. Leave out an "
-            "identifier; give a measurement as numbers, or cut it with bins."
+            "identifier; give a measurement as numbers, or cut it with ",
+            Mention("bins"),
+            ".",
         )
     levels = [coded.levels[place] for place in np.flatnonzero(used)]
     return Coded((np.cumsum(used) - 1)[coded.codes], levels, coded.origin)
@@ -160,22 +173,25 @@ def _in_order(name: str, coded: Coded, order: Order) -> Coded:
 def _by_value(name: str, coded: Coded) -> list[Level]:
     if coded.origin == "dates":
         return coded.levels
+    if coded.numbers is not None:
+        return [coded.levels[at] for at in np.argsort(coded.checked_numbers(name, ranked=True))]
     text = {place for place, level in enumerate(coded.levels) if numeric_value(level) is None}
     if text and (used := [coded.levels[at] for at in np.flatnonzero(coded.used()) if at in text]):
         raise OrdfuseError(
             f"'sorted' orders by numeric value, but {name!r} has {listing(used)}. "
             "List its levels from lowest to highest instead."
         )
-    return sorted((x for at, x in enumerate(coded.levels) if at not in text), key=_natural)
+    return sorted((x for at, x in enumerate(coded.levels) if at not in text), key=natural_order)
 
 
 def _refuse_stray_text(name: str, coded: Coded) -> None:
-    is_text = np.array([numeric_value(level) is None for level in coded.levels])
-    stray = np.flatnonzero(is_text)
-    numbers = len(is_text) - is_text.sum()
-    rare = is_text[coded.codes].sum() <= max(1, len(coded.codes) // 10)
-    if len(stray) and numbers > 1 and (rare or numbers > 10 * len(stray)):
-        text = listing([coded.levels[place] for place in stray])
+    counts = {str(level): rows for level, rows in coded.counts().items()}
+    words = [text for text in counts if numeric_value(text) is None]
+    # A table declares its column to be text, so a few bands such as "3+" may stand beside "2".
+    bands = len(counts) <= _MOST_BANDS and all(any(map(str.isdigit, word)) for word in words)
+    rare = sum(counts[word] for word in words) <= max(1, len(coded.codes) // 10)
+    if len(counts) > len(words) + 1 and is_stray(words, counts) and (rare or not bands):
+        text = listing(words)
         raise OrdfuseError(
             f"{name!r} holds numbers and also the text {text}. "
             f"Set that to missing and convert the column, or write C({name}) for a factor."
@@ -186,7 +202,9 @@ def _refuse_disguised_numbers(name: str, coded: Coded) -> None:
     if coded.origin == "dates":
         raise OrdfuseError(
             f"{name!r} holds dates or times. Convert it to a number, write C({name}) for a "
-            f"factor, or give ordinal={{{name!r}: 'sorted'}}."
+            "factor, or give ",
+            Mention("ordinal", {name: "sorted"}),
+            ".",
         )
     _refuse_stray_text(name, coded)
     numbers = [numeric_value(level) for level in coded.levels]
@@ -194,6 +212,6 @@ def _refuse_disguised_numbers(name: str, coded: Coded) -> None:
         len(numbers) > _MOST_TEXT_CODES or any(number and number % 1 for number in numbers)
     ):
         raise OrdfuseError(
-            f"{name!r} holds numbers stored as text. Convert the column, "
+            f"{name!r} holds numbers stored as text, or with leading zeros. Convert the column, "
             f"or write C({name}) for a factor."
         )

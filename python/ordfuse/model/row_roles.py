@@ -7,17 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordfuse.errors import OrdfuseError
-from ordfuse.model.columns import Coded, Column, Floats, as_numbers
+from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.model.columns import EXACT_BELOW, Coded, Column, Floats, as_numbers
 from ordfuse.model.expression import Expression
 from ordfuse.presentation.formats import counted
-
-
-def column_name(option: str, name: object) -> str:
-    """`name`, if it is text."""
-    if not isinstance(name, str):
-        raise OrdfuseError(f"{option} must be the name of a column, not {type(name).__name__}.")
-    return name
 
 
 def read_weights(name: str, column: Column, frequency: bool) -> Floats:
@@ -31,10 +24,12 @@ def read_weights(name: str, column: Column, frequency: bool) -> Floats:
         )
     if high == 0:
         raise OrdfuseError(f"The weights in {name!r} are 0 in every complete row.")
-    if frequency and (high > 2**53 or (weights != np.floor(weights)).any()):
+    if frequency and (high > EXACT_BELOW or (weights != np.floor(weights)).any()):
         raise OrdfuseError(
             f"Frequency weights count rows, but {name!r} holds values that are no whole counts. "
-            "For survey weights, use weight_kind='sampling'."
+            "For survey weights, use ",
+            Mention("weight_kind", "sampling"),
+            ".",
         )
     return weights
 
@@ -46,12 +41,28 @@ def row_repeats(weights: Floats | None, frequency: bool) -> Floats | None:
     return None if weights.min(initial=1.0) > 0 else (weights > 0).astype(np.float64)
 
 
-def cluster_codes(name: str, series: pd.Series[Any]) -> Coded:
+def _sorted_codes(name: str, series: pd.Series[Any]) -> Coded:
     """Sorted, so that a seeded bootstrap draws the same clusters for any order of rows."""
     try:
-        return Coded(pd.factorize(series, sort=True)[0], [], "categories")
+        codes, distinct = pd.factorize(series, sort=True)
     except (TypeError, NotImplementedError) as error:
         raise OrdfuseError(f"Column {name!r} must hold numbers or labels, of one type.") from error
+    if distinct.dtype.kind == "O":
+        blank = [
+            at for at, x in enumerate(distinct.tolist()) if isinstance(x, str) and not x.strip()
+        ]
+        codes[np.isin(codes, blank)] = -1
+    return Coded(codes, [], "categories")
+
+
+def cluster_codes(name: str, series: pd.Series[Any]) -> Coded:
+    """Each row's cluster."""
+    if series.dtype.kind == "f" and (series.abs() >= EXACT_BELOW).any():
+        raise OrdfuseError(
+            f"{name!r} holds floats too long to be told apart, so clusters may have merged. "
+            "Give it as whole numbers or as text."
+        )
+    return _sorted_codes(name, series)
 
 
 def time_ranks(name: str, series: pd.Series[Any]) -> Coded:
@@ -59,10 +70,12 @@ def time_ranks(name: str, series: pd.Series[Any]) -> Coded:
     if isinstance(series.dtype, pd.CategoricalDtype) and not series.dtype.ordered:
         series = series.astype(object)
     if pd.api.types.infer_dtype(series, skipna=True) in ("string", "mixed", "mixed-integer"):
+        if series.dropna().astype(str).str.isdecimal().all():  # numbered with leading zeros
+            return _sorted_codes(name, pd.to_numeric(series))
         try:
             series = pd.to_datetime(series, format="ISO8601", utc=True)
         except (TypeError, ValueError) as error:
             raise OrdfuseError(
                 f"The time column {name!r} must hold numbers, dates or text such as '2024-01-31'."
             ) from error
-    return cluster_codes(name, series)
+    return _sorted_codes(name, series)

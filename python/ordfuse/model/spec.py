@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 
 from ordfuse import _core
 from ordfuse.errors import OrdfuseError, listing
-from ordfuse.model.columns import Coded, Column, Flags, as_numbers, missing_rows, read_column
+from ordfuse.model.columns import Coded, Column, Flags, Level, as_numbers, missing_rows
+from ordfuse.model.provenance import Reading, warn_of
 from ordfuse.model.table import Table
 from ordfuse.model.terms import Coding, Term
+from ordfuse.model.tidying import compared_labels, reread_columns
 from ordfuse.model.variables import Factor, Variable
 from ordfuse.presentation.formats import counted
 
@@ -56,6 +58,7 @@ class ModelSpec:
     cluster: str | None = None
     time: str | None = None
     event: str | None = None  # the outcome that counts as 1 in a yes/no response
+    reading: Reading = Reading()  # noqa: RUF009 (frozen)
 
     @cached_property
     def terms(self) -> list[Term]:
@@ -85,6 +88,22 @@ class ModelSpec:
         """The columns that prediction reads."""
         names = (name for each in self.variables.values() for name in each.expression.columns)
         return list(dict.fromkeys(names))
+
+    def spellings(self) -> dict[str, Collection[Level]]:
+        """Per column, the labels that the model knows: its levels, or those in the formula."""
+        known = compared_labels(each.expression for each in self.variables.values())
+        for factor in self.factors.values():
+            if factor.cuts is None and factor.expression.is_column:
+                known[factor.expression.text] = factor.declared
+        return known
+
+    def complete_columns(
+        self, table: Table, names: Iterable[str]
+    ) -> tuple[dict[str, Column], Flags]:
+        """These columns of new rows, read as in the fit, where none is missing; and which rows."""
+        columns, remarks = reread_columns(table, names, self.spellings(), self.reading)
+        warn_of((each for each in remarks if each not in self.reading.remarks), stacklevel=4)
+        return complete_rows(columns, len(table.index))[:2]
 
     def check(self) -> None:
         """Raise ValueError or LookupError if the fields, as read from a file, do not agree."""
@@ -119,7 +138,7 @@ class ModelSpec:
     def design(self, new: Any) -> NewRows:
         """Code a table as the fitted one was coded."""
         table = Table(new)
-        columns, complete, _ = complete_columns(table, self.source_columns)
+        columns, complete = self.complete_columns(table, self.source_columns)
         rows = int(complete.sum())
         values: dict[str, NDArray[Any]] = {}
         outside = np.zeros(rows, dtype=np.bool_)
@@ -142,8 +161,8 @@ class ModelSpec:
         return _core.Design(rows, [term.build(values, rows) for term in self.terms])
 
     def notes(self) -> list[str]:
-        """What a summary should say of rows left out and of levels without rows."""
-        notes = []
+        """What a summary should say of the reading, of rows left out and of empty levels."""
+        notes = self.reading.notes()
         if self.dropped_rows:
             causes = ", ".join(f"{name} {count:,}" for name, count in self.dropped.items())
             notes.append(
@@ -160,12 +179,11 @@ class ModelSpec:
         return notes
 
 
-def complete_columns(
-    table: Table, names: Iterable[str], others: Mapping[str, Column] | None = None
+def complete_rows(
+    columns: dict[str, Column], rows: int, others: Mapping[str, Column] | None = None
 ) -> tuple[dict[str, Column], Flags, dict[str, int]]:
-    """The named columns where none is missing, which rows those are, and the gaps by column."""
-    columns = {name: read_column(name, table.series(name)) for name in names}
-    complete = np.ones(len(table.index), dtype=np.bool_)
+    """The columns where none is missing, which rows those are, and the gaps by column."""
+    complete = np.ones(rows, dtype=np.bool_)
     gaps = {}
     for name, column in {**columns, **(others or {})}.items():
         if (missing := missing_rows(column)) is not None:

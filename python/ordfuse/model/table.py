@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ordfuse.errors import OrdfuseError, listing, suggestion
+from ordfuse.model.columns import EXACT_BELOW
+from ordfuse.model.provenance import Reading
 
 
 class Table:
@@ -17,7 +19,7 @@ class Table:
     def __init__(self, data: Any) -> None:
         if isinstance(data, Mapping):
             try:
-                data = pd.DataFrame(dict(data))
+                data = pd.DataFrame({key: _dict_column(each) for key, each in data.items()})
             except (TypeError, ValueError) as error:
                 raise OrdfuseError(f"These columns do not make a table: {error}") from error
         if isinstance(data, pd.DataFrame):
@@ -28,6 +30,7 @@ class Table:
             self._frame = _through_narwhals(data)
             self.index = pd.RangeIndex(len(self._frame))
             self._keys = self._frame.columns
+        self.reading = Reading.of(data)
         self.names = [str(key) for key in self._keys]
         self._key_of = dict(zip(self.names, self._keys, strict=True))
 
@@ -38,7 +41,8 @@ class Table:
         """Raise unless exactly one column has this name."""
         if name not in self:
             hint = suggestion(name, self.names) or f" Its columns are {listing(self.names, 20)}."
-            raise OrdfuseError(f"The table has no column {name!r}.{hint}")
+            with self.reading.naming_encoding():
+                raise OrdfuseError(f"The table has no column {name!r}.{hint}")
         if len(self._key_of) < len(self.names) and self.names.count(name) > 1:
             raise OrdfuseError(f"The table has more than one column named {name!r}. Rename one.")
 
@@ -46,7 +50,11 @@ class Table:
         """One column. It may share memory with the caller's table."""
         self.require(name)
         column = self._frame[self._key_of[name]]
-        return column if isinstance(column, pd.Series) else _pandas_series(column)
+        if not isinstance(column, pd.Series):
+            return _pandas_series(column)
+        if isinstance(column.dtype, pd.ArrowDtype):
+            return from_arrow(column.array.__arrow_array__()).set_axis(column.index)  # type: ignore[attr-defined]
+        return column
 
     def to_pandas(self) -> pd.DataFrame:
         """The whole table; the caller's own object if that is a pandas one."""
@@ -79,15 +87,46 @@ def _through_narwhals(data: Any) -> Any:
     return frame
 
 
+def from_arrow(column: Any) -> pd.Series[Any]:
+    """An Arrow column with its levels in their order, and its whole numbers exact beside gaps."""
+    import pyarrow
+
+    series: pd.Series[Any] = column.to_pandas()
+    if pyarrow.types.is_integer(column.type) and _may_be_rounded(series):
+        nullable = pd.UInt64Dtype() if column.type == pyarrow.uint64() else pd.Int64Dtype()
+        series = column.to_pandas(types_mapper=lambda _: nullable)
+    return series
+
+
+def _may_be_rounded(series: pd.Series[Any]) -> bool:
+    return series.dtype.kind == "f" and bool((series.abs() >= EXACT_BELOW).any())
+
+
+def _dict_column(values: Any) -> Any:
+    if isinstance(values, list | tuple):
+        series = pd.Series(values)
+        # Left to pandas, a gap or a float among them would change whole numbers and float32s.
+        narrow = series.dtype.kind == "f" and any(type(x) is np.float32 for x in values)
+        return np.array(values, object) if narrow or _may_be_rounded(series) else series.array
+    if type(values).__module__.partition(".")[0] in ("polars", "pyarrow"):
+        import narwhals as nw
+        import pyarrow
+
+        whole = pyarrow.chunked_array([values]) if isinstance(values, pyarrow.Array) else values
+        return _pandas_series(nw.from_native(whole, series_only=True)).array
+    return values
+
+
 def _pandas_series(column: Any) -> pd.Series[Any]:
     import narwhals as nw
 
+    if column.implementation.is_pyarrow():
+        return from_arrow(column.to_native())
+    if column.dtype.is_integer():
+        return from_arrow(column.to_arrow())
     if not column.implementation.is_polars():
-        # Arrow's own conversion keeps a dictionary's levels and their order; narwhals' does not.
-        source = column.to_native() if column.implementation.is_pyarrow() else column
-        converted: pd.Series[Any] = source.to_pandas()
+        converted: pd.Series[Any] = column.to_pandas()
         return converted
-    # polars' own to_pandas needs pyarrow, which a polars user need not have.
     if isinstance(column.dtype, nw.Enum):
         codes = column.to_native().to_physical().cast(int).fill_null(-1).to_numpy()
         levels = pd.Index(column.dtype.categories)

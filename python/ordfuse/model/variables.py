@@ -126,26 +126,29 @@ class Factor:
         found = positions(column.levels, list(self.declared))[column.used()]
         return self.cuts is None and bool((found >= 0).all())
 
+    def places(self, column: Column) -> Codes:
+        """Where complete new values stand in `declared`, or -1."""
+        if self.cuts is None:
+            coded = as_coded(self.name, column)
+            return positions(coded.levels, list(self.declared))[coded.codes]
+        numbers = as_numbers(self.name, column)
+        self.expression.finite_range(numbers)
+        return np.searchsorted(self.cuts, numbers, "right")
+
     def encode(self, column: Column, groups: Sequence[int] | None = None) -> Codes:
         """The codes of complete new values, matched by label; a group's label will do too."""
         if groups is not None and isinstance(column, Coded) and not self._knows(column):
             found = positions(column.levels, list(self.group_labels(groups)))[column.codes]
             if found.min(initial=0) >= 0:
                 return np.unique(groups, return_index=True)[1][found]
-        if self.cuts is not None:
-            numbers = as_numbers(self.name, column)
-            self.expression.finite_range(numbers)
-            places: Codes = np.searchsorted(self.cuts, numbers, "right")
-        else:
-            coded = as_coded(self.name, column)
-            found = positions(coded.levels, list(self.declared))
-            unseen = [coded.levels[at] for at in np.flatnonzero((found < 0) & coded.used())]
-            if unseen:
-                raise OrdfuseError(
-                    f"{self.name!r} has levels that the fit never saw: {listing(unseen)}. "
-                    f"It knows {listing(self.levels, 12)}. Recode those rows or leave them out."
-                )
-            places = found[coded.codes]
+        places = self.places(column)
+        if places.min(initial=0) < 0:
+            unseen = as_coded(self.name, column)[places < 0]
+            levels = [unseen.levels[at] for at in np.flatnonzero(unseen.used())]
+            raise OrdfuseError(
+                f"{self.name!r} has levels that the fit never saw: {listing(levels)}. "
+                f"It knows {listing(self.levels, 12)}. Recode those rows or leave them out."
+            )
         codes = self.code_table(groups)[places]
         if codes.min(initial=0) < 0:
             empty = [self.declared[place] for place in np.unique(places[codes < 0])]

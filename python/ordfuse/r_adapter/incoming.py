@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
-from ordfuse.files.stored import with_labels
+from ordfuse.model.labelled import with_labels
 from ordfuse.options import Columns, Declaration, Settings, declared
 
 _NO_OPTIONS = ("formula", "data", "result", "path")

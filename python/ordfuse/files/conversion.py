@@ -1,0 +1,230 @@
+"""From columns of text to numbers, labels, dates and truth values."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import re
+from collections.abc import Collection, Hashable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.files import numbers
+from ordfuse.files.cells import Cells
+from ordfuse.files.grid import Grid
+from ordfuse.files.numbers import GAPS, GAPS_AMONG_NUMBERS, Notation
+from ordfuse.files.request import Request
+from ordfuse.files.writing import unguarded
+from ordfuse.model import labels
+from ordfuse.model.columns import EXACT_BELOW
+from ordfuse.model.provenance import Kind, Remark
+
+_TRUTH = {"true": True, "false": False}
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")
+_WHOLE = re.compile(r"[+-]?[0-9]{1,300}")
+_IDENTIFIER = r"^ *(0\d|\d{16}|\+)"  # a number would lose characters
+_MOST_BANDS = 20  # with more distinct values than this, "12 kg" is a measurement and not a level
+_EVIDENCE_COLUMNS = 500
+
+
+class Converter:
+    """Converts the columns of one file, which shed light on each other."""
+
+    def __init__(self, grid: Grid, request: Request) -> None:
+        self._grid, self._request = grid, request
+        marks = request.options.decimal, request.fitted.decimal
+        self._notation = Notation(*marks, grid.separator, lambda: self._marks_in_file)
+        self.remarks: list[Remark] = []
+
+    def convert(self, cells: Cells) -> pd.Series[Any]:
+        """A column that an analysis reads."""
+        order = self._request.levels.get(cells.name, "")
+        if not isinstance(order, str):
+            return self._as_levels(cells, self._present(cells), order)
+        if self._request.is_text(cells.name):
+            kept = self._labels(cells, self._present(cells), as_spelled=True)
+            return cells.expand({text: text for text in kept})
+        if cells.plain is not None:
+            return self._as_plain(cells, self._request.missing(cells.name))
+        return self._as_found(cells, self._present(cells))
+
+    def pass_along(self, cells: Cells, as_text: bool) -> pd.Series[Any]:
+        """A column as it came: its very text, or else numbers where that loses nothing."""
+        text = cells.text.fill_null(self._grid.gap_word)
+        if not (as_text or pc.any(pc.match_substring_regex(text, _IDENTIFIER)).as_py()):
+            with contextlib.suppress(OrdfuseError):
+                if cells.plain is not None:
+                    return self._as_plain(cells, ())
+                if all(map(numbers.is_number, values := _values(cells.texts))):
+                    return self._as_numbers(cells, values)
+        elif cells.mark == "," and pc.all(pc.match_substring_regex(text, r"^-?\d*,?\d*$")).as_py():
+            with contextlib.suppress(OrdfuseError):  # the written file has decimal points
+                self._notation.allow_comma(cells.sample[0], cells.locate)
+                text = pc.replace_substring(text, ",", ".")
+                self._remark("decimal", cells, [","])
+        spelled = pd.Series(text.to_numpy(), dtype=object)
+        guarded = np.asarray(pc.starts_with(text, "'"), dtype=np.bool_)
+        spelled[guarded] = spelled[guarded].map(unguarded)
+        return spelled.where(spelled != "", None)
+
+    def _present(self, cells: Cells) -> list[str]:
+        """The texts that are no code for a missing value. -99,0 is the code -99."""
+        if not (codes := self._request.missing(cells.name)):
+            return cells.texts
+        pointed = {x: x.replace(",", ".") for x in cells.texts if numbers.proven_mark(x) == ","}
+        meant = set(labels.meant_by(codes, [*cells.texts, *pointed.values()]))
+        gaps = {text for text in cells.texts if text in meant or pointed.get(text) in meant}
+        self.remarks += self._request.on_missing(cells.name, sum(cells.counts[x] for x in gaps))
+        return [text for text in cells.texts if text not in gaps]
+
+    def _as_found(self, cells: Cells, texts: list[str]) -> pd.Series[Any]:
+        """The type that the cells have in common, or an error if a few of them have another."""
+        values = _values(texts)
+        if not (words := [text for text in values if not numbers.is_number(text)]):
+            return self._as_numbers(cells, values)
+        _refuse_stray_words(cells, values, words)
+        if all(text.lower() in _TRUTH for text in values):
+            truth = cells.expand({text: _TRUTH[text.lower()] for text in values}, "boolean")
+            return truth if truth.hasnans else truth.astype(bool)
+        if all(map(_ISO_DATE.fullmatch, values)):
+            with contextlib.suppress(ValueError):
+                dates = pd.to_datetime(values, format="ISO8601")
+                return cells.expand(dict(zip(values, dates, strict=True)), dates.dtype)
+        counts = {text: cells.counts[text] for text in self._labels(cells, texts)}
+        usual, codes = labels.usual_spellings(counts)
+        if codes:
+            raise OrdfuseError(
+                f"Column {cells.name!r} has both {codes[0][0]!r} and {codes[0][1]!r}. If they are "
+                "one level, spell them alike; if not, name the column in the option ",
+                Mention("text"),
+                ".",
+            )
+        self.remarks += Remark.on_spellings(cells.name, usual, counts)
+        return cells.expand(usual)
+
+    def _as_levels(
+        self, cells: Cells, texts: list[str], levels: Sequence[Hashable]
+    ) -> pd.Series[Any]:
+        """Cells spelled as in `levels`. The others stay as they are, for the model to name."""
+        matched = labels.match_levels(texts, levels)
+        worded = {text: level for text, level in matched.items() if isinstance(level, str)}
+        self.remarks += Remark.on_spellings(cells.name, worded, cells.counts)
+        rest = [text for text in texts if text not in matched and text not in GAPS]
+        if rest and all(numbers.is_number(x) and not x.isdecimal() for x in rest):
+            # Such as 17,5 for the level 17.5.
+            spelled = [repr(value) for value in self._parse(cells, rest)]
+            found = labels.match_levels(spelled, levels)
+            matched |= {x: found[y] for x, y in zip(rest, spelled, strict=True) if y in found}
+        return cells.expand({text: text for text in rest} | matched, object)
+
+    def _as_plain(self, cells: Cells, missing: Collection[str]) -> pd.Series[Any]:
+        if cells.mark == ",":
+            self._notation.allow_comma(next(x for x in cells.sample if "," in x), cells.locate)
+            self._remark("decimal", cells, [","])
+        values = pd.Series(cells.plain, copy=False)
+        codes = [key for key in map(labels.level_key, missing) if not isinstance(key, str)]
+        if not codes or not (gaps := values.isin(codes)).any():
+            return values
+        self.remarks += self._request.on_missing(cells.name, int(gaps.sum()))
+        exact = values.dtype.kind == "i" and values.abs().max() >= EXACT_BELOW
+        return (values.astype("Int64") if exact else values).mask(gaps)
+
+    def _as_numbers(self, cells: Cells, values: list[str]) -> pd.Series[Any]:
+        plain = {text: labels.plain_signs(text) for text in values}
+        if not all(map(_WHOLE.fullmatch, plain.values())):
+            return cells.expand(dict(zip(values, self._parse(cells, values), strict=True)), float)
+        whole = {text: int(digits) for text, digits in plain.items()}
+        largest = max(map(abs, whole.values()), default=0)
+        if padded := any(map(labels.is_padded, values)) and all(map(str.isdecimal, values)):
+            self._remark("padded", cells)
+        if padded or largest >= 2**63:
+            return cells.expand({text: text for text in values})
+        if not cells.has_other_than(values):
+            return cells.expand(whole, np.int64)
+        return cells.expand(whole, "Int64" if largest >= EXACT_BELOW else float)
+
+    def _parse(self, cells: Cells, texts: Sequence[str]) -> list[float]:
+        mark = self._notation.decimal_mark(texts, cells.locate)
+        values = [numbers.value_of(text, mark) for text in texts]
+        for text, value in zip(texts, values, strict=True):
+            if math.isnan(value):
+                raise OrdfuseError(
+                    f"{cells.locate(text)}, but the column's decimal mark is {mark!r}. "
+                    "Write all its numbers the same way."
+                )
+        signs = set("".join(texts))
+        if self._notation.named is None:
+            unproven = self._grid.separator not in (",", None) and not self._marks_in_file
+            if mark in signs and (mark == "," or unproven):
+                self._remark("decimal", cells, [mark])
+            if thousands := sorted(signs & set(".,' ") - {mark}):
+                self._remark("thousands", cells, thousands)
+        return values
+
+    def _labels(self, cells: Cells, texts: list[str], as_spelled: bool = False) -> list[str]:
+        """A word such as NA is a gap among labels too, if the file writes its gaps that way."""
+        if not (words := GAPS.intersection(texts)):
+            return texts
+        if all(map(numbers.is_number, _values(texts))):
+            gaps = words
+        else:
+            gaps = frozenset() if as_spelled else words & self._gaps_in_file
+        kinds: dict[Kind, Collection[str]] = {"gap": gaps, "label": words - gaps}
+        for kind, found in kinds.items():
+            if found:
+                self._remark(kind, cells, sorted(found), sum(cells.counts[x] for x in found))
+        return [text for text in texts if text not in gaps]
+
+    def _remark(self, kind: Kind, cells: Cells, values: Sequence[str] = (), rows: int = 0) -> None:
+        self.remarks.append(Remark(kind, cells.name, tuple(values), rows))
+
+    @cached_property
+    def _numeric_columns(self) -> list[Cells]:
+        places = range(min(self._grid.width, _EVIDENCE_COLUMNS))
+        columns = (Cells("", self._grid, at, None) for at in places)
+        return [x for x in columns if x.sample and all(map(numbers.is_number, x.sample))]
+
+    @cached_property
+    def _marks_in_file(self) -> set[str]:
+        return {column.mark for column in self._numeric_columns if column.mark}
+
+    @cached_property
+    def _gaps_in_file(self) -> set[str]:
+        texts = (pc.utf8_trim_whitespace(column.text) for column in self._numeric_columns)
+        gaps = (text.filter(pc.is_in(text, pa.array(GAPS))) for text in texts)
+        return {word for found in gaps for word in pc.unique(found).to_pylist()}
+
+
+def _values(texts: list[str]) -> list[str]:
+    """The texts that are not gaps if this is a column of numbers."""
+    return [text for text in texts if text not in GAPS_AMONG_NUMBERS]
+
+
+def _refuse_stray_words(cells: Cells, values: list[str], words: list[str]) -> None:
+    advice = (
+        f" If {cells.name!r} holds labels, name it in the option ",
+        Mention("text"),
+        ", or list its levels in the option ",
+        Mention("ordinal"),
+        ".",
+    )
+    if len(words) > _MOST_BANDS and 2 * sum(map(numbers.has_unit, words)) > len(words):
+        example = next(filter(numbers.has_unit, words))
+        raise OrdfuseError(f"{cells.locate(example)}. Remove the unit from its numbers.", *advice)
+    if all(map(numbers.is_accounting_negative, words)):
+        raise OrdfuseError(f"{cells.locate(words[0])}. Write it with a leading minus.", *advice)
+    if labels.is_stray(words, {text: cells.counts[text] for text in values}):
+        raise OrdfuseError(
+            f"{cells.locate(words[0])}, among numbers. Mend it, name its text in the option ",
+            Mention("missing"),
+            f", or leave the {cells.grid.unit} out with ",
+            Mention("skip"),
+            ".",
+            *advice,
+        )

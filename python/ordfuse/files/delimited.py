@@ -1,0 +1,158 @@
+"""From text with separators to a grid."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.files.grid import Grid, check_size
+from ordfuse.files.numbers import GAPS
+from ordfuse.model.limits import MAX_FILE_CELLS, MAX_LINE_BYTES
+
+_SEPARATORS = [",", ";", "\t", "|"]
+_STAND_IN = "\x1f"
+_SAMPLE_LINES = 60
+_SAMPLE_BYTES = 20_000
+_MOST_EMPTINESS = 20  # cells per byte, so that one very long line cannot fill the memory
+_QUOTED = r'"[^"]*(?:""[^"]*)*"'
+_QUOTED_GAP = re.compile(f'"({"|".join(map(re.escape, sorted(GAPS)))})"'.encode())
+
+
+def find_separator(text: bytes, fitted: str | None) -> str:
+    """`fitted` is the separator that was named for a model's own file."""
+    from clevercsv import Detector
+
+    sample = _head(text, _SAMPLE_LINES, _SAMPLE_BYTES).decode()
+    by_r = [" "] if re.match(r'"[^"]*" "', sample) else []  # as write.table does by default
+    dialect = Detector().detect(sample, delimiters=[*_SEPARATORS, *by_r, *(fitted or "")])
+    if dialect is None:
+        raise OrdfuseError(
+            "The character between the file's cells is unclear. Name it with the option ",
+            Mention("separator"),
+            ".",
+        )
+    return dialect.delimiter or ","
+
+
+def delimited_grid(text: bytes, separator: str) -> Grid:
+    """Lines may differ in length, as titles and notes do."""
+    if not separator.isascii():  # Arrow splits at a single byte
+        grid = delimited_grid(text.replace(separator.encode(), _STAND_IN.encode()), _STAND_IN)
+        stored = [pc.replace_substring(column, _STAND_IN, separator) for column in grid.stored]
+        return replace(grid, stored=stored)
+    gaps: list[str] = []
+    if has_quotes := b'"' in text:
+        text = _well_quoted(text, separator)
+        # A file that puts the label "NA" in quotes, as R does, writes a gap without them.
+        quoted = {word.decode() for word in _QUOTED_GAP.findall(text)}
+        gaps = sorted(quoted | {"NA"} if text.startswith(b'"') else quoted)
+    usual = _usual_length(text, separator)
+    table, others = _split(text or b"\n", separator, usual, gaps)
+
+    lengths = np.full(len(table) + sum(map(len, others.values())), usual, dtype=np.int32)
+    width = max([usual, *others])
+    check_size(len(lengths), width, MAX_FILE_CELLS)
+    if len(lengths) * width > _MOST_EMPTINESS * (len(text) + 10_000):
+        raise OrdfuseError(f"The file is not a table: only a few lines have its {width:,} cells.")
+    parts, rows = [table], np.arange(len(lengths))
+    for length, lines in sorted(others.items()):
+        lengths[list(lines)] = length
+        parts.append(_split("\n".join([*lines.values(), ""]).encode(), separator, length, gaps)[0])
+    if others:
+        rows[np.argsort(np.where(lengths == usual, 0, lengths), kind="stable")] = rows.copy()
+    columns = _padded(parts, width)
+
+    numbers = np.arange(1, len(rows) + 1)
+    if has_quotes and text.count(b"\n") > len(rows) - (not text.endswith(b"\n")):
+        breaks = sum(np.asarray(pc.count_substring(x, "\n").fill_null(0)) for x in columns)
+        numbers[1:] += np.cumsum(np.asarray(breaks)[rows[:-1]])  # a quoted cell may span lines
+    return Grid(columns, rows, numbers, lengths, separator, gaps[0] if len(gaps) == 1 else "NA")
+
+
+def _split(
+    text: bytes, separator: str, length: int, gaps: list[str]
+) -> tuple[Any, dict[int, dict[int, str]]]:
+    """The rows of this length as text columns, and the others by their length and position."""
+    others: dict[int, dict[int, str]] = defaultdict(dict)
+
+    def set_aside(row: Any) -> str:
+        others[row.actual_columns][row.number - 1] = row.text
+        return "skip"
+
+    names = [str(at) for at in range(length)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(text),
+            # With threads, Arrow does not count the rows that it sets aside.
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=MAX_LINE_BYTES, column_names=names
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=b'"' in text,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=gaps,
+                strings_can_be_null=bool(gaps),
+                quoted_strings_can_be_null=False,
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        raise OrdfuseError(
+            f"The file cannot be split into rows of at most {MAX_LINE_BYTES:,} bytes ({error})."
+        ) from error
+    return table, others
+
+
+def _head(text: bytes, lines: int, size: int) -> bytes:
+    """The first lines, of which only the very first may be cut short."""
+    found = text[:size].splitlines()
+    whole = found[:-1] if len(text) > size and len(found) > 1 else found
+    return b"\n".join(whole[:lines]).decode(errors="ignore").encode() + b"\n"
+
+
+def _usual_length(text: bytes, separator: str) -> int:
+    """The length that most cells at the top are in a row of. Any other would only be slower."""
+    table, others = _split(_head(text, _SAMPLE_LINES, MAX_LINE_BYTES // 2), separator, 1, [])
+    check_size(1, max(others, default=1), MAX_FILE_CELLS)
+    cells = Counter({1: len(table)} | {length: length * len(x) for length, x in others.items()})
+    return cells.most_common(1)[0][0]
+
+
+def _padded(parts: list[Any], width: int) -> list[Any]:
+    pieces = []
+    for part in parts:
+        empty = [pa.repeat("", len(part))] if part.num_columns < width else []
+        pieces.append([x.chunks for x in part.columns] + [empty] * (width - part.num_columns))
+    return [
+        pa.chunked_array([chunk for chunks in column for chunk in chunks], pa.string())
+        for column in zip(*pieces, strict=True)
+    ]
+
+
+def _well_quoted(text: bytes, separator: str) -> bytes:
+    """Arrow lets an unclosed quote swallow rows, and sees no quote after a space."""
+    end = rf"\x{ord(separator):02x}\r\n"
+    spaces = "" if separator == " " else " *"
+    whole = pa.array([text], pa.large_binary())
+    if spaces and pc.match_substring_regex(whole, f'(^|[{end}]) +"')[0].as_py():
+        text = re.sub(f"(?<![^{end}]) *({_QUOTED})".encode(), rb"\1", text)
+        whole = pa.array([text], pa.large_binary())
+    cell = f'(?:{_QUOTED}{spaces}|[^"{end}][^{end}]*|)'
+    if not pc.match_substring_regex(whole, f"^(?:{cell}[{end}])*{cell}$")[0].as_py():
+        rest = pc.replace_substring_regex(whole, f"^(?:{cell}[{end}])*", "", max_replacements=1)
+        line = len(text[: len(text) - len(rest[0].as_py()) + 1].splitlines())
+        raise OrdfuseError(f"A quotation mark on line {line} is not closed at the end of its cell.")
+    return text

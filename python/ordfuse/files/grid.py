@@ -1,0 +1,86 @@
+"""A text file or a sheet as columns of text, with the line numbers that a user sees."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from ordfuse.errors import OrdfuseError
+from ordfuse.model.columns import Codes, Flags
+from ordfuse.model.limits import MAX_FILE_COLUMNS
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Choosing rows copies no text. A null is a word such as NA that is certainly a gap."""
+
+    stored: list[Any]  # Arrow columns
+    rows: Codes  # positions in `stored`
+    lines: Codes
+    lengths: Codes  # the cells that each row came with
+    separator: str | None = None  # None in a workbook
+    gap_word: str = ""  # how the file wrote its nulls
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: slice | Flags | Codes) -> Grid:
+        return replace(
+            self, rows=self.rows[rows], lines=self.lines[rows], lengths=self.lengths[rows]
+        )
+
+    @property
+    def width(self) -> int:
+        return len(self.stored)
+
+    @property
+    def unit(self) -> str:
+        return "row" if self.separator is None else "line"
+
+    def column(self, at: int) -> Any:
+        span, places = self._span
+        return self.stored[at][span] if places is None else self.stored[at][span].take(places)
+
+    def cells(self) -> list[list[str]]:
+        """Row by row, without spaces around them. For a few rows only."""
+        columns = (self.column(at).to_pylist() for at in range(self.width))
+        return [
+            [self.gap_word if cell is None else cell.strip() for cell in row]
+            for row in zip(*columns, strict=True)
+        ]
+
+    def has_content(self, places: range) -> Flags:
+        """Per row, whether one of these columns holds something. The first settles most rows."""
+        found = np.zeros(len(self), dtype=np.bool_)
+        for at in places:
+            cells = (self[~found] if found.any() else self).column(at)
+            blank = pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)).fill_null(False)
+            found[~found] = ~np.asarray(blank, dtype=np.bool_)
+            if found.all():
+                break
+        return found
+
+    @cached_property
+    def _span(self) -> tuple[slice, Codes | None]:
+        """The stretch of `stored` that holds the rows, and their places unless they fill it."""
+        first, last = (int(self.rows.min()), int(self.rows.max())) if len(self) else (0, -1)
+        return slice(first, last + 1), None if (
+            np.diff(self.rows) == 1
+        ).all() else self.rows - first
+
+
+def check_size(rows: int, columns: int, most_cells: int) -> None:
+    if columns > MAX_FILE_COLUMNS:
+        raise OrdfuseError(
+            f"The file has a line of {columns:,} cells or more, and the limit is "
+            f"{MAX_FILE_COLUMNS:,} columns. Are its rows on lines of their own?"
+        )
+    if rows * columns > most_cells:
+        raise OrdfuseError(
+            f"The file spans {rows:,} rows and {columns:,} columns, and the limit is "
+            f"{most_cells:,} cells. Save the table alone, or as Parquet."
+        )

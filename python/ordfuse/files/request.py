@@ -1,0 +1,78 @@
+"""What an analysis needs of a file, and what the user says of it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any, Literal, TypeAlias
+
+import pandas as pd
+
+from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.model.columns import as_level
+from ordfuse.model.provenance import Reading, Remark
+from ordfuse.options import ReadOptions
+
+Order: TypeAlias = Sequence[Hashable] | str
+
+
+@dataclass(frozen=True)
+class Request:
+    """`original` also asks for every column as it came: as its very text, or with types."""
+
+    options: ReadOptions
+    columns: Sequence[str] | None  # None for all
+    levels: Mapping[str, Order] = field(default_factory=dict)
+    hints: Collection[str] = ()  # with all columns needed, those that the user has spelled out
+    fitted: Reading = field(default_factory=Reading)  # how a model's own file was read
+    original: Literal["text", "typed"] | None = None
+
+    def __post_init__(self) -> None:
+        separator, skip = self.options.separator, self.options.skip
+        if self.options.decimal not in (None, ".", ","):
+            raise _must("decimal", "'.' or ','", self.options.decimal)
+        if separator is not None and not (
+            isinstance(separator, str) and len(separator) == 1 and separator not in '"\r\n\0'
+        ):
+            raise _must("separator", "one character, such as ';'", separator)
+        if not isinstance(self.options.encoding, str | None):
+            raise _must("encoding", "a name, such as 'gbk'", self.options.encoding)
+        if not isinstance(skip, Collection) or not all(
+            isinstance(line, Integral) and int(line) > 0 for line in skip
+        ):
+            raise _must("skip", "a list of line numbers from 1, such as [2, 3]", skip)
+
+    @property
+    def named(self) -> list[str]:
+        """Every column that the user has spelled out."""
+        per_column = self.options.missing if isinstance(self.options.missing, Mapping) else ()
+        names = [*(self.columns or ()), *self.hints, *self.levels, *listed(self.options.text)]
+        return list(dict.fromkeys([*names, *filter(None, per_column)]))
+
+    def missing(self, column: str) -> tuple[str, ...]:
+        """The column's missing-value codes. In a mapping, the key "" stands for every column."""
+        given = self.options.missing
+        lists: Iterable[Any] = (
+            (given.get(column, ()), given.get("", ())) if isinstance(given, Mapping) else [given]
+        )
+        codes = [str(as_level(code)) for each in lists for code in listed(each)]
+        return tuple(dict.fromkeys([*codes, *self.fitted.column(column).missing]))
+
+    def on_missing(self, column: str, rows: int) -> list[Remark]:
+        """Codes that a model brought along are news to the user."""
+        if not rows or not self.fitted.column(column).missing:
+            return []
+        return [Remark("coded_missing", column, self.missing(column), rows)]
+
+    def is_text(self, column: str) -> bool:
+        return column in listed(self.options.text) or self.fitted.column(column).text
+
+
+def listed(items: Any) -> list[Any]:
+    """One name or code on its own is a list of one."""
+    return list(items) if pd.api.types.is_list_like(items) else [items]
+
+
+def _must(option: str, rule: str, value: object) -> OrdfuseError:
+    return OrdfuseError(Mention(option), f" must be {rule}, not {value!r}.")

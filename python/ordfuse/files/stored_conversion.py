@@ -1,0 +1,83 @@
+"""A stored column as an analysis asks for it: without missing codes, and with its labels."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordfuse.errors import OrdfuseError
+from ordfuse.files.request import Request
+from ordfuse.files.stored import StoredColumn
+from ordfuse.model.columns import EXACT_BELOW, as_level
+from ordfuse.model.labelled import level_names, with_labels
+from ordfuse.model.labels import match_levels, meant_by
+from ordfuse.model.provenance import ColumnReading, Remark
+
+
+def convert(
+    name: str, column: StoredColumn, request: Request
+) -> tuple[pd.Series[Any], ColumnReading, list[Remark]]:
+    if column.fault:
+        raise OrdfuseError(f"Column {name!r} has {column.fault}. Mend it, or leave the column out.")
+    missing, order = request.missing(name), request.levels.get(name)
+    values = _without(column, missing).rename(name)
+    remarks = request.on_missing(name, int(column.values.count() - values.count()))
+    remarks += [Remark(column.remark, name)] if column.remark else []
+    listed = None if order is None or isinstance(order, str) else order
+    codes: tuple[tuple[str, float], ...] = ()
+    if column.labels and (listed is None or any(isinstance(level, str) for level in listed)):
+        # An order that lists the levels says for itself which of them belong in it.
+        ordered = listed is None and (column.ordered or order is not None)
+        as_levels = listed is not None or request.is_text(name)
+        labelled = with_labels(values, column.labels, ordered=ordered, as_levels=as_levels)
+        if listed is None and values.dtype.kind in "fiu" and labelled is not values:
+            codes = tuple(
+                (x, float(code)) for code, x in level_names(values, column.labels).items()
+            )
+        values = labelled
+    elif request.is_text(name):
+        values = values.astype("category")
+    if listed is not None:
+        values, respelt = _spelled_as(values, listed)
+        remarks += respelt
+    how = ColumnReading(name, (*missing, *column.missing), request.is_text(name), codes)
+    return values, how, remarks
+
+
+def pass_along(column: StoredColumn) -> pd.Series[Any]:
+    if not column.labels:
+        return column.values
+    return with_labels(column.values, column.labels, ordered=False, as_levels=True)
+
+
+def _without(column: StoredColumn, missing: Sequence[str]) -> pd.Series[Any]:
+    """Blank the values whose code or label is in `missing`."""
+    values = column.values
+    if not missing:
+        return values
+    seen = {as_level(value): value for value in values.dropna().unique()}
+    worded = meant_by(missing, column.labels.values())
+    gaps = [seen[level] for level in meant_by(missing, seen)]
+    gaps += [x for x in seen.values() if column.labels.get(x) in worded and x not in gaps]
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return values.cat.remove_categories(gaps)
+    if gaps and values.dtype == np.int64 and values.abs().max() >= EXACT_BELOW:
+        values = values.astype("Int64")
+    return values.mask(values.isin(gaps))
+
+
+def _spelled_as(
+    values: pd.Series[Any], levels: Sequence[Hashable]
+) -> tuple[pd.Series[Any], list[Remark]]:
+    """Values spelled as in `levels`. The others stay as they are, for the model to name."""
+    codes, distinct = pd.factorize(values)
+    seen = [as_level(value) for value in np.asarray(distinct)]
+    matched = match_levels(list(map(str, seen)), levels)
+    spelled = np.array([*(matched.get(str(x), x) for x in seen), None], dtype=object)
+    counts = dict(zip(map(str, seen), np.bincount(codes[codes >= 0]).tolist(), strict=True))
+    worded = {text: level for text, level in matched.items() if isinstance(level, str)}
+    respelt = Remark.on_spellings(str(values.name), worded, counts)
+    return pd.Series(spelled[codes], name=values.name, dtype=object), respelt

@@ -1,0 +1,66 @@
+"""Which codes of a labelled column stand for no answer, such as 99 for "Refused"."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+
+from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.model.labels import spelling_key
+
+_NO_ANSWER = re.compile(
+    r"^\W*(refus|missing|unknown|inapplic|(dk|n/?a|iap)\b)|\brefused\b|\bdeclined? to\b"
+    r"|\b(don'?t|do not|does not|doesn't|not) (know|apply)|\bprefer not\b|\bcan'?t (say|choose)"
+    r"|\bno (answer|response)\b|\bnot (answered|applicable|stated|asked|ascertained)\b"
+    r"|weiss nicht|keine angabe|ne sai[st] pas|no sabe|no contesta"
+)
+_CUSTOMARY = re.compile(r"-\d+|[89]|9+[5-9]|(\d)\1+")
+
+
+def refuse_non_answers(
+    name: str, labels: Mapping[float, str], seen: Collection[float], *, ranked: bool
+) -> None:
+    """Raise if a code in `seen` would be ranked, or else averaged, and is not on the scale."""
+    worded = {code for code, label in labels.items() if _NO_ANSWER.search(spelling_key(label))}
+    bare = [code for code in seen if code not in labels]
+    answers = sorted({*seen, *labels} - worded)
+    off = worded | _detached(answers)
+    if bare and not ranked and len(bare) >= len(labels.keys() - off):
+        # A measurement with a few labels: its ends may have one, but no code beyond them.
+        steps = min(bare) - 1, max(bare) + 1
+        off |= {code for code in labels if not steps[0] <= code <= steps[1]} - _ends(labels, off)
+    scale = [code for code in answers if code not in off]
+    for code in sorted(off.intersection(seen, labels)):
+        # "Don't know" may be the middle of a scale of opinion.
+        if not (scale and scale[0] < code < scale[-1]):
+            shown = int(code) if float(code).is_integer() else code
+            raise OrdfuseError(
+                f"Column {name!r} {'is a scale' if ranked else 'holds numbers'}, but its {shown} "
+                f"means {labels[code]!r}. Make that code missing, as with ",
+                Mention("missing", {name: [shown]}),
+                " when the file is read. If it belongs in the order, list the levels in ",
+                Mention("ordinal"),
+                ".",
+            )
+
+
+def _detached(codes: list[float]) -> set[float]:
+    """Customary codes beside a run of whole steps, as 8 is beside 1 to 5, in any language."""
+    runs: list[list[float]] = []
+    for code in codes:
+        if runs and code == runs[-1][-1] + 1:
+            runs[-1].append(code)
+        else:
+            runs.append([code])
+    for run in sorted(runs, key=lambda run: (run[-1] < 0, -len(run))):
+        rest = set(codes).difference(run)
+        if len(run) > 1 and all(_CUSTOMARY.fullmatch(f"{code:.15g}") for code in rest):
+            return rest
+    return set()
+
+
+def _ends(labels: Mapping[float, str], off: set[float]) -> set[float]:
+    """The two labelled ends of a scale such as 0 to 10, whose middle a small sample may lack."""
+    ends = labels.keys() - off
+    plain = not any(_CUSTOMARY.fullmatch(f"{code:.15g}") for code in ends)
+    return ends if len(ends) == 2 and plain and min(ends) in (0, 1) else set()

@@ -1,0 +1,166 @@
+"""How a table was read: what the reader was told, and what it assumed, respelt or left out.
+
+A table carries this in its `attrs`, and a model keeps the part that concerns its columns.
+"""
+
+from __future__ import annotations
+
+import json
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal, TypeAlias
+
+import pandas as pd
+
+from ordfuse.errors import OrdfuseError, listing
+from ordfuse.presentation.formats import counted
+
+Kind: TypeAlias = Literal[
+    "encoding", "sheet", "title", "skipped", "second_header", "repeated_header", "summary", "note",
+    "row_names", "renamed", "merged", "respelt", "gap", "label", "coded_missing", "decimal",
+    "thousands", "padded", "ascending", "codes",
+]  # fmt: skip
+
+_ATTRIBUTE = "ordfuse_reading"
+_MOST_LISTED = 8
+_SENTENCES: dict[Kind, str] = {
+    "encoding": "The file is not UTF-8, and was read as {first}. If its labels look wrong, name "
+    "its encoding.",
+    "sheet": "The table was taken from the sheet {values}.",
+    "title": "Left out above the column names: {lines}.",
+    "skipped": "Left out as asked: {lines}.",
+    "second_header": "Left out as descriptions of the columns: {lines}.",
+    "repeated_header": "Left out as repeats of the column names: {lines}.",
+    "summary": "Left out as totals or other summaries of the rows: {lines}.",
+    "note": "Left out as notes: {lines}.",
+    "row_names": "The first cell of each row has no column name, and was taken for a row name.",
+    "renamed": "{column} is the file's column {values}.",
+    "merged": "{column}: merged cells gave their value to {rows} below.",
+    "respelt": "{column}: respelt in {rows}: {pairs}.",
+    "gap": "{column}: {values} was read as missing in {rows}, as elsewhere in the file.",
+    "label": "{column}: {values} was read as a label in {rows}, and not as missing.",
+    "coded_missing": "{column}: {values} was read as missing in {rows}, as in the fit.",
+    "decimal": "{column}: {values} was read as the decimal mark.",
+    "thousands": "{column}: {values} was read as a mark between thousands.",
+    "padded": "{column}: its leading zeros were kept, so it holds codes and not numbers.",
+    "ascending": "{column}: Parquet keeps no order for levels that are numbers, so they ascend.",
+    "codes": "{column} was fitted on the codes behind its labels.",
+}
+# What the file itself settles is said in a summary, but is not worth a warning.
+_ROUTINE = ("sheet", "title", "skipped", "row_names", "renamed", "decimal", "thousands", "padded")
+
+
+@dataclass(frozen=True)
+class Remark:
+    """One thing that was assumed, respelt or left out."""
+
+    kind: Kind
+    column: str = ""  # "" if it concerns the whole file
+    values: tuple[str, ...] = ()
+    rows: int = 0
+    lines: tuple[int, ...] = ()  # the first few
+
+    @classmethod
+    def on_lines(cls, kind: Kind, lines: Sequence[int], unit: str) -> Remark:
+        """`unit` is "line" or "row"."""
+        return cls(kind, "", (unit,), len(lines), tuple(map(int, sorted(lines)[:_MOST_LISTED])))
+
+    @classmethod
+    def on_spellings(
+        cls, column: str, spellings: Mapping[str, object], counts: Mapping[str, int]
+    ) -> list[Remark]:
+        """One remark on the texts that `spellings` changes, or none."""
+        changed = sorted(x for x, new in spellings.items() if x != str(new) and counts[x])
+        pairs = tuple(each for text in changed for each in (text, str(spellings[text])))
+        return [cls("respelt", column, pairs, sum(counts[x] for x in changed))] if changed else []
+
+    def __str__(self) -> str:
+        first = "".join(self.values[:1])
+        lines = f"{first}{'s' * (self.rows > 1)} {', '.join(map(str, self.lines))}"
+        more = self.rows - len(self.lines)
+        pairs = zip(self.values[::2], self.values[1::2], strict=False)
+        return _SENTENCES[self.kind].format(
+            column=self.column,
+            first=first,
+            values=listing(self.values),
+            rows=counted(self.rows, "row"),
+            lines=lines + f" and {more:,} more" * (more > 0),
+            pairs=", ".join(f"{old!r} as {new!r}" for old, new in pairs),
+        )
+
+
+@dataclass(frozen=True)
+class ColumnReading:
+    """How one column was read."""
+
+    name: str
+    missing: tuple[str, ...] = ()  # codes for a missing value
+    text: bool = False  # its labels stay as they are spelled
+    codes: tuple[tuple[str, float], ...] = ()  # each value label, and the number behind it
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The encoding and the two marks are those that the user named."""
+
+    columns: tuple[ColumnReading, ...] = ()
+    remarks: tuple[Remark, ...] = ()
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+
+    def column(self, name: str) -> ColumnReading:
+        return next((each for each in self.columns if each.name == name), ColumnReading(name))
+
+    def about(self, names: Collection[str]) -> Reading:
+        """The part that concerns these columns."""
+        return replace(
+            self,
+            columns=tuple(each for each in self.columns if each.name in names),
+            remarks=tuple(x for x in self.remarks if not x.column or x.column in names),
+        )
+
+    def adding(self, remarks: Iterable[Remark]) -> Reading:
+        return replace(self, remarks=(*self.remarks, *remarks))
+
+    def notes(self) -> list[str]:
+        return [str(remark) for remark in self.remarks]
+
+    @contextmanager
+    def naming_encoding(self) -> Iterator[None]:
+        """An error names a guessed encoding, since an unknown name may only be garbled."""
+        try:
+            yield
+        except OrdfuseError as error:
+            error.args += tuple(f" {each}" for each in self.remarks if each.kind == "encoding")
+            raise
+
+    def attach(self, table: pd.DataFrame) -> None:
+        """As JSON text, because pandas copies `attrs` at every step and writes it to Parquet."""
+        table.attrs.pop(_ATTRIBUTE, None)
+        if self != Reading():
+            table.attrs[_ATTRIBUTE] = json.dumps(asdict(self))
+
+    @classmethod
+    def of(cls, table: object) -> Reading:
+        """What `attach` left on this table, if anything."""
+        if not isinstance(table, pd.DataFrame) or _ATTRIBUTE not in table.attrs:
+            return cls()
+        fields = _frozen(json.loads(table.attrs[_ATTRIBUTE]))
+        fields["columns"] = tuple(ColumnReading(**each) for each in fields["columns"])
+        fields["remarks"] = tuple(Remark(**each) for each in fields["remarks"])
+        return cls(**fields)
+
+
+def warn_of(remarks: Iterable[Remark], stacklevel: int) -> None:
+    """One warning for a call that has no summary to say these things in."""
+    if doubtful := [str(remark) for remark in remarks if remark.kind not in _ROUTINE]:
+        warnings.warn(" ".join(doubtful), stacklevel=stacklevel + 1)
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _frozen(each) for key, each in value.items()}
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

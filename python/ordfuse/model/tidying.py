@@ -1,0 +1,100 @@
+"""A table's columns as a model reads them: one spelling per label, and missing codes blank."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ordfuse.model.columns import Coded, Column, Flags, Level, natural_order, positions, read_column
+from ordfuse.model.expression import Expression, Name
+from ordfuse.model.labels import level_key, match_levels, meant_by, usual_spellings
+from ordfuse.model.limits import MAX_LEVELS
+from ordfuse.model.provenance import ColumnReading, Reading, Remark
+from ordfuse.model.table import Table
+
+
+def compared_labels(expressions: Iterable[Expression]) -> dict[str, Collection[Level]]:
+    """Per column, the labels that it is compared with, as in I(sex == "male")."""
+    found: dict[str, Collection[Level]] = {}
+    for step in (step for each in expressions for step in each.steps):
+        if isinstance(step, Name) and step.label is not None:
+            found[step.name] = [*found.get(step.name, ()), step.label]
+    return found
+
+
+def learn_columns(
+    table: Table,
+    names: Iterable[str],
+    known: Mapping[str, Collection[Level]],
+    others: Collection[str] = (),
+) -> tuple[dict[str, Column], Reading]:
+    """The columns, and what a model keeps of how they were read.
+
+    `known` has the spellings that the user gave for some columns' levels. `others` are
+    further columns that the model uses, whose remarks it keeps too.
+    """
+    columns, kept, remarks = {}, [], []
+    for name in names:
+        how = table.reading.column(name)
+        columns[name], said = _tidied(table, how, known.get(name, ()))
+        remarks += said
+        # A code that occurs after reading is a value that the user has computed since.
+        missing = tuple(x for x in how.missing if not _coded_missing(columns[name], [x]).any())
+        if missing or how.text:
+            kept.append(ColumnReading(name, missing, how.text))
+    reading = replace(table.reading.about({*columns, *others}), columns=tuple(kept))
+    return columns, reading.adding(remarks)
+
+
+def reread_columns(
+    table: Table, names: Iterable[str], known: Mapping[str, Collection[Level]], fitted: Reading
+) -> tuple[dict[str, Column], list[Remark]]:
+    """New rows' columns, read as the fitted ones were."""
+    columns, remarks = {}, []
+    for name in names:
+        how = replace(fitted.column(name), codes=table.reading.column(name).codes)
+        column, said = _tidied(table, how, known.get(name, ()))
+        if how.missing and (gaps := _coded_missing(column, how.missing)).any():
+            if isinstance(column, Coded):
+                column = replace(column, codes=np.where(gaps, -1, column.codes))
+            else:
+                column = np.where(gaps, np.nan, column)
+        columns[name] = column
+        remarks += said
+    return columns, remarks
+
+
+def _tidied(
+    table: Table, how: ColumnReading, known: Collection[Level]
+) -> tuple[Column, list[Remark]]:
+    column = read_column(how.name, table.series(how.name))
+    if not isinstance(column, Coded):
+        return column, []
+    if (codes := dict(how.codes)) and codes.keys() >= set(column.levels):
+        return replace(column, numbers=tuple(codes[str(x)] for x in column.levels)), []
+    # A categorical declares its levels, and past the limit there is no factor to tidy.
+    if column.origin != "text" or len(column.levels) > 10 * MAX_LEVELS:
+        return column, []
+    if how.text:
+        levels = sorted(column.levels, key=natural_order)
+        return column.recoded(positions(column.levels, levels), levels, "categories"), []
+    counts = {x: rows for x, rows in column.counts().items() if isinstance(x, str)}
+    spelled = match_levels(counts, (level for level in known if isinstance(level, str)))
+    spelled |= usual_spellings({x: rows for x, rows in counts.items() if x not in spelled})[0]
+    if not (remarks := Remark.on_spellings(how.name, spelled, counts)):
+        return column, []
+    respelt = [spelled[level] if isinstance(level, str) else level for level in column.levels]
+    levels = list(dict.fromkeys(respelt))
+    return column.recoded(positions(respelt, levels), levels, "text"), remarks
+
+
+def _coded_missing(column: Column, codes: Collection[str]) -> Flags:
+    numbers = [key for key in map(level_key, codes) if not isinstance(key, str)]
+    if not isinstance(column, Coded):
+        return np.isin(column, numbers)
+    meant = meant_by(codes, column.levels)
+    behind = column.numbers or [np.nan] * len(column.levels)
+    pairs = enumerate(zip(column.levels, behind, strict=True))
+    return np.isin(column.codes, [at for at, (x, code) in pairs if x in meant or code in numbers])

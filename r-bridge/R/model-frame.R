@@ -13,8 +13,8 @@ build_model <- function(method, call, formula, data, na.action, options, caller)
   terms <- attr(frame, "terms")
   refuse_contrasts(frame, terms)
   frame[] <- lapply(frame, without_blanks)
-  rows <- nrow(frame)
-  variables <- row_variables(attr(terms, "variables"), data, environment(terms), rows)
+  rows <- row.names(frame)
+  variables <- row_variables(terms, data, length(rows))
   attr(terms, "templates") <- lapply(variables, time_template)
   if (NCOL(frame[[1]]) != 1) fail("The response must be a single column.")
   if (length(attr(terms, "offset")) && identical(options$loss, "logistic")) {
@@ -24,10 +24,11 @@ build_model <- function(method, call, formula, data, na.action, options, caller)
     as_ordfuse_error(eval(expression, data, environment(formula)))
   }
   roles <- intersect(c("weights", "cluster", "time"), names(call))
-  roles <- Filter(Negate(is.null), Map(row_role, call[roles], roles, list(lookup), rows))
+  roles <- Filter(Negate(is.null), Map(row_role, call[roles], roles, list(lookup), nrow(frame)))
   for (role in names(roles)) frame[[sprintf("(%s)", role)]] <- roles[[role]]$values
   if (!is.null(subset <- lookup(call[["subset"]]))) frame <- take_rows(frame, subset)
   kept <- if (is.null(na.action)) frame else as_ordfuse_error(match.fun(na.action)(frame))
+  refuse_answer_codes(kept, terms, variables, match(row.names(kept), rows))
 
   # Python counts missing values by column, so it gets the incomplete rows too, unless R has left
   # out others as well, or filled them in.
@@ -124,12 +125,27 @@ variables_in <- function(code) {
 }
 
 # The values of those that have one for each row, which a constant or a function has not.
-row_variables <- function(code, data, enclosure, rows) {
-  found <- variables_in(code)
+row_variables <- function(terms, data, rows) {
+  found <- variables_in(attr(terms, "variables"))
   values <- lapply(found[!duplicated(names(found))], function(variable) {
-    tryCatch(eval(variable, data, enclosure), error = function(error) NULL)
+    tryCatch(eval(variable, data, environment(terms)), error = function(error) NULL)
   })
   Filter(function(x) !is.function(x) && length(x) == rows && NCOL(x) == 1, values)
+}
+
+# A labelled code such as 99 for "Refused" must not be averaged in or ranked. Python gets the labels
+# of a plain predictor with the table, and those behind the response and computed columns here.
+refuse_answer_codes <- function(frame, terms, variables, rows) {
+  labelled <- Filter(is_labelled, variables)
+  codes <- as.list(attr(terms, "variables"))[-1]
+  computed <- intersect(which(vapply(codes, is.call, TRUE)), used_variables(terms))
+  for (at in setdiff(c(attr(terms, "response"), attr(terms, "offset"), computed), 0)) {
+    behind <- labelled[names(labelled) %in% names(variables_in(codes[[at]]))]
+    if (length(behind) && (is.numeric(frame[[at]]) || is.ordered(frame[[at]]))) {
+      counted <- rows[stats::complete.cases(frame[[at]])]
+      request("require_answers", send_table(list2DF(lapply(behind, take_values, counted))))
+    }
+  }
 }
 
 # For each column, the variables that it was computed from.
@@ -237,6 +253,8 @@ new_rows <- function(fit, data) {
   terms <- stats::delete.response(fit$terms)
   own <- names(fit$model)[seq_len(length(attr(terms, "variables")) - 1) + 1]
   frame <- new_variables(fit, terms, data, own)
+  rows <- nrow(frame)
+  refuse_answer_codes(frame, terms, row_variables(terms, as_data(data), rows), seq_len(rows))
   table <- predictor_table(frame, terms)
   # A matrix's columns go by their place, as in lm. In the fitted table they follow the response.
   names(table) <- as.character(fit$inputs$table$names[seq_along(table) + 1])

@@ -52,7 +52,9 @@ differences from its first level. Other contrasts, on a factor or in \code{optio
 interaction is not merged. Each column of a matrix, as from \code{poly}, is a term of its own.
 
 A labelled column from \pkg{haven} is an unordered factor, in the order of its codes, if all its
-values have labels, and otherwise a number. Codes that the file declares missing are missing.
+values have labels, and otherwise a number. As the response, in \code{bins} or inside a function it
+is its codes. Codes that the file declares missing are missing. Another code that means no answer, such
+as 99 for "Refused", is an error wherever it would count as a number or be ranked: set it to \code{NA}.
 }
 \value{
 A plain list that \code{\link{saveRDS}} can keep; see \link{ordfuse_fit} for its methods.

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
-from ordfuse.model.labelled import with_labels
+from ordfuse.model.labelled import as_measurement, with_labels
 from ordfuse.options import Columns, Declaration, Settings, declared
 
 _NO_OPTIONS = ("formula", "data", "result", "path")
@@ -26,14 +26,14 @@ def read_table(
     columns = {}
     for name, column in zip(table["names"], table["columns"], strict=True):
         series = _read_column(column).rename(name)
-        if column["kind"] == "labelled" and name not in as_numbers:
+        if column["kind"] == "labelled":
             labels = dict(zip(column["codes"], column["labels"], strict=True))
-            try:
+            if name in as_numbers:
+                series = as_measurement(series, labels)
+            else:
                 series = with_labels(
                     series, labels, ordered=name in ordered, as_levels=name in as_levels
                 )
-            except OrdfuseError as error:
-                raise OrdfuseError(f"{error} In R, set that code to NA.") from None
         columns[name] = series
     rows = _read_column(table["rows"])
     index = pd.Index(rows.astype(np.int64) if rows.dtype.kind == "f" else rows)
@@ -52,11 +52,10 @@ def _read_column(column: Mapping[str, Any]) -> pd.Series[Any]:
 
 def read_options(given: Mapping[str, Any] | None, function: Callable[..., Any]) -> dict[str, Any]:
     """Keyword arguments for `function`."""
-    options = {}
-    for name, value in (given or {}).items():
-        declaration = declaration_of(name, function)
-        options[name] = _whole(value) if declaration is None else _shaped(name, value, declaration)
-    return options
+    return {
+        name: _shaped(name, value, declaration_of(name, function))
+        for name, value in (given or {}).items()
+    }
 
 
 def declaration_of(name: str, function: Callable[..., Any]) -> Declaration | None:
@@ -71,17 +70,18 @@ def declaration_of(name: str, function: Callable[..., Any]) -> Declaration | Non
     return declarations.get(name)
 
 
-def _shaped(name: str, value: Any, declaration: Declaration) -> Any:
+def _shaped(name: str, value: Any, declaration: Declaration | None) -> Any:
     """R has no scalars, so a vector of length one arrives as one, and one with names as a dict."""
-    form = declaration.form or ""
+    form = (declaration and declaration.form) or ""
     if name == "ordinal" and not isinstance(value, dict):
         return dict.fromkeys(_as_list(value), "sorted")
-    if "=" in form and isinstance(value, dict):  # one rule per column
-        return {key: _rule(name, rule) for key, rule in value.items()}
-    if "=" in form or not form.endswith(",..."):
-        return _whole(value)
+    if "=" in form:  # one rule per column
+        return (
+            {key: _rule(name, x) for key, x in value.items()} if isinstance(value, dict) else value
+        )
     values = list(value.values()) if isinstance(value, dict) else _as_list(value)
-    return values[0] if len(values) == 1 and declaration.default is not None else values
+    always_list = declaration and declaration.default is None and form.endswith(",...")
+    return values if always_list or len(values) != 1 else _whole(values[0])
 
 
 def _whole(value: Any) -> Any:

@@ -35,7 +35,8 @@ def run(name: str, inputs: Mapping[str, Any]) -> Any:
         del orders[key]
     as_levels = [*orders, *options.get("merge_nominal", ())]
     data = read_table(table, as_levels, options.get("bins", ()), by_code)
-    data.attrs[SOURCES] = {key: tuple(names) for key, names in inputs.get("sources", {}).items()}
+    sources = inputs.get("sources", {}).items()
+    data.attrs[SOURCES] = {key: tuple(names) for key, names in sources if set(names) - {key}}
     formula = inputs.get("formula")
     return function(data, **options) if formula is None else function(formula, data, **options)
 
@@ -43,6 +44,11 @@ def run(name: str, inputs: Mapping[str, Any]) -> Any:
 def require_option(function: str, name: str) -> None:
     """Raise unless this function of ordfuse takes the option."""
     declaration_of(name, getattr(ordfuse, function))
+
+
+def require_answers(table: Mapping[str, Any]) -> None:
+    """Raise if a labelled column has a code that must not count as a number."""
+    read_table(table, as_numbers=table["names"])
 
 
 def get(owner: Any, path: Sequence[str | float], options: Mapping[str, Any] | None = None) -> Any:

@@ -10,6 +10,9 @@ from ordfuse.errors import Mention
 
 def spell(mention: Mention) -> str:
     """As it would be typed in a call."""
+    if mention.option == "missing" and isinstance(mention.value, Mapping):  # R reads its own files
+        columns = ((_name(name), _typed(codes)) for name, codes in mention.value.items())
+        return "; ".join(f"{name}[{name} %in% {codes}] <- NA" for name, codes in columns)
     if mention.value is None:
         return f"`{mention.option}`"
     return f"{mention.option} = {_typed(mention.value)}"
@@ -34,4 +37,4 @@ def _typed(value: object) -> str:
 def _name(name: str) -> str:
     reserved = r"if|else|in|for|while|repeat|next|break|function|TRUE|FALSE|NULL|Inf|NaN|NA(_.*)?"
     is_plain = re.fullmatch(r"[^\W\d_][\w.]*", name) and not re.fullmatch(reserved, name)
-    return name if is_plain else _typed(name)
+    return name if is_plain else "`" + _typed(name)[1:-1].replace("`", r"\`") + "`"

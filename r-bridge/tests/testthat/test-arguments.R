@@ -49,6 +49,7 @@ test_that("no value of an option is lost to its name", {
   fit <- ordfuse(y ~ size, d, c(median = 0.5), bins = list(size = c(low = 2, 3, 4)))
   expect_equal(nrow(effects(fit)), 4)
   expect_equal(fit$tau, 0.5)
+  expect_equal(table_one(d, columns = c(a = "x"))$table, table_one(d["x"])$table)
   expect_refused(ordfuse(y ~ size, d, bins = list(size = 2, size = 3)), "name of its own")
 })
 

@@ -46,3 +46,40 @@ test_that("integer64 is a number, and as a cluster it is exact", {
   expect_equal(fitted(ours), fitted(lm(formula, d)))
   expect_equal(vcov(ours), vcov(ordfuse_lm(formula, d, cluster = id)))
 })
+
+test_that("a code that means no answer is never averaged in", {
+  skip_if_not_installed("haven")
+  d <- planted()
+  codes <- rep(c(0:10, 99), 50)
+  d$score <- haven::labelled(codes, c(worst = 0, best = 10, Refused = 99))
+  for (formula in list(score ~ x, log1p(score) ~ x, y ~ score, y ~ poly(score, 2))) {
+    expect_refused(ordfuse_lm(formula, d), "99 means 'Refused'")
+  }
+  expect_refused(ordfuse(y ~ score, d, bins = list(score = 5)), "score[score %in% c(99)] <- NA")
+  expected <- unname(coef(lm(codes ~ x, d, codes < 99)))
+  expect_equal(unname(coef(ordfuse_lm(score ~ x, d, subset = score < 99))), expected)
+  expect_equal(unname(coef(ordfuse_lm(ifelse(score == 99, NA, score) ~ x, d))), expected)
+  expect_length(coef(ordfuse_lm(y ~ I(score == 99), d)), 2)
+  for (formula in list(y ~ score, y ~ sqrt(score))) {
+    fit <- ordfuse_lm(formula, d, subset = score < 99)
+    expect_equal(predict(fit, d[1:11, ]), fitted(fit)[1:11])
+    expect_refused(predict(fit, d), "99 means 'Refused'")
+  }
+})
+
+test_that("a response with a label on every value is fitted on its codes", {
+  skip_if_not_installed("haven")
+  d <- planted()
+  d$often <- haven::labelled(d$w, c(never = 1L, sometimes = 2L, always = 3L, Refused = 9L))
+  expect_equal(coef(ordfuse_lm(often ~ x, d)), coef(lm(w ~ x, d)))
+})
+
+test_that("a code that means no answer is not ranked", {
+  skip_if_not_installed("haven")
+  d <- planted()
+  labels <- c(poor = 1, fair = 2, good = 3, best = 4, `Don't know` = 8)
+  d$health <- haven::labelled(replace(as.double(d$grade), 1:20, 8), labels)
+  expect_refused(ordfuse(y ~ health, d, ordinal = "health"), "its 8")
+  expect_refused(ordfuse(y ~ ordered(health), d), "its 8")
+  expect_length(coef(ordfuse_lm(y ~ factor(health), d)), 5)
+})

@@ -1,5 +1,7 @@
 test_that("no method swallows an argument", {
   fit <- ordfuse(y ~ grade + x, planted(), loss = "squared", inference = "split")
+  pdf(NULL)
+  on.exit(dev.off())
   registered <- getNamespaceInfo("ordfuse", "S3methods")
   expect_gt(nrow(registered), 20)
   for (name in registered[, 3]) {

@@ -84,7 +84,8 @@ def test_logistic_ridge_has_no_gradient_left():
     np.testing.assert_allclose(gradient, 0, atol=1e-10)
 
 
-@pytest.mark.parametrize(("seed", "select"), [(0, "bic"), (1, "aic"), (2, "ebic"), (3, "aic")])
+# On these draws the default search stops short of the best subset.
+@pytest.mark.parametrize(("seed", "select"), [(116, "bic"), (0, "aic"), (18, "ebic"), (7, "aic")])
 def test_the_best_subset_equals_brute_force(seed, select):
     table, steps = draw(seed, size=0.25)
     price = {"aic": 2, "bic": np.log(ROWS), "ebic": np.log(ROWS * 12)}[select]
@@ -147,7 +148,7 @@ def test_scad_leaves_a_large_step_unshrunk_where_the_lasso_does_not(loss):
 
 
 def test_sic_is_the_least_on_a_fine_grid_of_penalised_fits():
-    table, _ = draw(5)
+    table, _ = draw(8)
 
     def sic(lam):
         fit = ordfuse.fuse(FORMULA, table, lam=lam).penalized
@@ -156,7 +157,8 @@ def test_sic_is_the_least_on_a_fine_grid_of_penalised_fits():
         return ROWS * np.log(loss) + steps.sum() * np.log(ROWS) / 2
 
     chosen = ordfuse.fuse(FORMULA, table, select="sic").lam
-    assert sic(chosen) <= min(map(sic, np.geomspace(1e-5, 0.2, 40))) + 0.5
+    least = min(map(sic, np.geomspace(1e-5, 0.2, 40)))
+    assert sic(chosen) <= least + 0.5 < sic(ordfuse.fuse(FORMULA, table).lam)
 
 
 def test_on_rent_our_districts_score_at_least_as_well_as_smurfs():

@@ -91,6 +91,7 @@ def test_the_scale_of_sampling_weights(seed, tied, options):
     table = faint(seed, tied).assign(large=weights, small=weights / 1000)
     large, small = fuse(table, weights="large", **options), fuse(table, weights="small", **options)
     assert large.groups == small.groups
+    assert large.loss == pytest.approx(1000 * small.loss)
     pd.testing.assert_frame_equal(large.effects(), small.effects(), atol=1e-7)
 
 
@@ -130,6 +131,7 @@ def test_survey_weights_that_sum_to_millions():
         for name in ("survey_weight", "thousands")
     )
     assert large.groups == small.groups
+    assert large.loss == pytest.approx(1000 * small.loss)
     pd.testing.assert_frame_equal(large.effects(), small.effects(), atol=1e-7)
 
 

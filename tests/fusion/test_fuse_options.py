@@ -111,6 +111,7 @@ def test_penalize_all_drops_other_terms(survey):
 def test_ridge_shrinks_and_reports_its_own_fit(survey):
     fit = ordfuse.fuse(FORMULA, survey, loss="squared", penalty="ridge", lam=0.1)
     assert all(len(group) == 1 for group in fit.groups["school"])
+    assert fit.penalized.lam == 0.1
     np.testing.assert_allclose(fit.coef, fit.penalized.coef)
     assert fit.loss == pytest.approx((fit.residuals**2).sum())
     assert fit.loss > ordfuse.ols(FORMULA, survey).loss

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Collection, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from ordfuse.model.columns import Codes, Floats
 from ordfuse.model.labels import trimmed
 
 _SAMPLE = 1_000
+_SHORT = 10**12
 
 
 class Cells:
@@ -79,7 +80,7 @@ class Cells:
     @cached_property
     def sample(self) -> list[str]:
         """The distinct values in the first rows."""
-        texts = dict.fromkeys(map(_tidy, pc.unique(self.text.slice(0, _SAMPLE)).to_pylist()))
+        texts = dict.fromkeys(map(_tidy, pc.unique(self.text[:_SAMPLE]).to_pylist()))
         return [text for text in texts if text and text not in GAPS_AMONG_NUMBERS]
 
     @cached_property
@@ -89,30 +90,23 @@ class Cells:
 
     @cached_property
     def plain(self) -> NDArray[Any] | None:
-        """The quick way for many distinct numbers, if they can be read in one way only."""
-        if len(self.sample) < _SAMPLE // 4 or self._decimal not in (
-            None,
-            self.mark or self._decimal,
+        """The quick way for a long column of numbers that can be read in one way only."""
+        named = self._decimal
+        if (
+            len(self.text) < _SAMPLE
+            or not self.sample
+            or (named and self.mark not in (None, named))
         ):
             return None
+        cast = _whole_numbers if self.mark is None else partial(_decimals, mark=self.mark)
         with contextlib.suppress(pa.ArrowInvalid):
-            return self._cast(self.text)
+            return cast(self.text)
         with contextlib.suppress(pa.ArrowInvalid):
-            text = pc.utf8_trim_whitespace(self.text)
-            gaps = pc.is_in(text, pa.array(["", *GAPS_AMONG_NUMBERS]))
-            return self._cast(pc.if_else(gaps, None, text))
+            if all(map(numbers.is_number, self.sample)):
+                text = pc.utf8_trim_whitespace(self.text)
+                gaps = pc.is_in(text, pa.array(["", *GAPS_AMONG_NUMBERS]))
+                return cast(pc.if_else(gaps, None, text))
         return None
-
-    def _cast(self, text: Any) -> NDArray[Any] | None:
-        if self.mark is None:
-            whole = text.cast(pa.int64())  # which would also take 007 and 0x1F
-            short = not whole.null_count or pc.max(pc.binary_length(text)).as_py() < 16
-            same = short and whole.cast(pa.string()).equals(text)
-            return np.array(whole) if same else None
-        if self.mark == ",":
-            text = pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
-        values = text.cast(pa.float64())
-        return np.array(values) if pc.all(pc.is_finite(values)).as_py() else None
 
     @cached_property
     def mostly_numbers(self) -> bool:
@@ -137,6 +131,39 @@ class Cells:
         at = np.asarray(pc.find_substring(text, self._decimal or self.mark or "."))
         decimals = np.asarray(pc.binary_length(pc.utf8_rtrim_whitespace(text))) - at - 1
         return 10.0 ** -np.where(at < 0, 0, np.minimum(decimals, 17))
+
+
+def _whole_numbers(text: Any) -> NDArray[Any] | None:
+    """None unless they are written in the usual way, since Arrow also takes 007 and 0x1F."""
+    values = _cast(text, pa.int64())
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if not -_SHORT < low <= high < _SHORT:
+        whole = not text.null_count and text.cast(pa.int64()).cast(pa.string()).equals(text)
+        return values if whole else None
+    # Any other way to write a short number is longer, so it is enough to count the characters.
+    sizes = np.abs(values) if low < 0 else values
+    powers = (10**power for power in range(1, len(str(int(max(-low, high))))))
+    usual = sum(np.count_nonzero(sizes >= power) for power in powers)
+    usual += len(text) - text.null_count + (np.count_nonzero(values < 0) if low < 0 else 0)
+    return values if usual == pc.sum(pc.binary_length(text)).as_py() else None
+
+
+def _decimals(text: Any, mark: str) -> NDArray[Any] | None:
+    if mark == ",":
+        text = pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
+    values = _cast(text, pa.float64())
+    return values if np.count_nonzero(np.isfinite(values)) == len(text) - text.null_count else None
+
+
+def _cast(text: Any, kind: Any) -> NDArray[Any]:
+    """Chunk by chunk, so that Arrow uses the same memory again. Gaps make floats."""
+    memory = pa.allocate_buffer(8 * len(text))  # much of which splitting has just given back
+    values = np.frombuffer(memory, np.float64 if text.null_count else kind.to_pandas_dtype())
+    start = 0
+    for chunk in text.chunks:
+        values[start : start + len(chunk)] = np.asarray(chunk.cast(kind))
+        start += len(chunk)
+    return values
 
 
 def _tidy(text: str | None) -> str:

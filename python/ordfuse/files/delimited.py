@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -28,11 +29,14 @@ _QUOTED_GAP = re.compile(f'"({"|".join(map(re.escape, sorted(GAPS)))})"'.encode(
 
 def find_separator(text: bytes, fitted: str | None) -> str:
     """`fitted` is the separator that was named for a model's own file."""
-    from clevercsv import Detector
-
     sample = _head(text, _SAMPLE_LINES, _SAMPLE_BYTES).decode()
     by_r = [" "] if re.match(r'"[^"]*" "', sample) else []  # as write.table does by default
-    dialect = Detector().detect(sample, delimiters=[*_SEPARATORS, *by_r, *(fitted or "")])
+    candidates = [each for each in (*_SEPARATORS, *by_r, *(fitted or "")) if each in sample]
+    if candidates in ([], [","]):  # nothing to choose, and the import takes a fifth of a second
+        return ","
+    from clevercsv import Detector
+
+    dialect = Detector().detect(sample, delimiters=candidates)
     if dialect is None:
         raise OrdfuseError(
             "The character between the file's cells is unclear. Name it with the option ",
@@ -118,9 +122,12 @@ def _split(
 
 def _head(text: bytes, lines: int, size: int) -> bytes:
     """The first lines, of which only the very first may be cut short."""
-    found = text[:size].splitlines()
-    whole = found[:-1] if len(text) > size and len(found) > 1 else found
-    return b"\n".join(whole[:lines]).decode(errors="ignore").encode() + b"\n"
+    found = list(islice(re.finditer(rb"[^\r\n]+", text[:size]), lines))
+    cut = len(found) > 1 and found[-1].end() == size
+    return (
+        b"\n".join(line[0] for line in found[: len(found) - cut]).decode(errors="ignore").encode()
+        + b"\n"
+    )
 
 
 def _usual_length(text: bytes, separator: str) -> int:

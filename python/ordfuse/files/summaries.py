@@ -157,8 +157,9 @@ class _Others:
 
     @cached_property
     def values(self) -> Floats:
-        values = self._column.rough(self._rows)
-        return values[np.isfinite(values)]
+        first, last = int(self._rows[0]), int(self._rows[-1])
+        whole = last - first + 1 == len(self._rows)  # a slice copies nothing
+        return _finite(self._column.rough(slice(first, last + 1) if whole else self._rows))
 
     @cached_property
     def mean(self) -> float:
@@ -197,8 +198,7 @@ class _Others:
 
     @cached_property
     def _some(self) -> Floats:
-        values = self._column.rough(self._rows[:: len(self._rows) // _NEARBY_ROWS + 1])
-        return values[np.isfinite(values)]
+        return _finite(self._column.rough(self._rows[:: len(self._rows) // _NEARBY_ROWS + 1]))
 
     @cached_property
     def _step(self) -> float:
@@ -207,6 +207,11 @@ class _Others:
     def _cell(self, row: int) -> tuple[float, float]:
         rows = slice(row, row + 1)
         return float(self._column.rough(rows)[0]), float(self._column.steps(rows)[0])
+
+
+def _finite(values: Floats) -> Floats:
+    finite = np.isfinite(values)
+    return values if finite.all() else values[finite]
 
 
 def _refuse_total(columns: Sequence[Cells], last: int) -> None:

@@ -89,7 +89,7 @@ def compare(given: Given) -> int:
     table = inputs.table_for_formula(given)
     result = ordfuse.compare(data=table, **given)
     models = result.table.rename_axis("model").reset_index()
-    record = {"table": models, "notes": list(result.notes())}
+    record = {"table": models, "notes": result.spec.notes()}
     outputs.deliver(result, lambda: record, output=lambda: models)
     return 0
 

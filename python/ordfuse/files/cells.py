@@ -72,7 +72,8 @@ class Cells:
     def expand(self, values: Mapping[str, object], dtype: Any = None) -> pd.Series[Any]:
         """Every row's value. A text that `values` lacks is missing."""
         codes, texts = self._distinct
-        distinct = pd.Series([values.get(text, np.nan) for text in texts], dtype=dtype)
+        gap = pd.NA if dtype == "Int64" else np.nan  # a NaN would take the others through floats
+        distinct = pd.Series([values.get(text, gap) for text in texts], dtype=dtype)
         if isinstance(distinct.dtype, np.dtype):
             return pd.Series(distinct.to_numpy()[codes], dtype=distinct.dtype, copy=False)
         return pd.Series(distinct.array.take(codes), copy=False)

@@ -73,8 +73,10 @@ class Notation:
         if proof is not None and mark == ",":
             self.allow_comma(proof, locate)
         doubtful = [text for text in texts if _EITHER_WAY.fullmatch(plain_signs(text))]
-        if not doubtful or (self.fitted and mark in (None, self.fitted) and self._like_fitted()):
-            return mark or (self.fitted if doubtful else None) or "."
+        if not doubtful:
+            return mark or "."
+        if self.fitted and mark in (None, self.fitted) and self._like_fitted(doubtful[0]):
+            return self.fitted
         if mark is None and not self._may_be_thousands(texts, doubtful):
             # Semicolons go with either mark.
             marks = self.marks_in_file() or ([] if self.separator == ";" else ["."])
@@ -92,7 +94,7 @@ class Notation:
 
     def allow_comma(self, text: str, locate: Callable[[str], str]) -> None:
         """Where a file's numbers have points, "1,2" is as likely to be two ticked boxes."""
-        if self.named or (self.fitted == "," and self._like_fitted()):
+        if self.named or (self.fitted == "," and self._like_fitted(text)):
             return
         if self.separator in (",", None) or "." in self.marks_in_file():
             raise OrdfuseError(
@@ -103,8 +105,11 @@ class Notation:
                 ".",
             )
 
-    def _like_fitted(self) -> bool:
-        return self.separator is not None and set(self.marks_in_file()) <= {self.fitted}
+    def _like_fitted(self, text: str) -> bool:
+        """Whether nothing speaks against the model's mark. Between commas, a point does."""
+        if self.separator is None or (self.separator == self.fitted == "," and "," not in text):
+            return False
+        return set(self.marks_in_file()) <= {self.fitted}
 
     def _may_be_thousands(self, texts: Sequence[str], doubtful: Sequence[str]) -> bool:
         """A program that writes 950 would write 1.2 and not 1.200."""

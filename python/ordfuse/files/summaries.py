@@ -191,7 +191,9 @@ class _Others:
         slack = step / 2 + 1e-9 * abs(value)
         if abs(value - spot) > slack:
             return None
-        if step >= self._step and len(np.unique(self.values)) <= _FEW_VALUES:
+        if step >= self._step and len(np.unique(self.values)) <= min(
+            _FEW_VALUES, 0.6 * len(self.values)
+        ):
             return 1.0
         as_near = float(np.mean(np.abs(self.values - spot) <= slack))
         return min(1.0, max(as_near, 2 * slack / max(2.5 * self.sd, slack)))

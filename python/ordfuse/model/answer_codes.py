@@ -54,6 +54,8 @@ def _detached(codes: list[float]) -> set[float]:
             runs.append([code])
     for run in sorted(runs, key=lambda run: (run[-1] < 0, -len(run))):
         rest = set(codes).difference(run)
+        if rest == {-code for code in run}:  # a scale with two poles and no middle
+            break
         if len(run) > 1 and all(_CUSTOMARY.fullmatch(f"{code:.15g}") for code in rest):
             return rest
     return set()

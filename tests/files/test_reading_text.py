@@ -41,16 +41,6 @@ SAVED_AS = {
 }
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "data.csv"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return ordfuse.read(path, **options)
-
-    return read
-
-
 def values(series):
     return [None if pd.isna(value) else value for value in series]
 

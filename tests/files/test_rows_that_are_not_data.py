@@ -1,0 +1,302 @@
+"""Totals, notes, second headers, merged cells and formulas."""
+
+import re
+import time
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xlsxwriter
+
+import ordfuse
+from ordfuse import OrdfuseError
+from ordfuse.cli.inputs import table_for_formula
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(Left out|merged cells):UserWarning")
+
+
+@pytest.fixture
+def people():
+    rng = np.random.default_rng(3)
+    x = rng.normal(50, 10, 60).round(1)
+    return pd.DataFrame(
+        {
+            "site": np.repeat([f"site {name}" for name in "ABCDEF"], 10),
+            "x": x,
+            "y": (x / 2 + rng.normal(0, 3, 60)).round(2),
+        }
+    )
+
+
+def csv(table, **settings):
+    return table.to_csv(index=False, lineterminator="\n", **settings)
+
+
+def summary(label, rows, statistic, digits=2):
+    values = rows[["x", "y"]].agg(statistic).round(digits)
+    return f"{label},{values['x']},{values['y']}\n"
+
+
+def assert_same(table, expected):
+    pd.testing.assert_frame_equal(table, expected, check_dtype=False)
+
+
+@pytest.mark.parametrize(
+    "note",
+    ["", "\nSource: the clinics, 2024\n", "Rounded figures only.,,\n* provisional\n"],
+    ids=["no note", "source", "footnotes"],
+)
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [("Total", "sum")],
+        [("Yhteensä", "sum")],
+        [("", "sum")],
+        [("site A", "sum")],
+        [("平均", "mean")],
+        [("", "mean")],
+        [("Median", "median")],
+        [("Total", "sum"), ("Mean", "mean"), ("SD", "std")],
+        [("N", "count"), ("Min", "min"), ("Mean", "mean"), ("Max", "max")],
+    ],
+    ids=str,
+)
+def test_summaries_at_the_end_are_left_out_and_named(read, people, rows, note):
+    footer = "".join(summary(label, people, statistic) for label, statistic in rows)
+    assert_same(read(csv(people) + footer + note), people)
+    lines = ", ".join(str(62 + at) for at in range(len(rows)))
+    assert re.search(f"summaries of the rows: lines? {lines}\\.", read.said)
+    assert ("notes" in read.said) == bool(note)
+
+
+def test_a_total_is_known_with_one_column_or_with_rates_beside_it(read, people):
+    assert_same(read(csv(people[["y"]]) + f"{people['y'].sum():.2f}\n"), people[["y"]])
+    rates = people.assign(
+        site=[f"town {n}" for n in range(60)], a=people.y / people.x, b=1 / people.x
+    )
+    total = summary("Country", people, "sum").strip() + ",0.49,0.0199\n"
+    assert len(read(csv(rates) + total)) == 60
+
+
+def test_a_total_is_known_in_a_long_file_with_decimal_commas(read, people):
+    many = pd.concat([people] * 200, ignore_index=True)
+    total = summary("Summe", many, "sum").replace(",", ";").replace(".", ",")
+    assert_same(read(csv(many, sep=";", decimal=",") + total), many)
+
+
+def test_a_total_at_the_top(read, people):
+    header, body = csv(people).split("\n", 1)
+    assert_same(read(f"{header}\n{summary('All sites', people, 'sum')}{body}"), people)
+
+
+@pytest.mark.parametrize("statistic", ["sum", "mean"])
+@pytest.mark.parametrize("label", ["Subtotal", "{}", ""])
+def test_subtotals_and_their_grand_total(read, people, label, statistic):
+    blocks = (
+        csv(rows, header=False) + summary(label.format(site), rows, statistic)
+        for site, rows in people.groupby("site")
+    )
+    assert_same(read("site,x,y\n" + "".join(blocks) + summary("All", people, statistic)), people)
+    assert "lines 12, 23, 34, 45, 56, 67, 68." in read.said
+
+
+def test_a_total_that_does_not_add_up_is_an_error_even_above_a_note(read, people):
+    content = csv(people) + "Total,9999,8888\nSource: the clinics\n"
+    with pytest.raises(OrdfuseError, match=r"Line 62 starts with 'Total'.*skip=\[62\]"):
+        read(content)
+    assert_same(read(content, skip=[62]), people)
+
+
+def test_no_ordinary_row_is_taken_for_a_summary(read):
+    rng = np.random.default_rng(0)
+    for _ in range(150):
+        n = int(rng.choice([4, 6, 10, 30, 200]))
+        kinds = [
+            lambda n=n: rng.integers(0, 2, n),
+            lambda n=n: rng.integers(1, 6, n),
+            lambda n=n: rng.poisson(4, n),
+            lambda n=n: rng.normal(50, 10, n).round(),
+            lambda n=n: rng.normal(0, 1, n).round(1),
+            lambda n=n: np.arange(n),
+            lambda n=n: 2 ** np.arange(n).clip(max=20),
+            lambda n=n: rng.choice(["a", "b", "c", "d", "rare"], n, p=[0.4, 0.3, 0.2, 0.08, 0.02]),
+        ]
+        picked = rng.integers(len(kinds), size=rng.integers(2, 9))
+        table = pd.DataFrame({f"c{at}": kinds[kind]() for at, kind in enumerate(picked)})
+        table["c0"] = table["c0"].mask(rng.random(n) < 0.03)
+        assert len(read(csv(table))) == n, csv(table)
+
+
+def test_the_centre_of_a_design_is_an_observation(read):
+    corners = [(a, b, c) for a in (12.5, 17.5) for b in (0.25, 0.75) for c in (100, 200)]
+    table = pd.DataFrame([*corners, (15, 0.5, 150)], columns=["a", "b", "c"])
+    table = table.assign(kind=["corner"] * 8 + ["centre"], y=[3, 5, 4, 8, 2, 9, 7, 6, 5.5])
+    assert len(read(csv(table))) == 9
+
+
+def test_a_last_row_with_only_its_name_is_kept(read):
+    table = read("name,y\nAnn Lee,1.5\nBo Wu,2.5\nCy Young,\n")
+    assert table["name"].tolist() == ["Ann Lee", "Bo Wu", "Cy Young"]
+
+
+QUALTRICS = [
+    ["StartDate", "Duration (in seconds)", "ResponseId", "Q1", "Q2"],
+    ["Start Date", "Duration (in seconds)", "Response ID", 'How "well", overall,\nare you?', "Age"],
+    [f'{{"ImportId":"{name}","timeZone":"Z"}}' for name in ("a", "b", "c", "QID1", "QID2")],
+    *([f"2024-01-0{n} 10:00:00", 60 + n, f"R_{n}", "Good", 20 + n * n] for n in range(1, 6)),
+]
+
+
+@pytest.mark.parametrize("columns", [None, ["Q1", "Q2"], ["Q1"]])
+def test_a_qualtrics_export_gives_the_answers(read, columns):
+    table = read(csv(pd.DataFrame(QUALTRICS), header=False), columns=columns)
+    assert table["Q1"].tolist() == ["Good"] * 5
+    assert "lines 2, 4." in read.said
+    pd.DataFrame(QUALTRICS).drop(2).to_excel(
+        "a.xlsx", header=False, index=False, engine="xlsxwriter"
+    )
+    assert ordfuse.read("a.xlsx", columns=columns)["Q1"].tolist() == ["Good"] * 5
+
+
+def test_a_redcap_export(command):
+    Path("a.csv").write_text(
+        "\ufeffrecord_id,redcap_event_name,race___1,sbp,note,form_complete\n"
+        '"1-1","base_arm_1",0,120,"a, b\nc",2\n"1-2","base_arm_1",1,130,"",2\n'
+        '"1-2","visit_arm_1",,,"",0\n"1-3","base_arm_1",1,134,"",2\n',
+        encoding="utf-8",
+    )
+    fit = command("ols", "a.csv", "sbp ~ race___1", "--json")
+    assert fit["coef"] == pytest.approx({"Intercept": 120, "race___1": 12})
+
+
+def test_units_and_repeated_names_are_left_out(read, people):
+    header, body = csv(people).split("\n", 1)
+    assert_same(read(f"{header}\n,years,mm Hg\n{body}"), people)
+    assert_same(read(csv(people[:30]) + csv(people[30:])), people)
+    assert "repeats of the column names: line 32." in read.said
+    with pytest.raises(OrdfuseError, match="'Refused' on line 2"):
+        read(f"{header}\nsite A,Refused,Refused\n{body}")
+
+
+def test_skip_takes_line_numbers(read, command, people):
+    assert_same(read("a,b,c\n1,2,3\n" + csv(people), skip=range(1, 3)), people)
+    fit = command("ols", "data.csv", "y ~ x", "--skip", "1-2,63", "--json")
+    assert (fit["nobs"], fit["notes"]) == (59, ["Left out as asked: lines 1, 2, 63."])
+    for wrong in (2, [0], [99]):
+        with pytest.raises(OrdfuseError, match="skip"):
+            read(csv(people), skip=wrong)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '"y" "g"\n"1" 1.5 "a b"\n"2" 2.5 NA\n"5" 4 "c"\n',
+        '"y"\t"g"\n"1"\t1.5\t"a b"\n"2"\t2.5\tNA\n"5"\t4\t"c"\n',
+        "y,g\nMazda,1.5,a b\nFiat,2.5,\nVolvo,4,c\n",
+    ],
+    ids=["spaces", "tabs", "unquoted"],
+)
+@pytest.mark.parametrize("columns", [None, ["y", "g"]])
+def test_row_names_from_write_table(read, content, columns):
+    table = read(content, columns=columns).fillna("gap")
+    assert table.to_dict("list") == {"y": [1.5, 2.5, 4], "g": ["a b", "gap", "c"]}
+
+
+def workbook(people, change):
+    with xlsxwriter.Workbook("a.xlsx") as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate([people.columns, *people.itertuples(index=False)]):
+            sheet.write_row(at, 0, row)
+        change(sheet)
+    return "a.xlsx"
+
+
+def merge_sites(sheet):
+    for at, name in enumerate("ABCDEF"):
+        sheet.merge_range(10 * at + 1, 0, 10 * at + 10, 0, f"site {name}", sheet.default_url_format)
+
+
+def test_a_merged_cell_belongs_to_all_its_rows(people):
+    table = ordfuse.read(workbook(people, merge_sites))
+    assert_same(table, people)
+    assert "54 rows" in str(ordfuse.ols("y ~ site", table))
+
+
+def test_a_merged_cell_in_an_open_document():
+    def row(*cells):
+        return f"<table:table-row>{''.join(cells)}</table:table-row>"
+
+    def text(value, more=""):
+        opening = f'<table:table-cell office:value-type="string" {more}>'
+        return f"{opening}<text:p>{value}</text:p></table:table-cell>"
+
+    rows = (
+        row(text("y"), text("site"))
+        + row(text(1), text("north", 'table:number-rows-spanned="2"'))
+        + row(text(5), "<table:covered-table-cell/>")
+    )
+    spaces = (
+        f'xmlns:{x}="urn:oasis:names:tc:opendocument:xmlns:{x}:1.0"'
+        for x in ("office", "table", "text")
+    )
+    with zipfile.ZipFile("a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {' '.join(spaces)}><office:body><office:spreadsheet>"
+            f'<table:table table:name="data">{rows}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    assert ordfuse.read("a.ods").to_dict("list") == {"y": [1, 5], "site": ["north", "north"]}
+
+
+@pytest.mark.parametrize("stored", ["", 0])
+def test_a_formula_with_no_stored_value_is_an_error(people, stored):
+    path = workbook(people, lambda sheet: sheet.write_formula("C5", "=B5/2", None, stored))
+    with pytest.raises(OrdfuseError, match="'y' has a formula with no stored value in row 5"):
+        ordfuse.read(path)
+    assert_same(ordfuse.read(path, columns=["site", "x"]), people[["site", "x"]])
+
+
+def test_a_formula_with_a_stored_value_is_that_value(people):
+    path = workbook(people, lambda sheet: sheet.write_formula("C5", "=B5/2", None, 21.5))
+    assert ordfuse.read(path)["y"][3] == 21.5
+
+
+@pytest.mark.parametrize("place", ["Z1048576", "XFD1048576", "A1000000"])
+def test_a_far_away_note_costs_nothing(people, place):
+    path = workbook(
+        people, lambda sheet: (merge_sites(sheet), sheet.write(place, "ask the lab first"))
+    )
+    start = time.process_time()
+    assert_same(ordfuse.read(path), people)
+    assert time.process_time() - start < 1
+
+
+@pytest.mark.parametrize("above", ["", "y,x\n1,2\n", "y,x\n" + "1,2\n" * 100])
+def test_an_endless_line_is_refused_quickly(read, above):
+    start = time.process_time()
+    with pytest.raises(OrdfuseError, match="limit is 50,000 columns"):
+        read(above + ",".join(map(str, range(500_000))))
+    assert time.process_time() - start < 3
+
+
+@pytest.mark.parametrize("cell", ["x" * 200_000, 'a, "b"; c\n' * 20_000], ids=["plain", "quoted"])
+def test_a_very_long_cell_is_read(read, cell):
+    table = pd.DataFrame({"y": [1, 2], "note": [cell.strip(), "short"]})
+    assert_same(read(csv(table)), table)
+
+
+def test_the_commands_know_rows_by_their_lines():
+    Path("a.csv").write_text('Title\n\ny,g\n1,"two\nlines"\n\n2,b\n3,c\n')
+    index = table_for_formula({"file": "a.csv", "formula": "y ~ g"}).index
+    assert (index.name, index.tolist()) == ("line", [4, 7, 8])
+    assert ordfuse.read("a.csv").index.equals(pd.RangeIndex(3))
+    pd.DataFrame({"y": [1], "g": ["a"]}).to_excel(
+        "a.xlsx", startrow=4, index=False, engine="xlsxwriter"
+    )
+    index = table_for_formula({"file": "a.xlsx", "formula": "y ~ g"}).index
+    assert (index.name, index.tolist()) == ("row", [6])

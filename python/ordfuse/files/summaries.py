@@ -22,6 +22,7 @@ from ordfuse.model.columns import Floats
 # The greatest chance at which a row is a summary, by what sets it apart.
 _PLAIN, _GAPPED, _LABELLED, _WORDED = 1e-5, 1e-3, 1e-2, 0.2
 _BEYOND_DOUBT = 1e-7
+_LINK = 0.02  # the same for one subtotal in a chain
 _MOST_AT_END = 8
 _NEARBY_ROWS = 100
 _FEWEST_ROWS = 3
@@ -97,8 +98,9 @@ class _Table:
             for at in likely[likely >= fewest][:_MOST_AT_END].tolist():
                 block = np.arange(start, start + at)
                 others = [_Others(column, block) for column in self.numeric]
-                if (chance := self._chance(start + at, others, True)) < _LABELLED:
-                    return start + at, chance
+                # Each row of the block had its own chance to end it.
+                if (chance := at * self._chance(start + at, others, False)) < _LINK:
+                    return start + at, chance if at > 1 else 1.0  # rows repeat for many reasons
         return None
 
     def _chance(self, row: int, others: list[_Others], odd: bool) -> float:
@@ -113,7 +115,9 @@ class _Table:
         if odd:
             kinds.append(lambda each: each.as_spot(row, float(np.median(each.values))))
             kinds.append(lambda each: each.as_spot(row, each.sd))
-        return min(_together(filled, kind, len(filled) // 2 if odd else 0) for kind in kinds)
+        half = len(filled) // 2
+        summed = _together(filled, lambda each: each.as_sum(row), half)
+        return min(summed, *(_together(filled, kind, half if odd else 0) for kind in kinds))
 
     def _bars(self, rows: Any, start: int, stop: int) -> list[float]:
         """For some of these rows, how small a chance must be."""

@@ -7,12 +7,13 @@ import pytest
 
 from fixtures.v1 import opening
 from fixtures.v1.catalogue import CATALOGUE
-from golden.cases import Case
+from golden.cases import CASES, Case
 from golden.differences import differences
+from golden.exempt import EXEMPT
 
 FILES = opening.unpack()
 RECORDED = json.loads(FILES[opening.RECORDED])
-R_FILES = [name for name in RECORDED if name.endswith(".rds")]
+R_FILES = {name: Case("R", Path(name).stem) for name in RECORDED if name.endswith(".rds")}
 
 
 def check(case, name, found):
@@ -37,10 +38,15 @@ def described_by_r(tmp_path_factory):
 
 
 @pytest.mark.r("generics", "haven", "jsonlite", "reticulate")
-@pytest.mark.parametrize("name", R_FILES)
+@pytest.mark.parametrize("name", list(R_FILES))
 def test_r_opens(name, described_by_r):
-    check(Case("R", name.removesuffix(".rds")), name, described_by_r[name])
+    check(R_FILES[name], name, described_by_r[name])
 
 
 def test_the_archive_holds_the_whole_catalogue():
     assert {name.split(".")[0] for name in RECORDED if name not in R_FILES} == set(CATALOGUE)
+
+
+def test_every_exemption_has_a_case_here_or_in_the_golden_master():
+    cases = [*CASES.values(), *R_FILES.values(), *(saved.case for saved in CATALOGUE.values())]
+    assert [each.reason for each in EXEMPT if not any(map(each.cases, cases))] == []

@@ -7,7 +7,6 @@ import pytest
 from golden import record
 from golden.cases import CASES
 from golden.differences import differences
-from golden.exempt import EXEMPT
 
 
 @pytest.fixture(scope="module")
@@ -23,10 +22,6 @@ def test_the_answer_is_the_recorded_one(recorded, name):
 
 def test_no_recorded_case_has_been_dropped(recorded):
     assert list(recorded) == list(CASES)
-
-
-def test_every_exemption_has_a_case():
-    assert [each.reason for each in EXEMPT if not any(map(each.cases, CASES.values()))] == []
 
 
 @pytest.mark.parametrize("now", [[1.000001, 0.0], [1.0, 1e-8], [1.0, math.nan], [1.0], "<refused>"])

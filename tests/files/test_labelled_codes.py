@@ -37,6 +37,7 @@ def test_a_non_answer_is_never_ranked(command, code, label):
         assert f"its {code} means {label!r}" in command.err
         assert f"--missing q={code}" in command.err
     assert list(ordfuse.read("a.sav", missing=[code])["q"].cat.categories) == [*HEALTH.values()]
+    assert label in ordfuse.read("a.sav", text=["q"])["q"].cat.categories
     assert label in ordfuse.read("a.dta")["q"].cat.categories  # unordered, it is a level
     with pytest.raises(OrdfuseError, match="is a scale"):
         ordfuse.ols("x ~ q", ordfuse.read("a.dta"), ordinal=["q"])

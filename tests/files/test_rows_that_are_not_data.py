@@ -86,6 +86,14 @@ def test_a_total_is_known_in_a_long_file_with_decimal_commas(read, people):
     assert_same(read(csv(many, sep=";", decimal=",") + total), many)
 
 
+@pytest.mark.parametrize(
+    ("name", "last"), [("P{:03}".format, "Keskiarvo"), (chr, "Average"), (chr, "\nKeskiarvo")]
+)
+def test_a_rounded_mean_below_rows_that_all_have_their_own_name(read, people, name, last):
+    named = people.assign(site=[name(0x4E00 + row) for row in range(60)])
+    assert_same(read(csv(named) + summary(last, people, "mean", digits=1)), named)
+
+
 def test_a_total_at_the_top(read, people):
     header, body = csv(people).split("\n", 1)
     assert_same(read(f"{header}\n{summary('All sites', people, 'sum')}{body}"), people)
@@ -139,6 +147,7 @@ def test_the_centre_of_a_design_is_an_observation(read):
 def test_a_last_row_with_only_its_name_is_kept(read):
     table = read("name,y\nAnn Lee,1.5\nBo Wu,2.5\nCy Young,\n")
     assert table["name"].tolist() == ["Ann Lee", "Bo Wu", "Cy Young"]
+    assert read("place,y\nhome,1.5\nwork,2.5\nOther: a farm,7\n")["y"].tolist() == [1.5, 2.5, 7]
 
 
 QUALTRICS = [

@@ -92,6 +92,7 @@ def test_utf8_is_never_garbled(read, labels, rows):
         ("shift_jis", ["小学校", "中学", "高校", "大学"], "jis"),
         ("cp949", ["초등학교", "중학교", "대학교"], "cp949"),
         ("cp1252", ["Göteborg", "Århus", "Évry"], "cp1252"),
+        ("cp1252", ["£5–10", "£10–20"], "cp1252"),
         ("cp1252", ["mäßig", "gut"], "cp1252"),
     ],
 )
@@ -128,6 +129,16 @@ def test_padded_numbers_still_serve_as_numbers(read, command):
         assert ordfuse.ols(formula, table).coef.equals(ordfuse.ols(formula, plain).coef)
     fit = command("ols", "data.csv", "y ~ age", "--ordinal", "age=05,09,12,30,41", "--json")
     assert "age[09 vs 05]" in fit["coef"]
+    many = read(column("age", [f"{age:02}" for age in range(90)]))
+    with pytest.raises(OrdfuseError, match=r"C\(age\) for a factor, or I\(1 \* age\)"):
+        ordfuse.ols("y ~ age", many)
+    assert len(ordfuse.ols("y ~ I(1 * age)", many).coef) == 2
+
+
+def test_a_long_column_can_be_changed_in_place(read):
+    table = read(column("x", range(2_000)))
+    table.loc[0, ["y", "x"]] = 7
+    assert table.loc[0].tolist() == [7, 7]
 
 
 @pytest.mark.parametrize(

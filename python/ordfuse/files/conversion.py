@@ -197,7 +197,7 @@ class Converter:
     @cached_property
     def _gaps_in_file(self) -> set[str]:
         texts = (pc.utf8_trim_whitespace(column.text) for column in self._numeric_columns)
-        gaps = (text.filter(pc.is_in(text, pa.array(GAPS))) for text in texts)
+        gaps = (text.filter(pc.is_in(text, pa.array(sorted(GAPS)))) for text in texts)
         return {word for found in gaps for word in pc.unique(found).to_pylist()}
 
 

@@ -22,6 +22,7 @@ ROW_NAMES = "row names"
 _MOST_NOTES = 30
 _NEARBY_ROWS = 100
 _PROSE = re.compile(r".*[^\W\d].*")
+_YEAR = re.compile(r"(19|20)\d\d\.?")
 _CAPTION = re.compile(r"[*#†©].*|[^\W\d][\w ]*: .*", re.DOTALL)
 
 
@@ -84,9 +85,10 @@ def _descriptions(header: list[str], rows: list[list[str]]) -> int:
         return 0
     if header[0] == "StartDate" and rows[0][0] == "Start Date":  # its workbooks have no such row
         return 1
-    above_numbers = [
-        first for first, *rest in zip(*rows, strict=True) if _holds_numbers(rest, share=1)
-    ]
+    columns = [(first, rest) for first, *rest in zip(*rows, strict=True)]
+    if any(first and first in rest for first, rest in columns):
+        return 0
+    above_numbers = [first for first, rest in columns if _holds_numbers(rest)]
     # A respondent who refused everything would repeat one word.
     words = {text for text in above_numbers if _is_word(text)}
     return int(len(words) == len(above_numbers) > 1)
@@ -96,9 +98,9 @@ def _is_word(text: str) -> bool:
     return bool(text) and text not in GAPS_AMONG_NUMBERS and not any(map(str.isdigit, text[:2]))
 
 
-def _holds_numbers(texts: Collection[str], share: float) -> bool:
+def _holds_numbers(texts: Collection[str]) -> bool:
     values = [text for text in texts if text and text not in GAPS_AMONG_NUMBERS]
-    return bool(values) and sum(map(is_number, values)) >= share * len(values)
+    return bool(values) and all(map(is_number, values))
 
 
 def _repeats(body: Grid, header: list[str]) -> list[int]:
@@ -133,7 +135,8 @@ def _is_note(row: list[str], above: list[list[str]], header: list[str], named: i
     if named < 2 or text in column or not _PROSE.match(text):
         return False
     if _CAPTION.fullmatch(text) and not any(map(_CAPTION.fullmatch, column)):
-        return True  # which commas may have split
+        # Commas may have split it, and set a year apart.
+        return not any(is_number(x) and not _YEAR.fullmatch(x) for _, x in others)
     # Alone in its row, and unlike the names or identifiers above it.
     return not others and text.count(" ") > max((x.count(" ") for x in column), default=0)
 

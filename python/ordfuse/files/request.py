@@ -71,6 +71,8 @@ class Request:
 
 def listed(items: Any) -> list[Any]:
     """One name or code on its own is a list of one."""
+    if items is None:
+        return []
     return list(items) if pd.api.types.is_list_like(items) else [items]
 
 

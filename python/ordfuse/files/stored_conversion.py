@@ -30,7 +30,8 @@ def convert(
     codes: tuple[tuple[str, float], ...] = ()
     if column.labels and (listed is None or any(isinstance(level, str) for level in listed)):
         # An order that lists the levels says for itself which of them belong in it.
-        ordered = listed is None and (column.ordered or order is not None)
+        ranked = order is not None or (column.ordered and not request.is_text(name))
+        ordered = listed is None and ranked
         as_levels = listed is not None or request.is_text(name)
         labelled = with_labels(values, column.labels, ordered=ordered, as_levels=as_levels)
         if listed is None and values.dtype.kind in "fiu" and labelled is not values:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -17,7 +18,7 @@ import numpy as np
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.files.cells import Cells
 from ordfuse.files.numbers import GAPS_AMONG_NUMBERS, is_number
-from ordfuse.model.columns import Floats
+from ordfuse.model.columns import Codes, Floats
 
 # The greatest chance at which a row is a summary, by what sets it apart.
 _PLAIN, _GAPPED, _LABELLED, _WORDED = 1e-5, 1e-3, 1e-2, 0.2
@@ -28,6 +29,8 @@ _NEARBY_ROWS = 100
 _FEWEST_ROWS = 3
 _FEW_VALUES = 12  # on a scale or in a design, an ordinary row often holds the mean
 _BLOCKS = (100, 5_000)  # how far to look for a subtotal, first near and then far
+_DIGIT = re.compile(r"\d")
+_STATISTIC = re.compile(r"(mean|average|median|sd|min|max|n):?", re.IGNORECASE)
 _TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|合计|总计", re.IGNORECASE)
 
 
@@ -49,7 +52,7 @@ class _Table:
         self.columns = columns
         self.numeric = [column for column in columns if column.mostly_numbers]
 
-    def footer(self, rows: Any) -> list[int]:
+    def footer(self, rows: Codes) -> list[int]:
         """A summary of the rows above it, with the odd rows around it, such as Min and Max."""
         near = rows[-_NEARBY_ROWS:]
         ends = range(1, min(_MOST_AT_END, len(rows) - _FEWEST_ROWS) + 1)
@@ -64,7 +67,7 @@ class _Table:
                     break
         return []
 
-    def heading(self, rows: Any) -> list[int]:
+    def heading(self, rows: Codes) -> list[int]:
         if len(rows) <= _FEWEST_ROWS:
             return []
         (bar,) = self._bars(rows[:_NEARBY_ROWS], 0, 1)
@@ -113,32 +116,38 @@ class _Table:
             lambda each: each.as_sum(row) or each.as_spot(row, each.mean)
         ]
         if odd:
-            kinds.append(lambda each: each.as_spot(row, float(np.median(each.values))))
+            kinds.append(lambda each: each.as_spot(row, each.median))
             kinds.append(lambda each: each.as_spot(row, each.sd))
         half = len(filled) // 2
         summed = _together(filled, lambda each: each.as_sum(row), half)
         return min(summed, *(_together(filled, kind, half if odd else 0) for kind in kinds))
 
-    def _bars(self, rows: Any, start: int, stop: int) -> list[float]:
+    def _bars(self, rows: Codes, start: int, stop: int) -> list[float]:
         """For some of these rows, how small a chance must be."""
-        bars = [_PLAIN] * (stop - start)
+        jumps = np.diff(self.columns[0].grid.lines[rows], prepend=0) > 1
+        set_off = jumps[1:].sum() <= 2  # by an empty line, where few rows are
+        bars = [_GAPPED if at and jumps[at] and set_off else _PLAIN for at in range(start, stop)]
         for column in self.columns:
             texts = column.texts_at(rows)
-            others = texts[:start] + texts[stop:] or texts[:_FEWEST_ROWS]
+            others = texts[:start] + texts[stop:]
             if len(others) < len(texts) // 2:  # a short table, most of which is under suspicion
                 others = texts[: max(_FEWEST_ROWS, len(texts) // 2)]
             for at, text in enumerate(texts[start:stop]):
-                if not text or text in GAPS_AMONG_NUMBERS:
-                    bar = _GAPPED if not text and all(others) else _PLAIN
-                elif column.mostly_numbers:
-                    bar = _PLAIN if is_number(text) or texts.count(text) > 1 else _WORDED
-                else:
-                    once = sum(texts.count(x) == 1 for x in set(others))
-                    bar = (
-                        _LABELLED if texts.count(text) == 1 and 4 * once <= len(others) else _PLAIN
-                    )
-                bars[at] = max(bars[at], bar)
+                if not text or (text not in GAPS_AMONG_NUMBERS and texts.count(text) == 1):
+                    bars[at] = max(bars[at], _bar(text, others, column.mostly_numbers))
         return bars
+
+
+def _bar(text: str, others: list[str], among_numbers: bool) -> float:
+    """By a cell that is empty, or else the only one with its text."""
+    if not text:
+        return _GAPPED if all(others) else _PLAIN
+    if among_numbers:
+        return _PLAIN if is_number(text) else _WORDED
+    levels = 4 * sum(rows == 1 for rows in Counter(others).values()) <= len(others)
+    numbered = all(_DIGIT.search(each) for each in others if each != text)  # as identifiers are
+    odd = levels or (numbered and not _DIGIT.search(text)) or _STATISTIC.fullmatch(text)
+    return _LABELLED if odd else _PLAIN
 
 
 def _together(
@@ -146,7 +155,7 @@ def _together(
 ) -> float:
     chance, misses = 1.0, 0
     for each in filled:
-        found = kind(each) if len(each.values) else None
+        found = kind(each)
         chance, misses = chance * (found or 1.0), misses + (found is None)
         if misses > most_misses:
             return 1.0
@@ -156,7 +165,7 @@ def _together(
 class _Others:
     """The numbers in some rows of a column, against which one other row is held."""
 
-    def __init__(self, column: Cells, rows: Any) -> None:
+    def __init__(self, column: Cells, rows: Codes) -> None:
         self._column, self._rows = column, rows
 
     @cached_property
@@ -167,7 +176,11 @@ class _Others:
 
     @cached_property
     def mean(self) -> float:
-        return float(self.values.mean())
+        return float(self.values.sum() / len(self.values))
+
+    @cached_property
+    def median(self) -> float:
+        return float(np.median(self.values)) if len(self.values) else math.nan
 
     @cached_property
     def sd(self) -> float:
@@ -193,7 +206,7 @@ class _Others:
         """The same for a summary that lies among the values, such as their mean."""
         value, step = self._cell(row)
         slack = step / 2 + 1e-9 * abs(value)
-        if abs(value - spot) > slack:
+        if not (len(self.values) and abs(value - spot) <= slack):
             return None
         if step >= self._step and len(np.unique(self.values)) <= min(
             _FEW_VALUES, 0.6 * len(self.values)

@@ -78,7 +78,7 @@ def _vocabulary(content: bytes) -> bytes:
     while start < len(content) and blocks < 4:
         end = content.find(b"\n", start + _BLOCK) + 1 or len(content)
         if not (block := content[start:end]).isascii():
-            words |= dict.fromkeys(re.split(rb"[\x00-\x2f;\x7f]+", block))
+            words |= dict.fromkeys(re.split(rb"[\x00-\x40\x7f]+", block))
             blocks += 1
         start = end
-    return b"".join(word + b" " for word in words if not word.isdigit())
+    return b"".join(word + b" " for word in words)

@@ -24,7 +24,7 @@ from ordfuse.model.columns import (
     positions,
 )
 from ordfuse.model.formula import Predictor
-from ordfuse.model.labels import is_stray
+from ordfuse.model.labels import is_padded, is_stray
 from ordfuse.model.limits import MAX_LEVELS
 from ordfuse.model.variables import Factor, Numeric, Variable, count_rows
 
@@ -212,6 +212,9 @@ def _refuse_disguised_numbers(name: str, coded: Coded) -> None:
         len(numbers) > _MOST_TEXT_CODES or any(number and number % 1 for number in numbers)
     ):
         raise OrdfuseError(
-            f"{name!r} holds numbers stored as text, or with leading zeros. Convert the column, "
+            f"{name!r} holds numbers with leading zeros, which may be codes. Write C({name}) for "
+            f"a factor, or I(1 * {name}) for a number."
+            if any(map(is_padded, coded.levels))
+            else f"{name!r} holds numbers stored as text. Convert the column, "
             f"or write C({name}) for a factor."
         )

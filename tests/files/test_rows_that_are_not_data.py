@@ -299,6 +299,17 @@ def test_a_very_long_cell_is_read(read, cell):
     assert_same(read(csv(table)), table)
 
 
+@pytest.mark.parametrize("label", ["plain", "é", '"a\nb"'])
+def test_a_file_of_many_blocks_keeps_its_rows_and_lines(read, label):
+    rows = 1_000_000
+    content = f"y,x,g\n0.5,7,{label}\n" + "0.25,1234567,b\n1.5,-3,c\n" * (rows // 2)
+    for footer in ("", "Source: the registry\n"):
+        table = read(content + footer)
+        assert (len(table), table["x"].sum()) == (rows + 1, 7 + 1234564 * (rows // 2))
+    with pytest.raises(OrdfuseError, match=f"'0x10' on line {rows + 3 + label.count(chr(10))}"):
+        read(content + "1,0x10,c\n")
+
+
 def test_the_commands_know_rows_by_their_lines():
     Path("a.csv").write_text('Title\n\ny,g\n1,"two\nlines"\n\n2,b\n3,c\n')
     index = table_for_formula({"file": "a.csv", "formula": "y ~ g"}).index

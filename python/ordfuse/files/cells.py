@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Collection, Mapping
-from functools import cached_property, partial
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,7 @@ from ordfuse.files import numbers
 from ordfuse.files.grid import Grid
 from ordfuse.files.numbers import GAPS_AMONG_NUMBERS
 from ordfuse.files.writing import unguarded
-from ordfuse.model.columns import Codes, Floats
+from ordfuse.model.columns import EXACT_BELOW, Codes, Floats
 from ordfuse.model.labels import trimmed
 
 _SAMPLE = 1_000
@@ -99,14 +101,13 @@ class Cells:
             or (named and self.mark not in (None, named))
         ):
             return None
-        cast = _whole_numbers if self.mark is None else partial(_decimals, mark=self.mark)
         with contextlib.suppress(pa.ArrowInvalid):
-            return cast(self.text)
+            return _cast(self.text, self.mark)
         with contextlib.suppress(pa.ArrowInvalid):
             if all(map(numbers.is_number, self.sample)):
                 text = pc.utf8_trim_whitespace(self.text)
                 gaps = pc.is_in(text, pa.array(["", *GAPS_AMONG_NUMBERS]))
-                return cast(pc.if_else(gaps, None, text))
+                return _cast(pc.if_else(gaps, None, text), self.mark)
         return None
 
     @cached_property
@@ -134,37 +135,45 @@ class Cells:
         return 10.0 ** -np.where(at < 0, 0, np.minimum(decimals, 17))
 
 
-def _whole_numbers(text: Any) -> NDArray[Any] | None:
+def _whole_numbers(text: Any, as_floats: bool) -> NDArray[Any] | None:
     """None unless they are written in the usual way, since Arrow also takes 007 and 0x1F."""
-    values = _cast(text, pa.int64())
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    whole = text.cast(pa.int64())
+    values = np.asarray(whole)
+    low, high = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
     if not -_SHORT < low <= high < _SHORT:
-        whole = not text.null_count and text.cast(pa.int64()).cast(pa.string()).equals(text)
-        return values if whole else None
+        exact = not as_floats or max(-int(low), int(high)) < EXACT_BELOW
+        return values if exact and whole.cast(pa.string()).equals(text) else None
     # Any other way to write a short number is longer, so it is enough to count the characters.
     sizes = np.abs(values) if low < 0 else values
     powers = (10**power for power in range(1, len(str(int(max(-low, high))))))
     usual = sum(np.count_nonzero(sizes >= power) for power in powers)
     usual += len(text) - text.null_count + (np.count_nonzero(values < 0) if low < 0 else 0)
-    return values if usual == pc.sum(pc.binary_length(text)).as_py() else None
+    return values if usual == (pc.sum(pc.binary_length(text)).as_py() or 0) else None
 
 
 def _decimals(text: Any, mark: str) -> NDArray[Any] | None:
     if mark == ",":
         text = pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
-    values = _cast(text, pa.float64())
+    values = np.asarray(text.cast(pa.float64()))
     return values if np.count_nonzero(np.isfinite(values)) == len(text) - text.null_count else None
 
 
-def _cast(text: Any, kind: Any) -> NDArray[Any]:
-    """Chunk by chunk, so that Arrow uses the same memory again. Gaps make floats."""
+def _cast(text: Any, mark: str | None) -> NDArray[Any] | None:
+    """Arrow's chunks fit in a cache, and a long column's are shared among threads."""
     memory = pa.allocate_buffer(8 * len(text))  # much of which splitting has just given back
-    values = np.frombuffer(memory, np.float64 if text.null_count else kind.to_pandas_dtype())
-    start = 0
-    for chunk in text.chunks:
-        values[start : start + len(chunk)] = np.asarray(chunk.cast(kind))
-        start += len(chunk)
-    return values
+    as_floats = bool(mark or text.null_count)
+    values = np.frombuffer(memory, np.float64 if as_floats else np.int64)
+
+    def fill(chunk: Any, start: int) -> bool:
+        found = _whole_numbers(chunk, as_floats) if mark is None else _decimals(chunk, mark)
+        if found is not None:
+            values[start : start + len(chunk)] = found
+        return found is not None
+
+    starts = accumulate(map(len, text.chunks), initial=0)
+    with ThreadPoolExecutor(pa.cpu_count()) as threads:
+        each = threads.map if text.num_chunks > 2 else map
+        return values if all(each(fill, text.chunks, starts)) else None
 
 
 def _tidy(text: str | None) -> str:

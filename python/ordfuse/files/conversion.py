@@ -132,8 +132,7 @@ class Converter:
         if not codes or not (gaps := values.isin(codes)).any():
             return values
         self.remarks += self._request.on_missing(cells.name, int(gaps.sum()))
-        exact = values.dtype.kind == "i" and values.abs().max() >= EXACT_BELOW
-        return (values.astype("Int64") if exact else values).mask(gaps)
+        return values.mask(gaps)
 
     def _as_numbers(self, cells: Cells, values: list[str]) -> pd.Series[Any]:
         plain = {text: labels.plain_signs(text) for text in values}

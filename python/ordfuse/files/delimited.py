@@ -16,6 +16,7 @@ import pyarrow.csv
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.files.grid import Grid, check_size
 from ordfuse.files.numbers import GAPS
+from ordfuse.files.text import Text
 from ordfuse.model.limits import MAX_FILE_CELLS, MAX_LINE_BYTES
 
 _SEPARATORS = [",", ";", "\t", "|"]
@@ -27,7 +28,7 @@ _QUOTED = r'"[^"]*(?:""[^"]*)*"'
 _QUOTED_GAP = re.compile(f'"({"|".join(map(re.escape, sorted(GAPS)))})"'.encode())
 
 
-def find_separator(text: bytes, fitted: str | None) -> str:
+def find_separator(text: Text, fitted: str | None) -> str:
     """`fitted` is the separator that was named for a model's own file."""
     sample = _head(text, _SAMPLE_LINES, _SAMPLE_BYTES).decode()
     by_r = [" "] if re.match(r'"[^"]*" "', sample) else []  # as write.table does by default
@@ -46,20 +47,24 @@ def find_separator(text: bytes, fitted: str | None) -> str:
     return dialect.delimiter or ","
 
 
-def delimited_grid(text: bytes, separator: str) -> Grid:
+def delimited_grid(text: Text, separator: str) -> Grid:
     """Lines may differ in length, as titles and notes do."""
     if not separator.isascii():  # Arrow splits at a single byte
-        grid = delimited_grid(text.replace(separator.encode(), _STAND_IN.encode()), _STAND_IN)
+        grid = delimited_grid(
+            bytes(text).replace(separator.encode(), _STAND_IN.encode()), _STAND_IN
+        )
         stored = [pc.replace_substring(column, _STAND_IN, separator) for column in grid.stored]
         return replace(grid, stored=stored)
     gaps: list[str] = []
-    if has_quotes := b'"' in text:
-        text = _well_quoted(text, separator)
+    breaks = 0
+    if text.find(b'"') >= 0:
+        text = _well_quoted(bytes(text), separator)
+        breaks = text.count(b"\n") + (not text.endswith(b"\n"))
         # A file that puts the label "NA" in quotes, as R does, writes a gap without them.
         quoted = {word.decode() for word in _QUOTED_GAP.findall(text)}
         gaps = sorted(quoted | {"NA"} if text.startswith(b'"') else quoted)
     usual = _usual_length(text, separator)
-    table, others = _split(text or b"\n", separator, usual, gaps)
+    table, others = _split(text or b"\n", separator, usual, gaps, len(text) > MAX_LINE_BYTES)
 
     lengths = np.full(len(table) + sum(map(len, others.values())), usual, dtype=np.int32)
     width = max([usual, *others])
@@ -75,14 +80,14 @@ def delimited_grid(text: bytes, separator: str) -> Grid:
     columns = _padded(parts, width)
 
     numbers = np.arange(1, len(rows) + 1)
-    if has_quotes and text.count(b"\n") > len(rows) - (not text.endswith(b"\n")):
-        breaks = sum(np.asarray(pc.count_substring(x, "\n").fill_null(0)) for x in columns)
-        numbers[1:] += np.cumsum(np.asarray(breaks)[rows[:-1]])  # a quoted cell may span lines
+    if breaks > len(rows):
+        inside = sum(np.asarray(pc.count_substring(x, "\n").fill_null(0)) for x in columns)
+        numbers[1:] += np.cumsum(np.asarray(inside)[rows[:-1]])  # a quoted cell may span lines
     return Grid(columns, rows, numbers, lengths, separator, gaps[0] if len(gaps) == 1 else "NA")
 
 
 def _split(
-    text: bytes, separator: str, length: int, gaps: list[str]
+    text: Text, separator: str, length: int, gaps: list[str], threads: bool = False
 ) -> tuple[Any, dict[int, dict[int, str]]]:
     """The rows of this length as text columns, and the others by their length and position."""
     others: dict[int, dict[int, str]] = defaultdict(dict)
@@ -95,15 +100,14 @@ def _split(
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(text),
-            # With threads, Arrow does not count the rows that it sets aside.
             pyarrow.csv.ReadOptions(
-                use_threads=False, block_size=MAX_LINE_BYTES, column_names=names
+                use_threads=threads, block_size=MAX_LINE_BYTES, column_names=names
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
-                newlines_in_values=b'"' in text,
+                newlines_in_values=text.find(b'"') >= 0,
                 ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
+                invalid_row_handler=None if threads else set_aside,
             ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
@@ -114,13 +118,15 @@ def _split(
             ),
         )
     except pa.ArrowInvalid as error:
+        if threads:  # which do not count rows, and so cannot set one aside
+            return _split(text, separator, length, gaps)
         raise OrdfuseError(
             f"The file cannot be split into rows of at most {MAX_LINE_BYTES:,} bytes ({error})."
         ) from error
     return table, others
 
 
-def _head(text: bytes, lines: int, size: int) -> bytes:
+def _head(text: Text, lines: int, size: int) -> bytes:
     """The first lines, of which only the very first may be cut short."""
     found = list(islice(re.finditer(rb"[^\r\n]+", text[:size]), lines))
     cut = len(found) > 1 and found[-1].end() == size
@@ -130,7 +136,7 @@ def _head(text: bytes, lines: int, size: int) -> bytes:
     )
 
 
-def _usual_length(text: bytes, separator: str) -> int:
+def _usual_length(text: Text, separator: str) -> int:
     """The length that most cells at the top are in a row of. Any other would only be slower."""
     table, others = _split(_head(text, _SAMPLE_LINES, MAX_LINE_BYTES // 2), separator, 1, [])
     check_size(1, max(others, default=1), MAX_FILE_CELLS)

@@ -59,9 +59,9 @@ class Grid:
         for at in places:
             cells = (self[~found] if found.any() else self).column(at)
             blank = pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)).fill_null(False)
+            if not pc.any(blank).as_py():
+                return np.ones(len(self), dtype=np.bool_)
             found[~found] = ~np.asarray(blank, dtype=np.bool_)
-            if found.all():
-                break
         return found
 
     @cached_property

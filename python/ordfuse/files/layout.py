@@ -109,7 +109,7 @@ def _repeats(body: Grid, header: list[str]) -> list[int]:
     if len(named) < 2 or not len(body):
         return []
     same = pc.equal(body.column(named[0]), header[named[0]]).fill_null(False)
-    rows = np.flatnonzero(np.asarray(same, dtype=np.bool_))
+    rows = np.asarray(pc.indices_nonzero(same), dtype=np.intp)
     return [
         int(row) for row, cells in zip(rows, body[rows].cells(), strict=True) if cells == header
     ]

@@ -39,7 +39,8 @@ def summary_rows(columns: Sequence[Cells]) -> list[int]:
     """The positions of subtotals, and of summaries in the first row or the last few."""
     table = _Table(columns)
     found = table.subtotals() if table.numeric else []
-    rows = np.delete(np.arange(len(columns[0].grid)), found)
+    rows = np.arange(len(columns[0].grid))
+    rows = np.delete(rows, found) if found else rows
     while table.numeric and (more := table.footer(rows) or table.heading(rows)):
         found += more
         rows = rows[~np.isin(rows, more)]
@@ -187,15 +188,17 @@ class _Others:
         return float(self.values.std(ddof=1)) if len(self.values) > 1 else 0.0
 
     def has_number(self, row: int) -> bool:
-        return math.isfinite(self._cell(row)[0])
+        return math.isfinite(self._value(row))
 
     def as_sum(self, row: int) -> float | None:
         """The chance of being this near the sum, or None if the row's number is not."""
-        value, step = self._cell(row)
+        value = self._value(row)
         if len(self._rows) > _BLOCKS[-1] and abs(value) <= np.abs(self._some).max(initial=0):
             return None  # the total of so many rows is unlike any of them, or does little harm
         # The rows may have been rounded after they were added up.
-        slack = step / 2 + (self._step < 1) * self._step * math.sqrt(len(self.values)) / 2
+        slack = (
+            self._step_of(row) / 2 + (self._step < 1) * self._step * math.sqrt(len(self.values)) / 2
+        )
         if not len(self.values) or abs(value - self.values.sum()) > slack + 1e-9 * abs(value):
             return None
         outlying = abs(value) > np.abs(self.values).max()
@@ -204,7 +207,7 @@ class _Others:
 
     def as_spot(self, row: int, spot: float) -> float | None:
         """The same for a summary that lies among the values, such as their mean."""
-        value, step = self._cell(row)
+        value, step = self._value(row), self._step_of(row)
         slack = step / 2 + 1e-9 * abs(value)
         if not (len(self.values) and abs(value - spot) <= slack):
             return None
@@ -223,9 +226,11 @@ class _Others:
     def _step(self) -> float:
         return float(self._column.steps(self._rows[:_NEARBY_ROWS]).min())
 
-    def _cell(self, row: int) -> tuple[float, float]:
-        rows = slice(row, row + 1)
-        return float(self._column.rough(rows)[0]), float(self._column.steps(rows)[0])
+    def _value(self, row: int) -> float:
+        return float(self._column.rough(slice(row, row + 1))[0])
+
+    def _step_of(self, row: int) -> float:
+        return float(self._column.steps(slice(row, row + 1))[0])
 
 
 def _finite(values: Floats) -> Floats:

@@ -4,61 +4,71 @@ from __future__ import annotations
 
 import codecs
 import gzip
+import mmap
 import re
 import zlib
 from pathlib import Path
+from typing import TypeAlias
 
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model.limits import MAX_FILE_BYTES
+
+Text: TypeAlias = bytes | mmap.mmap  # a large file is mapped, which spares a copy
 
 # With more candidates, short Western labels are taken for other scripts.
 _UNICODE = ["utf-8", "utf-16"]
 _LEGACY = ["cp1252", "gb18030", "big5", "shift_jis", "cp949"]
 _BLOCK = 1 << 16
+_MAPPED_FROM = 1 << 22
 _ADVICE = ("Save it as UTF-8 CSV, or name its encoding with the option ", Mention("encoding"), ".")
 
 
-def utf8_text(path: Path, encoding: str | None, fitted: str | None) -> tuple[bytes, str | None]:
+def utf8_text(path: Path, encoding: str | None, fitted: str | None) -> tuple[Text, str | None]:
     """The text, and the encoding that was assumed if that is no Unicode one.
 
     `fitted` is the encoding that was named for a model's own file.
     """
     content = _unpacked(path)
-    name = encoding or _detect(content, fitted)
+    words = _vocabulary(content)
+    name = encoding or _detect(words, fitted)
     if name is None:
         raise OrdfuseError(f"{path} is not text in a known encoding. ", *_ADVICE)
     try:
         name = codecs.lookup(name).name
-        if not (name == "utf-8" and content.isascii()):
-            content = content.decode(name).removeprefix("\ufeff").encode()
+        if words or name != "utf-8":  # ASCII is UTF-8 as it stands
+            content = str(content, name).removeprefix("\ufeff").encode()
     except (UnicodeError, LookupError) as error:
         raise OrdfuseError(f"{path} cannot be read as {name!r}. ", *_ADVICE) from error
     if (at := content.find(b"\0")) >= 0:
-        line = content.count(b"\n", 0, at) + 1
+        line = content[:at].count(b"\n") + 1
         raise OrdfuseError(f"{path} is not plain text: line {line} has a NUL character. ", *_ADVICE)
     return content, None if encoding or name.startswith("utf") else name
 
 
-def _unpacked(path: Path) -> bytes:
+def _unpacked(path: Path) -> Text:
+    content: Text
     try:
         if path.suffix.lower() == ".gz":
             with gzip.open(path) as file:
                 content = file.read(MAX_FILE_BYTES + 1)
+        elif path.stat().st_size > _MAPPED_FROM:
+            with path.open("rb") as plain:
+                content = mmap.mmap(plain.fileno(), 0, access=mmap.ACCESS_READ)
         else:
-            content = b"" if path.stat().st_size > MAX_FILE_BYTES else path.read_bytes()
+            content = path.read_bytes()
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise OrdfuseError(f"{path} cannot be read as gzip: {error}.") from error
-    if max(len(content), path.stat().st_size) > MAX_FILE_BYTES:
+    if len(content) > MAX_FILE_BYTES:
         raise OrdfuseError(f"{path} is past the limit of {MAX_FILE_BYTES:,} bytes. Use Parquet.")
     return content
 
 
-def _detect(content: bytes, fitted: str | None) -> str | None:
+def _detect(words: bytes, fitted: str | None) -> str | None:
     import chardet
 
     return (
         chardet.detect(
-            _vocabulary(content),
+            words,
             include_encodings=_UNICODE if fitted else _UNICODE + _LEGACY,
             max_bytes=8 * _BLOCK,
             no_match_encoding=None,
@@ -68,7 +78,7 @@ def _detect(content: bytes, fitted: str | None) -> str | None:
     )
 
 
-def _vocabulary(content: bytes) -> bytes:
+def _vocabulary(content: Text) -> bytes:
     """The distinct words from the parts of the file that are not ASCII.
 
     chardet's models are of prose. Numbers and endless repeats of a label only mislead them.

@@ -90,6 +90,13 @@ def test_an_unseen_code_is_not_taken_for_one_with_a_leading_zero(command):
     assert "never saw: '310'" in command.err
 
 
+def test_a_model_with_no_predictor_scores_any_file(command, survey):
+    command("ols", "survey.csv", "y ~ 1", "--save", "m.json")
+    Path("new.csv").write_text("a,b\n1,x\n2,3\n4,5\n")
+    scored = command("predict", "m.json", "new.csv", "--json")["predictions"]
+    assert [row["fit"] for row in scored] == pytest.approx([survey["y"].mean()] * 3)
+
+
 ODD = ["007", "1.50", "1e5", "NA", "+49301", "12345678901234567890", "2024-01-31", "TRUE", "None"]
 
 

@@ -87,6 +87,7 @@ def test_options_settle_what_was_doubtful(read):
     assert values(read('y,x\n"1,234",1\n', decimal=",")["y"]) == [1.234]
     assert values(read("y,gene\n1,AA\n2,aa\n", text=["gene"])["gene"]) == ["AA", "aa"]
     assert values(read("y,g\n1,高中\n".encode("gbk"), encoding="gbk")["g"]) == ["高中"]
+    assert read(' y   g\n 1  "a  b"\n10  c \n', separator=" ")["g"].tolist() == ["a  b", "c"]
     assert list(read("y x\n1 2\n", separator=" ")) == ["y", "x"]
 
 

@@ -213,6 +213,14 @@ def test_row_names_from_write_table(read, content, columns):
     assert table.to_dict("list") == {"y": [1.5, 2.5, 4], "g": ["a b", "gap", "c"]}
 
 
+@pytest.mark.parametrize(
+    "content", ["y,x\n1,5,2\n3,5,4\n", "id,y\na,1,2\nb,3,4\n", "y\tx\n1.5\t2\t3\n"]
+)
+def test_any_other_unnamed_column_is_an_error(read, content):
+    with pytest.raises(OrdfuseError, match="Line 2 does not have one cell per column"):
+        read(content, columns=content.split("\n")[0].replace("\t", ",").split(","))
+
+
 def workbook(people, change):
     with xlsxwriter.Workbook("a.xlsx") as book:
         sheet = book.add_worksheet()

@@ -118,6 +118,7 @@ def test_codes_with_leading_zeros_stay_apart(read, repeats):
     assert "leading zeros" in str(fit)
     expected = table["y"][table["icd"] == "310"].mean()
     assert fit.predict({"icd": [310]}).tolist() == pytest.approx([expected])
+    assert read(column("icd", ["038.9", "38.9"] * repeats))["icd"].nunique() == 2
     gaps = read(column("icd", ["0310", "310", "4280"]), missing=["310"])["icd"].isna()
     assert gaps.tolist() == [False, True, False]
 

@@ -71,7 +71,7 @@ def file_to_predict(given: Given, spec: ModelSpec, original: Original) -> FileTa
         and factor.expression.is_column
         and not spec.reading.column(factor.expression.text).text
     }
-    columns = spec.source_columns or None  # a model with no predictor still needs the rows
+    columns = spec.source_columns
     return _read(given, columns=columns, levels=levels, fitted=spec.reading, original=original)
 
 

@@ -101,6 +101,8 @@ class Cells:
             or (named and self.mark not in (None, named))
         ):
             return None
+        if any(map(numbers.has_leading_zero, self.sample)):
+            return None
         with contextlib.suppress(pa.ArrowInvalid):
             return _cast(self.text, self.mark)
         with contextlib.suppress(pa.ArrowInvalid):

@@ -137,7 +137,12 @@ class Converter:
     def _as_numbers(self, cells: Cells, values: list[str]) -> pd.Series[Any]:
         plain = {text: labels.plain_signs(text) for text in values}
         if not all(map(_WHOLE.fullmatch, plain.values())):
-            return cells.expand(dict(zip(values, self._parse(cells, values), strict=True)), float)
+            parsed = dict(zip(values, self._parse(cells, values), strict=True))
+            zeros = {value for text, value in parsed.items() if numbers.has_leading_zero(text)}
+            if not any(parsed[x] in zeros for x in values if not numbers.has_leading_zero(x)):
+                return cells.expand(parsed, float)
+            self._remark("padded", cells)  # 038.9 beside 38.9
+            return cells.expand({text: text for text in values})
         whole = {text: int(digits) for text, digits in plain.items()}
         largest = max(map(abs, whole.values()), default=0)
         if padded := any(map(labels.is_padded, values)) and all(map(str.isdecimal, values)):

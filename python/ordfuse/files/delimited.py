@@ -55,6 +55,8 @@ def delimited_grid(text: Text, separator: str) -> Grid:
         )
         stored = [pc.replace_substring(column, _STAND_IN, separator) for column in grid.stored]
         return replace(grid, stored=stored)
+    if separator == " ":  # any number of them, as in aligned columns
+        text = re.sub(f"(?<![^ \r\n])(?:({_QUOTED})| +)".encode(), rb"\1", bytes(text))
     gaps: list[str] = []
     breaks = 0
     if text.find(b'"') >= 0:
@@ -83,7 +85,9 @@ def delimited_grid(text: Text, separator: str) -> Grid:
     if breaks > len(rows):
         inside = sum(np.asarray(pc.count_substring(x, "\n").fill_null(0)) for x in columns)
         numbers[1:] += np.cumsum(np.asarray(inside)[rows[:-1]])  # a quoted cell may span lines
-    return Grid(columns, rows, numbers, lengths, separator, gaps[0] if len(gaps) == 1 else "NA")
+    gap_word = gaps[0] if len(gaps) == 1 else "NA"
+    by_r = re.match(rb'"[^\n]*\n"', text[:MAX_LINE_BYTES]) is not None
+    return Grid(columns, rows, numbers, lengths, separator, gap_word, by_r)
 
 
 def _split(

@@ -24,6 +24,7 @@ class Grid:
     lengths: Codes  # the cells that each row came with
     separator: str | None = None  # None in a workbook
     gap_word: str = ""  # how the file wrote its nulls
+    quotes_names: bool = False  # of the columns and of the first row, as R does
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -22,6 +22,7 @@ ROW_NAMES = "row names"
 _MOST_NOTES = 30
 _NEARBY_ROWS = 100
 _PROSE = re.compile(r".*[^\W\d].*")
+_ROW_HEADING = re.compile(r"(.*[ _.])?(id|name|no|nr|row|subject)", re.IGNORECASE)
 _YEAR = re.compile(r"(19|20)\d\d\.?")
 _CAPTION = re.compile(r"[*#†©].*|[^\W\d][\w ]*: .*", re.DOTALL)
 
@@ -64,7 +65,7 @@ def lay_out(grid: Grid, wanted: Collection[str], skip: Collection[int]) -> Layou
     if not len(body := layout.body):
         raise OrdfuseError(f"The file has no rows below its column names on {grid.unit} {line}.")
 
-    if _has_row_names(body, length):
+    if _has_row_names(body, header, length):
         header, length = [ROW_NAMES, *header[:-1]], length + 1
         layout.remarks.append(Remark("row_names"))
     _check_lengths(body, header, length)
@@ -141,19 +142,18 @@ def _is_note(row: list[str], above: list[list[str]], header: list[str], named: i
     return not others and text.count(" ") > max((x.count(" ") for x in column), default=0)
 
 
-def _has_row_names(body: Grid, length: int) -> bool:
-    if not (body.lengths == length + 1).all():
-        return False
-    names = body.column(0)
-    if (
-        pc.count_distinct(names).as_py() < len(body)
-        or not body.has_content(range(length, length + 1)).any()
+def _has_row_names(body: Grid, header: list[str], length: int) -> bool:
+    """Whether the one name that the header lacks is the first, and not the last."""
+    if not (body.lengths == length + 1).all() or (
+        not body.quotes_names and _ROW_HEADING.fullmatch(header[0])
     ):
         return False
-    # Whole numbers in no order are rather the halves of numbers that a decimal comma has split.
-    first = names.slice(0, _NEARBY_ROWS).drop_null().to_pylist()
-    numbers = [int(name) for name in first if name.isdecimal() and len(name) < 20]
-    return body.separator != "," or len(numbers) < len(first) or numbers == sorted(numbers)
+    if not body.has_content(range(length, length + 1)).any():  # only a trailing separator
+        return False
+    names = body.column(0).fill_null("").to_pylist()
+    counted = names == [str(row + 1) for row in range(len(names))]
+    worded = not any(map(is_number, names[:_NEARBY_ROWS]))
+    return len(set(names)) == len(names) and (body.quotes_names or counted or worded)
 
 
 def _check_lengths(body: Grid, header: list[str], length: int) -> None:

@@ -35,6 +35,10 @@ def is_number(text: str) -> bool:
     return bool(_NUMBER["."].fullmatch(text) or _NUMBER[","].fullmatch(text))
 
 
+def has_leading_zero(text: str) -> bool:
+    return text[:1] == "0" and text[1:2].isdigit()
+
+
 def has_unit(text: str) -> bool:
     return _WITH_UNIT.fullmatch(plain_signs(text)) is not None
 

@@ -190,7 +190,8 @@ def _select(
         named += [name for name in names.values() if not (has_row_names and name == ROW_NAMES)]
         match_names(list(names.values()), named)  # no name may stand twice
     wanted = set(named)
-    if not (needed := [at for at, name in names.items() if name in wanted]):
+    needed = [at for at, name in names.items() if name in wanted]
+    if not (needed or request.original):
         raise OrdfuseError("No column of the file was asked for.")
     renamed = [
         Remark("renamed", names[at], (found[at],)) for at in needed if names[at] != found[at]

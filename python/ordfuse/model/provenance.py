@@ -49,7 +49,7 @@ _SENTENCES: dict[Kind, str] = {
     "codes": "{column} was fitted on the codes behind its labels.",
 }
 # What the file itself settles is said in a summary, but is not worth a warning.
-_ROUTINE = ("sheet", "title", "skipped", "row_names", "renamed", "decimal", "thousands", "padded")
+_ROUTINE = ("sheet", "title", "skipped", "renamed", "decimal", "thousands", "padded")
 
 
 @dataclass(frozen=True)

@@ -277,6 +277,8 @@ def test_decimals_among_other_numbers_are_numbers(x):
 def test_blank_text_is_missing(held):
     spec = frame(held(["", "a", "b", " ", "a"])).spec
     assert (spec.variables["x"].declared, spec.dropped) == (("a", "b"), {"x": 2})
+    listed = frame(held(["", "a"]), ordinal={"x": ["", "a"]}).spec
+    assert listed.design({"x": ["", " "]}).complete.tolist() == [True, False]
 
 
 def test_stray_text_is_refused_in_memory_as_in_a_file(read):

@@ -23,9 +23,11 @@ from ordfuse.files.request import Order, Request, listed
 from ordfuse.files.summaries import summary_rows
 from ordfuse.files.text import utf8_text
 from ordfuse.files.workbooks import Worksheet, read_sheet
-from ordfuse.model.columns import read_column
 from ordfuse.model.factors import as_factor, orders_by_column
+from ordfuse.model.levels import listed_levels
 from ordfuse.model.provenance import ColumnReading, Reading, Remark, warn_of
+from ordfuse.model.table import Table
+from ordfuse.model.tidying import learn_columns
 from ordfuse.options import ReadOptions
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -70,8 +72,9 @@ def read(
     table.index = pd.RangeIndex(len(table))
     for name, order in orders.items():
         if not (isinstance(order, str) and is_ordered(table[name])):
+            values = learn_columns(Table(table), [name], {name: listed_levels(order)})[0][name]
             with file.reading.naming_encoding():
-                table[name] = as_factor(name, read_column(name, table[name]), order)
+                table[name] = as_factor(name, values, order)
     warn_of(file.reading.remarks, stacklevel=2)
     return table
 

@@ -71,7 +71,7 @@ Column: TypeAlias = Floats | Coded
 
 
 def read_column(name: str, series: pd.Series[Any]) -> Column:
-    """The values of a series, sharing no memory with it. Blank text is missing."""
+    """The values of a series, sharing no memory with it."""
     dtype = series.dtype
     held: Any = getattr(
         dtype, "numpy_dtype", getattr(dtype, "subtype", dtype)
@@ -84,7 +84,7 @@ def read_column(name: str, series: pd.Series[Any]) -> Column:
     values = series.array
     if isinstance(values, pd.Categorical):
         origin: Origin = "ordered" if values.ordered else "categories"
-        return _without_blanks(Coded(values.codes.copy(), _levels(values.categories), origin))
+        return Coded(values.codes.copy(), _levels(values.categories), origin)
     if dtype.kind in "fiu":
         return series.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
     content = pd.api.types.infer_dtype(series, skipna=True)
@@ -96,7 +96,7 @@ def read_column(name: str, series: pd.Series[Any]) -> Column:
     except (TypeError, NotImplementedError) as error:
         raise OrdfuseError(f"Column {name!r} must hold single numbers or labels.") from error
     origin = "dates" if content in _DATE_OBJECTS else "text"
-    return _without_blanks(Coded(codes, _levels(distinct), origin))
+    return Coded(codes, _levels(distinct), origin)
 
 
 def widened(narrow: NDArray[Any]) -> Floats:
@@ -121,15 +121,6 @@ def _all_numbers(series: pd.Series[Any]) -> bool:
 def _levels(distinct: pd.Index[Any]) -> list[Level]:
     narrow = distinct.dtype == np.float32
     return [as_level(x) for x in (widened(distinct.to_numpy()) if narrow else distinct).tolist()]
-
-
-def _without_blanks(coded: Coded) -> Coded:
-    """SPSS, Stata, SAS and CSV have no other way to leave a text out."""
-    kept = np.array([not isinstance(x, str) or bool(x.strip()) for x in coded.levels], np.bool_)
-    if kept.all():
-        return coded
-    levels = [coded.levels[place] for place in np.flatnonzero(kept)]
-    return coded.recoded(np.where(kept, np.cumsum(kept) - 1, -1), levels, coded.origin)
 
 
 def missing_rows(column: Column) -> Flags | None:

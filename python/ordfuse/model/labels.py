@@ -50,6 +50,10 @@ def level_key(level: object) -> str | float:
         return key
 
 
+def is_blank(level: object) -> bool:
+    return isinstance(level, str) and not level.strip()
+
+
 def is_padded(level: object) -> bool:
     """A code such as 0310, which is not the code 310."""
     return isinstance(level, str) and _PADDED.fullmatch(level) is not None

@@ -10,6 +10,7 @@ import pandas as pd
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model.columns import EXACT_BELOW, Coded, Column, Floats, as_numbers
 from ordfuse.model.expression import Expression
+from ordfuse.model.labels import is_blank
 from ordfuse.presentation.formats import counted
 
 
@@ -48,9 +49,7 @@ def _sorted_codes(name: str, series: pd.Series[Any]) -> Coded:
     except (TypeError, NotImplementedError) as error:
         raise OrdfuseError(f"Column {name!r} must hold numbers or labels, of one type.") from error
     if distinct.dtype.kind == "O":
-        blank = [
-            at for at, x in enumerate(distinct.tolist()) if isinstance(x, str) and not x.strip()
-        ]
+        blank = [at for at, label in enumerate(distinct.tolist()) if is_blank(label)]
         codes[np.isin(codes, blank)] = -1
     return Coded(codes, [], "categories")
 

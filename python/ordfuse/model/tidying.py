@@ -9,7 +9,7 @@ import numpy as np
 
 from ordfuse.model.columns import Coded, Column, Flags, Level, natural_order, positions, read_column
 from ordfuse.model.expression import Expression, Name
-from ordfuse.model.labels import level_key, match_levels, meant_by, usual_spellings
+from ordfuse.model.labels import is_blank, level_key, match_levels, meant_by, usual_spellings
 from ordfuse.model.limits import MAX_LEVELS
 from ordfuse.model.provenance import ColumnReading, Reading, Remark
 from ordfuse.model.table import Table
@@ -72,6 +72,7 @@ def _tidied(
     column = read_column(how.name, table.series(how.name))
     if not isinstance(column, Coded):
         return column, []
+    column = _without_blanks(column, known)
     if (codes := dict(how.codes)) and codes.keys() >= set(column.levels):
         return replace(column, numbers=tuple(codes[str(x)] for x in column.levels)), []
     # A categorical declares its levels, and past the limit there is no factor to tidy.
@@ -88,6 +89,15 @@ def _tidied(
     respelt = [spelled[level] if isinstance(level, str) else level for level in column.levels]
     levels = list(dict.fromkeys(respelt))
     return column.recoded(positions(respelt, levels), levels, "text"), remarks
+
+
+def _without_blanks(coded: Coded, known: Collection[Level]) -> Coded:
+    """SPSS, Stata, SAS and CSV have no other way to leave a text out. An order may list one."""
+    kept = np.array([not is_blank(x) or x in known for x in coded.levels], dtype=np.bool_)
+    if kept.all():
+        return coded
+    levels = [coded.levels[place] for place in np.flatnonzero(kept)]
+    return coded.recoded(np.where(kept, np.cumsum(kept) - 1, -1), levels, coded.origin)
 
 
 def _coded_missing(column: Column, codes: Collection[str]) -> Flags:

@@ -281,6 +281,12 @@ def test_blank_text_is_missing(held):
     assert listed.design({"x": ["", " "]}).complete.tolist() == [True, False]
 
 
+@pytest.mark.parametrize("options", [{}, {"text": ["x"]}, {"ordinal": {"x": ["a", "b"]}}])
+def test_blank_text_in_parquet_is_missing(options):
+    pd.DataFrame({"y": [1, 2, 4], "x": ["a", "", "b"]}).to_parquet("a.parquet")
+    assert ModelFrame.build("y ~ x", ordfuse.read("a.parquet", **options)).dropped == {"x": 1}
+
+
 def test_stray_text_is_refused_in_memory_as_in_a_file(read):
     values = ["1", "2", "3", "Refused"] * 5
     with pytest.raises(OrdfuseError, match="'Refused' on line 5"):

@@ -13,7 +13,7 @@ from ordfuse.files.request import Request
 from ordfuse.files.stored import StoredColumn
 from ordfuse.model.columns import EXACT_BELOW, as_level
 from ordfuse.model.labelled import level_names, with_labels
-from ordfuse.model.labels import match_levels, meant_by
+from ordfuse.model.labels import is_blank, match_levels, meant_by
 from ordfuse.model.provenance import ColumnReading, Remark
 
 
@@ -41,6 +41,7 @@ def convert(
         values = labelled
     elif request.is_text(name):
         values = values.astype("category")
+        values = values.cat.remove_categories(list(filter(is_blank, values.cat.categories)))
     if listed is not None:
         values, respelt = _spelled_as(values, listed)
         remarks += respelt

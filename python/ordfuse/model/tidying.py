@@ -72,7 +72,7 @@ def _tidied(
     column = read_column(how.name, table.series(how.name))
     if not isinstance(column, Coded):
         return column, []
-    column = _without_blanks(column, known)
+    column = column if how.text else _without_blanks(column, known)
     if (codes := dict(how.codes)) and codes.keys() >= set(column.levels):
         return replace(column, numbers=tuple(codes[str(x)] for x in column.levels)), []
     # A categorical declares its levels, and past the limit there is no factor to tidy.

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import ordfuse
-import ordfuse.report  # so that no plot is charged with importing matplotlib
+import ordfuse.views.report  # so that no plot is charged with importing matplotlib
 import workloads
 
 

@@ -1,24 +1,33 @@
 //! Why a computation gave no answer.
 
+use crate::Note;
+
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Error {
-    /// The input cannot be used. The message says why, in words fit for a user.
+    /// The call itself is wrong. The message says why.
     #[error("{0}")]
     Input(String),
-    /// The arithmetic could not reach an answer that can be vouched for.
-    #[error("{0}")]
-    Numerical(String),
+    /// These rows give no answer that can be vouched for.
+    #[error("{0:?}")]
+    Refused(Note),
     #[error("the computation was interrupted")]
     Interrupted,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+impl From<Note> for Error {
+    fn from(note: Note) -> Self {
+        Self::Refused(note)
+    }
+}
+
 /// Refuses the input with `message` unless `holds`.
 pub fn require(holds: bool, message: impl FnOnce() -> String) -> Result<()> {
-    if holds {
-        Ok(())
-    } else {
-        Err(Error::Input(message()))
-    }
+    holds.then_some(()).ok_or_else(|| Error::Input(message()))
+}
+
+/// Refuses to answer, for this `reason`, unless `holds`.
+pub fn refuse_unless(holds: bool, reason: Note) -> Result<()> {
+    holds.then_some(()).ok_or(reason.into())
 }

@@ -1,23 +1,38 @@
 //! The ordfuse engine: regression on designs that keep their factors as level codes.
 //!
-//! Everything runs on the calling thread unless it is started inside a [`threads::Crew`].
+//! [`model`] is all that a binding calls. Each module uses only those listed before it. Everything
+//! runs on the calling thread unless it is started inside a [`numeric::threads::Crew`].
 
-pub mod cost;
-pub mod design;
+pub mod note;
+
 pub mod error;
-pub mod fusion;
-mod hash;
-pub mod least_squares;
-pub mod linalg;
-pub mod logistic;
-mod quadratic;
-pub mod quantile;
+
+pub mod numeric;
+
+pub mod design;
+
 pub mod sample;
-mod standard;
-pub mod threads;
-mod wide;
+
+pub mod solve;
+
+pub mod family;
+
+pub mod penalty;
+
+pub mod tuning;
+
+pub mod settings;
+
+pub mod inference;
+
+pub mod diagnostics;
+
+pub mod select;
+
+pub mod model;
 
 #[cfg(feature = "python")]
 mod python;
 
 pub use error::{Error, Result};
+pub use note::Note;

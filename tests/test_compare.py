@@ -7,8 +7,6 @@ from pandas.testing import assert_frame_equal
 
 import ordfuse
 from ordfuse import OrdfuseError
-from ordfuse.comparison.folds import Folds
-from ordfuse.model import ModelFrame
 
 FORMULA = "y ~ grade + x"
 QUICK = {"folds": 3, "repeats": 2}
@@ -91,12 +89,14 @@ def test_the_scale_of_sampling_weights_and_rows_without_weight_change_nothing():
 
 
 def test_contamination_raises_the_highest_rows_by_two_standard_deviations():
-    data = table(200)
-    folds = Folds(ModelFrame.build(FORMULA, data))
-    raised = folds.contaminated(np.ones(200, dtype=np.int64), 0.05).table()["y"] - data["y"]
-    highest = ordfuse.ols(FORMULA, data).residuals.nlargest(10).index
-    np.testing.assert_allclose(raised[highest], 2 * data["y"].std(ddof=0))
-    assert (raised.drop(highest) == 0).all()
+    data, errors = table(41, effects=(0, 0, 4)), []
+    for row in data.index:
+        training = data.drop(row)
+        highest = ordfuse.ols(FORMULA, training).residuals.nlargest(4).index
+        training.loc[highest, "y"] += 2 * training["y"].std(ddof=0)
+        errors.append(data["y"][row] - ordfuse.ols(FORMULA, training).predict(data)[row])
+    result = ordfuse.compare(FORMULA, data, contaminate=0.1, folds=41, repeats=1)
+    assert result.table["mse"]["OLS"] == pytest.approx(np.mean(np.square(errors)), rel=1e-9)
 
 
 def test_contamination_hurts_least_squares_and_spares_the_test_rows():
@@ -136,7 +136,7 @@ def test_a_fold_that_holds_all_rows_of_a_level(level):
         (FORMULA, {"folds": 1}, "folds must be"),
         (FORMULA, {"folds": 301}, "301 folds need as many rows"),
         (FORMULA, {"repeats": 0}, "repeats must be"),
-        (FORMULA, {"contaminate": 5}, "contaminate must be a share"),
+        (FORMULA, {"contaminate": 5}, "contaminate must be from 0 to below 0.5"),
         (FORMULA, {"tau": 1}, "tau must lie"),
         ("y ~ x", {}, "nothing to merge"),
         ("y ~ grade + C(x)", {}, "No row can be scored"),

@@ -200,7 +200,7 @@ def test_an_installed_font_fills_in_for_missing_characters(monkeypatch):
 @pytest.mark.parametrize("call", [ordfuse.ols, ordfuse.rq, ordfuse.fuse])
 def test_degenerate_fits_can_be_drawn(call, response):
     data = pd.DataFrame({"y": response, "g": pd.Categorical([0] * 6 + [1] * 5 + [2], ordered=True)})
-    model = call("y ~ g", data)
+    model = call("y ~ g", data, **({} if call is ordfuse.ols else {"tau": 0.5}))
     assert all(model.plot(kind)._repr_png_() for kind in ("staircase", "density", "residuals"))
 
 
@@ -219,7 +219,7 @@ def test_bad_requests(fit):
         (fit, "staircase", {"predictors": "grde"}, "Did you mean 'grade'"),
         (fit, "path", {"draws": 5}, "draws does not apply"),
         (fit, "quantiles", {}, "a list as tau"),
-        (several, "residuals", {}, "Add tau=0.2"),
+        (several, "residuals", {}, "one quantile, which tau picks"),
         (plain, "path", {}, "needs a result of fuse"),
         (plain, "staircase", {}, "predictors with levels"),
     ]:

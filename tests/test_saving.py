@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import ordfuse
 from ordfuse import OrdfuseError
-from ordfuse.saving import checksum
+from ordfuse.results.saving import checksum
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "v1" / "model_v1.json"
 FORMULA = "y ~ grade + age + `home town` + log(x)"
@@ -123,7 +123,7 @@ def test_a_version_1_file_still_opens():
         (lambda text: "", "cut short"),
         (lambda text: "[" * 100_000, "not JSON"),
         (lambda text: "[1, 2]", "not a model"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer.*Upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "newer.*Upgrade"),
         (lambda text: text.replace('"coef": [', '"coef": [1'), "changed since|not JSON"),
         (lambda text: text.replace('"high"', '"hgih"'), "changed since"),
     ],

@@ -29,7 +29,7 @@ def problem():
     return X.set_axis(X.index // 2), 3 * (codes >= 2) + x + random.normal(size=600)
 
 
-@pytest.mark.filterwarnings("ignore:.* has no levels to merge")
+@pytest.mark.filterwarnings("ignore:.* has no levels to merge", "ignore:The predictors separate")
 @pytest.mark.parametrize(
     "estimator",
     [

@@ -7,21 +7,24 @@ from threading import RLock
 from typing import TYPE_CHECKING, Any
 
 from ordfuse.errors import OrdfuseError
+from ordfuse.migrations import modules
 
-# Each public name and the module that holds it, imported on first use. A module must not share
-# its name with a function that it exports: importing it would put the module in that place.
-_EXPORTS = {
-    "compare": "ordfuse.comparison",
-    "crosscheck": "ordfuse.crosschecking",
-    "datasets": "ordfuse.datasets",
-    "read": "ordfuse.files.reading",
-    "table_one": "ordfuse.describe",
-    "rq": "ordfuse.regression.quantile",
-    "ols": "ordfuse.regression.least_squares",
-    "fuse": "ordfuse.fusion",
-    "load": "ordfuse.saving",
-    "sklearn": "ordfuse.sklearn",
+# Each module with public names, imported on first use. A module must not share its name with a
+# function that it exports: importing it would put the module in that place.
+_MODULES = {
+    "api.calls": "compare fuse ols rq",
+    "api.comparison": "Comparison",
+    "api.fusion": "FusedFit FusedQuantiles PenalizedFit",
+    "api.loading": "load",
+    "api.regression": "Diagnostics Quantiles Regression",
+    "crosschecking": "Crosscheck crosscheck",
+    "datasets": "datasets",
+    "describe": "TableOne table_one",
+    "files.reading": "read",
+    "sklearn": "sklearn",
+    "views.diagnostics": "Finding",
 }
+_EXPORTS = {name: f"ordfuse.{x}" for x, names in _MODULES.items() for name in names.split()}
 
 # Two threads that enter one package by different modules can each see it half imported.
 _IMPORTING = RLock()
@@ -31,14 +34,26 @@ __all__.remove("sklearn")  # `import *` must work without scikit-learn
 
 if TYPE_CHECKING:
     from ordfuse import datasets as datasets
-    from ordfuse.comparison import compare as compare
+    from ordfuse.api.calls import compare as compare
+    from ordfuse.api.calls import fuse as fuse
+    from ordfuse.api.calls import ols as ols
+    from ordfuse.api.calls import rq as rq
+    from ordfuse.api.comparison import Comparison as Comparison
+    from ordfuse.api.fusion import FusedFit as FusedFit
+    from ordfuse.api.fusion import FusedQuantiles as FusedQuantiles
+    from ordfuse.api.fusion import PenalizedFit as PenalizedFit
+    from ordfuse.api.loading import load as load
+    from ordfuse.api.regression import Diagnostics as Diagnostics
+    from ordfuse.api.regression import Quantiles as Quantiles
+    from ordfuse.api.regression import Regression as Regression
+    from ordfuse.crosschecking import Crosscheck as Crosscheck
     from ordfuse.crosschecking import crosscheck as crosscheck
+    from ordfuse.describe import TableOne as TableOne
     from ordfuse.describe import table_one as table_one
     from ordfuse.files.reading import read as read
-    from ordfuse.fusion import fuse as fuse
-    from ordfuse.regression.least_squares import ols as ols
-    from ordfuse.regression.quantile import rq as rq
-    from ordfuse.saving import load as load
+    from ordfuse.views.diagnostics import Finding as Finding
+
+modules.install()
 
 
 def __getattr__(name: str) -> Any:

@@ -72,7 +72,7 @@ def column_names(option: str, names: object) -> tuple[str, ...]:
 
 def step_weights(option: str, given: Any) -> tuple[float, ...]:
     """An infinite weight holds its step at zero."""
-    weights = list(given) if isinstance(given, Iterable) else [None]
+    weights: list[Any] = list(given) if isinstance(given, Iterable) else [None]
     if all(isinstance(weight, Real) and float(weight) >= 0 for weight in weights):
         return tuple(map(float, weights))
     raise _must(option, "be a list of numbers, 0 or more, one per step")
@@ -91,8 +91,3 @@ def directions(option: str, given: object) -> dict[str, str]:
 
 def _must(option: str, rule: str) -> OrdfuseError:
     return OrdfuseError(Mention(option), f" must {rule}.")
-
-
-def as_taus(tau: object) -> list[float]:
-    taus = quantile_levels("tau", tau)
-    return [taus] if isinstance(taus, float) else list(taus)

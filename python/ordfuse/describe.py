@@ -32,6 +32,8 @@ class TableOne(Summarized):
     `percent` is among the group's rows that have a value, and `missing` counts those that do not.
     """
 
+    __module__ = "ordfuse"
+
     table: pd.DataFrame
     sizes: dict[str, int]  # rows per group, beginning with all rows
     by: str | None = None

@@ -36,6 +36,10 @@ class OrdfuseError(ValueError):
         return self.spelled(str)
 
 
+class SeparationError(OrdfuseError):
+    """The predictors give some rows' outcome without fail, so an estimate is infinite."""
+
+
 def listing(values: Sequence[object], most: int = 8) -> str:
     """The first few values, quoted."""
     shown = ", ".join(map(repr, values[:most]))

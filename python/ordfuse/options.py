@@ -6,13 +6,17 @@ recipe and the engine's settings are all made from these declarations.
 
 from __future__ import annotations
 
+import inspect
+import textwrap
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cache, partial
-from typing import Any
+from typing import Any, TypeVar
 
-from ordfuse import checks
-from ordfuse.errors import Mention, OrdfuseError
+from ordfuse import _core, checks
+from ordfuse.errors import Mention, OrdfuseError, suggestion
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -52,14 +56,6 @@ def declared(options: type, call: str | None = None) -> dict[str, Declaration]:
     """A dataclass's options, or those of them that one call takes."""
     found = {each.name: each.metadata["declaration"] for each in fields(options)}
     return {name: each for name, each in found.items() if call is None or call in each.calls}
-
-
-def checked(options: type, call: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The given options as plain values, if the call takes them all."""
-    known = declared(options, call)
-    for name in given.keys() - known:
-        raise OrdfuseError("There is no option ", Mention(name), f" for {call}.")
-    return {name: known[name].checked(name, value) for name, value in given.items()}
 
 
 @dataclass(frozen=True)
@@ -142,10 +138,10 @@ class Settings:
         checks.quantile_levels,
     )
     loss: str = option(
-        "quantile",
-        "What is fitted.",
+        "auto",
+        'What is fitted. "auto" is logistic for a response with two values, or else quantile.',
         "fuse sklearn",
-        choices="quantile squared logistic",
+        choices=" ".join(["auto", *dict(_core.LOSSES)]),
     )
     penalty: str = option(
         "adaptive", "On the steps.", _MERGING, choices="adaptive lasso scad subset ridge"
@@ -248,3 +244,47 @@ class Settings:
         partial(checks.number_below, limit=0.5),
     )
     seed: int = option(0, "Fixes every random draw.", f"{_MERGING} rq", "N", checks.whole_number)
+
+
+def of_call(call: str) -> dict[str, Declaration]:
+    return declared(Columns, call) | declared(Settings, call)
+
+
+def row_roles() -> list[str]:
+    """The options that name a column which describes the rows and is no term."""
+    return [name for name, each in declared(Columns).items() if each.form == "COLUMN"]
+
+
+def checked(call: str, given: Mapping[str, Any]) -> tuple[Columns, Settings]:
+    """The given options as plain values, if the call takes them all."""
+    known = of_call(call)
+    for name in given.keys() - known:
+        hint = suggestion(name, known)
+        raise OrdfuseError("There is no option ", Mention(name), f" for {call}.{hint}")
+    values = {name: known[name].checked(name, value) for name, value in given.items()}
+    of_columns = {name: values.pop(name) for name in declared(Columns).keys() & given}
+    return Columns(**of_columns), Settings(**values)
+
+
+def takes_options(call: str) -> Callable[[_Function], _Function]:
+    """Spells out a function's `**options` in its signature and at the end of its docstring."""
+
+    def decorate(function: Any) -> Any:
+        signature, options = inspect.signature(function), of_call(call)
+        *parameters, _ = signature.parameters.values()
+        for name in (name for name in options if name not in signature.parameters):
+            default = options[name].default
+            parameters.append(
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
+            )
+        function.__signature__ = signature.replace(parameters=parameters)
+        lines = [inspect.getdoc(function) or ""]
+        for name, each in options.items():
+            choices = f" One of {', '.join(each.choices)}." if each.choices else ""
+            lines += textwrap.wrap(
+                f"    {name}: {each.help}{choices}", 96, subsequent_indent=" " * 8
+            )
+        function.__doc__ = "\n".join(lines)
+        return function
+
+    return decorate

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import ordfuse
+from ordfuse.api import calls
+from ordfuse.api.fusion import FusedFit
 from ordfuse.checks import choose
-from ordfuse.errors import OrdfuseError
-from ordfuse.fusion import FusedFit
+from ordfuse.errors import Mention, OrdfuseError, SeparationError
 from ordfuse.model.table import Table
+from ordfuse.options import of_call, takes_options
+from ordfuse.results import saving
 
 try:
     from sklearn.base import BaseEstimator, OneToOneFeatureMixin, RegressorMixin, TransformerMixin
@@ -32,86 +34,95 @@ except ImportError as error:
 
 __all__ = ["FusedRegressor", "LevelMerger"]
 
-_BY_COLUMN = ("ordinal", "bins", "monotone", "merge_nominal")
+_OPTIONS = of_call("sklearn")
+_BY_COLUMN = [name for name, each in _OPTIONS.items() if (each.form or "").startswith("COLUMN")]
 
 
 class _Merging(BaseEstimator):  # type: ignore[misc]
     """The parameters and the fit that both estimators share."""
 
-    def __init__(
-        self,
-        ordinal: Any = None,
-        *,
-        bins: Any = None,
-        tau: float = 0.5,
-        loss: str = "quantile",
-        penalty: str = "adaptive",
-        select: str = "ebic",
-        lam: float | None = None,
-        penalize: str = "steps",
-        ties: str = "spread",
-        monotone: Any = None,
-        merge_nominal: Any = None,
-        weight_kind: str = "sampling",
-        seed: int = 0,
-    ) -> None:
+    tau: float
+    loss: str
+    penalize: str
+
+    @takes_options("sklearn")
+    def __init__(self, ordinal: Any = None, **options: Any) -> None:
+        """Args:"""
+        for name in options.keys() - _OPTIONS:
+            raise TypeError(f"{type(self).__name__} has no parameter {name!r}.")
+        for name, each in _OPTIONS.items():
+            setattr(self, name, options.get(name, each.default))
         self.ordinal = ordinal
-        self.bins = bins
-        self.tau = tau
-        self.loss = loss
-        self.penalty = penalty
-        self.select = select
-        self.lam = lam
-        self.penalize = penalize
-        self.ties = ties
-        self.monotone = monotone
-        self.merge_nominal = merge_nominal
-        self.weight_kind = weight_kind
-        self.seed = seed
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Find the groups and fit the model on them."""
         if not isinstance(self.tau, Real):
-            raise OrdfuseError(f"tau must be one quantile, such as 0.5, not {self.tau!r}.")
+            raise OrdfuseError(Mention("tau"), f" must be one quantile, not {self.tau!r}.")
         table = self._table(X, reset=True)
-        options = self.get_params() | {x: self._by_name(getattr(self, x)) for x in _BY_COLUMN}
-        kind = options.pop("weight_kind")
+        given = self.get_params() | {x: self._by_name(getattr(self, x)) for x in _BY_COLUMN}
+        options = {name: x for name, x in given.items() if not _is_default(name, x)}
         merges = (
             any(getattr(dtype, "ordered", False) for dtype in table.dtypes)
-            or any(options[name] for name in _BY_COLUMN)
+            or any(options.get(name) for name in _BY_COLUMN)
             or self.penalize == "all"
         )
-        formula = f"{_add_column(table, 'y', self._response(y))} ~ ."
-        weighting = {}
+        response = _add_column(table, "y", self._response(y))
         if sample_weight is not None:
+            if isinstance(sample_weight, Real):
+                sample_weight = np.full(len(table), sample_weight)
             weights = check_array(sample_weight, ensure_2d=False, input_name="sample_weight")
             if not weights.any():
                 raise OrdfuseError("Every sample weight is zero, so there is nothing to fit.")
-            weighting = {"weights": _add_column(table, "weight", weights), "weight_kind": kind}
+            options["weights"] = _add_column(table, "weight", weights)
+        else:
+            options.pop("weight_kind", None)  # with no weights, every row counts once either way
         if merges:
-            self.fit_: Any = ordfuse.fuse(formula, table, **weighting, **options)
+            self.fit_: Any = self._fused(response, table, options)
         else:
             warnings.warn(
                 f"{type(self).__name__} has no levels to merge. Name the ordinal columns with "
                 "ordinal=, or cut numbers with bins=.",
                 stacklevel=2,
             )
-            self.fit_ = self._without_merging(formula, table, weighting)
+            self.fit_ = self._without_merging(f"{response} ~ .", table, options)
         self.groups_ = self.fit_.groups if merges else {}
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled estimator is passed around, so it keeps none of the training rows."""
+        state = dict(super().__getstate__())
+        if (fit := state.get("fit_")) is not None:
+            document = saving.without_rows(fit.kind, fit.records)
+            state["fit_"] = type(fit)(*saving.records(document, "This estimator"))
+        return state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
 
-    def _without_merging(self, formula: str, table: pd.DataFrame, weighting: Any) -> Any:
+    def _fused(self, response: str, table: pd.DataFrame, options: dict[str, Any]) -> Any:
+        """A pipeline should not stop at one fold in which the log odds are infinite."""
+        try:
+            return calls.fuse(f"{response} ~ .", table, **options)
+        except SeparationError:
+            if self.loss != "auto":
+                raise
+        message = "The predictors separate y's two values, so its mean is fitted by least squares."
+        warnings.warn(message, stacklevel=3)
+        if table[response].dtype.kind not in "biuf":
+            table[response] = pd.factorize(table[response], sort=True)[0]
+        return calls.fuse(f"{response} ~ .", table, **options, loss="squared")
+
+    def _without_merging(self, formula: str, table: pd.DataFrame, options: dict[str, Any]) -> Any:
         return None
 
     def _response(self, y: Any) -> Any:
         if y is None:
             raise OrdfuseError("The fit requires y to be passed, but the target y is None.")
-        dtype = None if self.loss == "logistic" else "numeric"
+        if self.loss != "squared" and isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
+            return pd.Categorical(y)  # its order says which outcome is the event
+        dtype = None if self.loss in ("auto", "logistic") else "numeric"
         return column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)
 
     @property
@@ -126,6 +137,8 @@ class _Merging(BaseEstimator):  # type: ignore[misc]
         if _is_frame(X):
             table = Table(X).to_pandas().copy()
         else:
+            if isinstance(X, list | tuple):  # numpy would turn the numbers of mixed rows into text
+                X = np.array(X, dtype=object)
             X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
             table = pd.DataFrame(X, copy=True)
         validate_data(self, X, reset=reset, skip_check_array=True)
@@ -143,8 +156,15 @@ class _Merging(BaseEstimator):  # type: ignore[misc]
         if isinstance(option, Mapping):
             return {self._by_name(column): rule for column, rule in option.items()}
         if isinstance(option, Iterable) and not isinstance(option, str):
-            return [self._by_name(column) for column in option]
-        if not isinstance(option, Integral):
+            columns = list(option)
+            if not any(isinstance(column, bool | np.bool_) for column in columns):
+                return [self._by_name(column) for column in columns]
+            if len(columns) != self.n_features_in_ or np.asarray(columns).dtype != np.bool_:
+                raise OrdfuseError(
+                    f"A mask needs True or False for each of X's columns: {columns}."
+                )
+            return [name for name, chosen in zip(self._names, columns, strict=True) if chosen]
+        if isinstance(option, bool) or not isinstance(option, Integral):
             return option
         if not 0 <= int(option) < self.n_features_in_:
             raise OrdfuseError(f"X has {self.n_features_in_} columns, so none is number {option}.")
@@ -163,18 +183,26 @@ class FusedRegressor(RegressorMixin, _Merging):  # type: ignore[misc]
     """
 
     def predict(self, X: Any) -> Any:
-        """The fitted quantile or mean of each row."""
+        """The fitted quantile or mean of each row. A y with two values gets its logistic mean."""
         table = self._table(X, reset=False)
-        return np.array(self.fit_.predict(table))
+        predictions = np.array(self.fit_.predict(table))
+        if self.fit_.spec.event is None:
+            return predictions
+        low, high = self.outcomes_
+        return low + predictions * (high - low)
 
     def _response(self, y: Any) -> Any:
-        choose("loss", self.loss, ("quantile", "squared"))
-        return super()._response(y)
+        choose("loss", self.loss, ("auto", "quantile", "squared"))
+        y = super()._response(y if y is None else np.asarray(y))
+        y = check_array(y, ensure_2d=False, input_name="y")
+        self.outcomes_ = float(y.min()), float(y.max())
+        return y
 
-    def _without_merging(self, formula: str, table: pd.DataFrame, weighting: Any) -> Any:
-        if self.loss == "squared":
-            return ordfuse.ols(formula, table, **weighting)
-        return ordfuse.rq(formula, table, tau=self.tau, **weighting)
+    def _without_merging(self, formula: str, table: pd.DataFrame, options: dict[str, Any]) -> Any:
+        call = calls.ols if options.pop("loss", None) == "squared" else calls.rq
+        for name in options.keys() - of_call(call.__name__) - {"seed"}:
+            raise OrdfuseError(Mention(name), " needs levels to merge, and X has none.")
+        return call(formula, table, **{name: x for name, x in options.items() if name != "seed"})
 
 
 class LevelMerger(OneToOneFeatureMixin, TransformerMixin, _Merging):  # type: ignore[misc]
@@ -188,13 +216,18 @@ class LevelMerger(OneToOneFeatureMixin, TransformerMixin, _Merging):  # type: ig
         table = self._table(X, reset=False)
         if isinstance(self.fit_, FusedFit):
             table = self.fit_.transform(table)
-            for term, _ in self.fit_.merging_terms:
+            for term, _ in self.fit_.record.merging_terms:
                 groups = table[term.name].cat
                 table[term.name] = groups.rename_categories(range(len(groups.categories)))
         if _is_frame(X):
             return table
         is_numeric = all(np.asarray(column).dtype.kind in "biuf" for _, column in table.items())
         return table.to_numpy(np.float64 if is_numeric else object, copy=True)
+
+
+def _is_default(name: str, value: Any) -> bool:
+    default = _OPTIONS[name].default
+    return value is None if default is None else bool(value == default)
 
 
 def _is_frame(X: Any) -> bool:

@@ -1,5 +1,5 @@
-# A fit is a plain list, so that it survives saveRDS(). It holds what was sent to Python, and the
-# Python fit behind it is made again, and checked, when it is no longer at hand.
+# A fit is a plain list, so that it survives saveRDS(). It holds the table that was sent to Python
+# and the document that came back, from which the Python fit is opened when it is not at hand.
 
 ordfuse <- function(formula, data = NULL, tau = 0.5, ..., weights, subset,
                     na.action = getOption("na.action", "na.omit")) {
@@ -22,7 +22,9 @@ ordfuse_lm <- function(formula, data = NULL, ..., weights, cluster, time, subset
 
 fit_model <- function(method, call, formula, data, na.action, options, caller) {
   model <- build_model(method, call, formula, data, na.action, options, caller)
-  fit <- new_fit(model, whole_fit(model), list())
+  python <- request("run", method, model$inputs)
+  model$saved <- request("document", python)
+  fit <- new_fit(model, whole_fit(model, python), list())
   fit$call <- call
   fit
 }
@@ -35,10 +37,10 @@ new_fit <- function(model, python, path) {
   fused <- !is.null(fit$groups)
   if (fused && is.null(kept$taus)) fit$refit <- part("refit")
   class <- c(if (!is.null(kept$taus)) "ordfuse_quantiles", if (fused) "ordfuse", "ordfuse_fit")
-  structure(c(fit, model[model_parts], list(part = path)), class = class)
+  structure(c(fit, model[intersect(model_parts, names(model))], list(part = path)), class = class)
 }
 
-model_parts <- c("terms", "model", "na.action", "note", "method", "inputs")
+model_parts <- c("terms", "model", "na.action", "note", "method", "inputs", "saved")
 
 one_fit <- function(kept, model) {
   at <- match(attr(model$model, "row.names"), attr(kept$rows, "index"))
@@ -67,13 +69,11 @@ several_fits <- function(kept, part) {
 }
 
 # The last few Python fits stay at hand; each holds a copy of its rows.
-whole_fit <- function(model) {
-  key <- model[c("method", "inputs")]
+whole_fit <- function(model, python = request("reopen", key$method, key$inputs, key$saved)) {
+  key <- list(saved = model[["saved"]], method = model$method, inputs = model$inputs)
   is_it <- vapply(session$fits, function(known) identical(known$key, key), TRUE)
   known <- session$fits[is_it]
-  if (!length(known)) {
-    known <- list(list(key = key, python = request("run", key$method, key$inputs)))
-  }
+  if (!length(known)) known <- list(list(key = key, python = python))
   session$fits <- utils::head(c(known, session$fits[!is_it]), 4)
   known[[1]]$python
 }
@@ -84,6 +84,7 @@ python_fit <- function(fit) {
   }
   python <- member(whole_fit(fit), fit$part)
   if (is.null(fit[["fits"]])) {
+    if (is.null(fit[["saved"]])) python <- request("as_saved", python, unname(fit$coefficients))
     check_unchanged(fit, python)
   } else {
     for (each in fit$fits) check_unchanged(each, member(python, each$tau))
@@ -93,10 +94,7 @@ python_fit <- function(fit) {
 
 check_unchanged <- function(fit, python) {
   if (!isTRUE(all.equal(fit$coefficients, member(python, "coef"), tolerance = 1e-6))) {
-    fail(
-      "The installed ordfuse does not reproduce this fit: it was changed by hand, or made by ",
-      "another version. Fit it again, for example with update()."
-    )
+    fail("This fit's coefficients were changed by hand. Fit it again, for example with update().")
   }
 }
 

@@ -39,5 +39,5 @@ penalized <- function(fit) {
 
 unmerged <- function(fit) {
   python <- ask(require_one_quantile(require_fused(fit)), "unmerged")
-  new_fit(fit[model_parts], python, c(fit$part, "unmerged"))
+  new_fit(fit, python, c(fit$part, "unmerged"))
 }

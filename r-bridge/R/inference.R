@@ -52,7 +52,7 @@ confint.ordfuse_fit <- function(object, parm = NULL, level = 0.95, ...) {
 df.residual.ordfuse_fit <- function(object, ...) {
   refuse_dots(...)
   if (inherits(require_one_quantile(object), "ordfuse")) object <- object$refit
-  ask(object, c("covariance", "df"))
+  ask(object, c("record", "covariance", "df"))
 }
 
 anova.ordfuse_fit <- function(object, other = NULL, ...) {

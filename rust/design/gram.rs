@@ -5,8 +5,9 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, Par};
 
 use super::{Coding, Design, Pack};
-use crate::linalg::{add_scaled, sum};
-use crate::{threads, vectorized};
+use crate::numeric::linalg::{add_scaled, sum};
+use crate::numeric::threads;
+use crate::vectorized;
 
 /// Rows of the numeric columns that are multiplied at a time.
 const NUMERIC_BLOCK: usize = 512;

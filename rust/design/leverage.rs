@@ -1,8 +1,9 @@
 //! How rare each row is, which says how uncertain its fitted value is.
 
 use super::Design;
-use crate::linalg::{dot, sum};
-use crate::{threads, vectorized};
+use crate::numeric::linalg::{dot, sum};
+use crate::numeric::threads;
+use crate::vectorized;
 
 impl Design {
     /// Each row's leverage per unit of weight, as if the terms were unrelated. One pass, not `q²`.
@@ -33,7 +34,7 @@ impl Design {
             table
         });
         // A sample of a numeric column gives its size well enough.
-        let probe = crate::hash::scattered(self.rows, 1000);
+        let probe = crate::numeric::hash::scattered(self.rows, 1000);
         let precisions: Vec<f64> = (self.numerics.iter())
             .map(|numeric| {
                 let xs: Vec<f64> = probe.iter().map(|&i| numeric.numbers.at(i)).collect();

@@ -8,6 +8,7 @@ mod leverage;
 mod products;
 mod reshape;
 mod scaling;
+mod table;
 #[cfg(test)]
 pub(crate) mod tests;
 
@@ -17,14 +18,28 @@ use std::sync::Arc;
 pub use products::{ColumnSums, Predictor};
 pub use reshape::Grouping;
 pub use scaling::Scaling;
+pub use table::{Cells, Column, Table, TermPlan};
 
 use crate::Result;
 use crate::error::require;
+use crate::numeric::linalg::largest_magnitude;
 
 /// The solvers hold a few matrices of columns by columns, 200 MB each at this size.
 pub const MAX_COLUMNS: usize = 5000;
 /// The cross-table of two packs of this many cells still fits the processor's cache.
 const MAX_PACK_CELLS: usize = 128;
+
+/// Squares and sums of numbers up to this size cannot overflow.
+const LARGEST: f64 = 1e150;
+
+pub(crate) fn require_finite(values: &[f64], rows: usize, what: &str) -> Result<()> {
+    require(values.len() == rows, || {
+        format!("{what} has {} values for {rows} rows", values.len())
+    })?;
+    require(largest_magnitude(values) <= LARGEST, || {
+        format!("{what} has a value that is missing, infinite or beyond {LARGEST:e}")
+    })
+}
 
 /// How the codes `0..=columns` of a factor stand for columns. Code 0 is a row of zeros.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -169,7 +184,7 @@ impl Design {
     }
 
     fn checked(&self, values: Arc<Vec<f64>>) -> Result<Numbers> {
-        crate::sample::require_finite(&values, self.rows, "a numeric column")?;
+        require_finite(&values, self.rows, "a numeric column")?;
         Ok(Numbers::new(values))
     }
 

@@ -2,8 +2,9 @@
 //! columns the pack stands for.
 
 use super::{Coding, Design, Member, Pack};
-use crate::linalg::{add_up, sum, sum_pairs};
-use crate::{threads, vectorized};
+use crate::numeric::linalg::{add_up, sum, sum_pairs};
+use crate::numeric::threads;
+use crate::vectorized;
 
 /// Rows handled at a time, so that the running values stay in the nearest cache.
 const BLOCK: usize = 2048;

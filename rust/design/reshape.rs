@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Coding, Design, Member, Numbers, NumericColumn, Pack};
-use crate::linalg::gather;
-use crate::threads;
+use crate::numeric::linalg::gather;
+use crate::numeric::threads;
 
 /// New codes for one term. A numeric term or the intercept has `[0, 1]` to stay, `[0, 0]` to go.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::{Coding, Design, Numbers};
-use crate::linalg::{sum_pairs, unit_scale};
-use crate::{threads, vectorized};
+use crate::numeric::linalg::{sum_pairs, unit_scale};
+use crate::numeric::threads;
+use crate::vectorized;
 
 /// How standardised columns relate to the given ones: `(given - shift) * scale`.
 #[derive(Debug, Clone)]
@@ -21,7 +22,7 @@ impl Scaling {
         let mut given: Vec<f64> = (standard.iter().zip(&self.scale))
             .map(|(coef, scale)| coef * scale)
             .collect();
-        let offset = crate::linalg::dot(&given, &self.shift);
+        let offset = crate::numeric::linalg::dot(&given, &self.shift);
         for coef in &mut given[self.constant.clone()] {
             *coef -= offset;
         }
@@ -29,7 +30,7 @@ impl Scaling {
     }
 
     pub fn to_standard(&self, given: &[f64]) -> Vec<f64> {
-        let offset = crate::linalg::dot(given, &self.shift);
+        let offset = crate::numeric::linalg::dot(given, &self.shift);
         let mut standard: Vec<f64> = (given.iter().zip(&self.scale))
             .map(|(coef, scale)| coef / scale)
             .collect();

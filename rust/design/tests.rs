@@ -7,7 +7,8 @@ use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 use super::{Coding, Design, Term};
-use crate::linalg::{aliased_columns, matrix_times, positions, transpose_times};
+use crate::numeric::factor::aliased_columns;
+use crate::numeric::linalg::{matrix_times, positions, transpose_times};
 
 pub(crate) fn random_numbers(rng: &mut Pcg64Mcg, len: usize) -> Vec<f64> {
     (0..len).map(|_| rng.random_range(-1.0..2.0)).collect()
@@ -68,7 +69,7 @@ fn assert_same(design: &Design, dense: &Mat<f64>, rng: &mut Pcg64Mcg) {
     for (i, &found) in forms.iter().enumerate().take(20) {
         let row: Vec<f64> = dense.row(i).iter().copied().collect();
         assert_close(&design.row(i), &row);
-        let form = crate::linalg::dot(&row, &matrix_times(&gram, &row));
+        let form = crate::numeric::linalg::dot(&row, &matrix_times(&gram, &row));
         assert_close(&[found], &[form]);
     }
 }

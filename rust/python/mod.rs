@@ -1,12 +1,9 @@
-//! The `ordfuse._core` module: arrays in, arrays out, and nothing else. `_core.pyi` documents it.
+//! The `ordfuse._core` module: conversion, and nothing else. `_core.pyi` documents it.
 
-mod design;
-mod fusion;
-mod least_squares;
-mod logistic;
-mod quantile;
-mod quantile_inference;
+mod frame;
+mod model;
 mod shared;
+mod solver;
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
@@ -15,21 +12,32 @@ use faer::Mat;
 use numpy::ndarray::Array2;
 use numpy::{Element, IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use crate::threads::Crew;
+use crate::numeric::threads::Crew;
 use crate::{Error, Result};
 
 pyo3::import_exception!(ordfuse.errors, OrdfuseError);
+pyo3::create_exception!(ordfuse._core, Refusal, pyo3::exceptions::PyException);
 
 type Vector<'py, T = f64> = Bound<'py, PyArray1<T>>;
 type Matrix<'py> = Bound<'py, PyArray2<f64>>;
 type VectorIn<'py, T = f64> = PyReadonlyArray1<'py, T>;
+type MatrixIn<'py> = PyReadonlyArray2<'py, f64>;
+/// Dicts, lists and numbers.
+type Plain<'py> = Bound<'py, PyAny>;
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
-        OrdfuseError::new_err(error.to_string())
+        let Error::Refused(note) = error else {
+            return OrdfuseError::new_err(error.to_string());
+        };
+        Python::attach(|py| {
+            to_python(py, &note).map_or_else(|error| error, |note| Refusal::new_err(note.unbind()))
+        })
     }
 }
 
@@ -54,18 +62,41 @@ fn compute<T: Send>(py: Python<'_>, task: impl FnOnce() -> Result<T> + Send) -> 
     })
 }
 
-fn to_vec<T: Element + Clone>(array: &VectorIn<'_, T>) -> Vec<T> {
-    array.as_array().to_vec()
+fn record<T: Serialize + Send>(
+    py: Python<'_>,
+    task: impl FnOnce() -> Result<T> + Send,
+) -> PyResult<Plain<'_>> {
+    to_python(py, &compute(py, task)?)
+}
+
+fn to_python<'py>(py: Python<'py>, value: &impl Serialize) -> PyResult<Plain<'py>> {
+    Ok(pythonize::pythonize(py, value)?)
+}
+
+fn from_python<T: DeserializeOwned>(value: &Plain<'_>) -> PyResult<T> {
+    Ok(pythonize::depythonize(value)?)
+}
+
+fn to_vec<T: Element + Copy>(array: &VectorIn<'_, T>) -> PyResult<Vec<T>> {
+    // A view cannot describe a field of packed records, whose stride is no multiple of its size.
+    match array.as_slice() {
+        Ok(values) => Ok(values.to_vec()),
+        Err(_) => Ok(array
+            .call_method0("copy")?
+            .extract::<VectorIn<T>>()?
+            .as_slice()?
+            .to_vec()),
+    }
 }
 
 /// Row numbers or labels, each of which must be below `limit`.
-fn to_indices(array: &VectorIn<'_, i64>, limit: usize) -> Result<Vec<usize>> {
+fn to_indices(array: &VectorIn<'_, i64>, limit: usize) -> PyResult<Vec<usize>> {
     let index = |&value: &i64| usize::try_from(value).ok().filter(|&index| index < limit);
-    let indices: Option<Vec<usize>> = array.as_array().iter().map(index).collect();
-    indices.ok_or_else(|| Error::Input(format!("an index lies outside 0..{limit}")))
+    let indices: Option<Vec<usize>> = to_vec(array)?.iter().map(index).collect();
+    indices.ok_or_else(|| Error::Input(format!("an index lies outside 0..{limit}")).into())
 }
 
-fn to_mat(array: &PyReadonlyArray2<'_, f64>) -> Mat<f64> {
+fn to_mat(array: &MatrixIn<'_>) -> Mat<f64> {
     let view = array.as_array();
     Mat::from_fn(view.nrows(), view.ncols(), |i, j| view[(i, j)])
 }
@@ -75,12 +106,27 @@ fn from_mat<'py>(py: Python<'py>, matrix: &Mat<f64>) -> Matrix<'py> {
 }
 
 #[pymodule]
-fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    design::register(module)?;
-    fusion::register(module)?;
-    least_squares::register(module)?;
-    logistic::register(module)?;
-    quantile::register(module)?;
-    quantile_inference::register(module)?;
-    Ok(())
+mod _core {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use super::Refusal;
+    #[pymodule_export]
+    use super::frame::{PyDesign, PyFrame};
+    #[pymodule_export]
+    use super::model::{
+        Comparison, Regression, Search, fit, fuse, quantiles, to_response, unmerged, wald,
+    };
+    #[pymodule_export]
+    use super::{shared::shared_copy, solver::solve_quantile};
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        let scales = crate::family::LOSSES.iter().map(|entry| (entry.0, entry.1));
+        module.add(
+            "LOSSES",
+            super::to_python(module.py(), &scales.collect::<Vec<_>>())?,
+        )?;
+        module.add("MAX_COLUMNS", crate::design::MAX_COLUMNS)
+    }
 }

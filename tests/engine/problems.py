@@ -1,11 +1,39 @@
 """Random quantile problems made to be awkward, and their optimum according to HiGHS."""
 
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 from scipy import optimize, sparse
 
 from ordfuse import _core
+from ordfuse.results.fields import field_of
+
+INTERCEPT = ([], False)
+
+
+def numeric(values):
+    return [(values, values.min(), values.max())], False
+
+
+def factor(codes, levels, steps, by=None):
+    return [(codes, levels), *([] if by is None else numeric(by)[0])], steps
+
+
+def frame_of(terms, y, weights=None):
+    """A term is the columns that it multiplies, and whether its factor is coded by steps."""
+    columns, plans = [], []
+    for own, steps in terms:
+        places = list(range(len(columns), len(columns) + len(own)))
+        plans.append({"predictors": places, "steps": steps})
+        columns += own
+    return _core.Frame(_core.Design(len(y), columns, plans), np.array(y, float), weights=weights)
+
+
+def solve(frame, tau, method="auto", **options):
+    found = _core.solve_quantile(frame, tau, method, **options)
+    route = [name for name, taken in found["route"].items() if taken]
+    return SimpleNamespace(**{**found, "coef": field_of(found["coef"]), "route": route})
 
 
 @dataclass
@@ -19,17 +47,13 @@ class Problem:
     signs: np.ndarray
 
     @property
-    def sample(self):
-        return _core.Sample(_core.Design(len(self.y), self.terms), self.y, self.weights)
-
-    @property
     def shares(self):
         weights = np.ones(len(self.y)) if self.weights is None else self.weights
         return weights / weights.sum()
 
     def fit(self, method="auto", **options):
-        return _core.quantile_fit(
-            self.sample,
+        return solve(
+            frame_of(self.terms, self.y, self.weights),
             self.tau,
             method,
             penalty=self.penalty,
@@ -61,21 +85,21 @@ class Problem:
 def _term(rng, rows):
     numbers = rng.integers(-2, 3, rows) * 1.0 if rng.random() < 0.5 else rng.normal(size=rows)
     if rng.random() < 0.3:
-        return _core.Term.numeric(numbers), numbers[:, None]
+        return numeric(numbers), numbers[:, None]
     levels, steps = int(rng.integers(2, 8)), bool(rng.random() < 0.7)
     chances = rng.dirichlet(np.full(levels, rng.choice([0.3, 5.0])))
     codes = rng.choice(levels, rows, p=chances).astype(np.uint16)
     block = (np.greater_equal if steps else np.equal)(codes[:, None], np.arange(1, levels)) * 1.0
     by = numbers if rng.random() < 0.1 else None
     block = block if by is None else block * by[:, None]
-    return _core.Term.factor(codes, levels - 1, steps, by), block
+    return factor(codes, levels, steps, by), block
 
 
 def random_problem(seed, rows=None):
     """Ties, empty levels, repeated terms, weights, penalties, signs and extreme quantiles."""
     rng = np.random.default_rng(seed)
     rows = rows or int(rng.choice([1, 2, 5, 12, 30, 80, 300]))
-    parts = [(_core.Term.intercept(), np.ones((rows, 1)))] if rng.random() < 0.9 else []
+    parts = [(INTERCEPT, np.ones((rows, 1)))] if rng.random() < 0.9 else []
     first_penalized = len(parts)
     parts += [_term(rng, rows) for _ in range(rng.integers(0 if parts else 1, 7))]
     if len(parts) > 1 and rng.random() < 0.1:

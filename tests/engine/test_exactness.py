@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from problems import random_problem
+from problems import INTERCEPT, factor, frame_of, random_problem, solve
 
-from ordfuse import OrdfuseError, _core
+from ordfuse import OrdfuseError, rq
 
 METHODS = ("simplex", "interior")
 
@@ -68,20 +68,20 @@ def test_a_fit_is_a_vertex(seed):
 
 
 def sample(y, *terms):
-    return _core.Sample(_core.Design(len(y), [_core.Term.intercept(), *terms]), np.array(y, float))
+    return frame_of([INTERCEPT, *terms], y)
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_of_several_medians_the_lowest_is_given_for_any_row_order(method):
     for y in itertools.permutations([1, 2, 3, 4]):
-        assert _core.quantile_fit(sample(y), 0.5, method).coef.tolist() == [2.0]
+        assert solve(sample(y), 0.5, method).coef.tolist() == [2.0]
 
 
 def large_sample(rounded):
     rng = np.random.default_rng(0)
     codes = rng.integers(0, 5, (3, 40_000), dtype=np.uint16)
     y = codes.sum(axis=0) + 2 * rng.normal(size=40_000)
-    return sample(y.round() if rounded else y, *[_core.Term.factor(c, 4, True) for c in codes])
+    return sample(y.round() if rounded else y, *[factor(c, 5, True) for c in codes])
 
 
 @pytest.mark.parametrize(
@@ -95,8 +95,8 @@ def large_sample(rounded):
 )
 def test_each_fast_path_is_taken_by_default_and_changes_nothing(step, rounded, options):
     data = large_sample(rounded)
-    fast = _core.quantile_fit(data, 0.3, **options)
-    plain = _core.quantile_fit(data, 0.3, shortcuts=False)
+    fast = solve(data, 0.3, **options)
+    plain = solve(data, 0.3, shortcuts=False)
     assert step in fast.route
     assert step not in plain.route
     np.testing.assert_allclose(fast.coef, plain.coef, atol=1e-10)
@@ -104,7 +104,7 @@ def test_each_fast_path_is_taken_by_default_and_changes_nothing(step, rounded, o
 
 @pytest.mark.parametrize("method", METHODS)
 def test_the_named_solver_is_the_one_that_runs(method):
-    route = _core.quantile_fit(large_sample(False), 0.5, method, shortcuts=False).route
+    route = solve(large_sample(False), 0.5, method, shortcuts=False).route
     assert route == [method]
 
 
@@ -112,4 +112,4 @@ def test_a_fit_that_doubles_cannot_hold_is_an_error_and_not_an_answer():
     y = np.r_[1e15, np.random.default_rng(0).normal(size=200)]
     codes = np.r_[0, 1 + np.arange(200) % 2].astype(np.uint16)
     with pytest.raises(OrdfuseError, match="absurd response"):
-        _core.quantile_fit(sample(y, _core.Term.factor(codes, 2, True)), 0.5)
+        rq("y ~ g", {"y": y, "g": codes}, ordinal={"g": "sorted"})

@@ -78,10 +78,10 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 @posix
 def test_ctrl_c_ends_a_computation_that_would_take_many_minutes():
     code = """
-fit = ordfuse.rq(formula, diamonds)
+fit = ordfuse.rq(formula, diamonds, se="bootstrap", draws=100_000)
 print("started", flush=True)
 try:
-    ordfuse._core.quantile_bootstrap(fit.frame.sample, 0.5, 1_000_000, 0)
+    fit.se
 except KeyboardInterrupt:
     print("stopped")
 """

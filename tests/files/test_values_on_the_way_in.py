@@ -16,6 +16,7 @@ import pytest
 import ordfuse
 from ordfuse import OrdfuseError
 from ordfuse.model import ModelFrame
+from ordfuse.options import Columns
 
 HBA1C = [5.5, 5.6, 5.7, 6.4, 6.5]
 LONG_IDS = [2**60, 2**60, 2**60 + 1, None, 2**60 + 2]
@@ -28,7 +29,7 @@ def column(name, values, separator=","):
 
 
 def frame(x, formula="y ~ x", **options):
-    return ModelFrame.build(formula, {"y": np.arange(len(x)) ** 1.5, "x": x}, **options)
+    return ModelFrame.build(formula, {"y": np.arange(len(x)) ** 1.5, "x": x}, Columns(**options))
 
 
 def from_stata(values):
@@ -284,7 +285,7 @@ def test_blank_text_is_missing(held):
 @pytest.mark.parametrize("options", [{}, {"text": ["x"]}, {"ordinal": {"x": ["a", "b"]}}])
 def test_blank_text_in_parquet_is_missing(options):
     pd.DataFrame({"y": [1, 2, 4], "x": ["a", "", "b"]}).to_parquet("a.parquet")
-    assert ModelFrame.build("y ~ x", ordfuse.read("a.parquet", **options)).dropped == {"x": 1}
+    assert ModelFrame.build("y ~ x", ordfuse.read("a.parquet", **options)).spec.dropped == {"x": 1}
 
 
 def test_stray_text_is_refused_in_memory_as_in_a_file(read):

@@ -229,11 +229,11 @@ def test_predicted_quantiles_never_cross(survey):
     np.testing.assert_array_equal(predictions, np.sort(raw))
 
 
-def test_a_yes_or_no_response_gets_its_plain_median_and_a_pointer_to_another_loss():
+def test_the_median_of_a_yes_or_no_response_comes_with_a_pointer_to_another_loss():
     rng = np.random.default_rng(0)
     g = rng.integers(0, 4, 2000)
     data = {"g": g, "y": rng.random(2000) < 0.6 + 0.3 * (g >= 2), "perfect": 5.0 * (g >= 2)}
-    median = ordfuse.fuse("y ~ g", data, ordinal=["g"])
+    median = ordfuse.fuse("y ~ g", data, ordinal=["g"], loss="quantile")
     assert median.coef.tolist() == [1]
     assert "loss='logistic'" in median.summary()
     for formula, loss in [("y ~ g", "logistic"), ("y ~ g", "squared"), ("perfect ~ g", "quantile")]:

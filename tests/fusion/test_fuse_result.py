@@ -213,8 +213,9 @@ def test_more_steps_than_rows_gives_groups_without_intervals():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        ({"weights": [1, 2]}, "name of a column"),
         ({"formula": "y ~ shool"}, "Did you mean 'school'"),
-        ({"formula": "sex ~ school"}, "response 'sex' must be numeric"),
+        ({"formula": "sex ~ school", "loss": "quantile"}, "response 'sex' must be numeric"),
         ({"formula": "y ~ sex + z"}, "nothing to merge.*'sex' have no order.*ordinal="),
         ({"formula": "y ~ school * z"}, "nothing to merge.*interaction"),
         ({"formula": "log(z) ~ school"}, r"log\(z\)"),
@@ -229,7 +230,7 @@ def test_more_steps_than_rows_gives_groups_without_intervals():
         ({"lam": -1}, "lam must"),
         ({"penalty_weights": [1, 1]}, "2 values.*11 penalised steps"),
         ({"penalty_weights": [-1] * 11}, "0 or more"),
-        ({"monotone": {"school": "up"}}, "'increasing', 'decreasing'"),
+        ({"monotone": {"school": "up"}}, "'increasing' or 'decreasing'"),
         ({"monotone": {"sex": "increasing"}}, "needs an ordinal"),
         ({"merge_nominal": ["sx"]}, "Did you mean 'sex'"),
         ({"seed": -1}, "seed must"),

@@ -23,11 +23,7 @@ BINDING = [
 def as_param(options):
     options = {name: value for name, value in options.items() if value is not None}
     case = Case("fuse", options.pop("table", "continuous"), options)
-    # Known faults: the refit leaves out the ridge penalty, and a sign constraint that binds.
-    binds = "loss" in options and "monotone" in options and options.get("lam") == 0.0005
-    faulty = options.get("penalty") == "ridge" or binds
-    mark = pytest.mark.xfail(faulty, reason="two models", raises=AssertionError, strict=True)
-    return pytest.param(case, id=case.name, marks=mark)
+    return pytest.param(case, id=case.name)
 
 
 def same(actual, expected):

@@ -21,7 +21,92 @@ class Exemption(NamedTuple):
     members: list[str]
 
 
+def _is_smooth(case):
+    return case.options.get("loss") in ("squared", "logistic")
+
+
+def _has(case, **options):
+    return all(case.options.get(name) == value for name, value in options.items())
+
+
+def _is_tied(case):
+    """Repeated rows tie, and so do the frequency weights that stand for them."""
+    by_name = any(word in case.table for word in ("tied", "mass", "frequency"))
+    return not _is_smooth(case) and (by_name or _has(case, weights="frequency"))
+
+
+_REFIT = ["refit.*", "diagnostics.*"]
+_ERRORS = ["se", "cov", "*.se", "*.cov", "*std_error", "*std.error", "vcov*"]
+_INTERVALS = [
+    "*conf[._]*",
+    "*statistic",
+    "*p[._]value",
+    "predict_mean*",
+    "boundaries.verdict",
+    "summary",
+]
+
 EXEMPT: list[Exemption] = [
+    Exemption(
+        "On a tied response, standard errors widen to hold the interval. Tests and intervals stay.",
+        cases=_is_tied,
+        members=_ERRORS,
+    ),
+    Exemption(
+        "The summary of a regression shows those errors.",
+        cases=lambda case: _is_tied(case) and (case.call == "rq" or case.table == "rq_tied"),
+        members=["summary"],
+    ),
+    Exemption(
+        "A response with two values is logistic by default.",
+        cases=lambda case: (case.call, case.table, case.options) == ("fuse", "binary", {}),
+        members=["*"],
+    ),
+    Exemption(
+        "A quantile of a response with two values has no standard errors.",
+        cases=lambda case: "binary" in case.table and not _is_smooth(case),
+        members=[*_ERRORS, *_INTERVALS, "*term_tests.*", "anova.*", "predict_observation.*"],
+    ),
+    Exemption(
+        "A ridge fit's refit and diagnostics are its own, not those of the unpenalised fit.",
+        cases=lambda case: _has(case, penalty="ridge") or case.table == "fuse_ridge",
+        members=_REFIT,
+    ),
+    Exemption(
+        "After a split, a smooth loss's refit and its intervals obey monotone.",
+        cases=lambda case: (
+            case.table == "fuse_monotone_split"
+            or (_is_smooth(case) and "monotone" in case.options and _has(case, inference="split"))
+        ),
+        members=[*_REFIT, *_INTERVALS, "tidy.*", "predict_observation.*"],
+    ),
+    Exemption(
+        "A column that the fit dropped is left out of its diagnostics and its refit too.",
+        cases=lambda case: case.table == "nearly_collinear" and case.call != "ols",
+        members=_REFIT,
+    ),
+    Exemption(
+        "SCAD's reweighting runs until it settles, where it gave up after 20 rounds.",
+        cases=lambda case: _is_smooth(case) and _has(case, penalty="scad"),
+        members=["path.sum", "path.loss", "path_coef", "penalized.*"],
+    ),
+    Exemption(
+        "The bootstrap behind a fused fit's intervals obeys seed, which it ignored.",
+        cases=lambda case: (
+            case.call == "fuse" and _has(case, se="bootstrap") and "seed" in case.options
+        ),
+        members=[*_ERRORS, *_INTERVALS],
+    ),
+    Exemption(
+        "Quantile bins respect sampling weights.",
+        cases=lambda case: _has(case, bins="quantiles:4", weights="sampling"),
+        members=["*"],
+    ),
+    Exemption(
+        "Cross-validation with a given penalty was ignored, and is refused.",
+        cases=lambda case: "lam" in case.options and _has(case, select="cv"),
+        members=["*"],
+    ),
     Exemption(
         "In R, what is paired with coef() no longer describes the unmerged model.",
         cases=lambda case: (

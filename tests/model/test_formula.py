@@ -13,10 +13,12 @@ import ordfuse
 from ordfuse import OrdfuseError
 from ordfuse.model import ModelFrame
 from ordfuse.model.formula import SOURCES, formula_columns, parse_formula
+from ordfuse.options import Columns
 
 
-def dense(design):
-    return np.column_stack([design.times(unit) for unit in np.eye(design.columns)])
+def dense(frame, design=None):
+    design = design or frame.design
+    return np.column_stack([design.times(unit) for unit in np.eye(frame.spec.columns)])
 
 
 @pytest.fixture(scope="module")
@@ -69,11 +71,11 @@ def test_terms_expand_as_in_r(right, terms, intercept):
 )  # fmt: skip
 def test_the_design_spans_what_patsy_spans(data, right):
     frame = ModelFrame.build(f"y ~ {right}", data)
-    ours, theirs = dense(frame.sample.design), np.asarray(patsy.dmatrix(right, data))
+    ours, theirs = dense(frame), np.asarray(patsy.dmatrix(right, data))
     assert ours.shape == theirs.shape == (len(data), len(set(frame.spec.column_names)))
     rank = np.linalg.matrix_rank
     assert rank(ours) == rank(np.hstack([ours, theirs])) == ours.shape[1]
-    np.testing.assert_array_equal(dense(frame.spec.design(data).design), ours)
+    np.testing.assert_array_equal(dense(frame, frame.spec.design(data).design), ours)
 
 
 @pytest.mark.r
@@ -87,13 +89,13 @@ def test_columns_are_those_of_rs_model_matrix(data, tmp_path):
     subprocess.run(["Rscript", "script.R", *(f"~ {x}" for x in rights)], cwd=tmp_path, check=True)
     for number, right in enumerate(rights, 1):
         expected = pd.read_csv(tmp_path / f"{number}.csv", index_col=0)
-        ours = dense(ModelFrame.build(f"y ~ {right}", data).sample.design)
+        ours = dense(ModelFrame.build(f"y ~ {right}", data))
         np.testing.assert_allclose(ours, expected, rtol=1e-12, err_msg=right)
 
 
 def test_columns_hold_what_their_names_say(data):
     frame = ModelFrame.build("y ~ o + a*b + a:x", data)
-    columns = dict(zip(frame.spec.column_names, dense(frame.sample.design).T, strict=True))
+    columns = dict(zip(frame.spec.column_names, dense(frame).T, strict=True))
     np.testing.assert_array_equal(columns["o[mid vs lo]"], data.o >= "mid")
     np.testing.assert_array_equal(columns["a[r]:b[v]"], (data.a == "r") & (data.b == "v"))
     np.testing.assert_array_equal(columns["a[p]:x"], (data.a == "p") * data.x)
@@ -122,7 +124,7 @@ def test_without_an_intercept_the_first_level_has_its_own_column(data):
     ],
 )
 def test_functions(data, call, expected):
-    column = dense(ModelFrame.build(f"y ~ {call}", data).sample.design)[:, 1]
+    column = dense(ModelFrame.build(f"y ~ {call}", data))[:, 1]
     np.testing.assert_allclose(column, expected(data), rtol=1e-14)
 
 
@@ -135,12 +137,12 @@ def test_awkward_names(name, written):
     table = pd.DataFrame({"y": [1.0, 2.0, 4.0], name: [1.0, 4.0, 9.0]})
     frame = ModelFrame.build(f"y ~ {written} + sqrt({written})", table)
     assert frame.spec.column_names[1] == name
-    np.testing.assert_array_equal(dense(frame.sample.design)[:, 1:], [[1, 1], [4, 2], [9, 3]])
+    np.testing.assert_array_equal(dense(frame)[:, 1:], [[1, 1], [4, 2], [9, 3]])
     assert ModelFrame.build(f"{written} ~ .", table).spec.column_names == ["Intercept", "y"]
 
 
 def test_the_dot_leaves_out_the_response_and_the_weights(data):
-    spec = ModelFrame.build("log(x) ~ .", data[["x", "z", "k", "a"]], weights="k").spec
+    spec = ModelFrame.build("log(x) ~ .", data[["x", "z", "k", "a"]], Columns(weights="k")).spec
     assert list(spec.variables) == ["z", "a"]
     assert formula_columns("log(y) ~ `a b` + I(c * d) + .") == ["y", "a b", "c", "d"]
 
@@ -236,9 +238,7 @@ def test_any_text_gives_a_finite_design_or_our_error(data, left, right):
         frame = ModelFrame.build(f"{left} ~ {right}", data)
     except OrdfuseError:
         return
-    design = frame.sample.design
-    assert design.columns == len(frame.spec.column_names)
-    assert np.isfinite(design.times(np.zeros(design.columns))).all()
+    assert np.isfinite(dense(frame)).all()
 
 
 def test_a_computed_column_keeps_its_sources_in_a_saved_model(data, tmp_path):

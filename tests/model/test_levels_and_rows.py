@@ -10,15 +10,18 @@ import pytest
 
 from ordfuse import OrdfuseError
 from ordfuse.model import ModelFrame
+from ordfuse.options import Columns
 
 
 def build(x, formula="y ~ x", **options):
-    return ModelFrame.build(formula, pd.DataFrame({"y": np.arange(len(x)), "x": x}), **options)
+    return ModelFrame.build(
+        formula, pd.DataFrame({"y": np.arange(len(x)), "x": x}), Columns(**options)
+    )
 
 
 def codes(spec, x):
     design = spec.design(pd.DataFrame({"x": x})).design
-    return design.times(np.r_[0.0, np.ones(design.columns - 1)]).tolist()
+    return design.times(np.r_[0.0, np.ones(spec.columns - 1)]).tolist()
 
 
 def test_text_is_nominal_until_it_is_given_an_order():
@@ -49,7 +52,7 @@ def test_labels_stay_as_they_are():
     labels = ["a, b", "$5 [x]", "<b>", 'say "é"', "高中", "None", "NA"]
     frame = build(labels, ordinal={"x": labels})
     assert frame.spec.variables["x"].levels == labels
-    assert frame.dropped == {}
+    assert frame.spec.dropped == {}
 
 
 @pytest.mark.parametrize(
@@ -73,7 +76,6 @@ def test_labels_stay_as_they_are():
         ([1.0, -1.0], {"formula": "y ~ 1", "weights": "x"}, "'x' are negative"),
         ([0.0, 0.0], {"formula": "y ~ 1", "weights": "x"}, "0 in every"),
         ([1.5, 1.0], {"weights": "x", "weight_kind": "frequency"}, "whole counts"),
-        ([1.0, 2.0], {"weights": [1, 2]}, "name of a column"),
         ([1.5, 2.5, "n/a", 3.5], {}, "also the text 'n/a'"),
         (["1.5", "2.5"], {}, "stored as text"),
         ([[1], [2]], {}, "single numbers or labels"),
@@ -151,8 +153,10 @@ def test_cut_points_are_round():
 def test_quantile_bins_count_frequency_weights_as_rows():
     table = pd.DataFrame({"y": 0.0, "x": np.arange(8.0), "w": [9, 1, 0, 3, 1, 1, 2, 7]})
     bins = {"x": {"quantiles": 3}}
-    weighted = ModelFrame.build("y ~ x", table, bins=bins, weights="w", weight_kind="frequency")
-    repeated = ModelFrame.build("y ~ x", table.loc[table.index.repeat(table.w)], bins=bins)
+    weighted = ModelFrame.build(
+        "y ~ x", table, Columns(bins=bins, weights="w", weight_kind="frequency")
+    )
+    repeated = ModelFrame.build("y ~ x", table.loc[table.index.repeat(table.w)], Columns(bins=bins))
     assert weighted.spec.variables == repeated.spec.variables
     assert weighted.nobs == repeated.nobs == 24
 
@@ -193,9 +197,9 @@ def test_missing_rows_go_together_and_are_counted_by_column():
         },
         index=list("aabbccd"),
     )
-    frame = ModelFrame.build("y ~ x", table, weights="w", cluster="g")
-    assert frame.dropped == {"y": 1, "x": 2, "w": 1, "g": 1}
-    assert (frame.dropped_rows, list(frame.index)) == (4, list("ccd"))
+    frame = ModelFrame.build("y ~ x", table, Columns(weights="w", cluster="g"))
+    assert frame.spec.dropped == {"y": 1, "x": 2, "w": 1, "g": 1}
+    assert (frame.spec.dropped_rows, list(frame.index)) == (4, list("ccd"))
     assert frame.clusters.tolist() == [1, 0, 1]
     new = frame.spec.design(table)
     np.testing.assert_array_equal(
@@ -205,7 +209,7 @@ def test_missing_rows_go_together_and_are_counted_by_column():
 
 def test_a_level_with_only_weightless_rows_is_empty():
     table = pd.DataFrame({"y": [1, 2, 3, 4], "x": list("aabc"), "w": [1, 0, 0, 2.5]})
-    frame = ModelFrame.build("y ~ x", table, weights="w")
+    frame = ModelFrame.build("y ~ x", table, Columns(weights="w"))
     assert frame.spec.variables["x"].empty == ["b"]
     assert (list(frame.index), frame.nobs) == ([0, 1, 3], 2)
 
@@ -215,14 +219,14 @@ def test_the_frame_and_the_table_are_independent():
         {"y": [1.0, 2.0], "x": [3.0, 4.0], "w": [1.0, 2.0], "o": pd.Categorical(["a", "b"])}
     )
     before = table.copy()
-    frame = ModelFrame.build("y ~ x + o", table, weights="w")
+    frame = ModelFrame.build("y ~ x + o", table, Columns(weights="w"))
     pd.testing.assert_frame_equal(table, before)
     table.iloc[0] = [9.0, 9.0, 9.0, "b"]
     for kept in (frame, pickle.loads(pickle.dumps(frame))):
         assert kept.table().to_dict("list") == before[["y", "x", "o"]].to_dict("list")
         assert kept.raw_table().to_dict("list") == before[["y", "x", "o"]].to_dict("list")
         assert kept.weights.tolist() == [1.0, 2.0]
-        assert kept.sample.design.times(np.array([0.0, 1.0, 10.0])).tolist() == [3.0, 14.0]
+        assert kept.design.times(np.array([0.0, 1.0, 10.0])).tolist() == [3.0, 14.0]
 
 
 def test_polars_and_arrow_match_pandas():

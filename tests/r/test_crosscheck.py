@@ -187,12 +187,16 @@ def test_a_table_too_large_for_the_simplex():
     assert_confirmed(fit)
 
 
+def with_estimate(fit, **changes):
+    return type(fit)(replace(fit.record, estimate=replace(fit.record.estimate, **changes)))
+
+
 @needs_r
 def test_verdicts_tell_one_optimum_from_several():
     table = pd.DataFrame({"y": [1.0, 2, 3, 4]})
     assert list(assert_confirmed(ordfuse.rq("y ~ 1", table[:3]))["verdict"]) == ["agrees"]
     fit = ordfuse.rq("y ~ 1", table)
-    fit.estimates[0] = 2.5
+    fit = with_estimate(fit, coef=np.array([2.5]))
     assert list(assert_confirmed(fit)["verdict"]) == ["same optimum at another vertex"]
 
 
@@ -202,15 +206,20 @@ def test_a_wrong_fit_disagrees(fault):
     fused = fault in ("penalised", "groups")
     fit = (ordfuse.fuse if fused else ordfuse.rq)("y ~ grade + x", random_table(0))
     if fault == "coefficient":
-        fit.estimates[-1] += 0.01
+        fit = with_estimate(fit, coef=fit.coef.to_numpy() + 0.01 * (fit.coef.index == "x"))
     elif fault == "loss":
-        fit.loss *= 1 - 1e-6
+        fit = with_estimate(fit, loss=fit.loss * (1 - 1e-6))
     elif fault == "coding":
-        fit.frame.sources["grade"].codes[:20] = 0
+        fit.record.frame.sources["grade"].codes[:20] = 0
     elif fault == "penalised":
-        fit._penalized.coef[-1] += 0.01
+        penalized = fit.record.penalized
+        fit.record.parts["penalized"] = replace(penalized, coef=penalized.coef + 0.01)
     else:
-        fit.choice = replace(fit.choice, groups=[[0, 1], [0, 0, 1, 1, 1], [0, 1]])
+        groups = [list(each) for each in fit.record.groups]
+        groups[1][groups[1].index(1)] = 0
+        rows = fit.record.frame.merged(groups)
+        refit = replace(fit.record.refit, rows=rows, spec=rows.spec)
+        fit = type(fit)(replace(fit.record, refit=refit))
     result = ordfuse.crosscheck(fit)
     assert not result.ok
     assert "disagrees" in set(result.table["verdict"])

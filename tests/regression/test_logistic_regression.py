@@ -1,6 +1,5 @@
 """The unpenalised logistic fit against statsmodels, and under separation."""
 
-import json
 import pickle
 
 import numpy as np
@@ -12,10 +11,11 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy.optimize import linprog
 
-from ordfuse import OrdfuseError
-from ordfuse.model import ModelFrame
-from ordfuse.regression import restore
-from ordfuse.regression.logistic import Logistic
+from ordfuse import OrdfuseError, Regression, _core, load
+from ordfuse.api.settings import prepare
+from ordfuse.results import wording
+from ordfuse.results.fitted import for_engine
+from ordfuse.results.regression import RegressionRecord
 
 FORMULA = "y ~ g + x"
 
@@ -29,8 +29,16 @@ def draw(rows=400, seed=0):
 
 
 def logistic(data, formula=FORMULA, allow_separation=False, **options):
-    frame = ModelFrame.build(formula, data, binary=True, **options)
-    return Logistic(frame, allow_separation=allow_separation)
+    """The unmerged model behind a logistic `fuse`, with no search before it."""
+    frame, (settings,), _ = prepare(
+        "fuse", formula, data, options | {"loss": "logistic", "penalize": "all"}
+    )
+    with wording.explained(frame.spec):
+        engine = _core.unmerged(frame.engine, for_engine(frame.spec, settings))
+    record = RegressionRecord.of(engine, frame, settings, "unmerged")
+    if record.estimate.separation and not allow_separation:
+        raise wording.refusal(record.estimate.separation, frame.spec)
+    return Regression(record)
 
 
 def glm(data, fit_options=None, **options):
@@ -43,7 +51,6 @@ def test_agrees_with_statsmodels():
     fit, peer = logistic(data), glm(data)
     expected = np.column_stack([peer.params, peer.bse, peer.tvalues, peer.pvalues, peer.conf_int()])
     assert_allclose(fit.tidy().drop(columns="term"), expected, rtol=1e-7)
-    assert_allclose(fit.odds_ratios()["conf_high"], np.exp(peer.conf_int()[1]), rtol=1e-7)
     figures = fit.glance().loc[0, ["deviance", "null_deviance", "aic", "bic"]]
     assert_allclose(figures, [peer.deviance, peer.null_deviance, peer.aic, peer.bic_llf])
     bounds = peer.get_prediction(data).summary_frame()[["mean", "mean_ci_lower", "mean_ci_upper"]]
@@ -76,7 +83,7 @@ def test_sampling_weights_get_a_sandwich_whatever_their_scale():
 
 @pytest.mark.parametrize("ordinal", [None, {"g": list("abcd")}])
 @pytest.mark.parametrize("level", ["a", "c"])
-def test_a_level_with_one_outcome_is_named(level, ordinal):
+def test_a_level_with_one_outcome_is_named(level, ordinal, tmp_path):
     data = draw()
     data.loc[data["g"] == level, "y"] = 0
     with pytest.raises(OrdfuseError, match=f"only one outcome where g = '{level}',"):
@@ -86,7 +93,8 @@ def test_a_level_with_one_outcome_is_named(level, ordinal):
     rest = logistic(data[data["g"] != level], ordinal=ordinal)
     assert_allclose(limit.tidy().iloc[-1, 1:].astype(float), rest.tidy().iloc[-1, 1:].astype(float))
     assert limit.coef.isna().equals(limit.se.isna())
-    saved = restore(limit.spec, json.loads(json.dumps(limit.state())))
+    limit.save(tmp_path / "model.json")
+    saved = load(tmp_path / "model.json")
     for fit in (limit, saved, pickle.loads(pickle.dumps(limit))):
         found = fit.predict(data, "mean")
         assert found["fit"].isna().equals(data["g"] == level)

@@ -90,8 +90,8 @@ def test_agrees_with_statsmodels(case):
     peer = model.fit()
     order = [model.exog_names.index(name.replace("[", "[T.")) for name in fit.coef.index]
     close(fit.coef, peer.params.iloc[order])
-    close(fit.figures["p_value"], peer.f_pvalue)
-    close(fit.figures["loo_mse"], np.mean(peer.get_influence().resid_press ** 2))
+    close(fit.glance().loc[0, "p_value"], peer.f_pvalue)
+    close(fit.glance().loc[0, "loo_mse"], np.mean(peer.get_influence().resid_press ** 2))
 
     tests = fit.diagnostics().tests.set_index("test")
     close(tests.loc["Durbin-Watson", "statistic"], durbin_watson(peer.resid))
@@ -100,7 +100,7 @@ def test_agrees_with_statsmodels(case):
     close(fit.diagnostics().scaled_condition_number, np.linalg.cond(unit_columns))
 
     robust = model.fit(cov_type="HC1", use_t=True)
-    close(ordfuse.ols(formula, data, se="HC1").figures["statistic"], robust.fvalue)
+    close(ordfuse.ols(formula, data, se="HC1").glance().loc[0, "statistic"], robust.fvalue)
     clustered = model.fit(cov_type="cluster", cov_kwds={"groups": data["group"]}, use_t=True)
     close(
         ordfuse.ols(formula, data, cluster="group").tidy()["p_value"], clustered.pvalues.iloc[order]

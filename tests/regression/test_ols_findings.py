@@ -92,7 +92,7 @@ def test_influence_equals_refitting_without_the_row():
     assert list(changes.index) == list(fit.diagnostics().rows["cooks_distance"].nlargest(3).index)
     for row, change in changes.iterrows():
         without = ordfuse.ols("y ~ x + g", data.drop(row))
-        scale = fit.se / fit.figures["sigma"] * without.figures["sigma"]
+        scale = fit.se / fit.glance().loc[0, "sigma"] * without.glance().loc[0, "sigma"]
         assert_allclose(change, (fit.coef - without.coef) / scale)
 
 

@@ -1,6 +1,5 @@
 """Least squares on awkward input: scale, aliasing, weights and too little information."""
 
-import json
 import pickle
 
 import numpy as np
@@ -11,7 +10,6 @@ from pandas.testing import assert_frame_equal
 
 import ordfuse
 from ordfuse import OrdfuseError
-from ordfuse.regression import restore
 
 FORMULA = "y ~ x + z + g"
 
@@ -84,11 +82,10 @@ def test_the_later_term_is_aliased(extra, aliased, rows):
     assert not fit.predict(data, "mean")["extrapolated"].any()
 
 
-def test_a_nearly_repeated_column_is_kept_and_solved_by_qr():
+def test_a_nearly_repeated_column_is_kept_with_all_its_digits():
     data = draw(30_000)
     data["near"] = data["x"] + 1e-7 * data["z"]
     plain, fit = ordfuse.ols("y ~ x + z", data), ordfuse.ols("y ~ x + near", data)
-    assert (plain.projection.route, fit.projection.route) == ("cholesky", "qr")
     assert_allclose(fit.coef["near"] * 1e-7, plain.coef["z"], rtol=1e-8)
     assert_allclose(fit.se["near"] * 1e-7, plain.se["z"], rtol=1e-7)
 
@@ -134,7 +131,7 @@ def test_intercept_only():
     data = draw()
     fit = ordfuse.ols("y ~ 1", data)
     assert_allclose([fit.coef.item(), fit.se.item()], [data["y"].mean(), data["y"].sem()])
-    assert fit.figures["r_squared"] == 0
+    assert fit.glance().loc[0, "r_squared"] == 0
     assert fit.findings() == []
     assert fit.term_tests().empty
     assert "Condition number 1.000" in fit.diagnostics().summary()
@@ -146,11 +143,11 @@ def test_constant_response_and_perfect_fit_say_so(rows, se):
     data = draw(rows)
     constant = ordfuse.ols(FORMULA, data.assign(y=0.1), se=se)
     assert_allclose(constant.coef, [0.1, 0, 0, 0, 0, 0], atol=1e-15)
-    assert np.isnan(constant.figures["r_squared"])
+    assert np.isnan(constant.glance().loc[0, "r_squared"])
     assert "The response is constant" in constant.summary()
 
     perfect = ordfuse.ols(FORMULA, data.assign(y=0.3 + 0.7 * data["z"]), se=se)
-    assert (perfect.loss, perfect.figures["r_squared"]) == (0, 1)
+    assert (perfect.loss, perfect.glance().loc[0, "r_squared"]) == (0, 1)
     assert (perfect.se == 0).all()
     assert perfect.tidy()["p_value"].isna().all()
     assert "The fit is exact" in perfect.summary()
@@ -166,7 +163,7 @@ def test_constant_response_and_perfect_fit_say_so(rows, se):
         (50, {"se": "HAC", "time": "one"}, "too few for Newey-West"),
     ],
 )
-def test_estimates_remain_where_standard_errors_cannot(rows, options, reason):
+def test_estimates_remain_where_standard_errors_cannot(rows, options, reason, tmp_path):
     data = draw(rows).assign(one=1)
     fit = ordfuse.ols("y ~ x + z", data, **options)
     design = np.column_stack([np.ones(rows), data["x"], data["z"]])
@@ -176,7 +173,8 @@ def test_estimates_remain_where_standard_errors_cannot(rows, options, reason):
             ask()
     assert reason in fit.summary()
     assert ("a coefficient for every row" in fit.summary()) == (rows <= 3)
-    assert reason in restore(fit.spec, fit.state()).summary()
+    fit.save(tmp_path / "model.json")
+    assert reason in ordfuse.load(tmp_path / "model.json").summary()
 
 
 @pytest.mark.parametrize("se", ["HC0", "HC3"])
@@ -232,14 +230,14 @@ def test_options_that_make_no_sense(options, message):
         ordfuse.ols(FORMULA, draw(), **options)
 
 
-def test_saved_and_pickled_fits_behave_alike():
+def test_saved_and_pickled_fits_behave_alike(tmp_path):
     data = draw().set_index(pd.Index([f"patient {row}" for row in range(300)]))
     data.loc["patient 7", "y"] = 1e4
     fit = ordfuse.ols(FORMULA, data, cluster="site")
     assert "patient 7" in fit.summary()
-    saved = json.dumps(fit.state())
-    assert "patient" not in saved
-    loaded, unpickled = restore(fit.spec, json.loads(saved)), pickle.loads(pickle.dumps(fit))
+    fit.save(path := tmp_path / "model.json")
+    assert "patient" not in path.read_text()
+    loaded, unpickled = ordfuse.load(path), pickle.loads(pickle.dumps(fit))
     for copy in (loaded, unpickled):
         expected = fit.predict(data, "observation")
         assert_frame_equal(copy.predict(data, "observation"), expected, check_exact=True)
@@ -248,5 +246,3 @@ def test_saved_and_pickled_fits_behave_alike():
     assert_frame_equal(unpickled.diagnostics().rows, fit.diagnostics().rows)
     with pytest.raises(OrdfuseError, match="none of the fitted rows"):
         loaded.diagnostics()
-    with pytest.raises(OrdfuseError, match="damaged"):
-        restore(fit.spec, {**fit.state(), "coef": [1.0]})

@@ -34,7 +34,11 @@ def test_a_heavily_tied_response_has_usable_errors(se):
     fit = ordfuse.rq("y ~ g", data, se=se)
     untied = ordfuse.rq("y ~ g", table(6000).assign(y=lambda t: t.y / 2))
     assert (fit.coef == fit.coef.round()).all()
-    np.testing.assert_allclose(fit.se, untied.se, rtol=0.4)
+    spread = np.linalg.norm(fit.record.covariance.root, axis=1)
+    np.testing.assert_allclose(spread, untied.se, rtol=0.4)
+    shown = fit.tidy()  # the errors shown also cover the jump to the nearest whole number
+    assert (shown.estimate - 1.961 * shown.std_error <= shown.conf_low).all()
+    assert (shown.estimate + 1.961 * shown.std_error >= shown.conf_high).all()
     assert "move in jumps" in fit.summary()
 
 
@@ -303,7 +307,7 @@ def test_several_quantiles_are_the_single_fits_and_never_cross():
         ({"se": "HC1"}, "'robust', 'nid'"),
         ({"method": "br"}, "'simplex'"),
         ({"se": "nid", "cluster": "w"}, "does not go with cluster"),
-        ({"draws": 100}, "Add se='bootstrap'"),
+        ({"draws": 100}, "draws belongs to se='bootstrap'"),
         ({"se": "bootstrap", "draws": 1}, "draws must be a whole number"),
         ({"se": "bootstrap", "draws": 10**9}, "limited to 100,000"),
         ({"se": "bootstrap", "seed": -1}, "seed must be a whole number"),

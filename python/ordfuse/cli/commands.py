@@ -15,6 +15,7 @@ from ordfuse.cli.outputs import Outputs, as_csv
 from ordfuse.errors import OrdfuseError
 from ordfuse.files.reading import FileTable, is_ordered
 from ordfuse.model.provenance import Reading
+from ordfuse.options import of_call
 from ordfuse.presentation import Document, formats, printable
 
 _DEMO = {
@@ -62,7 +63,9 @@ def _fuse(file: FileTable, given: Given, outputs: Outputs, page: Document) -> in
         lambda: records.fused(fit) | extras,
         text,
         output=fit.effects,
-        merged=lambda: inputs.with_groups(file, fit.transform(inputs.within_fit(table, fit))),
+        merged=lambda: inputs.with_groups(
+            file, fit.transform(inputs.within_fit(table, fit.record))
+        ),
         data=lambda: table,
     )
     return 0
@@ -106,10 +109,10 @@ def describe(given: Given) -> int:
 def predict(given: Given) -> int:
     outputs = Outputs(given, given["file"], given["model"])
     model: Any = ordfuse.load(given.pop("model"))
-    if "merged" in outputs.paths and not hasattr(model, "transform"):
+    if "merged" in outputs.paths and not isinstance(
+        model, ordfuse.FusedFit | ordfuse.FusedQuantiles
+    ):
         raise OrdfuseError("--merged needs a model from `ordfuse fuse`: this one merges nothing.")
-    if "interval" in given and hasattr(model, "taus"):
-        raise OrdfuseError("--interval needs a model of one quantile, and this one has several.")
     if "level" in given and "interval" not in given:
         raise OrdfuseError("--level needs --interval.")
     original = inputs.passing_to(outputs.paths, "output", "merged")
@@ -136,12 +139,12 @@ def predict(given: Given) -> int:
 def crosscheck(given: Given) -> int:
     outputs = Outputs(given, given["file"])
     table = inputs.table_for_formula(given)
-    of_fuse_alone = options.of_call("fuse").keys() - options.of_call("rq")
+    of_fuse_alone = of_call("fuse").keys() - of_call("rq")
     merges = given.keys() & {"ordinal", "bins", *of_fuse_alone} or any(
         is_ordered(column) for _, column in table.items()
     )
     model = given.pop("model", "fuse" if merges else "rq")
-    known = {"formula", *options.of_call(model)}
+    known = {"formula", *of_call(model)}
     if wrong := [options.flag(name) for name in given if name not in known]:
         raise OrdfuseError(f"{wrong[0]} does not go with --model {model}.")
     fit = getattr(ordfuse, model)(data=table, **given)

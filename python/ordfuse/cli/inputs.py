@@ -15,7 +15,8 @@ from ordfuse.files.request import Request
 from ordfuse.model import ModelSpec
 from ordfuse.model.formula import parse_formula
 from ordfuse.model.table import Table
-from ordfuse.options import ReadOptions, declared
+from ordfuse.options import ReadOptions, declared, row_roles
+from ordfuse.results.fusion import FusedRecord
 
 Given = dict[str, Any]
 Original = Literal["text", "typed"]
@@ -33,7 +34,7 @@ def file_for_formula(given: Given, original: Original | None = None) -> FileTabl
     """Each function here takes the file and its options out of `given`."""
     mentioned = parse_formula(given["formula"], (_ANY_OTHER,)).mentioned
     names = [name for name in mentioned if name != _ANY_OTHER]
-    names += [given[role] for role in ("weights", "cluster", "time") if role in given]
+    names += [given[role] for role in row_roles() if role in given]
     everything = _ANY_OTHER in mentioned
     for option in ("ordinal", "bins"):
         for name in given.get(option, ()):
@@ -96,12 +97,11 @@ def with_groups(file: FileTable, transformed: pd.DataFrame) -> pd.DataFrame:
     return merged
 
 
-def within_fit(table: pd.DataFrame, fit: Any) -> pd.DataFrame:
+def within_fit(table: pd.DataFrame, fit: FusedRecord) -> pd.DataFrame:
     """Blank the merged predictors' levels that only rows left out of the fit have."""
     table = table.copy()
-    merged = next(iter(fit.groups.values())) if hasattr(fit, "taus") else fit.groups
-    for name in merged:
-        factor = fit.spec.variables[name]
+    for term, _ in fit.merging_terms:
+        factor = term.factors[0]
         if factor.expression.is_column:
             source = factor.expression.text
             columns, known = fit.spec.complete_columns(Table(table), [source])

@@ -7,7 +7,7 @@ from typing import Any
 
 from ordfuse.cli.values import FORMS
 from ordfuse.errors import Mention
-from ordfuse.options import Columns, Declaration, ReadOptions, Settings, declared, option
+from ordfuse.options import Declaration, ReadOptions, declared, of_call, option
 
 _TABLE = "as .csv, .tsv, .xlsx or .parquet"
 _FUSING = "demo fuse"
@@ -56,10 +56,6 @@ class Output:
 
 # The Python calls whose options a command takes, where that is not just the call of its name.
 _CALLS = {"describe": ["table_one"], "crosscheck": ["fuse", "rq", "ols"]}
-
-
-def of_call(call: str) -> dict[str, Declaration]:
-    return declared(Columns, call) | declared(Settings, call)
 
 
 def of_command(command: str) -> dict[str, dict[str, Declaration]]:

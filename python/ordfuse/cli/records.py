@@ -30,7 +30,8 @@ def regression(fit: Any) -> dict[str, Any]:
         record["coefficients"] = fit.tidy()
     except OrdfuseError as error:
         record["notes"].append(str(error))
-    return record | {"findings": [vars(finding) for finding in fit.findings()]}
+    fields = ("kind", "message", "remedy", "rows")
+    return record | {"findings": [{x: getattr(each, x) for x in fields} for each in fit.findings()]}
 
 
 def _rows_used(fit: Any) -> dict[str, Any]:

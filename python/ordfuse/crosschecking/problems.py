@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from ordfuse import _core
+from ordfuse.api.fusion import FusedFit, FusedQuantiles
+from ordfuse.api.regression import Quantiles, Regression
 from ordfuse.crosschecking.model import describe_model, doubles
 from ordfuse.errors import OrdfuseError
-from ordfuse.fusion import FusedFit
-from ordfuse.fusion.rows import Rows
 from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.columns import Floats
-from ordfuse.regression.base import Regression
+from ordfuse.results import wording
+from ordfuse.results.fields import field_of
+from ordfuse.results.fitted import for_engine
+from ordfuse.results.fusion import FusedRecord
+from ordfuse.results.regression import RegressionRecord
+from ordfuse.views import inference
 
 MAX_CELLS = 100_000_000  # R holds several dense copies of the design
 
@@ -65,63 +70,62 @@ class Problem:
 
 def problems_of(fit: object) -> list[Problem]:
     """One per quantile, and for `fuse` one for each stage."""
-    if isinstance(fit, Regression):
+    if isinstance(fit, Regression | Quantiles):
         note = (
             "This is the refit of a merged fit, which may be interpolated, shrunk or constrained "
             "and then differs from R's. Cross-check the merged fit itself."
         )
-        return [replace(_regression("fit", fit), note=note if fit.conditional else "")]
-    if isinstance(fit, FusedFit):
-        stages = [] if math.isnan(fit.lam) else [_penalized(fit)]
-        # A ridge fit merges nothing, so it has no second stage.
-        return stages if fit.settings.penalty == "ridge" else [*stages, _refit(fit)]
-    if isinstance(fits := getattr(fit, "fits", None), dict):
-        return [problem for each in fits.values() for problem in problems_of(each)]
+        return [_regression("fit", x, note * x.is_conditional) for x in fit.records]
+    if isinstance(fit, FusedFit | FusedQuantiles):
+        return [problem for record in fit.records for problem in _stages(record)]
     raise OrdfuseError(f"crosscheck takes a fit from ols, rq or fuse, not {type(fit).__name__}.")
 
 
-def _regression(name: str, fit: Regression) -> Problem:
-    loss = "squared" if fit.kind == "least_squares" else fit.kind
-    if separation := getattr(fit, "separation", None):
-        raise OrdfuseError(f"{separation} So there is no optimum to check.")
-    coef = np.asarray(fit.coef, dtype=np.float64)
-    return Problem(name, fit.frame, loss, getattr(fit, "tau", None), coef, fit.loss)
+def _stages(fit: FusedRecord) -> Iterator[Problem]:
+    if not math.isnan(fit.selection.lam):
+        yield _penalized(fit)
+    if not fit.is_smoothed:  # that merges nothing, so it has no second stage
+        yield _refit(fit)
 
 
-def _penalized(fit: FusedFit) -> Problem:
-    settings, penalized = fit.settings, fit.penalized
-    is_split = settings.inference == "split"
-    frame = Rows.split(fit.frame, settings.seed).choosing if is_split else fit.frame
-    weights = np.asarray(penalized.weights, dtype=np.float64)
-    penalty = penalized.lam * weights if penalized.lam else np.zeros(len(weights))
-    orders = zip(fit.spec.terms, fit.choice.orders, strict=True)
+def _regression(name: str, fit: RegressionRecord, note: str = "") -> Problem:
+    if (separation := fit.estimate.separation) is not None:
+        reason = wording.remark(separation, fit.spec)
+        raise OrdfuseError(f"{reason} So there is no optimum to check.")
+    coef = np.asarray(inference.coef(fit), dtype=np.float64)
+    return Problem(name, fit.frame, fit.settings.loss, fit.tau, coef, fit.estimate.loss, note=note)
+
+
+def _penalized(fit: FusedRecord) -> Problem:
+    penalized, orders = fit.penalized, zip(fit.spec.terms, fit.selection.orders, strict=True)
     return Problem(
         "penalised",
-        frame,
-        settings.loss,
+        fit.choosing_frame,
+        fit.settings.loss,
         fit.tau,
-        np.asarray(penalized.coef, dtype=np.float64),
+        penalized.coef,
         penalized.objective,
-        penalty,
-        2 if settings.penalty == "ridge" else 1,
+        penalized.lam * penalized.weights if penalized.lam else np.zeros(fit.spec.columns),
+        2 if fit.is_smoothed else 1,
         _signs(fit, fit.spec),
         {term.name: order for term, order in orders if order is not None},
     )
 
 
-def _refit(fit: FusedFit) -> Problem:
+def _refit(fit: FusedRecord) -> Problem:
     problem = replace(_regression("refit", fit.refit), signs=_signs(fit, fit.merged_spec))
-    if not fit.interpolated:
-        return replace(problem, coef=np.asarray(fit.coef, dtype=np.float64))
-    exact = _core.quantile_fit(problem.frame.sample, fit.settings.tau, signs=problem.signs)
+    if not fit.refit.estimate.interpolated:
+        return problem
+    exact = _core.solve_quantile(
+        problem.frame.engine, fit.settings.tau, "auto", signs=problem.signs
+    )
     note = (
         "The fit's effects are interpolated between tied responses. What is checked is the exact "
         "fit to the response as given, on the same groups."
     )
-    return replace(problem, coef=exact.coef, objective=exact.loss, note=note)
+    return replace(problem, coef=field_of(exact["coef"]), objective=exact["loss"], note=note)
 
 
-def _signs(fit: FusedFit, spec: ModelSpec) -> list[int]:
-    directions = {"increasing": 1, "decreasing": -1, None: 0}
-    monotone = fit.settings.monotone
-    return [directions[monotone.get(term.name)] for term in spec.terms for _ in range(term.width)]
+def _signs(fit: FusedRecord, spec: ModelSpec) -> list[int]:
+    by_term = zip(spec.terms, for_engine(fit.spec, fit.settings)["signs"], strict=True)
+    return [sign for term, sign in by_term for _ in range(term.width)]

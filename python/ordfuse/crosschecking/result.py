@@ -32,6 +32,8 @@ class Crosscheck(Summarized):
     plus the penalty. `coef_difference` is the largest between two coefficients.
     """
 
+    __module__ = "ordfuse"
+
     formula: str
     table: pd.DataFrame
 

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ordfuse import _core
 from ordfuse.errors import OrdfuseError
 from ordfuse.model.columns import Floats, as_level, numeric_value
 from ordfuse.model.limits import MAX_LEVELS
@@ -20,7 +21,7 @@ _WHO_CLASSES = ("underweight", "normal", "overweight", "obese I", "obese II", "o
 
 
 def make_bins(
-    name: str, rule: BinRule, values: Floats, repeats: Floats | None = None
+    name: str, rule: BinRule, values: Floats, weights: Floats | None = None
 ) -> tuple[tuple[float, ...], list[str]]:
     """The cut points that a rule gives on finite values, and a label for each bin."""
     if isinstance(rule, str) and rule.casefold() == "who":
@@ -33,7 +34,7 @@ def make_bins(
         case {"width": size, **rest} if not rest:
             cuts = _by_width(name, _positive(name, size), values)
         case {"quantiles": size, **rest} if not rest:
-            cuts = _by_quantiles(name, _positive(name, size), values, repeats)
+            cuts = _by_quantiles(name, _positive(name, size), values, weights)
         case _:
             cuts = _given(name, rule)
     if not cuts:
@@ -93,14 +94,15 @@ def _by_width(name: str, width: float, values: Floats) -> tuple[float, ...]:
 
 
 def _by_quantiles(
-    name: str, count: float, values: Floats, repeats: Floats | None
+    name: str, count: float, values: Floats, weights: Floats | None
 ) -> tuple[float, ...]:
     _check_count(name, count)
     if not count.is_integer():
         raise OrdfuseError(f"The number of quantile bins for {name!r} must be a whole number.")
-    distinct, codes = np.unique(values, return_inverse=True)
-    cumulative = np.cumsum(np.bincount(codes, repeats))
-    places = np.searchsorted(cumulative, cumulative[-1] * np.arange(1, count) / count, "right")
+    # The first value past each share: one that completes a share exactly belongs to its bin.
+    shares = np.arange(1, count) / count * (1 + 1e-9)
+    distinct = np.unique(values)
+    places = np.searchsorted(distinct, _core.quantiles(values, weights, shares.tolist()))
     # A tie cannot be split: one that holds a quantile at the very bottom gets a bin of its own.
     places = np.unique(np.maximum(places, 1))
     places = places[places < len(distinct)]

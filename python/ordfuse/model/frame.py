@@ -5,20 +5,19 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ordfuse import _core
-from ordfuse.checks import choose, column_name
 from ordfuse.errors import Mention, OrdfuseError, listing
-from ordfuse.model.bins import BinRule
-from ordfuse.model.columns import Coded, Codes, Column, Floats, as_numbers, as_pandas
+from ordfuse.model.columns import Coded, Codes, Column, Flags, Floats, as_numbers, as_pandas
+from ordfuse.model.expression import Expression
 from ordfuse.model.factors import orders_by_column
 from ordfuse.model.formula import Formula, parse_formula
-from ordfuse.model.levels import Order, learn_variable, listed_levels, two_outcomes
+from ordfuse.model.levels import learn_variable, listed_levels, two_outcomes
 from ordfuse.model.provenance import Remark
 from ordfuse.model.row_roles import (
     cluster_codes,
@@ -29,11 +28,9 @@ from ordfuse.model.row_roles import (
 from ordfuse.model.spec import ModelSpec, complete_rows
 from ordfuse.model.table import Table
 from ordfuse.model.terms import plan_codings
-from ordfuse.model.tidying import compared_labels, learn_columns
+from ordfuse.model.tidying import compared_labels, learn_columns, reread_columns
 from ordfuse.model.variables import Factor, Variable
-
-Ordinals: TypeAlias = Mapping[str, Order] | Sequence[str]
-Bins: TypeAlias = Mapping[str, BinRule]
+from ordfuse.options import Columns, row_roles
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,18 +51,16 @@ class ModelFrame:
         cls,
         formula: str,
         data: Any,
-        *,
-        ordinal: Ordinals | None = None,
-        bins: Bins | None = None,
-        weights: str | None = None,
-        weight_kind: str = "sampling",
-        cluster: str | None = None,
-        time: str | None = None,
+        options: Columns = Columns(),  # noqa: B008 (frozen)
         merge_nominal: Collection[str] = (),
-        binary: bool = False,
+        binary: bool | None = False,
     ) -> ModelFrame:
-        """`binary` asks for a yes/no response; `merge_nominal` names factors, even numeric ones."""
-        frequency = choose("weight_kind", weight_kind, ("sampling", "frequency")) == "frequency"
+        """`merge_nominal` names factors, even numeric ones.
+
+        `binary` asks for a yes/no response or, if None, takes any with two values for one.
+        """
+        weights, cluster, time = options.weights, options.cluster, options.time
+        frequency = options.weight_kind == "frequency"
         if frequency and weights is None:
             raise OrdfuseError(
                 Mention("weight_kind", "frequency"),
@@ -73,23 +68,18 @@ class ModelFrame:
                 Mention("weights"),
                 ", a column's name.",
             )
-        roles = {"weights": weights, "cluster": cluster, "time": time}
-        reserved = [column_name(role, name) for role, name in roles.items() if name is not None]
+        reserved = [getattr(options, role) for role in row_roles()]
         table = Table(data)
         parsed = parse_formula(formula, tuple(x for x in table.names if x not in reserved))
         parsed = parsed.with_sources(data)
         for name in parsed.mentioned:
             table.require(name)
-        orders = _by_predictor("ordinal", orders_by_column(ordinal), parsed, table)
-        rules = _by_predictor("bins", bins, parsed, table)
+        orders = _by_predictor("ordinal", orders_by_column(options.ordinal), parsed, table)
+        rules = _by_predictor("bins", options.bins, parsed, table)
 
         expressions = [parsed.response, *(each.expression for each in parsed.predictors)]
         names = dict.fromkeys(name for each in expressions for name in each.columns)
-        extras: dict[str, Column] = {}
-        if cluster is not None:
-            extras[cluster] = clusters = cluster_codes(cluster, table.series(cluster))
-        if time is not None:
-            extras[time] = ranks = time_ranks(time, table.series(time))
+        extras = _row_labels(table, cluster, time)
         needed = names if weights is None else {**names, weights: None}
         known = compared_labels(expressions) | {x: listed_levels(orders[x]) for x in orders}
         columns, reading = learn_columns(table, needed, known, extras)
@@ -107,9 +97,9 @@ class ModelFrame:
             None if weights is None else read_weights(weights, columns[weights], frequency)
         )
         repeats = row_repeats(case_weights, frequency)
-        response, event = _response(parsed, columns, binary)
+        response, event = _response(parsed.response, columns, binary)
         labelled = (x for x in parsed.response.columns if getattr(columns[x], "numbers", None))
-        reading = reading.adding(Remark("codes", name) for name in labelled if not binary)
+        reading = reading.adding(Remark("codes", name) for name in labelled if event is None)
         variables: dict[str, Variable] = {}
         values: dict[str, NDArray[Any]] = {}
         for predictor in parsed.predictors:
@@ -120,7 +110,8 @@ class ModelFrame:
                     predictor.expression.evaluate(columns),
                     None if name in merge_nominal else orders.get(name),
                     rules.get(name),
-                    repeats,
+                    case_weights,
+                    frequency,
                 )
         spec = ModelSpec(
             formula,
@@ -140,23 +131,85 @@ class ModelFrame:
             reading=reading,
         )
         _check_size(spec)
-        frame = cls(
+        frame = cls._of(
             spec,
             index,
             response,
             values,
-            {name: columns[name] for name in names},
+            {x: columns[x] for x in names},
             case_weights,
-            None if cluster is None else _renumbered(clusters.codes[complete]),
-            None if time is None else _renumbered(ranks.codes[complete]),
+            extras,
+            complete,
         )
-        return frame._without_uncoded_rows()._with_cells()
+        return frame._with_cells()
+
+    @classmethod
+    def applying(cls, spec: ModelSpec, data: Any) -> ModelFrame:
+        """The rows of the table that `spec` was learnt from, coded by it. Nothing is learnt."""
+        table = Table(data)
+        expression = parse_formula(spec.formula, tuple(table.names)).response
+        names = list(dict.fromkeys([*expression.columns, *spec.source_columns]))
+        needed, extras = (
+            [*names, *filter(None, [spec.weights])],
+            _row_labels(table, spec.cluster, spec.time),
+        )
+        columns = reread_columns(table, needed, spec.spellings(), spec.reading)[0]
+        columns, complete, _ = complete_rows(columns, len(table.index), extras)
+        values: dict[str, NDArray[Any]] = {}
+        for name, each in spec.variables.items():
+            column = each.expression.evaluate(columns)
+            if isinstance(each, Factor):
+                values[name] = np.append(each.code_table(), -1).astype(np.int16)[
+                    each.places(column)
+                ]
+            else:
+                values[name] = as_numbers(name, column)
+        response = _response(expression, columns, spec.event is not None)[0]
+        weights = None if spec.weights is None else as_numbers(spec.weights, columns[spec.weights])
+        sources = {name: columns[name] for name in names}
+        return cls._of(
+            spec, table.index[complete], response, values, sources, weights, extras, complete
+        )
+
+    @classmethod
+    def _of(
+        cls,
+        spec: ModelSpec,
+        index: pd.Index[Any],
+        response: Floats,
+        values: dict[str, NDArray[Any]],
+        sources: dict[str, Column],
+        weights: Floats | None,
+        labels: Mapping[str, Coded],
+        complete: Flags,
+    ) -> ModelFrame:
+        clusters, time = (
+            None if name is None else _renumbered(labels[name].codes[complete])
+            for name in (spec.cluster, spec.time)
+        )
+        frame = cls(
+            spec, index, response, values, sources, weights, clusters, time
+        )._without_uncoded_rows()
+        for name in spec.factors:
+            frame.values[name] = _core.shared_copy(frame.values[name].view(np.uint16))
+        return frame
 
     @cached_property
-    def sample(self) -> _core.Sample:
+    def design(self) -> _core.Design:
+        return self.spec.build_design(self.values, self.rows)
+
+    @cached_property
+    def engine(self) -> _core.Frame:
         """The rows as the engine takes them."""
-        design = self.spec.build_design(self.values, self.rows)
-        return _core.Sample(design, self.response, self.weights, self.frequency)
+        return _core.Frame(
+            self.design,
+            self.response,
+            weights=self.weights,
+            frequency=self.frequency,
+            clusters=self.clusters,
+            periods=self.time,
+            has_intercept=self.spec.has_intercept,
+        )
 
     @property
     def rows(self) -> int:
@@ -174,14 +227,30 @@ class ModelFrame:
         return self.spec.weight_kind == "frequency"
 
     @property
-    def dropped(self) -> dict[str, int]:
-        """Missing values by column."""
-        return self.spec.dropped
+    def case_weights(self) -> Floats:
+        return np.ones(self.rows) if self.weights is None else self.weights
 
     @property
-    def dropped_rows(self) -> int:
-        """The number of rows left out for missing values."""
-        return self.spec.dropped_rows
+    def sort_keys(self) -> list[int]:
+        """The predictors' places, in an order that the formula's does not change."""
+        return sorted(range(len(self.values)), key=list(self.spec.variables).__getitem__)
+
+    def half(self, seed: int) -> Floats:
+        """How many of each row's observations are in a random half."""
+        half = self.engine.half(self.sort_keys, np.random.default_rng(seed))
+        if self.nobs < 4 or not 0 < half.sum() < self.nobs:
+            raise OrdfuseError(
+                Mention("inference", "split"), " needs at least 4 rows, and some in each half."
+            )
+        return half
+
+    def part(self, half: Floats, others: bool = False) -> ModelFrame:
+        """The observations of a half, or all the others."""
+        if others:
+            repeats = row_repeats(self.weights, self.frequency)
+            half = (1 if repeats is None else repeats) - half
+        rows = np.flatnonzero(half)
+        return self.take(rows, half[rows] if self.frequency else None)
 
     def take(self, rows: Codes, weights: Floats | None = None) -> ModelFrame:
         """These rows, with other weights if given. The columns stay, even if a level empties."""
@@ -206,7 +275,7 @@ class ModelFrame:
         )
 
     def merged(self, groups: Sequence[Sequence[int]]) -> ModelFrame:
-        """The same rows on merged levels, from the engine's `Merged.groups`."""
+        """The same rows on merged levels."""
         return replace(self, spec=self.spec.merged(groups))
 
     def table(self) -> pd.DataFrame:
@@ -249,8 +318,12 @@ class ModelFrame:
         )
         return replace(self, spec=replace(self.spec, codings=codings))
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "sample"}
+
+def _row_labels(table: Table, cluster: str | None, time: str | None) -> dict[str, Coded]:
+    readers = {cluster: cluster_codes, time: time_ranks}
+    return {
+        name: read(name, table.series(name)) for name, read in readers.items() if name is not None
+    }
 
 
 def _by_predictor(option: str, given: Any, formula: Formula, table: Table) -> Mapping[str, Any]:
@@ -274,19 +347,25 @@ def _by_predictor(option: str, given: Any, formula: Formula, table: Table) -> Ma
 
 
 def _response(
-    formula: Formula, columns: Mapping[str, Column], binary: bool
+    response: Expression, columns: Mapping[str, Column], binary: bool | None
 ) -> tuple[Floats, str | None]:
-    column = formula.response.evaluate(columns)
+    column = response.evaluate(columns)
     if not isinstance(column, Coded):
-        formula.response.finite_range(column)
-    if binary:
-        return two_outcomes(formula.response.text, column)
+        response.finite_range(column)
+    if binary or (binary is None and _has_two_values(column)):
+        return two_outcomes(response.text, column)
     try:
-        return as_numbers(formula.response.text, column), None
+        return as_numbers(response.text, column), None
     except OrdfuseError as error:
         if error.option is not None:
             raise
         raise OrdfuseError("The response ", *error.args) from None
+
+
+def _has_two_values(column: Column) -> bool:
+    if isinstance(column, Coded):
+        return bool(column.used().sum() == 2)
+    return len(np.unique(column[:100])) <= 2 and len(np.unique(column)) == 2
 
 
 def _check_size(spec: ModelSpec) -> None:

@@ -26,6 +26,7 @@ from ordfuse.model.columns import (
 from ordfuse.model.formula import Predictor
 from ordfuse.model.labels import is_padded, is_stray
 from ordfuse.model.limits import MAX_LEVELS
+from ordfuse.model.row_roles import row_repeats
 from ordfuse.model.variables import Factor, Numeric, Variable, count_rows
 
 Order: TypeAlias = str | Iterable[Any]
@@ -40,13 +41,14 @@ def learn_variable(
     column: Column,
     order: Order | None = None,
     bins: BinRule | None = None,
-    repeats: Floats | None = None,
+    weights: Floats | None = None,
+    frequency: bool = False,
 ) -> tuple[Variable, Floats | Codes]:
     """A complete column's description, and its numbers or codes.
 
-    `repeats` says how often each row counts. A row that counts 0 times gets the code -1 if no
-    other row has its level.
+    A row of weight 0 gets the code -1 if no other row has its level.
     """
+    repeats = row_repeats(weights, frequency)
     name, expression = predictor.name, predictor.expression
     cuts, low, high = None, -math.inf, math.inf
     ordered = order is not None or not predictor.as_factor
@@ -66,7 +68,7 @@ def learn_variable(
                     ". Bins are ordered already.",
                 )
             cuts, labels = make_bins(
-                name, bins, counting, None if repeats is None else repeats[repeats > 0]
+                name, bins, counting, None if weights is None else weights[weights > 0]
             )
             column = Coded(np.searchsorted(cuts, column, "right"), list(labels), "ordered")
             order = None

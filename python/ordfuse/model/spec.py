@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -89,6 +90,15 @@ class ModelSpec:
         names = (name for each in self.variables.values() for name in each.expression.columns)
         return list(dict.fromkeys(names))
 
+    @cached_property
+    def overlapping(self) -> set[str]:
+        """The terms that share a source with another, as powers and interactions do."""
+        sources = {
+            x.name: {s for v in x.variables for s in v.expression.sources} for x in self.terms
+        }
+        uses = Counter(name for names in sources.values() for name in names)
+        return {term for term, names in sources.items() if any(uses[name] > 1 for name in names)}
+
     def spellings(self) -> dict[str, Collection[Level]]:
         """Per column, the labels that the model knows: its levels, or those in the formula."""
         known = compared_labels(each.expression for each in self.variables.values())
@@ -125,7 +135,7 @@ class ModelSpec:
             raise ValueError("it has too many coefficients")
 
     def merged(self, groups: Sequence[Sequence[int]]) -> ModelSpec:
-        """The model on merged levels, from the engine's `Merged.groups`."""
+        """The model on merged levels."""
         pairs = zip(self.codings, groups, strict=True)
         return replace(self, codings=tuple(replace(c, groups=tuple(g)) for c, g in pairs))
 
@@ -158,7 +168,28 @@ class ModelSpec:
 
     def build_design(self, values: Mapping[str, NDArray[Any]], rows: int) -> _core.Design:
         """The engine's design, from each variable's numbers or codes."""
-        return _core.Design(rows, [term.build(values, rows) for term in self.terms])
+        columns = [
+            (values[name].astype(np.uint16, copy=False), len(each.observed))
+            if isinstance(each, Factor)
+            else (values[name], each.low, each.high)
+            for name, each in self.variables.items()
+        ]
+        place = {name: at for at, name in enumerate(self.variables)}
+        terms = [
+            {
+                "predictors": [place[name] for name in term.coding.variables],
+                "full": [place[name] for name in term.coding.full],
+                "steps": term.steps,
+                "groups": term.coding.groups,
+                "overlaps": term.name in self.overlapping,
+            }
+            for term in self.terms
+        ]
+        try:
+            return _core.Design(rows, columns, terms)
+        except _core.Refusal as refused:
+            name = self.terms[refused.args[0]["facts"]["term"]].name
+            raise OrdfuseError(f"The product {name} overflows. Rescale its columns.") from None
 
     def notes(self) -> list[str]:
         """What a summary should say of the reading, of rows left out and of empty levels."""

@@ -11,8 +11,6 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ordfuse import _core
-from ordfuse.errors import OrdfuseError
 from ordfuse.model.columns import Codes
 from ordfuse.model.formula import Formula
 from ordfuse.model.variables import Factor, Variable
@@ -101,42 +99,6 @@ class Term:
         """One number for each combination of the factors' levels."""
         sizes = [len(factor.observed) for factor in self.factors]
         return np.ravel_multi_index([values[factor.name] for factor in self.factors], sizes)
-
-    def build(self, values: Mapping[str, NDArray[Any]], rows: int) -> _core.Term:
-        """The engine's term, from each variable's numbers or codes."""
-        if self.width == 0:
-            return _core.Term.factor(np.zeros(rows, dtype=np.uint16), 0, self.steps)
-        if not self.variables:
-            return _core.Term.intercept()
-        numbers = [values[each.name] for each in self.variables if not isinstance(each, Factor)]
-        by = self._product(numbers) if numbers else None
-        if by is not None and not self.factors:
-            return _core.Term.numeric(by)
-        codes = self._codes(values)
-        if self.coding.groups is not None:
-            codes = np.array(self.coding.groups, dtype=np.uint16)[codes]
-        return _core.Term.factor(codes, self.width, self.steps, by)
-
-    def _product(self, numbers: Sequence[NDArray[Any]]) -> NDArray[np.float64]:
-        if len(numbers) == 1:
-            return numbers[0]
-        with np.errstate(all="ignore"):
-            result: NDArray[np.float64] = np.prod(numbers, axis=0)
-        if not np.isfinite(result).all():
-            raise OrdfuseError(f"The product {self.name} overflows. Rescale its columns.")
-        return result
-
-    def _codes(self, values: Mapping[str, NDArray[Any]]) -> NDArray[np.uint16]:
-        if len(self.factors) == 1 and not self.coding.full:
-            return values[self.factors[0].name].astype(np.int16, copy=False).view(np.uint16)
-        column: Any = 1
-        has_column: Any = True
-        stride = 1
-        for factor in self.factors:
-            place = values[factor.name].astype(np.int32) - (factor.name not in self.coding.full)
-            column, has_column = column + stride * place, has_column & (place >= 0)
-            stride *= self._width(factor)
-        return np.where(has_column, column, 0).astype(np.uint16)
 
 
 def plan_codings(

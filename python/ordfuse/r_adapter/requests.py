@@ -11,17 +11,46 @@ import numpy as np
 import pandas as pd
 
 import ordfuse
+from ordfuse.api.base import ByQuantile
+from ordfuse.api.fusion import FusedFit
+from ordfuse.api.loading import RESULTS
 from ordfuse.errors import OrdfuseError
 from ordfuse.files.atomic import write_atomically
-from ordfuse.fusion import FusedFit
-from ordfuse.model import ModelSpec
+from ordfuse.migrations import r_fits
+from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.formula import SOURCES
 from ordfuse.r_adapter.incoming import declaration_of, read_options, read_table
+from ordfuse.results import saving, schema
 
 
 def run(name: str, inputs: Mapping[str, Any]) -> Any:
     """Call a function of ordfuse on a table, and on a formula if there is one."""
-    function = getattr(ordfuse, name)
+    function, formula = getattr(ordfuse, name), inputs.get("formula")
+    data, options = _read_inputs(function, inputs)
+    return function(data, **options) if formula is None else function(formula, data, **options)
+
+
+def document(fit: Any) -> str:
+    """What R keeps beside the inputs, from which `reopen` gives the fit back."""
+    return saving.as_text(schema.document(fit.kind, fit.records))
+
+
+def reopen(name: str, inputs: Mapping[str, Any], saved: str | None) -> Any:
+    if saved is None:
+        inputs, content = r_fits.upgraded(name, inputs, run)
+    else:
+        content = saving.from_text(saved, "This fit")
+    records = saving.records(content, "This fit")
+    frame = ModelFrame.applying(records[0].spec, _read_inputs(getattr(ordfuse, name), inputs)[0])
+    settings = records[0].settings
+    half = frame.half(settings.seed) if settings.inference == "split" else None
+    return RESULTS[content["kind"]](*(schema.attached(each, frame, half) for each in records))
+
+
+as_saved = r_fits.as_saved
+
+
+def _read_inputs(function: Any, inputs: Mapping[str, Any]) -> tuple[pd.DataFrame, dict[str, Any]]:
     options = read_options(inputs["options"], function)
     table = inputs["table"]
     orders = options.get("ordinal", {})
@@ -37,8 +66,7 @@ def run(name: str, inputs: Mapping[str, Any]) -> Any:
     data = read_table(table, as_levels, options.get("bins", ()), by_code)
     sources = inputs.get("sources", {}).items()
     data.attrs[SOURCES] = {key: tuple(names) for key, names in sources if set(names) - {key}}
-    formula = inputs.get("formula")
-    return function(data, **options) if formula is None else function(formula, data, **options)
+    return data, options
 
 
 def require_option(function: str, name: str) -> None:
@@ -62,18 +90,18 @@ def get(owner: Any, path: Sequence[str | float], options: Mapping[str, Any] | No
 
 def snapshot(fit: Any) -> dict[str, Any]:
     """The part of a fit that R keeps."""
-    if hasattr(fit, "fits"):
-        return {"taus": list(fit.fits), "nobs": fit.nobs}
+    if isinstance(fit, ByQuantile):
+        return {"taus": fit.taus, "nobs": fit.nobs}
     kept = {
         "coefficients": fit.coef,
         "rows": pd.DataFrame({"fitted": fit.fitted, "residual": fit.residuals}),
         "nobs": fit.nobs,
-        "tau": getattr(fit, "tau", None),
+        "tau": fit.tau,
     }
     if not isinstance(fit, FusedFit):
         return kept
     groups = {name: [list(map(str, each)) for each in found] for name, found in fit.groups.items()}
-    return {**kept, "groups": groups, "lam": fit.lam, "inference": fit.settings.inference}
+    return {**kept, "groups": groups, "lam": fit.lam, "inference": fit.record.settings.inference}
 
 
 def predict(fit: Any, table: Mapping[str, Any] | None, options: Mapping[str, Any] | None) -> Any:
@@ -84,9 +112,8 @@ def predict(fit: Any, table: Mapping[str, Any] | None, options: Mapping[str, Any
 
 def transform(fit: Any, table: Mapping[str, Any]) -> pd.DataFrame:
     """Only the merged columns."""
-    first = next(iter(fit.fits.values())) if hasattr(fit, "fits") else fit
     merged: pd.DataFrame = fit.transform(_read_like(fit.spec, table))
-    return merged[[term.name for term, _ in first.merging_terms]]
+    return merged[[term.name for term, _ in fit.record.merging_terms]]
 
 
 def draw(fit: Any, options: Mapping[str, Any] | None, inches: Sequence[float], dpi: float) -> Any:
@@ -112,9 +139,7 @@ def save_plot(fit: Any, options: Mapping[str, Any] | None, path: str) -> None:
 
 def save_report(fit: Any, options: Mapping[str, Any] | None, path: str) -> None:
     """One HTML file."""
-    from ordfuse.report import write
-
-    write(fit, path, **read_options(options, write))
+    fit.report(path, **read_options(options, fit.report))
 
 
 def example_table(name: str) -> pd.DataFrame:
@@ -123,9 +148,7 @@ def example_table(name: str) -> pd.DataFrame:
 
 
 def _figure(fit: Any, options: Mapping[str, Any] | None) -> Any:
-    from ordfuse.plots import plot
-
-    return plot(fit, **read_options(options, plot))
+    return fit.plot(**read_options(options, fit.plot))
 
 
 def _read_like(spec: ModelSpec, table: Mapping[str, Any]) -> pd.DataFrame:

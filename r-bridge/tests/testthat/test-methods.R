@@ -102,7 +102,7 @@ test_that("a saved fit prints and predicts in a new process", {
   expect_match(output, printed(fit), fixed = TRUE)
   expect_identical(readRDS(files[2]), predict(fit, d[1:5, ], interval = "prediction"))
   fit$coefficients[2] <- 0
-  expect_refused(predict(fit), "does not reproduce this fit")
+  expect_refused(predict(fit), "changed by hand")
 })
 
 test_that("table one, the comparison, plots and the report are at hand", {

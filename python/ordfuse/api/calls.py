@@ -1,0 +1,153 @@
+"""`fuse`, `rq`, `ols` and `compare`. Their options are declared in `ordfuse.options`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, overload
+
+import numpy as np
+
+from ordfuse import _core
+from ordfuse.api.comparison import Comparison
+from ordfuse.api.fusion import FusedFit, FusedQuantiles
+from ordfuse.api.regression import Quantiles, Regression
+from ordfuse.api.settings import prepare
+from ordfuse.errors import Mention, OrdfuseError, listing
+from ordfuse.model import ModelFrame
+from ordfuse.options import Settings, takes_options
+from ordfuse.presentation import formats, progress
+from ordfuse.results import wording
+from ordfuse.results.comparison import MODELS, ComparisonRecord, Score
+from ordfuse.results.fitted import for_engine
+from ordfuse.results.fusion import FusedRecord, Selection
+from ordfuse.results.regression import RegressionRecord
+
+_MOST_DEALT = 10**9  # numpy's limit for drawing without replacement
+
+
+@overload
+def fuse(formula: str, data: Any, *, tau: float = ..., **options: Any) -> FusedFit: ...
+@overload
+def fuse(formula: str, data: Any, *, tau: Sequence[float], **options: Any) -> FusedQuantiles: ...
+@takes_options("fuse")
+def fuse(formula: str, data: Any, **options: Any) -> FusedFit | FusedQuantiles:
+    """Merge the neighbouring levels that have the same effect, and refit on the groups.
+
+    Args:
+        formula: Such as "sbp ~ education + age + sex".
+        data: A pandas, polars or Arrow table.
+    """
+    frame, quantiles, several = prepare("fuse", formula, data, options)
+    half = frame.half(quantiles[0].seed) if quantiles[0].inference == "split" else None
+    choosing = frame if half is None else frame.part(half)
+    estimating = frame if half is None else frame.part(half, others=True)
+    with wording.explained(frame.spec):
+        by_name = [for_engine(frame.spec, settings) for settings in quantiles]
+        fits = _core.fuse(choosing.engine, None if half is None else estimating.engine, by_name)
+    records = []
+    for settings, (selection, search, engine) in zip(quantiles, fits, strict=True):
+        refit = RegressionRecord.of(engine, estimating.merged(engine.groups()), settings, "refit")
+        if refit.estimate.separation is not None:
+            raise wording.refusal(refit.estimate.separation, refit.spec)
+        record = FusedRecord(
+            spec=frame.spec,
+            settings=settings,
+            rows=frame,
+            half=half,
+            selection=Selection(**selection),
+            refit=refit,
+        )
+        vars(record)["search"] = search
+        records.append(record)
+    return FusedQuantiles(*records) if several else FusedFit(*records)
+
+
+@overload
+def rq(formula: str, data: Any, *, tau: float = ..., **options: Any) -> Regression: ...
+@overload
+def rq(formula: str, data: Any, *, tau: Sequence[float], **options: Any) -> Quantiles: ...
+@takes_options("rq")
+def rq(formula: str, data: Any, **options: Any) -> Regression | Quantiles:
+    """Fit a conditional quantile, exactly.
+
+    Args:
+        formula: Such as "sbp ~ age + sex".
+        data: A pandas, polars or Arrow table.
+    """
+    frame, quantiles, several = prepare("rq", formula, data, options)
+    records = [_regression(frame, settings) for settings in quantiles]
+    return Quantiles(*records) if several else Regression(*records)
+
+
+@takes_options("ols")
+def ols(formula: str, data: Any, **options: Any) -> Regression:
+    """Fit a linear model by least squares.
+
+    Args:
+        formula: Such as "sbp ~ age + sex".
+        data: A pandas, polars or Arrow table.
+    """
+    frame, (settings,), _ = prepare("ols", formula, data, options)
+    return Regression(_regression(frame, settings))
+
+
+def _regression(frame: ModelFrame, settings: Settings) -> RegressionRecord:
+    with wording.explained(frame.spec):
+        return RegressionRecord.of(
+            _core.fit(frame.engine, vars(settings)), frame, settings, "plain"
+        )
+
+
+@takes_options("compare")
+def compare(formula: str, data: Any, **options: Any) -> Comparison:
+    """Cross-validate least squares and quantile regression, on all levels and on merged ones.
+
+    The four models are "OLS", "LAD", "TD+OLS" and "TD+LAD". The last two share the groups that
+    `fuse` finds in each training set. Each quantile is scored with its own check loss.
+
+    Args:
+        formula: Such as "sbp ~ education + age + sex".
+        data: A pandas, polars or Arrow table.
+    """
+    frame, quantiles, _ = prepare("compare", formula, data, options)
+    settings, taus = quantiles[0], [each.tau for each in quantiles]
+    if settings.folds > frame.nobs:
+        rows = formats.counted(frame.nobs, "row")
+        raise OrdfuseError(f"{settings.folds:,} folds need as many rows, and the table has {rows}.")
+    if frame.nobs >= _MOST_DEALT:
+        raise OrdfuseError(
+            f"The frequency weights sum to {frame.nobs:,}, and cross-validation takes fewer than "
+            f"{_MOST_DEALT:,} rows. For survey weights, use ",
+            Mention("weight_kind", "sampling"),
+            ".",
+        )
+    engine = _core.Comparison(frame.engine, frame.sort_keys)
+    by_name = [for_engine(frame.spec, each) for each in quantiles]
+    scores, lacking, random = [], Counter[str](), np.random.default_rng(settings.seed)
+    rounds = settings.repeats * settings.folds
+    with progress("Cross-validation", rounds) as advance, wording.explained(frame.spec):
+        for repeat in range(settings.repeats):
+            for fold, test in enumerate(engine.deal(settings.folds, random)):
+                found = engine.score(test, by_name)
+                for term, count in zip(frame.spec.terms, found["unscored"], strict=True):
+                    lacking[term.name] += int(count)
+                for tau, four in zip(taus, found["scores"], strict=False):  # none if none is scored
+                    pairs = zip(MODELS, four, strict=True)
+                    scores += [Score(repeat, fold, tau, model, **x) for model, x in pairs]
+                advance(1)
+    if not scores:
+        raise OrdfuseError(
+            f"No row can be scored: each has a level of {listing(list(+lacking))} that its "
+            "training set lacks. Leave out an identifier, or join rare levels."
+        )
+    record = ComparisonRecord(
+        spec=frame.spec,
+        settings=settings,
+        rows=frame,
+        taus=taus,
+        scores=scores,
+        unscored=lacking.total(),
+        unscored_terms=list(+lacking),
+    )
+    return Comparison(record)

@@ -1,0 +1,239 @@
+"""The results of `fuse`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+
+from ordfuse.api.base import ByQuantile, Model
+from ordfuse.api.regression import Diagnostics, Regression
+from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.model.columns import Level
+from ordfuse.presentation import Document
+from ordfuse.results.fusion import FusedRecord
+from ordfuse.views import effects, fusion_text, prediction
+from ordfuse.views.regression_text import nearest_the_median
+
+
+@dataclass(frozen=True, eq=False)
+class PenalizedFit:
+    """The exact penalised fit to the response as given, before levels are merged and refitted."""
+
+    __module__ = "ordfuse"
+
+    lam: float
+    objective: float  # the mean loss plus the penalty
+    coef: pd.Series[float]
+    weights: pd.Series[float]  # 0 where unpenalised, infinite where held at zero
+
+
+class FusedFit(Model[FusedRecord]):
+    """Groups of levels and their effects. All else is computed when it is first asked for."""
+
+    __module__ = "ordfuse"
+    kind = "fused"
+
+    @property
+    def groups(self) -> dict[str, list[list[Level]]]:
+        """For each ordinal and each merged nominal, its levels by group."""
+        return effects.groups(self.record)
+
+    @property
+    def empty(self) -> dict[str, list[Level]]:
+        """The levels that had no rows."""
+        return {name: factor.empty for name, factor in self.spec.factors.items() if factor.empty}
+
+    @property
+    def dropped_out(self) -> list[str]:
+        """The predictors that no longer have any coefficient."""
+        return self.record.dropped_out
+
+    @property
+    def tau(self) -> float | None:
+        """The quantile; None for the other losses."""
+        return self.record.tau
+
+    @property
+    def lam(self) -> float:
+        """The penalty's size, chosen or given."""
+        return self.record.selection.lam
+
+    @property
+    def interpolated(self) -> bool:
+        """Whether the effects come from the response with its ties spread."""
+        return self.record.refit.estimate.interpolated
+
+    @property
+    def coef(self) -> pd.Series[float]:
+        """The merged model's coefficients, NaN where aliased. An ordinal's are its steps."""
+        return self.refit.coef.rename("coef").rename_axis(None)
+
+    @property
+    def loss(self) -> float:
+        """The weighted sum of the check loss, the squared error or the log loss."""
+        return self.refit.loss
+
+    @property
+    def fitted(self) -> pd.Series[float]:
+        """On the index of the rows that were used."""
+        return prediction.fitted(self.record.on_all_rows)
+
+    @property
+    def residuals(self) -> pd.Series[float]:
+        """The response less `fitted`."""
+        return prediction.residuals(self.record.on_all_rows)
+
+    @property
+    def refit(self) -> Regression:
+        """The merged model as a regression. Unless split, its tests ignore the selection."""
+        return Regression(self.record.refit)
+
+    @property
+    def unmerged(self) -> Regression:
+        """The regression on all levels, from which the intervals come."""
+        return Regression(self.record.unmerged)
+
+    @property
+    def penalized(self) -> PenalizedFit:
+        """The penalised fit at `lam`, for the response as given."""
+        fit, names = self.record.penalized, self.record.penalized_names
+        coef = pd.Series(fit.coef, names, name="coef", copy=True)
+        weights = pd.Series(fit.weights, names, name="weight", copy=True)
+        return PenalizedFit(fit.lam, fit.objective, coef, weights)
+
+    @property
+    def path(self) -> pd.DataFrame:
+        """`lam`, `steps`, `loss` and `score`, from the lambda that merges everything downward."""
+        return pd.DataFrame(
+            {name: x for name, x in vars(self.record.path).items() if name != "coef"}
+        )
+
+    @property
+    def path_coef(self) -> pd.DataFrame:
+        """The penalised coefficients along `path`."""
+        path, names = self.record.path, self.record.penalized_names
+        return pd.DataFrame(path.coef, pd.Index(path.lam, name="lam"), names, copy=True)
+
+    @property
+    def margin(self) -> float:
+        """The size of step below which `boundaries()` calls two levels equal."""
+        return self.record.margin
+
+    def effects(self, level: float = 0.95) -> pd.DataFrame:
+        """Each level's merged effect, beside its unmerged estimate and that one's interval.
+
+        With inference="split", the interval is the merged effect's.
+        """
+        return effects.effects(self.record, level)
+
+    def boundaries(self, level: float = 0.95) -> pd.DataFrame:
+        """Each pair of neighbouring levels: kept or merged, and the unmerged step's interval."""
+        return effects.boundaries(self.record, level)
+
+    def stability(self, draws: int = 200, seed: int = 0) -> pd.DataFrame:
+        """The share of bootstrap draws that keep each boundary, the whole selection redone."""
+        return effects.stability(self.record, draws, seed)
+
+    def tidy(self, level: float = 0.95) -> pd.DataFrame:
+        """The merged coefficients. Only a split gives them standard errors that hold."""
+        return effects.tidy(self.record, level)
+
+    def glance(self) -> pd.DataFrame:
+        """The fit in one row."""
+        return effects.glance(self.record)
+
+    def diagnostics(self) -> Diagnostics:
+        """The merged model's checks of rows and terms."""
+        return self.refit.diagnostics()
+
+    def predict(
+        self,
+        new: Any = None,
+        interval: Literal["mean", "observation"] | None = None,
+        level: float = 0.95,
+    ) -> Any:
+        """Predictions for `new`, or for the fitted rows; probabilities if logistic.
+
+        An `interval`, for the "mean" or an "observation", is the unmerged model's, stretched
+        where needed to hold the merged prediction. After a split it is the refit's.
+        """
+        return prediction.predict_merged(self.record, new, interval, level)
+
+    def transform(self, new: Any = None) -> Any:
+        """A copy of `new`, or of the fitted rows, with each level replaced by its group."""
+        return effects.transform(self.record, new)
+
+    def headline(self) -> list[str]:
+        """The answer in words, a sentence for each predictor."""
+        return fusion_text.headline(self.record)
+
+    def summary(self) -> Document:
+        """The groups and their effects, then how far to trust them."""
+        return fusion_text.summary(self.record)
+
+    def _plots(self, plots: Any) -> Any:
+        return plots.of_fused(self.record)
+
+    def _contents(self, report: Any, draws: int | None) -> Any:
+        return report.of_fused(self.records, as_list=False, draws=draws)
+
+
+class FusedQuantiles(ByQuantile[FusedRecord, FusedFit]):
+    """One `FusedFit` per quantile, as `fit[0.9]`. Its tables have a `tau` column."""
+
+    __module__ = "ordfuse"
+    kind = "fused_quantiles"
+    _single = FusedFit
+
+    @property
+    def groups(self) -> dict[float, dict[str, list[list[Level]]]]:
+        """Each quantile's groups."""
+        return {tau: fit.groups for tau, fit in self.fits.items()}
+
+    @property
+    def path(self) -> pd.DataFrame:
+        """Each quantile's own path, also where the groups are shared."""
+        return self._stacked(lambda fit: fit.path)
+
+    def effects(self, level: float = 0.95) -> pd.DataFrame:
+        """One row per quantile and level."""
+        return self._stacked(lambda fit: fit.effects(level))
+
+    def boundaries(self, level: float = 0.95) -> pd.DataFrame:
+        """One row per quantile and pair of neighbouring levels."""
+        return self._stacked(lambda fit: fit.boundaries(level))
+
+    def stability(self, draws: int = 200, seed: int = 0) -> pd.DataFrame:
+        """The share of bootstrap draws in which each quantile's own choice keeps a boundary."""
+        return self._stacked(lambda fit: fit.stability(draws, seed))
+
+    def diagnostics(self) -> Diagnostics:
+        """Those of the fit nearest the median."""
+        return FusedFit(nearest_the_median(self.records)).diagnostics()
+
+    def transform(self, new: Any = None) -> Any:
+        """A copy of `new` with each level replaced by its group, which all quantiles share."""
+        if any(record.groups != self.record.groups for record in self.records):
+            raise OrdfuseError(
+                f"The quantiles have different groups. Use fit[{self.taus[0]}].transform(new), "
+                "or fit with ",
+                Mention("share_groups", True),
+                ".",
+            )
+        return effects.transform(self.record, new)
+
+    def headline(self) -> list[str]:
+        """The answer in words, quantile by quantile."""
+        return [sentence for fit in self for sentence in fit.headline()]
+
+    def summary(self) -> Document:
+        """Each quantile's groups, then what holds for all."""
+        return fusion_text.quantiles_summary(self.records)
+
+    def _plots(self, plots: Any) -> Any:
+        return plots.of_fused_quantiles(self.records)
+
+    def _contents(self, report: Any, draws: int | None) -> Any:
+        return report.of_fused(self.records, as_list=True, draws=draws)

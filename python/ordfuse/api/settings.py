@@ -1,0 +1,150 @@
+"""From a call's options to its rows and its settings. An option is obeyed or refused."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ordfuse.checks import choose
+from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
+from ordfuse.model import ModelFrame, ModelSpec
+from ordfuse.options import Settings, checked
+from ordfuse.results.fitted import interacting, roles
+from ordfuse.results.scales import scale_of
+
+_QUANTILE_ERRORS = ("robust", "nid", "iid", "kernel", "bootstrap")
+_MEAN_ERRORS = ("classical", "HC0", "HC1", "HC2", "HC3")
+_LOSS_OF_CALL = {"rq": "quantile", "ols": "squared", "compare": "quantile"}
+
+
+def prepare(
+    call: str, formula: str, data: Any, options: Mapping[str, Any]
+) -> tuple[ModelFrame, list[Settings], bool]:
+    """The rows, the settings at each quantile, and whether the quantiles came as a list."""
+    columns, settings = checked(call, options)
+    loss = _LOSS_OF_CALL.get(call, settings.loss)
+    if loss == "auto" and ("tau" in options or any(_for_quantiles_only(settings))):
+        loss = "quantile"
+    binary = None if loss == "auto" else scale_of(loss).is_yes_or_no
+    frame = ModelFrame.build(formula, data, columns, settings.merge_nominal or (), binary)
+    if loss == "auto":
+        loss = "quantile" if frame.spec.event is None else "logistic"
+    several = isinstance(settings.tau, tuple)
+    taus = settings.tau if several else [settings.tau]
+    settings = replace(settings, loss=loss, share_groups=settings.share_groups and len(taus) > 1)
+    _check_loss(call, settings)
+    _check_errors(settings, frame)
+    if call in ("fuse", "compare"):
+        _check_method(settings)
+        _check_terms(settings, frame.spec)
+    return frame, [replace(settings, tau=tau) for tau in taus], several
+
+
+def _clash(first: Mention, second: Mention | str, *advice: Mention | str) -> OrdfuseError:
+    return OrdfuseError(first, " does not go with ", second, ". ", *advice)
+
+
+def _for_quantiles_only(settings: Settings) -> Iterator[Mention]:
+    if settings.tau != 0.5:
+        yield Mention("tau")
+    if settings.select == "sic":
+        yield Mention("select", "sic")
+    if settings.se in _QUANTILE_ERRORS:
+        yield Mention("se", settings.se)
+
+
+def _check_loss(call: str, settings: Settings) -> None:
+    loss, is_quantile = Mention("loss", settings.loss), settings.loss == "quantile"
+    if settings.se is not None:
+        serial = ("HAC",) if call == "ols" else ()
+        choose("se", settings.se, _QUANTILE_ERRORS if is_quantile else _MEAN_ERRORS + serial)
+    for option in () if is_quantile else _for_quantiles_only(settings):
+        raise _clash(option, loss, "It goes with ", Mention("loss", "quantile"), " only.")
+    if is_quantile and settings.penalty == "ridge":
+        advice = "It works with loss 'squared' or 'logistic'; a quantile takes any other penalty."
+        raise _clash(Mention("penalty", "ridge"), loss, advice)
+
+
+def _check_errors(settings: Settings, frame: ModelFrame) -> None:
+    se = Mention("se", settings.se)
+    if frame.clusters is not None and settings.se not in (
+        None,
+        "robust",
+        "bootstrap",
+        "HC0",
+        "HC1",
+    ):
+        others = "'robust' or 'bootstrap'" if settings.loss == "quantile" else "'HC0' or 'HC1'"
+        raise _clash(se, Mention("cluster"), f"Use {others}.")
+    for option, kind in (("draws", "bootstrap"), ("lags", "HAC")):
+        if getattr(settings, option) is not None and settings.se != kind:
+            raise OrdfuseError(Mention(option), " belongs to ", Mention("se", kind), ". Add that.")
+    if settings.lags is not None and settings.lags >= frame.rows:
+        raise OrdfuseError(Mention("lags"), f" must be below the row count, not {settings.lags}.")
+    if settings.se == "HAC" and frame.frequency and frame.time is None:
+        raise OrdfuseError("With frequency weights, ", se, " needs ", Mention("time"), ".")
+
+
+def _check_method(settings: Settings) -> None:
+    penalty, select = Mention("penalty", settings.penalty), Mention("select", settings.select)
+    if settings.lam is not None and settings.select == "cv":  # a criterion still scores the path
+        raise _clash(select, Mention("lam"), "A given penalty leaves nothing to select.")
+    if settings.penalty == "ridge":
+        advice = "Ridge chooses no groups; 'adaptive', 'lasso', 'scad' and 'subset' do."
+        if settings.inference == "split":
+            raise _clash(penalty, Mention("inference", "split"), advice)
+        if settings.merge_nominal:
+            raise _clash(penalty, Mention("merge_nominal"), advice)
+    if settings.penalty == "subset":
+        if settings.select in ("sic", "cv"):
+            raise _clash(penalty, select, "It works with 'ebic', 'bic' or 'aic'.")
+        for option in ("lam", "penalty_weights"):
+            if getattr(settings, option) is not None:
+                advice = "That works with 'adaptive', 'lasso', 'scad' or 'ridge'."
+                raise _clash(penalty, Mention(option), advice)
+
+
+def _check_terms(settings: Settings, spec: ModelSpec) -> None:
+    role_of = dict(zip((term.name for term in spec.terms), roles(spec, settings), strict=True))
+    for option in ("monotone", "merge_nominal"):
+        for name in getattr(settings, option) or ():
+            if name not in spec.variables:
+                reason = f" names {name!r}, which is not a predictor in the formula."
+                raise OrdfuseError(Mention(option), reason + suggestion(name, spec.variables))
+    for name in settings.monotone or ():
+        if role_of.get(name) != "ordinal":
+            raise OrdfuseError(
+                Mention("monotone"),
+                f" needs an ordinal that is in no interaction, and {name!r} is not one. Give its "
+                "order with ",
+                *(Mention("ordinal"), ", or cut it with ", Mention("bins"), "."),
+            )
+    widths = {x.name: x.unmerged_width for x in spec.terms if role_of[x.name] != "fixed"}
+    if not widths:
+        raise _nothing_to_merge(spec, settings)
+    weights = settings.penalty_weights
+    if weights is not None and len(weights) != sum(widths.values()):
+        each = ", ".join(f"{width} of {name}" for name, width in widths.items())
+        raise OrdfuseError(
+            Mention("penalty_weights"),
+            f" has {len(weights)} values, but the model has {sum(widths.values())} penalised "
+            f"steps: {each}. An empty level has no step.",
+        )
+
+
+def _nothing_to_merge(spec: ModelSpec, settings: Settings) -> OrdfuseError:
+    reason = "no predictor is ordinal"
+    if names := interacting(spec, settings):
+        reason = f"a predictor in an interaction is not merged ({listing(names)})"
+    elif names := [term.name for term in spec.terms if term.kind == "nominal"]:
+        reason += f" (the levels of {listing(names)} have no order)"
+    return OrdfuseError(
+        f"There is nothing to merge: {reason}. Name the ordinals, lowest level first, as in ",
+        Mention("ordinal", {"education": ["primary", "secondary", "college"], "income": "sorted"}),
+        "; cut a number, as in ",
+        Mention("bins", {"age": [30, 40, 50]}),
+        "; or merge unordered levels with ",
+        Mention("merge_nominal", ["district"]),
+        ".",
+    )

@@ -1,0 +1,114 @@
+"""Pickles of format 1, which held the attributes of classes that are gone.
+
+Each such class has a stand-in. That of a result turns into today's class once it has its state.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ordfuse.api.comparison import Comparison
+from ordfuse.api.fusion import FusedFit, FusedQuantiles, PenalizedFit
+from ordfuse.api.regression import Diagnostics, Quantiles, Regression
+from ordfuse.migrations import documents, with_rows
+from ordfuse.results import schema
+from ordfuse.views.diagnostics import Finding
+
+_State = Mapping[str, Any]
+_PLAIN = (
+    "Settings Choice Rows PenalizedValues PathValues Covariance Extent Band Bands ThinLevel "
+    "StandardErrors QuantileErrors Plan"
+)
+_CACHED = {"covariance": "_covariance", "extent": "_extent", "undetermined": "_undetermined"}
+
+
+class _Attributes:
+    """An object of which only the attributes matter."""
+
+
+def _stand_in(convert: Callable[[_State], Any]) -> type:
+    class StandIn:
+        def __setstate__(self, state: _State) -> None:
+            result = convert(state)
+            self.__class__ = type(result)
+            vars(self).update(vars(result))
+
+    return StandIn
+
+
+def _plain(value: Any) -> Any:
+    """As format 1 would have written it to a file."""
+    if isinstance(value, _Attributes):
+        value = vars(value)
+    elif dataclasses.is_dataclass(value):
+        value = {x.name: getattr(value, x.name) for x in dataclasses.fields(value)}
+    if isinstance(value, dict):
+        return {name: _plain(each) for name, each in value.items()}
+    return [_plain(each) for each in value] if isinstance(value, list | tuple) else value
+
+
+def _regression(kind: str) -> Callable[[_State], Regression]:
+    def convert(state: _State) -> Regression:
+        saved = {x: state[x] for x in ("tau", "conditional", "separation") if x in state}
+        saved |= {"kind": kind, "coef": state["estimates"], "aliased": state["aliased"], "loss": 0}
+        saved |= {"errors": _plain(state.get("errors", {}))}
+        saved |= {"interpolated": state.get("_interpolated", False)}
+        if state["_frame"] is None:  # it came from a file, so every part is there
+            saved |= {name: _plain(state.get(x)) for name, x in _CACHED.items()}
+            bands = state["_bands"]._known.items() if "_bands" in state else ()
+            saved["bands"] = [_plain(band) | {"level": level} for level, band in bands]
+            saved["findings"] = [[x.kind, x.message, x.remedy] for x in state["_findings"]]
+            saved |= {name: state[name] for name in ("figures", "caveats") if name in state}
+        content = documents.regression(_plain(state["spec"]), saved)
+        result = Regression(with_rows.regression(content, state["_frame"]))
+        vars(result)["saved"] = saved  # for the fused fit that holds this one
+        return result
+
+    return convert
+
+
+def _fused(state: _State) -> FusedFit:
+    saved = {"settings": _plain(state["settings"]), "choice": _plain(state["choice"]), "loss": 0}
+    rows = state["_rows"]
+    if rows is None:
+        saved |= {name: state[name] for name in ("loss", "margin")}
+        for name in ("refit", "unmerged", "penalized", "path"):
+            part = state[f"_{name}"]
+            saved[name] = vars(part)["saved"] if isinstance(part, Regression) else _plain(part)
+    content = documents.fused(_plain(state["spec"]), saved)
+    return FusedFit(with_rows.fused(content, rows and rows.whole))
+
+
+def _comparison(state: _State) -> Comparison:
+    plan = _plain(state["plan"])
+    content = {
+        "spec": documents.upgraded_spec(_plain(state["frame"].spec)),
+        "taus": plan.pop("taus"),
+        "settings": documents.upgraded_settings(_plain(state["settings"])) | plan,
+        "scores": state["scores"].to_dict("records"),
+        **{name: state[name] for name in ("unscored", "unscored_terms")},
+    }
+    (record,) = schema.records({"kind": "comparison", "records": [content]})
+    return Comparison(
+        schema.attached(record, dataclasses.replace(state["frame"], spec=record.spec))
+    )
+
+
+def _several(result: type) -> Callable[[_State], Any]:
+    return lambda state: result(*(fit.record for fit in state["fits"].values()))
+
+
+CLASSES: dict[str, type] = dict.fromkeys(_PLAIN.split(), _Attributes) | {
+    "Quantile": _stand_in(_regression("quantile")),
+    "LeastSquares": _stand_in(_regression("least_squares")),
+    "Logistic": _stand_in(_regression("logistic")),
+    "Quantiles": _stand_in(_several(Quantiles)),
+    "FusedFit": _stand_in(_fused),
+    "FusedQuantiles": _stand_in(_several(FusedQuantiles)),
+    "Comparison": _stand_in(_comparison),
+    "Diagnostics": _stand_in(lambda state: Diagnostics(state["_fit"].record)),
+    "Finding": Finding,
+    "PenalizedFit": PenalizedFit,
+}

@@ -1,0 +1,91 @@
+"""R's fits of format 1, which held their table, options and coefficients, and no document."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordfuse.migrations.with_rows import with_estimate
+from ordfuse.model.bins import make_bins
+from ordfuse.model.columns import natural_order
+from ordfuse.model.labelled import level_names
+from ordfuse.results import schema
+from ordfuse.results.fusion import FusedRecord
+
+_BLANK = "\0"  # marks a blank level, which would now be missing, until the model knows it
+
+
+def upgraded(
+    name: str, inputs: Mapping[str, Any], run: Callable[[str, Mapping[str, Any]], Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Inputs that read today as they did then, and the document of their fit."""
+    table, options = inputs["table"], dict(inputs["options"] or {})
+    if name == "fuse":
+        options = {"loss": "quantile", "select": "ebic"} | options
+        if options.get("lam") is not None and options["select"] == "cv":
+            options["select"] = "aic"  # which is what then scored the path
+    ordinal, bins = options.get("ordinal") or {}, dict(options.get("bins") or {})
+    if not isinstance(ordinal, dict):
+        ordinal = dict.fromkeys([ordinal] if isinstance(ordinal, str) else ordinal, "sorted")
+    columns = dict(zip(table["names"], table["columns"], strict=True))
+    for key, column in columns.items():
+        if column["kind"] == "labelled" and key in bins:
+            columns[key] = {"kind": "number", "values": column["values"]}
+        elif column["kind"] == "labelled" and ordinal.get(key) == "sorted":
+            values = pd.Series(np.asarray(column["values"], dtype=np.float64))
+            names = level_names(values, dict(zip(column["codes"], column["labels"], strict=True)))
+            columns[key] = _factor("ordered", values, list(names), list(names.values()))
+            ordinal = {other: order for other, order in ordinal.items() if other != key}
+        elif column["kind"] == "text":
+            levels = sorted(column["levels"], key=natural_order)
+            codes = [column["levels"].index(level) + 1 for level in levels]
+            columns[key] = _factor("factor", column["values"], codes, levels)
+    if "weights" in options and options.get("weight_kind") != "frequency":
+        counted = np.asarray(columns[options["weights"]]["values"]) > 0
+        for key in (key for key, rule in bins.items() if "quantiles" in str(rule)):
+            numbers = np.asarray(columns[key]["values"], dtype=np.float64)[counted]
+            bins[key] = list(make_bins(key, bins[key], numbers[~np.isnan(numbers)])[0])
+    options |= {"ordinal": ordinal, "bins": bins}
+
+    def with_columns(found: Any) -> dict[str, Any]:
+        # Of columns that shared a name, the last was fitted.
+        kept = {"names": list(columns), "columns": list(found)}
+        return {**inputs, "options": options, "table": {**table, **kept}}
+
+    fit = run(name, with_columns(map(_marked, columns.values())))
+    return with_columns(columns.values()), _unmarked(schema.document(fit.kind, fit.records))
+
+
+def as_saved(fit: Any, coefficients: Any) -> Any:
+    """Where a fit made today differs in its estimates alone, the saved ones hold."""
+    record, saved = fit.record, np.nan_to_num(np.atleast_1d(np.asarray(coefficients, np.float64)))
+    merged = record.refit if isinstance(record, FusedRecord) else record
+    if saved.shape != merged.estimate.coef.shape or np.allclose(
+        saved, merged.estimate.coef, 1e-6, 0
+    ):
+        return fit
+    merged = with_estimate(replace(merged, estimate=replace(merged.estimate, coef=saved), parts={}))
+    return type(fit)(replace(record, refit=merged) if isinstance(record, FusedRecord) else merged)
+
+
+def _factor(kind: str, values: Any, codes: list[Any], levels: list[str]) -> dict[str, Any]:
+    places = pd.Index(codes, dtype=np.float64).get_indexer(pd.Index(np.asarray(values)))
+    return {"kind": kind, "values": np.where(places < 0, np.nan, places + 1.0), "levels": levels}
+
+
+def _marked(column: Mapping[str, Any]) -> Mapping[str, Any]:
+    if "levels" not in column:
+        return column
+    return {**column, "levels": [x if x.strip() else _BLANK + x for x in column["levels"]]}
+
+
+def _unmarked(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _unmarked(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_unmarked(each) for each in value]
+    return value.removeprefix(_BLANK) if isinstance(value, str) else value

@@ -1,0 +1,53 @@
+"""Fits of format 1 that came with their rows. What they did not keep is computed from those."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ordfuse import _core
+from ordfuse.model import ModelFrame
+from ordfuse.results import schema
+from ordfuse.results.fusion import FusedRecord
+from ordfuse.results.regression import RegressionRecord
+
+
+def regression(content: Mapping[str, Any], frame: ModelFrame | None) -> RegressionRecord:
+    record: RegressionRecord = schema.records({"kind": "regression", "records": [content]})[0]
+    if frame is None:
+        return record
+    frame = replace(frame, spec=record.spec)
+    if record.estimate.separation is not None:  # which rows were separated was not kept
+        engine = _core.fit(frame.engine, vars(record.settings))
+        return RegressionRecord.of(engine, frame, record.settings, record.origin)
+    return with_estimate(replace(record, rows=frame))
+
+
+def fused(content: Mapping[str, Any], frame: ModelFrame | None) -> FusedRecord:
+    record: FusedRecord = schema.records({"kind": "fused", "records": [content]})[0]
+    if frame is None:
+        return record
+    frame = replace(frame, spec=record.spec)
+    record = schema.attached(
+        record, frame, frame.half(record.settings.seed) if record.is_split else None
+    )
+    ridge = None
+    if record.is_smoothed:
+        weights = np.nan_to_num(record.penalized.weights, posinf=0)
+        ridge = 2 * frame.case_weights.sum() * record.selection.lam * weights
+    terms = zip(record.merged_spec.terms, record.roles, strict=True)
+    steps = sum(term.width for term, role in terms if role != "fixed")
+    refit = with_estimate(replace(record.refit, spec=record.refit.frame.spec), ridge=ridge)
+    found: FusedRecord = replace(
+        record, selection=replace(record.selection, steps=steps), refit=refit
+    )
+    return found
+
+
+def with_estimate(record: RegressionRecord, **fields: Any) -> RegressionRecord:
+    """With these fields, and the loss that its coefficients have on its rows."""
+    estimate = replace(record.estimate, loss=record.engine.summed_loss(), **fields)
+    return replace(record, estimate=estimate)

@@ -1,0 +1,1 @@
+"""Frozen, labelled records of what the engine found, and their one schema."""

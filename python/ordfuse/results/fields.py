@@ -1,0 +1,67 @@
+"""The kinds of field that records have, and how they arrive from the engine or from a file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from ordfuse.model.columns import Floats
+
+_Record = TypeVar("_Record")
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something to tell the user, as facts. rust/note.rs lists the kinds; `wording` words them."""
+
+    kind: str
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Array:
+    """Tells pydantic how to read an array, without importing it before a file is opened."""
+
+    dimensions: int
+
+    def __get_pydantic_core_schema__(self, *_: Any) -> Any:
+        from pydantic_core import core_schema
+
+        return core_schema.no_info_plain_validator_function(self._read)
+
+    def _read(self, values: Any) -> Floats:
+        array = np.asarray(values, dtype=np.float64)
+        if array.shape == (0,):  # in JSON, a matrix without rows is an empty list
+            array = array.reshape([0] * self.dimensions)
+        if array.ndim != self.dimensions or np.isnan(array).any():
+            raise ValueError(f"expected numbers in {self.dimensions} dimensions")
+        return array
+
+
+class Unsaved:
+    """Marks a field that holds rows, which a file does not have."""
+
+    def __get_pydantic_core_schema__(self, *_: Any) -> Any:
+        from pydantic_core import core_schema
+
+        return core_schema.none_schema()
+
+
+Vector: TypeAlias = Annotated[Floats, _Array(1)]
+Matrix: TypeAlias = Annotated[Floats, _Array(2)]
+
+
+def from_engine(record: type[_Record], fields: Mapping[str, Any]) -> _Record:
+    return record(**{name: field_of(value) for name, value in fields.items()})
+
+
+def field_of(value: Any) -> Any:
+    match value:
+        case {"shape": shape, "bytes": content}:
+            return np.frombuffer(content).reshape(shape)
+        case {"kind": _}:
+            return Note(**value)
+    return value

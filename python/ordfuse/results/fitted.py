@@ -1,0 +1,100 @@
+"""What the records of all models share: a spec, settings, and perhaps the rows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+
+from ordfuse import _core
+from ordfuse.errors import OrdfuseError
+from ordfuse.model import ModelFrame, ModelSpec
+from ordfuse.options import Settings
+from ordfuse.results import wording
+from ordfuse.results.fields import Note, Unsaved
+from ordfuse.results.scales import Scale, scale_of
+
+Role: TypeAlias = Literal["fixed", "ordinal", "nominal", "optional"]
+_Part = TypeVar("_Part")
+_SIGNS = {"increasing": 1, "decreasing": -1}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fitted:
+    spec: ModelSpec
+    settings: Settings
+    rows: Annotated[ModelFrame | None, Unsaved()] = field(default=None, repr=False)
+
+    @property
+    def frame(self) -> ModelFrame:
+        if self.rows is None:
+            raise OrdfuseError(
+                "A saved model holds none of the fitted rows, and this needs them. "
+                "Fit the model again, or keep it with pickle."
+            )
+        return self.rows
+
+    @cached_property
+    def scale(self) -> Scale:
+        return scale_of(self.settings.loss, self.settings.tau)
+
+    @property
+    def tau(self) -> float | None:
+        """None unless a quantile is fitted."""
+        return self.settings.tau if self.scale.observation == "quantiles" else None
+
+    @property
+    def title(self) -> str:
+        return self._in_words(self.scale.title)
+
+    @property
+    def subject(self) -> str:
+        """What the model describes, such as "the median of sbp"."""
+        return self._in_words(self.scale.subject)
+
+    def _in_words(self, words: str) -> str:
+        return words.format(tau=self.tau, response=self.spec.response, event=self.spec.event)
+
+    def _part(
+        self, parts: Any, name: str, compute: Callable[[], _Part], lacking: str = ""
+    ) -> _Part:
+        """Computed on first use. One that cannot be had is kept as the note that says why."""
+        if name not in parts:
+            try:
+                parts[name] = compute()
+            except _core.Refusal as refused:
+                parts[name] = Note(**refused.args[0])
+        part: _Part | Note = parts[name]
+        if isinstance(part, Note):
+            raise wording.refusal(part, self.spec, lacking)
+        return part
+
+
+def roles(spec: ModelSpec, settings: Settings) -> list[Role]:
+    """Per term. A zero step does not make levels equal where they also interact."""
+    uses = Counter(name for coding in spec.codings for name in coding.variables)
+    found: list[Role] = []
+    for term in spec.terms:
+        if len(term.variables) != 1 or uses[term.name] > 1 or term.coding.full:
+            found.append("fixed")
+        elif term.name in (settings.merge_nominal or ()):
+            found.append("nominal")
+        elif term.kind == "ordinal":
+            found.append("ordinal")
+        else:
+            found.append("optional" if settings.penalize == "all" else "fixed")
+    return found
+
+
+def interacting(spec: ModelSpec, settings: Settings) -> list[str]:
+    """The factors that would be merged if they were in no interaction."""
+    factors = (x for term in spec.terms if term.kind == "interaction" for x in term.factors)
+    nominal = settings.merge_nominal or ()
+    return list(dict.fromkeys(x.name for x in factors if x.ordered or x.name in nominal))
+
+
+def for_engine(spec: ModelSpec, settings: Settings) -> dict[str, Any]:
+    signs = [_SIGNS.get((settings.monotone or {}).get(term.name, ""), 0) for term in spec.terms]
+    return vars(settings) | {"roles": roles(spec, settings), "signs": signs}

@@ -1,0 +1,190 @@
+"""The record of `fuse` at one quantile, or with another loss."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Annotated
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from ordfuse import _core
+from ordfuse.errors import OrdfuseError
+from ordfuse.model import ModelFrame, ModelSpec
+from ordfuse.model.columns import Floats
+from ordfuse.model.terms import Term
+from ordfuse.results.fields import Matrix, Note, Unsaved, Vector, from_engine
+from ordfuse.results.fitted import Fitted, Role, for_engine, roles
+from ordfuse.results.regression import RegressionRecord
+
+# A step below this share of the residuals' standard deviation is not worth noting.
+_NOTABLE_SHARE = 1 / 3
+
+
+@dataclass(frozen=True)
+class Selection:
+    lam: float
+    score: float
+    steps: int
+    orders: list[list[int] | None]
+    penalized_pilot: bool
+    proven_best: bool | None
+
+
+@dataclass(frozen=True, eq=False)
+class Penalized:
+    lam: float
+    objective: float
+    coef: Vector
+    weights: Vector
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    lam: list[float]
+    steps: list[int]
+    loss: list[float]
+    score: list[float]
+    coef: Matrix
+
+
+class FusedParts(TypedDict, total=False):
+    unmerged: RegressionRecord | Note
+    margin: float
+    penalized: Penalized | Note
+    path: Path | Note
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FusedRecord(Fitted):
+    """`spec` is the model before merging. The model that the user gets is `refit`, and no other."""
+
+    selection: Selection
+    refit: RegressionRecord
+    parts: FusedParts = field(default_factory=lambda: FusedParts())
+    # After a split, how many of each row's observations chose the groups.
+    half: Annotated[Floats | None, Unsaved()] = field(default=None, repr=False)
+
+    @cached_property
+    def groups(self) -> list[Sequence[int]]:
+        """Per term, each code's merged code."""
+        return [term.groups for term in self.refit.spec.terms]
+
+    @cached_property
+    def merged_spec(self) -> ModelSpec:
+        return self.spec.merged(self.groups)
+
+    @cached_property
+    def roles(self) -> list[Role]:
+        return roles(self.spec, self.settings)
+
+    @cached_property
+    def merging_terms(self) -> list[tuple[Term, Term]]:
+        """Each factor whose levels could merge, before and after."""
+        terms = zip(self.spec.terms, self.merged_spec.terms, self.roles, strict=True)
+        return [(term, merged) for term, merged, role in terms if role in ("ordinal", "nominal")]
+
+    @property
+    def dropped_out(self) -> list[str]:
+        return [term.name for term in self.merged_spec.terms if term.width == 0]
+
+    @property
+    def is_split(self) -> bool:
+        return self.settings.inference == "split"
+
+    @property
+    def is_smoothed(self) -> bool:
+        """Whether the penalty shrinks the steps and merges none."""
+        return self.settings.penalty == "ridge"
+
+    @cached_property
+    def on_all_rows(self) -> RegressionRecord:
+        """The merged model's estimate, also on the rows that chose its groups."""
+        if not self.is_split:
+            return self.refit
+        rows = None if self.rows is None else self.rows.merged(self.groups)
+        return replace(self.refit, spec=self.merged_spec, rows=rows, parts={})
+
+    @property
+    def choosing_frame(self) -> ModelFrame:
+        return self.frame if self.half is None else self.frame.part(self.half)
+
+    @cached_property
+    def search(self) -> _core.Search:
+        return _core.Search(self.choosing_frame.engine, for_engine(self.spec, self.settings))
+
+    @property
+    def unmerged(self) -> RegressionRecord:
+        def compute() -> RegressionRecord:
+            engine = _core.unmerged(self.frame.engine, for_engine(self.spec, self.settings))
+            return RegressionRecord.of(engine, self.frame, self.settings, "unmerged")
+
+        return self._part(self.parts, "unmerged", compute)
+
+    @property
+    def for_intervals(self) -> RegressionRecord:
+        """The regression whose intervals hold."""
+        return self.refit if self.is_split else self.unmerged
+
+    @property
+    def margin(self) -> float:
+        """The size of step below which two levels count as equal."""
+        if self.scale.ratio_of is not None:
+            return math.log(self.scale.notable_ratio)
+        compute = lambda: _NOTABLE_SHARE * self.on_all_rows.engine.residual_spread()  # noqa: E731
+        return self._part(self.parts, "margin", compute)
+
+    @property
+    def penalized(self) -> Penalized:
+        compute = lambda: from_engine(Penalized, self.search.penalized(self.selection.lam))  # noqa: E731
+        return self._part(self.parts, "penalized", compute)
+
+    @property
+    def path(self) -> Path:
+        lam, steps = self.selection.lam, self.selection.steps
+        return self._part(
+            self.parts, "path", lambda: from_engine(Path, self.search.path(lam, steps))
+        )
+
+    @cached_property
+    def penalized_names(self) -> list[str]:
+        """The penalised fit's columns: a merged nominal has steps along its sorted levels."""
+        names = list(self.spec.column_names)
+        for term, order in zip(self.spec.terms, self.selection.orders, strict=True):
+            if order is not None:
+                labels = term.factors[0].labels
+                steps = [f"{term.name}[{labels[b]} vs {labels[a]}]" for a, b in pairwise(order)]
+                names[term.columns] = steps
+        return names
+
+    def complete(self) -> None:
+        """Computes every part while the rows are there."""
+        self.refit.complete()
+        for name in ("margin", "penalized", "path"):
+            with suppress(OrdfuseError):
+                getattr(self, name)
+        with suppress(OrdfuseError):
+            self.unmerged.complete()
+
+    def check(self) -> None:
+        """Raises one of the errors that opening a file catches, if the fields do not agree."""
+        self.spec.check()
+        self.merged_spec.check()
+        self.refit.check()
+        columns = len(self.penalized_names)
+        agree = [self.merged_spec.column_names == self.refit.spec.column_names, bool(self.subject)]
+        for part in self.parts.values():
+            if isinstance(part, RegressionRecord):
+                part.check()
+                agree.append(part.spec.columns == self.spec.columns)
+            elif isinstance(part, Penalized):
+                agree.append(len(part.coef) == len(part.weights) == columns)
+            elif isinstance(part, Path):
+                agree += [np.shape(part.coef) == (len(x), columns) for x in vars(part).values()]
+        if not all(agree):
+            raise ValueError("its parts do not match its terms")

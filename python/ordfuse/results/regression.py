@@ -1,0 +1,222 @@
+"""The record of one fitted linear predictor, whatever its loss. The engine documents the fields."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from ordfuse import _core
+from ordfuse.errors import OrdfuseError, listing
+from ordfuse.model import ModelFrame
+from ordfuse.model.columns import Flags
+from ordfuse.options import Settings
+from ordfuse.results import wording
+from ordfuse.results.fields import Matrix, Note, Vector, from_engine
+from ordfuse.results.fitted import Fitted, for_engine
+
+# Each level takes fits of its own, so a saved model can hold only some.
+_SAVED_LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99)
+_COUNTS = ("df", "df_residual")
+
+Origin = Literal["plain", "unmerged", "refit"]
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    coef: Vector  # 0 where aliased
+    aliased: list[bool]
+    loss: float
+    interpolated: bool = False
+    ridge: Vector | None = None
+    point_mass: Note | None = None
+    separation: Note | None = None
+    undetermined: Matrix | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    """Held as a root, V = root @ root.T, in which a predictor far from zero keeps its digits."""
+
+    root: Matrix
+    df: float
+    method: Note
+    curvature: Matrix | None = None
+    blind: Matrix | None = None
+    floor: Matrix | None = None
+    shift: Vector | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Extent:
+    root: Matrix
+    reach: float
+    dependencies: Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    level: float
+    outer: Matrix | None
+    reach: float
+    median: Vector
+    gap_slopes: Vector
+    gap_floor: float
+    gap_power: float
+    stretch: tuple[float, float]
+    blind: Matrix
+
+
+class Parts(TypedDict, total=False):
+    covariance: Covariance | Note
+    figures: dict[str, int | float] | Note
+    extent: Extent | Note
+    notes: list[Note] | Note
+    findings: list[Note] | Note
+    bands: list[Band]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RegressionRecord(Fitted):
+    """The estimate is there from the start. `parts` gains the others as they are asked for."""
+
+    estimate: Estimate
+    origin: Origin = "plain"
+    parts: Parts = field(default_factory=lambda: Parts())
+
+    @classmethod
+    def of(
+        cls, engine: _core.Regression, frame: ModelFrame, settings: Settings, origin: Origin
+    ) -> RegressionRecord:
+        estimate = from_engine(Estimate, engine.estimate())
+        record = cls(
+            spec=frame.spec, settings=settings, rows=frame, estimate=estimate, origin=origin
+        )
+        vars(record)["engine"] = engine
+        return record
+
+    @cached_property
+    def engine(self) -> _core.Regression:
+        settings = (
+            self.settings if self.origin == "refit" else replace(self.settings, monotone=None)
+        )
+        settings_by_name = for_engine(self.spec, settings)
+        return _core.Regression(self.frame.engine, settings_by_name, _as_lists(self.estimate))
+
+    @property
+    def aliased(self) -> Flags:
+        return np.array(self.estimate.aliased, dtype=np.bool_)
+
+    @property
+    def is_conditional(self) -> bool:
+        """Whether the same rows shaped the model, so that its tests do not hold."""
+        return self.origin == "refit" and self.settings.inference != "split"
+
+    @property
+    def covariance(self) -> Covariance:
+        compute = lambda: from_engine(Covariance, self.engine.covariance())  # noqa: E731
+        return self._part(self.parts, "covariance", compute, "There are no standard errors")
+
+    @property
+    def figures(self) -> dict[str, float]:
+        return self._part(self.parts, "figures", lambda: _with_counts(self.engine.figures()))
+
+    @property
+    def extent(self) -> Extent:
+        return self._part(self.parts, "extent", lambda: from_engine(Extent, self.engine.extent()))
+
+    @property
+    def notes(self) -> list[Note]:
+        return self._part(self.parts, "notes", lambda: [Note(**x) for x in self.engine.notes()])
+
+    @cached_property
+    def checks(self) -> Mapping[str, Any]:
+        """`findings` with their rows, `tests`, and each term's `inflation`. This needs the rows."""
+        with wording.explained(self.spec):
+            return self.engine.checks()
+
+    @cached_property
+    def condition_numbers(self) -> tuple[float, float]:
+        with wording.explained(self.spec):
+            return self.engine.condition_numbers()
+
+    @property
+    def findings(self) -> list[Note]:
+        compute = lambda: [Note(**x["note"]) for x in self.checks["findings"]]  # noqa: E731
+        return self._part(self.parts, "findings", compute)
+
+    def band(self, level: float) -> Band:
+        try:
+            known = self._bands([level])
+        except _core.Refusal as refused:
+            lacking = "There is no interval for an observation"
+            raise wording.refusal(Note(**refused.args[0]), self.spec, lacking) from None
+        if level in known:
+            return known[level]
+        if self.rows is None:
+            held = f"only at {listing(sorted(known))}" if known else "nor at any other"
+            raise OrdfuseError(
+                f"This saved model has no interval for an observation at level {level}, {held}. "
+                "Other levels need the rows: fit the model again."
+            )
+        raise OrdfuseError(
+            f"At level {level}, an interval for an observation takes "
+            f"{math.ceil(2 / (1 - level) - 1 - 1e-6):,} equally weighted rows, so that one can be "
+            "expected in each tail. Use more rows or a lower level."
+        )
+
+    def _bands(self, levels: Iterable[float]) -> dict[float, Band]:
+        bands = self.parts.setdefault("bands", [])
+        wanted = sorted(set(levels) - {band.level for band in bands})
+        if wanted and self.rows is not None:
+            found = zip(wanted, self.engine.bands(wanted), strict=True)
+            bands += [from_engine(Band, {**x, "level": level}) for level, x in found if x]
+        return {band.level: band for band in bands}
+
+    def complete(self) -> None:
+        """Computes every part while the rows are there."""
+        for name in ("covariance", "figures", "extent", "notes", "findings"):
+            with suppress(OrdfuseError):
+                getattr(self, name)
+        with suppress(_core.Refusal):
+            self._bands(_SAVED_LEVELS if self.scale.observation == "quantiles" else ())
+
+    def check(self) -> None:
+        """Raises one of the errors that opening a file catches, if the fields do not agree."""
+        self.spec.check()
+        estimate, parts = self.estimate, [x for x in self.parts.values() if hasattr(x, "root")]
+        arrays = (
+            x
+            for part in [estimate, *parts, *self.parts.get("bands", ())]
+            for x in vars(part).items()
+        )
+        for name, array in [("aliased", self.aliased), *arrays]:
+            if isinstance(array, np.ndarray):
+                by_column = array.T if name == "outer" else array
+                if len(by_column) != self.spec.columns or not np.isfinite(array).all():
+                    raise ValueError(f"its {name} does not match its terms")
+        for note in filter(None, [estimate.point_mass, estimate.separation]):
+            wording.remark(note, self.spec)
+        _ = self.subject
+        if isinstance(covariance := self.parts.get("covariance"), Covariance):
+            wording.remark(covariance.method, self.spec)
+        for name, word in (("notes", wording.remark), ("findings", wording.finding)):
+            if isinstance(notes := self.parts.get(name), list):
+                for note in notes:
+                    word(note, self.spec)
+
+
+def _with_counts(figures: Iterable[tuple[str, float]]) -> dict[str, float]:
+    return {name: int(x) if name in _COUNTS and x.is_integer() else x for name, x in figures}
+
+
+def _as_lists(estimate: Estimate) -> dict[str, Any]:
+    return {
+        name: x.tolist() if isinstance(x, np.ndarray) else x for name, x in asdict(estimate).items()
+    }

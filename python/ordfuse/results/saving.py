@@ -1,0 +1,94 @@
+"""Documents as JSON files, which hold no rows and nothing that is run."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ordfuse.errors import OrdfuseError
+from ordfuse.files.atomic import write_atomically
+from ordfuse.migrations.documents import upgraded
+from ordfuse.results import schema, wording
+from ordfuse.results.fields import Note
+
+FORMAT = "ordfuse model"
+_OTHER_FORMATS = ".csv .tsv .xlsx .parquet .docx .pdf .png .html .pkl .pickle .joblib .rds .rdata"
+
+
+def save(kind: str, found: Sequence[Any], path: str | os.PathLike[str]) -> None:
+    if (suffix := Path(path).suffix.lower()) in _OTHER_FORMATS.split():
+        raise OrdfuseError(f"Cannot write {path}: a model is saved as .json, and not as {suffix}.")
+    write_atomically(path, as_text(without_rows(kind, found)))
+
+
+def without_rows(kind: str, found: Sequence[Any]) -> dict[str, Any]:
+    """A document that needs no rows. It warns if the model itself gives one away."""
+    first = found[0]
+    if first.rows is not None and (lone := first.rows.engine.lone_levels()) is not None:
+        warnings.warn(wording.remark(Note(**lone), first.spec), stacklevel=4)
+    for record in found:
+        record.complete()
+    return schema.document(kind, found)
+
+
+def as_text(document: Mapping[str, Any]) -> str:
+    model = schema.for_json({name: x for name, x in document.items() if name != "version"})
+    header = {"format": FORMAT, "version": document["version"], "sha256": checksum(model)}
+    return json.dumps(header | {"model": model}, allow_nan=False) + "\n"
+
+
+def from_text(text: str | bytes, name: str) -> dict[str, Any]:
+    """The document in a file that is whole and unchanged, in the current version."""
+    try:
+        content = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        reason = "is not a complete saved model: it is cut short, or is not JSON."
+        raise OrdfuseError(f"{name} {reason}") from error
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise OrdfuseError(f"{name} is not a model that ordfuse saved.")
+    _require_known(content, name)
+    with _damage_named(name):
+        if content["sha256"] != checksum(content["model"]):
+            raise ValueError("it has changed since it was saved")
+        return upgraded(schema.from_json(content["model"]) | {"version": content["version"]})
+
+
+def records(document: Mapping[str, Any], name: str) -> list[Any]:
+    _require_known(document, name)
+    with _damage_named(name):
+        return schema.records(upgraded(document))
+
+
+def checksum(model: object) -> str:
+    """Without it, one damaged digit would give wrong predictions and no error."""
+    return hashlib.sha256(json.dumps(model).encode()).hexdigest()
+
+
+def _require_known(content: Mapping[str, Any], name: str) -> None:
+    if isinstance(version := content.get("version"), int) and version > schema.VERSION:
+        raise OrdfuseError(
+            f"{name} is in the newer format version {version}, and this ordfuse reads up to "
+            f"version {schema.VERSION}. Upgrade ordfuse."
+        )
+
+
+@contextmanager
+def _damage_named(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
+        reason = str(error).partition("\n")[0][:200]
+        raise OrdfuseError(f"{name} is damaged ({reason}). Save the model again.") from error

@@ -1,0 +1,291 @@
+"""The engine's notes as sentences, in the user's labels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from ordfuse import _core
+from ordfuse.errors import Mention, OrdfuseError, SeparationError, listing
+from ordfuse.model import ModelSpec
+from ordfuse.model.variables import Factor
+from ordfuse.presentation.formats import counted, number, p_value, percent
+from ordfuse.results.fields import Note
+
+_LEVELS_NAMED = 5
+_ERRORS = {
+    "robust": "robust to unequal spread",
+    "nid": "nid (a local density for each row)",
+    "iid": "iid (one density for all rows)",
+    "kernel": "kernel (Powell's sandwich)",
+    "bootstrap": "bootstrap",
+    "classical": "classical",
+}
+
+
+@contextmanager
+def explained(spec: ModelSpec) -> Iterator[None]:
+    """Turns the engine's refusals into errors."""
+    try:
+        yield
+    except _core.Refusal as refused:
+        raise refusal(Note(**refused.args[0]), spec) from None
+
+
+def refusal(note: Note, spec: ModelSpec, lacking: str = "") -> OrdfuseError:
+    """`lacking` opens the message, as in "There are no standard errors"."""
+    first, *rest = _reason(note, spec)
+    if note.kind != "verbatim" and isinstance(first, str):
+        first = f"{lacking}: {first}" if lacking else first
+        first = first[0].upper() + first[1:] if note.kind != "separation" else first
+    return (SeparationError if note.kind == "separation" else OrdfuseError)(first, *rest)
+
+
+def _reason(note: Note, spec: ModelSpec) -> Sequence[str | Mention]:
+    match note.kind, note.facts:
+        case "unproved", _:
+            return [
+                "rounding keeps this fit from being proved optimal. Look for nearly collinear "
+                "predictors, weights of very different sizes, or an absurd response in a level "
+                "with very few rows."
+            ]
+        case "collinear", _:
+            return ["the predictors are too nearly collinear to fit."]
+        case "not_converged", _:
+            return [
+                "the fit did not converge. Look for nearly collinear predictors, or for ones that "
+                "come close to giving the outcome without fail."
+            ]
+        case "extreme_response", {"size": size}:
+            return [f"a response of size {size:.0e} is too extreme to square: change its unit."]
+        case "separation", _:
+            advice = "Merge such a level with another, or leave out its rows or term."
+            return [f"{remark(note, spec)} {advice}"]
+        case "too_wide", {"coefficients": coefficients, "rows": rows}:
+            size = f"{counted(coefficients, 'coefficient')} for {counted(rows, 'row')}"
+            reason = f"before merging, the model has {size}, so it cannot be estimated."
+            return [f"{reason} For intervals, use ", Mention("inference", "split"), "."]
+        case "no_lambda", _:
+            reason = " compares refits, so it has no penalised fit and no path."
+            return [Mention("penalty", "subset"), reason]
+        case "too_few_for_folds", {"folds": folds}:
+            reason = f" needs enough rows for {folds} folds. For so few, use "
+            return [Mention("select", "cv"), reason, Mention("select", "aic"), "."]
+        case "empty_group", {"term": term, "groups": groups, "group": group}:
+            factor = spec.terms[term].factors[0]
+            return [
+                f"{factor.name!r} has too few rows at {factor.group_labels(groups)[group]!r} for ",
+                Mention("inference", "split"),
+                ". Join that level to another, or leave it out.",
+            ]
+        case "no_spare_rows", {"coefficients": coefficients, "rows": rows}:
+            return [
+                f"with {counted(coefficients, 'coefficient')} in {counted(rows, 'row')} there are "
+                "no spare degrees of freedom. Use fewer terms or more rows."
+            ]
+        case "exact_fit", _:
+            return ["the fit is exact, with every residual 0."]
+        case "all_aliased", _:
+            return ["every term is aliased."]
+        case "one_cluster", _:
+            reason = f"all rows are in one cluster of {spec.cluster!r}."
+            return [f"{reason} Cluster by a finer column, or leave ", Mention("cluster"), " out."]
+        case "two_valued", _:
+            reason = f"{spec.response} has only two values, so its quantile jumps between them."
+            advice = "Model its mean with ols, or its odds with fuse and "
+            return [f"{reason} {advice}", Mention("loss", "logistic"), "."]
+        case "no_density", _:
+            reason = "too few distinct residuals lie near the fit to estimate their density."
+            return [f"{reason} Only ", Mention("se", "bootstrap"), " needs none."]
+        case "too_few_periods", {"periods": periods, "lags": lags}:
+            return [f"{periods} time points are too few for Newey-West with {lags} lags."]
+        case "too_few_beyond", {"tau": tau, "needed": needed, "rows": rows, **facts}:
+            worth = f", whose weights make them worth {facts['worth']:,.0f}"
+            return [
+                f"too few rows lie beyond the {tau} quantile. For "
+                f"{counted(facts['coefficients'], 'coefficient')} it takes {needed:,.0f} rows, and "
+                f"there are {rows:,.0f}{'' if math.isclose(facts['worth'], rows) else worth}. "
+                f"Use more rows or fewer terms{'' if tau == 0.5 else ', or a tau nearer 0.5'}."
+            ]
+    return [remark(note, spec)]
+
+
+def remark(note: Note, spec: ModelSpec) -> str:
+    """What a summary says of an estimate or of its standard errors."""
+    response = spec.response
+    match note.kind, note.facts:
+        case "verbatim", {"text": str(text)}:
+            return text
+        case "errors", facts:
+            return _method_of_errors(spec, **facts)
+        case "separation", {"constant": True}:
+            return f"{response} has only one outcome, so its log odds are infinite."
+        case "separation", {"levels": [], "rows": rows}:
+            return (
+                f"Separation: the predictors give {response} without fail in "
+                f"{counted(rows, 'row')}, so some log odds are infinite."
+            )
+        case "separation", {"levels": levels}:
+            named = ["{} = {!r}".format(*_level(spec, *each)) for each in levels[:_LEVELS_NAMED]]
+            where = ", ".join(named) + " and others" * (len(levels) > _LEVELS_NAMED)
+            cause = f"{response} has only one outcome where {where}"
+            return f"{cause}, so the log odds there are infinite."
+        case "snapped", {"tau": tau}:
+            return (
+                f"{response} has many tied values, and the exact {tau} quantile sits on them, "
+                "so estimates move in jumps."
+            )
+        case "point_mass", {"value": value, "below": below, "up_to": up_to}:
+            sides = [f"below {math.floor(100 * below) / 100}"] if below >= 0.01 else []
+            sides += [f"above {math.ceil(100 * up_to) / 100}"] if up_to <= 0.99 else []
+            advice = f" The fit becomes informative for tau {' or '.join(sides)}." if sides else ""
+            return (
+                f"{response} is {value:g} in {percent(up_to - below, 0)} of rows, and that value "
+                f"holds this quantile at every level, so no effect can show.{advice}"
+            )
+        case "interpolated_tests", _:
+            return (
+                "P-values and intervals are those of the interpolated quantile, which spreads each "
+                f"tied value of {response} over its interval. An interval is stretched where "
+                "needed to hold the exact estimate too, and the standard error is widened to match."
+            )
+        case "thin_levels", {"cells": cells, "needed": needed}:
+            return (
+                f"Too few rows in {_cells(spec, cells)}: this quantile takes {needed:,.0f} in a "
+                "level. Estimates that rest on such a level get no interval."
+            )
+        case "lone_levels", {"cells": cells}:
+            return (
+                f"One row alone has {_cells(spec, cells, 50)}, so the saved model gives back its "
+                "response. Join such a level to another before you share the file."
+            )
+        case "nearly_aliased", {"columns": columns}:
+            return (
+                f"Earlier terms give {listing([spec.column_names[j] for j in columns])} to six "
+                "digits or more. Only ols tells columns that close apart."
+            )
+    raise ValueError(f"the note {note.kind!r} is not known")
+
+
+def finding(note: Note, spec: ModelSpec) -> tuple[str, str, str]:
+    """Its kind, its message and its remedy."""
+    match note.kind, note.facts:
+        case "verbatim", {"kind": str(kind), "text": str(text), "remedy": str(remedy)}:
+            return kind, text, remedy
+        case "saturated", _:
+            return (
+                "saturated",
+                "The model has a coefficient for every row, so it would fit any response exactly.",
+                "Nothing about it can be checked until it has fewer terms or more rows.",
+            )
+        case "full_leverage", {"rows": rows}:
+            return (
+                "leverage",
+                f"Leverage 1 in {counted(rows, 'row')}: the fit passes through such a point "
+                "whatever its response, so a coefficient rests on it alone.",
+                "Check it, merge its level with another, or do not rely on that coefficient.",
+            )
+        case "high_leverage", {"rows": rows, "most": most, "outliers_checked": checked}:
+            return (
+                "leverage",
+                f"High leverage in {counted(rows, 'row')}, up to {most:.2f}: predictors that far "
+                "out largely decide a slope.",
+                "Check those values, and see whether the fit holds without them."
+                if checked
+                else "Check those values, or transform or bin the predictor: no loss resists wild "
+                "predictors.",
+            )
+        case "collinearity", {"terms": terms, "inflation": inflation}:
+            return (
+                "collinearity",
+                f"Collinearity: other terms overlap {listing([spec.terms[x].name for x in terms])},"
+                f" making standard errors up to {number(inflation, 2)} times as large.",
+                "Drop or combine terms if their separate effects matter; predictions are unharmed.",
+            )
+        case "few_clusters", {"clusters": clusters}:
+            return (
+                "clusters",
+                f"Only {clusters} clusters: with so few, the intervals tend to be too narrow.",
+                "Read borderline results with care.",
+            )
+        case "confined_levels", {"predictors": predictors}:
+            return (
+                "clusters",
+                f"A level of {listing([list(spec.variables)[x] for x in predictors])} lies within "
+                "one cluster, so its standard error leaves out the variation between clusters.",
+                "Treat such a term as a control, and do not interpret its tests.",
+            )
+        case "curvature", {"share": share, "p_value": p}:
+            return (
+                "curvature",
+                f"Curvature: a bend explains {percent(share, 0)} of what the fit leaves "
+                f"{_evidence('RESET', p)}.",
+                "Add a square or an interaction, take a logarithm, or cut a predictor into bins.",
+            )
+        case "outliers", {"rows": rows, "share": share}:
+            return (
+                "outlier",
+                f"Far from the fit: {counted(rows, 'outlier')}, with {percent(share, 0)} of the "
+                "squared error.",
+                "Check for errors in the data. Median regression (rq) resists outliers.",
+            )
+        case "unequal_variance", {"p_value": p}:
+            return (
+                "unequal variance",
+                f"Unequal variance {_evidence('Breusch-Pagan', p)}: the coefficients hold, but not "
+                "their standard errors or the intervals for a new observation.",
+                'Use se="HC3" for the first, and rq for the second.',
+            )
+        case "serial_dependence", {"correlation": correlation, "p_value": p}:
+            return (
+                "serial dependence",
+                f"Serial dependence: neighbours in {spec.time} have residuals that correlate by "
+                f"{correlation:.2f} {_evidence('Breusch-Godfrey', p)}, so the standard errors are "
+                "off.",
+                'Use se="HAC".',
+            )
+        case "not_normal", {"skewness": skewness, "kurtosis": kurtosis, "p_value": p}:
+            return (
+                "normality",
+                f"The residuals are far from normal: skewness {skewness:.1f}, excess kurtosis "
+                f"{kurtosis:.1f} {_evidence('Jarque-Bera', p)}. Intervals for a new observation "
+                "do not hold.",
+                "Transform the response, or use median regression (rq).",
+            )
+    raise ValueError(f"the finding {note.kind!r} is not known")
+
+
+def _method_of_errors(
+    spec: ModelSpec,
+    se: str,
+    clusters: int | None,
+    lags: int | None,
+    draws: int | None,
+    spread: bool,
+) -> str:
+    """Completes "Standard errors: ..."."""
+    if se == "HAC":
+        return f"Newey-West to lag {lags}, in the order of {spec.time or 'the table'}"
+    parts = [_ERRORS.get(se) or ("" if clusters else f"robust ({se})")]
+    parts.append(f"clustered by {spec.cluster} ({clusters:,} clusters)" if clusters else "")
+    parts.append(f"{draws:,} draws" if draws else "with tied responses spread" if spread else "")
+    return ", ".join(filter(None, parts))
+
+
+def _level(spec: ModelSpec, predictor: int, code: int) -> tuple[str, str]:
+    name, variable = list(spec.variables.items())[predictor]
+    if not isinstance(variable, Factor):
+        return name, f"{(variable.low, variable.high)[code]:g}"
+    groups = spec.groups_of(name)
+    return name, (variable.labels if groups is None else variable.group_labels(groups))[code]
+
+
+def _cells(spec: ModelSpec, cells: Sequence[Sequence[tuple[int, int]]], most: int = 8) -> str:
+    names = [" with ".join(" ".join(_level(spec, *x)) for x in cell) for cell in cells[:most]]
+    return listing([*names, *cells[most:]], most)
+
+
+def _evidence(test: str, p: float) -> str:
+    text = p_value(p)
+    return f"({test}, p {'< ' + text[1:] if text[0] == '<' else '= ' + text})"

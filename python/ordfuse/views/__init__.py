@@ -1,0 +1,1 @@
+"""Tables, text, plots and the report, as functions of the records."""

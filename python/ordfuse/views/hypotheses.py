@@ -1,0 +1,89 @@
+"""Tests of several coefficients at once. With the classical covariance, the usual F tests."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from ordfuse import _core
+from ordfuse.errors import OrdfuseError
+from ordfuse.model.columns import Floats
+from ordfuse.model.terms import Term
+from ordfuse.results.regression import RegressionRecord
+from ordfuse.views import inference
+
+_COLUMNS = ["df", "df_residual", "statistic", "p_value"]
+
+
+def term_tests(fit: RegressionRecord) -> pd.DataFrame:
+    """Type II tests: a main effect is not tested at the reference level of its interactions."""
+    terms = [term for term in fit.spec.terms if term.kind != "intercept"]
+    interactions = [term for term in terms if term.kind == "interaction"]
+    rows = []
+    for term in terms:
+        variables = set(term.coding.variables)
+        containing = [other for other in interactions if variables < set(other.coding.variables)]
+        chi_squared = _chi_squared(fit, _selector(fit, [term, *containing]))
+        if containing:
+            chi_squared -= _chi_squared(fit, _selector(fit, containing))
+        rows.append([term.name, *_f_test(fit, chi_squared, len(_selector(fit, [term])))])
+    return pd.DataFrame(rows, columns=["term", *_COLUMNS])
+
+
+def nested_test(first: RegressionRecord, second: RegressionRecord) -> pd.DataFrame:
+    """One row. The smaller fit need not be coded like the larger."""
+    if (first.settings.loss, first.title) != (second.settings.loss, second.title):
+        raise OrdfuseError("Only two fits of the same kind can be tested against each other.")
+    smaller, larger = sorted((first, second), key=lambda fit: (~fit.aliased).sum())
+    if smaller.is_conditional and not larger.is_conditional:
+        raise OrdfuseError(
+            "The merged fit was chosen to be close to the larger one on these rows, so a test "
+            "between them does not hold. See boundaries() for the evidence on each merge."
+        )
+    one, other = smaller.frame, larger.frame
+    if not (
+        one.index.equals(other.index)
+        and np.array_equal(one.response, other.response)
+        and np.array_equal(np.asarray(one.weights), np.asarray(other.weights))
+        and one.nobs == other.nobs
+    ):
+        raise OrdfuseError(
+            "The two fits must have the same rows, response and weights, but they do not "
+            f"({one.nobs:,} and {other.nobs:,} rows). Drop incomplete rows before fitting both."
+        )
+    restrictions = larger.engine.restrictions(one.engine)
+    if restrictions is None or len(restrictions) == 0:
+        raise OrdfuseError(
+            f"{smaller.spec.formula!r} is not a smaller model nested in {larger.spec.formula!r}."
+        )
+    test = _f_test(larger, _chi_squared(larger, restrictions), len(restrictions))
+    return pd.DataFrame([test], columns=_COLUMNS)
+
+
+def _selector(fit: RegressionRecord, terms: Iterable[Term]) -> Floats:
+    """The combinations that pick out the terms' unaliased coefficients."""
+    columns = [j for term in terms for j in range(term.columns.start, term.columns.stop)]
+    return inference.picks(
+        [j for j in sorted(columns) if not fit.estimate.aliased[j]], fit.spec.columns
+    )
+
+
+def _chi_squared(fit: RegressionRecord, matrix: Floats) -> float:
+    """For all of the combinations being zero. NaN if one of them has no standard error."""
+    covariance = fit.covariance
+    if not (inference.errors(covariance, matrix) > 0).all():
+        return math.nan
+    tested = matrix @ fit.estimate.coef + inference.shift(covariance, matrix)
+    return _core.wald(tested, matrix @ covariance.root)
+
+
+def _f_test(fit: RegressionRecord, chi_squared: float, df: int) -> tuple[int, float, float, float]:
+    from scipy.special import chdtrc, fdtrc
+
+    spare = fit.covariance.df
+    statistic = float(np.maximum(chi_squared, 0.0)) / df if df else math.nan
+    p_value = chdtrc(df, statistic * df) if math.isinf(spare) else fdtrc(df, spare, statistic)
+    return df, int(spare) if spare.is_integer() else spare, statistic, float(p_value)

@@ -1,0 +1,108 @@
+"""The response's kernel density at each level, one ridge under another."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from scipy.ndimage import gaussian_filter1d
+
+from ordfuse import _core
+from ordfuse.errors import OrdfuseError
+from ordfuse.model import ModelFrame
+from ordfuse.model.terms import Term
+from ordfuse.presentation import formats
+from ordfuse.results.fitted import Fitted
+from ordfuse.views.plots.figure import BLUE, COLOURS, DARK, GREY, Figure
+from ordfuse.views.plots.levels import Panel, level_panels
+
+_GRID = 200
+_LEAST_ROWS = 5  # for a curve
+_MOST_CURVES = 150  # in a panel; more levels get only their medians
+_FENCE = 3  # interquartile ranges beyond the quartiles, where the axis ends at the latest
+
+
+def density(
+    result: Fitted, merged: Sequence[Term], predictors: str | Sequence[str] | None = None
+) -> Figure:
+    frame = result.frame
+    spec = frame.spec
+    if spec.event is not None:
+        raise OrdfuseError(f"{spec.response} is a yes/no response, so it has no density to plot.")
+    ridges = _Ridges(frame)
+    panels = {name: Panel.of_levels(x.labels, x.counts) for name, x in spec.factors.items()}
+    whole = Panel.of_levels(["all rows"], [frame.nobs])
+    beyond = f"; {formats.counted(ridges.beyond, 'row')} beyond the axis" if ridges.beyond else ""
+    measure = f"Density of {spec.response} (rows in brackets{beyond})"
+    colours = {x.name: [COLOURS[group % len(COLOURS)] for group in x.groups] for x in merged}
+    kept = [term.name for term in merged if term.width]
+    figure, drawn = level_panels(panels or {spec.response: whole}, predictors, measure, kept)
+    for name, axes in drawn.items():
+        codes = frame.values[name] if panels else np.zeros(frame.rows, dtype=np.int16)
+        counts = spec.factors[name].counts if panels else (frame.nobs,)
+        plain = [GREY if merged else BLUE] * len(counts)
+        ridges.draw(axes, codes, counts, colours.get(name, plain))
+    entries: list[tuple[Any, str]] = [(Line2D([], [], color=DARK, marker="|", ls=""), "Median")]
+    if merged:
+        entries.append((Patch(color=BLUE, alpha=0.45), "The colour changes with the group"))
+    figure.key(entries)
+    return figure
+
+
+class _Ridges:
+    """Rows are counted on a grid and then smoothed, so a million of them cost one pass."""
+
+    def __init__(self, frame: ModelFrame) -> None:
+        weights = frame.case_weights
+        self.counted = np.flatnonzero(weights > 0)
+        self.response, self.weights = frame.response[self.counted], weights[self.counted]
+        self.frequency = frame.frequency
+        low, high = self._extent()
+        self.edges = np.linspace(low, high, _GRID + 1)
+        outside = (self.response < low) | (self.response > high)
+        self.beyond = int(self.weights[outside].sum() if self.frequency else outside.sum())
+
+    def _extent(self) -> tuple[float, float]:
+        """Wild values must not squeeze all others into one line."""
+        shares = [0, 0.02, 0.25, 0.75, 0.98, 1]
+        least, low, lower, upper, high, most = _core.quantiles(self.response, self.weights, shares)
+        reach = _FENCE * (upper - lower)
+        low, high = max(least, min(low, lower - reach)), min(most, max(high, upper + reach))
+        margin = 0.05 * (high - low) or max(0.5, 1e-6 * abs(high))
+        return low - margin, high + margin
+
+    def draw(self, axes: Axes, codes: Any, counts: Sequence[int], colours: Sequence[str]) -> None:
+        codes = codes[self.counted]
+        ends = np.cumsum(np.bincount(codes, minlength=len(counts)))
+        members = np.split(np.argsort(codes, kind="stable"), ends[:-1])
+        curves, medians = {}, np.full(len(counts), np.nan)
+        for place, rows in enumerate(members):
+            if len(rows):
+                values, weights = self.response[rows], self.weights[rows]
+                lower, medians[place], upper = _core.quantiles(values, weights, [0.25, 0.5, 0.75])
+                if counts[place] >= _LEAST_ROWS and len(counts) <= _MOST_CURVES:
+                    curves[place] = self._smoothed(values, weights, upper - lower)
+        centres = (self.edges[:-1] + self.edges[1:]) / 2
+        # One scale keeps the areas equal, unless a spike would flatten all other levels.
+        usual = 1.5 * np.median([curve.max() for curve in curves.values()] or [1])
+        for place, curve in curves.items():
+            base, colour = place + 0.4, colours[place]
+            top = base - 1.2 * curve / (max(usual, curve.max()) or 1)
+            axes.fill_between(centres, base, top, color=colour, alpha=0.45, linewidth=0.5)
+        places = np.arange(len(counts))
+        axes.vlines(medians, places - 0.35, places + 0.4, color=DARK, linewidth=1, gid="median")
+        axes.set(xlim=self.edges[[0, -1]], ylim=(len(counts) - 0.4, -0.85))
+
+    def _smoothed(self, values: Any, weights: Any, quartile_range: float) -> Any:
+        """Silverman's rule of thumb, on the effective number of rows."""
+        total = weights.sum()
+        size = total if self.frequency else 1 / np.sum((weights / total) ** 2)
+        bandwidth = 0.9 * quartile_range / 1.349 * size**-0.2 / (self.edges[1] - self.edges[0])
+        shares = np.histogram(
+            values, _GRID, (self.edges[0], self.edges[-1]), weights=weights / total
+        )[0]
+        return gaussian_filter1d(shares, np.clip(bandwidth, 1.5, _GRID), mode="constant")

@@ -1,0 +1,28 @@
+"""The paired differences of a comparison."""
+
+from __future__ import annotations
+
+from ordfuse.results.comparison import ComparisonRecord
+from ordfuse.views import comparison
+from ordfuse.views.plots.figure import DARK, GREY, Figure, dress, new_figure
+
+
+def differences(result: ComparisonRecord) -> Figure:
+    taus, table = result.taus, comparison.differences(result)
+    panels = [(tau, measure) for tau in taus for measure in comparison.measures(tau)]
+    columns = min(len(panels), 2)
+    rows = -(-len(panels) // columns)
+    figure = new_figure(0.5 + 1.6 * rows)
+    for place, (tau, measure) in enumerate(panels, 1):
+        axes = figure.add_subplot(rows, columns, place)
+        dress(axes, comparison.MEASURES[measure] + ("" if taus == [0.5] else f" at τ = {tau}"))
+        pairs = table[(table["tau"] == tau) & (table["measure"] == measure)]
+        places, margins = range(len(pairs)), comparison.critical(result) * pairs["std_error"]
+        axes.axvline(0, color=GREY, linewidth=0.8)
+        axes.errorbar(pairs["difference"], places, xerr=margins, fmt="o", color=DARK, ms=4, lw=1)
+        axes.set_yticks(places, pairs["model"] + " less " + pairs["against"])
+        axes.set_ylim(len(pairs) - 0.4, -0.6)
+    figure.footer(
+        "Difference in error, with its 95% interval. Left of 0, the first model is better."
+    )
+    return figure

@@ -1,0 +1,106 @@
+"""The figure, its colours and its axes: what all plots share."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib.figure
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.text import Text
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
+from ordfuse.views.plots.text import fonts_for, wrapped
+
+WIDTH = 7.2  # inches: two columns of a journal
+FONT_SIZE = 8
+# From Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+BLUE, ORANGE = COLOURS[:2]
+DARK, GREY, FAINT = "#222222", "#8C8C8C", "#DDDDDD"
+
+
+def without_tex() -> Any:
+    """Labels are plain text, whatever the user's own settings say."""
+    return matplotlib.rc_context({"text.usetex": False})
+
+
+class Figure(matplotlib.figure.Figure):
+    """Shows in a notebook or a window, though pyplot did not make it."""
+
+    def with_plain_text(self) -> Figure:
+        """Keep `$` from starting mathematics, and find fonts for other scripts."""
+        texts = [text for text in self.findobj(Text) if text.get_text()]
+        fallbacks = fonts_for(frozenset("".join(text.get_text() for text in texts)))
+        for text in texts:
+            text.set(parse_math=False, usetex=False, family=[*text.get_fontfamily(), *fallbacks])
+        return self
+
+    def draw(self, renderer: Any) -> None:
+        with without_tex():  # ticks are made as it is drawn
+            super().draw(renderer)
+
+    def key(self, entries: Sequence[tuple[Any, str]], columns: int = 3) -> None:
+        """A legend above the panels."""
+        legend_for(self, entries, loc="outside upper center", ncols=columns)
+
+    def footer(self, *lines: str) -> None:
+        """What the panels' horizontal axes measure, and what is not shown."""
+        text = "\n".join(wrapped(line, 110, 3) for line in lines if line)
+        self.supxlabel(text, fontsize=FONT_SIZE + 1)
+
+    def show(self, warn: bool = True) -> None:
+        """Open a window."""
+        import matplotlib.pyplot as plt
+
+        if self.canvas.manager is None:
+            adopt: Any = lambda **_: self  # noqa: E731
+            plt.figure(FigureClass=adopt)
+        plt.show()
+
+    def _repr_png_(self) -> bytes:
+        content = io.BytesIO()
+        self.savefig(content, format="png", dpi=110)
+        return content.getvalue()
+
+
+def new_figure(height: float, width: float = WIDTH) -> Figure:
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def dress(axes: Axes, title: str = "", x: str = "", y: str = "") -> None:
+    """The title and axis labels, and a quiet frame."""
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[:].set_color(GREY)
+    axes.tick_params(labelsize=FONT_SIZE, color=GREY)
+    axes.locator_params(nbins=5)
+    axes.set_title(wrapped(title, 30, 2), loc="left", fontsize=FONT_SIZE + 1, fontweight="bold")
+    axes.set_xlabel(wrapped(x, 50, 2), fontsize=FONT_SIZE + 1)
+    axes.set_ylabel(wrapped(y, 40, 2), fontsize=FONT_SIZE + 1)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.get_offset_text().set_fontsize(FONT_SIZE)
+
+
+def log_x(axes: Axes) -> None:
+    """A logarithmic axis with plain numbers, and enough of them within one decade."""
+    axes.set_xscale("log")
+    axes.autoscale(axis="x")
+    low, high = axes.get_xlim()
+    if 3 < high / low < 100:
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    elif high / low <= 3:
+        axes.xaxis.set_major_locator(MaxNLocator(4))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+
+
+def legend_for(owner: Any, entries: Sequence[tuple[Artist, str]], **placing: Any) -> None:
+    """The labels are set afterwards, as matplotlib would hide one that begins with `_`."""
+    handles = [handle for handle, _ in entries]
+    legend = owner.legend(
+        handles, [" "] * len(entries), frameon=False, fontsize=FONT_SIZE, **placing
+    )
+    for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
+        text.set_text(label)

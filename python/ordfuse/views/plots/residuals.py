@@ -1,0 +1,129 @@
+"""The four usual views of a fit's residuals."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap, LogNorm
+from scipy.special import ndtr, ndtri
+
+from ordfuse import _core
+from ordfuse.model.columns import Floats
+from ordfuse.results.regression import RegressionRecord
+from ordfuse.views import diagnostics
+from ordfuse.views.plots.figure import BLUE, GREY, ORANGE, Figure, dress, new_figure
+
+_MOST_POINTS = 5_000  # more are counted in cells, where a lone outlier still shows
+_MOST_VECTOR_POINTS = 500
+_CELLS = (110, 80)
+_MOST_BANDS, _ROWS_PER_BAND = 20, 40
+_NORMAL_SCORES = 300
+_SHADES = ListedColormap(colormaps["Blues"](np.linspace(0.45, 1, 64)))
+
+
+def residuals(fit: RegressionRecord) -> Figure:
+    frame, tau, weights = fit.frame, fit.tau, fit.frame.case_weights
+    rows = diagnostics.rows(fit)[weights > 0]
+    weights = weights[weights > 0]
+    repeats = weights if frame.frequency else np.ones(len(weights))
+    fitted, raw = rows["fitted"].to_numpy(), rows["residual"].to_numpy()
+    if "standardized" in rows:
+        scaled, name = rows["standardized"].to_numpy(), "Standardised residual"
+    else:
+        scaled, name = raw / (fit.engine.residual_spread() or 1), "Residual in robust SDs"
+
+    figure = new_figure(5.8)
+    (trend, normal), (spread, leverage) = figure.subplots(2, 2)
+    dress(trend, "Residuals against fitted", "Fitted value", "Residual")
+    dress(normal, "Normal Q-Q", "Normal quantile", name)
+    dress(spread, "Spread", "Fitted value", f"√|{name}|")
+    dress(leverage, "Leverage", "Leverage", name)
+    size = np.sqrt(np.abs(scaled))
+    for axes, x, y in [
+        (trend, fitted, raw),
+        (spread, fitted, size),
+        (leverage, rows["leverage"].to_numpy(), scaled),
+    ]:
+        _cloud(axes, x, y, repeats)
+    for axes in (trend, leverage):
+        axes.axhline(0, color=GREY, linewidth=0.8)
+    lines = _bands(trend, fitted, raw, weights, tau)
+    _bands(spread, fitted, size, weights, None if tau is None else 0.5)
+    _against_normal(normal, scaled, repeats)
+
+    centre = (
+        "Mean" if tau is None else "Median" if tau == 0.5 else f"{tau} quantile (spread: median)"
+    )
+    if lines:
+        figure.key([(lines[0], f"{centre} in bands of the fitted value")])
+    if len(rows) > _MOST_POINTS:
+        figure.footer("Darker cells hold more rows.")
+    return figure
+
+
+def _cloud(axes: Axes, x: Floats, y: Floats, repeats: Floats) -> None:
+    finite = np.isfinite(x) & np.isfinite(y)
+    x, y, repeats = x[finite], y[finite], repeats[finite]
+    if len(x) <= _MOST_POINTS:
+        many = len(x) > _MOST_VECTOR_POINTS
+        look: dict[str, Any] = {"s": 6, "alpha": 0.35} if many else {"s": 14, "alpha": 0.7}
+        axes.scatter(x, y, color=BLUE, linewidths=0, rasterized=many, **look)
+        return
+    (columns, x_edges), (rows, y_edges) = _cells(x, _CELLS[0]), _cells(y, _CELLS[1])
+    counts = np.bincount(rows * _CELLS[0] + columns, repeats, _CELLS[0] * _CELLS[1])
+    grid = np.ma.masked_equal(counts.reshape(_CELLS[::-1]), 0)
+    axes.use_sticky_edges = False
+    shading = LogNorm(1, max(counts.max(), 2))
+    axes.pcolormesh(x_edges, y_edges, grid, cmap=_SHADES, norm=shading, rasterized=True)
+    axes.autoscale()
+
+
+def _cells(values: Floats, count: int) -> tuple[Any, Floats]:
+    """Each value's cell, and the cells' edges."""
+    low, high = values.min(), values.max()
+    if high - low <= 1e-12 * abs(high):
+        low, high = low - (abs(low) or 1) / 20, high + (abs(high) or 1) / 20
+    places = ((values - low) * (count / (high - low))).astype(np.intp)
+    return np.minimum(places, count - 1), np.linspace(low, high, count + 1)
+
+
+def _bands(axes: Axes, x: Floats, y: Floats, weights: Floats, tau: float | None) -> list[Any]:
+    """The mean or quantile of y in equally filled bands of x. Equal values of x stay together."""
+    finite = np.isfinite(y)
+    x, y, weights = x[finite], y[finite], weights[finite]
+    count = min(_MOST_BANDS, len(x) // _ROWS_PER_BAND)
+    if count < 3:
+        return []
+    band = np.searchsorted(np.quantile(x, np.arange(1, count) / count), x).astype(np.uint8)
+    points = []
+    for rows in np.split(np.argsort(band, kind="stable"), np.cumsum(np.bincount(band))[:-1]):
+        if len(rows):
+            each, share = y[rows], weights[rows]
+            centre = (
+                np.average(each, weights=share)
+                if tau is None
+                else _core.quantiles(each, share, [tau])[0]
+            )
+            points.append((np.average(x[rows], weights=share), centre))
+    return axes.plot(*np.transpose(points), color=ORANGE, linewidth=1.4, marker=".", markersize=4)
+
+
+def _against_normal(axes: Axes, values: Floats, repeats: Floats) -> None:
+    """Of many rows, order statistics evenly spaced along the axis, both extremes among them."""
+    values, repeats = values[~np.isnan(values)], repeats[~np.isnan(values)]
+    if not len(values):
+        return
+    size = repeats.sum()
+    if size <= _NORMAL_SCORES:
+        shares = (np.arange(size) + 0.5) / size
+    else:
+        even = ndtr(np.linspace(-1, 1, _NORMAL_SCORES) * -ndtri(0.5 / size))
+        shares = (np.unique(np.floor(even * size)) + 0.5) / size
+    points = _core.quantiles(values, repeats, shares.tolist())
+    axes.scatter(ndtri(shares), points, s=10, color=BLUE, linewidths=0, gid="order statistics")
+    lower, upper = _core.quantiles(values, repeats, [0.25, 0.75])
+    if np.isfinite(upper - lower):
+        axes.axline((ndtri(0.25), lower), (ndtri(0.75), upper), color=GREY, linewidth=0.8)

@@ -1,0 +1,116 @@
+"""Fitted values, predictions and their intervals."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordfuse import _core
+from ordfuse.checks import choose, confidence_level
+from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.model import NewRows
+from ordfuse.model.columns import Flags, Floats
+from ordfuse.results.fusion import FusedRecord
+from ordfuse.results.regression import RegressionRecord
+from ordfuse.views import inference
+
+# The farthest fitted row is on the edge, and rounding must not put it beyond.
+_SLACK = 1 + 1e-5
+# A bound that sits on a tied value must not miss it by rounding. A whole number has not.
+_ROUNDING = 1e-12
+
+
+def fitted(fit: RegressionRecord) -> pd.Series[float]:
+    return _at(fit, _rows(fit, None)).rename("fitted")
+
+
+def residuals(fit: RegressionRecord) -> pd.Series[float]:
+    return fitted(fit).rsub(fit.frame.response).rename("residual")
+
+
+def predict(fit: RegressionRecord, new: Any, interval: str | None, level: float) -> Any:
+    confidence_level(level)
+    rows = _rows(fit, new)
+    if interval is None:
+        return _at(fit, rows)
+    linear = _linear(fit, rows.design)
+    if choose("interval", interval, ("mean", "observation")) == "mean":
+        covariance = fit.covariance
+        moved = 0 if covariance.shift is None else rows.design.times(covariance.shift)
+        bounds = inference.bounds(
+            covariance, linear, linear + moved, _errors(fit, rows.design), level
+        )
+    else:
+        bounds = _observation_bounds(fit, rows.design, linear, level)
+    values = (rows.expand(_core.to_response(x, fit.settings.loss)) for x in (linear, *bounds))
+    table = pd.DataFrame(dict(zip(("fit", "lower", "upper"), values, strict=True)), rows.index)
+    extent = fit.extent
+    beyond = rows.design.squared_norms(extent.root) > extent.reach * _SLACK
+    outside = rows.outside | beyond | _leaves_span(rows.design, extent.dependencies)
+    return table.assign(extrapolated=rows.expand(outside, fill=False))
+
+
+def predict_merged(fit: FusedRecord, new: Any, interval: str | None, level: float) -> Any:
+    """The interval is one that holds, stretched where needed to reach the merged prediction."""
+    merged = predict(fit.on_all_rows, new, None, level)
+    if interval is None:
+        return merged
+    if new is None and fit.is_split:
+        new = fit.frame.raw_table()
+    bounds, centre = predict(fit.for_intervals, new, interval, level), merged.to_numpy()
+    lower, upper = np.minimum(bounds["lower"], centre), np.maximum(bounds["upper"], centre)
+    return bounds.assign(fit=centre, lower=lower, upper=upper)
+
+
+def _rows(fit: RegressionRecord, new: Any) -> NewRows:
+    if new is not None:
+        return fit.spec.design(new)
+    everywhere = np.ones(fit.frame.rows, dtype=np.bool_)
+    return NewRows(fit.frame.design, everywhere, fit.frame.index, ~everywhere)
+
+
+def _at(fit: RegressionRecord, rows: NewRows) -> pd.Series[float]:
+    values = _core.to_response(_linear(fit, rows.design), fit.settings.loss)
+    return pd.Series(rows.expand(values), index=rows.index, name="fit", copy=False)
+
+
+def _linear(fit: RegressionRecord, design: _core.Design) -> Floats:
+    linear = design.times(fit.estimate.coef)
+    if fit.estimate.undetermined is not None:
+        linear[_leaves_span(design, fit.estimate.undetermined)] = np.nan
+    return linear
+
+
+def _errors(fit: RegressionRecord, design: _core.Design) -> Floats:
+    errors = np.sqrt(design.squared_norms(fit.covariance.root))
+    if fit.covariance.blind is not None:
+        errors[_leaves_span(design, fit.covariance.blind)] = np.nan
+    return errors
+
+
+def _leaves_span(design: _core.Design, directions: Floats) -> Flags:
+    return design.squared_norms(directions) > 1
+
+
+def _observation_bounds(
+    fit: RegressionRecord, design: _core.Design, linear: Floats, level: float
+) -> tuple[Floats, Floats]:
+    if fit.scale.observation is None:
+        reason = f"This model of {fit.subject} has no interval for a new observation. Use "
+        raise OrdfuseError(reason, Mention("interval", "mean"), ".")
+    if fit.scale.observation == "normal":
+        errors = np.hypot(_errors(fit, design), fit.figures["residual_sd"])
+        margin = inference.critical(fit.covariance, level) * errors
+        return linear - margin, linear + margin
+    band = fit.band(level)
+    gaps = np.maximum(design.times(band.gap_slopes), band.gap_floor) ** band.gap_power
+    lower, upper = design.times(band.median) + np.outer(band.stretch, gaps)
+    if band.outer is not None:
+        low, high = (design.times(coef) for coef in band.outer)
+        unsure = (design.squared_norms(fit.extent.root) > band.reach) | (low > high)
+        lower = np.where(unsure, np.minimum(lower, low), low)
+        upper = np.where(unsure, np.maximum(upper, high), high)
+    margin = np.where(_leaves_span(design, band.blind), np.nan, _ROUNDING * (upper - lower))
+    return lower - margin * (lower % 1 != 0), upper + margin * (upper % 1 != 0)

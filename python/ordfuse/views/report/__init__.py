@@ -1,0 +1,30 @@
+"""A result as one HTML file that needs nothing else: no script, no font, no network."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ordfuse.errors import OrdfuseError
+from ordfuse.files.atomic import write_atomically
+from ordfuse.presentation import printable
+from ordfuse.views.report.contents import Contents, of_comparison, of_fused, of_regressions
+
+__all__ = ["Contents", "of_comparison", "of_fused", "of_regressions", "write"]
+
+
+def write(contents: Contents, path: str | os.PathLike[str], title: str | None) -> Path:
+    if Path(path).suffix.lower() not in ("", ".html", ".htm"):
+        raise OrdfuseError(f"Cannot write {path}: a report is HTML, so its name must end in .html.")
+    templates = Environment(
+        loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined
+    )
+    page = templates.get_template("page.html").render(
+        title=printable(contents.title if title is None else str(title)),
+        formula=printable(contents.formula),
+        answer=contents.answer,
+        sections={name: parts for name, made in contents.sections.items() if (parts := list(made))},
+    )
+    return write_atomically(path, page)

@@ -1,0 +1,88 @@
+"""The call that repeats a result, and the versions that made it."""
+
+from __future__ import annotations
+
+import platform
+import re
+from collections.abc import Iterator
+from importlib import metadata
+from pprint import pformat
+from textwrap import indent
+from typing import Any
+
+import numpy as np
+
+from ordfuse.model import ModelSpec
+from ordfuse.model.bins import make_bins
+from ordfuse.options import Columns, Settings, declared
+from ordfuse.presentation import Document
+from ordfuse.results.fitted import Fitted
+from ordfuse.results.regression import RegressionRecord
+from ordfuse.views.report.parts import Part
+
+_CALLS = {"quantile": "rq", "squared": "ols"}
+# A later release may have other defaults for these.
+_ALWAYS_STATED = ("tau", "loss", "penalty", "select", "folds", "repeats")
+_LINE = 84
+
+
+def of_regression(fit: RegressionRecord, taus: list[float] | None) -> Iterator[Part]:
+    if fit.origin == "plain" and fit.settings.loss in _CALLS:
+        yield from repeating(_CALLS[fit.settings.loss], fit, taus)
+    else:
+        yield Document().paragraph("This model is part of a result of fuse, which repeats it.")
+        yield _versions()
+
+
+def repeating(call: str, fit: Fitted, taus: list[float] | None) -> Iterator[Part]:
+    options = _table_options(fit.spec)
+    for name, declaration in declared(Settings, call).items():
+        if (value := getattr(fit.settings, name)) != declaration.default or name in _ALWAYS_STATED:
+            options[name] = list(value) if isinstance(value, tuple) else value
+    options["tau"] = taus or fit.tau
+    arguments = [_literal(fit.spec.formula), "data"]
+    arguments += [_argument(name, value) for name, value in options.items() if value is not None]
+    lines = "".join(f"{argument},\n" for argument in arguments)
+    yield Document().paragraph("With the same table as data, this repeats the analysis.")
+    yield f"import ordfuse\n\nresult = ordfuse.{call}(\n{indent(lines, '    ')})"
+    yield _versions()
+
+
+def _versions() -> Document:
+    versions = ", ".join(f"{name} {_version(name)}" for name in ("ordfuse", "numpy", "pandas"))
+    return Document().paragraph(f"Made by {versions} and Python {platform.python_version()}.")
+
+
+def _table_options(spec: ModelSpec) -> dict[str, Any]:
+    who_labels = make_bins("", "who", np.empty(0))[1]
+    ordinal, bins = {}, dict[str, Any]()
+    for name, factor in spec.factors.items():
+        if factor.cuts is not None:
+            bins[name] = "who" if list(factor.declared) == who_labels else list(factor.cuts)
+        elif factor.ordered:
+            ordinal[name] = list(factor.declared)
+    learnt: dict[str, Any] = {"ordinal": ordinal or None, "bins": bins or None}
+    learnt["weight_kind"] = spec.weights and spec.weight_kind
+    return {
+        name: learnt[name] if name in learnt else getattr(spec, name) for name in declared(Columns)
+    }
+
+
+def _argument(name: str, value: Any) -> str:
+    text = _literal(value)
+    if name == "penalty_weights":
+        text = re.sub(r"\binf\b", "float('inf')", text)
+    return f"{name}=" + text.replace("\n", "\n" + " " * (len(name) + 1))
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, str):
+        return repr(value)
+    return pformat(value, width=_LINE - 12, compact=True, sort_dicts=False)
+
+
+def _version(package: str) -> str:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return "(not installed as a package)"

@@ -1,0 +1,149 @@
+"""A report's sections, after the answer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ordfuse.describe import table_one
+from ordfuse.errors import OrdfuseError
+from ordfuse.model.terms import Term
+from ordfuse.presentation import Document, formats
+from ordfuse.results.fitted import Fitted
+from ordfuse.results.fusion import FusedRecord
+from ordfuse.results.regression import RegressionRecord
+from ordfuse.views import diagnostics, plots
+from ordfuse.views.effects import effects, has_levels
+from ordfuse.views.regression_text import nearest_the_median
+from ordfuse.views.report.parts import Part, findings, picture
+
+_LEVELS_IN_A_STAIRCASE = 32
+_MOST_STAIRCASES = 6
+_USUAL_DRAWS = 200
+# Rows times coefficients, up to which those draws, and the whole path, take a few seconds.
+_QUICK_DRAWS, _QUICK_PATH = 400_000, 10_000_000
+
+
+def plots_of(
+    fits: Sequence[Fitted], offered: plots.Plots, stairs: Iterable[Part]
+) -> Iterator[Part]:
+    spec = fits[0].spec
+    if len(fits) > 1:
+        caption = "How each effect changes from the lower to the upper tail."
+        yield picture(offered, "quantiles", f"{caption} A factor's first level is at 0.")
+    yield from stairs
+    if fits[0].rows is not None and spec.event is None:
+        caption = f"The distribution of {spec.response}, not adjusted for other predictors."
+        yield picture(offered, "density", caption)
+
+
+def selection(fits: Sequence[FusedRecord], draws: int | None) -> Iterator[Part]:
+    first = fits[0]
+    is_quick = first.spec.nobs * first.spec.columns <= _QUICK_PATH
+    if len(fits) == 1 and first.settings.penalty != "subset" and is_quick:
+        caption = "As the penalty λ grows, the steps between levels shrink toward 0."
+        yield picture(plots.of_fused(first), "path", caption)
+    for fit in fits:
+        if count := _default_draws(fit, len(fits)) if draws is None else draws:
+            caption = (
+                f"The whole selection for {fit.subject}, redone on resampled rows. A boundary that "
+                "is kept in only some draws could well come out otherwise in another sample."
+            )
+            yield picture(
+                plots.of_fused(fit), "stability", caption, draws=count, seed=fit.settings.seed
+            )
+
+
+def _default_draws(fit: FusedRecord, quantiles: int) -> int:
+    settings, spec = fit.settings, fit.spec
+    plain = settings.select != "cv" and settings.penalty in ("adaptive", "lasso")
+    small = quantiles == 1 and spec.columns <= 60 and spec.nobs * spec.columns <= _QUICK_DRAWS
+    return _USUAL_DRAWS if plain and small and "ordinal" in fit.roles and fit.rows else 0
+
+
+def staircases(fit: RegressionRecord) -> Iterator[Part]:
+    terms = [term for term in fit.spec.terms if has_levels(term, fit.spec)]
+    caption = f"Each level's effect on {fit.subject}."
+    return _pages(plots.of_regression(fit), terms, caption, _MOST_STAIRCASES)
+
+
+def merged_staircases(fit: FusedRecord, quantiles: int) -> Iterator[Part]:
+    caption = f"Each level's effect on {fit.subject}."
+    if not fit.is_smoothed:
+        caption += " Levels at which the thick line has the same value form a group."
+    terms = [merged for _, merged in fit.merging_terms]
+    return _pages(plots.of_fused(fit), terms, caption, max(_MOST_STAIRCASES // quantiles, 1))
+
+
+def _pages(offered: plots.Plots, terms: list[Term], caption: str, most: int) -> Iterator[Part]:
+    """As many staircases as it takes to keep each within a page."""
+    if sum(term.unmerged_width + 1 for term in terms) > _LEVELS_IN_A_STAIRCASE:
+        terms.sort(key=lambda term: not term.width)
+    pages: list[list[str]] = []
+    room = 0
+    for term in terms:
+        if (room := room - term.unmerged_width - 1) < 0:
+            pages.append([])
+            room = _LEVELS_IN_A_STAIRCASE - term.unmerged_width - 1
+        pages[-1].append(term.name)
+    for names in pages[:most]:
+        yield picture(offered, "staircase", caption, predictors=names)
+    if rest := [name for names in pages[most:] for name in names]:
+        yield Document().paragraph(f"Not drawn: {', '.join(rest)}.")
+
+
+def levels(fits: Sequence[FusedRecord]) -> Iterator[Part]:
+    for fit in fits if fits[0].merging_terms else []:
+        found = effects(fit)
+        columns = ["effect", "unmerged", "conf_low", "conf_high"]
+        merged, unmerged, low, high = fit.scale.shown(found[columns]).T
+        first = ~found["predictor"].duplicated().to_numpy()
+        cells = {
+            f"merged {fit.scale.effect}": np.where(first, "reference", formats.numbers(merged)),
+            "before merging": np.where(first, "", formats.numbers(unmerged)),
+            "its 95% interval": np.where(first, "", list(map(formats.interval, low, high))),
+        }
+        if fit.is_split:
+            cells["before merging"] = cells.pop("before merging")
+        names = np.where(first, found["predictor"], "")
+        table = pd.DataFrame({"predictor": names, "level": found["level"], "rows": found["n"]})
+        document = Document().heading(f"For {fit.subject}") if len(fits) > 1 else Document()
+        yield document.table(table.assign(**cells), right=cells)
+
+
+def rows_used(result: Fitted) -> Iterator[Part]:
+    if result.rows is None:
+        return
+    frame, note = result.frame, "The rows that were used."
+    table, raw = frame.table(), frame.raw_table()
+    for name, factor in frame.spec.factors.items():
+        if factor.cuts is not None and name in raw and f"{name}, unbinned" not in table:
+            table.insert(list(table).index(name), f"{name}, unbinned", raw[name].to_numpy())
+    if frame.spec.event is not None:
+        outcomes = pd.Categorical.from_codes(frame.response.astype(int), pd.Index(["no", "yes"]))
+        del table[frame.spec.response]
+        table.insert(
+            0, f"{frame.spec.response} = {frame.spec.event}", pd.Series(outcomes, table.index)
+        )
+    if frame.weights is not None:
+        table = table[frame.weights > 0]
+        note += f" Each counts once here, whatever its weight in {frame.spec.weights}."
+    described = table_one(table).summary()
+    del described.blocks[0]  # its title
+    yield Document().paragraph(note).extend(described)
+
+
+def checks(fits: Sequence[RegressionRecord]) -> Iterator[Part]:
+    central = nearest_the_median(fits)
+    try:
+        _ = central.findings
+    except OrdfuseError as error:
+        yield Document().paragraph(f"No checks could be made. {error}")
+        return
+    yield diagnostics.describe_findings(findings(fits))
+    if central.rows is not None:
+        yield diagnostics.details(central)
+        caption = f"The residuals of the fit for {central.subject}."
+        yield picture(plots.of_regression(central), "residuals", caption)

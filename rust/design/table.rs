@@ -1,0 +1,214 @@
+//! A model's predictors, and how its terms are made of them.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::{Coding, Design, Grouping, MAX_COLUMNS, Term};
+use crate::error::{refuse_unless, require};
+use crate::numeric::linalg::{gather, largest_magnitude};
+use crate::{Note, Result};
+
+#[derive(Debug, Clone)]
+pub enum Column {
+    /// With the least and the greatest value that the fit saw.
+    Numbers(Arc<Vec<f64>>, [f64; 2]),
+    /// Codes from 0, with their count.
+    Levels(Arc<Vec<u16>>, usize),
+}
+
+/// The product of some predictors. Of none, it is the intercept.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct TermPlan {
+    pub predictors: Vec<usize>,
+    /// Those of them that have a column for their first level too.
+    pub full: Vec<usize>,
+    pub steps: bool,
+    /// After merging, each code's merged code.
+    pub groups: Option<Vec<u16>>,
+    /// Another term is made from the same data, as a square or an interaction is.
+    pub overlaps: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Table {
+    pub rows: usize,
+    pub columns: Vec<Column>,
+    pub terms: Vec<TermPlan>,
+}
+
+/// Each row's combination of the levels of some predictors, the last changing fastest.
+pub struct Cells {
+    pub of_row: Vec<u32>,
+    /// The predictors, each with its number of levels.
+    pub parts: Vec<(usize, usize)>,
+}
+
+impl Cells {
+    pub fn count(&self) -> usize {
+        self.parts.iter().map(|part| part.1).product()
+    }
+
+    pub fn levels(&self, mut cell: usize) -> Vec<(usize, usize)> {
+        let mut levels = self.parts.clone();
+        for (_, size) in levels.iter_mut().rev() {
+            (cell, *size) = (cell / *size, cell % *size);
+        }
+        levels
+    }
+}
+
+impl Column {
+    /// A factor, or numbers with only two values.
+    pub fn has_levels(&self) -> bool {
+        match self {
+            Self::Numbers(values, range) => values.iter().all(|value| range.contains(value)),
+            Self::Levels(..) => true,
+        }
+    }
+
+    pub fn compare(&self, a: usize, b: usize) -> Ordering {
+        match self {
+            Self::Numbers(values, _) => (values[a] + 0.0).total_cmp(&(values[b] + 0.0)),
+            Self::Levels(codes, _) => codes[a].cmp(&codes[b]),
+        }
+    }
+}
+
+impl TermPlan {
+    pub fn grouping(&self, codes: Vec<u16>) -> Grouping {
+        let coding = if self.steps {
+            Coding::Steps
+        } else {
+            Coding::Indicators
+        };
+        Grouping { codes, coding }
+    }
+}
+
+impl Table {
+    pub fn design(&self) -> Result<Design> {
+        let terms = (0..self.terms.len()).map(|term| self.term(term));
+        let design = Design::new(self.rows, terms.collect::<Result<_>>()?)?;
+        let mut groupings = design.groupings(&vec![true; design.columns()]);
+        for (grouping, plan) in groupings.iter_mut().zip(&self.terms) {
+            if let Some(groups) = &plan.groups {
+                let within = groups.iter().all(|&code| usize::from(code) < groups.len());
+                require(
+                    groups.len() == grouping.codes.len() && groups[0] == 0 && within,
+                    || "the groups do not match the model's terms".into(),
+                )?;
+                *grouping = plan.grouping(groups.clone());
+            }
+        }
+        Ok(design.regroup(&groupings))
+    }
+
+    fn term(&self, term: usize) -> Result<Term> {
+        let plan = &self.terms[term];
+        let (mut by, mut factor) = (None::<Arc<Vec<f64>>>, None::<(Arc<Vec<u16>>, usize)>);
+        for predictor in &plan.predictors {
+            match (&self.columns[*predictor], &mut by) {
+                (Column::Numbers(values, _), None) => by = Some(values.clone()),
+                (Column::Numbers(values, _), Some(by)) => {
+                    *by = Arc::new(by.iter().zip(values.iter()).map(|(a, b)| a * b).collect());
+                    refuse_unless(largest_magnitude(by).is_finite(), Note::Overflow { term })?;
+                }
+                (Column::Levels(codes, levels), _) => {
+                    let own = match plan.full.contains(predictor) {
+                        true => (
+                            Arc::new(codes.iter().map(|code| code + 1).collect()),
+                            *levels,
+                        ),
+                        false => (codes.clone(), levels - 1),
+                    };
+                    factor = Some(factor.map_or(Ok(own.clone()), |first| crossed(first, own))?);
+                }
+            }
+        }
+        Ok(match (factor, by) {
+            (None, None) => Term::Intercept,
+            (None, Some(values)) => Term::Numeric(values),
+            (Some((codes, columns)), by) => Term::Factor {
+                codes,
+                columns,
+                coding: plan.grouping(Vec::new()).coding,
+                by,
+            },
+        })
+    }
+
+    /// The given rows, in that order, repeats allowed.
+    pub fn take(&self, rows: &[usize]) -> Self {
+        let take = |column: &Column| match column {
+            Column::Numbers(values, range) => Column::Numbers(gather(values, rows).into(), *range),
+            Column::Levels(codes, levels) => Column::Levels(gather(codes, rows).into(), *levels),
+        };
+        Self {
+            rows: rows.len(),
+            columns: self.columns.iter().map(take).collect(),
+            terms: self.terms.clone(),
+        }
+    }
+
+    /// The predictors that are factors.
+    pub fn factors(&self) -> impl Iterator<Item = usize> {
+        (0..self.columns.len()).filter(|&at| matches!(self.columns[at], Column::Levels(..)))
+    }
+
+    /// A factor's merged codes, if it is merged and no other term tells its levels apart.
+    fn groups_of(&self, predictor: usize) -> Option<&Vec<u16>> {
+        let mut terms = self
+            .terms
+            .iter()
+            .filter(|term| term.predictors.contains(&predictor));
+        let term = terms
+            .next()
+            .filter(|term| term.predictors.len() == 1 && term.full.is_empty())?;
+        term.groups.as_ref().filter(|_| terms.next().is_none())
+    }
+
+    /// The combinations of predictors that [have levels](Column::has_levels).
+    pub fn cells(&self, predictors: impl IntoIterator<Item = usize>) -> Cells {
+        let (mut of_row, mut parts) = (vec![0u32; self.rows], Vec::new());
+        for predictor in predictors {
+            let mut append = |levels: usize, code: &dyn Fn(usize) -> u16| {
+                for (row, cell) in of_row.iter_mut().enumerate() {
+                    *cell = *cell * levels as u32 + u32::from(code(row));
+                }
+                parts.push((predictor, levels));
+            };
+            match (&self.columns[predictor], self.groups_of(predictor)) {
+                (Column::Numbers(values, range), _) => {
+                    append(2, &|row| (values[row] == range[1]).into())
+                }
+                (Column::Levels(codes, levels), None) => append(*levels, &|row| codes[row]),
+                (Column::Levels(codes, _), Some(groups)) => {
+                    let levels = groups.iter().max().map_or(0, |&top| top as usize) + 1;
+                    append(levels, &|row| groups[codes[row] as usize]);
+                }
+            }
+        }
+        Cells { of_row, parts }
+    }
+}
+
+type Factor = (Arc<Vec<u16>>, usize);
+
+/// Every product of two factors' columns. As in R, the first changes fastest.
+fn crossed((first, stride): Factor, (second, columns): Factor) -> Result<Factor> {
+    require(stride * columns <= MAX_COLUMNS, || {
+        format!("an interaction has more than {MAX_COLUMNS} columns, which is the limit")
+    })?;
+    let code = |(&a, &b): (&u16, &u16)| {
+        if a == 0 || b == 0 {
+            0
+        } else {
+            a + stride as u16 * (b - 1)
+        }
+    };
+    let codes = first.iter().zip(second.iter()).map(code).collect();
+    Ok((Arc::new(codes), stride * columns))
+}

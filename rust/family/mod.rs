@@ -1,0 +1,152 @@
+//! What is fitted. A new loss is one implementation of [`Smooth`], and its entry in [`LOSSES`].
+
+mod binomial;
+mod check;
+mod gaussian;
+mod smooth;
+mod sparsity;
+
+use std::sync::Arc;
+
+use faer::Mat;
+use serde::Serialize;
+
+pub use smooth::{Row, Smooth};
+pub use sparsity::{hall_sheather, sparsity};
+
+use crate::Result;
+use crate::sample::{Sample, TiedValue};
+use crate::solve::newton::Status;
+use crate::solve::{Cost, Estimate, Minimize};
+
+/// Each loss by the name that users give it, with the scale of its coefficients.
+pub static LOSSES: &[(&str, Scale, Option<&dyn Smooth>)] = &[
+    ("quantile", Scale::Quantile, None),
+    ("squared", Scale::Mean, Some(&gaussian::Gaussian)),
+    ("logistic", Scale::LogOdds, Some(&binomial::Binomial)),
+];
+
+/// What the linear predictor describes. Python has the words for each.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scale {
+    Quantile,
+    Mean,
+    LogOdds,
+}
+
+#[derive(Clone, Copy)]
+pub enum Family {
+    /// Solved as a linear program.
+    Check { tau: f64 },
+    /// Solved by Newton's method.
+    Smooth(&'static dyn Smooth),
+}
+
+impl Family {
+    /// The loss on rows whose weights count observations. `gram` is their `X'VX`, and `masses` are
+    /// the point masses of their response before it was spread.
+    pub fn loss(
+        self,
+        sample: &Sample,
+        gram: &Arc<Mat<f64>>,
+        masses: Vec<TiedValue>,
+    ) -> Result<Box<dyn Loss>> {
+        Ok(match self {
+            Self::Check { tau } => Box::new(check::Check::new(sample, tau, gram, masses)?),
+            Self::Smooth(family) => Box::new(smooth::SmoothLoss::new(family, sample, gram)?),
+        })
+    }
+
+    /// The summed loss of any rows, given their linear predictor.
+    pub fn total(self, sample: &Sample, linear: &[f64]) -> f64 {
+        let of_row = |(row, &linear): (usize, &f64)| match (self, sample.response[row]) {
+            (Self::Check { tau }, y) => {
+                sample.weight(row) * (y - linear) * (tau - f64::from(y < linear))
+            }
+            (Self::Smooth(family), y) => sample.weight(row) * family.at(y, linear).loss,
+        };
+        linear.iter().enumerate().map(of_row).sum()
+    }
+
+    /// A summed loss as users know it: squares are not halved.
+    pub fn reported(self, loss: f64) -> f64 {
+        if self.is_least_squares() {
+            2.0 * loss
+        } else {
+            loss
+        }
+    }
+
+    /// The quantile or mean that a linear predictor stands for.
+    pub fn response(self, linear: f64) -> f64 {
+        match self {
+            Self::Check { .. } => linear,
+            Self::Smooth(family) => family.mean(linear),
+        }
+    }
+
+    pub fn tau(self) -> Option<f64> {
+        match self {
+            Self::Check { tau } => Some(tau),
+            Self::Smooth(_) => None,
+        }
+    }
+
+    pub fn is_least_squares(self) -> bool {
+        matches!(self, Self::Smooth(family) if family.is_least_squares())
+    }
+}
+
+/// Puts a summed loss on the scale of minus twice a log-likelihood.
+#[derive(Debug, Clone, Copy)]
+pub enum Deviance {
+    Times(f64),
+    /// `size · log(2 · loss / size)`, with rounding in a perfect fit hidden under `floor`.
+    Gaussian {
+        size: f64,
+        floor: f64,
+    },
+}
+
+impl Deviance {
+    pub fn of(self, loss: f64) -> f64 {
+        match self {
+            Self::Times(factor) => factor * loss,
+            Self::Gaussian { size, floor } => size * (2.0 * loss.max(floor) / size).ln(),
+        }
+    }
+}
+
+/// A loss's scale and shape near one estimate.
+#[derive(Clone)]
+pub struct Calibration {
+    pub deviance: Deviance,
+    pub hessian: Arc<Mat<f64>>,
+    /// The variance of one row's pull.
+    pub variance: f64,
+}
+
+/// A family's loss on one sample.
+pub trait Loss: Minimize {
+    fn calibrate(&self, estimate: &Estimate) -> Calibration;
+
+    /// The Hessian at `coef`, for a loss whose curvature changes too much to keep the pilot's.
+    fn local_hessian(&self, _coef: &[f64]) -> Option<Arc<Mat<f64>>> {
+        None
+    }
+
+    /// Whether the least loss seems to lie at infinity, so that `estimate` is on its way there.
+    fn diverges(&self, _estimate: &Estimate) -> bool {
+        false
+    }
+
+    /// As `minimize`, but stops with the rows that are proved to be separated, if there are any.
+    fn minimize_if_finite(
+        &self,
+        costs: &[Cost],
+        start: Option<&[f64]>,
+    ) -> Result<Status<Vec<bool>>> {
+        self.minimize(costs, start).map(Status::Converged)
+    }
+}

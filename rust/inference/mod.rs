@@ -1,0 +1,73 @@
+//! How far an estimate can be trusted. Every family comes to one [`Covariance`].
+
+mod hypothesis;
+mod mean;
+pub mod quantile;
+mod sandwich;
+
+use faer::Mat;
+use serde::Serialize;
+
+pub use hypothesis::wald;
+
+use crate::numeric::array;
+use crate::solve::least_squares::Projection;
+use crate::{Note, Result};
+
+/// A *root* of `V` is an `L` with `V = LL'`. Each has a row per column, of zeros where aliased.
+#[derive(Debug, Clone, Serialize)]
+pub struct Covariance {
+    #[serde(with = "array")]
+    pub root: Mat<f64>,
+    /// The root of the inverse of the loss's curvature, up to a factor: `X'WX`, with each row's
+    /// density for a quantile. The bootstrap has none.
+    #[serde(with = "array")]
+    pub curvature: Option<Mat<f64>>,
+    /// Of the t distribution; infinite for the normal.
+    pub df: f64,
+    pub method: Note,
+    /// Columns `v` such that a combination `x` of the coefficients has no interval if `|x'v| > 1`.
+    #[serde(with = "array")]
+    pub blind: Option<Mat<f64>>,
+    /// The root of a covariance below which a standard error is zero but for rounding.
+    #[serde(with = "array")]
+    pub floor: Option<Mat<f64>>,
+    /// From the estimate to the fit to the spread response, if that is what the rest describes.
+    #[serde(with = "array")]
+    pub shift: Option<Vec<f64>>,
+}
+
+impl Covariance {
+    fn new(root: Mat<f64>, curvature: Option<Mat<f64>>, df: f64, method: Note) -> Self {
+        Self {
+            root,
+            curvature,
+            df,
+            method,
+            blind: None,
+            floor: None,
+            shift: None,
+        }
+    }
+}
+
+/// The ellipsoid of constant leverage through the farthest fitted row.
+#[derive(Serialize)]
+pub struct Extent {
+    #[serde(with = "array")]
+    pub root: Mat<f64>,
+    pub reach: f64,
+    /// Columns `v` such that a row `x` with `|x'v| > 1` leaves the span of the fitted ones.
+    #[serde(with = "array")]
+    pub dependencies: Mat<f64>,
+}
+
+impl Extent {
+    pub fn of(projection: &Projection) -> Result<Self> {
+        Ok(Self {
+            root: projection.root(),
+            reach: projection.reach()?,
+            dependencies: projection.dependencies(),
+        })
+    }
+}

@@ -1,0 +1,104 @@
+//! The range of a new observation, from the outer conditional quantiles.
+
+use faer::Mat;
+use serde::Serialize;
+
+use super::gaps::{FLOOR, Gaps, difference};
+use super::{Inference, snapped_residuals, solver};
+use crate::Result;
+use crate::error::require;
+use crate::family::sparsity;
+use crate::numeric::quantile::order_statistic;
+use crate::numeric::{array, threads};
+use crate::sample::spread;
+
+/// An outer quantile gets a fit of its own with this many rows beyond it per coefficient.
+const ROWS_BEYOND: f64 = 1.5;
+/// From the median to a quartile.
+const QUARTER: f64 = 0.25;
+
+/// Two estimates of the outer quantiles, each as its lower and its upper side.
+#[derive(Debug, Clone, Serialize)]
+pub struct Band {
+    /// Their own fits as two rows, unless there are too few observations for that.
+    #[serde(with = "array")]
+    pub outer: Option<Mat<f64>>,
+    /// Where `x'(X'VX)⁻¹x` exceeds this, those fits rest on too few rows to stand alone.
+    pub reach: f64,
+    /// The other estimate takes the tails' shape from all rows:
+    /// `x'median + stretch · max(x'gap_slopes, gap_floor)^gap_power`.
+    #[serde(with = "array")]
+    pub median: Vec<f64>,
+    #[serde(with = "array")]
+    pub gap_slopes: Vec<f64>,
+    pub gap_floor: f64,
+    pub gap_power: f64,
+    pub stretch: [f64; 2],
+    /// As in the covariance.
+    #[serde(with = "array")]
+    pub blind: Mat<f64>,
+}
+
+impl Inference {
+    /// For each level, the band that holds this share of new observations.
+    ///
+    /// `None` where the rows are too few for one of them to be expected in each tail.
+    pub fn bands(&self, levels: &[f64]) -> Result<Vec<Option<Band>>> {
+        require(levels.iter().all(|&x| x > 0.0 && x < 1.0), || {
+            "level must lie between 0 and 1".into()
+        })?;
+        let sample = &self.sample;
+        let size = sample.sampling.effective_size();
+        let leverage = self.columns.len() as f64 / size;
+        let exact = solver(sample)?;
+        let smooth = spread(sample).as_ref().map(solver).transpose()?;
+        let smooth = smooth.as_ref().unwrap_or(&exact);
+
+        let median = smooth.fit(0.5, None)?.coef;
+        let thin = self.flag_thin();
+        let quartiles = difference(smooth, 0.5, QUARTER, None)?;
+        let gaps = Gaps::steadied(sample, &quartiles, QUARTER, &thin)?;
+        let residuals = snapped_residuals(sample, &median);
+        let mut scaled: Vec<(f64, f64)> = (gaps.of_rows(sample, &thin).iter().enumerate())
+            .map(|(row, gap)| (residuals[row] / gap, sample.weight(row)))
+            .collect();
+        let (mut all, unit) = (scaled.clone(), sample.total_weight() / size);
+        let blind = self.blind_directions()?;
+        // Left out of the fit, a row would lie this much further from it.
+        scaled.retain(|pair| pair.0 != 0.0);
+        let lean = leverage / 2.0 * sparsity(&mut scaled, 0.5, size).unwrap_or(0.0);
+
+        let band = |level: &f64| {
+            let tail = (1.0 - level) / 2.0;
+            let position = tail * (size + 1.0) - 1.0 + 1e-9;
+            if position < 0.0 {
+                return Ok(None);
+            }
+            // A fit leans toward its own rows: new ones fall below that at τ with the chance
+            // τ + (1/2 − τ)·p/n. So the fits aim further out.
+            let aim = (tail - leverage / 2.0) / (1.0 - leverage);
+            let outer = (tail >= ROWS_BEYOND * leverage)
+                .then(|| {
+                    threads::map_whole([aim, 1.0 - aim], exact.rows(), |tau| exact.fit(tau, None))
+                })
+                .transpose()?;
+            Ok(Some(Band {
+                outer: outer.map(|fits| {
+                    let sides = Mat::from_fn(median.len(), 2, |j, side| fits[side].coef[j]);
+                    self.widen_rows(&sides).transpose().to_owned()
+                }),
+                reach: tail / unit,
+                median: self.widen(&median),
+                gap_slopes: self.widen(&gaps.slopes),
+                gap_floor: FLOOR,
+                gap_power: gaps.power,
+                blind: blind.clone(),
+                stretch: [
+                    order_statistic(&mut all, position, unit) - lean,
+                    order_statistic(&mut all, size - 1.0 - position, unit) + lean,
+                ],
+            }))
+        };
+        levels.iter().map(band).collect()
+    }
+}

@@ -1,0 +1,85 @@
+//! The default covariance: densities from steadied gaps, for independent or clustered rows.
+
+use super::gaps::{Gaps, difference};
+use super::{Case, Inference, Roots, cases, independent_scores, sandwich, snapped_residuals};
+use crate::Result;
+use crate::family::hall_sheather;
+use crate::sample::{Grid, spread};
+
+/// The window takes at most this share of the nearer tail, whose end one wild row would decide.
+const WIDEST: f64 = 0.75;
+
+impl Inference {
+    pub(super) fn robust(&self) -> Result<Roots> {
+        let (sample, tau) = (&self.sample, self.tau);
+        let smooth = spread(sample);
+        let solver = super::solver(smooth.as_ref().unwrap_or(sample))?;
+        let h =
+            hall_sheather(tau, sample.sampling.effective_size()).min(WIDEST * tau.min(1.0 - tau));
+        let thin = self.flag_thin();
+        let gaps = Gaps::steadied(
+            sample,
+            &difference(&solver, tau, h, Some(&self.coef))?,
+            h,
+            &thin,
+        )?;
+        let cases = cases(sample);
+        let bread = (cases.iter().zip(gaps.of_rows(sample, &thin)))
+            .map(|(case, gap)| case.count * case.weight / gap)
+            .collect();
+
+        let shares_below = || -> Result<Vec<f64>> {
+            let centre = solver.fit(tau, Some(&self.coef))?.coef;
+            Ok(self.shares_below(&centre, smooth.is_some()))
+        };
+        let scores = if sample.sampling.clusters().is_some() {
+            let factor = (sample
+                .sampling
+                .small_sample_factor(Some(self.columns.len() as f64)))
+            .sqrt();
+            (cases.iter().zip(shares_below()?))
+                .map(|(case, below)| factor * case.count * case.weight * (tau - below))
+                .collect()
+        } else {
+            let mut variance = tau * (1.0 - tau);
+            if sample.sampling.sampling_weights().is_some() {
+                variance *= informativeness(tau, &cases, &shares_below()?);
+            }
+            independent_scores(&cases, variance)
+        };
+        sandwich(
+            sample,
+            bread,
+            gaps.unit / (2.0 * h),
+            &scores,
+            smooth.is_some(),
+        )
+    }
+
+    /// How much of each row lies below the fit. A tied value stands for an interval around it.
+    fn shares_below(&self, centre: &[f64], tied: bool) -> Vec<f64> {
+        let sample = &self.sample;
+        if !tied {
+            let share = |residual: f64| match residual == 0.0 {
+                true => self.tau,
+                false => f64::from(residual < 0.0),
+            };
+            return (snapped_residuals(sample, centre).into_iter().map(share)).collect();
+        }
+        let grid = Grid::of(&sample.response);
+        (sample.residuals(centre).iter().zip(&grid.rank_of_row))
+            .map(|(residual, &rank)| (0.5 - residual / grid.width(rank as usize)).clamp(0.0, 1.0))
+            .collect()
+    }
+}
+
+/// The factor on the scores' variance where the heavy weights sit on one side of the fit.
+fn informativeness(tau: f64, cases: &[Case], shares_below: &[f64]) -> f64 {
+    let mean_square = |power: i32| {
+        let weights = cases.iter().map(|case| case.weight.powi(power));
+        let squares = (shares_below.iter()).map(|below| tau * tau + below * (1.0 - 2.0 * tau));
+        let sum: f64 = weights.clone().zip(squares).map(|(w, s)| w * s).sum();
+        sum / weights.sum::<f64>()
+    };
+    mean_square(2) / mean_square(1)
+}

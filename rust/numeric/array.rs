@@ -1,0 +1,51 @@
+//! Serialises vectors and matrices as a shape and raw bytes, which a binding need not parse.
+
+use faer::Mat;
+use serde::ser::{Serialize, SerializeStruct, Serializer};
+
+pub trait Array {
+    /// The shape and the values, row by row.
+    fn laid_out(&self) -> Option<(Vec<usize>, Vec<u8>)>;
+}
+
+impl Array for Vec<f64> {
+    fn laid_out(&self) -> Option<(Vec<usize>, Vec<u8>)> {
+        Some((
+            vec![self.len()],
+            self.iter().flat_map(|x| x.to_ne_bytes()).collect(),
+        ))
+    }
+}
+
+impl Array for Mat<f64> {
+    fn laid_out(&self) -> Option<(Vec<usize>, Vec<u8>)> {
+        let values = self.row_iter().flat_map(|row| row.iter());
+        let bytes = values.flat_map(|x| x.to_ne_bytes()).collect();
+        Some((vec![self.nrows(), self.ncols()], bytes))
+    }
+}
+
+impl<T: Array> Array for Option<T> {
+    fn laid_out(&self) -> Option<(Vec<usize>, Vec<u8>)> {
+        self.as_ref()?.laid_out()
+    }
+}
+
+struct Bytes(Vec<u8>);
+
+impl Serialize for Bytes {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&self.0)
+    }
+}
+
+/// For `#[serde(with = "array")]`.
+pub fn serialize<S: Serializer>(array: &impl Array, serializer: S) -> Result<S::Ok, S::Error> {
+    let Some((shape, bytes)) = array.laid_out() else {
+        return serializer.serialize_none();
+    };
+    let mut fields = serializer.serialize_struct("Array", 2)?;
+    fields.serialize_field("shape", &shape)?;
+    fields.serialize_field("bytes", &Bytes(bytes))?;
+    fields.end()
+}

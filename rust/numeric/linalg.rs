@@ -1,0 +1,132 @@
+//! Vector and matrix kernels.
+
+use faer::Mat;
+
+/// Independent partial sums: enough to fill the vector units, and the same on every machine.
+pub const LANES: usize = 8;
+
+/// Compiles its body for each vector width and runs the widest that this processor has.
+#[macro_export]
+macro_rules! vectorized {
+    ($body:expr) => {
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+
+/// The sum of `term(a[i], b[i])`.
+#[inline(always)]
+pub fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    let (a_blocks, a_rest) = a.as_chunks::<LANES>();
+    let (b_blocks, b_rest) = b[..a.len()].as_chunks::<LANES>();
+    let mut sums = [0.0; LANES];
+    for (a, b) in a_blocks.iter().zip(b_blocks) {
+        for lane in 0..LANES {
+            sums[lane] += term(a[lane], b[lane]);
+        }
+    }
+    let rest: f64 = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum();
+    sums.iter().sum::<f64>() + rest
+}
+
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    vectorized!(sum_pairs(a, b, |a, b| a * b))
+}
+
+pub fn sum(values: &[f64]) -> f64 {
+    vectorized!(sum_pairs(values, values, |value, _| value))
+}
+
+/// `out += scale * values`.
+pub fn add_scaled(out: &mut [f64], scale: f64, values: &[f64]) {
+    vectorized!(for (out, value) in out.iter_mut().zip(values) {
+        *out += scale * value;
+    })
+}
+
+/// The sum, in order, of vectors of length `len`.
+pub fn add_up(len: usize, parts: impl IntoIterator<Item = impl AsRef<[f64]>>) -> Vec<f64> {
+    let mut total = vec![0.0; len];
+    for part in parts {
+        add_scaled(&mut total, 1.0, part.as_ref());
+    }
+    total
+}
+
+pub fn largest_magnitude(values: &[f64]) -> f64 {
+    // Non-negative floats order as their bits do, and integer maxima vectorise.
+    let bits = vectorized!(values.iter().fold(0, |top, v| v.abs().to_bits().max(top)));
+    f64::from_bits(bits)
+}
+
+pub fn matrix_times(matrix: &Mat<f64>, vector: &[f64]) -> Vec<f64> {
+    let mut product = vec![0.0; matrix.nrows()];
+    for (column, &scale) in vector.iter().enumerate() {
+        if scale != 0.0 {
+            add_scaled(&mut product, scale, matrix.col_as_slice(column));
+        }
+    }
+    product
+}
+
+pub fn transpose_times(matrix: &Mat<f64>, vector: &[f64]) -> Vec<f64> {
+    (0..matrix.ncols())
+        .map(|column| dot(matrix.col_as_slice(column), vector))
+        .collect()
+}
+
+/// The rows and columns `kept` of a square matrix.
+pub fn submatrix(matrix: &Mat<f64>, kept: &[usize]) -> Mat<f64> {
+    Mat::from_fn(kept.len(), kept.len(), |i, j| matrix[(kept[i], kept[j])])
+}
+
+/// The positions that hold `true`.
+pub fn positions(flags: &[bool]) -> Vec<usize> {
+    (0..flags.len()).filter(|&index| flags[index]).collect()
+}
+
+pub fn gather<T: Copy>(values: &[T], at: &[usize]) -> Vec<T> {
+    at.iter().map(|&index| values[index]).collect()
+}
+
+/// A vector of `len` zeros with `values` written at `at`.
+pub fn scatter(values: &[f64], at: &[usize], len: usize) -> Vec<f64> {
+    let mut full = vec![0.0; len];
+    for (&index, &value) in at.iter().zip(values) {
+        full[index] = value;
+    }
+    full
+}
+
+/// The power of two that brings `magnitude` near 1. Scaling by it rounds nothing.
+pub fn unit_scale(magnitude: f64) -> f64 {
+    if magnitude > 0.0 && magnitude.is_finite() {
+        (-magnitude.log2().round().clamp(-1000.0, 1000.0)).exp2()
+    } else {
+        1.0
+    }
+}
+
+/// Visits the positions where `test` holds: a vector pass flags them, and a scalar one reads them.
+#[inline(always)]
+pub fn for_flagged(
+    a: &[f64],
+    b: &[f64],
+    test: impl Fn(f64, f64) -> bool,
+    mut visit: impl FnMut(usize),
+) {
+    vectorized!(
+        for (block, (a, b)) in a.chunks(64).zip(b.chunks(64)).enumerate() {
+            let pairs = a.iter().zip(b).enumerate();
+            let mut flags = pairs.fold(0u64, |flags, (i, (&a, &b))| {
+                flags | u64::from(test(a, b)) << i
+            });
+            while flags != 0 {
+                visit(64 * block + flags.trailing_zeros() as usize);
+                flags &= flags - 1;
+            }
+        }
+    )
+}

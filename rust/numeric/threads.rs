@@ -1,0 +1,147 @@
+//! Parallel loops and interruption.
+//!
+//! Work is cut into pieces that depend on the data alone and is summed in order, so the number of
+//! threads never changes a result.
+
+use std::cell::{Cell, OnceCell};
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rayon::prelude::*;
+
+use crate::{Error, Result};
+
+/// Rows in one piece of a parallel pass.
+pub const CHUNK: usize = 8192;
+/// Below about this many operations, waking a thread costs more than it saves.
+const WORTH_SHARING: usize = 100_000;
+/// The passes are bound by memory, so more threads than this only add start-up time.
+const DEFAULT_THREADS: usize = 8;
+/// A fit of more rows than this keeps every thread busy by itself.
+const LARGE_FIT: usize = 500_000;
+
+thread_local! {
+    static STOP: OnceCell<Arc<AtomicBool>> = const { OnceCell::new() };
+    /// Set inside [`map_whole`], whose tasks already keep every thread busy.
+    static ALONE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// The threads of one computation. Owning them per call keeps `fork` and concurrent callers safe.
+pub struct Crew {
+    pub pool: rayon::ThreadPool,
+    stop: Arc<AtomicBool>,
+}
+
+impl Crew {
+    /// `None` takes `RAYON_NUM_THREADS` if it is set, and otherwise the machine's cores.
+    pub fn new(threads: Option<usize>) -> Result<Self> {
+        let count = threads.unwrap_or_else(|| match std::env::var_os("RAYON_NUM_THREADS") {
+            Some(_) => 0,
+            None => {
+                std::thread::available_parallelism().map_or(1, |n| n.get().min(DEFAULT_THREADS))
+            }
+        });
+        let stop = Arc::new(AtomicBool::new(false));
+        let flag = stop.clone();
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(count)
+            .start_handler(move |_| STOP.with(|stop| drop(stop.set(flag.clone()))))
+            .build()
+            .map_err(|cause| Error::Input(format!("could not start threads: {cause}")))?;
+        Ok(Self { pool, stop })
+    }
+
+    /// Makes every later [`checkpoint`] on these threads fail.
+    pub fn interrupt(&self) {
+        self.stop.store(true, Ordering::Relaxed);
+    }
+}
+
+/// Called by every long loop.
+pub fn checkpoint() -> Result<()> {
+    match STOP.with(|stop| stop.get().is_some_and(|flag| flag.load(Ordering::Relaxed))) {
+        true => Err(Error::Interrupted),
+        false => Ok(()),
+    }
+}
+
+fn shared(work: usize) -> bool {
+    work >= WORTH_SHARING && rayon::current_thread_index().is_some() && !ALONE.get()
+}
+
+/// Applies `task` to each item, in parallel if `work`, a rough count of operations, is large.
+pub fn map<I: Send, T: Send>(
+    items: impl IntoIterator<Item = I>,
+    work: usize,
+    task: impl Fn(I) -> T + Sync + Send,
+) -> Vec<T> {
+    if shared(work) {
+        let items: Vec<I> = items.into_iter().collect();
+        items.into_par_iter().map(task).collect()
+    } else {
+        items.into_iter().map(task).collect()
+    }
+}
+
+/// Runs whole fits of `rows` rows: small ones side by side, each on one thread, and large ones in
+/// turn, so that memory does not grow with the number of threads.
+pub fn map_whole<I: Send, T: Send>(
+    items: impl IntoIterator<Item = I>,
+    rows: usize,
+    task: impl Fn(I) -> Result<T> + Sync + Send,
+) -> Result<Vec<T>> {
+    let items: Vec<I> = items.into_iter().collect();
+    if items.len() == 1 || rows > LARGE_FIT {
+        return items.into_iter().map(task).collect();
+    }
+    let alone = |item| {
+        checkpoint()?;
+        let before = ALONE.replace(true);
+        let result = task(item);
+        ALONE.set(before);
+        result
+    };
+    map(items, WORTH_SHARING, alone).into_iter().collect()
+}
+
+/// Runs two tasks, side by side if `work` is large.
+pub fn join<A: Send, B: Send>(
+    work: usize,
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if shared(work) {
+        rayon::join(first, second)
+    } else {
+        (first(), second())
+    }
+}
+
+/// `0..rows` in pieces of `size`.
+pub fn pieces(rows: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..rows)
+        .step_by(size)
+        .map(move |start| start..rows.min(start + size))
+}
+
+/// Applies `task` to each chunk of rows, given the operations that one row costs.
+pub fn map_chunks<T: Send>(
+    rows: usize,
+    work_per_row: usize,
+    task: impl Fn(Range<usize>) -> T + Sync + Send,
+) -> Vec<T> {
+    map(pieces(rows, CHUNK), rows * work_per_row, task)
+}
+
+/// Lets `task` write each chunk of `out`, given the chunk's first row.
+pub fn fill_chunks<V: Send, T: Send>(
+    out: &mut [V],
+    work_per_row: usize,
+    task: impl Fn(usize, &mut [V]) -> T + Sync + Send,
+) -> Vec<T> {
+    let work = out.len() * work_per_row;
+    map(out.chunks_mut(CHUNK).enumerate(), work, |(index, chunk)| {
+        task(index * CHUNK, chunk)
+    })
+}

@@ -1,0 +1,11 @@
+//! Each step's size over that of the pilot's, so that clear steps are hardly shrunk.
+
+use super::{Penalty, Step};
+
+pub struct Adaptive;
+
+impl Penalty for Adaptive {
+    fn weight(&self, step: Step) -> f64 {
+        1.0 / step.pilot.abs()
+    }
+}

@@ -1,0 +1,256 @@
+//! Regressions, selections and comparisons.
+
+use numpy::IntoPyArray;
+use pyo3::prelude::*;
+
+use super::frame::{Generator, PyFrame};
+use super::{
+    Matrix, Plain, Vector, VectorIn, compute, from_mat, from_python, record, to_indices, to_python,
+    to_vec,
+};
+use crate::error::require;
+use crate::sample::deal;
+use crate::settings::Settings;
+use crate::{Error, model, select};
+
+#[pyclass(module = "ordfuse._core", frozen)]
+pub struct Regression(model::Regression);
+
+#[pymethods]
+impl Regression {
+    #[new]
+    fn new(frame: &PyFrame, settings: Plain, estimate: Plain) -> PyResult<Self> {
+        Ok(Self(model::Regression::new(
+            &frame.0,
+            &from_python(&settings)?,
+            from_python(&estimate)?,
+        )?))
+    }
+
+    fn estimate<'py>(&self, py: Python<'py>) -> PyResult<Plain<'py>> {
+        to_python(py, &self.0.estimate)
+    }
+
+    fn groups(&self) -> Vec<Option<Vec<u16>>> {
+        self.0
+            .frame
+            .table
+            .terms
+            .iter()
+            .map(|plan| plan.groups.clone())
+            .collect()
+    }
+
+    fn covariance<'py>(&self, py: Python<'py>) -> PyResult<Plain<'py>> {
+        record(py, || self.0.covariance())
+    }
+
+    fn figures<'py>(&self, py: Python<'py>) -> PyResult<Plain<'py>> {
+        record(py, || self.0.figures())
+    }
+
+    fn extent<'py>(&self, py: Python<'py>) -> PyResult<Plain<'py>> {
+        record(py, || self.0.extent())
+    }
+
+    fn notes<'py>(&self, py: Python<'py>) -> PyResult<Plain<'py>> {
+        record(py, || self.0.notes())
+    }
+
+    fn checks<'py>(&self, py: Python<'py>) -> PyResult<Plain<'py>> {
+        record(py, || self.0.diagnostics()?.checks())
+    }
+
+    fn bands<'py>(&self, py: Python<'py>, levels: Vec<f64>) -> PyResult<Plain<'py>> {
+        record(py, || self.0.bands(&levels))
+    }
+
+    fn summed_loss(&self) -> f64 {
+        let model::Regression {
+            frame,
+            settings,
+            estimate,
+            ..
+        } = &self.0;
+        model::Coefficients::on(frame, settings, estimate.coef.clone(), Vec::new()).loss
+    }
+
+    fn residual_spread(&self, py: Python<'_>) -> f64 {
+        py.detach(|| self.0.residual_spread())
+    }
+
+    fn condition_numbers(&self, py: Python<'_>) -> PyResult<(f64, f64)> {
+        compute(py, || self.0.projection()?.condition_numbers())
+    }
+
+    fn row_measures<'py>(&self, py: Python<'py>) -> PyResult<Vec<(&'static str, Vector<'py>)>> {
+        let measures = compute(py, || self.0.diagnostics()?.row_measures())?.into_iter();
+        Ok(measures
+            .map(|(name, values)| (name, values.into_pyarray(py)))
+            .collect())
+    }
+
+    fn dfbetas<'py>(&self, py: Python<'py>, rows: VectorIn<i64>) -> PyResult<Option<Matrix<'py>>> {
+        let rows = to_indices(&rows, self.0.frame.table.rows)?;
+        let changes = compute(py, || {
+            (self
+                .0
+                .linear()?
+                .map(|fit| fit.dfbetas(&rows, self.0.dispersion())))
+            .transpose()
+        })?;
+        Ok(changes.map(|changes| from_mat(py, &changes)))
+    }
+
+    fn restrictions<'py>(
+        &self,
+        py: Python<'py>,
+        smaller: &PyFrame,
+    ) -> PyResult<Option<Matrix<'py>>> {
+        require(smaller.0.table.rows == self.0.frame.table.rows, || {
+            "the fits have different rows".into()
+        })?;
+        let rows = compute(py, || {
+            self.0.projection()?.restrictions(&smaller.0.sample.design)
+        })?;
+        Ok(rows.map(|rows| from_mat(py, &rows)))
+    }
+}
+
+#[pyfunction]
+pub fn fit(frame: &PyFrame, settings: Plain) -> PyResult<Regression> {
+    let (py, settings) = (settings.py(), from_python(&settings)?);
+    compute(py, || model::fit(&frame.0, &settings).map(Regression))
+}
+
+#[pyfunction]
+pub fn unmerged(frame: &PyFrame, settings: Plain) -> PyResult<Regression> {
+    let (py, settings) = (settings.py(), from_python(&settings)?);
+    compute(py, || model::unmerged(&frame.0, &settings).map(Regression))
+}
+
+#[pyclass(module = "ordfuse._core", frozen)]
+pub struct Search(select::Search);
+
+#[pymethods]
+impl Search {
+    #[new]
+    fn new(frame: &PyFrame, settings: Plain) -> PyResult<Self> {
+        let (py, settings) = (settings.py(), from_python(&settings)?);
+        compute(py, || {
+            select::Search::new(&frame.0.sample, &settings).map(Self)
+        })
+    }
+
+    fn penalized<'py>(&self, py: Python<'py>, lam: f64) -> PyResult<Plain<'py>> {
+        record(py, || self.0.penalized(lam))
+    }
+
+    fn path<'py>(&self, py: Python<'py>, lam: f64, steps: usize) -> PyResult<Plain<'py>> {
+        record(py, || self.0.path(lam, steps))
+    }
+
+    fn stability(
+        &self,
+        py: Python<'_>,
+        first: usize,
+        draws: usize,
+        seed: u64,
+    ) -> PyResult<Vec<i64>> {
+        compute(py, || self.0.stability(first..first + draws, seed))
+    }
+}
+
+#[pyfunction]
+pub fn fuse<'py>(
+    choosing: &PyFrame,
+    estimating: Option<&PyFrame>,
+    settings: Plain<'py>,
+) -> PyResult<Vec<(Plain<'py>, Search, Regression)>> {
+    let (py, settings): (_, Vec<Settings>) = (settings.py(), from_python(&settings)?);
+    let fits = compute(py, || {
+        model::fuse(&choosing.0, estimating.map(|rows| &rows.0), &settings)
+    })?;
+    let convert = |fit: model::Fused| {
+        Ok((
+            to_python(py, &fit.selection)?,
+            Search(fit.search),
+            Regression(fit.refit),
+        ))
+    };
+    fits.into_iter().map(convert).collect()
+}
+
+#[pyclass(module = "ordfuse._core", frozen)]
+pub struct Comparison(model::Comparison);
+
+#[pymethods]
+impl Comparison {
+    #[new]
+    fn new(py: Python<'_>, frame: &PyFrame, keys: Vec<usize>) -> Self {
+        let (distinct, copies) = py.detach(|| frame.0.distinct(&keys));
+        Self(model::Comparison { distinct, copies })
+    }
+
+    fn deal<'py>(&self, folds: usize, generator: Plain<'py>) -> PyResult<Vec<Vector<'py>>> {
+        let py = generator.py();
+        let tests = deal(&self.0.copies, folds, &mut Generator(generator))?;
+        Ok(tests
+            .into_iter()
+            .map(|test| test.into_pyarray(py))
+            .collect())
+    }
+
+    fn score<'py>(&self, test: VectorIn, settings: Plain<'py>) -> PyResult<Plain<'py>> {
+        let (py, test, settings): (_, _, Vec<Settings>) =
+            (settings.py(), to_vec(&test)?, from_python(&settings)?);
+        record(py, || self.0.score(test, &settings))
+    }
+}
+
+#[pyfunction]
+pub fn to_response<'py>(linear: VectorIn<'py>, loss: Plain) -> PyResult<Vector<'py>> {
+    let family = Settings {
+        loss: from_python(&loss)?,
+        ..Settings::default()
+    }
+    .family();
+    let mut values = to_vec(&linear)?;
+    values
+        .iter_mut()
+        .for_each(|value| *value = family.response(*value));
+    Ok(values.into_pyarray(linear.py()))
+}
+
+#[pyfunction]
+pub fn wald(estimates: VectorIn, root: super::MatrixIn) -> PyResult<f64> {
+    let (py, estimates, root) = (root.py(), to_vec(&estimates)?, super::to_mat(&root));
+    require(estimates.len() == root.nrows(), || {
+        "each estimate needs one row of the root".into()
+    })?;
+    Ok(py.detach(|| crate::inference::wald(&estimates, &root)))
+}
+
+#[pyfunction]
+pub fn quantiles<'py>(
+    values: VectorIn<'py>,
+    weights: Option<VectorIn>,
+    shares: Vec<f64>,
+) -> PyResult<Vector<'py>> {
+    let weights = weights
+        .as_ref()
+        .map(to_vec)
+        .transpose()?
+        .into_iter()
+        .flatten()
+        .chain(std::iter::repeat(1.0));
+    let mut pairs: Vec<(f64, f64)> = (to_vec(&values)?.into_iter().zip(weights))
+        .filter(|pair| pair.1 > 0.0)
+        .collect();
+    if pairs.is_empty() || !shares.is_sorted() {
+        Err(Error::Input(
+            "quantiles need values, and shares that ascend".into(),
+        ))?;
+    }
+    Ok(crate::numeric::quantile::quantiles(&mut pairs, &shares).into_pyarray(values.py()))
+}

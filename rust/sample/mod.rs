@@ -1,0 +1,115 @@
+//! The rows of one regression: design, response, and how they were sampled.
+
+pub mod collapse;
+mod frame;
+mod order;
+mod resampling;
+mod sampling;
+mod spread;
+pub mod standard;
+mod ties;
+
+use std::sync::Arc;
+
+pub use frame::Frame;
+pub use order::canonical_order;
+pub use resampling::{Chance, Folds, deal};
+pub use sampling::{Dependence, Sampling, rows_by_label};
+pub use spread::{spread, spread_apart};
+pub use ties::{Grid, TiedValue, Ties, has_two_values};
+
+use crate::Result;
+use crate::design::{Design, require_finite};
+use crate::error::require;
+use crate::numeric::linalg::gather;
+
+/// Cloning shares the rows.
+#[derive(Debug, Clone)]
+pub struct Sample {
+    pub design: Design,
+    pub response: Arc<Vec<f64>>,
+    pub sampling: Sampling,
+}
+
+impl Sample {
+    pub fn new(
+        design: Design,
+        response: impl Into<Arc<Vec<f64>>>,
+        sampling: Sampling,
+    ) -> Result<Self> {
+        let response = response.into();
+        require(design.rows() > 0, || "there are no rows to fit".into())?;
+        require(sampling.rows() == design.rows(), || {
+            "the weights are for other rows".into()
+        })?;
+        require_finite(&response, design.rows(), "the response")?;
+        Ok(Self {
+            design,
+            response,
+            sampling,
+        })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.design.rows()
+    }
+
+    pub fn weights(&self) -> Option<&[f64]> {
+        self.sampling.weights()
+    }
+
+    #[inline]
+    pub fn weight(&self, row: usize) -> f64 {
+        self.sampling.weight(row)
+    }
+
+    pub fn total_weight(&self) -> f64 {
+        self.sampling.total_weight()
+    }
+
+    /// The given rows, in that order, repeats allowed.
+    pub fn take(&self, rows: &[usize]) -> Self {
+        Self {
+            design: self.design.take(rows),
+            response: Arc::new(gather(&self.response, rows)),
+            sampling: self.sampling.take(rows),
+        }
+    }
+
+    pub fn with_design(&self, design: Design) -> Self {
+        Self {
+            design,
+            ..self.clone()
+        }
+    }
+
+    pub fn with_response(&self, response: Vec<f64>) -> Self {
+        Self {
+            response: Arc::new(response),
+            ..self.clone()
+        }
+    }
+
+    pub fn with_weights(&self, weights: Vec<f64>) -> Self {
+        Self {
+            sampling: self.sampling.with_weights(weights),
+            ..self.clone()
+        }
+    }
+
+    /// The rows that count: those of positive weight.
+    pub fn without_zero_weights(&self) -> Self {
+        match self.weights().is_some_and(|weights| weights.contains(&0.0)) {
+            true => self.take(&self.sampling.counted().collect::<Vec<_>>()),
+            false => self.clone(),
+        }
+    }
+
+    pub fn residuals(&self, coef: &[f64]) -> Vec<f64> {
+        let mut residuals = self.design.times(coef);
+        for (residual, response) in residuals.iter_mut().zip(self.response.iter()) {
+            *residual = response - *residual;
+        }
+        residuals
+    }
+}

@@ -1,0 +1,101 @@
+//! The score of a model: its deviance plus a price for each step. Lower is better.
+
+use std::ops::Range;
+
+use super::data::{Data, Part};
+use crate::family::Deviance;
+use crate::settings::{Role, Select};
+
+#[derive(Clone)]
+pub struct Criterion {
+    pub deviance: Deviance,
+    pub step_price: f64,
+    /// A model with more steps than this is too near to interpolating.
+    max_steps: usize,
+    /// For each nominal factor, its columns and the price of searching for 0, 1, … steps in it.
+    partitions: Vec<(Range<usize>, Vec<f64>)>,
+}
+
+impl Criterion {
+    pub fn new(data: &Data, deviance: Deviance, scarce: bool) -> Self {
+        let steps = data.steps().count();
+        let search = (steps.max(1) as f64).ln() * if scarce { 2.0 } else { 1.0 };
+        let fixed = data
+            .parts
+            .iter()
+            .filter(|&&part| part == Part::Fixed)
+            .count();
+        let terms = data
+            .given
+            .design
+            .term_columns()
+            .iter()
+            .zip(&data.settings.roles);
+        Self {
+            deviance,
+            step_price: match data.settings.select {
+                Select::Ebic => rows_price(data) + search,
+                Select::Bic | Select::Sic => rows_price(data),
+                Select::Aic | Select::Cv => 2.0,
+            },
+            max_steps: ((data.size - fixed as f64) / 2.0) as usize,
+            partitions: (terms.filter(|term| *term.1 == Role::Nominal))
+                .map(|(columns, _)| (columns.clone(), partition_prices(columns.len() + 1)))
+                .collect(),
+        }
+    }
+
+    pub fn price(&self, support: &[bool]) -> f64 {
+        let steps = count(support);
+        let searched = (self.partitions.iter())
+            .map(|(columns, prices)| prices[count(&support[columns.clone()])]);
+        match steps <= self.max_steps {
+            true => steps as f64 * self.step_price + searched.sum::<f64>(),
+            false => f64::INFINITY,
+        }
+    }
+
+    pub fn score(&self, support: &[bool], loss: f64) -> f64 {
+        self.deviance.of(loss) + self.price(support)
+    }
+}
+
+pub fn count(support: &[bool]) -> usize {
+    support.iter().filter(|&&kept| kept).count()
+}
+
+/// `log N`, the BIC's price of a step.
+pub fn rows_price(data: &Data) -> f64 {
+    data.size.max(2.0).ln()
+}
+
+/// Twice the log of the number of ways to part `levels` into 1, 2, … groups, made never to fall.
+fn partition_prices(levels: usize) -> Vec<f64> {
+    // Stirling numbers of the second kind, in logarithms: S(m, g) = g·S(m−1, g) + S(m−1, g−1).
+    let mut logs = vec![0.0];
+    for _ in 1..levels {
+        for g in (1..logs.len()).rev() {
+            let (joined, alone): (f64, f64) = (((g + 1) as f64).ln() + logs[g], logs[g - 1]);
+            logs[g] = joined.max(alone) + (-(joined - alone).abs()).exp().ln_1p();
+        }
+        logs.push(0.0);
+    }
+    let mut highest = 0.0f64;
+    (logs.into_iter())
+        .map(|log| {
+            highest = highest.max(2.0 * log);
+            highest
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn partitions_are_priced_by_stirling_numbers() {
+        let ways: Vec<f64> = (super::partition_prices(5).iter())
+            .map(|price| (price / 2.0).exp().round())
+            .collect();
+        assert_eq!(ways, [1.0, 15.0, 25.0, 25.0, 25.0]);
+    }
+}

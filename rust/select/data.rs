@@ -1,0 +1,200 @@
+//! The rows as the selection sees them, and the part that each column plays.
+
+use std::sync::Arc;
+
+use faer::Mat;
+
+use crate::Result;
+use crate::design::Scaling;
+use crate::family::Loss;
+use crate::numeric::factor::aliased_columns;
+use crate::numeric::linalg::{positions, submatrix};
+use crate::sample::standard::centre_and_size;
+use crate::sample::{Sample, Ties, spread};
+use crate::settings::{Role, Settings};
+use crate::solve::Cost;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Part {
+    /// In every model.
+    Fixed,
+    /// Kept or dropped by the selection, with this factor on its penalty. Called a *step*.
+    Step(f64),
+    /// In no model: fixed but aliased, or given an infinite penalty.
+    Excluded,
+}
+
+pub struct Data {
+    pub settings: Settings,
+    /// The response as given, on standardised columns, with weights that sum to the effective size.
+    pub given: Sample,
+    /// The same with ties spread, if any were.
+    pub working: Sample,
+    /// Those of the given response, where they matter to the loss.
+    pub ties: Option<Ties>,
+    pub scaling: Scaling,
+    pub gram: Arc<Mat<f64>>,
+    /// The effective number of rows, which is also the total weight.
+    pub size: f64,
+    pub parts: Vec<Part>,
+    pub signs: Vec<i8>,
+    /// The loss on `working`.
+    pub loss: Box<dyn Loss>,
+}
+
+/// Which steps a model has, by column.
+pub type Support = Vec<bool>;
+
+impl Data {
+    pub fn new(sample: &Sample, settings: &Settings) -> Result<Self> {
+        Self::prepare(&sample.without_zero_weights(), settings, true)
+    }
+
+    fn prepare(sample: &Sample, settings: &Settings, centre: bool) -> Result<Self> {
+        let constant = sample.design.constant_columns();
+        let (design, scaling) =
+            (sample.design).standardized(if centre { constant.clone() } else { 0..0 });
+        let size = sample.sampling.effective_size();
+        let given = Sample {
+            design,
+            response: sample.response.clone(),
+            sampling: sample.sampling.normalized(),
+        };
+        let gram = Arc::new(given.design.gram(given.weights()));
+
+        let mut factors = settings.penalty_weights.iter().flatten().copied();
+        let mut parts = Vec::new();
+        for (term, columns) in given.design.term_columns().iter().enumerate() {
+            parts.extend(columns.clone().map(|column| {
+                let factor = if settings.role(term) == Role::Fixed {
+                    0.0
+                } else {
+                    factors.next().unwrap_or(1.0)
+                };
+                match factor {
+                    _ if factor == 0.0 || constant.contains(&column) => Part::Fixed,
+                    f64::INFINITY => Part::Excluded,
+                    _ => Part::Step(factor),
+                }
+            }));
+        }
+        let fixed: Vec<usize> = (0..parts.len())
+            .filter(|&j| parts[j] == Part::Fixed)
+            .collect();
+        for aliased in positions(&aliased_columns(&submatrix(&gram, &fixed))?) {
+            parts[fixed[aliased]] = Part::Excluded;
+        }
+        // Centring moves part of each slope into the constant, so all of its columns must be there.
+        if parts[scaling.constant.clone()].contains(&Part::Excluded) {
+            return Self::prepare(sample, settings, false);
+        }
+        let mut signs = settings.column_signs(&given.design);
+        signs[constant].fill(0);
+
+        let (mut working, mut ties) = (given.clone(), None);
+        if settings.family().tau().is_some() {
+            (working, ties) = (tamed(&given, settings.tuning.wild), Ties::of(&given));
+        }
+        if settings.spreads_ties() && ties.is_some() {
+            working = spread(&working).unwrap_or(working);
+        }
+        let masses = (ties.as_ref().filter(|_| settings.tuning.point_masses))
+            .map_or_else(Vec::new, Ties::masses);
+        Ok(Self {
+            loss: settings.family().loss(&working, &gram, masses)?,
+            ties,
+            settings: settings.clone(),
+            given,
+            working,
+            scaling,
+            gram,
+            size,
+            parts,
+            signs,
+        })
+    }
+
+    /// Whether the working response is not the given one.
+    pub fn response_changed(&self) -> bool {
+        !Arc::ptr_eq(&self.given.response, &self.working.response)
+    }
+
+    /// The loss on the given response, if that is not the working one.
+    pub fn loss_as_given(&self) -> Result<Option<Box<dyn Loss>>> {
+        self.response_changed()
+            .then(|| {
+                self.settings
+                    .family()
+                    .loss(&self.given, &self.gram, Vec::new())
+            })
+            .transpose()
+    }
+
+    pub fn columns(&self) -> usize {
+        self.parts.len()
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = usize> + Clone {
+        (0..self.columns()).filter(|&j| matches!(self.parts[j], Part::Step(_)))
+    }
+
+    pub fn support(&self, coef: &[f64]) -> Support {
+        (self.parts.iter().zip(coef))
+            .map(|(part, &coef)| matches!(part, Part::Step(_)) && coef != 0.0)
+            .collect()
+    }
+
+    /// The fixed columns and the steps of `support`.
+    pub fn in_model(&self, support: &[bool]) -> Vec<bool> {
+        (self.parts.iter().zip(support))
+            .map(|(&part, &kept)| kept || part == Part::Fixed)
+            .collect()
+    }
+
+    /// Costs with an L1 `price` on each step.
+    pub fn costs(&self, price: impl Fn(usize) -> f64) -> Vec<Cost> {
+        self.costs_with(|j| Cost::l1(price(j)))
+    }
+
+    pub fn costs_with(&self, of_step: impl Fn(usize) -> Cost) -> Vec<Cost> {
+        let cost = |j: usize| match self.parts[j] {
+            Part::Fixed => Cost::FREE.with_sign(self.signs[j]),
+            Part::Step(_) => of_step(j).with_sign(self.signs[j]),
+            Part::Excluded => Cost::EXCLUDED,
+        };
+        (0..self.columns()).map(cost).collect()
+    }
+
+    /// The costs of an unpenalised fit on the steps of `support`.
+    pub fn refit_costs(&self, support: &[bool]) -> Vec<Cost> {
+        self.costs(|j| if support[j] { 0.0 } else { f64::INFINITY })
+    }
+
+    /// A column's weighted sum of squares about its mean, under the weights of `gram`.
+    pub fn variation(&self, gram: &Mat<f64>, column: usize) -> f64 {
+        let centred = self.given.design.intercept().map_or(0.0, |one| {
+            gram[(one, column)] / gram[(one, one)] * gram[(one, column)]
+        });
+        (gram[(column, column)] - centred).max(1e-9 * gram[(column, column)])
+    }
+}
+
+/// Pulls in absurd responses, keeping their order. A quantile fit does not pass through them, so it
+/// stays the same, and differences between losses are not lost to rounding.
+fn tamed(sample: &Sample, cap: f64) -> Sample {
+    let (centre, size) = centre_and_size(&sample.response, true);
+    let distance = |row: usize| (sample.response[row] - centre).abs();
+    let mut wild: Vec<usize> = (0..sample.rows())
+        .filter(|&row| distance(row) > cap * size)
+        .collect();
+    wild.sort_by(|&a, &b| distance(a).total_cmp(&distance(b)));
+    let mut tamed = sample.clone();
+    let (mut last_given, mut last_tamed) = (0.0, 0.0);
+    for row in wild {
+        last_tamed += (distance(row) - last_given).min(cap * size);
+        last_given = distance(row);
+        let side = (sample.response[row] - centre).signum();
+        Arc::make_mut(&mut tamed.response)[row] = centre + side * last_tamed;
+    }
+    tamed
+}

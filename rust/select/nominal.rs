@@ -1,0 +1,84 @@
+//! Unordered factors: their levels are sorted by effect and then merged as if they were ordered.
+
+use super::data::Data;
+use super::pilot::Pilot;
+use crate::Result;
+use crate::design::{Coding, Grouping};
+use crate::error::require;
+use crate::sample::Sample;
+use crate::settings::{Role, Settings};
+
+/// For each nominal term, its codes from the lowest effect to the highest.
+#[derive(Debug, Clone)]
+pub struct Orders(pub Vec<Option<Vec<u16>>>);
+
+impl Orders {
+    pub fn find(sample: &Sample, settings: &Settings) -> Result<Self> {
+        let terms = sample.design.term_columns();
+        if !settings.roles.contains(&Role::Nominal) {
+            return Ok(Self(vec![None; terms.len()]));
+        }
+        let constant = sample.design.constant_columns();
+        let nominal = |term: usize| settings.role(term) == Role::Nominal;
+        let holds_constant = |term: usize| terms[term].contains(&constant.start);
+        require(
+            !constant.is_empty() && !(0..terms.len()).any(|t| nominal(t) && holds_constant(t)),
+            || "merge_nominal needs a model with an intercept".into(),
+        )?;
+        let unweighted = Settings {
+            penalty_weights: None,
+            ..settings.clone()
+        };
+        let coef = Pilot::fit(&Data::new(sample, &unweighted)?)?.estimate.coef;
+        let order = |term: usize| {
+            let effects = [&[0.0], &coef[terms[term].clone()]].concat();
+            let mut codes: Vec<u16> = (0..effects.len() as u16).collect();
+            codes.sort_by(|&a, &b| effects[a as usize].total_cmp(&effects[b as usize]));
+            codes
+        };
+        Ok(Self(
+            (0..terms.len())
+                .map(|term| nominal(term).then(|| order(term)))
+                .collect(),
+        ))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().all(Option::is_none)
+    }
+
+    /// The sample with each nominal factor step-coded along its order.
+    pub fn apply(&self, sample: &Sample) -> Sample {
+        let mut groupings = sample
+            .design
+            .groupings(&vec![true; sample.design.columns()]);
+        for (grouping, order) in groupings.iter_mut().zip(&self.0) {
+            for (&code, place) in order.iter().flatten().zip(0..) {
+                grouping.codes[code as usize] = place;
+                grouping.coding = Coding::Steps;
+            }
+        }
+        sample.with_design(sample.design.regroup(&groupings))
+    }
+
+    /// Groupings of the ordered factors as groupings of the given ones, numbered as they appear.
+    pub fn undo(&self, mut groupings: Vec<Grouping>) -> Vec<Grouping> {
+        for (grouping, order) in groupings.iter_mut().zip(&self.0) {
+            let Some(order) = order else { continue };
+            let mut run_of_code = vec![0; order.len()];
+            for (&code, &run) in order.iter().zip(&grouping.codes) {
+                run_of_code[code as usize] = run as usize;
+            }
+            let (mut numbers, mut count) = (vec![None; order.len()], 0);
+            let number = |run: usize| {
+                *numbers[run].get_or_insert_with(|| {
+                    count += 1;
+                    count - 1
+                })
+            };
+            grouping.codes = run_of_code.into_iter().map(number).collect();
+            grouping.coding = Coding::Indicators;
+        }
+        groupings
+    }
+}

@@ -1,0 +1,108 @@
+//! The choice of steps: a first model, and the stages that improve on it.
+
+use super::confirm::confirm;
+use super::criterion::Criterion;
+use super::cross_validation::Curve;
+use super::path::{self, Stop};
+use super::polish::polish;
+use super::task::{Model, Task};
+use super::{penalized, screen, subset};
+use crate::Result;
+use crate::settings::{PenaltyName, Select};
+use crate::tuning::Stage;
+
+pub struct Choice {
+    /// Its score is NaN where λ was given, and its λ is NaN for the best subset.
+    pub stop: Stop,
+    pub criterion: Criterion,
+    /// For the best subset, whether the search was exhaustive.
+    pub proven_best: Option<bool>,
+    pub curve: Option<Curve>,
+}
+
+pub fn choose(task: &Task) -> Result<Choice> {
+    use Stage::{Confirm, Polish, Prove, Recalibrate, Walk};
+    let settings = &task.data.settings;
+    let mut curve = None;
+    let (stop, stages): (_, &[Stage]) = match (settings.lam, settings.select) {
+        (Some(lam), _) => (at_lambda(task, lam)?, &[]),
+        (_, Select::Cv) => (curve.insert(Curve::of(task)?).best(task)?, &[]),
+        _ if settings.select == Select::Sic || !settings.penalty().merges() => {
+            (path::best(task)?, &[])
+        }
+        _ if settings.penalty == PenaltyName::Subset => {
+            (screen::best_stretch(task)?, &[Walk, Polish, Prove])
+        }
+        _ if settings.family().tau().is_some() => (
+            screen::best_stretch(task)?,
+            &[Walk, Polish, Recalibrate, Confirm],
+        ),
+        _ => (screen::best_stretch(task)?, &[Walk, Polish]),
+    };
+    let mut choice = Choice {
+        stop,
+        criterion: task.criterion.clone(),
+        proven_best: None,
+        curve,
+    };
+    for &stage in stages
+        .iter()
+        .filter(|stage| !task.tuning().skip.contains(stage))
+    {
+        run(stage, task, &mut choice)?;
+        choice.stop.score = choice
+            .criterion
+            .score(&choice.stop.model.support, choice.stop.model.estimate.loss);
+    }
+    Ok(choice)
+}
+
+fn run(
+    stage: Stage,
+    task: &Task,
+    Choice {
+        stop,
+        criterion,
+        proven_best,
+        ..
+    }: &mut Choice,
+) -> Result<()> {
+    match stage {
+        Stage::Walk => screen::walk(task, stop)?,
+        Stage::Polish => polish(task, criterion, &mut stop.model)?,
+        Stage::Recalibrate => {
+            for _ in (0..task.tuning().recalibrations).take_while(|_| task.pilot.scarce) {
+                let deviance = task.data.loss.calibrate(&stop.model.estimate).deviance;
+                *criterion = Criterion::new(&task.data, deviance, true);
+                polish(task, criterion, &mut stop.model)?;
+            }
+        }
+        Stage::Confirm => confirm(task, &mut stop.model)?,
+        Stage::Prove => {
+            (*proven_best, stop.lam) = (Some(subset::prove(task, &mut stop.model)?), f64::NAN)
+        }
+    }
+    Ok(())
+}
+
+/// The steps of the one penalised fit to the response as given.
+fn at_lambda(task: &Task, lam: f64) -> Result<Stop> {
+    let (settings, penalized) = (
+        &task.data.settings,
+        penalized::as_given(task, lam)?.estimate,
+    );
+    let mut model = Model {
+        support: task.data.support(&penalized.coef),
+        estimate: penalized.clone(),
+    };
+    // A step that its sign holds at zero in the refit is no boundary.
+    if settings.signs.iter().any(|&sign| sign != 0) && settings.penalty().merges() {
+        model = task.refit(&model.support, &model.estimate)?;
+    }
+    Ok(Stop {
+        lam,
+        penalized,
+        model,
+        score: f64::NAN,
+    })
+}

@@ -1,0 +1,96 @@
+//! One selection under way: its data, pilot and criterion, and the refit of any set of steps.
+
+use super::criterion::Criterion;
+use super::data::{Data, Support};
+use super::nominal::Orders;
+use super::pilot::Pilot;
+use crate::Result;
+use crate::design::Grouping;
+use crate::family::Calibration;
+use crate::sample::Sample;
+use crate::settings::{Role, Settings};
+use crate::solve::cost::Cost;
+use crate::solve::{Estimate, Minimize, Quadratic};
+use crate::tuning::Tuning;
+
+pub struct Task {
+    pub sample: Sample,
+    pub data: Data,
+    pub orders: Orders,
+    pub pilot: Pilot,
+    /// The loss near the pilot.
+    pub calibration: Calibration,
+    pub criterion: Criterion,
+}
+
+/// An unpenalised fit on some of the steps.
+#[derive(Clone)]
+pub struct Model {
+    pub support: Support,
+    pub estimate: Estimate,
+}
+
+impl Task {
+    pub fn new(sample: &Sample, settings: &Settings) -> Result<Self> {
+        let orders = Orders::find(sample, settings)?;
+        let data = Data::new(&orders.apply(sample), settings)?;
+        let pilot = Pilot::fit(&data)?;
+        let calibration = data.loss.calibrate(&pilot.estimate);
+        Ok(Self {
+            criterion: Criterion::new(&data, calibration.deviance, pilot.scarce),
+            sample: sample.clone(),
+            data,
+            orders,
+            pilot,
+            calibration,
+        })
+    }
+
+    pub fn tuning(&self) -> &Tuning {
+        &self.data.settings.tuning
+    }
+
+    /// The loss to second order around `centre`.
+    pub fn quadratic(&self, centre: &Estimate) -> Quadratic {
+        Quadratic {
+            centre: centre.clone(),
+            hessian: self.calibration.hessian.clone(),
+        }
+    }
+
+    /// Fits the steps of `support`, starting from what the quadratic around `near` predicts.
+    /// A step that refits to zero is not in the result's support.
+    pub fn refit(&self, support: &[bool], near: &Estimate) -> Result<Model> {
+        let estimate = self.minimize_near(&self.data.refit_costs(support), near)?;
+        Ok(Model {
+            support: self.data.support(&estimate.coef),
+            estimate,
+        })
+    }
+
+    pub fn minimize_near(&self, costs: &[Cost], near: &Estimate) -> Result<Estimate> {
+        let start = self.quadratic(near).minimize(costs, None)?.coef;
+        self.data.loss.minimize(costs, Some(&start))
+    }
+
+    pub fn score(&self, model: &Model) -> f64 {
+        self.criterion.score(&model.support, model.estimate.loss)
+    }
+
+    /// The columns of the merged model. An aliased fixed one stays, so that the refit can name it.
+    pub fn kept(&self, support: &[bool]) -> Vec<bool> {
+        let mut kept = self.data.in_model(support);
+        for (term, columns) in self.data.given.design.term_columns().iter().enumerate() {
+            if self.data.settings.role(term) == Role::Fixed {
+                kept[columns.clone()].fill(true);
+            }
+        }
+        kept
+    }
+
+    /// How the given terms are recoded by keeping the steps of `support`.
+    pub fn groupings(&self, support: &[bool]) -> Vec<Grouping> {
+        self.orders
+            .undo(self.data.given.design.groupings(&self.kept(support)))
+    }
+}

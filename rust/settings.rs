@@ -1,0 +1,172 @@
+//! How a model is fitted. The names are those of the Python options, which explain and check them.
+
+use serde::Deserialize;
+
+use crate::design::{Coding, Design};
+use crate::error::require;
+use crate::family::{Family, LOSSES, Smooth};
+use crate::note::Se;
+use crate::penalty::{self, Penalty};
+use crate::sample::Sampling;
+use crate::solve::linear_program::{Method, require_quantile};
+use crate::tuning::Tuning;
+use crate::{Error, Result};
+
+#[derive(Clone, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub loss: LossName,
+    pub tau: f64,
+    pub penalty: PenaltyName,
+    pub select: Select,
+    pub lam: Option<f64>,
+    /// One for each column of the terms that are not fixed.
+    pub penalty_weights: Option<Vec<f64>>,
+    pub ties: TieRule,
+    pub share_groups: bool,
+    pub method: Method,
+    pub se: Option<Se>,
+    pub draws: Option<usize>,
+    pub lags: Option<usize>,
+    pub contaminate: f64,
+    pub seed: u64,
+    /// By term. One that is not listed is fixed.
+    pub roles: Vec<Role>,
+    /// By term: 1 or -1 holds the sign of its coefficients, and 0 or nothing leaves it free.
+    pub signs: Vec<i8>,
+    pub tuning: Tuning,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            loss: LossName(None),
+            tau: 0.5,
+            penalty: PenaltyName::Adaptive,
+            select: Select::Ebic,
+            lam: None,
+            penalty_weights: None,
+            ties: TieRule::Spread,
+            share_groups: false,
+            method: Method::Auto,
+            se: None,
+            draws: None,
+            lags: None,
+            contaminate: 0.0,
+            seed: 0,
+            roles: Vec::new(),
+            signs: Vec::new(),
+            tuning: Tuning::default(),
+        }
+    }
+}
+
+/// An entry of [`LOSSES`].
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub struct LossName(pub Option<&'static dyn Smooth>);
+
+impl TryFrom<String> for LossName {
+    type Error = Error;
+
+    fn try_from(name: String) -> Result<Self> {
+        let entry = LOSSES.iter().find(|entry| entry.0 == name);
+        entry
+            .map(|entry| Self(entry.2))
+            .ok_or(Error::Input(format!("there is no loss {name:?}")))
+    }
+}
+
+/// What may happen to a term.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Fixed,
+    /// Neighbouring codes of a step-coded factor may merge.
+    Ordinal,
+    /// Any codes of an indicator-coded factor may merge.
+    Nominal,
+    /// Each column may drop out.
+    Optional,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[rustfmt::skip]
+pub enum PenaltyName { Adaptive, Lasso, Scad, Subset, Ridge }
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[rustfmt::skip]
+pub enum Select { Ebic, Bic, Aic, Sic, Cv }
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[rustfmt::skip]
+pub enum TieRule { Spread, Exact }
+
+impl Settings {
+    pub fn family(&self) -> Family {
+        self.loss
+            .0
+            .map_or(Family::Check { tau: self.tau }, Family::Smooth)
+    }
+
+    /// The best subset is a search, which starts from the adaptive path.
+    pub fn penalty(&self) -> &'static dyn Penalty {
+        match self.penalty {
+            PenaltyName::Adaptive | PenaltyName::Subset => &penalty::Adaptive,
+            PenaltyName::Lasso => &penalty::Lasso,
+            PenaltyName::Scad => &penalty::Scad,
+            PenaltyName::Ridge => &penalty::Ridge,
+        }
+    }
+
+    /// Whether estimates, and not only their standard errors, come from a spread response.
+    pub fn spreads_ties(&self) -> bool {
+        self.family().tau().is_some() && self.ties == TieRule::Spread
+    }
+
+    /// Clusters and sampling weights call for a sandwich.
+    pub fn se(&self, sampling: &Sampling) -> Se {
+        let simple = sampling.clusters().is_none() && sampling.sampling_weights().is_none();
+        self.se.unwrap_or(match self.family() {
+            Family::Check { .. } => Se::Robust,
+            Family::Smooth(_) if simple => Se::Classical,
+            Family::Smooth(_) => Se::Hc1,
+        })
+    }
+
+    pub fn role(&self, term: usize) -> Role {
+        self.roles.get(term).copied().unwrap_or(Role::Fixed)
+    }
+
+    /// The sign that each column of `design` is held to.
+    pub fn column_signs(&self, design: &Design) -> Vec<i8> {
+        let signs = self.signs.iter().copied().chain(std::iter::repeat(0));
+        (design.term_columns().iter().zip(signs))
+            .flat_map(|(columns, sign)| vec![sign; columns.len()])
+            .collect()
+    }
+
+    pub fn check(&self, design: &Design) -> Result<()> {
+        require_quantile(self.tau)?;
+        let mut penalized = 0;
+        for (term, columns) in design.term_columns().iter().enumerate() {
+            let suits = match self.role(term) {
+                Role::Fixed => continue,
+                Role::Ordinal => design.coding(term) == Some(Coding::Steps),
+                Role::Nominal => design.coding(term) == Some(Coding::Indicators),
+                Role::Optional => true,
+            };
+            require(suits || columns.is_empty(), || {
+                format!("term {term} cannot have its role")
+            })?;
+            penalized += columns.len();
+        }
+        let given = self.penalty_weights.as_ref().map_or(penalized, Vec::len);
+        require(given == penalized, || {
+            format!("{given} penalty weights for {penalized} steps")
+        })
+    }
+}

@@ -1,0 +1,251 @@
+//! The triangular factor `R` of `X'WX = R'R`, and the columns that earlier ones already explain.
+//!
+//! Cholesky of the coded Gram matrix costs almost nothing but squares the condition number. Its
+//! result is used only where that is shown to be harmless. Otherwise the rows go through QR.
+
+use faer::{Mat, Side};
+
+use super::Restraints;
+use crate::Result;
+use crate::design::{Design, Scaling};
+use crate::numeric::factor::aliased_columns;
+use crate::numeric::linalg::{add_scaled, dot, matrix_times, scatter, submatrix, transpose_times};
+use crate::numeric::threads::{self, checkpoint};
+
+/// Cholesky loses about as many digits as the largest uncentred variance inflation has.
+const MAX_INFLATION: f64 = 1e6;
+/// A column is aliased when the earlier ones leave less than this share of its length.
+const ALIASED_SHARE: f64 = 1e-10;
+/// A row leaves the design's span when it breaks a dependency by this many times the tolerance.
+const CLEAR_BREAK: f64 = 1e3;
+const QR_BLOCK: usize = 1024;
+const QR_PIECES: usize = 4;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    Cholesky,
+    Qr,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Factor {
+    pub route: Route,
+    pub kept: Vec<usize>,
+    /// `R`, over the kept columns.
+    pub triangle: Mat<f64>,
+    /// `R⁻¹`, with a row of zeros for each aliased column.
+    pub inverse: Mat<f64>,
+    /// Per aliased column, a `v` with `Xv = 0`, scaled so that `|x'v| > 1` is not rounding.
+    pub dependencies: Mat<f64>,
+    /// The columns that are aliased only because they were to be dropped.
+    pub forced: Vec<usize>,
+}
+
+/// Tells what is left of a column from what rounding could have left.
+pub(crate) struct Tolerance {
+    lengths: Vec<f64>,
+    /// The lengths before centring: the data were rounded at that size.
+    uncentred: Vec<f64>,
+    root_weight: f64,
+}
+
+impl Tolerance {
+    pub fn new(gram: &Mat<f64>, scaling: &Scaling, total_weight: f64) -> Self {
+        let root_weight = total_weight.sqrt();
+        let lengths: Vec<f64> = (0..gram.ncols()).map(|j| gram[(j, j)].sqrt()).collect();
+        let offset = |j: usize| (scaling.shift[j] * scaling.scale[j]).abs() * root_weight;
+        Self {
+            uncentred: (0..lengths.len()).map(|j| lengths[j] + offset(j)).collect(),
+            lengths,
+            root_weight,
+        }
+    }
+
+    /// How far from its true value rounding of the data can put `Xv`.
+    pub fn rounding(&self, combination: &[f64]) -> f64 {
+        let sizes = combination.iter().zip(&self.uncentred);
+        f64::EPSILON * sizes.map(|(v, size)| v.abs() * size).sum::<f64>()
+    }
+
+    /// The length of `Xv` at or below which `column` counts as a combination of the others in `v`.
+    fn limit(&self, column: usize, combination: &[f64]) -> f64 {
+        let share = ALIASED_SHARE * combination[column].abs() * self.lengths[column];
+        share.max(2.0 * self.rounding(combination))
+    }
+
+    /// `left` is the length of `Xv`, which the fitted rows themselves must not count as a break.
+    fn as_dependency(&self, column: usize, combination: &[f64], left: f64) -> Vec<f64> {
+        let limit = self.limit(column, combination).max(left);
+        let per_row = (limit / self.root_weight).max(ALIASED_SHARE);
+        (combination.iter().map(|v| v / (CLEAR_BREAK * per_row))).collect()
+    }
+}
+
+/// `design` is standardised, and `gram` is its `X'WX` plus the ridge, in the same units.
+pub(crate) fn factorize(
+    design: &Design,
+    weights: Option<&[f64]>,
+    gram: &Mat<f64>,
+    tolerance: &Tolerance,
+    Restraints { dropped, ridge }: Restraints,
+) -> Result<Factor> {
+    let is_dropped = |j: usize| dropped.get(j) == Some(&true);
+    match by_cholesky(design, weights, gram, tolerance, &is_dropped)? {
+        Some(factor) => Ok(factor),
+        None => skip_aliased(
+            &triangle_of_rows(design, weights, ridge)?,
+            tolerance,
+            &is_dropped,
+        ),
+    }
+}
+
+fn by_cholesky(
+    design: &Design,
+    weights: Option<&[f64]>,
+    gram: &Mat<f64>,
+    tolerance: &Tolerance,
+    is_dropped: &dyn Fn(usize) -> bool,
+) -> Result<Option<Factor>> {
+    let (columns, suspect) = (gram.ncols(), aliased_columns(gram)?);
+    if (0..columns).any(|j| is_dropped(j) && !suspect[j]) {
+        return Ok(None);
+    }
+    let (suspects, kept): (Vec<usize>, Vec<usize>) = (0..columns).partition(|&j| suspect[j]);
+    let Ok(cholesky) = submatrix(gram, &kept).llt(Side::Lower) else {
+        return Ok(None);
+    };
+    let triangle = cholesky.L().transpose().to_owned();
+    let mut compact = Mat::identity(kept.len(), kept.len());
+    triangle.solve_upper_triangular_in_place(&mut compact);
+    let spread_out = |k: usize| scatter(compact.col_as_slice(k), &kept, columns);
+    let inverse = from_columns(columns, (0..kept.len()).map(spread_out));
+    let sound = kept.iter().enumerate().all(|(k, &j)| {
+        gram[(j, j)] * inverse.row(j).squared_norm_l2() <= MAX_INFLATION
+            && tolerance.limit(j, inverse.col_as_slice(k)) < 1.0
+    });
+    if !sound {
+        return Ok(None);
+    }
+    // The Gram matrix cannot tell a dependent column from a nearly dependent one. The rows can.
+    let mut dependencies = Vec::new();
+    for j in suspects {
+        checkpoint()?;
+        let mut along = transpose_times(&inverse, gram.col_as_slice(j));
+        along[kept.partition_point(|&k| k < j)..].fill(0.0);
+        let combination = less_its_fit(j, matrix_times(&inverse, &along));
+        if gram[(j, j)] > 0.0 {
+            let left = design.times(&combination);
+            if weighted_dot(&left, &left, weights).sqrt() > tolerance.limit(j, &combination) {
+                return Ok(None);
+            }
+        }
+        dependencies.push(tolerance.as_dependency(j, &combination, 0.0));
+    }
+    Ok(Some(Factor {
+        route: Route::Cholesky,
+        forced: Vec::new(),
+        kept,
+        triangle,
+        inverse,
+        dependencies: from_columns(columns, dependencies),
+    }))
+}
+
+/// `R` of all columns. Only one block of rows per thread is ever written out.
+fn triangle_of_rows(design: &Design, weights: Option<&[f64]>, ridge: &[f64]) -> Result<Mat<f64>> {
+    let (rows, columns) = (design.rows(), design.columns());
+    let block_rows = QR_BLOCK.max(columns);
+    let absorb = |triangle: &Mat<f64>, block: faer::MatRef<f64>| {
+        let mut stacked = Mat::zeros(columns + block.nrows(), columns);
+        stacked.subrows_mut(0, columns).copy_from(triangle);
+        stacked.subrows_mut(columns, block.nrows()).copy_from(block);
+        stacked.qr().thin_R().to_owned()
+    };
+    let pieces = threads::pieces(rows, block_rows.max(rows.div_ceil(QR_PIECES)));
+    let parts = threads::map(pieces, rows * columns * columns, |piece| -> Result<_> {
+        let mut triangle = Mat::zeros(columns, columns);
+        for block in threads::pieces(piece.len(), block_rows) {
+            checkpoint()?;
+            let mut written = Mat::zeros(columns, block.len());
+            for (k, row) in block.map(|i| piece.start + i).enumerate() {
+                let scale = weights.map_or(1.0, |weights| weights[row].sqrt());
+                design.add_row(row, scale, written.col_as_slice_mut(k));
+            }
+            triangle = absorb(&triangle, written.transpose());
+        }
+        Ok(triangle)
+    });
+    let parts = parts.into_iter().collect::<Result<Vec<_>>>()?.into_iter();
+    let diagonal = |i: usize, j: usize| if i == j { ridge[j].sqrt() } else { 0.0 };
+    let of_ridge = (!ridge.is_empty()).then(|| Mat::from_fn(columns, columns, diagonal));
+    let whole = parts
+        .chain(of_ridge)
+        .reduce(|triangle, part| absorb(&triangle, part.as_ref()));
+    Ok(whole.unwrap_or_else(|| Mat::zeros(columns, columns)))
+}
+
+/// Gram-Schmidt over the columns of a triangle, in order, so that the later of two is dropped.
+fn skip_aliased(
+    whole: &Mat<f64>,
+    tolerance: &Tolerance,
+    is_dropped: &dyn Fn(usize) -> bool,
+) -> Result<Factor> {
+    let columns = whole.ncols();
+    let (mut kept, mut dependencies, mut forced) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut basis, mut triangle, mut inverse) = (Vec::<Vec<f64>>::new(), Vec::new(), Vec::new());
+    for j in 0..columns {
+        checkpoint()?;
+        let mut left = whole.col_as_slice(j)[..=j].to_vec();
+        let mut along = vec![0.0; columns];
+        // The second sweep removes what rounding left in the first.
+        for (k, direction) in (0..2).flat_map(|_| basis.iter().enumerate()) {
+            let share = dot(direction, &left);
+            add_scaled(&mut left, -share, direction);
+            along[k] += share;
+        }
+        let mut fit = vec![0.0; columns];
+        for (&share, column) in along.iter().zip(&inverse) {
+            add_scaled(&mut fit, share, Vec::as_slice(column));
+        }
+        let (combination, length) = (less_its_fit(j, fit), dot(&left, &left).sqrt());
+        let explained = length <= tolerance.limit(j, &combination);
+        if explained || is_dropped(j) {
+            forced.extend((!explained).then_some(j));
+            dependencies.push(tolerance.as_dependency(j, &combination, length));
+            continue;
+        }
+        along[kept.len()] = length;
+        kept.push(j);
+        triangle.push(along);
+        basis.push(left.iter().map(|value| value / length).collect());
+        inverse.push(combination.iter().map(|value| value / length).collect());
+    }
+    Ok(Factor {
+        route: Route::Qr,
+        forced,
+        triangle: from_columns(kept.len(), triangle),
+        kept,
+        inverse: from_columns(columns, inverse),
+        dependencies: from_columns(columns, dependencies),
+    })
+}
+
+/// The combination "column `j` less its fit on other columns".
+fn less_its_fit(j: usize, mut fit: Vec<f64>) -> Vec<f64> {
+    fit.iter_mut().for_each(|value| *value = -*value);
+    fit[j] = 1.0;
+    fit
+}
+
+pub fn from_columns(rows: usize, columns: impl IntoIterator<Item = Vec<f64>>) -> Mat<f64> {
+    let columns: Vec<Vec<f64>> = columns.into_iter().collect();
+    Mat::from_fn(rows, columns.len(), |i, j| columns[j][i])
+}
+
+pub fn weighted_dot(a: &[f64], b: &[f64], weights: Option<&[f64]>) -> f64 {
+    match weights {
+        None => dot(a, b),
+        Some(weights) => (a.iter().zip(b).zip(weights).map(|((a, b), w)| w * a * b)).sum(),
+    }
+}

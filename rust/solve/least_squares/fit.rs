@@ -1,0 +1,174 @@
+//! The least-squares fit and its sums of squares.
+
+use std::f64::consts::TAU;
+use std::sync::Arc;
+
+use super::factorize::weighted_dot;
+use super::{Projection, Restraints, Route, extended};
+use crate::error::refuse_unless;
+use crate::numeric::linalg::{add_scaled, dot, largest_magnitude, sum};
+use crate::sample::Sample;
+use crate::{Note, Result};
+
+/// Squared and summed, a response within this many powers of ten stays an ordinary number.
+const RESPONSE_RANGE: std::ops::RangeInclusive<f64> = 1e-100..=1e100;
+
+/// From here on a leverage is 1 but for rounding.
+const FULL_LEVERAGE: f64 = 1.0 - 1e-9;
+
+/// A weighted least-squares fit. The last Newton step of any smooth family is one too.
+pub struct Fit {
+    pub sample: Sample,
+    pub projection: Arc<Projection>,
+    /// What maps the response to the fit: the projection, or the same with a ridge.
+    pub hat: Arc<Projection>,
+    /// The trace of that map.
+    pub parameters: f64,
+    /// 0 where aliased.
+    pub coef: Vec<f64>,
+    pub residuals: Vec<f64>,
+    /// The weighted sum of squared residuals. Exactly 0 if rounding explains them all.
+    pub sse: f64,
+}
+
+impl Fit {
+    /// The `dropped` columns, if any are flagged, are left out as aliased.
+    pub fn new(sample: &Sample, dropped: &[bool]) -> Result<Self> {
+        let size = largest_magnitude(&sample.response);
+        refuse_unless(
+            size == 0.0 || RESPONSE_RANGE.contains(&size),
+            Note::ExtremeResponse { size },
+        )?;
+        let restraints = Restraints {
+            dropped,
+            ridge: &[],
+        };
+        let projection =
+            Projection::restrained(&sample.design, sample.sampling.shared_weights(), restraints)?;
+        let constant = projection.scaling.constant.clone();
+        let origin = match constant.is_empty() {
+            true => 0.0,
+            false => mean(&sample.response, sample.weights()),
+        };
+        let mut residuals: Vec<f64> = sample.response.iter().map(|y| y - origin).collect();
+        let mut standard = projection.sweep(&mut residuals);
+        let ones = vec![1.0; constant.len()];
+        add_scaled(&mut standard[constant], origin, &ones);
+        let mut coef = projection.coef_to_given(&standard);
+        if projection.is_small() || projection.route() == Route::Qr {
+            extended::refine_solution(&projection, &sample.response, &mut coef, &mut residuals)?;
+        }
+        if weighted_dot(&residuals, &residuals, sample.weights()).sqrt()
+            <= projection.tolerance.rounding(&standard)
+        {
+            (sample.sampling.counted()).for_each(|row| residuals[row] = 0.0);
+        }
+        Self::assemble(sample, projection, &[], coef, residuals)
+    }
+
+    /// Takes a solution that was found elsewhere, perhaps with a `ridge` on each column.
+    pub fn assemble(
+        sample: &Sample,
+        projection: Projection,
+        ridge: &[f64],
+        coef: Vec<f64>,
+        residuals: Vec<f64>,
+    ) -> Result<Self> {
+        let projection = Arc::new(projection);
+        let (mut hat, mut parameters) = (projection.clone(), projection.rank() as f64);
+        if !ridge.is_empty() {
+            let restraints = Restraints {
+                dropped: &[],
+                ridge,
+            };
+            hat = Arc::new(Projection::restrained(
+                &sample.design,
+                hat.shared_weights(),
+                restraints,
+            )?);
+            parameters = sum(&hat.weighted(hat.variances()?));
+        }
+        Ok(Self {
+            sse: weighted_dot(&residuals, &residuals, projection.weights()),
+            sample: sample.clone(),
+            projection,
+            hat,
+            parameters,
+            coef,
+            residuals,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn copies(&self, row: usize) -> f64 {
+        self.sample.sampling.copies(row)
+    }
+
+    /// The weight of one copy of a row.
+    #[inline]
+    pub(crate) fn precision(&self, row: usize) -> f64 {
+        match self.copies(row) {
+            0.0 => 0.0,
+            copies => self.projection.weight(row) / copies,
+        }
+    }
+
+    pub(crate) fn leverage(&self, row: usize) -> Result<f64> {
+        let leverage = self.precision(row) * self.hat.variances()?[row];
+        Ok(if leverage < FULL_LEVERAGE {
+            leverage
+        } else {
+            1.0
+        })
+    }
+
+    /// The number of observations.
+    pub fn size(&self) -> f64 {
+        self.sample.sampling.size()
+    }
+
+    pub fn residual_df(&self) -> f64 {
+        self.size() - self.parameters
+    }
+
+    /// `s²`.
+    pub fn variance(&self) -> f64 {
+        self.sse / self.residual_df()
+    }
+
+    /// The response's sum of squares, about its mean or about zero.
+    pub fn total_squares(&self, centred: bool) -> f64 {
+        let (response, weights) = (&self.sample.response, self.sample.weights());
+        let centre = if centred {
+            mean(response, weights)
+        } else {
+            0.0
+        };
+        let centred: Vec<f64> = response.iter().map(|y| y - centre).collect();
+        weighted_dot(&centred, &centred, weights)
+    }
+
+    /// Under normal errors whose variances are inverse to the sampling weights, as R has it.
+    pub fn log_likelihood(&self) -> f64 {
+        let size = self.size();
+        let rows = (0..self.sample.rows()).filter(|&row| self.copies(row) > 0.0);
+        let log_precisions: f64 = rows.map(|row| self.precision(row).ln()).sum();
+        0.5 * (log_precisions - size * ((TAU * self.sse / size).ln() + 1.0))
+    }
+}
+
+/// The weighted mean, exact for a constant.
+pub fn mean(values: &[f64], weights: Option<&[f64]>) -> f64 {
+    let rough = weights.map_or_else(
+        || sum(values) / values.len() as f64,
+        |weights| dot(values, weights) / sum(weights),
+    );
+    let rest = match weights {
+        None => values.iter().map(|v| v - rough).sum::<f64>() / values.len() as f64,
+        Some(weights) => {
+            let rests = values.iter().zip(weights).map(|(v, w)| w * (v - rough));
+            rests.sum::<f64>() / sum(weights)
+        }
+    };
+    rough + rest
+}

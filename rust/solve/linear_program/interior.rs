@@ -1,0 +1,286 @@
+//! A primal-dual interior point method with Mehrotra's predictor and corrector.
+//!
+//! A row's dual lies `a` above its lower bound and `s` below its upper one, and its residual is
+//! `w − z`. The central path has `a·z = s·w = μ·(a + s)`, so a weight acts as repeated rows.
+
+use super::program::{Point, Program};
+use crate::design::Predictor;
+use crate::numeric::factor::{damped_cholesky, solved};
+use crate::numeric::linalg::{LANES, add_scaled, add_up, sum};
+use crate::numeric::wide::Wide;
+use crate::numeric::{hash, threads};
+use crate::{Result, vectorized};
+
+const MAX_ITERATIONS: usize = 100;
+/// The share of the way to the boundary that a step goes.
+const STEP_SHARE: f64 = 0.9995;
+/// Responses, which are of size 1, are clipped here. The simplex sees them as they are.
+const CLIP: f64 = 1e6;
+const SLAB_ROWS: usize = 2048;
+
+/// Eight rows.
+#[derive(Clone, Copy, Default)]
+struct Rows {
+    lower: Wide,
+    a: Wide,
+    s: Wide,
+    z: Wide,
+    w: Wide,
+    theta: Wide,
+    /// The step in the dual, and so in `a` and `−s`.
+    dd: Wide,
+    dz: Wide,
+    dw: Wide,
+}
+
+/// The rows that one thread handles at a time: all of the design, or all unit rows.
+struct Slab {
+    start: usize,
+    len: usize,
+    rows: Vec<Rows>,
+    /// Values on their way to or from a product with the design, padded to whole vectors.
+    buffer: Vec<f64>,
+}
+
+struct Iterate<'a> {
+    program: &'a Program,
+    coef: Vec<f64>,
+    slabs: Vec<Slab>,
+    thetas: Vec<f64>,
+}
+
+/// Follows the central path from near `start` until the gap is `tolerance` times the loss.
+///
+/// `None` means that it did not get there, as when the program has no optimum.
+pub fn solve(program: &Program, start: &[f64], tolerance: f64) -> Result<Option<Point>> {
+    let total_width = sum(&program.upper) - sum(&program.lower);
+    let mut iterate = Iterate::centred_at(program, start);
+    let (mut dual_step, mut primal_step) = (0.0, 0.0);
+    let mut infeasibility = 1.0;
+    let mut first_gap = None;
+    for _ in 0..MAX_ITERATIONS {
+        threads::checkpoint()?;
+        let (gap, loss, right_side) = iterate.advance(dual_step, primal_step);
+        let first_gap = *first_gap.get_or_insert(gap);
+        if gap <= tolerance * loss + 1e-13 * total_width && infeasibility <= tolerance {
+            return Ok(Some(iterate.into_point()));
+        }
+        if gap.is_nan() || gap > 1e4 * first_gap {
+            break;
+        }
+        let normal = damped_cholesky(program.gram(&iterate.thetas));
+        let Ok(normal) = normal else { break };
+        let predicted_gap = iterate.predict(&solved(&normal, right_side), gap);
+        let mu = gap * (predicted_gap / gap).clamp(0.0, 1.0).powi(3) / (2.0 * total_width);
+        let change = solved(&normal, iterate.corrected_right_side(mu));
+        (dual_step, primal_step) = iterate.correct(&change);
+        add_scaled(&mut iterate.coef, primal_step, &change);
+        infeasibility *= 1.0 - dual_step;
+    }
+    Ok(None)
+}
+
+impl<'a> Iterate<'a> {
+    /// The point with the residuals of `coef` that lies on the central path but for `X'd`.
+    fn centred_at(program: &'a Program, coef: &[f64]) -> Self {
+        let mut residuals = vec![0.0; program.rows()];
+        program.times_into(coef, &mut residuals);
+        for (fitted, y) in residuals.iter_mut().zip(&program.response) {
+            *fitted = y.clamp(-CLIP, CLIP) - *fitted;
+        }
+        let data_rows = program.design.rows();
+        let mut sizes: Vec<f64> = (hash::scattered(data_rows, 200).into_iter())
+            .map(|row| residuals[row].abs())
+            .collect();
+        sizes.sort_unstable_by(f64::total_cmp);
+        let usual = sizes.get(sizes.len() * 3 / 4).copied().unwrap_or(0.0);
+        let mu = 0.4 * if usual > 1e-9 { usual } else { 1.0 };
+
+        let units = (data_rows < program.rows()).then_some(data_rows..program.rows());
+        let ranges = threads::pieces(data_rows, SLAB_ROWS).chain(units);
+        let slabs = threads::map(ranges, 20 * program.rows(), |range| {
+            let mut rows = vec![Rows::default(); range.len().div_ceil(LANES)];
+            for index in 0..rows.len() * LANES {
+                let row = range.start + index;
+                // Padding is a row of zeros with next to no weight.
+                let (r, lower, upper) = match row < range.end {
+                    true => (residuals[row], program.lower[row], program.upper[row]),
+                    false => (0.0, -1e-50, 1e-50),
+                };
+                let far = (r.abs() + (r * r + 4.0 * mu * mu).sqrt()) / 2.0;
+                let (near, far) = (mu + mu * mu / far, mu + far);
+                let (z, w) = if r > 0.0 { (near, far) } else { (far, near) };
+                let (rows, lane) = (&mut rows[index / LANES], index % LANES);
+                (rows.z.0[lane], rows.w.0[lane], rows.lower.0[lane]) = (z, w, lower);
+                rows.a.0[lane] = (upper - lower) * mu / z;
+                rows.s.0[lane] = (upper - lower) * mu / w;
+            }
+            Slab {
+                start: range.start,
+                len: range.len(),
+                buffer: vec![0.0; rows.len() * LANES],
+                rows,
+            }
+        });
+        Self {
+            program,
+            coef: coef.to_vec(),
+            slabs,
+            thetas: residuals,
+        }
+    }
+
+    fn each_slab<T: Send>(&mut self, pass: impl Fn(&mut Slab) -> T + Sync + Send) -> Vec<T> {
+        let work = self.program.rows() * (8 + self.program.design.work_per_row());
+        threads::map(&mut self.slabs, work, pass)
+    }
+
+    fn right_side(&self, parts: impl IntoIterator<Item = Vec<f64>>) -> Vec<f64> {
+        let mut total = add_up(self.program.columns(), parts);
+        add_scaled(&mut total, 1.0, &self.program.pull);
+        total
+    }
+
+    /// Takes the last step. Returns the gap, a loss that outliers cannot inflate, and the
+    /// predictor's right side.
+    fn advance(&mut self, dual_step: f64, primal_step: f64) -> (f64, f64, Vec<f64>) {
+        let program = self.program;
+        let parts = self.each_slab(|slab| {
+            let (dual_step, primal_step) = (Wide::splat(dual_step), Wide::splat(primal_step));
+            let (mut gap, mut loss) = (Wide::default(), Wide::default());
+            vectorized!(for (x, out) in slab.pairs() {
+                x.a += dual_step * x.dd;
+                x.s += -dual_step * x.dd;
+                x.z += primal_step * x.dz;
+                x.w += primal_step * x.dw;
+                x.theta = x.a * x.s / (x.w * x.a + x.z * x.s);
+                gap += x.a * x.z + x.s * x.w;
+                loss += (x.a + x.s) * (x.z + x.w).min(Wide::splat(1.0));
+                *out = (x.theta * (x.w - x.z) + x.lower + x.a).0;
+            });
+            (gap.total(), loss.total(), slab.column_sums(program))
+        });
+        for slab in &self.slabs {
+            let (whole, rest) = self.thetas[slab.start..][..slab.len].as_chunks_mut::<LANES>();
+            for (out, rows) in whole.iter_mut().zip(&slab.rows) {
+                *out = rows.theta.0;
+            }
+            rest.copy_from_slice(&slab.rows[slab.rows.len() - 1].theta.0[..rest.len()]);
+        }
+        let gap = parts.iter().map(|part| part.0).sum();
+        let loss = parts.iter().map(|part| part.1).sum();
+        (gap, loss, self.right_side(parts.into_iter().map(|p| p.2)))
+    }
+
+    /// The step straight at the optimum. Returns the gap at the boundary that stops it.
+    fn predict(&mut self, change: &[f64], gap: f64) -> f64 {
+        let (program, predictor) = (self.program, self.program.design.predictor(change));
+        let parts = self.each_slab(|slab| {
+            slab.fill(program, &predictor, change);
+            let one = Wide::splat(1.0);
+            let [mut dual, mut primal, mut linear, mut cross] = [Wide::default(); 4];
+            vectorized!(for (x, moved) in slab.pairs() {
+                x.dd = x.theta * (x.w - x.z - Wide(*moved));
+                let share = x.dd / (x.a * x.s);
+                let (over_a, over_s) = (share * x.s, share * x.a);
+                x.dz = -x.z * (one + over_a);
+                x.dw = -x.w * (one - over_s);
+                dual = dual.max((-over_a).max(over_s));
+                primal = primal.max(over_a.max(-over_s));
+                linear += x.dd * (x.z - x.w);
+                cross += x.dd * (x.dz - x.dw);
+            });
+            let limits = [dual.largest(), 1.0 + primal.largest()];
+            (limits, linear.total(), cross.total())
+        });
+        let (dual, primal) = step_lengths(parts.iter().map(|part| part.0));
+        let linear: f64 = parts.iter().map(|part| part.1).sum();
+        let cross: f64 = parts.iter().map(|part| part.2).sum();
+        gap + dual * linear - primal * (gap + linear) + dual * primal * cross
+    }
+
+    /// Aims at `mu` and allows for the predictor's second-order error, leaving in `dz` and `dw`
+    /// the parts of their steps that do not depend on `dd`.
+    fn corrected_right_side(&mut self, mu: f64) -> Vec<f64> {
+        let program = self.program;
+        let parts = self.each_slab(|slab| {
+            vectorized!(for (x, out) in slab.pairs() {
+                let target = Wide::splat(mu) * (x.a + x.s);
+                let inverse = Wide::splat(1.0) / (x.a * x.s);
+                x.dz = (target - x.dd * x.dz) * inverse * x.s - x.z;
+                x.dw = (target + x.dd * x.dw) * inverse * x.a - x.w;
+                *out = (x.theta * (x.dz - x.dw) + x.lower + x.a).0;
+            });
+            slab.column_sums(program)
+        });
+        self.right_side(parts)
+    }
+
+    /// Completes the step. Returns how far its dual and its primal part may go.
+    fn correct(&mut self, change: &[f64]) -> (f64, f64) {
+        let (program, predictor) = (self.program, self.program.design.predictor(change));
+        step_lengths(self.each_slab(|slab| {
+            slab.fill(program, &predictor, change);
+            let [mut dual, mut primal] = [Wide::default(); 2];
+            vectorized!(for (x, moved) in slab.pairs() {
+                x.dd = x.theta * (x.dz - x.dw - Wide(*moved));
+                let share = x.dd / (x.a * x.s);
+                let (over_a, over_s) = (share * x.s, share * x.a);
+                x.dz += -x.z * over_a;
+                x.dw += x.w * over_s;
+                dual = dual.max((-over_a).max(over_s));
+                primal = primal.max((-x.dz * x.w).max(-x.dw * x.z) / (x.z * x.w));
+            });
+            [dual.largest(), primal.largest()]
+        }))
+    }
+
+    fn into_point(self) -> Point {
+        let duals = self.slabs.iter().flat_map(|slab| {
+            let lanes = slab.rows.iter().flat_map(|x| (x.lower + x.a).0);
+            lanes.take(slab.len)
+        });
+        Point {
+            duals: duals.collect(),
+            coef: self.coef,
+        }
+    }
+}
+
+/// Step lengths from the largest shares of the way to a boundary that a full step would use.
+fn step_lengths(limits: impl IntoIterator<Item = [f64; 2]>) -> (f64, f64) {
+    let length = |limit: f64| (STEP_SHARE / limit).min(1.0);
+    (limits.into_iter()).fold((1.0, 1.0), |(dual, primal), limit| {
+        (length(limit[0]).min(dual), length(limit[1]).min(primal))
+    })
+}
+
+impl Slab {
+    #[inline(always)]
+    fn pairs(&mut self) -> impl Iterator<Item = (&mut Rows, &mut [f64; LANES])> {
+        self.rows.iter_mut().zip(self.buffer.as_chunks_mut().0)
+    }
+
+    /// Puts `Xβ` in the buffer.
+    fn fill(&mut self, program: &Program, predictor: &Predictor, coef: &[f64]) {
+        let (values, padding) = self.buffer.split_at_mut(self.len);
+        padding.fill(0.0);
+        if self.start < program.design.rows() {
+            predictor.fill(self.start, values);
+        } else {
+            values.copy_from_slice(&crate::numeric::linalg::gather(coef, &program.unit_columns));
+        }
+    }
+
+    /// `X'v` of the buffer.
+    fn column_sums(&self, program: &Program) -> Vec<f64> {
+        let values = &self.buffer[..self.len];
+        if self.start < program.design.rows() {
+            let mut sums = program.design.column_sums();
+            sums.add(self.start, values);
+            sums.finish()
+        } else {
+            crate::numeric::linalg::scatter(values, &program.unit_columns, program.columns())
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! One quantile regression in standard units, and its solution on all of its rows at once.
+
+use faer::Mat;
+
+use super::crossover;
+use super::interior;
+use super::program::{Point, Program};
+use super::simplex::{Context, Outcome};
+use super::{Method, Route};
+use crate::Result;
+use crate::numeric::factor::{damped_cholesky, solved};
+use crate::sample::Sample;
+use crate::solve::cost::Cost;
+
+/// The interior point hands over to the simplex at this relative gap.
+const CROSSOVER_GAP: f64 = 1e-7;
+/// Up to this many rows times columns, the simplex alone is the faster.
+const PIVOTING_WORK: usize = 30_000;
+
+/// Responses, columns and weights are of size 1, costs are finite, and no free column is aliased.
+pub struct Problem<'a> {
+    pub sample: Sample,
+    pub tau: f64,
+    pub costs: Vec<Cost>,
+    /// `X'VX`, made positive definite.
+    pub metric: Mat<f64>,
+    /// `X'v`.
+    pub totals: Vec<f64>,
+    pub total_weight: f64,
+    pub method: Method,
+    /// The square root of each row's rough leverage, or `None` to solve on all rows.
+    pub uncertainty: Option<&'a [f64]>,
+}
+
+impl Problem<'_> {
+    pub fn columns(&self) -> usize {
+        self.costs.len()
+    }
+
+    pub fn program(&self, sample: &Sample, pull: Option<Vec<f64>>) -> Program {
+        let pull = pull.unwrap_or_else(|| vec![0.0; self.columns()]);
+        Program::new(sample, self.tau, &self.costs, pull)
+    }
+
+    /// Least squares on clipped responses, moved to the quantile: a start that outliers cannot drag.
+    pub fn least_squares_start(&self, sample: &Sample) -> Vec<f64> {
+        let clipped: Vec<f64> = (sample.response.iter().enumerate())
+            .map(|(row, y)| y.clamp(-8.0, 8.0) * sample.weight(row))
+            .collect();
+        let mut gram = self.metric.clone();
+        for (j, cost) in self.costs.iter().enumerate() {
+            gram[(j, j)] += cost.positive.min(cost.negative);
+        }
+        let mut coef = match damped_cholesky(gram) {
+            Ok(factor) => solved(&factor, sample.design.transpose_times(&clipped)),
+            Err(_) => vec![0.0; self.columns()],
+        };
+        if let Some(intercept) = sample.design.intercept() {
+            let probe = crate::numeric::hash::scattered(sample.rows(), 500);
+            let mut residuals = sample.take(&probe).residuals(&coef);
+            let rank = (self.tau * residuals.len() as f64) as usize;
+            coef[intercept] += *residuals.select_nth_unstable_by(rank, f64::total_cmp).1;
+        }
+        coef
+    }
+
+    /// The optimal vertex of `program`, or `None` if it has none.
+    pub fn solve(
+        &self,
+        program: &Program,
+        start: &[f64],
+        route: &mut Route,
+    ) -> Result<Option<Point>> {
+        let context = Context {
+            metric: &self.metric,
+            totals: &self.totals,
+            total_weight: self.total_weight,
+            whole: program.design.rows() == self.sample.rows(),
+        };
+        let use_interior = match self.method {
+            Method::Simplex => false,
+            Method::Interior => true,
+            Method::Auto => program.rows() * self.columns() > PIVOTING_WORK,
+        };
+        let inside = match use_interior {
+            true => interior::solve(program, start, CROSSOVER_GAP)?,
+            false => None,
+        };
+        let outcome = match inside {
+            Some(point) => {
+                route.interior = true;
+                crossover::from_interior(program, &context, &point)?
+            }
+            None if use_interior && !context.whole => Outcome::Unbounded,
+            None => {
+                route.simplex = true;
+                crossover::from_coefficients(program, &context, start)?
+            }
+        };
+        Ok(match outcome {
+            Outcome::Optimal(point) => Some(point),
+            Outcome::Unbounded => None,
+        })
+    }
+}

@@ -1,0 +1,140 @@
+//! The `p` rows that a vertex passes through, with the edges that lead away from it.
+
+use faer::Mat;
+use faer::linalg::solvers::DenseSolveCore;
+
+use crate::numeric::linalg::{add_scaled, dot, largest_magnitude, matrix_times, transpose_times};
+use crate::solve::linear_program::program::Program;
+
+/// One equation of the basis.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Slot {
+    /// This row's residual is zero.
+    Row(usize),
+    /// This coefficient stays where it started, until a row takes its place.
+    Pinned(usize),
+}
+
+pub struct Basis<'a> {
+    program: &'a Program,
+    /// Measures an edge by how far it moves the fitted values.
+    metric: &'a Mat<f64>,
+    pub slots: Vec<Slot>,
+    /// The inverse of the basis. Column `k` raises slot `k` by 1 and holds the others.
+    pub edges: Mat<f64>,
+    /// Each edge's squared length in the metric, for steepest-edge pricing.
+    pub lengths: Vec<f64>,
+}
+
+/// How strongly the factorisation favours the least wanted row, and a pin, beside the best row.
+const LEAST_PRIORITY: f64 = 1e-3;
+const PIN_PRIORITY: f64 = 1e-8;
+
+impl<'a> Basis<'a> {
+    /// Independent rows out of `wanted`, favouring priorities near 1, and pins for what is missing.
+    ///
+    /// Partial pivoting on the rows scaled by priority makes that choice in one factorisation.
+    pub fn from_rows(program: &'a Program, metric: &'a Mat<f64>, wanted: &[(usize, f64)]) -> Self {
+        let size = program.columns();
+        let mut basis = Self {
+            program,
+            metric,
+            slots: (0..size).map(Slot::Pinned).collect(),
+            edges: Mat::identity(size, size),
+            lengths: (0..size).map(|j| metric[(j, j)]).collect(),
+        };
+        if !wanted.is_empty() {
+            let rows =
+                (wanted.iter()).map(|&(row, rank)| (Slot::Row(row), rank.max(LEAST_PRIORITY)));
+            let pins = basis.slots.iter().map(|&pin| (pin, PIN_PRIORITY));
+            let (slots, priorities): (Vec<Slot>, Vec<f64>) = rows.chain(pins).unzip();
+            let mut tall = basis.equations(&slots);
+            for (j, priority) in priorities.into_iter().enumerate() {
+                let equation = tall.col_as_slice_mut(j);
+                let scale = priority / largest_magnitude(equation).max(1.0);
+                equation.iter_mut().for_each(|entry| *entry *= scale);
+            }
+            let factors = tall.transpose().partial_piv_lu();
+            let order = factors.P().arrays().0;
+            basis.slots = order[..size].iter().map(|&index| slots[index]).collect();
+            basis.refactor();
+        }
+        basis
+    }
+
+    /// One column per slot.
+    fn equations(&self, slots: &[Slot]) -> Mat<f64> {
+        let mut matrix = Mat::zeros(self.program.columns(), slots.len());
+        for (j, slot) in slots.iter().enumerate() {
+            match *slot {
+                Slot::Row(row) => self.program.add_row(row, 1.0, matrix.col_as_slice_mut(j)),
+                Slot::Pinned(column) => matrix[(column, j)] = 1.0,
+            }
+        }
+        matrix
+    }
+
+    /// Rebuilds the edges, clearing the rounding that updates have left in them.
+    pub fn refactor(&mut self) {
+        self.edges = self
+            .equations(&self.slots)
+            .transpose()
+            .partial_piv_lu()
+            .inverse();
+        let moved = self.metric * &self.edges;
+        for (k, length) in self.lengths.iter_mut().enumerate() {
+            *length = dot(self.edges.col_as_slice(k), moved.col_as_slice(k));
+        }
+    }
+
+    /// The slots that hold rows, with those rows.
+    pub fn rows(&self) -> impl Iterator<Item = (usize, usize)> {
+        (self.slots.iter().enumerate()).filter_map(|(k, slot)| match *slot {
+            Slot::Row(row) => Some((k, row)),
+            Slot::Pinned(_) => None,
+        })
+    }
+
+    /// Moves `coef` until it passes through the basic rows. The second round refines the first.
+    pub fn interpolate(&self, coef: &mut [f64]) {
+        let equations = self.equations(&self.slots);
+        for _ in 0..2 {
+            let mut misses = vec![0.0; self.slots.len()];
+            for (k, row) in self.rows() {
+                misses[k] = self.program.response[row] - dot(equations.col_as_slice(k), coef);
+            }
+            add_scaled(coef, 1.0, &matrix_times(&self.edges, &misses));
+        }
+    }
+
+    /// The duals of the basic rows that balance `pull`.
+    pub fn duals(&self, pull: &[f64]) -> Vec<f64> {
+        let mut duals = transpose_times(&self.edges, pull);
+        duals.iter_mut().for_each(|dual| *dual = -*dual);
+        duals
+    }
+
+    /// Puts `row` in slot `k`.
+    pub fn replace(&mut self, k: usize, row: usize) {
+        let rates = transpose_times(&self.edges, &self.program.row(row));
+        let edge: Vec<f64> = (self.edges.col_as_slice(k).iter())
+            .map(|entry| entry / rates[k])
+            .collect();
+        let moved = matrix_times(self.metric, &edge);
+        let length = dot(&edge, &moved);
+        for (l, &rate) in rates.iter().enumerate() {
+            if l != k && rate != 0.0 {
+                let other = self.edges.col_as_slice_mut(l);
+                let terms = self.lengths[l] + rate * rate * length;
+                self.lengths[l] = terms - 2.0 * rate * dot(other, &moved);
+                add_scaled(other, -rate, &edge);
+                if self.lengths[l] < 1e-4 * terms {
+                    self.lengths[l] = dot(other, &matrix_times(self.metric, other));
+                }
+            }
+        }
+        self.edges.col_as_slice_mut(k).copy_from_slice(&edge);
+        self.lengths[k] = length;
+        self.slots[k] = Slot::Row(row);
+    }
+}

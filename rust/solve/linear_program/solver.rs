@@ -1,0 +1,193 @@
+//! A sample prepared once for many fits: along a path, over quantiles, or on other weights.
+
+use std::sync::{Arc, OnceLock};
+
+use faer::Mat;
+
+use super::certificate::{Evidence, IMBALANCE};
+use super::problem::Problem;
+use super::{Fit, Options, Route, preprocess, require_quantile};
+use crate::Result;
+use crate::error::require;
+use crate::numeric::linalg::{gather, positions, scatter, submatrix};
+use crate::numeric::threads;
+use crate::sample::standard::Standard;
+use crate::sample::{Sample, collapse};
+use crate::solve::cost::Cost;
+
+#[derive(Clone)]
+pub struct Solver {
+    standard: Standard,
+    options: Options,
+    collapsed: bool,
+    /// The square root of each row's rough leverage.
+    uncertainty: Arc<OnceLock<Vec<f64>>>,
+}
+
+impl Solver {
+    pub fn new(sample: &Sample, options: Options) -> Result<Self> {
+        let sample = sample.without_zero_weights();
+        let collapsed = (options.shortcuts.then(|| collapse::collapsed(&sample))).flatten();
+        Ok(Self {
+            collapsed: collapsed.is_some(),
+            standard: Standard::new(&collapsed.unwrap_or(sample), options.centre)?,
+            options,
+            uncertainty: Arc::default(),
+        })
+    }
+
+    /// Prepares rows that stay as they are, for [`Solver::reweighted`]. No weight may be zero.
+    pub fn keeping_rows(sample: &Sample) -> Result<Self> {
+        Ok(Self {
+            collapsed: false,
+            standard: Standard::new(sample, true)?,
+            options: Options::default(),
+            uncertainty: Arc::default(),
+        })
+    }
+
+    /// The same rows with their weights multiplied by positive factors that average about 1.
+    pub fn reweighted(&self, mut factors: Vec<f64>) -> Self {
+        self.uncertainty();
+        if let Some(weights) = self.standard.sample.weights() {
+            (factors.iter_mut().zip(weights)).for_each(|(factor, weight)| *factor *= weight);
+        }
+        let mut solver = self.clone();
+        solver.standard.sample = self.standard.sample.with_weights(factors);
+        solver
+    }
+
+    /// The number of rows left after collapsing.
+    pub fn rows(&self) -> usize {
+        self.standard.sample.rows()
+    }
+
+    fn uncertainty(&self) -> &[f64] {
+        // Not `get_or_init`: a thread that waited there could be the one its filler waits for.
+        if self.uncertainty.get().is_none() {
+            let sample = &self.standard.sample;
+            let mut leverage = sample
+                .design
+                .rough_leverage(&sample.sampling.weights_or_ones());
+            threads::fill_chunks(&mut leverage, 2, |_, chunk| {
+                crate::vectorized!(chunk.iter_mut().for_each(|h| *h = h.sqrt()))
+            });
+            drop(self.uncertainty.set(leverage));
+        }
+        self.uncertainty.wait()
+    }
+
+    /// The unpenalised fit. A `start` near it saves time and never changes it.
+    pub fn fit(&self, tau: f64, start: Option<&[f64]>) -> Result<Fit> {
+        let costs = vec![Cost::FREE; self.standard.sample.design.columns()];
+        self.fit_with_costs(tau, &costs, start)
+    }
+
+    /// Minimises the summed check loss plus `costs`.
+    pub fn fit_with_costs(&self, tau: f64, costs: &[Cost], start: Option<&[f64]>) -> Result<Fit> {
+        let standard = &self.standard;
+        let columns = standard.sample.design.columns();
+        require_quantile(tau)?;
+        let usable =
+            |cost: &Cost| cost.positive >= 0.0 && cost.negative >= 0.0 && cost.square == 0.0;
+        require(costs.len() == columns && costs.iter().all(usable), || {
+            format!("the penalty needs {columns} L1 prices, none of them negative")
+        })?;
+        let constant = &costs[standard.scaling.constant.clone()];
+        require(constant.iter().all(|&cost| cost == Cost::FREE), || {
+            "a centred solver cannot put a cost on the constant".into()
+        })?;
+        let start =
+            start.filter(|coef| coef.len() == columns && coef.iter().all(|x| x.is_finite()));
+        let mut start = start.map(|coef| standard.coef_from_given(coef));
+        // No duals can pull harder on a column, so twice this is as good as an infinite cost.
+        let strongest: Vec<f64> = (0..columns)
+            .map(|j| (standard.total_weight * standard.gram[(j, j)]).sqrt())
+            .collect();
+        let mut costs: Vec<Cost> = (0..columns)
+            .map(|j| {
+                let cost =
+                    costs[j].map(|price| price * standard.scaling.scale[j] * standard.weight_scale);
+                // A price lost in rounding cannot identify its column.
+                cost.map(|price| {
+                    if price > 1e-2 * IMBALANCE * strongest[j] {
+                        price
+                    } else {
+                        0.0
+                    }
+                })
+            })
+            .collect();
+        let aliased = standard.aliased(
+            &costs
+                .iter()
+                .map(|&cost| cost == Cost::FREE)
+                .collect::<Vec<_>>(),
+        )?;
+        positions(&aliased)
+            .into_iter()
+            .for_each(|j| costs[j] = Cost::EXCLUDED);
+
+        // Columns that a start has at zero stay out until the duals ask for them.
+        let mut active: Vec<bool> = (0..columns)
+            .map(|j| {
+                let cheapest = costs[j].positive.min(costs[j].negative);
+                let resting = cheapest > 0.0 && start.as_ref().is_some_and(|coef| coef[j] == 0.0);
+                cheapest < strongest[j] && !resting
+            })
+            .collect();
+        let mut route = Route {
+            collapsed: self.collapsed,
+            warm: start.is_some(),
+            ..Route::default()
+        };
+        loop {
+            let kept = positions(&active);
+            let problem = self.problem(tau, &active, &costs, &strongest);
+            let from = start.map(|coef| gather(&coef, &kept));
+            let mut point = preprocess::solve(&problem, from, &mut route)?;
+            point.coef = scatter(&point.coef, &kept, columns);
+            let evidence = Evidence::gather(&standard.sample, tau, &point);
+            let balanced = |j: usize| {
+                costs[j].imbalance(point.coef[j], evidence.pull[j]) <= IMBALANCE * strongest[j]
+            };
+            let wanted: Vec<usize> = (0..columns)
+                .filter(|&j| !active[j] && !balanced(j))
+                .collect();
+            if wanted.is_empty() {
+                evidence.verify((0..columns).all(balanced))?;
+                return Ok(Fit {
+                    coef: standard.coef_to_given(&point.coef),
+                    pull: standard.pull_to_given(&evidence.pull),
+                    loss: evidence.loss / standard.response_scale / standard.weight_scale,
+                    aliased,
+                    route,
+                });
+            }
+            wanted.into_iter().for_each(|j| active[j] = true);
+            start = Some(point.coef);
+        }
+    }
+
+    fn problem(&self, tau: f64, active: &[bool], costs: &[Cost], strongest: &[f64]) -> Problem<'_> {
+        let (standard, kept) = (&self.standard, positions(active));
+        let mut metric: Mat<f64> = submatrix(&standard.gram, &kept);
+        for j in 0..kept.len() {
+            metric[(j, j)] *= 1.0 + 1e-5;
+        }
+        let finite = |&j: &usize| costs[j].map(|price| price.min(2.0 * strongest[j]));
+        let constant = standard.scaling.constant.clone();
+        let total = |&j: &usize| constant.clone().map(|one| standard.gram[(one, j)]).sum();
+        let many_rows = standard.sample.rows() > 40 * kept.len() + 200;
+        Problem {
+            sample: (standard.sample).with_design(standard.sample.design.select(active)),
+            tau,
+            costs: kept.iter().map(finite).collect(),
+            metric,
+            totals: kept.iter().map(total).collect(),
+            total_weight: standard.total_weight,
+            method: self.options.method,
+            uncertainty: (self.options.shortcuts && many_rows).then(|| self.uncertainty()),
+        }
+    }
+}

@@ -90,7 +90,11 @@ def test_utf8_is_never_garbled(read, labels, rows):
         ("gbk", ["男", "女"], "gb18030"),
         ("big5", ["小學", "初中", "高中", "大學"], "big5"),
         ("big5", ["台北", "高雄", "台中"], "big5"),
-        ("shift_jis", ["小学校", "中学", "高校", "大学"], "jis"),
+        ("shift_jis", ["小学校", "中学", "高校", "大学"], "cp932"),
+        ("cp932", ["①満足", "②不満", "20～29歳"], "cp932"),
+        ("big5", ["一級", "二級", "三級"], "big5"),  # the second byte of 一 is @
+        ("cp1252", ["Ávila", "I’m", "5°C"], "cp1252"),
+        ("cp1252", ["°C", "°F"], "cp1252"),
         ("cp949", ["초등학교", "중학교", "대학교"], "cp949"),
         ("cp1252", ["Göteborg", "Århus", "Évry"], "cp1252"),
         ("cp1252", ["£5–10", "£10–20"], "cp1252"),
@@ -105,6 +109,11 @@ def test_another_encoding_is_read_and_named(read, command, encoding, labels, nam
     for words in (["y ~ 教育"], ["y ~ g", "--ordinal", "g=низ,верх"]):
         command("ols", "data.csv", *words, status=1)
         assert named in command.err
+
+
+@pytest.mark.parametrize("name", ["BZh", "OggS", "wOFF", "MThd", "fLaC"])
+def test_a_first_name_is_no_signature_of_a_binary_file(read, name):
+    assert read(f"{name},y\nélevé,1\nbas,2\n")[name].tolist() == ["élevé", "bas"]
 
 
 def test_an_accent_far_down_a_file_is_found(read):

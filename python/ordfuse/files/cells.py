@@ -6,7 +6,6 @@ import contextlib
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -23,6 +22,7 @@ from ordfuse.model.columns import EXACT_BELOW, Codes, Floats
 from ordfuse.model.labels import trimmed
 
 _SAMPLE = 1_000
+_LONG = 50_000
 _SHORT = 10**12
 
 
@@ -94,6 +94,9 @@ class Cells:
     @cached_property
     def plain(self) -> NDArray[Any] | None:
         """The quick way for a long column of numbers that can be read in one way only."""
+        return self.cast()
+
+    def cast(self) -> NDArray[Any] | None:
         named = self._decimal
         if (
             len(self.text) < _SAMPLE
@@ -131,10 +134,18 @@ class Cells:
 
     def steps(self, rows: slice | Codes) -> Floats:
         """What the last digit of these rows' numbers is worth."""
-        text = self._at(rows).fill_null("")
+        text = self._at(rows)
         at = np.asarray(pc.find_substring(text, self._decimal or self.mark or "."))
         decimals = np.asarray(pc.binary_length(pc.utf8_rtrim_whitespace(text))) - at - 1
-        return 10.0 ** -np.where(at < 0, 0, np.minimum(decimals, 17))
+        return 10.0 ** -np.where(at >= 0, np.minimum(decimals, 17), 0)
+
+
+def cast_together(columns: Collection[Cells]) -> None:
+    """Work out `plain` on all cores. Before Python 3.12, a cached property takes them in turn."""
+    long = [column for column in columns if len(column.text) > _LONG]
+    with ThreadPoolExecutor(pa.cpu_count()) as threads:
+        for column, values in zip(long, threads.map(Cells.cast, long), strict=True):
+            column.plain = values
 
 
 def _whole_numbers(text: Any, as_floats: bool) -> NDArray[Any] | None:
@@ -161,21 +172,17 @@ def _decimals(text: Any, mark: str) -> NDArray[Any] | None:
 
 
 def _cast(text: Any, mark: str | None) -> NDArray[Any] | None:
-    """Arrow's chunks fit in a cache, and a long column's are shared among threads."""
+    """Chunk by chunk, since a chunk fits in the processor's cache."""
     memory = pa.allocate_buffer(8 * len(text))  # much of which splitting has just given back
     as_floats = bool(mark or text.null_count)
-    values = np.frombuffer(memory, np.float64 if as_floats else np.int64)
-
-    def fill(chunk: Any, start: int) -> bool:
+    values, start = np.frombuffer(memory, np.float64 if as_floats else np.int64), 0
+    for chunk in text.chunks:
         found = _whole_numbers(chunk, as_floats) if mark is None else _decimals(chunk, mark)
-        if found is not None:
-            values[start : start + len(chunk)] = found
-        return found is not None
-
-    starts = accumulate(map(len, text.chunks), initial=0)
-    with ThreadPoolExecutor(pa.cpu_count()) as threads:
-        each = threads.map if text.num_chunks > 2 else map
-        return values if all(each(fill, text.chunks, starts)) else None
+        if found is None:
+            return None
+        values[start : start + len(chunk)] = found
+        start += len(chunk)
+    return values
 
 
 def _tidy(text: str | None) -> str:

@@ -57,7 +57,7 @@ def delimited_grid(text: Text, separator: str) -> Grid:
         return replace(grid, stored=stored)
     if separator == " ":  # any number of them, as in aligned columns
         text = re.sub(f"(?<![^ \r\n])(?:({_QUOTED})| +)".encode(), rb"\1", bytes(text))
-    gaps: list[str] = []
+    gaps: list[str] | None = None
     breaks = 0
     if text.find(b'"') >= 0:
         text = _well_quoted(bytes(text), separator)
@@ -73,7 +73,7 @@ def delimited_grid(text: Text, separator: str) -> Grid:
     check_size(len(lengths), width, MAX_FILE_CELLS)
     if len(lengths) * width > _MOST_EMPTINESS * (len(text) + 10_000):
         raise OrdfuseError(f"The file is not a table: only a few lines have its {width:,} cells.")
-    parts, rows = [table], np.arange(len(lengths))
+    parts, rows = [table], np.arange(len(lengths), dtype=np.int32)
     for length, lines in sorted(others.items()):
         lengths[list(lines)] = length
         parts.append(_split("\n".join([*lines.values(), ""]).encode(), separator, length, gaps)[0])
@@ -81,19 +81,22 @@ def delimited_grid(text: Text, separator: str) -> Grid:
         rows[np.argsort(np.where(lengths == usual, 0, lengths), kind="stable")] = rows.copy()
     columns = _padded(parts, width)
 
-    numbers = np.arange(1, len(rows) + 1)
+    numbers = np.arange(1, len(rows) + 1, dtype=np.int32)
     if breaks > len(rows):
         inside = sum(np.asarray(pc.count_substring(x, "\n").fill_null(0)) for x in columns)
         numbers[1:] += np.cumsum(np.asarray(inside)[rows[:-1]])  # a quoted cell may span lines
-    gap_word = gaps[0] if len(gaps) == 1 else "NA"
+    gap_word = gaps[0] if gaps and len(gaps) == 1 else "NA"
     by_r = re.match(rb'"[^\n]*\n"', text[:MAX_LINE_BYTES]) is not None
     return Grid(columns, rows, numbers, lengths, separator, gap_word, by_r)
 
 
 def _split(
-    text: Text, separator: str, length: int, gaps: list[str], threads: bool = False
+    text: Text, separator: str, length: int, gaps: list[str] | None, threads: bool = False
 ) -> tuple[Any, dict[int, dict[int, str]]]:
-    """The rows of this length as text columns, and the others by their length and position."""
+    """The rows of this length as text columns, and the others by their length and position.
+
+    `gaps` are the words that are gaps unless quoted, and None if nothing in the text is quoted.
+    """
     others: dict[int, dict[int, str]] = defaultdict(dict)
 
     def set_aside(row: Any) -> str:
@@ -109,14 +112,14 @@ def _split(
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
-                newlines_in_values=text.find(b'"') >= 0,
+                newlines_in_values=gaps is not None,
                 ignore_empty_lines=False,
                 invalid_row_handler=None if threads else set_aside,
             ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
                 column_types=dict.fromkeys(names, pa.string()),
-                null_values=gaps,
+                null_values=gaps or [],
                 strings_can_be_null=bool(gaps),
                 quoted_strings_can_be_null=False,
             ),

@@ -69,9 +69,8 @@ class Grid:
     def _span(self) -> tuple[slice, Codes | None]:
         """The stretch of `stored` that holds the rows, and their places unless they fill it."""
         first, last = (int(self.rows.min()), int(self.rows.max())) if len(self) else (0, -1)
-        return slice(first, last + 1), None if (
-            np.diff(self.rows) == 1
-        ).all() else self.rows - first
+        whole = last - first + 1 == len(self) and (self.rows[:-1] < self.rows[1:]).all()
+        return slice(first, last + 1), None if whole else self.rows - first
 
 
 def check_size(rows: int, columns: int, most_cells: int) -> None:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.files import stored, stored_conversion
-from ordfuse.files.cells import Cells
+from ordfuse.files.cells import Cells, cast_together
 from ordfuse.files.conversion import Converter
 from ordfuse.files.delimited import delimited_grid, find_separator
 from ordfuse.files.grid import Grid
@@ -135,9 +135,11 @@ def _from_grid(
     names, needed, renamed = _select(layout.names, request, Remark("row_names") in layout.remarks)
 
     def cells_of(places: Sequence[int]) -> dict[int, Cells]:
-        return {at: Cells(names[at], layout.body, at, request.options.decimal) for at in places}
+        found = {at: Cells(names[at], layout.body, at, request.options.decimal) for at in places}
+        cast_together(found.values())
+        return found
 
-    cells = cells_of(list(names)[:_WITNESSES]) | cells_of(needed)
+    cells = cells_of(list(dict.fromkeys([*list(names)[:_WITNESSES], *needed])))
     if summaries := summary_rows(list(cells.values())[: 2 * _WITNESSES]):
         layout.leave_out("summary", summaries)
         cells = cells_of(needed)
@@ -147,13 +149,15 @@ def _from_grid(
         remarks += [x for at in needed for x in _of_sheet(sheet, body, at, names[at])]
     table = [converter.convert(cells.pop(at)).rename(names[at]) for at in needed]
     as_text = request.original == "text" and sheet is None
-    passed = cells_of(list(names) if request.original else []).values()
+    passed = (
+        Cells(names[at], body, at, request.options.decimal) for at in names if request.original
+    )
     original = [converter.pass_along(each, as_text).rename(each.name) for each in passed]
     how = [
         ColumnReading(x, request.missing(x), request.is_text(x))
         for x in (names[at] for at in needed)
     ]
-    index = pd.Index(body.lines, name=body.unit)
+    index = pd.Index(body.lines, np.int64, name=body.unit)
     return _assemble(table, original, index, how, remarks + converter.remarks, request)
 
 

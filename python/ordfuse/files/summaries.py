@@ -39,7 +39,7 @@ def summary_rows(columns: Sequence[Cells]) -> list[int]:
     """The positions of subtotals, and of summaries in the first row or the last few."""
     table = _Table(columns)
     found = table.subtotals() if table.numeric else []
-    rows = np.arange(len(columns[0].grid))
+    rows = np.arange(len(columns[0].grid), dtype=np.int32)
     rows = np.delete(rows, found) if found else rows
     while table.numeric and (more := table.footer(rows) or table.heading(rows)):
         found += more

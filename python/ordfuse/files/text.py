@@ -10,14 +10,16 @@ import zlib
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
+
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model.limits import MAX_FILE_BYTES
 
 Text: TypeAlias = bytes | mmap.mmap  # a large file is mapped, which spares a copy
 
-# With more candidates, short Western labels are taken for other scripts.
 _UNICODE = ["utf-8", "utf-16"]
-_LEGACY = ["cp1252", "gb18030", "big5", "shift_jis", "cp949"]
+_EAST_ASIAN = ["gb18030", "big5", "cp932", "cp949"]
+_ASCII = bytes(range(128))
 _BLOCK = 1 << 16
 _MAPPED_FROM = 1 << 22
 _ADVICE = ("Save it as UTF-8 CSV, or name its encoding with the option ", Mention("encoding"), ".")
@@ -29,14 +31,14 @@ def utf8_text(path: Path, encoding: str | None, fitted: str | None) -> tuple[Tex
     `fitted` is the encoding that was named for a model's own file.
     """
     content = _unpacked(path)
-    words = _vocabulary(content)
-    name = encoding or _detect(words, fitted)
+    if not encoding and np.frombuffer(content, np.int8).min(initial=1) > 0:  # ASCII, with no NUL
+        return content, None
+    name = encoding or _detect(_vocabulary(content), fitted)
     if name is None:
         raise OrdfuseError(f"{path} is not text in a known encoding. ", *_ADVICE)
     try:
         name = codecs.lookup(name).name
-        if words or name != "utf-8":  # ASCII is UTF-8 as it stands
-            content = str(content, name).removeprefix("\ufeff").encode()
+        content = str(content, name).removeprefix("\ufeff").encode()
     except (UnicodeError, LookupError) as error:
         raise OrdfuseError(f"{path} cannot be read as {name!r}. ", *_ADVICE) from error
     if (at := content.find(b"\0")) >= 0:
@@ -63,32 +65,38 @@ def _unpacked(path: Path) -> Text:
     return content
 
 
-def _detect(words: bytes, fitted: str | None) -> str | None:
+def _detect(words: list[bytes], fitted: str | None) -> str | None:
     import chardet
 
-    return (
-        chardet.detect(
-            words,
-            include_encodings=_UNICODE if fitted else _UNICODE + _LEGACY,
-            max_bytes=8 * _BLOCK,
-            no_match_encoding=None,
-            compat_names=False,
-        )["encoding"]
-        or fitted
+    # An accent and the next letter pass for an East Asian character, so those must be plausible.
+    legacy = ["cp1252", *(_EAST_ASIAN if any(map(_is_mostly_beyond_ascii, words)) else ())]
+    found = chardet.detect(
+        b"".join(word + b" " for word in words),
+        include_encodings=_UNICODE if fitted else _UNICODE + legacy,
+        max_bytes=8 * _BLOCK,
+        no_match_encoding=None,
+        compat_names=False,
     )
+    return found["encoding"] or fitted
 
 
-def _vocabulary(content: Text) -> bytes:
+def _is_mostly_beyond_ascii(word: bytes) -> bool:
+    return len(word.translate(None, _ASCII)) >= max(2, len(word) / 2)
+
+
+def _vocabulary(content: Text) -> list[bytes]:
     """The distinct words from the parts of the file that are not ASCII.
 
     chardet's models are of prose. Numbers and endless repeats of a label only mislead them.
     """
-    words: dict[bytes, None] = {}
+    # It takes a first word such as "BZh" for a file's signature. Only a byte-order mark is one.
+    words: dict[bytes, None] = {b"": None} if content[:1].isascii() else {}
     start = blocks = 0
     while start < len(content) and blocks < 4:
         end = content.find(b"\n", start + _BLOCK) + 1 or len(content)
         if not (block := content[start:end]).isascii():
-            words |= dict.fromkeys(re.split(rb"[\x00-\x40\x7f]+", block))
+            # From @ on, a byte may be the second half of a character.
+            words |= dict.fromkeys(re.split(rb"[\x00-\x3f\x7f]+", block))
             blocks += 1
         start = end
-    return b"".join(word + b" " for word in words)
+    return list(words)

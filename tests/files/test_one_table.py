@@ -6,6 +6,7 @@ levels and coefficients.
 
 import csv
 import gzip
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,8 @@ import pytest
 import xlsxwriter
 
 import ordfuse
+from fixtures.v1.opening import install_r_package, run_r
+from ordfuse.sklearn import FusedRegressor
 
 LABELS = [
     "None", "a, b", 'say "hi"', "≥25 kg/m²", "Ⅰ期", "高中", "élevé", "=1+1", "-5 to 0", "1-4",
@@ -25,6 +28,7 @@ LABELS = [
 ]  # fmt: skip
 FORMULA = "y ~ x + dose + g + grade + rooms"
 CUTS = [5.7, 6.5]
+SEEDS = range(6)
 
 
 @dataclass
@@ -192,10 +196,40 @@ if hasattr(pyreadstat, "write_sas7bdat"):  # older releases read this format but
 
 
 @pytest.mark.filterwarnings("ignore:.*(read as missing|they ascend):UserWarning")
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("holder", HOLDERS)
 def test_every_holder_gives_the_fit_worked_by_hand(holder, seed):
     case = random_case(seed)
     found = HOLDERS[holder](case)
     np.testing.assert_allclose(found, by_hand(case), rtol=1e-7, atol=1e-12)
     assert found.index.equals(HOLDERS["dict"](case).index)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("holder", ["pandas", "polars", "Arrow", "rows"])
+def test_scikit_learn_gives_the_coefficients_worked_by_hand(holder, seed):
+    """It takes no gaps and no clusters, so it gets the complete rows."""
+    case = random_case(seed)
+    rows = [row for row in case.rows()[1:] if None not in row]
+    columns = {name: [row[at] for row in rows] for at, name in enumerate(case.columns)}
+    full = Case(columns, case.grades, case.rooms)
+    features, ordinal = {
+        "pandas": (full.pandas().iloc[:, 1:-1], None),
+        "polars": (polars(full)[:, 1:-1], ["rooms"]),
+        "Arrow": (arrow(full).drop_columns(["y", "id"]), None),
+        "rows": ([row[1:-1] for row in rows], {3: case.grades, 4: case.rooms}),
+    }[holder]
+    model = FusedRegressor(ordinal, bins={1: CUTS}, loss="squared", lam=0)
+    found = model.fit(features, full.columns["y"]).fit_.coef
+    np.testing.assert_allclose(found, by_hand(case)[:, 0], rtol=1e-7, atol=1e-12)
+
+
+@pytest.mark.r("generics", "jsonlite", "reticulate")
+def test_r_gives_the_fits_worked_by_hand(tmp_path):
+    cases = list(map(random_case, SEEDS))
+    given = [{"columns": with_text_ids(case), **case.orders} for case in cases]
+    Path("cases.json").write_text(json.dumps(given))
+    install_r_package(Path(__file__).parents[2] / "r-bridge", tmp_path)
+    run_r(Path(__file__).with_name("one_table.R"), tmp_path)
+    for case, found in zip(cases, json.loads(Path("fits.json").read_text()), strict=True):
+        np.testing.assert_allclose(found, by_hand(case), rtol=1e-7, atol=1e-12)

@@ -1,5 +1,7 @@
 """Workbooks, Parquet, SPSS and Stata files."""
 
+from pathlib import Path
+
 import pandas as pd
 import pyreadstat
 import pytest
@@ -92,3 +94,35 @@ def test_a_wrong_path_is_named(tmp_path):
         ordfuse.read(tmp_path / "absent.csv")
     with pytest.raises(OrdfuseError, match="Cannot read"):
         ordfuse.read(tmp_path)
+
+
+def test_an_order_that_parquet_has_lost_is_not_made_up():
+    grades = pd.Categorical(["mid", "high", "low"], ["low", "mid", "high"], ordered=True)
+    pd.DataFrame({"g": grades}).to_parquet("a.parquet", use_dictionary=False)
+    with pytest.warns(UserWarning, match="g: the file has lost the order"):
+        assert not ordfuse.read("a.parquet")["g"].cat.ordered
+
+
+def test_parquet_with_lists_and_an_index_that_is_also_a_column():
+    table = pd.DataFrame({"id": [4, 9], "tags": [[1], [2, 3]], "x": [-99, 2]})
+    table.set_index("id", drop=False).to_parquet("a.parquet")
+    found = ordfuse.read("a.parquet", missing=[-99])
+    assert list(found) == ["id", "tags", "x"]
+    assert found["x"].isna().tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("name", "option", "value"),
+    [("a.xlsx", "separator", ";"), ("a.parquet", "encoding", "gbk"), ("a.sav", "decimal", ",")],
+)
+def test_an_option_that_a_format_has_no_use_for_is_refused(name, option, value):
+    with pytest.raises(OrdfuseError, match=f"{option} does not apply"):
+        ordfuse.read(name, **{option: value})
+
+
+def test_sas_text_in_another_encoding_is_read_once_that_is_named():
+    pyreadstat.write_xport(pd.DataFrame({"g": ["é", "b"]}), "a.xpt")
+    Path("a.xpt").write_bytes(Path("a.xpt").read_bytes().replace("é".encode(), b"\xe9 "))
+    with pytest.raises(OrdfuseError, match="encoding="):
+        ordfuse.read("a.xpt")
+    assert ordfuse.read("a.xpt", encoding="windows-1252")["g"].tolist() == ["é", "b"]

@@ -1,5 +1,6 @@
 """Totals, notes, second headers, merged cells and formulas."""
 
+import contextlib
 import re
 import time
 import zipfile
@@ -37,6 +38,37 @@ def csv(table, **settings):
 def summary(label, rows, statistic, digits=2):
     values = rows[["x", "y"]].agg(statistic).round(digits)
     return f"{label},{values['x']},{values['y']}\n"
+
+
+def ods_cell(value, more=""):
+    opening = f'<table:table-cell office:value-type="string" {more}>'
+    return f"{opening}<text:p>{value}</text:p></table:table-cell>"
+
+
+def open_document(*rows):
+    """Below the names y and site, on a second sheet. A number stands for so many empty rows."""
+    xml = "".join(
+        f'<table:table-row table:number-rows-repeated="{row}"><table:table-cell/></table:table-row>'
+        if isinstance(row, int)
+        else f"<table:table-row>{''.join(row)}</table:table-row>"
+        for row in [[ods_cell("y"), ods_cell("site")], *rows]
+    )
+    spaces = (
+        f'xmlns:{x}="urn:oasis:names:tc:opendocument:xmlns:{x}:1.0"'
+        for x in ("office", "table", "text")
+    )
+    with zipfile.ZipFile("a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {' '.join(spaces)}><office:body><office:spreadsheet>"
+            '<table:table table:name="empty"/>'
+            '<table:table table:name="R&amp;D">'
+            f"<table:table-row-group>{xml}</table:table-row-group></table:table>"
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    return "a.ods"
 
 
 def assert_same(table, expected):
@@ -92,6 +124,16 @@ def test_a_total_is_known_in_a_long_file_with_decimal_commas(read, people):
 def test_a_rounded_mean_below_rows_that_all_have_their_own_name(read, people, name, last):
     named = people.assign(site=[name(0x4E00 + row) for row in range(60)])
     assert_same(read(csv(named) + summary(last, people, "mean", digits=1)), named)
+
+
+@pytest.mark.parametrize("counted", [True, False])
+@pytest.mark.parametrize("rows", [8, 60])
+def test_means_weighted_by_another_column(read, people, rows, counted):
+    table = people[:rows].assign(site="a", n=np.arange(rows) % 7 * 3 + 1)
+    x, y = (np.average(table[name], weights=table["n"]) for name in "xy")
+    footer = f"Overall,{x:.2f},{y:.2f},{table['n'].sum() if counted else ''}\n"
+    assert_same(read(csv(table) + footer), table)
+    assert f"summaries of the rows: line {rows + 2}." in read.said
 
 
 def test_a_total_at_the_top(read, people):
@@ -169,6 +211,19 @@ def test_a_qualtrics_export_gives_the_answers(read, columns):
     assert ordfuse.read("a.xlsx", columns=columns)["Q1"].tolist() == ["Good"] * 5
 
 
+def test_a_surveymonkey_export_gives_the_answers(read):
+    table = read("Respondent ID,Sex,Health\n,Response,Response\n11,m,good\n12,f,bad\n17,f,good\n")
+    assert table["Sex"].tolist() == ["m", "f", "f"]
+    assert "descriptions of the columns: line 2" in read.said
+
+
+def test_files_pasted_together_must_have_their_columns_in_one_order(read, people):
+    twice = pd.concat([people, people], ignore_index=True)
+    assert_same(read(("\ufeff" + csv(people)) * 2), twice)
+    with pytest.raises(OrdfuseError, match="Line 62 has the column names in another order"):
+        read(csv(people) + csv(people[["x", "site", "y"]]), columns=["site", "y"])
+
+
 def test_a_redcap_export(command):
     Path("a.csv").write_text(
         "\ufeffrecord_id,redcap_event_name,race___1,sbp,note,form_complete\n"
@@ -241,33 +296,38 @@ def test_a_merged_cell_belongs_to_all_its_rows(people):
     assert "54 rows" in str(ordfuse.ols("y ~ site", table))
 
 
-def test_a_merged_cell_in_an_open_document():
-    def row(*cells):
-        return f"<table:table-row>{''.join(cells)}</table:table-row>"
-
-    def text(value, more=""):
-        opening = f'<table:table-cell office:value-type="string" {more}>'
-        return f"{opening}<text:p>{value}</text:p></table:table-cell>"
-
-    rows = (
-        row(text("y"), text("site"))
-        + row(text(1), text("north", 'table:number-rows-spanned="2"'))
-        + row(text(5), "<table:covered-table-cell/>")
+@pytest.mark.parametrize("far", [3, 1_048_000])
+def test_merged_cells_and_a_far_note_in_an_open_document(far):
+    path = open_document(
+        [ods_cell(1), ods_cell("north", 'table:number-rows-spanned="2"')],
+        [ods_cell(5), "<table:covered-table-cell/>"],
+        far,
+        ['<table:table-cell table:number-columns-repeated="200"/>', ods_cell("See the annex")],
     )
-    spaces = (
-        f'xmlns:{x}="urn:oasis:names:tc:opendocument:xmlns:{x}:1.0"'
-        for x in ("office", "table", "text")
-    )
-    with zipfile.ZipFile("a.ods", "w") as archive:
-        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        archive.writestr("META-INF/manifest.xml", "<manifest/>")
-        archive.writestr(
-            "content.xml",
-            f"<office:document-content {' '.join(spaces)}><office:body><office:spreadsheet>"
-            f'<table:table table:name="data">{rows}</table:table>'
-            "</office:spreadsheet></office:body></office:document-content>",
-        )
-    assert ordfuse.read("a.ods").to_dict("list") == {"y": [1, 5], "site": ["north", "north"]}
+    with pytest.warns(UserWarning, match=f"notes: row {far + 4}"):
+        table = ordfuse.read(path)
+    assert table.to_dict("list") == {"y": [1, 5], "site": ["north", "north"]}
+
+
+def test_a_damaged_open_document_gives_a_table_or_a_clear_error():
+    rng = np.random.default_rng(0)
+    merged = ods_cell("north", 'table:number-rows-spanned="2"')
+    rows = f"{ods_cell(1)}{merged}</table:table-row><table:table-row>{ods_cell(5)}"
+    tables = 0
+    for at in range(0, len(rows), 2):
+        damaged = rows[:at] + rng.choice(["", "0", "<", ">", '"', "/", "99"]) + rows[at + 1 :]
+        with contextlib.suppress(OrdfuseError):
+            tables += len(ordfuse.read(open_document([damaged]))) == 2
+    assert tables > 10
+
+
+@pytest.mark.parametrize("site", [ods_cell("south"), ""])
+def test_a_formula_with_no_stored_value_in_an_open_document(site):
+    formula = '<table:table-cell table:formula="of:=[.A2]&gt;0"/>'
+    path = open_document([ods_cell(1), ods_cell("north")], 2, [formula, site])
+    with pytest.raises(OrdfuseError, match="'y' has a formula with no stored value in row 5"):
+        ordfuse.read(path)
+    assert ordfuse.read(path, columns=["site"])["site"][0] == "north"
 
 
 @pytest.mark.parametrize("stored", ["", 0])

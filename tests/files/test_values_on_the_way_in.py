@@ -91,9 +91,10 @@ def test_utf8_is_never_garbled(read, labels, rows):
         ("big5", ["小學", "初中", "高中", "大學"], "big5"),
         ("big5", ["台北", "高雄", "台中"], "big5"),
         ("shift_jis", ["小学校", "中学", "高校", "大学"], "cp932"),
-        ("cp932", ["①満足", "②不満", "20～29歳"], "cp932"),
+        ("cp932", ["①満足", "②不満", "20\uff5e29歳"], "cp932"),
         ("big5", ["一級", "二級", "三級"], "big5"),  # the second byte of 一 is @
         ("cp1252", ["Ávila", "I’m", "5°C"], "cp1252"),
+        ("cp1252", ["süß", "Füße"], "cp1252"),
         ("cp1252", ["°C", "°F"], "cp1252"),
         ("cp949", ["초등학교", "중학교", "대학교"], "cp949"),
         ("cp1252", ["Göteborg", "Århus", "Évry"], "cp1252"),
@@ -131,6 +132,51 @@ def test_codes_with_leading_zeros_stay_apart(read, repeats):
     assert read(column("icd", ["038.9", "38.9"] * repeats))["icd"].nunique() == 2
     gaps = read(column("icd", ["0310", "310", "4280"]), missing=["310"])["icd"].isna()
     assert gaps.tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize("repeats", [3, 1_000])
+def test_codes_that_are_one_number_are_named(read, repeats):
+    content = column("icd", ["250.1", "250.10", "401.9"] * repeats)
+    assert "'250.1', '250.10' were read as one" in str(ordfuse.ols("y ~ icd", read(content)))
+    assert len(ordfuse.ols("y ~ C(icd)", read(content, text=["icd"])).coef) == 3
+    distinct = read(column("icd", ["250.1", "250.20", "401.9"] * repeats))
+    assert "read as one" not in str(ordfuse.ols("y ~ icd", distinct))
+
+
+@pytest.mark.parametrize("size", [4, 5, 6, 7])
+def test_short_sas_numbers_are_as_typed(size):
+    typed = [*HBA1C, -99.9, 0.0, 0.001, 1234.56, 70000.0]
+    pyreadstat.write_xport(pd.DataFrame({"x": typed}), "a.xpt", file_format_version=5)
+    head, mark, rest = Path("a.xpt").read_bytes().partition(b"HEADER RECORD*******OBS")
+    start = 80 - len(mark)
+    head = head.replace(b"\0\x08\0\x01x", b"\0%c\0\x01x" % size)
+    cut = b"".join(rest[start + 8 * row :][:size] for row in range(len(typed)))
+    Path("a.xpt").write_bytes(head + mark + rest[:start] + cut.ljust(80))
+    assert pyreadstat.read_xport("a.xpt")[0]["x"][2] < 5.7
+    assert ordfuse.read("a.xpt")["x"].tolist() == typed
+
+
+def test_a_padded_code_far_down_a_column_stays_apart(read):
+    table = read(column("icd", ["38.9"] * 1_500 + ["038.9"]))
+    assert table["icd"].unique().tolist() == ["38.9", "038.9"]
+
+
+def test_invisible_marks_around_pasted_text_make_no_level(read):
+    assert set(read(column("g", ["low", "low\u200b", "\u202alow\u202c"]))["g"]) == {"low"}
+
+
+@pytest.mark.parametrize("form", ["{} Q1", "{} Jan", "{}-"])
+def test_periods_are_labels_and_not_numbers_with_a_unit_or_a_sign(read, form):
+    periods = [form.format(year) for year in range(1980, 2020)]
+    assert read(column("period", periods))["period"].tolist() == periods
+
+
+def test_chunks_that_disagree_on_the_order_are_refused():
+    orders = ["low", "high"], ["mid", "high"]
+    chunks = [pa.DictionaryArray.from_arrays([0, 1, 0], each, ordered=True) for each in orders]
+    table = pa.table({"y": [1.0, 2, 4, 3, 7, 5], "g": pa.chunked_array(chunks)})
+    with pytest.raises(OrdfuseError, match="in different orders"):
+        ordfuse.ols("y ~ g", table)
 
 
 def test_padded_numbers_still_serve_as_numbers(read, command):

@@ -20,6 +20,7 @@ from ordfuse.files.numbers import GAPS_AMONG_NUMBERS
 from ordfuse.files.writing import unguarded
 from ordfuse.model.columns import EXACT_BELOW, Codes, Floats
 from ordfuse.model.labels import trimmed
+from ordfuse.model.limits import MAX_LEVELS
 
 _SAMPLE = 1_000
 _LONG = 50_000
@@ -85,6 +86,11 @@ class Cells:
         """The distinct values in the first rows."""
         texts = dict.fromkeys(map(_tidy, pc.unique(self.text[:_SAMPLE]).to_pylist()))
         return [text for text in texts if text and text not in GAPS_AMONG_NUMBERS]
+
+    @cached_property
+    def may_hold_codes(self) -> bool:
+        """Whether it has few enough values for a factor. The first rows rule out most."""
+        return len(self.sample) < 0.8 * _SAMPLE and len(self._distinct[1]) <= MAX_LEVELS
 
     @cached_property
     def mark(self) -> str | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import re
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -28,6 +28,7 @@ from ordfuse.model.provenance import Kind, Remark
 _TRUTH = {"true": True, "false": False}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")
 _WHOLE = re.compile(r"[+-]?[0-9]{1,300}")
+_BAND = re.compile(r"\d+-")  # as in the ages 20-, 30- and 40-
 _IDENTIFIER = r"^ *(0\d|\d{16}|\+)"  # a number would lose characters
 _MOST_BANDS = 20  # with more distinct values than this, "12 kg" is a measurement and not a level
 _EVIDENCE_COLUMNS = 500
@@ -50,7 +51,7 @@ class Converter:
         if self._request.is_text(cells.name):
             kept = self._labels(cells, self._present(cells), as_spelled=True)
             return cells.expand({text: text for text in kept})
-        if cells.plain is not None:
+        if cells.plain is not None and not (cells.mark and cells.may_hold_codes):
             return self._as_plain(cells, self._request.missing(cells.name))
         return self._as_found(cells, self._present(cells))
 
@@ -140,6 +141,7 @@ class Converter:
             parsed = dict(zip(values, self._parse(cells, values), strict=True))
             zeros = {value for text, value in parsed.items() if numbers.has_leading_zero(text)}
             if not any(parsed[x] in zeros for x in values if not numbers.has_leading_zero(x)):
+                self._remark_on_twins(cells, parsed)
                 return cells.expand(parsed, float)
             self._remark("padded", cells)  # 038.9 beside 38.9
             return cells.expand({text: text for text in values})
@@ -185,6 +187,13 @@ class Converter:
                 self._remark(kind, cells, sorted(found), sum(cells.counts[x] for x in found))
         return [text for text in texts if text not in gaps]
 
+    def _remark_on_twins(self, cells: Cells, parsed: Mapping[str, float]) -> None:
+        """250.1 and 250.10 are one measurement, but two diagnoses."""
+        first: dict[float, str] = {}
+        for text in sorted(parsed) if cells.may_hold_codes else ():
+            if (twin := first.setdefault(parsed[text], text)) != text and text.startswith(twin):
+                return self._remark("one_number", cells, [twin, text])
+
     def _remark(self, kind: Kind, cells: Cells, values: Sequence[str] = (), rows: int = 0) -> None:
         self.remarks.append(Remark(kind, cells.name, tuple(values), rows))
 
@@ -221,7 +230,8 @@ def _refuse_stray_words(cells: Cells, values: list[str], words: list[str]) -> No
     if len(words) > _MOST_BANDS and 2 * sum(map(numbers.has_unit, words)) > len(words):
         example = next(filter(numbers.has_unit, words))
         raise OrdfuseError(f"{cells.locate(example)}. Remove the unit from its numbers.", *advice)
-    if all(map(numbers.is_accounting_negative, words)):
+    bands = len(words) == len(values) and all(_BAND.fullmatch(word) for word in words)
+    if not bands and all(map(numbers.is_accounting_negative, words)):
         raise OrdfuseError(f"{cells.locate(words[0])}. Write it with a leading minus.", *advice)
     if labels.is_stray(words, {text: cells.counts[text] for text in values}):
         raise OrdfuseError(

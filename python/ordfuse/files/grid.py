@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from ordfuse.errors import OrdfuseError
 from ordfuse.model.columns import Codes, Flags
+from ordfuse.model.labels import trimmed
 from ordfuse.model.limits import MAX_FILE_COLUMNS
 
 
@@ -23,7 +24,7 @@ class Grid:
     lines: Codes
     lengths: Codes  # the cells that each row came with
     separator: str | None = None  # None in a workbook
-    gap_word: str = ""  # how the file wrote its nulls
+    gap_word: str = "NA"  # how the file wrote its nulls
     quotes_names: bool = False  # of the columns and of the first row, as R does
 
     def __len__(self) -> int:
@@ -50,7 +51,7 @@ class Grid:
         """Row by row, without spaces around them. For a few rows only."""
         columns = (self.column(at).to_pylist() for at in range(self.width))
         return [
-            [self.gap_word if cell is None else cell.strip() for cell in row]
+            [self.gap_word if cell is None else trimmed(cell) for cell in row]
             for row in zip(*columns, strict=True)
         ]
 

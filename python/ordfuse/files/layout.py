@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from ordfuse.errors import Mention, OrdfuseError
@@ -45,7 +46,7 @@ class Layout:
 def lay_out(grid: Grid, wanted: Collection[str], skip: Collection[int]) -> Layout:
     """The rows below the header that are neither empty nor text about the table."""
     layout = Layout(grid)
-    if skip:
+    if len(skip):
         if max(skip) > grid.lines[-1]:
             last = f"the last {grid.unit} is {grid.lines[-1]}"
             raise OrdfuseError(Mention("skip"), f" names {grid.unit} {max(skip)}, but {last}.")
@@ -86,6 +87,8 @@ def _descriptions(header: list[str], rows: list[list[str]]) -> int:
         return 0
     if header[0] == "StartDate" and rows[0][0] == "Start Date":  # its workbooks have no such row
         return 1
+    if not rows[0][0] and {"Response", "Open-Ended Response"} & set(rows[0]):  # SurveyMonkey
+        return int(header[0].replace("_", " ").lower() == "respondent id")
     columns = [(first, rest) for first, *rest in zip(*rows, strict=True)]
     if any(first and first in rest for first, rest in columns):
         return 0
@@ -109,11 +112,22 @@ def _repeats(body: Grid, header: list[str]) -> list[int]:
     named = [at for at, name in enumerate(header) if name]
     if len(named) < 2 or not len(body):
         return []
-    same = pc.equal(body.column(named[0]), header[named[0]]).fill_null(False)
-    rows = np.asarray(pc.indices_nonzero(same), dtype=np.intp)
-    return [
-        int(row) for row, cells in zip(rows, body[rows].cells(), strict=True) if cells == header
-    ]
+    names = [header[at] for at in named]
+    first = body.column(named[0])
+    # Numbers sort before names, which rules them out far more quickly than a look-up.
+    rows = np.asarray(pc.indices_nonzero(pc.greater_equal(first, min(names))), dtype=np.intp)
+    spellings = pa.array([*names, *(f"\ufeff{name}" for name in names)])
+    rows = rows[np.asarray(pc.is_in(body[rows].column(named[0]), spellings), dtype=np.bool_)]
+    repeats = []
+    for row, cells in zip(rows.tolist(), body[rows].cells(), strict=True):
+        if cells == header:
+            repeats.append(row)
+        elif sorted(cells) == sorted(header) and 2 * len(rows) < len(body):
+            raise OrdfuseError(
+                f"{body.unit.capitalize()} {body.lines[row]} has the column names in another "
+                "order. Give the rows below it the order of those above."
+            )
+    return repeats
 
 
 def _notes(body: Grid, header: list[str]) -> range:

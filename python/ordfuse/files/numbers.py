@@ -27,6 +27,7 @@ _NUMBER = {mark: _pattern(mark) for mark in _OTHER_MARK}
 _TO_PYTHON = {mark: str.maketrans(mark, ".", other + " '") for mark, other in _OTHER_MARK.items()}
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _WITH_UNIT = re.compile(r"[$€£¥] ?-?[\d.,]+|-?[\d.,]+( ?[%$€£¥]| [^\W\d][\w/]{0,5})")
+_PERIOD = re.compile(r"(1[5-9]|20)\d\d [A-Z]\w+")  # 1998 Q1, 1960 Jan
 _ACCOUNTING = re.compile(r"\([\d.,]+\)|[\d.,]+-")
 
 
@@ -40,7 +41,7 @@ def has_leading_zero(text: str) -> bool:
 
 
 def has_unit(text: str) -> bool:
-    return _WITH_UNIT.fullmatch(plain_signs(text)) is not None
+    return bool(_WITH_UNIT.fullmatch(plain_signs(text))) and not _PERIOD.fullmatch(text)
 
 
 def is_accounting_negative(text: str) -> bool:

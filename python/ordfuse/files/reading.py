@@ -32,6 +32,12 @@ from ordfuse.options import ReadOptions
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _STORED = (*stored.PARQUET, *stored.STATISTICAL)
+_NOT_FOR = {
+    "skip": _STORED,
+    "decimal": _STORED,
+    "separator": (*_STORED, *_WORKBOOKS),
+    "encoding": (*stored.PARQUET, *_WORKBOOKS),
+}
 _WITNESSES = 30  # the first columns, which show a summary row whichever columns are wanted
 
 
@@ -98,8 +104,11 @@ def read_file(path: str | os.PathLike[str], request: Request) -> FileTable:
     suffix = file.suffix.lower()
     if options.sheet is not None and suffix not in _WORKBOOKS:
         raise OrdfuseError(f"{file} is not a workbook, so it has no sheet {options.sheet!r}.")
-    if len(options.skip) and suffix in _STORED:
-        raise OrdfuseError(Mention("skip"), f" is for text and workbooks, and {file} is neither.")
+    for option, suffixes in _NOT_FOR.items():
+        if suffix in suffixes and listed(getattr(options, option)):
+            raise OrdfuseError(
+                Mention(option), f" does not apply to a {suffix} file. Leave it out."
+            )
     if suffix == ".gz" and Path(file.stem).suffix.lower() in (*_WORKBOOKS, *_STORED):
         raise OrdfuseError(f"Unpack {file} first: only text is read through gzip.")
     try:
@@ -157,15 +166,15 @@ def _from_grid(
         ColumnReading(x, request.missing(x), request.is_text(x))
         for x in (names[at] for at in needed)
     ]
-    index = pd.Index(body.lines, np.int64, name=body.unit)
+    index = pd.Index(body.lines.astype(np.int64), name=body.unit)
     return _assemble(table, original, index, how, remarks + converter.remarks, request)
 
 
 def _of_sheet(sheet: Worksheet, body: Grid, at: int, name: str) -> list[Remark]:
     """Of one needed column's formulas and merged cells."""
-    if uncomputed := np.intersect1d(sheet.uncomputed.get(at, []), body.lines).tolist():
+    if len(uncomputed := body.lines[np.asarray(body.column(at).is_null())]):
         raise OrdfuseError(
-            f"Column {name!r} has a formula with no stored value in row {int(uncomputed[0])}. "
+            f"Column {name!r} has a formula with no stored value in row {uncomputed[0]}. "
             "Open the workbook in a spreadsheet program and save it again."
         )
     rows = int(np.isin(sheet.filled.get(at, []), body.lines).sum())

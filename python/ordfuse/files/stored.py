@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import base64
 import contextlib
-import importlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ordfuse.errors import OrdfuseError
-from ordfuse.model.columns import as_level, widened
+from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.model.columns import Floats, as_level, widened
 from ordfuse.model.provenance import Kind
 from ordfuse.model.table import from_arrow
 
@@ -47,32 +45,26 @@ class StoredColumn:
     fault: str | None = None
 
 
-def optional_module(name: str, purpose: str) -> ModuleType:
-    try:
-        return importlib.import_module(name)
-    except ImportError as error:
-        raise OrdfuseError(f"{purpose} needs the package {name}: pip install {name}") from error
-
-
 def read_parquet(path: Path) -> list[StoredColumn]:
     import pyarrow.parquet
 
     try:
         table = pyarrow.parquet.read_table(path)
         frame = table.to_pandas()
-        written = _written_schema(path) or table.schema
+        about = pyarrow.parquet.read_metadata(path) if path.is_file() else None
+        written, undeclared = _written_schema(about) or table.schema, _without_dictionary(about)
     except (pa.ArrowException, OSError, ValueError, TypeError) as error:
         raise OrdfuseError(f"{path} cannot be read as Parquet: {error}") from error
-    frame = frame.reset_index(drop=not any(frame.index.names))
+    is_data = any(name and name not in frame for name in frame.index.names)
+    frame = frame.reset_index(drop=not is_data, allow_duplicates=True)
     columns = [StoredColumn(values) for _, values in frame.items()]
     for column in columns:
         name = str(column.values.name)
-        if written.get_field_index(name) < 0 or isinstance(
-            column.values.dtype, pd.CategoricalDtype
-        ):
-            continue
-        kind = written.field(name).type
-        if pa.types.is_dictionary(kind):  # Parquet gives back the levels of text only
+        kind = written.field(name).type if written.get_field_index(name) >= 0 else pa.null()
+        if isinstance(column.values.dtype, pd.CategoricalDtype):
+            if column.values.cat.ordered and name in undeclared:
+                column.values, column.remark = column.values.cat.as_unordered(), "unordered"
+        elif pa.types.is_dictionary(kind):  # Parquet gives back the levels of text only
             levels = pd.Categorical(from_arrow(table[name]).convert_dtypes(), ordered=kind.ordered)
             column.values = pd.Series(levels.rename_categories(as_level), name=name)
             column.remark = "ascending" if kind.ordered else None
@@ -81,11 +73,17 @@ def read_parquet(path: Path) -> list[StoredColumn]:
     return columns
 
 
-def _written_schema(path: Path) -> Any:
-    """The Arrow types that the table had before it was written, if the writer noted them."""
-    import pyarrow.parquet
+def _without_dictionary(about: Any) -> set[str]:
+    """The columns whose levels Arrow can only list as they first occur."""
+    if about is None or not about.num_row_groups:
+        return set()
+    chunks = map(about.row_group(0).column, range(about.num_columns))
+    return {x.path_in_schema for x in chunks if not any("DICTIONARY" in way for way in x.encodings)}
 
-    noted = pyarrow.parquet.read_metadata(path).metadata if path.is_file() else None
+
+def _written_schema(about: Any) -> Any:
+    """The Arrow types that the table had before it was written, if the writer noted them."""
+    noted = about and about.metadata
     if not noted or b"ARROW:schema" not in noted:
         return None
     return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(noted[b"ARROW:schema"])))
@@ -93,7 +91,10 @@ def _written_schema(path: Path) -> Any:
 
 def read_statistical(path: Path, encoding: str | None) -> list[StoredColumn]:
     """Values that the file declares missing are missing."""
-    pyreadstat = optional_module("pyreadstat", "Reading SPSS, Stata and SAS files")
+    try:
+        import pyreadstat
+    except ImportError as error:
+        raise OrdfuseError(f"Reading {path} needs a package: pip install pyreadstat") from error
     reader = STATISTICAL[path.suffix.lower()]
 
     def load(**settings: Any) -> Any:
@@ -102,23 +103,32 @@ def read_statistical(path: Path, encoding: str | None) -> list[StoredColumn]:
     try:
         frame, about = load(disable_datetime_conversion=True)
         declared = load(metadataonly=True, user_missing=True)[1] if reader == "read_sav" else about
-        columns = {name: _column(frame[name], about, declared) for name in frame.columns}
+        is_sas = reader in ("read_xport", "read_sas7bdat")
+        columns = {name: _column(frame[name], about, declared, is_sas) for name in frame.columns}
         formats = about.original_variable_types
         _convert_dates(load, {x: columns[x] for x in columns if _DATE.search(formats.get(x) or "")})
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+    except UnicodeError as error:
+        raise OrdfuseError(
+            f"The text in {path} is in another encoding. Name it, as with ",
+            Mention("encoding", "windows-1252"),
+            ".",
+        ) from error
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
         raise OrdfuseError(
             f"{path} cannot be read as an SPSS, Stata or SAS file: {error}"
         ) from error
     return list(columns.values())
 
 
-def _column(values: pd.Series[Any], about: Any, declared: Any) -> StoredColumn:
+def _column(values: pd.Series[Any], about: Any, declared: Any, is_sas: bool) -> StoredColumn:
     name = values.name
     storage, form = about.readstat_variable_types[name], about.original_variable_types.get(name)
     if storage == "string":
         values = values.where(values != "")  # these programs store a missing text as an empty one
     elif storage == "float":
         values = pd.Series(widened(values.to_numpy(np.float32)), name=name)
+    elif is_sas and 1 < (size := about.variable_storage_width[name]) < 8:
+        values = pd.Series(_untruncated(values.to_numpy(np.float64), size), name=name)
     elif values.dtype == object:  # whole numbers with a gap
         values = values.astype(np.float64)
     if storage != "string" and _DURATION.match(form or ""):
@@ -131,6 +141,17 @@ def _column(values: pd.Series[Any], about: Any, declared: Any) -> StoredColumn:
         about.variable_measure.get(name) == "ordinal",
         tuple(str(as_level(span["lo"])) for span in spans if span["lo"] == span["hi"]),
     )
+
+
+def _untruncated(stored: Floats, size: int) -> Floats:
+    """SAS cuts a number off after `size` bytes. Each becomes the shortest decimal cut to it."""
+    low = np.abs(stored)
+    lost = np.spacing(low) * 256.0 ** (8 - size)
+    typed = np.where(low % 1 == 0, low, np.nan)
+    for decimals in range(1, 16):
+        short = np.round(low + lost / 2, decimals)
+        typed = np.where(np.isnan(typed) & (low <= short) & (short < low + lost), short, typed)
+    return np.where(np.isnan(typed), stored, np.copysign(typed, stored))
 
 
 def _convert_dates(load: Callable[..., Any], columns: dict[str, StoredColumn]) -> None:

@@ -58,7 +58,7 @@ def pass_along(column: StoredColumn) -> pd.Series[Any]:
 def _without(column: StoredColumn, missing: Sequence[str]) -> pd.Series[Any]:
     """Blank the values whose code or label is in `missing`."""
     values = column.values
-    if not missing:
+    if not missing or not all(map(pd.api.types.is_hashable, values.dropna()[:1])):  # lists
         return values
     seen = {as_level(value): value for value in values.dropna().unique()}
     worded = meant_by(missing, column.labels.values())

@@ -121,7 +121,11 @@ class _Table:
             kinds.append(lambda each: each.as_spot(row, each.sd))
         half = len(filled) // 2
         summed = _together(filled, lambda each: each.as_sum(row), half)
-        return min(summed, *(_together(filled, kind, half if odd else 0) for kind in kinds))
+        chance = min(summed, *(_together(filled, kind, half if odd else 0) for kind in kinds))
+        # Means may be weighted by a column that the row adds up or, in an odd row, by any.
+        adding = [each for each, found in zip(filled, sums, strict=True) if found]
+        weights = others if odd and len(others[0].rows) <= _BLOCKS[-1] else adding
+        return min([chance, *(len(weights) * _as_weighted(row, filled, by) for by in weights)])
 
     def _bars(self, rows: Codes, start: int, stop: int) -> list[float]:
         """For some of these rows, how small a chance must be."""
@@ -151,6 +155,14 @@ def _bar(text: str, others: list[str], among_numbers: bool) -> float:
     return _LABELLED if odd else _PLAIN
 
 
+def _as_weighted(row: int, filled: list[_Others], by: _Others) -> float:
+    def kind(each: _Others) -> float | None:
+        mean = each.mean if each is by else each.weighted_mean(by)
+        return each.as_sum(row) or each.as_spot(row, mean)
+
+    return _together(filled, kind, 0) if by.values.min(initial=0) >= 0 else 1.0
+
+
 def _together(
     filled: list[_Others], kind: Callable[[_Others], float | None], most_misses: int
 ) -> float:
@@ -167,13 +179,13 @@ class _Others:
     """The numbers in some rows of a column, against which one other row is held."""
 
     def __init__(self, column: Cells, rows: Codes) -> None:
-        self._column, self._rows = column, rows
+        self._column, self.rows = column, rows
 
     @cached_property
     def values(self) -> Floats:
-        first, last = int(self._rows[0]), int(self._rows[-1])
-        whole = last - first + 1 == len(self._rows)  # a slice copies nothing
-        return _finite(self._column.rough(slice(first, last + 1) if whole else self._rows))
+        first, last = int(self.rows[0]), int(self.rows[-1])
+        whole = last - first + 1 == len(self.rows)  # a slice copies nothing
+        return _finite(self._column.rough(slice(first, last + 1) if whole else self.rows))
 
     @cached_property
     def mean(self) -> float:
@@ -187,13 +199,18 @@ class _Others:
     def sd(self) -> float:
         return float(self.values.std(ddof=1)) if len(self.values) > 1 else 0.0
 
+    def weighted_mean(self, by: _Others) -> float:
+        values, weights = (each._column.rough(self.rows) for each in (self, by))
+        both = np.isfinite(values * weights)
+        return float(values[both] @ weights[both] / weights[both].sum())
+
     def has_number(self, row: int) -> bool:
         return math.isfinite(self._value(row))
 
     def as_sum(self, row: int) -> float | None:
         """The chance of being this near the sum, or None if the row's number is not."""
         value = self._value(row)
-        if len(self._rows) > _BLOCKS[-1] and abs(value) <= np.abs(self._some).max(initial=0):
+        if len(self.rows) > _BLOCKS[-1] and abs(value) <= np.abs(self._some).max(initial=0):
             return None  # the total of so many rows is unlike any of them, or does little harm
         # The rows may have been rounded after they were added up.
         slack = (
@@ -220,11 +237,11 @@ class _Others:
 
     @cached_property
     def _some(self) -> Floats:
-        return _finite(self._column.rough(self._rows[:: len(self._rows) // _NEARBY_ROWS + 1]))
+        return _finite(self._column.rough(self.rows[:: len(self.rows) // _NEARBY_ROWS + 1]))
 
     @cached_property
     def _step(self) -> float:
-        return float(self._column.steps(self._rows[:_NEARBY_ROWS]).min())
+        return float(self._column.steps(self.rows[:_NEARBY_ROWS]).min())
 
     def _value(self, row: int) -> float:
         return float(self._column.rough(slice(row, row + 1))[0])

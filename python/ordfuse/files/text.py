@@ -19,7 +19,8 @@ Text: TypeAlias = bytes | mmap.mmap  # a large file is mapped, which spares a co
 
 _UNICODE = ["utf-8", "utf-16"]
 _EAST_ASIAN = ["gb18030", "big5", "cp932", "cp949"]
-_ASCII = bytes(range(128))
+# A word that could be double-byte characters, which "Größe", "süß" and "°C" could not.
+_DOUBLE_BYTE = re.compile(rb"^[A-Z]?(?=[\x81-\xfe].?[\x80-\xff])(?:[\x81-\xfe].)+$|[\x80-\xff]{4}")
 _BLOCK = 1 << 16
 _MAPPED_FROM = 1 << 22
 _ADVICE = ("Save it as UTF-8 CSV, or name its encoding with the option ", Mention("encoding"), ".")
@@ -69,7 +70,7 @@ def _detect(words: list[bytes], fitted: str | None) -> str | None:
     import chardet
 
     # An accent and the next letter pass for an East Asian character, so those must be plausible.
-    legacy = ["cp1252", *(_EAST_ASIAN if any(map(_is_mostly_beyond_ascii, words)) else ())]
+    legacy = ["cp1252", *(_EAST_ASIAN if any(map(_DOUBLE_BYTE.search, words)) else ())]
     found = chardet.detect(
         b"".join(word + b" " for word in words),
         include_encodings=_UNICODE if fitted else _UNICODE + legacy,
@@ -78,10 +79,6 @@ def _detect(words: list[bytes], fitted: str | None) -> str | None:
         compat_names=False,
     )
     return found["encoding"] or fitted
-
-
-def _is_mostly_beyond_ascii(word: bytes) -> bool:
-    return len(word.translate(None, _ASCII)) >= max(2, len(word) / 2)
 
 
 def _vocabulary(content: Text) -> list[bytes]:

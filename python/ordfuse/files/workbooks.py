@@ -32,12 +32,11 @@ _DAMAGE = (calamine.CalamineError, zipfile.BadZipFile, zlib.error, ParseError, K
 
 @dataclass(frozen=True)
 class Worksheet:
-    """The last two give row numbers by the column's place in the grid."""
+    """A null in its grid is a formula with no stored value."""
 
     grid: Grid
     name: str
-    filled: dict[int, list[int]]  # from a merged cell above
-    uncomputed: dict[int, list[int]]  # formulas with no stored value
+    filled: dict[int, list[int]]  # by the column's place, the rows filled from a merged cell
 
 
 def read_sheet(
@@ -48,9 +47,15 @@ def read_sheet(
     Also whether it was picked from several.
     """
     content = path.read_bytes()
-    load = cache(lambda name: _worksheet(content, name, decimal))
+    open_workbook = cache(lambda workbook: calamine.load_workbook(io.BytesIO(workbook)))
+
+    @cache
+    def load(name: str) -> Worksheet:
+        source = sheet_xml.prepared(content, name)
+        return _worksheet(open_workbook(source.workbook), source, name, decimal)
+
     try:
-        names = calamine.load_workbook(io.BytesIO(content)).sheet_names
+        names = sheet_xml.sheet_names(content) or open_workbook(content).sheet_names
         if sheet is None and len(names) > 1:
             fitting = [name for name in names if may_hold(load(name).grid, wanted)]
             if len(fitting) == 1:
@@ -74,35 +79,30 @@ def _choose(names: list[str], sheet: str | int | None, path: Path) -> str:
     )
 
 
-def _worksheet(content: bytes, name: str, decimal: str) -> Worksheet:
-    parts = zipfile.ZipFile(io.BytesIO(content)).namelist() if content[:2] == b"PK" else []
-    is_ods = "content.xml" in parts
-    is_xlsx = "xl/workbook.xml" in parts
-    source = sheet_xml.prepared_xlsx(content, name) if is_xlsx else sheet_xml.Sheet(content)
-    asked = {"load_merged_cells": not is_ods} if _CAN_ASK else {}
-    sheet = calamine.load_workbook(io.BytesIO(source.workbook)).get_sheet_by_name(name, **asked)
+def _worksheet(book: Any, source: sheet_xml.Sheet, name: str, decimal: str) -> Worksheet:
+    asked = {"load_merged_cells": source.merged is None} if _CAN_ASK else {}
+    sheet = book.get_sheet_by_name(name, **asked)
     last_row, last_column = sheet.end or (0, 0)
     check_size(last_row + 1, last_column + 1, MAX_SHEET_CELLS)
     cells: list[list[Any]] = sheet.to_python(skip_empty_area=False) or [[""]]
-    rows = (source.rows or range(len(cells)))[: len(cells)]
+    rows = source.rows or range(MAX_SHEET_CELLS)
     columns = (source.columns or range(len(cells[0])))[: len(cells[0])]
-
-    merged = sheet_xml.merged_in_ods(content, name) if is_ods else sheet.merged_cell_ranges
-    filled = _fill_down(cells, rows, columns, merged or [])
-    uncomputed = defaultdict(list)
     for row, column in source.uncomputed:
         down, across = bisect_left(rows, row), bisect_left(columns, column)
-        uncomputed[across].append(row + 1)
-        if down < len(rows) and across < len(columns):
-            cells[down][across] = ""
+        if across < len(columns):
+            check_size(down + 1, len(columns), MAX_SHEET_CELLS)
+            cells += [[""] * len(columns) for _ in range(len(cells), down + 1)]
+            cells[down][across] = None
+    merged = sheet.merged_cell_ranges if source.merged is None else source.merged
+    filled = _fill_down(cells, rows[: len(cells)], columns, merged or [])
 
+    used = [at for at, row in enumerate(cells) if row.count("") < len(row)] or [0]
     stored = [
         pa.chunked_array([[_cell_text(cell, decimal) for cell in column]], pa.string())
-        for column in zip(*cells, strict=True)
+        for column in zip(*(cells[at] for at in used), strict=True)
     ]
-    lengths = np.full(len(rows), len(stored))
-    grid = Grid(stored, np.arange(len(rows)), np.array(rows) + 1, lengths)
-    return Worksheet(grid, name, filled, uncomputed)
+    lines, lengths = np.array([rows[at] + 1 for at in used]), np.full(len(used), len(stored))
+    return Worksheet(Grid(stored, np.arange(len(used)), lines, lengths), name, filled)
 
 
 def _fill_down(
@@ -114,8 +114,8 @@ def _fill_down(
     """A cell merged over several rows belongs to each of them that holds anything else."""
     filled = defaultdict(list)
     for (top, left), (bottom, _) in merged:
-        if top in rows and left in columns:
-            first, across = bisect_left(rows, top), bisect_left(columns, left)
+        first, across = bisect_left(rows, top), bisect_left(columns, left)
+        if top in rows[first : first + 1] and left in columns:
             for down in range(first + 1, bisect_right(rows, bottom)):
                 if cells[first][across] != "" and any(cell != "" for cell in cells[down]):
                     cells[down][across] = cells[first][across]
@@ -123,9 +123,9 @@ def _fill_down(
     return filled
 
 
-def _cell_text(cell: object, decimal: str) -> str:
+def _cell_text(cell: object, decimal: str) -> str | None:
     if not isinstance(cell, float):
-        return str(cell)
+        return None if cell is None else str(cell)
     if cell.is_integer() and abs(cell) < EXACT_BELOW:
         return str(int(cell))
     return repr(cell).replace(".", decimal)  # the shortest spelling gives it back exactly

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ordfuse.errors import OrdfuseError
 from ordfuse.files.atomic import write_atomically
 from ordfuse.files.numbers import is_number
-from ordfuse.files.stored import optional_module
 from ordfuse.files.workbook_writing import workbook
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
@@ -39,10 +39,9 @@ def encode(table: pd.DataFrame, path: Path) -> bytes:
     if suffix == ".xlsx":
         return workbook(list(map(str, table.columns)), [_cells(x) for _, x in table.items()])
     if suffix == ".parquet":
-        pyarrow = optional_module("pyarrow", "Writing Parquet")
         try:
             return table.to_parquet(index=False)
-        except (pyarrow.ArrowException, ValueError) as error:
+        except (pa.ArrowException, ValueError) as error:
             raise OrdfuseError(f"This table cannot be stored as Parquet: {error}") from error
     text = delimited(table, "\t" if suffix == ".tsv" else ",")
     # Excel reads a file as UTF-8 only if it starts with a byte-order mark.

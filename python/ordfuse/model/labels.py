@@ -18,6 +18,7 @@ _TYPOGRAPHY = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | str.make
     "\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\u2212\u00a0\u2009\u202f\u3000",
     "''\"\"-----    ",
 )
+_INVISIBLE = "\u200b\u200e\u200f\u202a\u202c\u202d\u2060\ufeff"  # which come along with pasted text
 _PADDED = re.compile(r"0[0-9]+")
 _WORD = re.compile(r"[^\W\d_]{3}|^(no|ja|si|sí|ok)$")
 _ALLELES = re.compile(r"(([^\W\d_])\2[ /]?)+")
@@ -31,7 +32,7 @@ def plain_signs(text: str) -> str:
 
 def trimmed(text: str) -> str:
     """Without the differences that nobody can see."""
-    return unicodedata.normalize("NFC", text.strip())
+    return unicodedata.normalize("NFC", text.strip().strip(_INVISIBLE).strip())
 
 
 def spelling_key(text: str) -> str:

@@ -20,7 +20,7 @@ from ordfuse.presentation.formats import counted
 Kind: TypeAlias = Literal[
     "encoding", "sheet", "title", "skipped", "second_header", "repeated_header", "summary", "note",
     "row_names", "renamed", "merged", "respelt", "gap", "label", "coded_missing", "decimal",
-    "thousands", "padded", "ascending", "codes",
+    "thousands", "padded", "ascending", "codes", "one_number", "unordered",
 ]  # fmt: skip
 
 _ATTRIBUTE = "ordfuse_reading"
@@ -45,11 +45,14 @@ _SENTENCES: dict[Kind, str] = {
     "decimal": "{column}: {values} was read as the decimal mark.",
     "thousands": "{column}: {values} was read as a mark between thousands.",
     "padded": "{column}: its leading zeros were kept, so it holds codes and not numbers.",
+    "one_number": "{column}: {values} were read as one number. If they are two codes, read the "
+    "column as text.",
     "ascending": "{column}: Parquet keeps no order for levels that are numbers, so they ascend.",
+    "unordered": "{column}: the file has lost the order of its levels, so they have none.",
     "codes": "{column} was fitted on the codes behind its labels.",
 }
 # What the file itself settles is said in a summary, but is not worth a warning.
-_ROUTINE = ("sheet", "title", "skipped", "renamed", "decimal", "thousands", "padded")
+_ROUTINE = ("sheet", "title", "skipped", "renamed", "decimal", "thousands", "padded", "one_number")
 
 
 @dataclass(frozen=True)

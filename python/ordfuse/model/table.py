@@ -92,6 +92,12 @@ def from_arrow(column: Any) -> pd.Series[Any]:
     import pyarrow
 
     series: pd.Series[Any] = column.to_pandas()
+    if getattr(column.type, "ordered", False):
+        for chunk in getattr(column, "chunks", ()):
+            places = series.cat.categories.get_indexer(chunk.dictionary.to_pandas())
+            if (np.diff(places) < 0).any():
+                levels = listing(series.cat.categories.tolist())
+                raise OrdfuseError(f"The chunks of a column put {levels} in different orders.")
     if pyarrow.types.is_integer(column.type) and _may_be_rounded(series):
         nullable = pd.UInt64Dtype() if column.type == pyarrow.uint64() else pd.Int64Dtype()
         series = column.to_pandas(types_mapper=lambda _: nullable)

@@ -1,6 +1,6 @@
 //! Serialises vectors and matrices as a shape and raw bytes, which a binding need not parse.
 
-use faer::Mat;
+use faer::{Mat, MatMut};
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 pub trait Array {
@@ -8,20 +8,23 @@ pub trait Array {
     fn laid_out(&self) -> Option<(Vec<usize>, Vec<u8>)>;
 }
 
+fn bytes(values: &[f64]) -> Vec<u8> {
+    let words: Vec<[u8; 8]> = values.iter().map(|x| x.to_ne_bytes()).collect();
+    words.into_flattened()
+}
+
 impl Array for Vec<f64> {
     fn laid_out(&self) -> Option<(Vec<usize>, Vec<u8>)> {
-        Some((
-            vec![self.len()],
-            self.iter().flat_map(|x| x.to_ne_bytes()).collect(),
-        ))
+        Some((vec![self.len()], bytes(self)))
     }
 }
 
 impl Array for Mat<f64> {
     fn laid_out(&self) -> Option<(Vec<usize>, Vec<u8>)> {
-        let values = self.row_iter().flat_map(|row| row.iter());
-        let bytes = values.flat_map(|x| x.to_ne_bytes()).collect();
-        Some((vec![self.nrows(), self.ncols()], bytes))
+        let (rows, columns) = self.shape();
+        let mut values = vec![0.0; rows * columns];
+        MatMut::from_row_major_slice_mut(&mut values, rows, columns).copy_from(self);
+        Some((vec![rows, columns], bytes(&values)))
     }
 }
 

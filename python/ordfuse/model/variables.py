@@ -123,14 +123,14 @@ class Factor:
         return " + ".join(labels)
 
     def _knows(self, column: Coded) -> bool:
-        found = positions(column.levels, list(self.declared))[column.used()]
-        return self.cuts is None and bool((found >= 0).all())
+        known = positions(column.levels, list(self.declared)) >= 0
+        return self.cuts is None and bool(known.all() or known[column.used()].all())
 
     def places(self, column: Column) -> Codes:
         """Where complete new values stand in `declared`, or -1."""
         if self.cuts is None:
             coded = as_coded(self.name, column)
-            return positions(coded.levels, list(self.declared))[coded.codes]
+            return positions(coded.levels, list(self.declared)).astype(np.int16)[coded.codes]
         numbers = as_numbers(self.name, column)
         self.expression.finite_range(numbers)
         return np.searchsorted(self.cuts, numbers, "right")
@@ -149,7 +149,7 @@ class Factor:
                 f"{self.name!r} has levels that the fit never saw: {listing(levels)}. "
                 f"It knows {listing(self.levels, 12)}. Recode those rows or leave them out."
             )
-        codes = self.code_table(groups)[places]
+        codes: Codes = self.code_table(groups).astype(np.int16)[places]
         if codes.min(initial=0) < 0:
             empty = [self.declared[place] for place in np.unique(places[codes < 0])]
             raise OrdfuseError(

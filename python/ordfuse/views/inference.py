@@ -147,7 +147,9 @@ def bounds(
 
 def lengths(root: Floats, matrix: Floats | None = None) -> Floats:
     """The length of each row of `matrix @ root`, or of `root`."""
-    result: Floats = np.hypot.reduce(root if matrix is None else matrix @ root, axis=1, initial=0.0)
+    rows = root if matrix is None else matrix @ root
+    unit = np.abs(rows).max(axis=1, initial=np.finfo(np.float64).tiny)  # so no square overflows
+    result: Floats = unit * np.linalg.norm(rows / unit[:, None], axis=1)
     return result
 
 

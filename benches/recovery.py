@@ -126,13 +126,9 @@ def wide(seeds, _):
     for loss in ("quantile", "squared"):
         right = []
         for seed in seeds:
-            rng = np.random.default_rng(seed)
-            codes, true = rng.integers(0, 5, (100, 200)), np.zeros((100, 4), bool)
-            true.flat[rng.choice(400, 5, replace=False)] = True
-            effects = np.c_[np.zeros(100), (true * rng.choice([-3, 3], true.shape)).cumsum(axis=1)]
-            y = np.take_along_axis(effects, codes, axis=1).sum(axis=0) + rng.standard_t(3, 200)
-            table = {f"x{j}": pd.Categorical(row, ordered=True) for j, row in enumerate(codes)}
-            fit = ordfuse.fuse("y ~ .", pd.DataFrame(table | {"y": y}), loss=loss)
+            draw = workloads.scarce(seed)
+            true = np.array(list(draw.true_steps.values())) != 0
+            fit = ordfuse.fuse(draw.formula, draw.frame, loss=loss)
             kept = np.array(list(kept_steps(fit).values()))
             right.append(kept[true].all() and kept[~true].sum() <= 2)
         print(f"{loss}, 400 steps on 200 rows, all 5 kept, at most 2 false: {np.mean(right):.1%}")

@@ -33,6 +33,7 @@ lint: .venv/has-test-tools | cargo
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 check-install: .venv/has-maturin
 	.ci/check-install

@@ -6,6 +6,7 @@ import json
 import re
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -308,3 +309,23 @@ def test_aliased_terms_weights_and_gaps_through_a_file(run, data):
     _, slope, twice = result["coefficients"]
     assert slope["std_error"] == pytest.approx(repeated.se["x"])
     assert (twice["estimate"], twice["p_value"]) == (None, None)
+
+
+def test_a_finding_points_to_the_line_of_the_file(run, data):
+    data.loc[9, "y"] = 1e3
+    data.to_csv("data.csv", index=False)
+    assert "See line 11." in " ".join(run("ols", "data.csv", "y ~ code + x").split())
+
+
+def test_a_warning_is_one_plain_line(data, capsys):
+    data.assign(code=data["code"].mask(data.index == 0, 9)).to_csv("data.csv", index=False)
+    with warnings.catch_warnings():
+        warnings.simplefilter("always")
+        assert main(["ols", "data.csv", "y ~ C(code)", "--save", "model.json"]) == 0
+    warning, written = capsys.readouterr().err.splitlines()
+    assert warning.startswith("ordfuse: ") and "9" in warning
+    assert written == "Wrote model.json"
+
+
+def test_a_bad_ending_is_refused_before_any_file_is_written(refusal):
+    assert "not as .xlsx" in refusal(*FUSE, "--report", "a.html", "--save", "a.xlsx")

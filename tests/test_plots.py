@@ -5,6 +5,7 @@ import subprocess
 import sys
 from itertools import pairwise
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -238,3 +239,12 @@ figure.show()
 assert plt.gcf() is figure
 """
     subprocess.run([sys.executable, "-W", "ignore", "-c", script], check=True)
+
+
+def test_a_wish_for_tex_in_the_users_settings_does_not_reach_labels(tmp_path):
+    fit = ordfuse.fuse(FORMULA, table(["50%", "a_b", "$1", "#"]))
+    with matplotlib.rc_context({"text.usetex": True}):
+        figure = fit.plot()
+        figure.savefig(tmp_path / "plot.png")
+        fit.report(tmp_path / "report.html", draws=0)
+    assert not any(text.get_usetex() for text in figure.findobj(matplotlib.text.Text))

@@ -2,6 +2,9 @@
 
 import json
 import pickle
+import pickletools
+import re
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +15,7 @@ from hypothesis import strategies as st
 
 import ordfuse
 from ordfuse import OrdfuseError
-from ordfuse.results.saving import checksum
+from ordfuse.api.saving import checksum
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "v1" / "model_v1.json"
 FORMULA = "y ~ grade + age + `home town` + log(x)"
@@ -175,3 +178,59 @@ def test_any_change_gives_a_working_model_or_our_error(tmp_path_factory, data):
     except OrdfuseError:
         return
     assert len(predictions) == 5
+
+
+def test_saving_names_the_levels_that_give_a_row_away(tmp_path):
+    data = table()
+    data.loc[0, "home town"] = "hamlet"
+    with pytest.warns(UserWarning, match="home town hamlet"):
+        ordfuse.ols(FORMULA, data, **LEVELS).save(tmp_path / "model.json")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        fit_of("ols").save(tmp_path / "model.json")
+
+
+@pytest.mark.parametrize(("method", "name"), [("save", "model.xlsx"), ("report", "report.docx")])
+def test_a_name_that_promises_another_format_is_refused(tmp_path, method, name):
+    with pytest.raises(OrdfuseError, match="Cannot write"):
+        getattr(fit_of("ols"), method)(tmp_path / name)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"call": "ols"},
+        {"call": "rq", "formula": "round(y) ~ grade + age"},
+        {"loss": "logistic", "formula": "I(y > 2) ~ grade + age"},
+    ],
+)
+def test_what_is_saved_has_no_sentence_and_names_no_internal_class(tmp_path, options):
+    fit = fit_of(**options)
+    fit.save(tmp_path / "model.json")
+    texts = set(re.findall(r'"([^"]*)"', (tmp_path / "model.json").read_text()))
+    assert {text for text in texts if len(text.split()) > 3} <= {fit.spec.formula}
+    strings = {
+        text for _, text, _ in pickletools.genops(pickle.dumps(fit)) if isinstance(text, str)
+    }
+    assert {text for text in strings if text.startswith("ordfuse")} == {"ordfuse"}
+
+
+def test_a_pickle_opens_without_fitting_again(monkeypatch):
+    fit = fit_of()
+    content, expected = pickle.dumps(fit), fit.predict(table(50))
+    for name in ("fit", "fuse", "unmerged", "Search"):
+        monkeypatch.delattr(ordfuse._core, name)
+    opened = pickle.loads(content)
+    assert opened.predict(table(50)).equals(expected)
+    assert opened.residuals.equals(fit.residuals)
+
+
+def test_a_remainder_in_a_version_1_formula_keeps_the_precedence_that_it_had(tmp_path):
+    content = json.loads(VERSION_1.read_text())
+    content["model"]["spec"]["variables"]["log(x)"]["expression"]["text"] = "log(2 * x %% 3)"
+    changed = ordfuse.load(rewritten(tmp_path / "model.json", content))
+    new = table(20)
+    expected = ordfuse.load(VERSION_1).predict(new.assign(x=(2 * new["x"]) % 3))
+    np.testing.assert_allclose(changed.predict(new), expected)

@@ -1,5 +1,8 @@
 """The scikit-learn estimators."""
 
+import pickle
+import struct
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -131,3 +134,71 @@ def test_bad_input(problem):
         model.predict(X.assign(school="doctorate"))
     with pytest.raises(OrdfuseError, match="'school' of X has missing values"):
         model.predict(X.assign(school=X["school"].where(X["y"] > 0)))
+
+
+def test_a_mask_names_the_columns_where_it_is_true(problem):
+    X, y = problem
+    numbers = np.column_stack([X["y"].round(), X["y"].round().abs(), X["school"].cat.codes])
+    model = FusedRegressor(ordinal=[False, False, True]).fit(numbers, y)
+    assert model.groups_ == {"x2": [[0, 1], [2, 3, 4]]}
+    with pytest.raises(OrdfuseError, match="each of X's columns"):
+        FusedRegressor(ordinal=[False, True]).fit(numbers, y)
+
+
+def test_numbers_in_a_list_of_mixed_rows_stay_numbers(problem):
+    X, y = problem
+    rows = X.astype(object).to_numpy().tolist()
+    expected = FusedRegressor().fit(X, y).predict(X)
+    np.testing.assert_allclose(FusedRegressor({0: LEVELS}).fit(rows, y).predict(rows), expected)
+
+
+def test_one_weight_for_all_rows_changes_nothing(problem):
+    X, y = problem
+    weighted = FusedRegressor().fit(X, y, sample_weight=2.0)
+    np.testing.assert_allclose(weighted.predict(X), FusedRegressor().fit(X, y).predict(X))
+
+
+def test_two_outcomes_are_merged_by_their_odds(problem):
+    X, y = problem
+    event = (y + 3 * np.random.default_rng(1).logistic(size=600) > 4) * 1
+    assert LevelMerger().fit(X, event).groups_ == {"school": GROUPS}
+    chances = ordfuse.fuse("out ~ .", X.assign(out=event), loss="logistic").predict(X)
+    np.testing.assert_allclose(FusedRegressor().fit(X, 1 + 4 * event).predict(X), 1 + 4 * chances)
+
+
+def test_the_event_of_an_ordered_y_is_its_higher_level(problem):
+    X, y = problem
+    event = y + 3 * np.random.default_rng(1).logistic(size=600) > 1.5
+    outcome = pd.Series(pd.Categorical.from_codes(event * 1, ["well", "ill"], ordered=True))
+    model = LevelMerger(loss="logistic", monotone={"school": "increasing"}).fit(X, outcome)
+    assert (model.fit_.spec.event, model.groups_) == ("ill", {"school": GROUPS})
+
+
+def test_separation_gives_the_means_and_a_warning_unless_the_loss_was_named(problem):
+    X, _ = problem
+    y = 5.0 * (X["school"] >= "secondary")
+    with pytest.warns(UserWarning, match="least squares"):
+        np.testing.assert_allclose(FusedRegressor().fit(X, y).predict(X), y, atol=1e-12)
+    with pytest.raises(OrdfuseError, match="infinite"):
+        LevelMerger(loss="logistic").fit(X, y)
+
+
+@pytest.mark.parametrize("estimator", [FusedRegressor, LevelMerger])
+def test_a_pickled_estimator_holds_no_rows(problem, estimator):
+    X, y = problem
+    model = estimator().fit(X, y)
+    content = pickle.dumps(model)
+    for values in (y, X["y"]):  # but for the range, which flags extrapolation
+        held = [
+            x for x in values if struct.pack("<d", x) in content or struct.pack(">d", x) in content
+        ]
+        assert set(held) <= {values.min(), values.max()}
+    method = "predict" if estimator is FusedRegressor else "transform"
+    np.testing.assert_array_equal(*(getattr(x, method)(X) for x in (model, pickle.loads(content))))
+    assert len(model.fit_.residuals) == 600
+
+
+def test_an_option_that_needs_levels_is_refused_without_them(problem):
+    X, y = problem
+    with pytest.warns(UserWarning), pytest.raises(OrdfuseError, match="lam needs levels"):
+        FusedRegressor(lam=0.1).fit(X[["y"]], y)

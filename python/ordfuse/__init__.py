@@ -53,7 +53,7 @@ if TYPE_CHECKING:
     from ordfuse.files.reading import read as read
     from ordfuse.views.diagnostics import Finding as Finding
 
-modules.install()
+modules.install(import_module(__name__))
 
 
 def __getattr__(name: str) -> Any:

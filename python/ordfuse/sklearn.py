@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordfuse.api import calls
+from ordfuse.api import calls, saving
 from ordfuse.api.fusion import FusedFit
 from ordfuse.checks import choose
 from ordfuse.errors import Mention, OrdfuseError, SeparationError
 from ordfuse.model.table import Table
 from ordfuse.options import of_call, takes_options
-from ordfuse.results import saving
 
 try:
     from sklearn.base import BaseEstimator, OneToOneFeatureMixin, RegressorMixin, TransformerMixin

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
 import numpy as np
 import pandas as pd
 
+from ordfuse.api import saving
 from ordfuse.checks import whole_number
 from ordfuse.errors import Mention, OrdfuseError, listing
 from ordfuse.model import ModelSpec
 from ordfuse.presentation import Summarized
-from ordfuse.results import saving, schema
+from ordfuse.results import schema
 from ordfuse.results.fitted import Fitted
 
 if TYPE_CHECKING:

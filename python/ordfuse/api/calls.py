@@ -21,7 +21,7 @@ from ordfuse.results import wording
 from ordfuse.results.comparison import MODELS, ComparisonRecord, Score
 from ordfuse.results.fitted import for_engine
 from ordfuse.results.fusion import FusedRecord, Selection
-from ordfuse.results.regression import RegressionRecord
+from ordfuse.results.regression import Origin, RegressionRecord
 
 _MOST_DEALT = 10**9  # numpy's limit for drawing without replacement
 
@@ -76,7 +76,7 @@ def rq(formula: str, data: Any, **options: Any) -> Regression | Quantiles:
         data: A pandas, polars or Arrow table.
     """
     frame, quantiles, several = prepare("rq", formula, data, options)
-    records = [_regression(frame, settings) for settings in quantiles]
+    records = [_regression("rq", frame, settings) for settings in quantiles]
     return Quantiles(*records) if several else Regression(*records)
 
 
@@ -89,14 +89,12 @@ def ols(formula: str, data: Any, **options: Any) -> Regression:
         data: A pandas, polars or Arrow table.
     """
     frame, (settings,), _ = prepare("ols", formula, data, options)
-    return Regression(_regression(frame, settings))
+    return Regression(_regression("ols", frame, settings))
 
 
-def _regression(frame: ModelFrame, settings: Settings) -> RegressionRecord:
+def _regression(call: Origin, frame: ModelFrame, settings: Settings) -> RegressionRecord:
     with wording.explained(frame.spec):
-        return RegressionRecord.of(
-            _core.fit(frame.engine, vars(settings)), frame, settings, "plain"
-        )
+        return RegressionRecord.of(_core.fit(frame.engine, vars(settings)), frame, settings, call)
 
 
 @takes_options("compare")

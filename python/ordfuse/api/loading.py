@@ -6,11 +6,11 @@ import os
 from pathlib import Path
 from typing import Any
 
+from ordfuse.api import saving
 from ordfuse.api.comparison import Comparison
 from ordfuse.api.fusion import FusedFit, FusedQuantiles
 from ordfuse.api.regression import Quantiles, Regression
 from ordfuse.errors import OrdfuseError
-from ordfuse.results import saving
 
 RESULTS: dict[str, Any] = {
     each.kind: each for each in (Regression, Quantiles, FusedFit, FusedQuantiles, Comparison)

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 from ordfuse.cli.options import spell
@@ -20,14 +21,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     from ordfuse.cli.commands import COMMANDS
     from ordfuse.presentation import printable
 
+    def tell(message: str) -> None:
+        print(f"ordfuse: {printable(message)}", file=sys.stderr)
+
     try:
-        status = COMMANDS[given.pop("command")](given)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: tell(str(message))
+            status = COMMANDS[given.pop("command")](given)
         sys.stdout.flush()
     except OrdfuseError as error:
-        print(f"ordfuse: {printable(error.spelled(spell))}", file=sys.stderr)
+        tell(error.spelled(spell))
         return 1
     except MemoryError:
-        print("ordfuse: There is not enough memory for this table and model.", file=sys.stderr)
+        tell("There is not enough memory for this table and model.")
         return 1
     except KeyboardInterrupt:
         return 130

@@ -20,9 +20,9 @@ from ordfuse.errors import OrdfuseError
 from ordfuse.files import writing
 from ordfuse.files.atomic import refuse_read_only, write_atomically
 from ordfuse.presentation import printable
+from ordfuse.presentation.endings import check_ending
 
 _TABLES = ("merged", "output", "data")
-_PICTURES = (".png", ".pdf", ".svg")
 
 
 class Outputs:
@@ -103,8 +103,8 @@ def _check(option: str, path: Path, taken: Mapping[Path, str]) -> None:
         raise OrdfuseError(f"Cannot write {path}: {error.strerror}.") from error
     if option in _TABLES:
         writing.check_format(path)
-    if option == "plot" and path.suffix.lower() not in _PICTURES:
-        raise OrdfuseError(f"Cannot write {path}: its name must end in {', '.join(_PICTURES)}.")
+    else:
+        check_ending(option, path)
 
 
 def _picture(fit: Any, path: Path) -> bytes:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 _LOSSES = {"quantile": "quantile", "least_squares": "squared", "logistic": "logistic"}
+_ORIGINS = {"quantile": "rq", "squared": "ols", "logistic": "unmerged"}
 _ANOTHER_FIT = (
     "An earlier ordfuse saved this model with the standard errors, figures and checks of an "
     "unpenalised, unconstrained fit on the same groups."
@@ -77,7 +78,7 @@ def regression(
                 for x in state.get("bands", ())
             ],
         }
-    origin = "refit" if is_merged else "plain"
+    origin = "refit" if is_merged else _ORIGINS[settings["loss"]]
     return {
         "spec": spec,
         "settings": settings,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
@@ -13,6 +12,9 @@ _GONE = ("ordfuse.regression", "ordfuse.fusion", "ordfuse.comparison")
 class _Finder:
     """Each such module is empty, and gets its classes from `pickles`."""
 
+    def __init__(self, public: ModuleType) -> None:
+        self.public = public
+
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
         is_gone = ".".join(name.split(".")[:2]) in _GONE
         return ModuleSpec(name, self, is_package=True) if is_gone else None  # type: ignore[arg-type]
@@ -21,8 +23,11 @@ class _Finder:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        vars(module).update(import_module("ordfuse.migrations.pickles").CLASSES)
+        from ordfuse.migrations import pickles  # slow to import, and seldom needed
+
+        vars(module).update(pickles.classes(self.public))
 
 
-def install() -> None:
-    sys.meta_path.append(_Finder())
+def install(public: ModuleType) -> None:
+    """`public` has the result classes into which old ones turn."""
+    sys.meta_path.append(_Finder(public))

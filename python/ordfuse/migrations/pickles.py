@@ -7,14 +7,11 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 
-from ordfuse.api.comparison import Comparison
-from ordfuse.api.fusion import FusedFit, FusedQuantiles, PenalizedFit
-from ordfuse.api.regression import Diagnostics, Quantiles, Regression
 from ordfuse.migrations import documents, with_rows
 from ordfuse.results import schema
-from ordfuse.views.diagnostics import Finding
 
 _State = Mapping[str, Any]
 _PLAIN = (
@@ -28,12 +25,12 @@ class _Attributes:
     """An object of which only the attributes matter."""
 
 
-def _stand_in(convert: Callable[[_State], Any]) -> type:
+def _stand_in(result: type, records: Callable[[_State], list[Any]]) -> type:
     class StandIn:
         def __setstate__(self, state: _State) -> None:
-            result = convert(state)
-            self.__class__ = type(result)
-            vars(self).update(vars(result))
+            found = records(state)
+            self.__class__ = result
+            vars(self)["records"] = tuple(found)
 
     return StandIn
 
@@ -49,8 +46,8 @@ def _plain(value: Any) -> Any:
     return [_plain(each) for each in value] if isinstance(value, list | tuple) else value
 
 
-def _regression(kind: str) -> Callable[[_State], Regression]:
-    def convert(state: _State) -> Regression:
+def _regression(kind: str) -> Callable[[_State], list[Any]]:
+    def convert(state: _State) -> list[Any]:
         saved = {x: state[x] for x in ("tau", "conditional", "separation") if x in state}
         saved |= {"kind": kind, "coef": state["estimates"], "aliased": state["aliased"], "loss": 0}
         saved |= {"errors": _plain(state.get("errors", {}))}
@@ -62,26 +59,26 @@ def _regression(kind: str) -> Callable[[_State], Regression]:
             saved["findings"] = [[x.kind, x.message, x.remedy] for x in state["_findings"]]
             saved |= {name: state[name] for name in ("figures", "caveats") if name in state}
         content = documents.regression(_plain(state["spec"]), saved)
-        result = Regression(with_rows.regression(content, state["_frame"]))
-        vars(result)["saved"] = saved  # for the fused fit that holds this one
-        return result
+        record = with_rows.regression(content, state["_frame"])
+        vars(record)["saved"] = saved  # for the fused fit that holds this one
+        return [record]
 
     return convert
 
 
-def _fused(state: _State) -> FusedFit:
+def _fused(state: _State) -> list[Any]:
     saved = {"settings": _plain(state["settings"]), "choice": _plain(state["choice"]), "loss": 0}
     rows = state["_rows"]
     if rows is None:
         saved |= {name: state[name] for name in ("loss", "margin")}
         for name in ("refit", "unmerged", "penalized", "path"):
             part = state[f"_{name}"]
-            saved[name] = vars(part)["saved"] if isinstance(part, Regression) else _plain(part)
+            saved[name] = vars(part.record)["saved"] if hasattr(part, "record") else _plain(part)
     content = documents.fused(_plain(state["spec"]), saved)
-    return FusedFit(with_rows.fused(content, rows and rows.whole))
+    return [with_rows.fused(content, rows and rows.whole)]
 
 
-def _comparison(state: _State) -> Comparison:
+def _comparison(state: _State) -> list[Any]:
     plan = _plain(state["plan"])
     content = {
         "spec": documents.upgraded_spec(_plain(state["frame"].spec)),
@@ -91,24 +88,25 @@ def _comparison(state: _State) -> Comparison:
         **{name: state[name] for name in ("unscored", "unscored_terms")},
     }
     (record,) = schema.records({"kind": "comparison", "records": [content]})
-    return Comparison(
-        schema.attached(record, dataclasses.replace(state["frame"], spec=record.spec))
-    )
+    return [schema.attached(record, dataclasses.replace(state["frame"], spec=record.spec))]
 
 
-def _several(result: type) -> Callable[[_State], Any]:
-    return lambda state: result(*(fit.record for fit in state["fits"].values()))
+def _several(state: _State) -> list[Any]:
+    return [fit.record for fit in state["fits"].values()]
 
 
-CLASSES: dict[str, type] = dict.fromkeys(_PLAIN.split(), _Attributes) | {
-    "Quantile": _stand_in(_regression("quantile")),
-    "LeastSquares": _stand_in(_regression("least_squares")),
-    "Logistic": _stand_in(_regression("logistic")),
-    "Quantiles": _stand_in(_several(Quantiles)),
-    "FusedFit": _stand_in(_fused),
-    "FusedQuantiles": _stand_in(_several(FusedQuantiles)),
-    "Comparison": _stand_in(_comparison),
-    "Diagnostics": _stand_in(lambda state: Diagnostics(state["_fit"].record)),
-    "Finding": Finding,
-    "PenalizedFit": PenalizedFit,
-}
+@cache
+def classes(public: Any) -> dict[str, type]:
+    """By the names of format 1. `public` has the result classes of today."""
+    return dict.fromkeys(_PLAIN.split(), _Attributes) | {
+        "Quantile": _stand_in(public.Regression, _regression("quantile")),
+        "LeastSquares": _stand_in(public.Regression, _regression("least_squares")),
+        "Logistic": _stand_in(public.Regression, _regression("logistic")),
+        "Quantiles": _stand_in(public.Quantiles, _several),
+        "FusedFit": _stand_in(public.FusedFit, _fused),
+        "FusedQuantiles": _stand_in(public.FusedQuantiles, _several),
+        "Comparison": _stand_in(public.Comparison, _comparison),
+        "Diagnostics": _stand_in(public.Diagnostics, lambda state: [state["_fit"].record]),
+        "Finding": public.Finding,
+        "PenalizedFit": public.PenalizedFit,
+    }

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 import ordfuse
+from ordfuse.api import saving
 from ordfuse.api.base import ByQuantile
 from ordfuse.api.fusion import FusedFit
 from ordfuse.api.loading import RESULTS
@@ -20,7 +21,7 @@ from ordfuse.migrations import r_fits
 from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.formula import SOURCES
 from ordfuse.r_adapter.incoming import declaration_of, read_options, read_table
-from ordfuse.results import saving, schema
+from ordfuse.results import schema
 
 
 def run(name: str, inputs: Mapping[str, Any]) -> Any:

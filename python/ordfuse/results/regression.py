@@ -25,7 +25,7 @@ from ordfuse.results.fitted import Fitted, for_engine
 _SAVED_LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99)
 _COUNTS = ("df", "df_residual")
 
-Origin = Literal["plain", "unmerged", "refit"]
+Origin = Literal["rq", "ols", "unmerged", "refit"]  # the call, or the part of a result of fuse
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ class RegressionRecord(Fitted):
     """The estimate is there from the start. `parts` gains the others as they are asked for."""
 
     estimate: Estimate
-    origin: Origin = "plain"
+    origin: Origin
     parts: Parts = field(default_factory=lambda: Parts())
 
     @classmethod

@@ -7,17 +7,16 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ordfuse.errors import OrdfuseError
 from ordfuse.files.atomic import write_atomically
 from ordfuse.presentation import printable
+from ordfuse.presentation.endings import check_ending
 from ordfuse.views.report.contents import Contents, of_comparison, of_fused, of_regressions
 
 __all__ = ["Contents", "of_comparison", "of_fused", "of_regressions", "write"]
 
 
 def write(contents: Contents, path: str | os.PathLike[str], title: str | None) -> Path:
-    if Path(path).suffix.lower() not in ("", ".html", ".htm"):
-        raise OrdfuseError(f"Cannot write {path}: a report is HTML, so its name must end in .html.")
+    check_ending("report", path)
     templates = Environment(
         loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined
     )

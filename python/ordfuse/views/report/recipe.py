@@ -20,15 +20,14 @@ from ordfuse.results.fitted import Fitted
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.views.report.parts import Part
 
-_CALLS = {"quantile": "rq", "squared": "ols"}
 # A later release may have other defaults for these.
 _ALWAYS_STATED = ("tau", "loss", "penalty", "select", "folds", "repeats")
 _LINE = 84
 
 
 def of_regression(fit: RegressionRecord, taus: list[float] | None) -> Iterator[Part]:
-    if fit.origin == "plain" and fit.settings.loss in _CALLS:
-        yield from repeating(_CALLS[fit.settings.loss], fit, taus)
+    if fit.origin in ("rq", "ols"):
+        yield from repeating(fit.origin, fit, taus)
     else:
         yield Document().paragraph("This model is part of a result of fuse, which repeats it.")
         yield _versions()

@@ -8,22 +8,20 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from ordfuse.errors import OrdfuseError
 from ordfuse.files.atomic import write_atomically
 from ordfuse.migrations.documents import upgraded
+from ordfuse.presentation.endings import check_ending
 from ordfuse.results import schema, wording
 from ordfuse.results.fields import Note
 
 FORMAT = "ordfuse model"
-_OTHER_FORMATS = ".csv .tsv .xlsx .parquet .docx .pdf .png .html .pkl .pickle .joblib .rds .rdata"
 
 
 def save(kind: str, found: Sequence[Any], path: str | os.PathLike[str]) -> None:
-    if (suffix := Path(path).suffix.lower()) in _OTHER_FORMATS.split():
-        raise OrdfuseError(f"Cannot write {path}: a model is saved as .json, and not as {suffix}.")
+    check_ending("save", path)
     write_atomically(path, as_text(without_rows(kind, found)))
 
 

@@ -2,18 +2,21 @@
 
     python benches/stages.py [--draws 300] [--first-seed 0] [NAME ...]
 
-Each is tried on the studies where it should matter most. A cell is the percent of draws with
-exactly the true groups, then the engine's milliseconds for a fit: with everything, then without it.
+Each is tried on the studies where it should matter most. The columns give the share of draws with
+exactly the true groups, with it and without; the shares in which the groups and λ change; and the
+engine's time without it, over that with it.
 """
 
 import argparse
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+import realistic
 import workloads
 from ordfuse import _core
 from ordfuse.api.settings import prepare
@@ -22,7 +25,7 @@ from ordfuse.results.fitted import for_engine
 from recovery import is_right
 from workloads import Workload
 
-SQUARED, LOGISTIC = {"loss": "squared"}, {"loss": "logistic"}
+SQUARED, LOGISTIC, LASSO = {"loss": "squared"}, {"loss": "logistic"}, {"penalty": "lasso"}
 SUBSET = {"loss": "squared", "penalty": "subset"}
 
 
@@ -52,26 +55,28 @@ def repeated(seed: int) -> Workload:
     )
 
 
-STUDIES: dict[str, Callable[[int], Workload]] = {
-    "scarce": workloads.scarce, "absurd": absurd, "separated": separated, "repeated": repeated,
-}  # fmt: skip
+STUDIES: dict[str, Callable[[int], Any]] = {
+    "scarce": partial(workloads.scarce, rows=100, predictors=20, real=8),
+    "crowded": partial(workloads.scarce, rows=100, predictors=20, real=12),
+    "correlated": partial(realistic.study, "correlated"),
+    "large": partial(workloads.speed, "registry", rows=10_000),
+    "absurd": absurd,
+    "separated": separated,
+    "repeated": repeated,
+}
 
 # The change to rust/tuning.rs, and the studies with their options.
 TRIALS: dict[str, tuple[dict[str, Any], list[tuple[str, dict[str, Any]]]]] = {
-    "screen": ({"shortlist": 0}, [("normal", {}), ("small", {}), ("scarce", {})]),
-    "walk": (
-        {"skip": ["walk"]},
-        [
-            *((x, {}) for x in ("normal", "small", "cauchy", "zeros", "scarce")),
-            ("separated", LOGISTIC),
-            ("scarce", SQUARED),
-        ],
+    "screen": ({"shortlist": 0}, [("normal", {}), ("large", {})]),
+    "walk": ({"skip": ["walk"]}, [("normal", {}), ("small", {}), ("cauchy", {"tau": 0.9})]),
+    "polish": (
+        {"skip": ["polish"]},
+        [("small", {}), ("correlated", {}), ("normal", LASSO), ("scarce", SQUARED)],
     ),
-    "polish": ({"skip": ["polish"]}, [("normal", {}), ("small", {}), ("cauchy", {})]),
-    "recalibrate": ({"skip": ["recalibrate"]}, [("scarce", {})]),
-    "confirm": ({"skip": ["confirm"]}, [("uneven", {}), ("stray", {}), ("zeros", {})]),
+    "recalibrate": ({"skip": ["recalibrate"]}, [("scarce", {}), ("crowded", {})]),
+    "confirm": ({"skip": ["confirm"]}, [("uneven", {}), ("stray", {})]),
     "prove": ({"skip": ["prove"]}, [("small", SUBSET), ("weak", SUBSET)]),
-    "thin groups": ({"rows_beyond": 0}, [("stray", {}), ("stray", {"tau": 0.9})]),
+    "thin groups": ({"rows_beyond": 0}, [("stray", {"tau": 0.9})]),
     "point masses": ({"point_masses": False}, [("zeros", {})]),
     "absurd responses": ({"wild": 1e300}, [("absurd", {})]),
     "scarce rows": ({"rows_per_column": 0}, [("scarce", {}), ("scarce", SQUARED)]),
@@ -80,22 +85,27 @@ TRIALS: dict[str, tuple[dict[str, Any], list[tuple[str, dict[str, Any]]]]] = {
 }
 
 
-def outcome(
-    study: str, seed: int, options: dict[str, Any], tuning: dict[str, Any]
-) -> tuple[bool, float]:
-    draw = STUDIES[study](seed) if study in STUDIES else workloads.study(study, seed)
+def outcome(draw: Any, options: dict[str, Any], tuning: dict[str, Any]) -> dict[str, Any]:
     frame, (settings,), _ = prepare("fuse", draw.formula, draw.frame, options)
     engine, by_name = frame.engine, for_engine(frame.spec, settings) | {"tuning": tuning}
     started = time.process_time()
     try:
-        ((_, _, refit),) = _core.fuse(engine, None, [by_name])
+        ((selection, _, refit),) = _core.fuse(engine, None, [by_name])
     except (_core.Refusal, OrdfuseError):
-        return False, time.process_time() - started
-    seconds = time.process_time() - started
-    terms = zip(frame.spec.terms, refit.groups(), strict=True)
-    return is_right(
-        {term.name: np.diff(codes) != 0 for term, codes in terms}, draw.true_steps
-    ), seconds
+        return {"right": False, "ms": np.nan, "groups": "", "lam": ""}
+    ms, groups = 1e3 * (time.process_time() - started), refit.groups()
+    kept = {x.name: np.diff(codes) != 0 for x, codes in zip(frame.spec.terms, groups, strict=True)}
+    right = is_right(kept, draw.true_steps)
+    return {"right": right, "ms": ms, "groups": str(groups), "lam": str(selection["lam"])}
+
+
+def trial(study: str, options: dict[str, Any], tuning: dict[str, Any], seeds: range) -> str:
+    make = STUDIES.get(study, partial(workloads.study, study))
+    pairs = [(outcome(x, options, {}), outcome(x, options, tuning)) for x in map(make, seeds)]
+    on, off = (pd.DataFrame(side) for side in zip(*pairs, strict=True))
+    changed = (on[["groups", "lam"]] != off[["groups", "lam"]]).mean()
+    shares = [on["right"].mean(), off["right"].mean(), *changed]
+    return "".join(f"{x:10.1%}" for x in shares) + f"{off['ms'].mean() / on['ms'].mean():10.2f}"
 
 
 def main() -> None:
@@ -105,18 +115,12 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=0)
     given = parser.parse_args()
     seeds = range(given.first_seed, given.first_seed + given.draws)
-
-    def cell(study: str, options: dict[str, Any], tuning: dict[str, Any]) -> str:
-        right, seconds = np.mean([outcome(study, seed, options, tuning) for seed in seeds], axis=0)
-        return f"{right:6.1%} {1e3 * seconds:7.1f} ms"
-
-    with_all = cache(lambda study, options: cell(study, dict(options), {}))
+    print(" " * 42 + "".join(f"{x:>10}" for x in ("with", "without", "groups", "lambda", "time")))
     for name in given.names or TRIALS:
         tuning, studies = TRIALS[name]
         for study, options in studies:
-            both = with_all(study, tuple(options.items())), cell(study, options, tuning)
             label = " ".join([study, *map(str, options.values())])
-            print(f"{name:18}{label:24}{both[0]}   {both[1]}", flush=True)
+            print(f"{name:18}{label:24}{trial(study, options, tuning, seeds)}", flush=True)
 
 
 if __name__ == "__main__":

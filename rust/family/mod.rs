@@ -9,7 +9,6 @@ mod sparsity;
 use std::sync::Arc;
 
 use faer::Mat;
-use serde::Serialize;
 
 pub use smooth::{Row, Smooth};
 pub use sparsity::{hall_sheather, sparsity};
@@ -19,21 +18,13 @@ use crate::sample::{Sample, TiedValue};
 use crate::solve::newton::Status;
 use crate::solve::{Cost, Estimate, Minimize};
 
-/// Each loss by the name that users give it, with the scale of its coefficients.
-pub static LOSSES: &[(&str, Scale, Option<&dyn Smooth>)] = &[
-    ("quantile", Scale::Quantile, None),
-    ("squared", Scale::Mean, Some(&gaussian::Gaussian)),
-    ("logistic", Scale::LogOdds, Some(&binomial::Binomial)),
+/// Each loss by the name that users give it, with the scale of its coefficients. Python has the
+/// words for each scale.
+pub static LOSSES: &[(&str, &str, Option<&dyn Smooth>)] = &[
+    ("quantile", "quantile", None),
+    ("squared", "mean", Some(&gaussian::Gaussian)),
+    ("logistic", "log_odds", Some(&binomial::Binomial)),
 ];
-
-/// What the linear predictor describes. Python has the words for each.
-#[derive(Debug, Clone, Copy, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Scale {
-    Quantile,
-    Mean,
-    LogOdds,
-}
 
 #[derive(Clone, Copy)]
 pub enum Family {

@@ -1,6 +1,7 @@
 """How often the default 95% intervals hold the truth.
 
-    python benches/coverage.py [effects] [rq] [split] [prediction] [--draws 1000] [--seed 0]
+    python benches/coverage.py [effects] [rq] [split] [prediction] [edge]
+                               [--draws 1000] [--seed 0]
 
 Each line gives the share over all intervals of all draws, and the lowest and highest share among
 the single coefficients. The exit status is 1 if a share over all intervals misses its target.
@@ -17,6 +18,7 @@ import pandas as pd
 from scipy import stats
 
 import ordfuse
+import realistic
 import workloads
 
 TARGET = (93.0, 97.0)
@@ -129,6 +131,14 @@ def predict_study(name: str, interval: str, seed: int) -> pd.Series:
     return holds(truth, bounds["lower"], bounds["upper"])
 
 
+def edge(seed: int) -> pd.Series:
+    """The interval that other tools would make of the estimate and its standard error."""
+    study = realistic.edge(seed)
+    fit = ordfuse.rq(study.formula, study.frame)
+    estimate, margin = fit.coef[["g"]], 1.96 * fit.se[["g"]]
+    return holds(0, estimate - margin, estimate + margin)
+
+
 def effects_cases() -> Iterator[Case]:
     for name in workloads.STUDIES:
         yield Case(name, partial(effects, name), AT_LEAST if name == "zeros" else TARGET)
@@ -164,6 +174,7 @@ PARTS = {
     "rq": rq_cases,
     "split": split_cases,
     "prediction": prediction_cases,
+    "edge": lambda: [Case("estimate ± 1.96 errors, on a rounding edge", edge, AT_LEAST)],
 }
 
 

@@ -36,6 +36,10 @@ class OrdfuseError(ValueError):
         return self.spelled(str)
 
 
+class UnknownOptionError(OrdfuseError, TypeError):
+    """A TypeError too, as for any function that is given a keyword that it lacks."""
+
+
 class SeparationError(OrdfuseError):
     """The predictors give some rows' outcome without fail, so an estimate is infinite."""
 

@@ -14,7 +14,7 @@ from functools import cache, partial
 from typing import Any, TypeVar
 
 from ordfuse import _core, checks
-from ordfuse.errors import Mention, OrdfuseError, suggestion
+from ordfuse.errors import Mention, UnknownOptionError, suggestion
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -260,7 +260,7 @@ def checked(call: str, given: Mapping[str, Any]) -> tuple[Columns, Settings]:
     known = of_call(call)
     for name in given.keys() - known:
         hint = suggestion(name, known)
-        raise OrdfuseError("There is no option ", Mention(name), f" for {call}.{hint}")
+        raise UnknownOptionError("There is no option ", Mention(name), f" for {call}.{hint}")
     values = {name: known[name].checked(name, value) for name, value in given.items()}
     of_columns = {name: values.pop(name) for name in declared(Columns).keys() & given}
     return Columns(**of_columns), Settings(**values)

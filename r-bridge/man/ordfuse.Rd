@@ -27,7 +27,8 @@ or for a labelled column by code.}
 \item{\code{bins}}{Numbers to cut, as in
 \code{list(age = c(30, 50), bmi = "who", pay = c(quantiles = 4), year = c(width = 10))}. Bins are
 closed on the left.}
-\item{\code{loss}}{\code{"quantile"}, \code{"squared"} or \code{"logistic"}.}
+\item{\code{loss}}{\code{"quantile"}, \code{"squared"} or \code{"logistic"}. The default,
+\code{"auto"}, is logistic for a response with two values, and otherwise quantile.}
 \item{\code{penalty}}{\code{"adaptive"}, \code{"lasso"}, \code{"scad"}, \code{"subset"} or
 \code{"ridge"}.}
 \item{\code{select}}{\code{"ebic"}, \code{"bic"}, \code{"aic"} or \code{"sic"}; \code{"cv"} chooses

@@ -78,8 +78,8 @@ A quantile fit to a tied response is tested at its interpolated estimates. \code
 and \code{vcov} alone, such as \code{car::linearHypothesis}, does not hold for such a fit.
 }
 \section{Saving}{
-A fit holds the rows that it was fitted to. After \code{\link{readRDS}}, the first method that needs
-Python fits them again, and stops with an error if the coefficients are no longer the same.
+A fit holds the rows that it was fitted to, and the model in a format that later releases open.
+After \code{\link{readRDS}}, nothing is fitted again unless release 0.1.0 saved it.
 }
 \value{
 \code{predict} gives a vector; with an interval, a data frame of \code{fit}, \code{lwr}, \code{upr}

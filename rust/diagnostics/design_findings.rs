@@ -18,7 +18,7 @@ impl Diagnostics<'_> {
         let leverage = self.leverage()?;
         let is_alone = |row: usize| leverage[row] > FULL_LEVERAGE;
         let rows = worst_first((0..leverage.len()).filter(|&row| is_alone(row)), &leverage);
-        let alone = (!rows.is_empty()).then(|| Finding {
+        let alone = (!rows.is_empty()).then_some(Finding {
             note: Note::FullLeverage { rows: rows.len() },
             rows,
         });

@@ -28,6 +28,10 @@ impl Smooth for Binomial {
         y == 0.0 || y == 1.0
     }
 
+    fn saturated(&self, _: f64) -> f64 {
+        0.0
+    }
+
     fn escape(&self, y: f64) -> f64 {
         2.0 * y - 1.0
     }

@@ -25,6 +25,10 @@ impl Smooth for Gaussian {
         true
     }
 
+    fn saturated(&self, _: f64) -> f64 {
+        std::f64::consts::TAU.ln() / 2.0
+    }
+
     fn escape(&self, _: f64) -> f64 {
         0.0
     }

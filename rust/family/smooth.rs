@@ -35,6 +35,8 @@ pub trait Smooth: Sync {
     fn mean(&self, linear: f64) -> f64;
     fn link(&self, mean: f64) -> f64;
     fn admits(&self, y: f64) -> bool;
+    /// What the loss leaves out of minus the log-likelihood: its value where the mean is `y`.
+    fn saturated(&self, y: f64) -> f64;
     /// The direction, 1 or -1, in which this response's loss falls for ever; 0 if there is none.
     fn escape(&self, y: f64) -> f64;
 

@@ -75,18 +75,23 @@ impl Regression {
             (&self.frame.sample, self.estimate.loss, self.parameters()?);
         let constant = family.link(mean(&sample.response, sample.weights()));
         let null = Family::Smooth(family).total(sample, &vec![constant; sample.rows()]);
+        let of_row = |row| sample.weight(row) * family.saturated(sample.response[row]);
+        let saturated: f64 = (0..sample.rows()).map(of_row).sum();
         let figures = vec![
             ("loss", loss),
             ("deviance", 2.0 * loss),
             ("null_deviance", 2.0 * null),
-            ("pseudo_r_squared", 1.0 - loss / null),
+            (
+                "pseudo_r_squared",
+                1.0 - (loss + saturated) / (null + saturated),
+            ),
             ("df_residual", sample.sampling.size() - parameters),
         ];
         // Sampling weights give no likelihood whose size means anything.
         let deviance = sample
             .sampling
             .sampling_weights()
-            .map_or(2.0 * loss, |_| f64::NAN);
+            .map_or(2.0 * (loss + saturated), |_| f64::NAN);
         Ok([figures, self.information(parameters, deviance)].concat())
     }
 

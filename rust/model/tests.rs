@@ -7,6 +7,8 @@ use faer::linalg::solvers::SolveLstsq;
 use rand::{Rng, SeedableRng};
 use rand_distr::{Poisson, StandardNormal};
 use rand_pcg::Pcg64Mcg;
+use statrs::distribution::Discrete;
+use statrs::function::factorial::ln_factorial;
 
 use super::{Fused, fuse};
 use crate::design::{Column, Table, TermPlan};
@@ -287,6 +289,10 @@ impl Smooth for Counts {
         y >= 0.0
     }
 
+    fn saturated(&self, y: f64) -> f64 {
+        y - y * y.max(1.0).ln() + ln_factorial(y as u64)
+    }
+
     fn escape(&self, y: f64) -> f64 {
         -f64::from(y == 0.0)
     }
@@ -317,4 +323,19 @@ fn a_new_family_is_selected_refitted_and_given_errors_by_its_own_loss() {
         .row(1)
         .squared_norm_l2();
     assert_close(variance, 1.0 / low + 1.0 / high);
+    let log_likelihood = |group: &Vec<f64>| -> f64 {
+        let mean = group.iter().sum::<f64>() / group.len() as f64;
+        let law = statrs::distribution::Poisson::new(mean).unwrap();
+        group.iter().map(|&y| law.ln_pmf(y as u64)).sum()
+    };
+    let aic = fit
+        .refit
+        .figures()
+        .unwrap()
+        .into_iter()
+        .find(|x| x.0 == "aic");
+    assert_close(
+        aic.unwrap().1,
+        4.0 - 2.0 * groups.iter().map(log_likelihood).sum::<f64>(),
+    );
 }

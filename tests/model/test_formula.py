@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import ordfuse
 from ordfuse import OrdfuseError
 from ordfuse.model import ModelFrame
-from ordfuse.model.formula import SOURCES, formula_columns, parse_formula
+from ordfuse.model.formula import SOURCES, parse_formula
 from ordfuse.options import Columns
 
 
@@ -144,7 +144,7 @@ def test_awkward_names(name, written):
 def test_the_dot_leaves_out_the_response_and_the_weights(data):
     spec = ModelFrame.build("log(x) ~ .", data[["x", "z", "k", "a"]], Columns(weights="k")).spec
     assert list(spec.variables) == ["z", "a"]
-    assert formula_columns("log(y) ~ `a b` + I(c * d) + .") == ["y", "a b", "c", "d"]
+    assert list(parse_formula("log(y) ~ `a b` + I(c * d) + .").mentioned) == ["y", "a b", "c", "d"]
 
 
 @pytest.mark.parametrize(

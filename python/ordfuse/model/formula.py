@@ -63,11 +63,6 @@ def parse_formula(text: object, available: tuple[str, ...] = ()) -> Formula:
     return _parse(text, available if "." in text else ())
 
 
-def formula_columns(text: str) -> list[str]:
-    """The columns that a formula names."""
-    return list(parse_formula(text).mentioned)
-
-
 @lru_cache(maxsize=128)
 def _parse(text: str, available: tuple[str, ...]) -> Formula:
     tokens = postfix(text, open_calls=False)

@@ -13,7 +13,7 @@ from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model.columns import Level
 from ordfuse.presentation import Document
 from ordfuse.results.fusion import FusedRecord
-from ordfuse.views import effects, fusion_text, prediction
+from ordfuse.views import effects, factors, fusion_text, prediction
 from ordfuse.views.regression_text import nearest_the_median
 
 
@@ -38,7 +38,7 @@ class FusedFit(Model[FusedRecord]):
     @property
     def groups(self) -> dict[str, list[list[Level]]]:
         """For each ordinal and each merged nominal, its levels by group."""
-        return effects.groups(self.record)
+        return factors.groups(self.record)
 
     @property
     def empty(self) -> dict[str, list[Level]]:
@@ -121,10 +121,19 @@ class FusedFit(Model[FusedRecord]):
         """The size of step below which `boundaries()` calls two levels equal."""
         return self.record.margin
 
+    @property
+    def lack_of_fit(self) -> float:
+        """The p-value of the merged model against the unmerged one; NaN if that has no errors."""
+        return float("nan")
+
+    def group_effects(self, level: float = 0.95) -> pd.DataFrame:
+        """Each group against the reference group, with a test that allows for the selection."""
+        return effects.group_effects(self.record, level)
+
     def effects(self, level: float = 0.95) -> pd.DataFrame:
         """Each level's merged effect, beside its unmerged estimate and that one's interval.
 
-        With inference="split", the interval is the merged effect's.
+        Both are against the reference group. With inference="split", the interval is the merged effect's.
         """
         return effects.effects(self.record, level)
 
@@ -163,7 +172,7 @@ class FusedFit(Model[FusedRecord]):
 
     def transform(self, new: Any = None) -> Any:
         """A copy of `new`, or of the fitted rows, with each level replaced by its group."""
-        return effects.transform(self.record, new)
+        return factors.transform(self.record, new)
 
     def headline(self) -> list[str]:
         """The answer in words, a sentence for each predictor."""
@@ -197,6 +206,15 @@ class FusedQuantiles(ByQuantile[FusedRecord, FusedFit]):
         """Each quantile's own path, also where the groups are shared."""
         return self._stacked(lambda fit: fit.path)
 
+    @property
+    def lack_of_fit(self) -> dict[float, float]:
+        """Each quantile's p-value against its unmerged model."""
+        return {tau: fit.lack_of_fit for tau, fit in self.fits.items()}
+
+    def group_effects(self, level: float = 0.95) -> pd.DataFrame:
+        """One row per quantile and group."""
+        return self._stacked(lambda fit: fit.group_effects(level))
+
     def effects(self, level: float = 0.95) -> pd.DataFrame:
         """One row per quantile and level."""
         return self._stacked(lambda fit: fit.effects(level))
@@ -222,7 +240,7 @@ class FusedQuantiles(ByQuantile[FusedRecord, FusedFit]):
                 Mention("share_groups", True),
                 ".",
             )
-        return effects.transform(self.record, new)
+        return factors.transform(self.record, new)
 
     def headline(self) -> list[str]:
         """The answer in words, quantile by quantile."""

@@ -86,6 +86,11 @@ def bins(text: str) -> tuple[str, str | list[float]]:
     return column, value if value[0].isalpha() else numbers(value)
 
 
+def labels(text: str) -> tuple[str, list[str]]:
+    column, value = assignment(text)
+    return column, items(value)
+
+
 def missing_codes(text: str) -> tuple[str, list[str]]:
     """The column is "" for codes that apply to all."""
     column, value = assignment(text) if "=" in text else ("", text)
@@ -104,6 +109,8 @@ FORMS: dict[str, dict[str, Any]] = {
     "COLUMN,...": {"type": items, "action": "extend"},
     "COLUMN=LOW,...,HIGH": {"type": order, "action": Collect},
     "COLUMN=CUT,...": {"type": bins, "action": Collect},
+    "COLUMN=LEVEL": {"type": assignment, "action": Collect},
+    "COLUMN=LEVEL,...": {"type": labels, "action": Collect},
     "COLUMN=DIRECTION": {"type": assignment, "action": Collect},
     "[COLUMN=]CODE,...": {"type": missing_codes, "action": Collect},
 }

@@ -49,6 +49,7 @@ class Factor:
     cuts: tuple[float, ...] | None = None
     low: float = -math.inf  # with `high`, the range of the values that were binned
     high: float = math.inf
+    reference: int = 0  # the code of the level that the others are compared with
     kind: Literal["factor"] = "factor"
 
     @property

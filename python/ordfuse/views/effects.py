@@ -3,63 +3,75 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ordfuse.checks import confidence_level, whole_number
+from ordfuse.checks import whole_number
 from ordfuse.errors import OrdfuseError
-from ordfuse.model import ModelSpec
-from ordfuse.model.columns import Floats, Level
-from ordfuse.model.table import Table
-from ordfuse.model.terms import Term
+from ordfuse.model.columns import Floats
 from ordfuse.presentation import progress
 from ordfuse.results import wording
-from ordfuse.results.fitted import interacting
 from ordfuse.results.fusion import FusedRecord
-from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import inference
+from ordfuse.views.factors import INTERVAL, Levels, contrasts, estimates, levels_of
 from ordfuse.views.inference import picks
 
 UNDECIDED = "too few rows to tell"
-INTERVAL = ["conf_low", "conf_high"]
 _DRAWS_PER_TICK = 8
 
 
-def groups(fit: FusedRecord) -> dict[str, list[list[Level]]]:
-    names = {*(term.name for term, _ in fit.merging_terms), *interacting(fit.spec, fit.settings)}
-    found = {}
-    for name, factor in fit.spec.factors.items():
-        if name in names:
-            codes = fit.merged_spec.groups_of(name) or range(len(factor.observed))
-            found[name] = [[factor.declared[at] for at in x] for x in factor.members(codes)]
-    return found
+def group_effects(fit: FusedRecord, level: float = 0.95) -> pd.DataFrame:
+    rows: list[tuple[str, str, int]] = []
+    matrices = [np.empty((0, fit.merged_spec.columns))]
+    for _, merged in fit.merging_terms:
+        own = levels_of(merged, fit.merged_spec)
+        counts = np.bincount(own.groups, own.counts).astype(np.int64).tolist()
+        rows += [(merged.name, *pair) for pair in zip(own.labels, counts, strict=True)]
+        matrices.append(own.matrix[np.unique(own.groups, return_index=True)[1]])
+    table = pd.DataFrame(rows, columns=["predictor", "group", "n"])
+    tested = inference.contrasts(fit.refit, np.vstack(matrices), level)
+    table[["effect", *INTERVAL, "p_value"]] = tested[["estimate", *INTERVAL, "p_value"]]
+    return _with_ratios(fit, table, {"effect": "", "conf_low": "_low", "conf_high": "_high"})
 
 
 def effects(fit: FusedRecord, level: float = 0.95) -> pd.DataFrame:
     rows: list[tuple[Any, ...]] = []
     before, after = [np.empty((0, fit.spec.columns))], [np.empty((0, fit.merged_spec.columns))]
     for term, merged in fit.merging_terms:
-        factor, codes = term.factors[0], merged.groups
-        labels = factor.group_labels(codes)
-        cells = zip(factor.levels, codes, factor.counts, strict=True)
-        rows += [(term.name, name, labels[group], count) for name, group, count in cells]
-        before.append(_level_contrasts(term, fit.spec.columns))
-        after.append(_level_contrasts(merged, fit.merged_spec.columns))
+        own = levels_of(merged, fit.merged_spec)
+        cells = zip(own.levels, own.groups, own.counts, strict=True)
+        rows += [(term.name, name, own.labels[group], count) for name, group, count in cells]
+        before.append(_against_reference_group(fit, levels_of(term, fit.spec).matrix, own))
+        after.append(own.matrix)
     table = pd.DataFrame(rows, columns=["predictor", "level", "group", "n"])
     table["level"] = pd.Series([row[1] for row in rows], dtype=object)  # whole numbers stay whole
-    table["effect"] = _estimates(fit.refit, np.vstack(after))
+    table["effect"] = estimates(fit.refit, np.vstack(after))
     unmerged = contrasts(lambda: fit.unmerged, np.vstack(before), level)
     table["unmerged"] = unmerged["estimate"]
     holding = contrasts(lambda: fit.refit, np.vstack(after), level) if fit.is_split else unmerged
     table[INTERVAL] = holding[INTERVAL]
+    endings = {"effect": "", "unmerged": "_unmerged", "conf_low": "_low", "conf_high": "_high"}
+    return _with_ratios(fit, table, endings)
+
+
+def _against_reference_group(fit: FusedRecord, unmerged: Floats, merged: Levels) -> Floats:
+    """The baseline is the mean of that group's levels by their rows, less any too thin to count."""
+    rows = np.where(np.equal(merged.groups, merged.groups[merged.reference]), merged.counts, 0)
+    if np.count_nonzero(rows) > 1:
+        against_fullest = contrasts(lambda: fit.unmerged, unmerged - unmerged[rows.argmax()], 0.95)
+        if (has_interval := against_fullest["conf_low"].notna().to_numpy()).sum() > 1:
+            rows = rows * has_interval
+    weights = rows / max(rows.sum(), 1)
+    result: Floats = np.round(unmerged - weights @ unmerged, 15)  # a sum of shares may miss 1
+    return result
+
+
+def _with_ratios(fit: FusedRecord, table: pd.DataFrame, endings: dict[str, str]) -> pd.DataFrame:
     if fit.scale.ratio_of is not None:
-        names = [f"{fit.scale.ratio_of}_ratio{end}" for end in ("", "_unmerged", "_low", "_high")]
-        table[names] = fit.scale.shown(table[["effect", "unmerged", *INTERVAL]])
+        names = [f"{fit.scale.ratio_of}_ratio{ending}" for ending in endings.values()]
+        table[names] = fit.scale.shown(table[list(endings)])
     return table
 
 
@@ -112,73 +124,6 @@ def glance(fit: FusedRecord) -> pd.DataFrame:
         "loss": estimate.loss,
     }
     return pd.DataFrame([row])
-
-
-def transform(fit: FusedRecord, data: Any) -> Any:
-    table, merged_columns = Table(fit.frame.raw_table() if data is None else data), {}
-    for _, merged in fit.merging_terms:
-        factor, codes = merged.factors[0], merged.groups
-        columns, complete = fit.spec.complete_columns(table, factor.expression.columns)
-        places = np.full(len(complete), -1)
-        places[complete] = np.array(codes)[
-            factor.encode(factor.expression.evaluate(columns), codes)
-        ]
-        labels = pd.Index(factor.group_labels(codes))
-        merged_columns[factor.name] = pd.Categorical.from_codes(places, labels, merged.steps)
-    return table.with_columns(merged_columns)
-
-
-def has_levels(term: Term, spec: ModelSpec) -> bool:
-    """Whether this is a factor with a reference level, whose effects no other term changes."""
-    uses = sum(term.name in coding.variables for coding in spec.codings)
-    return term.kind in ("ordinal", "nominal") and not term.coding.full and uses == 1
-
-
-def term_effects(fit: RegressionRecord, level: float) -> dict[str, pd.DataFrame]:
-    """Per term: `label`, `estimate`, `conf_low` and `conf_high`, NaN where none would hold.
-
-    A factor has a row for each level, the first at 0. Other terms have one for each column.
-    """
-    spec, tables = fit.spec, {}
-    for term in spec.terms:
-        if term.kind == "intercept" or not term.unmerged_width:
-            continue
-        matrix = _level_contrasts(term, spec.columns, as_levels := has_levels(term, spec))
-        if as_levels:
-            labels = term.factors[0].labels
-        else:
-            labels = Term(replace(term.coding, groups=None), spec.variables, 0).column_names
-        table = contrasts(lambda: fit, matrix, level, not fit.is_conditional)
-        tables[term.name] = table.assign(label=labels)
-    return tables
-
-
-def contrasts(
-    model: Callable[[], RegressionRecord], matrix: Floats, level: float, intervals: bool = True
-) -> pd.DataFrame:
-    """Estimates and intervals, NaN where there are none. The summary gives the reason."""
-    confidence_level(level)
-    table = pd.DataFrame(math.nan, range(len(matrix)), ["estimate", *INTERVAL])
-    with suppress(OrdfuseError):
-        fit = model()
-        table["estimate"] = _estimates(fit, matrix)
-        if intervals:
-            bounds = inference.contrasts(fit, matrix, level)[INTERVAL]
-            table[INTERVAL] = bounds.where(table["estimate"].notna(), axis=0)
-    table.iloc[np.flatnonzero(~matrix.any(axis=1)), : 3 if intervals else 1] = 0.0
-    return table
-
-
-def _estimates(fit: RegressionRecord, matrix: Floats) -> Floats:
-    """NaN in the rows that use a coefficient that has no estimate."""
-    return np.where(matrix[:, fit.aliased].any(axis=1), math.nan, inference.combined(fit, matrix))
-
-
-def _level_contrasts(term: Term, columns: int, as_levels: bool = True) -> Floats:
-    """Weights on the coefficients for each unmerged level against the first, or column."""
-    matrix = np.zeros((term.width + 1, columns))
-    matrix[1:, term.columns] = (np.tri if term.steps and as_levels else np.eye)(term.width)
-    return matrix[list(term.groups[not as_levels :])]
 
 
 def _neighbours(fit: FusedRecord) -> tuple[pd.DataFrame, list[int]]:

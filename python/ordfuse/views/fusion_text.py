@@ -15,6 +15,7 @@ from ordfuse.presentation import Document, formats
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.views import effects, inference
 from ordfuse.views import fusion_caveats as caveats
+from ordfuse.views.factors import contrasts
 
 _LEVELS_WIDTH = 48
 
@@ -173,7 +174,7 @@ def _add_other_terms(document: Document, fit: FusedRecord, level: int) -> None:
     matrix = inference.picks(
         after if split else before, (fit.merged_spec if split else fit.spec).columns
     )
-    estimates = fit.scale.shown(effects.contrasts(lambda: fit.for_intervals, matrix, 0.95))
+    estimates = fit.scale.shown(contrasts(lambda: fit.for_intervals, matrix, 0.95))
     table = pd.DataFrame({"term": names})
     table[fit.scale.effect] = fit.scale.shown(inference.coef(fit.refit).iloc[after])
     if not np.isnan(estimates).all():

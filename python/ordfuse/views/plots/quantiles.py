@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from ordfuse.errors import OrdfuseError
 from ordfuse.model.terms import Term
 from ordfuse.results.regression import RegressionRecord
-from ordfuse.views.effects import has_levels, term_effects
+from ordfuse.views.factors import has_levels, term_effects
 from ordfuse.views.plots.figure import BLUE, FAINT, GREY, Figure, dress, legend_for, new_figure
 from ordfuse.views.plots.levels import named_predictors, not_shown
 from ordfuse.views.plots.text import line_width, wrapped

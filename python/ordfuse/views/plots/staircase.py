@@ -14,7 +14,8 @@ from matplotlib.lines import Line2D
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
-from ordfuse.views.effects import effects, has_levels, term_effects
+from ordfuse.views.effects import effects
+from ordfuse.views.factors import has_levels, term_effects
 from ordfuse.views.plots.figure import DARK, FAINT, ORANGE, Figure, log_x
 from ordfuse.views.plots.levels import Panel, level_panels
 

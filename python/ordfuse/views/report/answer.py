@@ -13,7 +13,7 @@ from ordfuse.presentation import Document, formats
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import fusion_caveats, fusion_text, inference
-from ordfuse.views.effects import has_levels, term_effects
+from ordfuse.views.factors import has_levels, term_effects
 from ordfuse.views.regression_text import nearest_the_median
 from ordfuse.views.report.parts import findings
 

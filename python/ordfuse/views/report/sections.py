@@ -15,7 +15,8 @@ from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import diagnostics, plots
-from ordfuse.views.effects import effects, has_levels
+from ordfuse.views.effects import effects
+from ordfuse.views.factors import has_levels
 from ordfuse.views.regression_text import nearest_the_median
 from ordfuse.views.report.parts import Part, findings, picture
 

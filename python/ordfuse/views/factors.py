@@ -1,0 +1,131 @@
+"""A factor's levels and groups, in the user's own labels, and their effects in a regression."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordfuse.checks import confidence_level
+from ordfuse.errors import OrdfuseError
+from ordfuse.model import ModelSpec
+from ordfuse.model.columns import Floats, Level
+from ordfuse.model.table import Table
+from ordfuse.model.terms import Term
+from ordfuse.results.fitted import interacting
+from ordfuse.results.fusion import FusedRecord
+from ordfuse.results.regression import RegressionRecord
+from ordfuse.views import inference
+
+INTERVAL = ["conf_low", "conf_high"]
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The levels that had rows, in order. Those off the scale come last, each a group of its own."""
+
+    levels: list[Level]
+    counts: list[int]
+    groups: list[int]  # each level's place in `labels`
+    labels: list[str]  # of the groups
+    members: list[list[Level]]  # of the groups, with the empty levels inside them
+    reference: int  # a place in `levels`
+    matrix: Floats  # per level, the weights on the coefficients that compare it with the reference
+
+
+def levels_of(term: Term, spec: ModelSpec) -> Levels:
+    """`term` is one of `spec` that `has_levels`, merged or not."""
+    factor, groups = term.factors[0], list(term.groups)
+    matrix = _level_contrasts(term, spec.columns)
+    members = [[factor.declared[at] for at in each] for each in factor.members(groups)]
+    return Levels(
+        factor.levels,
+        list(factor.counts),
+        groups,
+        factor.group_labels(groups),
+        members,
+        factor.reference,
+        matrix - matrix[factor.reference],
+    )
+
+
+def groups(fit: FusedRecord) -> dict[str, list[list[Level]]]:
+    names = {*(term.name for term, _ in fit.merging_terms), *interacting(fit.spec, fit.settings)}
+    found = {}
+    for name, factor in fit.spec.factors.items():
+        if name in names:
+            codes = fit.merged_spec.groups_of(name) or range(len(factor.observed))
+            found[name] = [[factor.declared[at] for at in x] for x in factor.members(codes)]
+    return found
+
+
+def transform(fit: FusedRecord, data: Any) -> Any:
+    table, merged_columns = Table(fit.frame.raw_table() if data is None else data), {}
+    for _, merged in fit.merging_terms:
+        factor, codes = merged.factors[0], merged.groups
+        columns, complete = fit.spec.complete_columns(table, factor.expression.columns)
+        places = np.full(len(complete), -1)
+        places[complete] = np.array(codes)[
+            factor.encode(factor.expression.evaluate(columns), codes)
+        ]
+        labels = pd.Index(factor.group_labels(codes))
+        merged_columns[factor.name] = pd.Categorical.from_codes(places, labels, merged.steps)
+    return table.with_columns(merged_columns)
+
+
+def has_levels(term: Term, spec: ModelSpec) -> bool:
+    """Whether this is a factor with a reference level, whose effects no other term changes."""
+    uses = sum(term.name in coding.variables for coding in spec.codings)
+    return term.kind in ("ordinal", "nominal") and not term.coding.full and uses == 1
+
+
+def term_effects(fit: RegressionRecord, level: float) -> dict[str, pd.DataFrame]:
+    """Per term: `label`, `estimate`, `conf_low` and `conf_high`, NaN where none would hold.
+
+    A factor has a row for each level, the first at 0. Other terms have one for each column.
+    """
+    spec, tables = fit.spec, {}
+    for term in spec.terms:
+        if term.kind == "intercept" or not term.unmerged_width:
+            continue
+        matrix = _level_contrasts(term, spec.columns, as_levels := has_levels(term, spec))
+        if as_levels:
+            labels = term.factors[0].labels
+        else:
+            labels = Term(replace(term.coding, groups=None), spec.variables, 0).column_names
+        table = contrasts(lambda: fit, matrix, level, not fit.is_conditional)
+        tables[term.name] = table.assign(label=labels)
+    return tables
+
+
+def contrasts(
+    model: Callable[[], RegressionRecord], matrix: Floats, level: float, intervals: bool = True
+) -> pd.DataFrame:
+    """Estimates and intervals, NaN where there are none. The summary gives the reason."""
+    confidence_level(level)
+    table = pd.DataFrame(math.nan, range(len(matrix)), ["estimate", *INTERVAL])
+    with suppress(OrdfuseError):
+        fit = model()
+        table["estimate"] = estimates(fit, matrix)
+        if intervals:
+            bounds = inference.contrasts(fit, matrix, level)[INTERVAL]
+            table[INTERVAL] = bounds.where(table["estimate"].notna(), axis=0)
+    table.iloc[np.flatnonzero(~matrix.any(axis=1)), : 3 if intervals else 1] = 0.0
+    return table
+
+
+def estimates(fit: RegressionRecord, matrix: Floats) -> Floats:
+    """NaN in the rows that use a coefficient that has no estimate."""
+    return np.where(matrix[:, fit.aliased].any(axis=1), math.nan, inference.combined(fit, matrix))
+
+
+def _level_contrasts(term: Term, columns: int, as_levels: bool = True) -> Floats:
+    """Weights on the coefficients for each unmerged level against the first, or column."""
+    matrix = np.zeros((term.width + 1, columns))
+    matrix[1:, term.columns] = (np.tri if term.steps and as_levels else np.eye)(term.width)
+    return matrix[list(term.groups[not as_levels :])]

@@ -89,5 +89,18 @@ def directions(option: str, given: object) -> dict[str, str]:
     return {str(name): direction for name, direction in given.items()}
 
 
+def kept_boundaries(option: str, given: object) -> dict[str, Any]:
+    """Per predictor, "all" or a list of labels."""
+    if not isinstance(given, Mapping):
+        example = Mention(option, {"education": "all", "age": ["60+"]})
+        raise OrdfuseError(Mention(option), " must be a dict, as in ", example, ".")
+    found: dict[str, Any] = {}
+    for name, levels in given.items():
+        several = isinstance(levels, Iterable) and not isinstance(levels, str)
+        labels = [str(level) for level in (levels if several else [levels])]
+        found[str(name)] = "all" if labels == ["all"] else labels
+    return found
+
+
 def _must(option: str, rule: str) -> OrdfuseError:
     return OrdfuseError(Mention(option), f" must {rule}.")

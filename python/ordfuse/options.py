@@ -101,6 +101,19 @@ class Columns:
         f"{_MODELS} sklearn table_one",
         "COLUMN=CUT,...",
     )
+    reference: Any = option(
+        None,
+        'Per factor, the level to compare with, or "largest" for the fullest.',
+        "fuse rq ols sklearn",
+        "COLUMN=LEVEL",
+    )
+    off_scale: Any = option(
+        None,
+        "Per ordinal, levels outside its order, each with its own coefficient and never merged. "
+        "None stands for the missing values.",
+        f"{_MODELS} sklearn table_one",
+        "COLUMN=LEVEL,...",
+    )
     weights: str | None = option(
         None, "The column of case weights.", _MODELS, "COLUMN", checks.column_name
     )
@@ -148,9 +161,10 @@ class Settings:
     )
     select: str = option(
         "ebic",
-        'How the groups are chosen; "cv" chooses for prediction.',
+        'How the groups are chosen. "auto" adds boundaries to those of "ebic" until the data '
+        'accept the model; "predictive" shrinks and then merges, for prediction.',
         _MERGING,
-        choices="ebic bic aic sic cv",
+        choices="auto predictive ebic bic aic sic cv",
     )
     lam: float | None = option(
         None,
@@ -191,6 +205,14 @@ class Settings:
         "COLUMN,...",
         checks.column_names,
     )
+    keep: dict[str, Any] | None = option(
+        None,
+        'Per predictor, "all", or the boundaries that always stay, each named by the level above.',
+        _MERGING,
+        "COLUMN=LEVEL,...",
+        checks.kept_boundaries,
+    )
+    min_rows: int = option(0, "No group has fewer rows.", _MERGING, "N", checks.whole_number)
     share_groups: bool = option(
         False,
         "With several quantiles, keep every boundary that any of them needs.",

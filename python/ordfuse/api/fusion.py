@@ -71,6 +71,16 @@ class FusedFit(Model[FusedRecord]):
         return self.refit.coef.rename("coef").rename_axis(None)
 
     @property
+    def se(self) -> pd.Series[float]:
+        """The least standard errors with which coef ± t·se holds the 95% intervals of `tidy()`."""
+        return effects.se(self.record)
+
+    @property
+    def cov(self) -> pd.DataFrame:
+        """The covariance of `coef`, with those standard errors."""
+        return effects.cov(self.record)
+
+    @property
     def loss(self) -> float:
         """The weighted sum of the check loss, the squared error or the log loss."""
         return self.refit.loss
@@ -92,7 +102,7 @@ class FusedFit(Model[FusedRecord]):
 
     @property
     def unmerged(self) -> Regression:
-        """The regression on all levels, from which the intervals come."""
+        """The regression on all levels."""
         return Regression(self.record.unmerged)
 
     @property
@@ -124,7 +134,7 @@ class FusedFit(Model[FusedRecord]):
     @property
     def lack_of_fit(self) -> float:
         """The p-value of the merged model against the unmerged one; NaN if that has no errors."""
-        return float("nan")
+        return self.record.lack_of_fit
 
     def group_effects(self, level: float = 0.95) -> pd.DataFrame:
         """Each group against the reference group, with a test that allows for the selection."""
@@ -133,7 +143,7 @@ class FusedFit(Model[FusedRecord]):
     def effects(self, level: float = 0.95) -> pd.DataFrame:
         """Each level's merged effect, beside its unmerged estimate and that one's interval.
 
-        Both are against the reference group. With inference="split", the interval is the merged effect's.
+        Both are against the reference group. After a split, the interval is the merged effect's.
         """
         return effects.effects(self.record, level)
 
@@ -146,7 +156,7 @@ class FusedFit(Model[FusedRecord]):
         return effects.stability(self.record, draws, seed)
 
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
-        """The merged coefficients. Only a split gives them standard errors that hold."""
+        """The merged coefficients, with tests and intervals that allow for the selection."""
         return effects.tidy(self.record, level)
 
     def glance(self) -> pd.DataFrame:

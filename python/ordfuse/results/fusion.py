@@ -132,6 +132,10 @@ class FusedRecord(Fitted):
         return self.refit if self.is_split else self.unmerged
 
     @property
+    def lack_of_fit(self) -> float:
+        return math.nan
+
+    @property
     def margin(self) -> float:
         """The size of step below which two levels count as equal."""
         if self.scale.ratio_of is not None:

@@ -63,8 +63,7 @@ def _against_reference_group(fit: FusedRecord, unmerged: Floats, merged: Levels)
         against_fullest = contrasts(lambda: fit.unmerged, unmerged - unmerged[rows.argmax()], 0.95)
         if (has_interval := against_fullest["conf_low"].notna().to_numpy()).sum() > 1:
             rows = rows * has_interval
-    weights = rows / max(rows.sum(), 1)
-    result: Floats = np.round(unmerged - weights @ unmerged, 15)  # a sum of shares may miss 1
+    result: Floats = unmerged - rows @ unmerged / max(rows.sum(), 1)
     return result
 
 
@@ -107,6 +106,14 @@ def tidy(fit: FusedRecord, level: float) -> pd.DataFrame:
     if fit.scale.ratio_of is not None:
         table[f"{fit.scale.ratio_of}_ratio"] = fit.scale.shown(table["estimate"])
     return table
+
+
+def se(fit: FusedRecord) -> pd.Series[float]:
+    return inference.se(fit.refit)
+
+
+def cov(fit: FusedRecord) -> pd.DataFrame:
+    return inference.cov(fit.refit)
 
 
 def glance(fit: FusedRecord) -> pd.DataFrame:

@@ -27,7 +27,7 @@ INTERVAL = ["conf_low", "conf_high"]
 
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """The levels that had rows, in order. Those off the scale come last, each a group of its own."""
+    """The levels that had rows, in order. Those off the scale come last, each its own group."""
 
     levels: list[Level]
     counts: list[int]

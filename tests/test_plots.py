@@ -70,7 +70,37 @@ def test_a_regression_has_the_staircase_of_its_dummies():
 
 def test_no_interval_that_ignores_the_selection_is_drawn(fit):
     assert not len(intervals(fit.refit.plot("staircase").axes[0]))
-    assert not len(intervals(ordfuse.fuse(FORMULA, table(), tau=[0.2, 0.8]).plot().axes[0]))
+
+
+def test_the_staircase_has_a_band_for_the_interval_of_each_merged_effect(fit):
+    *reference, band = fit.plot(level=0.8).axes[0].patches
+    assert [each.get_gid() for each in reference] == ["reference"] * 3
+    (low, top), (high, bottom) = band.get_bbox().get_points()
+    np.testing.assert_allclose(
+        [low, high], fit.group_effects(0.8).loc[1, ["conf_low", "conf_high"]].tolist()
+    )
+    assert (top, bottom) == (2.5, 5.5)
+
+
+def test_no_effect_is_squashed_by_another_panel_or_by_a_thin_level():
+    data = table()
+    data["big"] = pd.Categorical(data["w"], ordered=True)
+    data["y"] += 1000 * data["w"]
+    grade, big = ordfuse.fuse(FORMULA + " + big", data).plot().axes
+    assert grade.get_xlim()[1] < 5 < 3000 < big.get_xlim()[1]
+    data = table(rows=9000)
+    data = pd.concat([data[data["grade"] != "f"], data[data["grade"] == "f"].head(2)])
+    model = ordfuse.ols("x ~ grade", data)
+    (axes,) = model.plot("staircase").axes
+    assert np.ptp(axes.get_xlim()) < np.ptp(intervals(axes)[5, :, 0]) / 2
+    assert axes.findobj(lambda each: each.get_gid() == "beyond")
+
+
+def test_an_estimate_without_an_interval_does_not_look_exact():
+    data = table()
+    data = pd.concat([data[data["grade"] != "f"], data[data["grade"] == "f"].head(1)])
+    (axes,) = ordfuse.fuse(FORMULA, data).plot().axes
+    assert list(drawn(axes, "no interval").get_ydata()) == [5]
 
 
 def test_a_logistic_staircase_is_in_odds_ratios():
@@ -79,6 +109,8 @@ def test_a_logistic_staircase_is_in_odds_ratios():
     expected = np.exp(logistic.effects()["unmerged"])
     np.testing.assert_allclose(drawn(axes, "unmerged").get_xdata(), expected)
     assert axes.get_xscale() == "log"
+    titles = [axes.get_title("left") for axes in logistic.plot("residuals").axes]
+    assert titles == ["Residuals against fitted", "Leverage"]
 
 
 def test_the_density_is_a_weighted_kernel_density_that_one_wild_value_does_not_flatten():
@@ -138,11 +170,14 @@ def test_effects_against_the_quantile():
     np.testing.assert_allclose(intervals(x)[:, :, 1], expected)
 
 
-def test_levels_merged_at_every_quantile_are_one_line():
+def test_across_quantiles_the_effects_are_unmerged_and_have_one_reference():
     fits = ordfuse.fuse(FORMULA, table(["_a", "b", "c", "d"]), tau=[0.25, 0.75])
     (axes,) = fits.plot(predictors="grade").axes
-    assert [text.get_text() for text in axes.get_legend().get_texts()] == ["_a + b", "c + d"]
-    assert list(axes.lines[1].get_ydata()) == [fit.effects()["effect"].iloc[-1] for fit in fits]
+    assert [text.get_text() for text in axes.get_legend().get_texts()] == ["_a", "b", "c", "d"]
+    expected = pd.concat(fit.unmerged.contrasts([0, 1, 1, 1, 0]) for fit in fits)
+    np.testing.assert_allclose(axes.lines[-1].get_ydata(), expected["estimate"])
+    bars = np.array(axes.collections[-1].get_segments())[:, :, 1]
+    np.testing.assert_allclose(bars, expected[["conf_low", "conf_high"]])
     assert drawn(fits.plot("staircase", tau=0.75).axes[0], "merged")
 
 

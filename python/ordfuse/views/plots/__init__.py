@@ -12,11 +12,10 @@ from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.results.comparison import ComparisonRecord
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
-from ordfuse.views.plots import selection, staircase
+from ordfuse.views.plots import quantiles, selection, staircase
 from ordfuse.views.plots.density import density
 from ordfuse.views.plots.differences import differences
 from ordfuse.views.plots.figure import Figure, without_tex
-from ordfuse.views.plots.quantiles import quantiles
 from ordfuse.views.plots.residuals import residuals
 
 # By kind, the default first.
@@ -54,12 +53,17 @@ def of_fused(fit: FusedRecord) -> Plots:
 
 
 def of_quantiles(fits: Sequence[RegressionRecord]) -> Plots:
-    return {"quantiles": partial(quantiles, fits), "density": partial(density, fits[0], ())}
+    return {
+        "quantiles": partial(quantiles.of_regressions, fits),
+        "density": partial(density, fits[0], ()),
+    }
 
 
 def of_fused_quantiles(fits: Sequence[FusedRecord]) -> Plots:
-    refits = [fit.refit for fit in fits]
-    return {"quantiles": partial(quantiles, refits), "density": partial(density, fits[0], ())}
+    return {
+        "quantiles": partial(quantiles.of_fused, fits),
+        "density": partial(density, fits[0], ()),
+    }
 
 
 def of_comparison(result: ComparisonRecord) -> Plots:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import matplotlib.figure
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from ordfuse.model.columns import Floats
 from ordfuse.views.plots.text import fonts_for, wrapped
 
 WIDTH = 7.2  # inches: two columns of a journal
@@ -20,6 +22,7 @@ FONT_SIZE = 8
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 BLUE, ORANGE = COLOURS[:2]
 DARK, GREY, FAINT = "#222222", "#8C8C8C", "#DDDDDD"
+_HOLLOW: dict[str, Any] = {"marker": "o", "markersize": 4, "mfc": "white", "linestyle": ""}
 
 
 def without_tex() -> Any:
@@ -86,14 +89,32 @@ def dress(axes: Axes, title: str = "", x: str = "", y: str = "") -> None:
 def log_x(axes: Axes) -> None:
     """A logarithmic axis with plain numbers, and enough of them within one decade."""
     axes.set_xscale("log")
-    axes.autoscale(axis="x")
+    axes.autoscale_view(scaley=False)
     low, high = axes.get_xlim()
     if 3 < high / low < 100:
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     elif high / low <= 3:
-        axes.xaxis.set_major_locator(MaxNLocator(4))
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
+
+
+def with_interval(label: str, estimates: Iterable[Floats], level: float) -> str:
+    """Names the interval only if one is drawn. Each row has an estimate and its two bounds."""
+    is_drawn = any((rows[:, 2] > rows[:, 1]).any() for rows in estimates)
+    return f"{label}, {100 * level:g}% interval" if is_drawn else label
+
+
+def mark_unbounded(axes: Axes, x: Floats, y: Floats, colour: Any) -> None:
+    """Hollow points for estimates that lack an interval, which would otherwise look exact."""
+    if len(x):
+        axes.plot(x, y, color=colour, gid="no interval", **_HOLLOW)
+
+
+def unbounded_key(figure: Figure) -> list[tuple[Artist, str]]:
+    if not figure.findobj(lambda artist: artist.get_gid() == "no interval"):
+        return []
+    return [(Line2D([], [], color=DARK, **_HOLLOW), "No interval")]
 
 
 def legend_for(owner: Any, entries: Sequence[tuple[Artist, str]], **placing: Any) -> None:

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 
 from ordfuse.errors import OrdfuseError, listing, suggestion
 from ordfuse.presentation import formats
-from ordfuse.views.plots.figure import FONT_SIZE, Figure, dress, new_figure
+from ordfuse.views.plots.figure import FONT_SIZE, GREY, Figure, dress, new_figure
 from ordfuse.views.plots.text import line_width, wrapped
 
 _LINE = 0.125  # inches for a line of a label
@@ -31,15 +31,18 @@ class Panel:
 
     rows: int
     labels: dict[int, str]
+    on_scale: int | None = None  # the rows before those that stand apart
 
     @classmethod
-    def of_levels(cls, labels: Sequence[object], counts: Sequence[int]) -> Panel:
+    def of_levels(
+        cls, labels: Sequence[object], counts: Sequence[int], on_scale: int | None = None
+    ) -> Panel:
         """A row per level, with its number of rows in brackets."""
         texts = {
             at: f"{wrapped(labels[at], _LONG_LABEL, 2)}  ({formats.count(counts[at])})"
             for at in _named(len(labels))
         }
-        return cls(len(labels), texts)
+        return cls(len(labels), texts, on_scale)
 
     @classmethod
     def of_boundaries(cls, lower: Sequence[object], upper: Sequence[object]) -> Panel:
@@ -85,8 +88,9 @@ def level_panels(
     predictors: str | Sequence[str] | None,
     measure: str,
     first: Collection[str] = (),
+    own_scales: bool = False,
 ) -> tuple[Figure, dict[str, Axes]]:
-    """Empty panels that share one horizontal axis. If room is short, `first` get it."""
+    """Empty panels. If room is short, `first` get it."""
     if not panels:
         raise OrdfuseError(
             "This plot is for predictors with levels, and the model has none for it."
@@ -112,9 +116,11 @@ def level_panels(
         ratios = [*heights, spare] if spare > 2 * _HEADER else heights
         cells = grid[place].subgridspec(len(ratios), 1, height_ratios=ratios)
         for row, name in enumerate(column):
-            drawn[name] = figure.add_subplot(cells[row], sharex=next(iter(drawn.values()), None))
+            shared = None if own_scales else next(iter(drawn.values()), None)
+            drawn[name] = figure.add_subplot(cells[row], sharex=shared)
             _name_levels(drawn[name], name, panels[name])
-    figure.footer(measure, not_shown(hidden))
+    scales = "Each panel has its own scale." if own_scales and len(names) > 1 else ""
+    figure.footer(measure, f"{scales} {not_shown(hidden)}".strip())
     return figure, drawn
 
 
@@ -131,3 +137,5 @@ def _name_levels(axes: Axes, name: str, panel: Panel) -> None:
     )
     axes.set_ylim(panel.rows - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
+    if panel.on_scale is not None and panel.on_scale < panel.rows:
+        axes.axhline(panel.on_scale - 0.5, color=GREY, linewidth=0.8, linestyle=":", gid="apart")

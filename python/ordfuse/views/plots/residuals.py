@@ -1,4 +1,4 @@
-"""The four usual views of a fit's residuals."""
+"""The usual views of a fit's residuals."""
 
 from __future__ import annotations
 
@@ -35,24 +35,24 @@ def residuals(fit: RegressionRecord) -> Figure:
     else:
         scaled, name = raw / (fit.engine.residual_spread() or 1), "Residual in robust SDs"
 
-    figure = new_figure(5.8)
-    (trend, normal), (spread, leverage) = figure.subplots(2, 2)
+    # Residuals of a yes or no are never normal, and their spread follows from the fitted value.
+    figure = new_figure(3.2 if fit.scale.is_yes_or_no else 5.8)
+    if fit.scale.is_yes_or_no:
+        trend, leverage = figure.subplots(1, 2)
+    else:
+        (trend, normal), (spread, leverage) = figure.subplots(2, 2)
+        dress(normal, "Normal Q-Q", "Normal quantile", name)
+        _against_normal(normal, scaled, repeats)
+        dress(spread, "Spread", "Fitted value", f"√|{name}|")
+        size = np.sqrt(np.abs(scaled))
+        _cloud(spread, fitted, size, repeats)
+        _bands(spread, fitted, size, weights, None if tau is None else 0.5)
     dress(trend, "Residuals against fitted", "Fitted value", "Residual")
-    dress(normal, "Normal Q-Q", "Normal quantile", name)
-    dress(spread, "Spread", "Fitted value", f"√|{name}|")
     dress(leverage, "Leverage", "Leverage", name)
-    size = np.sqrt(np.abs(scaled))
-    for axes, x, y in [
-        (trend, fitted, raw),
-        (spread, fitted, size),
-        (leverage, rows["leverage"].to_numpy(), scaled),
-    ]:
+    for axes, x, y in [(trend, fitted, raw), (leverage, rows["leverage"].to_numpy(), scaled)]:
         _cloud(axes, x, y, repeats)
-    for axes in (trend, leverage):
         axes.axhline(0, color=GREY, linewidth=0.8)
     lines = _bands(trend, fitted, raw, weights, tau)
-    _bands(spread, fitted, size, weights, None if tau is None else 0.5)
-    _against_normal(normal, scaled, repeats)
 
     centre = (
         "Mean" if tau is None else "Median" if tau == 0.5 else f"{tau} quantile (spread: median)"

@@ -28,6 +28,8 @@ from ordfuse.views.plots.figure import (
 from ordfuse.views.plots.levels import Panel, level_panels
 from ordfuse.views.plots.text import wrapped
 
+_CRITERIA = {"cv": "Cross-validated loss", "auto": "EBIC"}
+
 
 def path(fit: FusedRecord) -> Figure:
     lams, chosen = np.array(fit.path.lam), fit.selection
@@ -37,9 +39,7 @@ def path(fit: FusedRecord) -> Figure:
     lams, coef = lams[positive], fit.path.coef[positive]
     figure = new_figure(3.7)
     steps, scores = figure.subplots(1, 2, sharex=True)
-    criterion = (
-        "Cross-validated loss" if fit.settings.select == "cv" else fit.settings.select.upper()
-    )
+    criterion = _CRITERIA.get(fit.settings.select, fit.settings.select.upper())
     dress(steps, "Penalised steps", "λ", "Coefficient")
     dress(scores, "Criterion", "λ", f"{criterion} (lower is better)")
 

@@ -1,4 +1,4 @@
-"""Each level's effect and interval, under the steps of the merged model."""
+"""Each level's effect and interval, under the steps of the merged model and theirs."""
 
 from __future__ import annotations
 
@@ -10,90 +10,153 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
+from ordfuse.model.columns import Floats
+from ordfuse.model.terms import Term
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
-from ordfuse.views.effects import effects
-from ordfuse.views.factors import has_levels, term_effects
-from ordfuse.views.plots.figure import DARK, FAINT, ORANGE, Figure, log_x
+from ordfuse.results.scales import Scale
+from ordfuse.views.effects import effects, group_effects
+from ordfuse.views.factors import INTERVAL, Levels, has_levels, levels_of, term_effects
+from ordfuse.views.plots.figure import (
+    DARK,
+    GREY,
+    ORANGE,
+    Figure,
+    log_x,
+    mark_unbounded,
+    unbounded_key,
+    with_interval,
+)
 from ordfuse.views.plots.levels import Panel, level_panels
 
 _POINT: dict[str, Any] = {"marker": "o", "markersize": 3.5, "color": DARK}
+_BAND: dict[str, Any] = {"color": ORANGE, "alpha": 0.2, "linewidth": 0}
+_REACH = 3  # an interval stretches the axis by at most this many of its panel's usual ones
 
 
 def of_fused(
     fit: FusedRecord, predictors: str | Sequence[str] | None = None, level: float = 0.95
 ) -> Figure:
-    tables = {str(x): rows for x, rows in effects(fit, level).groupby("predictor", sort=False)}
-    figure, drawn = _levels(fit, tables, predictors, ORANGE if fit.is_split else DARK)
+    by_level, by_group = effects(fit, level), group_effects(fit, level)
+    if fit.is_split:  # these are then the merged effects' intervals, which the bands show
+        by_level["conf_low"] = by_level["conf_high"] = by_level["unmerged"]
+    points = _by_predictor(by_level, "unmerged")
+    steps = _by_predictor(by_group, "effect")
+    terms = {merged.name: merged for _, merged in fit.merging_terms}
+    kept = [name for name, term in terms.items() if term.width]
+    reference = "level" if fit.is_smoothed else "group"
+    figure, drawn = _panels(fit, terms, predictors, reference, kept)
     for name, axes in drawn.items():
-        merged, groups = fit.scale.shown(tables[name]["effect"]), list(tables[name]["group"])
-        _draw_steps(axes, merged, groups, fit.spec.factors[name].ordered)
-    interval = _interval(tables, level)
-    before, after = ("", interval) if fit.is_split else (interval, "")
-    steps = Line2D([], [], color=ORANGE, linewidth=2.2)
-    merging = "Smoothed" if fit.is_smoothed else "Merged"
-    return _finished(fit, figure, [_points("Before merging", before), (steps, merging + after)])
+        own = levels_of(terms[name], fit.merged_spec)
+        _shade_reference(axes, own)
+        _draw_levels(axes, fit.scale, points[name], steps[name])
+        _draw_steps(axes, terms[name], own.groups, fit.scale.shown(steps[name]))
+    merged = with_interval("Smoothed" if fit.is_smoothed else "Merged", steps.values(), level)
+    tread = Line2D([], [], color=ORANGE, linewidth=2.2)
+    handle = (Patch(**_BAND), tread) if "interval" in merged else tread
+    figure.key(
+        [_point_key("Before merging", points, level), (handle, merged), *unbounded_key(figure)]
+    )
+    return figure
 
 
 def of_regression(
     fit: RegressionRecord, predictors: str | Sequence[str] | None = None, level: float = 0.95
 ) -> Figure:
-    names = [term.name for term in fit.spec.terms if has_levels(term, fit.spec)]
-    tables = {
-        name: table.assign(effect=table["estimate"], unmerged=table["estimate"])
-        for name, table in term_effects(fit, level).items()
-        if name in names
-    }
-    figure, _ = _levels(fit, tables, predictors, DARK)
-    return _finished(fit, figure, [_points("Estimate", _interval(tables, level))])
-
-
-def _levels(
-    fit: Fitted,
-    tables: Mapping[str, pd.DataFrame],
-    predictors: str | Sequence[str] | None,
-    bars: str,
-) -> tuple[Figure, dict[str, Axes]]:
-    factors, scale = fit.spec.factors, fit.scale
-    panels = {name: Panel.of_levels(factors[name].labels, factors[name].counts) for name in tables}
-    measure = (
-        f"{'Ratio of' if scale.ratio_of else 'Effect on'} {fit.subject}, against the first level"
-    )
-    kept = [name for name, table in tables.items() if table["effect"].any()]
-    figure, drawn = level_panels(panels, predictors, f"{measure} (rows in brackets)", kept)
+    tables = term_effects(fit, level)
+    terms = {x.name: x for x in fit.spec.terms if x.name in tables and has_levels(x, fit.spec)}
+    points = {name: tables[name][["estimate", *INTERVAL]].to_numpy() for name in terms}
+    kept = [name for name, term in terms.items() if term.width]
+    figure, drawn = _panels(fit, terms, predictors, "level", kept)
     for name, axes in drawn.items():
-        unmerged, low, high = scale.shown(tables[name][["unmerged", "conf_low", "conf_high"]]).T
-        places = np.arange(len(unmerged))
-        axes.axvline(float(scale.shown(0)), color=FAINT, linewidth=0.8, zorder=0)
-        axes.hlines(places, low, high, color=bars, linewidth=0.8)
-        axes.plot(unmerged, places, linestyle="", gid="unmerged", **_POINT)
-    return figure, drawn
-
-
-def _interval(tables: Mapping[str, pd.DataFrame], level: float) -> str:
-    has_intervals = any(table["conf_low"].iloc[1:].notna().any() for table in tables.values())
-    return f", {100 * level:g}% interval" if has_intervals else ""
-
-
-def _points(label: str, interval: str) -> tuple[Line2D, str]:
-    lines: Any = "-" if interval else ""
-    return Line2D([], [], linewidth=0.8, linestyle=lines, **_POINT), label + interval
-
-
-def _finished(fit: Fitted, figure: Figure, entries: Sequence[tuple[Any, str]]) -> Figure:
-    if fit.scale.ratio_of is not None:
-        log_x(figure.axes[-1])
-    figure.key(entries)
+        _shade_reference(axes, levels_of(terms[name], fit.spec))
+        _draw_levels(axes, fit.scale, points[name])
+    figure.key([_point_key("Estimate", points, level), *unbounded_key(figure)])
     return figure
 
 
-def _draw_steps(axes: Axes, merged: Any, groups: list[str], ordered: bool) -> None:
-    """A tread for each run of levels in one group. Only ordered levels are joined by risers."""
-    runs = [[at for at, _ in run] for _, run in groupby(enumerate(groups), lambda pair: pair[1])]
-    values = merged[[run[0] for run in runs]]
-    starts, ends = [run[0] - 0.5 for run in runs], [run[-1] + 0.5 for run in runs]
+def _by_predictor(table: pd.DataFrame, estimate: str) -> dict[str, Floats]:
+    """Rows of an estimate with its two bounds."""
+    groups = table.groupby("predictor", sort=False)
+    return {str(name): rows[[estimate, *INTERVAL]].to_numpy() for name, rows in groups}
+
+
+def _panels(
+    fit: Fitted,
+    terms: Mapping[str, Term],
+    predictors: str | Sequence[str] | None,
+    reference: str,
+    kept: Sequence[str],
+) -> tuple[Figure, dict[str, Axes]]:
+    unmerged = {
+        term.name: levels_of(term, fit.spec) for term in fit.spec.terms if term.name in terms
+    }
+    panels = {
+        name: Panel.of_levels(own.levels, own.counts, len(terms[name].groups))
+        for name, own in unmerged.items()
+    }
+    measure = (
+        f"{'Ratio of' if fit.scale.ratio_of else 'Effect on'} {fit.subject}, "
+        f"against the grey reference {reference} (rows in brackets)"
+    )
+    return level_panels(panels, predictors, measure, kept, own_scales=True)
+
+
+def _shade_reference(axes: Axes, levels: Levels) -> None:
+    for at, group in enumerate(levels.groups):
+        if group == levels.groups[levels.reference]:
+            axes.axhspan(at - 0.5, at + 0.5, color="#F0F0F0", lw=0, zorder=-1, gid="reference")
+
+
+def _point_key(label: str, points: Mapping[str, Floats], level: float) -> tuple[Line2D, str]:
+    text = with_interval(label, points.values(), level)
+    lines: Any = "" if text == label else "-"
+    return Line2D([], [], linewidth=0.8, linestyle=lines, **_POINT), text
+
+
+def _draw_levels(axes: Axes, scale: Scale, points: Floats, *others: Floats) -> None:
+    """The points with their intervals, on an axis that has room for `others` too."""
+    (estimate, low, high), places = scale.shown(points).T, np.arange(len(points))
+    axes.axvline(float(scale.shown(0)), color=GREY, linewidth=0.6, zorder=0)
+    axes.hlines(places, low, high, color=DARK, linewidth=0.8)
+    axes.plot(estimate, places, linestyle="", gid="unmerged", **_POINT)
+    if (lacking := np.isnan(low) & ~np.isnan(estimate)).any():
+        mark_unbounded(axes, estimate[lacking], places[lacking], DARK)
+    left, right = scale.shown(_extent(np.vstack([points, *others])))
+    for edge, beyond, head in ((left, low < left, "<"), (right, high > right, ">")):
+        if beyond.any():
+            ends = np.full(beyond.sum(), edge)
+            axes.plot(ends, places[beyond], head, color=DARK, ms=3, clip_on=False, gid="beyond")
+    axes.set_xlim(left, right)
+    if scale.ratio_of is not None:
+        log_x(axes)
+
+
+def _extent(rows: Floats) -> tuple[float, float]:
+    """One thin level's interval must not squash all the others."""
+    arms = rows[:, 1:] - rows[:, :1]
+    lengths = np.abs(arms[np.abs(arms) > 0])
+    reach = _REACH * np.median(lengths) if len(lengths) else 0
+    shown = np.c_[rows[:, 0], rows[:, :1] + arms.clip(-reach, reach)]
+    shown = np.append(shown[np.isfinite(shown)], 0)
+    margin = 0.05 * np.ptp(shown) or 1
+    return shown.min() - margin, shown.max() + margin
+
+
+def _draw_steps(axes: Axes, term: Term, groups: list[int], steps: Floats) -> None:
+    """A tread and a band for each run of levels in one group. Risers join only ordered levels."""
+    runs = [list(run) for _, run in groupby(range(len(groups)), groups.__getitem__)]
+    starts, ends = np.array([(run[0] - 0.5, run[-1] + 0.5) for run in runs]).T
+    values, low, high = steps[[groups[run[0]] for run in runs]].T
     axes.vlines(values, starts, ends, color=ORANGE, linewidth=2.2, zorder=1.5, gid="merged")
-    if ordered:
-        axes.hlines(ends[:-1], values[:-1], values[1:], color=ORANGE, linewidth=0.8, zorder=1.5)
+    wide = high > low
+    axes.barh(
+        starts[wide], (high - low)[wide], (ends - starts)[wide], low[wide], align="edge", **_BAND
+    )
+    if term.kind == "ordinal":
+        on = values[starts < len(term.groups) - 1]
+        risers = ends[: len(on) - 1]
+        axes.hlines(risers, on[:-1], on[1:], color=ORANGE, linewidth=0.8, zorder=1.5, gid="risers")

@@ -130,8 +130,6 @@ def test_bad_input(problem):
     with pytest.raises(OrdfuseError, match="loss='logistic' is not known"):
         FusedRegressor(loss="logistic").fit(X, y > 0)
     model = FusedRegressor().fit(X, y)
-    with pytest.raises(OrdfuseError, match="never saw: 'doctorate'"):
-        model.predict(X.assign(school="doctorate"))
     with pytest.raises(OrdfuseError, match="'school' of X has missing values"):
         model.predict(X.assign(school=X["school"].where(X["y"] > 0)))
 

@@ -11,9 +11,10 @@ import pandas as pd
 
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model.bins import BinRule
-from ordfuse.model.columns import Coded, Column
+from ordfuse.model.columns import Coded, Column, Level
 from ordfuse.model.factors import as_factor, orders_by_column
 from ordfuse.model.levels import Order, listed_levels
+from ordfuse.model.off_scale import off_scale_by_column
 from ordfuse.model.table import Table
 from ordfuse.model.tidying import learn_columns
 from ordfuse.presentation import Document, Summarized, formats
@@ -58,16 +59,18 @@ def table_one(
     columns: Sequence[str] | None = None,
     ordinal: Mapping[str, Order] | Sequence[str] | None = None,
     bins: Mapping[str, BinRule] | None = None,
+    off_scale: Mapping[str, Any] | None = None,
 ) -> TableOne:
     """Counts and percents per level; mean, SD, median and range per number; missing values.
 
     Args:
         by: A column whose levels are described apart, beside all rows together.
         columns: The columns to describe; by default all but `by`.
-        ordinal, bins: As in `fuse`.
+        ordinal, bins, off_scale: As in `fuse`.
     """
     table, orders, rules = Table(data), orders_by_column(ordinal), bins or {}
-    for name in [*orders, *rules]:
+    aside = off_scale_by_column(off_scale)
+    for name in [*orders, *rules, *aside]:
         table.require(name)
     chosen = [columns] if isinstance(columns, str) else table.names if columns is None else columns
     names = [name for name in dict.fromkeys(chosen) if name != by]
@@ -78,10 +81,12 @@ def table_one(
     read, reading = learn_columns(table, names if by is None else [*names, by], known)
     groups = {_EVERYONE: np.ones(len(table.index), dtype=np.bool_)}
     if by is not None:
-        groups |= _groups(by, as_factor(by, read[by], orders.get(by), rules.get(by)))
+        groups |= _groups(
+            by, as_factor(by, read[by], orders.get(by), rules.get(by), aside.get(by, ()))
+        )
     records = []
     for name in names:
-        values = _values(name, read[name], orders.get(name), rules.get(name))
+        values = _values(name, read[name], orders.get(name), rules.get(name), aside.get(name, ()))
         for group, rows in groups.items():
             records += [{"variable": name, "group": group} | r for r in _describe(values[rows])]
     sizes = {group: int(rows.sum()) for group, rows in groups.items()}
@@ -105,14 +110,20 @@ def _groups(by: str, levels: pd.Categorical) -> dict[str, Any]:
     return {prefix + label: levels.codes == code for code, label in labels.items()}
 
 
-def _values(name: str, column: Column, order: Order | None, bins: BinRule | None) -> pd.Series[Any]:
+def _values(
+    name: str,
+    column: Column,
+    order: Order | None,
+    bins: BinRule | None,
+    off_scale: Sequence[Level | None],
+) -> pd.Series[Any]:
     """Floats, a categorical, or plain objects where there are too many levels to list."""
-    if order is None and bins is None:
+    if order is None and bins is None and not off_scale:
         if not isinstance(column, Coded):
             return pd.Series(column)
         if len(column.levels) > _MOST_LEVELS and column.origin != "ordered":
             return pd.Series(column.codes).where(column.codes >= 0).astype(object)
-    return pd.Series(as_factor(name, column, order, bins))
+    return pd.Series(as_factor(name, column, order, bins, off_scale))
 
 
 def _describe(values: pd.Series[Any]) -> list[dict[str, Any]]:

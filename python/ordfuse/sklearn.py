@@ -14,8 +14,13 @@ from ordfuse.api import calls, saving
 from ordfuse.api.fusion import FusedFit
 from ordfuse.checks import choose
 from ordfuse.errors import Mention, OrdfuseError, SeparationError
+from ordfuse.model.off_scale import off_scale_by_column
 from ordfuse.model.table import Table
+from ordfuse.model.terms import Term
 from ordfuse.options import of_call, takes_options
+from ordfuse.results.fusion import FusedRecord
+from ordfuse.views import prediction
+from ordfuse.views.factors import levels_of
 
 try:
     from sklearn.base import BaseEstimator, OneToOneFeatureMixin, RegressorMixin, TransformerMixin
@@ -34,6 +39,7 @@ except ImportError as error:
 __all__ = ["FusedRegressor", "LevelMerger"]
 
 _OPTIONS = of_call("sklearn")
+_MERGING = ("ordinal", "bins", "merge_nominal", "monotone")
 _BY_COLUMN = [name for name, each in _OPTIONS.items() if (each.form or "").startswith("COLUMN")]
 
 
@@ -43,6 +49,7 @@ class _Merging(BaseEstimator):  # type: ignore[misc]
     tau: float
     loss: str
     penalize: str
+    off_scale: Any
 
     @takes_options("sklearn")
     def __init__(self, ordinal: Any = None, **options: Any) -> None:
@@ -62,7 +69,7 @@ class _Merging(BaseEstimator):  # type: ignore[misc]
         options = {name: x for name, x in given.items() if not _is_default(name, x)}
         merges = (
             any(getattr(dtype, "ordered", False) for dtype in table.dtypes)
-            or any(options.get(name) for name in _BY_COLUMN)
+            or any(options.get(name) for name in _MERGING)
             or self.penalize == "all"
         )
         response = _add_column(table, "y", self._response(y))
@@ -142,7 +149,10 @@ class _Merging(BaseEstimator):  # type: ignore[misc]
             table = pd.DataFrame(X, copy=True)
         validate_data(self, X, reset=reset, skip_check_array=True)
         table.columns = pd.Index(self._names)
+        aside = off_scale_by_column(self._by_name(self.off_scale))
         for name, column in table.items():
+            if name in aside and (None in aside[str(name)] or column.notna().all()):
+                continue  # words may stand among its numbers, and its gaps may be a level
             if pd.api.types.infer_dtype(column) not in ("categorical", "string", "boolean"):
                 numbers = check_array(table[[name]], estimator=self, input_name="X")
                 table[name] = numbers[:, 0]
@@ -170,6 +180,11 @@ class _Merging(BaseEstimator):  # type: ignore[misc]
         return self._names[int(option)]
 
 
+# An estimator that was pickled before an option existed has no value of its own for it.
+for _name, _declaration in _OPTIONS.items():
+    setattr(_Merging, _name, _declaration.default)
+
+
 class FusedRegressor(RegressorMixin, _Merging):  # type: ignore[misc]
     """`ordfuse.fuse` on all columns of X, with quantile or squared loss.
 
@@ -182,9 +197,13 @@ class FusedRegressor(RegressorMixin, _Merging):  # type: ignore[misc]
     """
 
     def predict(self, X: Any) -> Any:
-        """The fitted quantile or mean of each row. A y with two values gets its logistic mean."""
-        table = self._table(X, reset=False)
-        predictions = np.array(self.fit_.predict(table))
+        """The fitted quantile or mean of each row. A y with two values gets its logistic mean.
+
+        An unseen level gets the effect of the nearest one, or if it has none, the average effect.
+        """
+        table, fit = self._table(X, reset=False), self.fit_.record
+        merged = fit.on_all_rows if isinstance(self.fit_, FusedFit) else fit
+        predictions = np.array(prediction.predict_all(merged, table))
         if self.fit_.spec.event is None:
             return predictions
         low, high = self.outcomes_
@@ -211,17 +230,28 @@ class LevelMerger(OneToOneFeatureMixin, TransformerMixin, _Merging):  # type: ig
     """
 
     def transform(self, X: Any) -> Any:
-        """An array for an array. A table gives a DataFrame whose merged columns are categorical."""
+        """An array for an array. A table gives a DataFrame whose merged columns are categorical.
+
+        An unseen level joins its nearest one, or if it has none, the group nearest the average.
+        """
         table = self._table(X, reset=False)
         if isinstance(self.fit_, FusedFit):
-            table = self.fit_.transform(table)
-            for term, _ in self.fit_.record.merging_terms:
-                groups = table[term.name].cat
+            table = self.fit_.transform(table, unseen="nearest")
+            for _, term in self.fit_.record.merging_terms:
+                groups = table[term.name].fillna(_most_average(self.fit_.record, term)).cat
                 table[term.name] = groups.rename_categories(range(len(groups.categories)))
         if _is_frame(X):
             return table
         is_numeric = all(np.asarray(column).dtype.kind in "biuf" for _, column in table.items())
         return table.to_numpy(np.float64 if is_numeric else object, copy=True)
+
+
+def _most_average(fit: FusedRecord, merged: Term) -> str:
+    own = levels_of(merged, fit.merged_spec)
+    effects = own.matrix @ fit.refit.estimate.coef
+    return own.labels[
+        own.groups[np.abs(effects - np.average(effects, weights=own.counts)).argmin()]
+    ]
 
 
 def _is_default(name: str, value: Any) -> bool:

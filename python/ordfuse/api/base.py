@@ -124,7 +124,7 @@ class Model(Result[_Record]):
 class _Single(Protocol):
     def tidy(self, level: float = ...) -> pd.DataFrame: ...
     def glance(self) -> pd.DataFrame: ...
-    def predict(self, new: Any = ...) -> Any: ...
+    def predict(self, new: Any = ..., *, unseen: Any = ..., scale: Any = ...) -> Any: ...
 
 
 _One = TypeVar("_One", bound=_Single)
@@ -162,7 +162,13 @@ class ByQuantile(Model[_Record], Generic[_Record, _One]):
         return pd.concat([fit.glance() for fit in self], ignore_index=True)
 
     def predict(
-        self, new: Any = None, interval: str | None = None, level: float = 0.95
+        self,
+        new: Any = None,
+        interval: str | None = None,
+        level: float = 0.95,
+        *,
+        unseen: str = "error",
+        scale: str = "model",
     ) -> pd.DataFrame:
         """A column per quantile. Each row is sorted, so that the quantiles never cross."""
         if interval is not None:
@@ -170,7 +176,7 @@ class ByQuantile(Model[_Record], Generic[_Record, _One]):
             raise OrdfuseError(
                 Mention("interval"), f"{reason} Pick one, as in fit[{self.taus[0]}]."
             )
-        table = self._side_by_side(lambda fit: fit.predict(new))
+        table = self._side_by_side(lambda fit: fit.predict(new, unseen=unseen, scale=scale))
         return pd.DataFrame(np.sort(table.to_numpy(), axis=1), table.index, table.columns)
 
     def _at(self, tau: float) -> Any:

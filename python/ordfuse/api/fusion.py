@@ -14,6 +14,7 @@ from ordfuse.model.columns import Level
 from ordfuse.presentation import Document
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.views import effects, factors, fusion_text, prediction
+from ordfuse.views.prediction import Asked
 from ordfuse.views.regression_text import nearest_the_median
 
 
@@ -172,17 +173,25 @@ class FusedFit(Model[FusedRecord]):
         new: Any = None,
         interval: Literal["mean", "observation"] | None = None,
         level: float = 0.95,
+        *,
+        unseen: Literal["error", "nan", "nearest"] = "error",
+        scale: Literal["model", "response"] = "model",
     ) -> Any:
         """Predictions for `new`, or for the fitted rows; probabilities if logistic.
 
         An `interval`, for the "mean" or an "observation", is the unmerged model's, stretched
         where needed to hold the merged prediction. After a split it is the refit's.
-        """
-        return prediction.predict_merged(self.record, new, interval, level)
 
-    def transform(self, new: Any = None) -> Any:
+        Args:
+            unseen: For a level that the fit had no rows of: an "error", "nan", or the "nearest"
+                level of an ordinal, and otherwise NaN.
+            scale: "response" undoes a transformed response, such as log(price).
+        """
+        return prediction.predict_merged(self.record, new, Asked(interval, level, unseen, scale))
+
+    def transform(self, new: Any = None, *, unseen: str = "error") -> Any:
         """A copy of `new`, or of the fitted rows, with each level replaced by its group."""
-        return factors.transform(self.record, new)
+        return factors.transform(self.record, new, unseen)
 
     def headline(self) -> list[str]:
         """The answer in words, a sentence for each predictor."""
@@ -241,7 +250,7 @@ class FusedQuantiles(ByQuantile[FusedRecord, FusedFit]):
         """Those of the fit nearest the median."""
         return FusedFit(nearest_the_median(self.records)).diagnostics()
 
-    def transform(self, new: Any = None) -> Any:
+    def transform(self, new: Any = None, *, unseen: str = "error") -> Any:
         """A copy of `new` with each level replaced by its group, which all quantiles share."""
         if any(record.groups != self.record.groups for record in self.records):
             raise OrdfuseError(
@@ -250,7 +259,7 @@ class FusedQuantiles(ByQuantile[FusedRecord, FusedFit]):
                 Mention("share_groups", True),
                 ".",
             )
-        return factors.transform(self.record, new)
+        return factors.transform(self.record, new, unseen)
 
     def headline(self) -> list[str]:
         """The answer in words, quantile by quantile."""

@@ -11,8 +11,9 @@ from ordfuse.api.base import ByQuantile, Model, Recorded
 from ordfuse.errors import OrdfuseError
 from ordfuse.presentation import Document
 from ordfuse.results.regression import RegressionRecord
-from ordfuse.views import diagnostics, hypotheses, inference, prediction, regression_text
+from ordfuse.views import diagnostics, factors, hypotheses, inference, prediction, regression_text
 from ordfuse.views.diagnostics import Finding
+from ordfuse.views.prediction import Asked
 
 
 class Diagnostics(Recorded[RegressionRecord]):
@@ -109,6 +110,10 @@ class Regression(Model[RegressionRecord]):
         """One row per coefficient, with its test and interval."""
         return inference.tidy(self.record, level)
 
+    def effects(self, level: float = 0.95) -> pd.DataFrame:
+        """Each level against the reference level, for the factors that are in no interaction."""
+        return factors.effects(self.record, level)
+
     def glance(self) -> pd.DataFrame:
         """The figures of the whole fit, in one row."""
         return inference.glance(self.record)
@@ -141,13 +146,21 @@ class Regression(Model[RegressionRecord]):
         new: Any = None,
         interval: Literal["mean", "observation"] | None = None,
         level: float = 0.95,
+        *,
+        unseen: Literal["error", "nan", "nearest"] = "error",
+        scale: Literal["model", "response"] = "model",
     ) -> Any:
         """A Series for the rows of `new`, or for the fitted rows. NaN where a predictor is missing.
 
         With an `interval`, for the fitted mean or quantile or for a new observation, a table with
         the columns `fit`, `lower`, `upper` and `extrapolated`.
+
+        Args:
+            unseen: For a level that the fit had no rows of: an "error", "nan", or the "nearest"
+                level of an ordinal, and otherwise NaN.
+            scale: "response" undoes a transformed response, such as log(price).
         """
-        return prediction.predict(self.record, new, interval, level)
+        return prediction.predict(self.record, new, Asked(interval, level, unseen, scale))
 
     def summary(self) -> Document:
         """The coefficients, the quality of the fit and what the checks found."""
@@ -189,6 +202,10 @@ class Quantiles(ByQuantile[RegressionRecord, Regression]):
     @property
     def residuals(self) -> pd.DataFrame:
         return self._side_by_side(lambda fit: fit.residuals)
+
+    def effects(self, level: float = 0.95) -> pd.DataFrame:
+        """One row per quantile and level. All quantiles have the same reference."""
+        return self._stacked(lambda fit: fit.effects(level))
 
     def diagnostics(self) -> Diagnostics:
         """Those of the fit nearest the median. Only its fitted values depend on the quantile."""

@@ -9,6 +9,7 @@ from typing import Any
 from ordfuse.checks import choose
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
 from ordfuse.model import ModelFrame, ModelSpec
+from ordfuse.model.references import rows_needed, with_references
 from ordfuse.options import Settings, checked
 from ordfuse.results.fitted import interacting, roles
 from ordfuse.results.scales import scale_of
@@ -33,6 +34,9 @@ def prepare(
     several = isinstance(settings.tau, tuple)
     taus = settings.tau if several else [settings.tau]
     settings = replace(settings, loss=loss, share_groups=settings.share_groups and len(taus) > 1)
+    if call != "compare":
+        needed = rows_needed(taus if scale_of(loss).observation == "quantiles" else ())
+        frame = with_references(frame, columns.reference, needed)
     _check_loss(call, settings)
     _check_errors(settings, frame)
     if call in ("fuse", "compare"):

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import ordfuse
 from ordfuse.cli import inputs, options, records
 from ordfuse.cli.inputs import Given
 from ordfuse.cli.outputs import Outputs, as_csv
-from ordfuse.errors import OrdfuseError
+from ordfuse.errors import OrdfuseError, listing
 from ordfuse.files.reading import FileTable, is_ordered
 from ordfuse.model.provenance import Reading
 from ordfuse.options import of_call
@@ -22,6 +24,7 @@ _DEMO = {
     "formula": "sbp ~ education + income + age + bmi + sex",
     "bins": {"age": [30, 40, 50, 60], "bmi": "who"},
 }
+_MOST_LINES = 50
 _DEMO_TITLE = "Demo: systolic blood pressure (mm Hg) in the NHANES I follow-up of US adults"
 
 
@@ -63,9 +66,7 @@ def _fuse(file: FileTable, given: Given, outputs: Outputs, page: Document) -> in
         lambda: records.fused(fit) | extras,
         text,
         output=fit.effects,
-        merged=lambda: inputs.with_groups(
-            file, fit.transform(inputs.within_fit(table, fit.record))
-        ),
+        merged=lambda: inputs.with_groups(file, fit.transform(table, unseen="nan")),
         data=lambda: table,
     )
     return 0
@@ -82,8 +83,17 @@ def ols(given: Given) -> int:
 def _regression(call: Callable[..., Any], given: Given) -> int:
     outputs = Outputs(given, given["file"])
     table = inputs.table_for_formula(given)
+    with_effects = given.pop("effects", False)
     fit = call(data=table, **given)
-    outputs.deliver(fit, lambda: records.regression(fit), output=fit.tidy)
+
+    def text() -> str:
+        page = fit.summary()
+        if with_effects:
+            page.heading("Effects, with 95% intervals").table(fit.effects())
+        return str(page.text())
+
+    extras = {"effects": fit.effects()} if with_effects else {}
+    outputs.deliver(fit, lambda: records.regression(fit) | extras, text, output=fit.tidy)
     return 0
 
 
@@ -118,7 +128,9 @@ def predict(given: Given) -> int:
     original = inputs.passing_to(outputs.paths, "output", "merged")
     file = inputs.file_to_predict(given, model.spec, original)
     table, notes = file.table, file.reading.notes()
+    unseen = given.setdefault("unseen", "nan")
     predictions = pd.DataFrame(model.predict(table, **given))
+    notes += _unseen_rows(model, table, unseen)
     predictions = predictions.rename(columns=lambda c: c if isinstance(c, str) else f"fit_{c}")
     added = predictions
     while added.columns.isin(file.original.columns).any():
@@ -129,11 +141,30 @@ def predict(given: Given) -> int:
         lambda: {"predictions": predictions, "notes": notes},
         lambda: "" if "output" in outputs.paths else as_csv(scored),
         output=lambda: scored,
-        merged=lambda: inputs.with_groups(file, model.transform(table)),
+        merged=lambda: inputs.with_groups(file, model.transform(table, unseen=unseen)),
     )
     for note in () if outputs.as_json else notes:  # standard output holds the table
         print(printable(note), file=sys.stderr)
     return 0
+
+
+def _unseen_rows(model: Any, table: pd.DataFrame, unseen: str) -> list[str]:
+    """Which lines were left empty, and which were given another level than their own."""
+    spec = model.record.merged_spec if hasattr(model, "groups") else model.spec
+    if unseen == "error":
+        return []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # predicting has given them
+        unknown = spec.design(table, "nan").unseen
+        empty = spec.design(table, unseen).unseen if unknown and unseen != "nan" else unknown
+    notes = []
+    for name, rows in unknown.items():
+        left = empty.get(name, np.zeros_like(rows))
+        for which, fate in ((left, "Left empty"), (rows & ~left, "Given the nearest level")):
+            if lines := table.index[which].tolist():
+                where = f"{table.index.name}{'s' * (len(lines) > 1)} {listing(lines, _MOST_LINES)}"
+                notes.append(f"{fate}, as the fit had no rows at their {name}: {where}.")
+    return notes
 
 
 def crosscheck(given: Given) -> int:

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 
 from ordfuse.errors import Mention, OrdfuseError, suggestion
@@ -14,9 +13,7 @@ from ordfuse.files.reading import FileTable, is_ordered, read_file
 from ordfuse.files.request import Request
 from ordfuse.model import ModelSpec
 from ordfuse.model.formula import parse_formula
-from ordfuse.model.table import Table
 from ordfuse.options import ReadOptions, declared, row_roles
-from ordfuse.results.fusion import FusedRecord
 
 Given = dict[str, Any]
 Original = Literal["text", "typed"]
@@ -36,7 +33,7 @@ def file_for_formula(given: Given, original: Original | None = None) -> FileTabl
     names = [name for name in mentioned if name != _ANY_OTHER]
     names += [given[role] for role in row_roles() if role in given]
     everything = _ANY_OTHER in mentioned
-    for option in ("ordinal", "bins"):
+    for option in ("ordinal", "bins", "off_scale"):
         for name in given.get(option, ()):
             if not (everything or name in names or _is_call(name)):
                 raise OrdfuseError(
@@ -95,19 +92,6 @@ def with_groups(file: FileTable, transformed: pd.DataFrame) -> pd.DataFrame:
     for name in new:
         merged[name] = transformed[name]
     return merged
-
-
-def within_fit(table: pd.DataFrame, fit: FusedRecord) -> pd.DataFrame:
-    """Blank the merged predictors' levels that only rows left out of the fit have."""
-    table = table.copy()
-    for term, _ in fit.merging_terms:
-        factor = term.factors[0]
-        if factor.expression.is_column:
-            source = factor.expression.text
-            columns, known = fit.spec.complete_columns(Table(table), [source])
-            known[known] = np.isin(factor.places(columns[source]), factor.observed)
-            table[source] = table[source].where(known)
-    return table
 
 
 def _is_call(name: str) -> bool:

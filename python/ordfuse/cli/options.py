@@ -7,6 +7,7 @@ from typing import Any
 
 from ordfuse.cli.values import FORMS
 from ordfuse.errors import Mention
+from ordfuse.model.off_scale import MISSING
 from ordfuse.options import Declaration, ReadOptions, declared, of_call, option
 
 _TABLE = "as .csv, .tsv, .xlsx or .parquet"
@@ -31,6 +32,19 @@ class Analysis:
         choices="mean observation",
     )
     level: Any = option(0.95, "Of the interval.", "predict", "NUMBER")
+    unseen: Any = option(
+        "nan",
+        "For a level that the fit had no rows of: leave the row empty, take an ordinal's nearest "
+        "level, or stop.",
+        "predict",
+        choices="nan nearest error",
+    )
+    scale: Any = option(
+        "model",
+        '"response" undoes a transformed response, such as log(price).',
+        "predict",
+        choices="model response",
+    )
 
 
 @dataclass
@@ -40,7 +54,7 @@ class Output:
         "Print one JSON object in place of the summary.",
         f"{_FITTING} compare describe predict crosscheck",
     )
-    effects: Any = option(False, "Add each level's effect and boundary, with intervals.", _FUSING)
+    effects: Any = option(False, "Add the tables by level, with intervals.", _FITTING)
     stability: Any = option(None, "Add how often N bootstrap draws keep a boundary.", _FUSING, "N")
     report: Any = option(None, "Write a self-contained HTML report.", f"{_FITTING} compare", "FILE")
     save: Any = option(None, "Write the model as JSON, for `ordfuse predict`.", _FITTING, "FILE")
@@ -93,4 +107,5 @@ def spell(mention: Mention) -> str:
 
 
 def _typed(value: object) -> str:
-    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    items = value if isinstance(value, list | tuple) else [value]
+    return ",".join(MISSING if item is None else str(item) for item in items)

@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ordfuse.model.off_scale import MISSING
+from ordfuse.model.references import LARGEST
+
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)(\.\d+)?", re.ASCII)  # 01 is a code, and stays text
 _LINES = re.compile(r"(\d{1,9})(?:-(\d{1,6}))?", re.ASCII)
 
@@ -19,6 +22,13 @@ class Collect(argparse.Action):
     ) -> None:
         collected = vars(namespace).setdefault(self.dest, {})
         column, value = values
+        if self.dest == "off_scale":
+            value = [None if level == MISSING else level for level in value]
+        if self.dest == "reference" and (not column or collected == LARGEST):
+            if collected:
+                raise argparse.ArgumentError(self, f"{LARGEST!r} alone stands for every column")
+            setattr(namespace, self.dest, LARGEST)
+            return
         if self.dest == "missing":
             value = collected.get(column, []) + value
         elif column in collected:
@@ -86,6 +96,11 @@ def bins(text: str) -> tuple[str, str | list[float]]:
     return column, value if value[0].isalpha() else numbers(value)
 
 
+def level(text: str) -> tuple[str, str]:
+    """The column is "" for all."""
+    return ("", text) if text == LARGEST else assignment(text)
+
+
 def labels(text: str) -> tuple[str, list[str]]:
     column, value = assignment(text)
     return column, items(value)
@@ -109,7 +124,7 @@ FORMS: dict[str, dict[str, Any]] = {
     "COLUMN,...": {"type": items, "action": "extend"},
     "COLUMN=LOW,...,HIGH": {"type": order, "action": Collect},
     "COLUMN=CUT,...": {"type": bins, "action": Collect},
-    "COLUMN=LEVEL": {"type": assignment, "action": Collect},
+    "COLUMN=LEVEL": {"type": level, "action": Collect},
     "COLUMN=LEVEL,...": {"type": labels, "action": Collect},
     "COLUMN=DIRECTION": {"type": assignment, "action": Collect},
     "[COLUMN=]CODE,...": {"type": missing_codes, "action": Collect},

@@ -9,7 +9,7 @@ functions <- list(
   add = `+`, subtract = `-`, multiply = `*`, divide = `/`, power = `^`, floor_divide = `%/%`,
   remainder = `%%`, less = `<`, less_equal = `<=`, greater = `>`, greater_equal = `>=`,
   equal = `==`, not_equal = `!=`, logical_and = `&`, logical_or = `|`, logical_not = `!`,
-  "<lambda>" = log # with a base
+  logarithm = log # with a base
 )
 
 # Each step follows its operands.
@@ -43,9 +43,15 @@ predictor <- function(variable, columns) {
     return(values)
   }
   if (!is.null(variable$cuts)) values <- findInterval(values, variable$cuts)
+  codes <- if (isTRUE(variable$companion)) rep(1, length(values)) else match(values, levels)
+  if (!is.null(variable$off_scale)) {
+    column <- columns[[variable$expression[[1]]$column]]
+    aside <- match(if (is.null(column$codes)) column$numbers else column$codes, variable$off_scale)
+    codes <- ifelse(is.na(aside), codes, variable$off_codes[aside])
+  }
   # R refuses a factor with one level, so such a factor gets a spare one, dropped again below.
   spare <- if (length(levels) == 1) "spare"
-  factor(match(values, levels), c(seq_along(levels), spare), ordered = variable$ordered)
+  factor(codes, c(seq_along(levels), spare), ordered = variable$ordered)
 }
 
 step_contrasts <- function(values) {

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from ordfuse.model import ModelFrame
-from ordfuse.model.columns import Coded, Column, numeric_value, positions
+from ordfuse.model.columns import Coded, Column, Floats, numeric_value, positions
 from ordfuse.model.expression import Call, Expression, Name, Step
 from ordfuse.model.formula import parse_formula
+from ordfuse.model.off_scale import off_scale_places
 from ordfuse.model.variables import Factor, Variable
 
 
@@ -35,7 +36,9 @@ def describe_model(frame: ModelFrame, orders: Mapping[str, Sequence[int]]) -> di
         "event": event,
         "weights": None if frame.weights is None else doubles(frame.weights),
         "intercept": spec.has_intercept,
-        "variables": [_variable(each, sources) for each in spec.variables.values()],
+        "variables": [
+            _variable(x, sources) | _off_scale(x, frame) for x in spec.variables.values()
+        ],
         "terms": [
             {
                 "variables": doubles([names.index(name) + 1 for name in term.coding.variables]),
@@ -53,12 +56,31 @@ def describe_model(frame: ModelFrame, orders: Mapping[str, Sequence[int]]) -> di
 def _column(column: Column) -> dict[str, Any]:
     if not isinstance(column, Coded):
         return {"numbers": doubles(column)}
-    numbers = map(numeric_value, column.levels)
+    numbers = column.numbers or map(numeric_value, column.levels)
     return {
-        "codes": doubles(column.codes.astype(np.int64) + 1),
+        "codes": doubles(_raw(column)),
         "labels": [str(level) for level in column.levels],
         "numbers": doubles([math.nan if number is None else number for number in numbers]),
     }
+
+
+def _raw(column: Column) -> Floats:
+    """Its numbers, or its codes from 1."""
+    if not isinstance(column, Coded):
+        return column
+    return np.where(column.codes < 0, math.nan, column.codes + 1.0)
+
+
+def _off_scale(variable: Variable, frame: ModelFrame) -> dict[str, Any]:
+    """The raw values that are off the scale, and the code from 1 that each gets here."""
+    factor = frame.spec.factors.get(getattr(variable, "companion_of", None) or variable.name)
+    if factor is None or not factor.off_scale:
+        return {}
+    column = frame.sources[factor.expression.text]
+    values, rows = np.unique(_raw(column), return_index=True)
+    places = off_scale_places(column[rows], factor.off_scale)
+    codes = np.full_like(places, factor.reference) if variable is factor else places + 1
+    return {"off_scale": doubles(values[places >= 0]), "off_codes": doubles(codes[places >= 0] + 1)}
 
 
 def _labels_of(expression: Expression, sources: Mapping[str, Column]) -> Coded | None:
@@ -71,6 +93,8 @@ def _variable(variable: Variable, sources: Mapping[str, Column]) -> dict[str, An
     if not isinstance(variable, Factor):
         return described
     levels: Sequence[str | float | None]
+    if variable.companion_of is not None:
+        return {**described, "levels": list(variable.observed), "companion": True, "ordered": False}
     if variable.cuts is not None:
         levels = list(variable.observed)
     elif (column := _labels_of(variable.expression, sources)) is not None:
@@ -79,7 +103,7 @@ def _variable(variable: Variable, sources: Mapping[str, Column]) -> dict[str, An
     else:
         levels = [numeric_value(level) for level in variable.levels]
     cuts = None if variable.cuts is None else doubles(variable.cuts)
-    return {**described, "levels": levels, "cuts": cuts, "ordered": variable.ordered}
+    return {**described, "levels": levels, "cuts": cuts, "ordered": variable.has_steps}
 
 
 def _step(step: Step, sources: Mapping[str, Column]) -> dict[str, Any]:

@@ -25,8 +25,7 @@ def make_bins(
 ) -> tuple[tuple[float, ...], list[str]]:
     """The cut points that a rule gives on finite values, and a label for each bin."""
     if isinstance(rule, str) and rule.casefold() == "who":
-        ranges = _labels(_WHO_CUTS)
-        return _WHO_CUTS, [f"{a} ({b})" for a, b in zip(_WHO_CLASSES, ranges, strict=True)]
+        return _WHO_CUTS, list(WHO_LABELS)
     if isinstance(rule, str):
         kind, _, text = rule.partition(":")
         rule = {kind: numeric_value(text) or math.nan}
@@ -52,6 +51,9 @@ def range_label(cuts: Sequence[float], first: int, last: int) -> str:
 
 def _labels(cuts: Sequence[float]) -> list[str]:
     return [range_label(cuts, place, place) for place in range(len(cuts) + 1)]
+
+
+WHO_LABELS = tuple(f"{a} ({b})" for a, b in zip(_WHO_CLASSES, _labels(_WHO_CUTS), strict=True))
 
 
 def _positive(name: str, size: object) -> float:

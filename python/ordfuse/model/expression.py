@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ordfuse.errors import OrdfuseError, listing, suggestion
+from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
 from ordfuse.model.columns import Coded, Column, Floats, as_numbers, positions
 from ordfuse.model.syntax import Token, postfix
 from ordfuse.presentation.formats import counted
@@ -26,8 +26,14 @@ _UNARY: dict[str, Callable[..., Any]] = {
     "cos": np.cos, "asinh": np.arcsinh, "arcsinh": np.arcsinh, "floor": np.floor, "ceil": np.ceil,
     "ceiling": np.ceil, "round": np.round,
 }  # fmt: skip
+
+
+def logarithm(x: Any, base: Any) -> Any:
+    return np.log(x) / np.log(base)
+
+
 _BINARY: dict[str, Callable[..., Any]] = {
-    "log": lambda x, base: np.log(x) / np.log(base), "power": np.power,
+    "log": logarithm, "power": np.power,
     "pmin": np.minimum, "minimum": np.minimum, "pmax": np.maximum, "maximum": np.maximum,
 }  # fmt: skip
 _PREFIXES: dict[str, Callable[..., Any]] = {"-": np.negative, "+": np.positive, "!": np.logical_not}
@@ -186,8 +192,8 @@ def _function(name: str, operands: int, text: str) -> Call | None:
         return None
     if function := {1: _UNARY, 2: _BINARY}.get(operands, {}).get(name):
         return Call(function, operands)
-    hint = " For another reference level, put it first in a Categorical." * (name in _AS_FACTOR)
-    raise OrdfuseError(f"{name}() does not take these arguments: {text!r}.{hint}")
+    hint = [" For another reference level, use ", Mention("reference"), "."] * (name in _AS_FACTOR)
+    raise OrdfuseError(f"{name}() does not take these arguments: {text!r}.", *hint)
 
 
 def _evaluate(steps: tuple[Step, ...], columns: Mapping[str, Column]) -> Any:

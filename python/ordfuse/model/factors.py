@@ -1,18 +1,24 @@
-"""One column as a factor, outside any model, by the rules that a model would apply."""
+"""One column as a factor with its off-scale levels, inside a model or by the same rules."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model.bins import BinRule
-from ordfuse.model.columns import Column, missing_rows
+from ordfuse.model.columns import Codes, Column, Floats, Level, missing_rows
 from ordfuse.model.expression import Expression
 from ordfuse.model.formula import Predictor
-from ordfuse.model.levels import Order, learn_variable
-from ordfuse.model.variables import Factor
+from ordfuse.model.labels import meant_by
+from ordfuse.model.levels import Order, learn_variable, listed_levels
+from ordfuse.model.off_scale import learn_off_scale, off_scale_places, on_scale
+from ordfuse.model.row_roles import row_repeats
+from ordfuse.model.variables import Factor, Variable, count_rows
 
 
 def orders_by_column(ordinal: Any) -> Any:
@@ -22,16 +28,58 @@ def orders_by_column(ordinal: Any) -> Any:
     return {} if ordinal is None else ordinal
 
 
+def learn_predictor(
+    predictor: Predictor,
+    column: Column,
+    order: Order | None,
+    bins: BinRule | None,
+    off_scale: Sequence[Level | None] = (),
+    weights: Floats | None = None,
+    frequency: bool = False,
+) -> tuple[Variable, Floats | Codes]:
+    """As `learn_variable`, from the rows on the scale. The codes of the others follow on."""
+    if not off_scale:
+        return learn_variable(predictor, column, order, bins, weights, frequency)
+    name, listed = predictor.name, listed_levels(order)
+    aside = learn_off_scale(name, column, off_scale, may_be_absent=bool(listed))
+    places = off_scale_places(column, aside)
+    on_it, repeats = places < 0, row_repeats(weights, frequency)
+    rows_on_it, *counts = count_rows(places + 1, len(aside) + 1, repeats)
+    if not rows_on_it:
+        raise OrdfuseError(Mention("off_scale"), f" leaves no row of {name!r} on its scale.")
+    if listed:
+        taken = meant_by([each.level for each in aside if not each.is_missing], listed)
+        order = [level for level in listed if level not in taken]
+    rest = on_scale(column, on_it, aside, binned=bins is not None)
+    factor, codes = learn_variable(
+        predictor, rest, order, bins, None if weights is None else weights[on_it], frequency
+    )
+    if not isinstance(factor, Factor):
+        reason = f" names {name!r}, which is a number and has no levels. Cut it with "
+        raise OrdfuseError(Mention("off_scale"), reason, Mention("bins"), ".")
+    aside = [replace(each, count=count) for each, count in zip(aside, counts, strict=True)]
+    following = np.where(counts, len(factor.observed) + np.cumsum(np.sign(counts)) - 1, -1)
+    joined = following.astype(np.int16)[places]
+    joined[on_it] = codes
+    filled, empty = (tuple(x for x in aside if bool(x.count) is wanted) for wanted in (True, False))
+    return replace(factor, off_scale=filled, off_scale_empty=empty), joined
+
+
 def as_factor(
-    name: str, column: Column, order: Order | None = None, bins: BinRule | None = None
+    name: str,
+    column: Column,
+    order: Order | None = None,
+    bins: BinRule | None = None,
+    off_scale: Sequence[Level | None] = (),
 ) -> pd.Categorical:
     """The values in their given order or their bins. Empty levels and missing values remain."""
-    gaps = missing_rows(column)
+    gaps = None if None in off_scale else missing_rows(column)
     present = np.ones(len(column), dtype=np.bool_) if gaps is None else ~gaps
     predictor = Predictor(name, Expression(name), as_factor=bins is None)
-    factor, codes = learn_variable(predictor, column[present], order, bins)
+    factor, codes = learn_predictor(predictor, column[present], order, bins, off_scale)
     assert isinstance(factor, Factor)
+    levels: pd.Index[Any] = pd.Index([*factor.declared, *(x.level for x in factor.off_scale)])
+    of_code = np.array([*factor.observed, *range(len(factor.declared), len(levels))], dtype=np.intp)
     places = np.full(len(column), -1)
-    places[present] = np.array(factor.observed, dtype=np.intp)[codes.astype(np.intp)]
-    levels: pd.Index[Any] = pd.Index(factor.declared)
+    places[present] = of_code[codes.astype(np.intp)]
     return pd.Categorical.from_codes(places, levels, ordered=factor.ordered)

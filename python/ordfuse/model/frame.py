@@ -15,9 +15,10 @@ from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError, listing
 from ordfuse.model.columns import Coded, Codes, Column, Flags, Floats, as_numbers, as_pandas
 from ordfuse.model.expression import Expression
-from ordfuse.model.factors import orders_by_column
+from ordfuse.model.factors import learn_predictor, orders_by_column
 from ordfuse.model.formula import Formula, parse_formula
-from ordfuse.model.levels import learn_variable, listed_levels, two_outcomes
+from ordfuse.model.levels import listed_levels, two_outcomes
+from ordfuse.model.off_scale import off_scale_by_column
 from ordfuse.model.provenance import Remark
 from ordfuse.model.row_roles import (
     cluster_codes,
@@ -76,6 +77,9 @@ class ModelFrame:
             table.require(name)
         orders = _by_predictor("ordinal", orders_by_column(options.ordinal), parsed, table)
         rules = _by_predictor("bins", options.bins, parsed, table)
+        aside = _by_predictor("off_scale", off_scale_by_column(options.off_scale), parsed, table)
+        for name in aside:
+            _check_alone(name, parsed)
 
         expressions = [parsed.response, *(each.expression for each in parsed.predictors)]
         names = dict.fromkeys(name for each in expressions for name in each.columns)
@@ -83,7 +87,8 @@ class ModelFrame:
         needed = names if weights is None else {**names, weights: None}
         known = compared_labels(expressions) | {x: listed_levels(orders[x]) for x in orders}
         columns, reading = learn_columns(table, needed, known, extras)
-        columns, complete, gaps = complete_rows(columns, len(table.index), extras)
+        kept = [name for name in aside if None in aside[name] and name != weights]
+        columns, complete, gaps = complete_rows(columns, len(table.index), extras, kept)
         index = table.index[complete] if gaps else table.index.copy()
         if len(index) == 0:
             causes = ", ".join(f"{name!r} in {count:,}" for name, count in gaps.items())
@@ -105,14 +110,17 @@ class ModelFrame:
         for predictor in parsed.predictors:
             name = predictor.name
             with reading.naming_encoding():
-                variables[name], values[name] = learn_variable(
+                variable, column = learn_predictor(
                     replace(predictor, as_factor=True) if name in merge_nominal else predictor,
                     predictor.expression.evaluate(columns),
                     None if name in merge_nominal else orders.get(name),
                     rules.get(name),
+                    aside.get(name, ()),
                     case_weights,
                     frequency,
                 )
+            variables |= _with_companion(variable)
+            values |= variable.split(column) if isinstance(variable, Factor) else {name: column}  # type: ignore[arg-type]
         spec = ModelSpec(
             formula,
             parsed.response.text,
@@ -154,16 +162,13 @@ class ModelFrame:
             _row_labels(table, spec.cluster, spec.time),
         )
         columns = reread_columns(table, needed, spec.spellings(), spec.reading)[0]
-        columns, complete, _ = complete_rows(columns, len(table.index), extras)
+        columns, complete, _ = complete_rows(columns, len(table.index), extras, spec.kept_gaps)
         values: dict[str, NDArray[Any]] = {}
         for name, each in spec.variables.items():
-            column = each.expression.evaluate(columns)
-            if isinstance(each, Factor):
-                values[name] = np.append(each.code_table(), -1).astype(np.int16)[
-                    each.places(column)
-                ]
-            else:
-                values[name] = as_numbers(name, column)
+            if not isinstance(each, Factor):
+                values[name] = as_numbers(name, each.expression.evaluate(columns))
+            elif each.companion_of is None:
+                values |= each.split(each.encode(each.expression.evaluate(columns), unseen="nan"))
         response = _response(expression, columns, spec.event is not None)[0]
         weights = None if spec.weights is None else as_numbers(spec.weights, columns[spec.weights])
         sources = {name: columns[name] for name in names}
@@ -190,9 +195,25 @@ class ModelFrame:
         frame = cls(
             spec, index, response, values, sources, weights, clusters, time
         )._without_uncoded_rows()
-        for name in spec.factors:
-            frame.values[name] = _core.shared_copy(frame.values[name].view(np.uint16))
+        for name in (*spec.factors, *spec.off_scale_terms):
+            frame.values[name] = _shared(frame.values[name])
         return frame
+
+    def against(self, references: Mapping[str, int]) -> ModelFrame:
+        """With these codes for the references. Only an ordinal on its own keeps its steps."""
+        if not references:
+            return self
+        variables, values = dict(self.spec.variables), dict(self.values)
+        interacting = {x for c in self.spec.codings if len(c.variables) > 1 for x in c.variables}
+        for name, code in references.items():
+            old = self.spec.factors[name]
+            variables[name] = new = old.against(code, old.ordered and name not in interacting)
+            if new.observed != old.observed or new.off_scale:
+                aside = len(old.observed) + np.arange(len(old.off_scale))
+                codes = np.r_[new.code_table()[list(old.observed)], aside][old.joined(self.values)]
+                values |= {each: _shared(column) for each, column in new.split(codes).items()}
+        spec = replace(self.spec, variables=variables)
+        return replace(self, spec=spec, values=values)._with_cells()
 
     @cached_property
     def design(self) -> _core.Design:
@@ -258,10 +279,9 @@ class ModelFrame:
             weights = self.weights[rows]
         values = {name: column[rows] for name, column in self.values.items()}
         repeats = row_repeats(weights, self.frequency)
-        variables = {
-            name: each.recounted(values[name], repeats) if isinstance(each, Factor) else each
-            for name, each in self.spec.variables.items()
-        }
+        variables = dict(self.spec.variables)
+        for factor in self.spec.factors.values():
+            variables |= _with_companion(factor.recounted(factor.joined(values), repeats))
         nobs = len(rows) if repeats is None else int(repeats.sum())
         return ModelFrame(
             replace(self.spec, variables=variables, nobs=nobs),
@@ -282,8 +302,16 @@ class ModelFrame:
         """The response and the predictors as the model sees them, with levels unmerged."""
         columns: dict[str, Column] = {self.spec.response: self.response, **self.values}
         for name, each in self.spec.factors.items():
-            origin: Any = "ordered" if each.ordered else "categories"
-            columns[name] = Coded(self.values[name], each.levels, origin)
+            levels = each.all_levels
+            coded = Coded(each.joined(self.values), levels, "categories")
+            if each.ordered:
+                places = np.r_[
+                    np.argsort(np.argsort(each.observed)), len(each.levels) : len(levels)
+                ]
+                coded = coded.recoded(places, [levels[at] for at in np.argsort(places)], "ordered")
+            columns[name] = coded
+        for name in self.spec.off_scale_terms:
+            del columns[name]
         return self._data_frame(columns)
 
     def raw_table(self) -> pd.DataFrame:
@@ -317,6 +345,29 @@ class ModelFrame:
             for term in self.spec.terms
         )
         return replace(self, spec=replace(self.spec, codings=codings))
+
+
+def _shared(codes: Codes) -> NDArray[np.uint16]:
+    return _core.shared_copy(codes.astype(np.int16, copy=False).view(np.uint16))
+
+
+def _with_companion(variable: Variable) -> dict[str, Variable]:
+    aside = [variable.companion] if isinstance(variable, Factor) and variable.off_scale else []
+    return {each.name: each for each in (variable, *aside)}
+
+
+def _check_alone(name: str, formula: Formula) -> None:
+    """Any other term would take an off-scale value for one on the scale."""
+    own = [each for each in formula.predictors if each.name == name]
+    others = [":".join(term) for term in formula.terms if len(term) > 1 and name in term]
+    others += [x.name for x in formula.predictors if x not in own and name in x.expression.sources]
+    others += [x.name for x in formula.predictors if x.name == f"{name} (off scale)"]
+    if own and (others or not own[0].expression.is_column):
+        raise OrdfuseError(
+            Mention("off_scale"),
+            f" needs a plain column that is in no interaction or other term, and {name!r} is ",
+            f"in {listing(others)}." if others else "a calculation.",
+        )
 
 
 def _row_labels(table: Table, cluster: str | None, time: str | None) -> dict[str, Coded]:

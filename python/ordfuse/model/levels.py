@@ -99,6 +99,7 @@ def learn_variable(
         cuts,
         low,
         high,
+        names_ranges=True,
     )
     if len(observed) == len(counts):
         return factor, coded.codes.astype(np.int16)
@@ -167,7 +168,9 @@ def _in_order(name: str, coded: Coded, order: Order) -> Coded:
         if lacking:
             raise OrdfuseError(
                 f"{name!r} has values that its order lacks: {listing(lacking)}. "
-                "Add them to the order, or set them to missing."
+                "Add them to the order, set them to missing, or name them in ",
+                Mention("off_scale"),
+                ".",
             )
     return Coded(found[coded.codes], levels, "ordered")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ordfuse import _core
-from ordfuse.errors import OrdfuseError, listing
+from ordfuse.errors import Mention, OrdfuseError, listing
 from ordfuse.model.columns import Coded, Column, Flags, Level, as_numbers, missing_rows
 from ordfuse.model.provenance import Reading, warn_of
 from ordfuse.model.table import Table
@@ -31,6 +31,8 @@ class NewRows:
     complete: Flags
     index: pd.Index[Any]
     outside: Flags  # beyond the range of some predictor
+    # Per factor or interaction, those of all rows that have a level of which nothing is known.
+    unseen: dict[str, Flags] = field(default_factory=dict)
 
     def expand(self, values: NDArray[Any], fill: Any = np.nan) -> NDArray[Any]:
         """Values for the complete rows, spread over all rows."""
@@ -81,8 +83,19 @@ class ModelSpec:
 
     @property
     def factors(self) -> dict[str, Factor]:
-        """The variables that have levels."""
-        return {name: each for name, each in self.variables.items() if isinstance(each, Factor)}
+        """The predictors that have levels, without the companions of off-scale levels."""
+        named = self.variables.items()
+        return {name: x for name, x in named if isinstance(x, Factor) and x.companion_of is None}
+
+    @property
+    def off_scale_terms(self) -> list[str]:
+        """The names of the terms that hold the coefficients of off-scale levels."""
+        return [factor.companion.name for factor in self.factors.values() if factor.off_scale]
+
+    @property
+    def kept_gaps(self) -> list[str]:
+        """The columns whose missing values are a level."""
+        return [x.expression.text for x in self.factors.values() if x.keeps_missing]
 
     @property
     def source_columns(self) -> list[str]:
@@ -93,9 +106,9 @@ class ModelSpec:
     @cached_property
     def overlapping(self) -> set[str]:
         """The terms that share a source with another, as powers and interactions do."""
-        sources = {
-            x.name: {s for v in x.variables for s in v.expression.sources} for x in self.terms
-        }
+        companions = self.off_scale_terms
+        terms = (term for term in self.terms if term.name not in companions)
+        sources = {x.name: {s for v in x.variables for s in v.expression.sources} for x in terms}
         uses = Counter(name for names in sources.values() for name in names)
         return {term for term, names in sources.items() if any(uses[name] > 1 for name in names)}
 
@@ -113,7 +126,7 @@ class ModelSpec:
         """These columns of new rows, read as in the fit, where none is missing; and which rows."""
         columns, remarks = reread_columns(table, names, self.spellings(), self.reading)
         warn_of((each for each in remarks if each not in self.reading.remarks), stacklevel=4)
-        return complete_rows(columns, len(table.index))[:2]
+        return complete_rows(columns, len(table.index), kept=self.kept_gaps)[:2]
 
     def check(self) -> None:
         """Raise ValueError or LookupError if the fields, as read from a file, do not agree."""
@@ -122,6 +135,10 @@ class ModelSpec:
                 raise ValueError(f"the predictor {name!r} is inconsistent")
         for factor in self.factors.values():
             factor.check()
+            if factor.off_scale and Coding((factor.companion.name,)) not in (
+                replace(coding, groups=None) for coding in self.codings
+            ):
+                raise ValueError(f"the off-scale levels of {factor.name!r} have no term")
         for term in self.terms:
             if (
                 term.unmerged_width > _core.MAX_COLUMNS
@@ -145,26 +162,51 @@ class ModelSpec:
         alone = len(codings) == 1 and codings[0].variables == (name,) and not codings[0].full
         return codings[0].groups if alone else None
 
-    def design(self, new: Any) -> NewRows:
-        """Code a table as the fitted one was coded."""
+    def design(self, new: Any, unseen: str = "error") -> NewRows:
+        """Code a table as the fitted one was coded. `unseen` is as for `predict`.
+
+        Or it is "reference": as "nearest", with the reference level where there is no nearest.
+        """
         table = Table(new)
         columns, complete = self.complete_columns(table, self.source_columns)
-        rows = int(complete.sum())
+        rows, factors = int(complete.sum()), self.factors
         values: dict[str, NDArray[Any]] = {}
-        outside = np.zeros(rows, dtype=np.bool_)
+        outside, lost = np.zeros(rows, dtype=np.bool_), dict[str, Flags]()
         for name, variable in self.variables.items():
-            column = variable.expression.evaluate(columns)
+            if isinstance(variable, Factor) and name not in factors:
+                continue
+            column, on_scale = variable.expression.evaluate(columns), slice(None)
             if isinstance(variable, Factor):
-                values[name] = variable.encode(column, self.groups_of(name))
-                if variable.cuts is None or isinstance(column, Coded):
+                groups = self.groups_of(name)
+                codes = variable.encode(column, groups, "error" if unseen == "error" else "nan")
+                if codes.min(initial=0) < 0:
+                    outside |= codes < 0
+                    if unseen != "nan":
+                        codes = variable.encode(column, groups, "nearest")
+                    lost[name] = codes < 0
+                    codes = np.where(codes < 0, variable.reference, codes)
+                values |= variable.split(codes)
+                if variable.cuts is None:
                     continue
+                places, column = variable.on_scale(column)
+                if isinstance(column, Coded):
+                    continue
+                on_scale = places < 0  # type: ignore[assignment]
             numbers = as_numbers(name, column)
             variable.expression.finite_range(numbers)
-            outside |= (numbers < variable.low) | (numbers > variable.high)
+            outside[on_scale] |= (numbers < variable.low) | (numbers > variable.high)
             values.setdefault(name, numbers)
-        for term in self.terms:
-            _refuse_unseen_cells(term, values)
-        return NewRows(self.build_design(values, rows), complete, table.index, outside)
+        for term in (term for term in self.terms if term.coding.cells is not None):
+            lost[term.name] = _unseen_cells(term, values, refuse=unseen == "error")
+        places = np.flatnonzero(complete) if lost else np.empty(0, np.intp)
+        everywhere = {x: np.zeros_like(complete) for x, found in lost.items() if found.any()}
+        for name, flags in everywhere.items():
+            flags[places] = lost[name]
+        if everywhere and unseen != "reference":
+            known = ~np.any(list(lost.values()), axis=0)
+            complete[places], outside, rows = known, outside[known], int(known.sum())
+            values = {name: column[known] for name, column in values.items()}
+        return NewRows(self.build_design(values, rows), complete, table.index, outside, everywhere)
 
     def build_design(self, values: Mapping[str, NDArray[Any]], rows: int) -> _core.Design:
         """The engine's design, from each variable's numbers or codes."""
@@ -211,13 +253,19 @@ class ModelSpec:
 
 
 def complete_rows(
-    columns: dict[str, Column], rows: int, others: Mapping[str, Column] | None = None
+    columns: dict[str, Column],
+    rows: int,
+    others: Mapping[str, Column] | None = None,
+    kept: Collection[str] = (),
 ) -> tuple[dict[str, Column], Flags, dict[str, int]]:
-    """The columns where none is missing, which rows those are, and the gaps by column."""
+    """The columns where none is missing, which rows those are, and the gaps by column.
+
+    The gaps of the columns in `kept` do not count.
+    """
     complete = np.ones(rows, dtype=np.bool_)
     gaps = {}
     for name, column in {**columns, **(others or {})}.items():
-        if (missing := missing_rows(column)) is not None:
+        if name not in kept and (missing := missing_rows(column)) is not None:
             gaps[name] = int(missing.sum())
             complete &= ~missing
     if gaps:
@@ -225,15 +273,15 @@ def complete_rows(
     return columns, complete, gaps
 
 
-def _refuse_unseen_cells(term: Term, values: Mapping[str, NDArray[Any]]) -> None:
-    if term.coding.cells is None:
-        return
-    unseen = np.flatnonzero(~np.isin(term.cell_codes(values), term.coding.cells))
-    if len(unseen):
-        cell = " and ".join(
-            f"{each.name} = {each.levels[values[each.name][unseen[0]]]!r}" for each in term.factors
-        )
+def _unseen_cells(term: Term, values: Mapping[str, NDArray[Any]], refuse: bool) -> Flags:
+    unseen = ~np.isin(term.cell_codes(values), term.coding.cells or ())
+    if refuse and unseen.any():
+        row = unseen.argmax()
+        cell = " and ".join(f"{x.name} = {x.levels[values[x.name][row]]!r}" for x in term.factors)
         raise OrdfuseError(
             f"The fit had no rows with {cell}, so nothing is known of {term.name} there. "
-            "Leave those rows out, or fit the model without this interaction."
+            "Fit the model without this interaction, or leave those rows empty with ",
+            Mention("unseen", "nan"),
+            ".",
         )
+    return unseen

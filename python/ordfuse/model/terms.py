@@ -38,7 +38,7 @@ class Term:
         self.factors = [each for each in self.variables if isinstance(each, Factor)]
         self._known = known
         # Products of steps are no single run of codes, so several factors use indicators.
-        self.steps = len(self.factors) == 1 and self.factors[0].ordered and not coding.full
+        self.steps = len(self.factors) == 1 and self.factors[0].has_steps and not coding.full
         self.unmerged_width = math.prod(map(self._width, self.factors))
         self.width = self.unmerged_width if coding.groups is None else max(coding.groups)
         self.columns = slice(start, start + self.width)
@@ -93,7 +93,7 @@ class Term:
             labels = [f"{upper} vs {lower}" for lower, upper in pairwise(labels)]
         elif factor.name not in self.coding.full:
             labels = labels[1:]
-        return [f"{factor.name}[{label}]" for label in labels]
+        return [f"{factor.companion_of or factor.name}[{label}]" for label in labels]
 
     def cell_codes(self, values: Mapping[str, NDArray[Any]]) -> Codes:
         """One number for each combination of the factors' levels."""
@@ -124,4 +124,6 @@ def plan_codings(
                 codings.append(Coding(term, full=term))
         else:
             codings.append(Coding(term))
+        if isinstance(first := variables[term[0]], Factor) and first.off_scale:
+            codings.append(Coding((first.companion.name,)))
     return codings

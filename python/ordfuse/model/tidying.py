@@ -41,7 +41,7 @@ def learn_columns(
         columns[name], said = _tidied(table, how, known.get(name, ()))
         remarks += said
         # A code that occurs after reading is a value that the user has computed since.
-        missing = tuple(x for x in how.missing if not _coded_missing(columns[name], [x]).any())
+        missing = tuple(x for x in how.missing if not coded_as(columns[name], [x]).any())
         if missing or how.text:
             kept.append(ColumnReading(name, missing, how.text))
     reading = replace(table.reading.about({*columns, *others}), columns=tuple(kept))
@@ -56,7 +56,7 @@ def reread_columns(
     for name in names:
         how = replace(fitted.column(name), codes=table.reading.column(name).codes)
         column, said = _tidied(table, how, known.get(name, ()))
-        if how.missing and (gaps := _coded_missing(column, how.missing)).any():
+        if how.missing and (gaps := coded_as(column, how.missing)).any():
             if isinstance(column, Coded):
                 column = replace(column, codes=np.where(gaps, -1, column.codes))
             else:
@@ -100,7 +100,7 @@ def _without_blanks(coded: Coded, known: Collection[Level]) -> Coded:
     return coded.recoded(np.where(kept, np.cumsum(kept) - 1, -1), levels, coded.origin)
 
 
-def _coded_missing(column: Column, codes: Collection[str]) -> Flags:
+def coded_as(column: Column, codes: Collection[str]) -> Flags:
     numbers = [key for key in map(level_key, codes) if not isinstance(key, str)]
     if not isinstance(column, Coded):
         return np.isin(column, numbers)

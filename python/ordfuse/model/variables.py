@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from ordfuse.errors import OrdfuseError, listing
+from ordfuse.errors import Mention, OrdfuseError, listing
+from ordfuse.model.bands import range_name
 from ordfuse.model.bins import range_label
 from ordfuse.model.columns import (
     Coded,
@@ -19,10 +20,14 @@ from ordfuse.model.columns import (
     Level,
     as_coded,
     as_numbers,
+    numeric_value,
     positions,
 )
 from ordfuse.model.expression import Expression
 from ordfuse.model.limits import MAX_LEVELS
+from ordfuse.model.off_scale import OffScale, off_scale_places, on_scale
+
+_FOR_UNSEEN = ("Recode those rows, or leave them empty with ", Mention("unseen", "nan"), ".")
 
 
 @dataclass(frozen=True)
@@ -38,24 +43,84 @@ class Numeric:
 
 @dataclass(frozen=True)
 class Factor:
-    """A predictor with levels. Codes count the levels that had rows; the others are empty."""
+    """A predictor with levels. Codes count the levels that had rows; the others are empty.
+
+    The codes of off-scale levels follow on. The engine gets such rows at the reference level,
+    and a companion factor that tells them apart.
+    """
 
     name: str
     expression: Expression
     ordered: bool
     declared: tuple[Level, ...]
-    observed: tuple[int, ...]  # positions in `declared`
+    observed: tuple[int, ...]  # positions in `declared`; without steps, the reference is first
     counts: tuple[int, ...]  # rows with weight, per observed level
     cuts: tuple[float, ...] | None = None
     low: float = -math.inf  # with `high`, the range of the values that were binned
     high: float = math.inf
     reference: int = 0  # the code of the level that the others are compared with
+    states_reference: bool = False  # it was asked for, or is not the first level
+    off_scale: tuple[OffScale, ...] = ()
+    off_scale_empty: tuple[OffScale, ...] = ()
+    companion_of: str | None = None
+    names_ranges: bool = False  # a model that was saved without it keeps its groups' names
     kind: Literal["factor"] = "factor"
+
+    @property
+    def has_steps(self) -> bool:
+        """Whether its codes follow its order."""
+        return self.ordered and list(self.observed) == sorted(self.observed)
+
+    @property
+    def keeps_missing(self) -> bool:
+        return any(each.is_missing for each in self.off_scale)
+
+    @property
+    def companion(self) -> Factor:
+        """Its first level stands for every row on the scale."""
+        levels = (f"{self.name} on its scale", *(each.level for each in self.off_scale))
+        counts = (sum(self.counts), *(each.count for each in self.off_scale))
+        name, observed = f"{self.name} (off scale)", tuple(range(len(levels)))
+        return Factor(
+            name, self.expression, False, levels, observed, counts, companion_of=self.name
+        )
+
+    def split(self, codes: Codes) -> dict[str, Codes]:
+        """The engine's columns, by name."""
+        if not self.off_scale:
+            return {self.name: codes}
+        beyond = np.maximum(codes.astype(np.int16) - (len(self.observed) - 1), 0)
+        on_it = np.where(beyond > 0, self.reference, codes).astype(np.int16)
+        return {self.name: on_it, self.companion.name: beyond}
+
+    def joined(self, values: Mapping[str, Codes]) -> Codes:
+        """The codes that `split` was given."""
+        if not self.off_scale:
+            return values[self.name]
+        beyond = values[self.companion.name]
+        return np.where(beyond > 0, beyond + (len(self.observed) - 1), values[self.name])
+
+    def against(self, code: int, keep_order: bool) -> Factor:
+        """With this level for its reference."""
+        if keep_order:
+            return replace(self, reference=code, states_reference=True)
+        order = sorted(range(len(self.observed)), key=lambda each: each != code)
+        observed, counts = (tuple(x[at] for at in order) for x in (self.observed, self.counts))
+        return replace(self, observed=observed, counts=counts, states_reference=True)
 
     @property
     def levels(self) -> list[Level]:
         """The levels that had rows, in order."""
         return [self.declared[place] for place in self.observed]
+
+    @property
+    def all_levels(self) -> list[Level]:
+        """`levels`, then those off the scale."""
+        return [*self.levels, *(each.level for each in self.off_scale)]
+
+    @property
+    def all_counts(self) -> list[int]:
+        return [*self.counts, *(each.count for each in self.off_scale)]
 
     @property
     def labels(self) -> list[str]:
@@ -66,14 +131,17 @@ class Factor:
     def empty(self) -> list[Level]:
         """The levels that had no rows."""
         observed = set(self.observed)
-        return [level for place, level in enumerate(self.declared) if place not in observed]
+        empty = [level for place, level in enumerate(self.declared) if place not in observed]
+        return empty + [each.level for each in self.off_scale_empty if not each.is_missing]
 
     def check(self) -> None:
         """Raise ValueError if the fields, as read from a file, contradict each other."""
-        places = list(self.observed)
+        places = sorted(self.observed)
         if not (
             0 < len(places) == len(self.counts)
             and places == sorted(set(places))
+            and list(self.observed[1:]) == sorted(self.observed[1:])
+            and 0 <= self.reference < len(places)
             and 0 <= places[0] <= places[-1] < len(self.declared) <= MAX_LEVELS
             and len(set(self.declared)) == len(self.declared)
             and (self.cuts is None or len(set(self.cuts)) + 1 == len(self.declared))
@@ -83,7 +151,10 @@ class Factor:
 
     def recounted(self, codes: Codes, repeats: Floats | None) -> Factor:
         """The same coding, with the counts of other rows."""
-        return replace(self, counts=tuple(count_rows(codes, len(self.observed), repeats)))
+        size = len(self.observed)
+        counts = count_rows(codes, size + len(self.off_scale), repeats)
+        aside = (replace(x, count=n) for x, n in zip(self.off_scale, counts[size:], strict=True))
+        return replace(self, counts=tuple(counts[:size]), off_scale=tuple(aside))
 
     def code_table(self, groups: Sequence[int] | None = None) -> Codes:
         """Each declared level's code, or -1 where nothing is known of it.
@@ -92,7 +163,7 @@ class Factor:
         """
         table = np.full(len(self.declared), -1, dtype=np.intp)
         table[list(self.observed)] = np.arange(len(self.observed))
-        if self.ordered and groups is not None:
+        if self.has_steps and groups is not None:
             for code in range(len(self.observed) - 1):
                 if groups[code] == groups[code + 1]:
                     table[self.observed[code] : self.observed[code + 1]] = code
@@ -116,9 +187,12 @@ class Factor:
     def _group_label(self, places: list[int]) -> str:
         labels = [str(self.declared[place]) for place in places]
         if len(places) > 1 and set(self.observed) <= set(places):
-            return "all levels"
+            return "all levels on the scale" if self.off_scale else "all levels"
         if self.cuts is not None and self.ordered and len(places) > 1:
             return range_label(self.cuts, places[0], places[-1])
+        may_be_bands = self.ordered and self.names_ranges and len(places) > 1
+        if may_be_bands and (name := range_name(labels, list(map(str, self.declared)))):
+            return name
         if self.ordered and len(places) > 2:
             return f"{labels[0]} to {labels[-1]}"
         return " + ".join(labels)
@@ -136,28 +210,93 @@ class Factor:
         self.expression.finite_range(numbers)
         return np.searchsorted(self.cuts, numbers, "right")
 
-    def encode(self, column: Column, groups: Sequence[int] | None = None) -> Codes:
-        """The codes of complete new values, matched by label; a group's label will do too."""
+    def on_scale(self, column: Column) -> tuple[Codes, Column]:
+        """Each row's place among the off-scale levels, or -1; and the values of the other rows."""
+        aside = (*self.off_scale, *self.off_scale_empty)
+        places = off_scale_places(column, aside)
+        if aside:
+            column = on_scale(column, places < 0, aside, binned=self.cuts is not None)
+        return places, column
+
+    def encode(
+        self, column: Column, groups: Sequence[int] | None = None, unseen: str = "error"
+    ) -> Codes:
+        """The codes of new values, matched by label; a group's label will do too.
+
+        Unless `unseen` is "error", a level of which nothing is known gets -1.
+        """
+        if not (self.off_scale or self.off_scale_empty):
+            return self._encode(column, groups, unseen)
+        places, rest = self.on_scale(column)
+        codes = np.where(places < len(self.off_scale), places + len(self.observed), -1)
+        if unseen == "error" and (empty := np.unique(places[codes < 0]).tolist()):
+            aside = (*self.off_scale, *self.off_scale_empty)
+            raise self._no_rows([aside[place].level for place in empty])
+        codes[places < 0] = self._encode(rest, groups, unseen)
+        return codes
+
+    def _encode(self, column: Column, groups: Sequence[int] | None, unseen: str) -> Codes:
         if groups is not None and isinstance(column, Coded) and not self._knows(column):
             found = positions(column.levels, list(self.group_labels(groups)))[column.codes]
+            of_groups = np.append(np.unique(groups, return_index=True)[1], -1)[found]
             if found.min(initial=0) >= 0:
-                return np.unique(groups, return_index=True)[1][found]
+                return of_groups
+            if unseen != "error" and self.cuts is None:
+                return np.where(found < 0, self._encode_levels(column, groups, unseen), of_groups)
+        return self._encode_levels(column, groups, unseen)
+
+    def _encode_levels(self, column: Column, groups: Sequence[int] | None, unseen: str) -> Codes:
         places = self.places(column)
-        if places.min(initial=0) < 0:
-            unseen = as_coded(self.name, column)[places < 0]
-            levels = [unseen.levels[at] for at in np.flatnonzero(unseen.used())]
-            raise OrdfuseError(
-                f"{self.name!r} has levels that the fit never saw: {listing(levels)}. "
-                f"It knows {listing(self.levels, 12)}. Recode those rows or leave them out."
-            )
-        codes: Codes = self.code_table(groups).astype(np.int16)[places]
-        if codes.min(initial=0) < 0:
-            empty = [self.declared[place] for place in np.unique(places[codes < 0])]
-            raise OrdfuseError(
-                f"The fit had no rows with {self.name!r} at {listing(empty)}, so nothing is known "
-                "of the effect there. Recode those rows or leave them out."
-            )
-        return codes
+        codes: Codes = np.append(self.code_table(groups), -1).astype(np.int16)[places]
+        if codes.min(initial=0) >= 0:
+            return codes
+        if unseen == "nearest" and self.ordered:
+            codes[codes < 0] = self._nearest(column[codes < 0])
+        if unseen != "error":
+            return codes
+        if places.min() >= 0:
+            raise self._no_rows([self.declared[at] for at in np.unique(places[codes < 0])])
+        new = as_coded(self.name, column)[places < 0]
+        levels = [new.levels[at] for at in np.flatnonzero(new.used())]
+        raise OrdfuseError(
+            f"{self.name!r} has levels that the fit never saw: {listing(levels)}. "
+            f"It knows {listing(self.levels, 12)}. ",
+            *_FOR_UNSEEN,
+        )
+
+    def _no_rows(self, levels: list[Level]) -> OrdfuseError:
+        return OrdfuseError(
+            f"The fit had no rows with {self.name!r} at {listing(levels)}, so nothing is known "
+            "of the effect there. ",
+            *_FOR_UNSEEN,
+        )
+
+    def _nearest(self, column: Column) -> Codes:
+        """By value, or else by place in the fit's order or the column's own; -1 if it has none."""
+        if self.cuts is not None:
+            return self._closest(np.arange(len(self.declared)), self.observed)[self.places(column)]
+        coded = as_coded(self.name, column)
+        rulers: list[tuple[Any, Any]] = [
+            ([numeric_value(x) for x in coded.levels], [numeric_value(x) for x in self.levels]),
+            (_places(coded.levels, list(self.declared)), self.observed),
+        ]
+        if coded.origin == "ordered":
+            rulers.append((range(len(coded.levels)), _places(self.levels, coded.levels)))
+        codes = np.full(len(coded.levels), -1)
+        for new, known in rulers:
+            codes = np.where(codes < 0, self._closest(new, known), codes)
+        return codes[coded.codes]
+
+    def _closest(self, new: Any, known: Any) -> Codes:
+        """Of two levels that are as near, the fuller. -1 where a distance is not known."""
+        by_rows = np.argsort(np.negative(self.counts), kind="stable")
+        distances = np.abs(np.array(new, float)[:, None] - np.array(known, float)[by_rows])
+        return np.where(np.isnan(distances).any(axis=1), -1, by_rows[distances.argmin(axis=1)])
+
+
+def _places(levels: list[Level], among: list[Level]) -> Floats:
+    found = positions(levels, among)
+    return np.where(found < 0, np.nan, found)
 
 
 Variable: TypeAlias = Numeric | Factor

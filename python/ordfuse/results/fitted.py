@@ -38,7 +38,7 @@ class Fitted:
 
     @cached_property
     def scale(self) -> Scale:
-        return scale_of(self.settings.loss, self.settings.tau)
+        return scale_of(self.settings.loss, self.settings.tau, self.spec.response)
 
     @property
     def tau(self) -> float | None:
@@ -55,7 +55,8 @@ class Fitted:
         return self._in_words(self.scale.subject)
 
     def _in_words(self, words: str) -> str:
-        return words.format(tau=self.tau, response=self.spec.response, event=self.spec.event)
+        response = self.scale.percent_of or self.spec.response
+        return words.format(tau=self.tau, response=response, event=self.spec.event)
 
     def _part(
         self, parts: Any, name: str, compute: Callable[[], _Part], lacking: str = ""
@@ -77,7 +78,12 @@ def roles(spec: ModelSpec, settings: Settings) -> list[Role]:
     uses = Counter(name for coding in spec.codings for name in coding.variables)
     found: list[Role] = []
     for term in spec.terms:
-        if len(term.variables) != 1 or uses[term.name] > 1 or term.coding.full:
+        if (
+            len(term.variables) != 1
+            or uses[term.name] > 1
+            or term.coding.full
+            or term.name in spec.off_scale_terms
+        ):
             found.append("fixed")
         elif term.name in (settings.merge_nominal or ()):
             found.append("nominal")

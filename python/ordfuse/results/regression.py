@@ -16,10 +16,12 @@ from ordfuse import _core
 from ordfuse.errors import OrdfuseError, listing
 from ordfuse.model import ModelFrame
 from ordfuse.model.columns import Flags
+from ordfuse.model.response import log_to_undo
 from ordfuse.options import Settings
 from ordfuse.results import wording
 from ordfuse.results.fields import Matrix, Note, Vector, from_engine
 from ordfuse.results.fitted import Fitted, for_engine
+from ordfuse.results.smearing import smearing
 
 # Each level takes fits of its own, so a saved model can hold only some.
 _SAVED_LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99)
@@ -80,6 +82,7 @@ class Parts(TypedDict, total=False):
     notes: list[Note] | Note
     findings: list[Note] | Note
     bands: list[Band]
+    smearing: tuple[float, float] | Note
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -151,6 +154,11 @@ class RegressionRecord(Fitted):
         compute = lambda: [Note(**x["note"]) for x in self.checks["findings"]]  # noqa: E731
         return self._part(self.parts, "findings", compute)
 
+    @property
+    def smearing(self) -> tuple[float, float]:
+        """For a logged response: how far its mean lies above the fit, and the error of that."""
+        return self._part(self.parts, "smearing", lambda: smearing(self.frame, self.estimate.coef))
+
     def band(self, level: float) -> Band:
         try:
             known = self._bands([level])
@@ -184,6 +192,9 @@ class RegressionRecord(Fitted):
         for name in ("covariance", "figures", "extent", "notes", "findings"):
             with suppress(OrdfuseError):
                 getattr(self, name)
+        if self.scale.observation == "normal" and log_to_undo(self.spec.response):
+            with suppress(OrdfuseError):
+                _ = self.smearing
         with suppress(_core.Refusal):
             self._bands(_SAVED_LEVELS if self.scale.observation == "quantiles" else ())
 

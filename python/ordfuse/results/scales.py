@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from ordfuse import _core
 from ordfuse.model import ModelSpec
 from ordfuse.model.columns import Floats
+from ordfuse.model.response import logged
 from ordfuse.presentation import formats
 
 
@@ -28,16 +30,48 @@ class Scale:
     ratio_of: str | None = None
     notable_ratio: float = 1.5
     is_yes_or_no: bool = False
+    # The subject if the response is a logarithm, for the scales that then report in percent.
+    subject_if_logged: str | None = None
+    percent_of: str | None = None
+    log_of_base: float = 1.0
 
     @property
     def effect(self) -> str:
+        if self.percent_of is not None:
+            return "% change"
         return "effect" if self.ratio_of is None else f"{self.ratio_of} ratio"
 
+    @property
+    def effect_on(self) -> str:
+        """Opens the label of an axis, before the subject."""
+        return "% change in" if self.percent_of else "Ratio of" if self.ratio_of else "Effect on"
+
+    @property
+    def column(self) -> str | None:
+        """What tables call the shown effects, where those are not the coefficients."""
+        return "percent" if self.percent_of else self.ratio_of and f"{self.ratio_of}_ratio"
+
     def shown(self, effects: Any) -> Floats:
-        """Effects as they are reported: logarithms as ratios."""
+        """Effects as they are reported: logarithms as ratios, or as changes in percent."""
         values: Floats = np.asarray(effects, dtype=np.float64)
         with np.errstate(over="ignore"):
+            if self.percent_of is not None:
+                return 100 * np.expm1(self.log_of_base * values)
             return values if self.ratio_of is None else np.exp(values)
+
+    def with_shown(self, table: pd.DataFrame, endings: Mapping[str, str]) -> pd.DataFrame:
+        """Adds these columns as they are shown, each named by `column` and its ending."""
+        if self.column is not None:
+            table[[self.column + x for x in endings.values()]] = self.shown(table[list(endings)])
+        return table
+
+    def change(self, effect: float) -> str:
+        """An effect in words, such as "12% higher"."""
+        size = formats.number(abs(float(self.shown(effect))), 3)
+        if self.ratio_of is not None:
+            return f"{size} times as high"
+        unit = "%" if self.percent_of else ""
+        return f"{size}{unit} {'higher' if effect > 0 else 'lower'}" if effect else "the same"
 
 
 def _quantile_fit(figures: Mapping[str, float], spec: ModelSpec) -> list[str]:
@@ -84,8 +118,15 @@ _SCALES = {
         "the {tau} quantile of {response}",
         _quantile_fit,
         "quantiles",
+        subject_if_logged="the {tau} quantile of {response}",
     ),
-    "mean": Scale("Least squares", "the mean of {response}", _least_squares_fit, "normal"),
+    "mean": Scale(
+        "Least squares",
+        "the mean of {response}",
+        _least_squares_fit,
+        "normal",
+        subject_if_logged="the geometric mean of {response}",
+    ),
     "log_odds": Scale(
         "Logistic regression for the odds of {event}",
         "the odds of {response} = {event}",
@@ -94,9 +135,17 @@ _SCALES = {
         is_yes_or_no=True,
     ),
 }
-_MEDIAN = Scale("Median regression", "the median of {response}", _quantile_fit, "quantiles")
+_MEDIAN = replace(
+    _SCALES["quantile"],
+    title="Median regression",
+    subject="the median of {response}",
+    subject_if_logged="the median of {response}",
+)
 
 
-def scale_of(loss: str, tau: float = 0.5) -> Scale:
+def scale_of(loss: str, tau: float = 0.5, response: str = "") -> Scale:
     name = dict(_core.LOSSES)[loss]
-    return _MEDIAN if (name, tau) == ("quantile", 0.5) else _SCALES[name]
+    scale = _MEDIAN if (name, tau) == ("quantile", 0.5) else _SCALES[name]
+    if scale.subject_if_logged is None or (log := logged(response)) is None:
+        return scale
+    return replace(scale, subject=scale.subject_if_logged, percent_of=log[0], log_of_base=log[1])

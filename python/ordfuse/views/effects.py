@@ -33,7 +33,7 @@ def group_effects(fit: FusedRecord, level: float = 0.95) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=["predictor", "group", "n"])
     tested = inference.contrasts(fit.refit, np.vstack(matrices), level)
     table[["effect", *INTERVAL, "p_value"]] = tested[["estimate", *INTERVAL, "p_value"]]
-    return _with_ratios(fit, table, {"effect": "", "conf_low": "_low", "conf_high": "_high"})
+    return fit.scale.with_shown(table, {"effect": "", "conf_low": "_low", "conf_high": "_high"})
 
 
 def effects(fit: FusedRecord, level: float = 0.95) -> pd.DataFrame:
@@ -53,7 +53,7 @@ def effects(fit: FusedRecord, level: float = 0.95) -> pd.DataFrame:
     holding = contrasts(lambda: fit.refit, np.vstack(after), level) if fit.is_split else unmerged
     table[INTERVAL] = holding[INTERVAL]
     endings = {"effect": "", "unmerged": "_unmerged", "conf_low": "_low", "conf_high": "_high"}
-    return _with_ratios(fit, table, endings)
+    return fit.scale.with_shown(table, endings)
 
 
 def _against_reference_group(fit: FusedRecord, unmerged: Floats, merged: Levels) -> Floats:
@@ -65,13 +65,6 @@ def _against_reference_group(fit: FusedRecord, unmerged: Floats, merged: Levels)
             rows = rows * has_interval
     result: Floats = unmerged - rows @ unmerged / max(rows.sum(), 1)
     return result
-
-
-def _with_ratios(fit: FusedRecord, table: pd.DataFrame, endings: dict[str, str]) -> pd.DataFrame:
-    if fit.scale.ratio_of is not None:
-        names = [f"{fit.scale.ratio_of}_ratio{ending}" for ending in endings.values()]
-        table[names] = fit.scale.shown(table[list(endings)])
-    return table
 
 
 def boundaries(fit: FusedRecord, level: float = 0.95) -> pd.DataFrame:
@@ -102,10 +95,7 @@ def stability(fit: FusedRecord, draws: int, seed: int) -> pd.DataFrame:
 def tidy(fit: FusedRecord, level: float) -> pd.DataFrame:
     if fit.is_split:
         return inference.tidy(fit.refit, level)
-    table = inference.untested(fit.refit, level)
-    if fit.scale.ratio_of is not None:
-        table[f"{fit.scale.ratio_of}_ratio"] = fit.scale.shown(table["estimate"])
-    return table
+    return fit.scale.with_shown(inference.untested(fit.refit, level), {"estimate": ""})
 
 
 def se(fit: FusedRecord) -> pd.Series[float]:

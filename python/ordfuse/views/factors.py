@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordfuse.checks import confidence_level
+from ordfuse.checks import choose, confidence_level
 from ordfuse.errors import OrdfuseError
 from ordfuse.model import ModelSpec
 from ordfuse.model.columns import Floats, Level
@@ -23,6 +23,7 @@ from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import inference
 
 INTERVAL = ["conf_low", "conf_high"]
+UNSEEN = ("error", "nan", "nearest")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,16 +43,35 @@ def levels_of(term: Term, spec: ModelSpec) -> Levels:
     """`term` is one of `spec` that `has_levels`, merged or not."""
     factor, groups = term.factors[0], list(term.groups)
     matrix = _level_contrasts(term, spec.columns)
+    matrix -= matrix[factor.reference]
     members = [[factor.declared[at] for at in each] for each in factor.members(groups)]
+    aside = [each.level for each in factor.off_scale]
+    if aside:
+        companion = next(x for x in spec.terms if x.name == factor.companion.name)
+        matrix = np.vstack([matrix, _level_contrasts(companion, spec.columns)[1:]])
     return Levels(
-        factor.levels,
-        list(factor.counts),
-        groups,
-        factor.group_labels(groups),
-        members,
+        factor.all_levels,
+        factor.all_counts,
+        [*groups, *range(len(members), len(members) + len(aside))],
+        factor.group_labels(groups) + list(map(str, aside)),
+        members + [[level] for level in aside],
         factor.reference,
-        matrix - matrix[factor.reference],
+        matrix,
     )
+
+
+def effects(fit: RegressionRecord, level: float) -> pd.DataFrame:
+    """Each level against its reference, for the factors that are in no interaction."""
+    spec = fit.spec
+    found = {term.name: levels_of(term, spec) for term in spec.terms if has_levels(term, spec)}
+    rows = [
+        (name, *x) for name, own in found.items() for x in zip(own.levels, own.counts, strict=True)
+    ]
+    table = pd.DataFrame(rows, columns=["predictor", "level", "n"], dtype=object)
+    table = table.astype({"predictor": str, "n": np.int64})  # whole levels stay whole
+    matrix = np.vstack([np.empty((0, spec.columns)), *(own.matrix for own in found.values())])
+    table[["effect", *INTERVAL]] = contrasts(lambda: fit, matrix, level, not fit.is_conditional)
+    return fit.scale.with_shown(table, {"effect": "", "conf_low": "_low", "conf_high": "_high"})
 
 
 def groups(fit: FusedRecord) -> dict[str, list[list[Level]]]:
@@ -60,20 +80,22 @@ def groups(fit: FusedRecord) -> dict[str, list[list[Level]]]:
     for name, factor in fit.spec.factors.items():
         if name in names:
             codes = fit.merged_spec.groups_of(name) or range(len(factor.observed))
-            found[name] = [[factor.declared[at] for at in x] for x in factor.members(codes)]
+            members = sorted(factor.members(codes)) if factor.ordered else factor.members(codes)
+            found[name] = [[factor.declared[at] for at in x] for x in members]
+            found[name] += [[each.level] for each in factor.off_scale]
     return found
 
 
-def transform(fit: FusedRecord, data: Any) -> Any:
+def transform(fit: FusedRecord, data: Any, unseen: str = "error") -> Any:
+    choose("unseen", unseen, UNSEEN)
     table, merged_columns = Table(fit.frame.raw_table() if data is None else data), {}
     for _, merged in fit.merging_terms:
-        factor, codes = merged.factors[0], merged.groups
+        factor, own = merged.factors[0], levels_of(merged, fit.merged_spec)
         columns, complete = fit.spec.complete_columns(table, factor.expression.columns)
+        codes = factor.encode(factor.expression.evaluate(columns), merged.groups, unseen)
         places = np.full(len(complete), -1)
-        places[complete] = np.array(codes)[
-            factor.encode(factor.expression.evaluate(columns), codes)
-        ]
-        labels = pd.Index(factor.group_labels(codes))
+        places[complete] = np.array([*own.groups, -1])[codes]
+        labels = pd.Index(own.labels)
         merged_columns[factor.name] = pd.Categorical.from_codes(places, labels, merged.steps)
     return table.with_columns(merged_columns)
 
@@ -81,22 +103,27 @@ def transform(fit: FusedRecord, data: Any) -> Any:
 def has_levels(term: Term, spec: ModelSpec) -> bool:
     """Whether this is a factor with a reference level, whose effects no other term changes."""
     uses = sum(term.name in coding.variables for coding in spec.codings)
-    return term.kind in ("ordinal", "nominal") and not term.coding.full and uses == 1
+    is_factor = term.kind in ("ordinal", "nominal") and term.factors[0].companion_of is None
+    return is_factor and not term.coding.full and uses == 1
 
 
 def term_effects(fit: RegressionRecord, level: float) -> dict[str, pd.DataFrame]:
     """Per term: `label`, `estimate`, `conf_low` and `conf_high`, NaN where none would hold.
 
-    A factor has a row for each level, the first at 0. Other terms have one for each column.
+    A factor has a row for each level, the reference at 0. Other terms have one for each column.
     """
     spec, tables = fit.spec, {}
     for term in spec.terms:
-        if term.kind == "intercept" or not term.unmerged_width:
+        as_levels = has_levels(term, spec)
+        if as_levels and (term.unmerged_width or term.factors[0].off_scale):
+            own = levels_of(term, spec)
+            matrix, labels = own.matrix, list(map(str, own.levels))
+        elif (
+            term.kind == "intercept" or not term.unmerged_width or term.name in spec.off_scale_terms
+        ):
             continue
-        matrix = _level_contrasts(term, spec.columns, as_levels := has_levels(term, spec))
-        if as_levels:
-            labels = term.factors[0].labels
         else:
+            matrix = _level_contrasts(term, spec.columns, as_levels=False)
             labels = Term(replace(term.coding, groups=None), spec.variables, 0).column_names
         table = contrasts(lambda: fit, matrix, level, not fit.is_conditional)
         tables[term.name] = table.assign(label=labels)

@@ -62,7 +62,8 @@ def notable_step(fit: FusedRecord) -> str:
     if fit.scale.ratio_of is not None:
         article = "an" if fit.scale.effect[0] in "aeiou" else "a"
         return f"{article} {fit.scale.effect} of {fit.scale.notable_ratio:g}"
-    return f"a step of {formats.number(fit.margin, 2)} (a third of the residual spread)"
+    step = formats.number(float(fit.scale.shown(fit.margin)), 2) + "%" * bool(fit.scale.percent_of)
+    return f"a step of {step} (a third of the residual spread)"
 
 
 def findings(fit: FusedRecord) -> list[str]:

@@ -15,7 +15,7 @@ from ordfuse.presentation import Document, formats
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.views import effects, inference
 from ordfuse.views import fusion_caveats as caveats
-from ordfuse.views.factors import contrasts
+from ordfuse.views.factors import contrasts, levels_of
 
 _LEVELS_WIDTH = 48
 
@@ -134,7 +134,11 @@ def _dropped_out(fit: FusedRecord) -> list[str]:
 def _group_rows(fit: FusedRecord) -> pd.DataFrame:
     """One row per group, in the order of the merged codes."""
     table = effects.effects(fit)
-    table["code"] = [code for _, merged in fit.merging_terms for code in merged.groups]
+    table["code"] = [
+        code
+        for _, merged in fit.merging_terms
+        for code in levels_of(merged, fit.merged_spec).groups
+    ]
     table["place"] = pd.factorize(table["predictor"])[0]
     by_group = table.groupby(["place", "code"])
     return by_group.first().assign(n=by_group["n"].sum()).reset_index(drop=True)
@@ -154,6 +158,7 @@ def _member_lines(merged: Term) -> Iterator[list[str]]:
             else:
                 lines.append(label)
         yield lines
+    yield from ([str(each.level)] for each in factor.off_scale)
 
 
 def _add_other_terms(document: Document, fit: FusedRecord, level: int) -> None:
@@ -189,10 +194,4 @@ def _intervals(bounds: Floats) -> list[str]:
 
 
 def _shift(fit: FusedRecord, effect: Any) -> str:
-    if math.isnan(effect):
-        return "not estimable"
-    if fit.scale.ratio_of is not None:
-        return f"{formats.number(float(fit.scale.shown(effect)), 3)} times as high"
-    if effect == 0:
-        return "the same"
-    return f"{formats.number(abs(effect), 3)} {'higher' if effect > 0 else 'lower'}"
+    return "not estimable" if math.isnan(effect) else fit.scale.change(effect)

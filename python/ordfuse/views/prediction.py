@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,33 @@ from ordfuse.checks import choose, confidence_level
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model import NewRows
 from ordfuse.model.columns import Flags, Floats
+from ordfuse.model.response import log_to_undo, undoings
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import inference
+from ordfuse.views.factors import UNSEEN, levels_of
 
 # The farthest fitted row is on the edge, and rounding must not put it beyond.
 _SLACK = 1 + 1e-5
 # A bound that sits on a tied value must not miss it by rounding. A whole number has not.
 _ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The options of `predict`."""
+
+    interval: str | None = None
+    level: float = 0.95
+    unseen: str = "error"
+    scale: str = "model"
+
+    def __post_init__(self) -> None:
+        confidence_level(self.level)
+        choose("unseen", self.unseen, UNSEEN)
+        choose("scale", self.scale, ("model", "response"))
+        if self.interval is not None:
+            choose("interval", self.interval, ("mean", "observation"))
 
 
 def fitted(fit: RegressionRecord) -> pd.Series[float]:
@@ -30,13 +50,27 @@ def residuals(fit: RegressionRecord) -> pd.Series[float]:
     return fitted(fit).rsub(fit.frame.response).rename("residual")
 
 
-def predict(fit: RegressionRecord, new: Any, interval: str | None, level: float) -> Any:
-    confidence_level(level)
-    rows = _rows(fit, new)
-    if interval is None:
+def predict(fit: RegressionRecord, new: Any, asked: Asked) -> Any:
+    return _on_scale(fit, _predict(fit, new, asked), asked)
+
+
+def predict_all(fit: RegressionRecord, new: Any) -> pd.Series[float]:
+    """Of a model without interactions. A level that has no nearest gets the average effect."""
+    rows = fit.spec.design(new, "reference")
+    linear = rows.expand(_linear(fit, rows.design))
+    for term in (term for term in fit.spec.terms if term.name in rows.unseen):
+        own = levels_of(term, fit.spec)
+        average = np.average(own.matrix @ fit.estimate.coef, weights=own.counts)
+        linear[rows.unseen[term.name]] += average
+    return pd.Series(_core.to_response(linear, fit.settings.loss), rows.index, name="fit")
+
+
+def _predict(fit: RegressionRecord, new: Any, asked: Asked) -> Any:
+    rows, level = _rows(fit, new, asked.unseen), asked.level
+    if asked.interval is None:
         return _at(fit, rows)
     linear = _linear(fit, rows.design)
-    if choose("interval", interval, ("mean", "observation")) == "mean":
+    if asked.interval == "mean":
         covariance = fit.covariance
         moved = 0 if covariance.shift is None else rows.design.times(covariance.shift)
         bounds = inference.bounds(
@@ -52,21 +86,52 @@ def predict(fit: RegressionRecord, new: Any, interval: str | None, level: float)
     return table.assign(extrapolated=rows.expand(outside, fill=False))
 
 
-def predict_merged(fit: FusedRecord, new: Any, interval: str | None, level: float) -> Any:
+def predict_merged(fit: FusedRecord, new: Any, asked: Asked) -> Any:
     """The interval is one that holds, stretched where needed to reach the merged prediction."""
-    merged = predict(fit.on_all_rows, new, None, level)
-    if interval is None:
-        return merged
+    merged = _predict(fit.on_all_rows, new, Asked(unseen=asked.unseen))
+    if asked.interval is None:
+        return _on_scale(fit.refit, merged, asked)
     if new is None and fit.is_split:
         new = fit.frame.raw_table()
-    bounds, centre = predict(fit.for_intervals, new, interval, level), merged.to_numpy()
+    bounds, centre = _predict(fit.for_intervals, new, asked), merged.to_numpy()
     lower, upper = np.minimum(bounds["lower"], centre), np.maximum(bounds["upper"], centre)
-    return bounds.assign(fit=centre, lower=lower, upper=upper)
+    return _on_scale(fit.refit, bounds.assign(fit=centre, lower=lower, upper=upper), asked)
 
 
-def _rows(fit: RegressionRecord, new: Any) -> NewRows:
+def _on_scale(fit: RegressionRecord, found: Any, asked: Asked) -> Any:
+    """An increasing function keeps quantiles, and so the ends of intervals, but not a mean."""
+    if asked.scale == "model" or fit.scale.is_yes_or_no:
+        return found
+    option, response = Mention("scale", "response"), fit.spec.response
+    if (steps := undoings(response)) is None:
+        reason = f" cannot undo {response}, which is no increasing function of one column that"
+        raise OrdfuseError(option, f"{reason} ordfuse knows. Leave the option out.")
+    table = pd.DataFrame(found)
+    if fit.tau is None and not all(step.is_linear for step in steps):
+        if fit.scale.observation != "normal" or log_to_undo(response) is None:
+            reason = f": undoing the mean of {response} gives no mean. Fit a quantile, which keeps"
+            raise OrdfuseError(option, f"{reason} its meaning, or take a logarithm.")
+        table = _smeared(fit, table, asked)
+    for name in table.columns.intersection(["fit", "lower", "upper"]):
+        for step in steps:
+            with np.errstate(all="ignore"):
+                table[name] = step.inverse(table[name])
+    return table["fit"] if asked.interval is None else table
+
+
+def _smeared(fit: RegressionRecord, table: pd.DataFrame, asked: Asked) -> pd.DataFrame:
+    shift, error = fit.smearing
+    centre = table["fit"] + shift
+    if asked.interval != "mean":
+        return table.assign(fit=centre)
+    margin = inference.critical(fit.covariance, asked.level) * error
+    below, above = (np.hypot(table[end] - table["fit"], margin) for end in ("lower", "upper"))
+    return table.assign(fit=centre, lower=centre - below, upper=centre + above)
+
+
+def _rows(fit: RegressionRecord, new: Any, unseen: str = "error") -> NewRows:
     if new is not None:
-        return fit.spec.design(new)
+        return fit.spec.design(new, unseen)
     everywhere = np.ones(fit.frame.rows, dtype=np.bool_)
     return NewRows(fit.frame.design, everywhere, fit.frame.index, ~everywhere)
 

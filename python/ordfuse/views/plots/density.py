@@ -34,7 +34,10 @@ def density(
     if spec.event is not None:
         raise OrdfuseError(f"{spec.response} is a yes/no response, so it has no density to plot.")
     ridges = _Ridges(frame)
-    panels = {name: Panel.of_levels(x.labels, x.counts) for name, x in spec.factors.items()}
+    panels = {
+        name: Panel.of_levels(x.all_levels, x.all_counts, len(x.levels))
+        for name, x in spec.factors.items()
+    }
     whole = Panel.of_levels(["all rows"], [frame.nobs])
     beyond = f"; {formats.counted(ridges.beyond, 'row')} beyond the axis" if ridges.beyond else ""
     measure = f"Density of {spec.response} (rows in brackets{beyond})"
@@ -42,10 +45,14 @@ def density(
     kept = [term.name for term in merged if term.width]
     figure, drawn = level_panels(panels or {spec.response: whole}, predictors, measure, kept)
     for name, axes in drawn.items():
-        codes = frame.values[name] if panels else np.zeros(frame.rows, dtype=np.int16)
-        counts = spec.factors[name].counts if panels else (frame.nobs,)
+        codes = (
+            spec.factors[name].joined(frame.values)
+            if panels
+            else np.zeros(frame.rows, dtype=np.int16)
+        )
+        counts = spec.factors[name].all_counts if panels else (frame.nobs,)
         plain = [GREY if merged else BLUE] * len(counts)
-        ridges.draw(axes, codes, counts, colours.get(name, plain))
+        ridges.draw(axes, codes, counts, [*colours.get(name, ()), *plain][: len(counts)])
     entries: list[tuple[Any, str]] = [(Line2D([], [], color=DARK, marker="|", ls=""), "Median")]
     if merged:
         entries.append((Patch(color=BLUE, alpha=0.45), "The colour changes with the group"))

@@ -70,7 +70,7 @@ def of_fused(
     fits: Sequence[FusedRecord], predictors: str | Sequence[str] | None = None, level: float = 0.95
 ) -> Figure:
     """Each quantile has its own groups, so merged effects would have different baselines."""
-    return _plot([fit.unmerged for fit in fits], predictors, level, "Effect before merging")
+    return _plot([fit.unmerged for fit in fits], predictors, level, " before merging")
 
 
 def of_regressions(
@@ -78,14 +78,14 @@ def of_regressions(
     predictors: str | Sequence[str] | None = None,
     level: float = 0.95,
 ) -> Figure:
-    return _plot(fits, predictors, level, "Effect")
+    return _plot(fits, predictors, level, "")
 
 
 def _plot(
     fits: Sequence[RegressionRecord],
     predictors: str | Sequence[str] | None,
     level: float,
-    what: str,
+    when: str,
 ) -> Figure:
     spec, by_tau = fits[0].spec, [term_effects(fit, level) for fit in fits]
     known = list(by_tau[0])
@@ -104,11 +104,12 @@ def _plot(
         dress(axes, name)
         _draw(axes, np.array([fit.tau for fit in fits]), lines[name], fits[0].scale, width)
     drawn = (each.values.reshape(-1, 3) for each in lines.values())
+    what = fits[0].scale.effect.capitalize() + when
     figure.supylabel(with_interval(what, drawn, level), fontsize=9)
     if entries := unbounded_key(figure):
         figure.key(entries)
     hidden = len(known) - len(names) if predictors is None else 0
-    figure.footer(f"Quantile τ of {spec.response}", not_shown(hidden))
+    figure.footer(f"Quantile τ of {fits[0].scale.percent_of or spec.response}", not_shown(hidden))
     return figure
 
 

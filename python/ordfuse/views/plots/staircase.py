@@ -99,7 +99,7 @@ def _panels(
         for name, own in unmerged.items()
     }
     measure = (
-        f"{'Ratio of' if fit.scale.ratio_of else 'Effect on'} {fit.subject}, "
+        f"{fit.scale.effect_on} {fit.subject}, "
         f"against the grey reference {reference} (rows in brackets)"
     )
     return level_panels(panels, predictors, measure, kept, own_scales=True)

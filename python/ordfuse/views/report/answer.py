@@ -12,6 +12,7 @@ from ordfuse.model.terms import Term
 from ordfuse.presentation import Document, formats
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
+from ordfuse.results.scales import Scale
 from ordfuse.views import fusion_caveats, fusion_text, inference
 from ordfuse.views.factors import has_levels, term_effects
 from ordfuse.views.regression_text import nearest_the_median
@@ -57,7 +58,10 @@ def _effects(fits: Sequence[RegressionRecord]) -> Iterator[str]:
     terms = [term for term in spec.terms if term.name in tables[0]]
     if not terms and spec.columns == 1:
         for fit in fits:
-            yield f"The estimate of {fit.subject} is {formats.number(inference.coef(fit).iloc[0])}."
+            estimate = inference.coef(fit).iloc[0]
+            if fit.scale.percent_of is not None:
+                estimate = math.exp(fit.scale.log_of_base * estimate)
+            yield f"The estimate of {fit.subject} is {formats.number(estimate)}."
     plain = [
         term
         for term in terms
@@ -69,7 +73,7 @@ def _effects(fits: Sequence[RegressionRecord]) -> Iterator[str]:
         rows = [table[term.name] for table in tables]
         contrast, place, chosen = _contrast(term, rows[len(rows) // 2])
         shifts = [
-            f"{fit.subject} {_shift(each.iloc[place], with_interval=not chosen)}"
+            f"{fit.subject} {_shift(fit.scale, each.iloc[place], with_interval=not chosen)}"
             for fit, each in zip(fits, rows, strict=True)
         ]
         yield f"{term.name}: {contrast}, {'; '.join(shifts)}."
@@ -83,18 +87,22 @@ def _contrast(term: Term, rows: pd.DataFrame) -> tuple[str, int, bool]:
     """The comparison in words, its row, and whether the data chose it."""
     if term.kind == "numeric":
         return "for each unit more", 0, False
-    labels = list(rows["label"])
-    if term.kind == "ordinal" or len(labels) == 2:
-        return f"for {labels[-1]} against {labels[0]}", len(labels) - 1, False
+    factor = term.factors[0]
+    labels, reference = list(rows["label"]), factor.reference
+    if len(labels) == 2 or (term.kind == "ordinal" and len(factor.levels) > 1):
+        last = max(len(factor.levels) - 1, 1)
+        end = 0 if reference == last else last
+        return f"for {labels[end]} against {labels[reference]}", end, False
     farthest = 1 + int(rows["estimate"].iloc[1:].abs().fillna(0).argmax())
     return f"for {labels[farthest]}, the level farthest from {labels[0]}", farthest, True
 
 
-def _shift(row: pd.Series[Any], with_interval: bool) -> str:
-    estimate, low, high = row["estimate"], row["conf_low"], row["conf_high"]
+def _shift(scale: Scale, row: pd.Series[Any], with_interval: bool) -> str:
+    estimate, low, high = scale.shown(row[["estimate", "conf_low", "conf_high"]])
     if math.isnan(estimate):
         return "has no estimate"
     change = f"differs by {'+' if estimate > 0 else ''}{formats.number(estimate, 3)}"
+    change += "%" if scale.percent_of else ""
     if not with_interval or math.isnan(low):
         return change
     doubt = ", which includes 0" if low <= 0 <= high else ""

@@ -10,10 +10,8 @@ from pprint import pformat
 from textwrap import indent
 from typing import Any
 
-import numpy as np
-
 from ordfuse.model import ModelSpec
-from ordfuse.model.bins import make_bins
+from ordfuse.model.bins import WHO_LABELS
 from ordfuse.options import Columns, Settings, declared
 from ordfuse.presentation import Document
 from ordfuse.results.fitted import Fitted
@@ -34,7 +32,7 @@ def of_regression(fit: RegressionRecord, taus: list[float] | None) -> Iterator[P
 
 
 def repeating(call: str, fit: Fitted, taus: list[float] | None) -> Iterator[Part]:
-    options = _table_options(fit.spec)
+    options = _table_options(fit.spec, call)
     for name, declaration in declared(Settings, call).items():
         if (value := getattr(fit.settings, name)) != declaration.default or name in _ALWAYS_STATED:
             options[name] = list(value) if isinstance(value, tuple) else value
@@ -52,18 +50,23 @@ def _versions() -> Document:
     return Document().paragraph(f"Made by {versions} and Python {platform.python_version()}.")
 
 
-def _table_options(spec: ModelSpec) -> dict[str, Any]:
-    who_labels = make_bins("", "who", np.empty(0))[1]
-    ordinal, bins = {}, dict[str, Any]()
+def _table_options(spec: ModelSpec, call: str) -> dict[str, Any]:
+    ordinal, bins, reference, off_scale = {}, dict[str, Any](), {}, {}
     for name, factor in spec.factors.items():
         if factor.cuts is not None:
-            bins[name] = "who" if list(factor.declared) == who_labels else list(factor.cuts)
+            bins[name] = "who" if factor.declared == WHO_LABELS else list(factor.cuts)
         elif factor.ordered:
             ordinal[name] = list(factor.declared)
-    learnt: dict[str, Any] = {"ordinal": ordinal or None, "bins": bins or None}
+        if factor.states_reference:
+            reference[name] = factor.levels[factor.reference]
+        if aside := (*factor.off_scale, *factor.off_scale_empty):
+            off_scale[name] = [each.as_given for each in aside]
+    given = {"ordinal": ordinal, "bins": bins, "reference": reference, "off_scale": off_scale}
+    learnt: dict[str, Any] = {name: value or None for name, value in given.items()}
     learnt["weight_kind"] = spec.weights and spec.weight_kind
     return {
-        name: learnt[name] if name in learnt else getattr(spec, name) for name in declared(Columns)
+        name: learnt[name] if name in learnt else getattr(spec, name)
+        for name in declared(Columns, call)
     }
 
 

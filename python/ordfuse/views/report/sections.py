@@ -120,7 +120,12 @@ def rows_used(result: Fitted) -> Iterator[Part]:
     frame, note = result.frame, "The rows that were used."
     table, raw = frame.table(), frame.raw_table()
     for name, factor in frame.spec.factors.items():
-        if factor.cuts is not None and name in raw and f"{name}, unbinned" not in table:
+        if (
+            factor.cuts is not None
+            and not factor.off_scale
+            and name in raw
+            and f"{name}, unbinned" not in table
+        ):
             table.insert(list(table).index(name), f"{name}, unbinned", raw[name].to_numpy())
     if frame.spec.event is not None:
         outcomes = pd.Categorical.from_codes(frame.response.astype(int), pd.Index(["no", "yes"]))

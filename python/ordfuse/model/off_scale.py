@@ -1,0 +1,103 @@
+"""Levels outside a factor's order, such as "Refused" or the missing values."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ordfuse.errors import Mention, OrdfuseError, suggestion
+from ordfuse.model.columns import (
+    Coded,
+    Codes,
+    Column,
+    Flags,
+    Level,
+    as_level,
+    missing_rows,
+    numeric_value,
+)
+from ordfuse.model.labels import meant_by
+from ordfuse.model.tidying import coded_as
+
+MISSING = "missing"
+
+
+@dataclass(frozen=True)
+class OffScale:
+    level: Level
+    is_missing: bool = False  # then `level` is only its label
+    count: int = 0
+
+    @property
+    def as_given(self) -> Level | None:
+        return None if self.is_missing else self.level
+
+    def rows(self, column: Column) -> Flags:
+        found = coded_as(column, [str(self.level)])
+        gaps = missing_rows(column) if self.is_missing else None
+        return found if gaps is None else found | gaps
+
+
+def off_scale_by_column(given: Any) -> dict[str, list[Level | None]]:
+    """The option as lists. One level on its own is a list of one, and NaN is None."""
+    if not isinstance(given, Mapping | None):
+        example = Mention("off_scale", {"income": ["Refused", None]})
+        raise OrdfuseError(Mention("off_scale"), " must be a dict, as in ", example, ".")
+    found = {}
+    for name, levels in (given or {}).items():
+        several = isinstance(levels, Iterable) and not isinstance(levels, str)
+        found[str(name)] = [
+            None if x is None or (isinstance(x, float) and np.isnan(x)) else as_level(x)
+            for x in (levels if several else [levels])
+        ]
+    return {name: levels for name, levels in found.items() if levels}
+
+
+def learn_off_scale(
+    name: str, column: Column, given: Sequence[Level | None], may_be_absent: bool
+) -> list[OffScale]:
+    """The given levels, as the column spells them."""
+    found = []
+    known = column.levels if isinstance(column, Coded) else []
+    for level in given:
+        if level is None:
+            label = f"({MISSING})" if meant_by([MISSING], known) else MISSING
+            found.append(OffScale(label, is_missing=True))
+        elif (rows := OffScale(level).rows(column)).any():
+            at = rows.argmax()
+            value = known[column.codes[at]] if isinstance(column, Coded) else column[at]
+            found.append(OffScale(as_level(value)))
+        elif may_be_absent or meant_by([level], known):
+            found.append(OffScale(level))
+        else:  # after a slip, the level that was meant would be ranked with the others
+            hint = suggestion(str(level), map(str, known))
+            raise OrdfuseError(Mention("off_scale"), f": {name!r} has no level {level!r}.{hint}")
+    return list(dict.fromkeys(found))
+
+
+def off_scale_places(column: Column, levels: Sequence[OffScale]) -> Codes:
+    """Each row's place in `levels`, or -1."""
+    places = np.full(len(column), -1, dtype=np.int16)
+    for place, each in enumerate(levels):
+        places[each.rows(column)] = place
+    return places
+
+
+def on_scale(column: Column, rows: Flags, levels: Collection[OffScale], binned: bool) -> Column:
+    """These rows, as if the column had never had the off-scale levels."""
+    column = column[rows]
+    if not isinstance(column, Coded):
+        return column
+    one_of_each = replace(column, codes=np.arange(len(column.levels)))
+    kept = off_scale_places(one_of_each, list(levels)) < 0
+    left = [level for level, stays in zip(column.levels, kept, strict=True) if stays]
+    codes = (np.cumsum(kept) - 1)[column.codes]
+    if column.numbers is not None:
+        return Coded(codes, left, column.origin, tuple(np.array(column.numbers)[kept].tolist()))
+    # A word among numbers has made text of them all.
+    if binned and None not in (numbers := [numeric_value(level) for level in left]):
+        return np.array(numbers, dtype=np.float64).take(codes.astype(np.intp))
+    return Coded(codes, left, column.origin)

@@ -1,0 +1,115 @@
+"""Which level of each factor the others are compared with."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
+from ordfuse.model.bins import WHO_LABELS
+from ordfuse.model.columns import Flags, as_level
+from ordfuse.model.frame import ModelFrame
+from ordfuse.model.labels import match_levels
+from ordfuse.model.spec import ModelSpec
+from ordfuse.model.variables import Factor
+
+LARGEST = "largest"
+_OPTION = Mention("reference")
+
+
+def rows_needed(taus: Iterable[float]) -> int:
+    """The fewest rows whose range holds each quantile with 95% confidence; 2 for a mean."""
+    return max((math.ceil(math.log(0.025) / math.log1p(-min(x, 1 - x))) for x in taus), default=2)
+
+
+def with_references(frame: ModelFrame, option: Any, needed: int) -> ModelFrame:
+    """A level with fewer rows than `needed` gets no interval, so it is not the default."""
+    spec = frame.spec
+    given, chosen = _by_factor(option, spec), {}
+    for name, factor in spec.factors.items():
+        if not _has_reference(name, spec):
+            continue
+        if name not in given:
+            usual = [WHO_LABELS[1]] if factor.declared == WHO_LABELS else []
+            codes = [factor.levels.index(x) for x in usual if x in factor.levels]
+            codes += range(len(factor.observed))
+            sound = _has_enough(frame, factor, needed)
+            chosen[name] = next((code for code in codes if sound[code]), codes[0])
+            continue
+        chosen[name] = code = _code_of(factor, given[name])
+        # The engine counts the off-scale rows here, and would not see that the level is thin.
+        if factor.off_scale and not (sound := _has_enough(frame, factor, needed))[code]:  # noqa: SIM102
+            if sound.any():
+                raise OrdfuseError(
+                    _OPTION,
+                    f": {name!r} has too few rows at {factor.levels[code]!r} to compare its "
+                    "off-scale levels with. Choose a fuller level.",
+                )
+    return frame.against({name: code for name, code in chosen.items() if code or name in given})
+
+
+def _has_reference(name: str, spec: ModelSpec) -> bool:
+    return any(name in x.variables and name not in x.full for x in spec.codings)
+
+
+def _by_factor(option: Any, spec: ModelSpec) -> dict[str, Any]:
+    if isinstance(option, str) and option == LARGEST:
+        return dict.fromkeys(spec.factors, LARGEST)
+    if not isinstance(option, Mapping | None):
+        example = Mention("reference", {"sex": "female"})
+        raise OrdfuseError(_OPTION, f" must be {LARGEST!r} or a dict, as in ", example, ".")
+    given = {str(name): level for name, level in (option or {}).items()}
+    for name in given:
+        if name not in spec.variables:
+            hint = suggestion(name, spec.factors)
+            reason = f" names {name!r}, which is not a predictor in the formula.{hint}"
+            raise OrdfuseError(_OPTION, reason)
+        if name not in spec.factors:
+            reason = f" names {name!r}, which is a number and has no levels. Cut it with "
+            raise OrdfuseError(_OPTION, reason, Mention("bins"), ".")
+        if not _has_reference(name, spec):
+            reason = f" names {name!r}, but this formula gives each of its levels a coefficient."
+            raise OrdfuseError(_OPTION, f"{reason} Add the intercept or its main effect.")
+    return given
+
+
+def _code_of(factor: Factor, wanted: Any) -> int:
+    text, aside = str(as_level(wanted)), [each.level for each in factor.off_scale]
+    level = match_levels([text], [*factor.declared, *aside]).get(text)
+    if level is None and text == LARGEST:
+        return int(np.argmax(factor.counts))
+    if level is None and factor.declared == WHO_LABELS:
+        level = next(
+            (x for x in WHO_LABELS if x.casefold().startswith(f"{text} (".casefold())), None
+        )
+    if level is not None and level in factor.levels:
+        return factor.levels.index(level)
+    fault = f"has no level {wanted!r}" if level is None else f"has no rows at {level!r}"
+    raise OrdfuseError(
+        _OPTION,
+        f": {factor.name!r} {f'has {level!r} off its scale' if level in aside else fault}. "
+        f"Choose from {listing(factor.levels, 12)}, or {LARGEST!r}.",
+    )
+
+
+def _has_enough(frame: ModelFrame, factor: Factor, needed: int) -> Flags:
+    """Per level, whether it can have an interval."""
+    sampled = frame.weights is not None and not frame.frequency
+    if frame.spec.event is None and not (sampled and needed > 2):
+        return np.array(factor.counts) >= needed
+    codes, levels = factor.joined(frame.values), len(factor.observed)
+    weights = frame.case_weights / frame.case_weights.max()
+
+    def total(values: Any) -> Any:
+        return np.bincount(codes, values, levels)[:levels]
+
+    if frame.spec.event is not None:
+        both: Flags = (total(weights * frame.response) > 0) & (
+            total(weights * (1 - frame.response)) > 0
+        )
+        return both
+    enough: Flags = total(weights) ** 2 > (needed - 5e-7) * total(weights**2)
+    return enough

@@ -1,0 +1,141 @@
+"""Predicting at unseen levels, and in the units of a transformed response."""
+
+import io
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ordfuse
+from ordfuse import OrdfuseError
+from ordfuse.cli import main
+from ordfuse.sklearn import FusedRegressor, LevelMerger
+
+NEW = pd.DataFrame({"rooms": [2, 5, 9, 2], "town": ["Ayr", "Ayr", "Ayr", "Zug"]})
+NEAREST = pd.DataFrame({"rooms": [2, 6, 6], "town": "Ayr"})
+
+
+@pytest.fixture
+def data():
+    rng = np.random.default_rng(2)
+    rooms, town = rng.choice([1, 2, 6], 500), rng.choice(3, 500, p=[0.2, 0.2, 0.6])
+    price = np.exp(rooms / 3 + town / 2 + rng.normal(0, 0.5, 500))
+    towns = np.array(["Ayr", "Bath", "Cork"])[town]
+    return pd.DataFrame({"rooms": rooms, "town": towns, "price": price})
+
+
+@pytest.mark.parametrize("call", [ordfuse.fuse, ordfuse.rq, ordfuse.ols])
+def test_unseen_levels(data, call):
+    fit = call("log(price) ~ rooms + town", data, ordinal=["rooms"])
+    with pytest.raises(OrdfuseError, match=r"never saw: 5, 9.*unseen='nan'"):
+        fit.predict(NEW)
+    known = fit.predict(NEAREST).tolist()
+    np.testing.assert_array_equal(fit.predict(NEW, unseen="nan"), [known[0], *[np.nan] * 3])
+    found = fit.predict(NEW, "mean", unseen="nearest")
+    np.testing.assert_array_equal(found["fit"], [*known, np.nan])
+    assert found["extrapolated"].tolist() == [False, True, True, False]
+
+
+def test_an_empty_level_or_bin_takes_its_neighbour_and_an_empty_cell_nothing(data):
+    words = data.assign(rooms=data["rooms"].map({1: "b", 2: "c", 6: "f"}))
+    fit = ordfuse.ols("price ~ rooms", words, ordinal={"rooms": list("abcdef")})
+    means = data.groupby("rooms")["price"].mean()
+    found = fit.predict({"rooms": list("adez")}, unseen="nearest")
+    np.testing.assert_allclose(found, [*means, np.nan])
+    binned = ordfuse.ols("price ~ rooms", data, bins={"rooms": [0, 2, 3, 10]})
+    np.testing.assert_allclose(binned.predict({"rooms": [-1, 11]}, unseen="nearest"), means[[1, 6]])
+    lacking = (data["rooms"] == 2) & (data["town"] == "Bath")
+    cells = ordfuse.ols("price ~ C(rooms) * town", data[~lacking])
+    assert cells.predict(data, unseen="nan").isna().equals(lacking)
+
+
+def test_the_command_line_lists_the_lines_that_it_leaves_empty(data, tmp_path, capsys):
+    model, file = str(tmp_path / "model.json"), str(tmp_path / "new.csv")
+    fit = ordfuse.fuse("log(price) ~ rooms + town", data, ordinal=["rooms"])
+    fit.save(model)
+    NEW.to_csv(file, index=False)
+    assert main(["predict", model, file, "--scale", "response"]) == 0
+    out, err = capsys.readouterr()
+    expected = [np.exp(fit.predict(NEAREST)[0]), *[np.nan] * 3]
+    np.testing.assert_allclose(pd.read_csv(io.StringIO(out))["fit"], expected)
+    assert "their rooms: lines 3, 4." in err
+    assert "their town: line 5." in err
+    assert main(["predict", model, file, "--unseen", "error"]) == 1
+
+
+def test_the_estimators_take_the_nearest_level_or_the_average(data):
+    X, y = data[["rooms", "town"]], np.log(data["price"])
+    model = FusedRegressor(["rooms"]).fit(X, y)
+    average = model.predict(X.assign(rooms=2)).mean()
+    np.testing.assert_allclose(model.predict(NEW), [*model.predict(NEAREST), average])
+    merged = LevelMerger(["rooms"], merge_nominal=["town"]).fit(X, y).transform(NEW)
+    assert merged.to_numpy().tolist() == [[1, 0], [2, 0], [2, 0], [1, 1]]
+
+
+def test_an_estimator_pickled_before_an_option_existed(data):
+    X, y = data[["rooms", "town"]], data["price"]
+    model = FusedRegressor(["rooms"]).fit(X, y)
+    expected = model.predict(X)
+    del model.off_scale, model.reference
+    old = pickle.loads(pickle.dumps(model))
+    assert old.get_params()["reference"] is None
+    np.testing.assert_array_equal(old.predict(X), expected)
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        "log(price)",
+        "log10(price)",
+        "log(price, 3)",
+        "log(2 * price + 1)",
+        "sqrt(price)",
+        "I(price^(1/3))",
+    ],
+)
+def test_a_quantile_comes_back_exactly(data, response):
+    odd = data.groupby("town").head(51)
+    found = ordfuse.rq(f"{response} ~ town", odd, tau=[0.5, 0.9]).predict(odd, scale="response")
+    np.testing.assert_allclose(found[0.5], odd.groupby("town")["price"].transform("median"))
+
+
+def test_a_mean_is_smeared_and_the_interval_for_an_observation_is_not(data, tmp_path):
+    fit = ordfuse.ols("log2(price) ~ rooms", data)
+    fit.save(tmp_path / "fit.json")
+    found = ordfuse.load(tmp_path / "fit.json").predict(data, "observation", scale="response")
+    np.testing.assert_allclose(found["fit"], 2**fit.fitted * (2**fit.residuals).mean())
+    np.testing.assert_allclose(found["upper"], 2 ** fit.predict(data, "observation")["upper"])
+
+
+def test_the_interval_of_a_smeared_mean_covers():
+    rng, held = np.random.default_rng(3), 0
+    for _ in range(300):
+        sample = {"y": rng.lognormal(size=500), "x": rng.normal(size=500)}
+        row = ordfuse.ols("log(y) ~ x", sample).predict({"x": [0]}, "mean", scale="response")
+        held += row["lower"][0] < np.exp(0.5) < row["upper"][0]
+    assert 0.91 < held / 300 < 0.98
+
+
+@pytest.mark.parametrize(
+    ("call", "response"),
+    [
+        (ordfuse.ols, "sqrt(price)"),
+        (ordfuse.rq, "I(1 / price)"),
+        (ordfuse.rq, "log(price / rooms)"),
+    ],
+)
+def test_what_cannot_be_undone_is_refused(data, call, response):
+    with pytest.raises(OrdfuseError, match="scale='response'"):
+        call(f"{response} ~ town", data).predict(data, scale="response")
+
+
+@pytest.mark.parametrize("response", ["log(price)", "log10(price)"])
+def test_a_logged_response_is_reported_in_percent(data, response):
+    odd = data.groupby("town").head(51)
+    medians = odd.groupby("town")["price"].median()
+    fit = ordfuse.rq(f"{response} ~ town", odd)
+    expected = 100 * (medians / medians["Ayr"] - 1)
+    np.testing.assert_allclose(fit.effects()["percent"], expected)
+    assert f"{expected['Cork']:.1f}" in str(fit)
+    assert "percent" not in ordfuse.rq("log(price + 1) ~ town", odd).effects()

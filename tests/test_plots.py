@@ -96,6 +96,30 @@ def test_no_effect_is_squashed_by_another_panel_or_by_a_thin_level():
     assert axes.findobj(lambda each: each.get_gid() == "beyond")
 
 
+def test_off_scale_levels_stand_apart_and_the_reference_need_not_be_first():
+    data = table(["a", "b", "c", "d", "e", "Refused"])
+    fused = ordfuse.fuse(FORMULA, data, off_scale={"grade": "Refused"}, reference={"grade": "e"})
+    (axes,), (low, high, aside) = fused.plot().axes, fused.group_effects()["effect"]
+    assert low < high == 0
+    treads = np.array(drawn(axes, "merged").get_segments())
+    np.testing.assert_array_equal(treads[:, 0], [[low, -0.5], [0, 2.5], [aside, 4.5]])
+    np.testing.assert_array_equal(drawn(axes, "risers").get_segments(), [[[low, 2.5], [0, 2.5]]])
+    assert drawn(axes, "apart").get_ydata()[0] == 4.5
+    medians = np.array(drawn(fused.plot("density").axes[0], "median").get_segments())[:, 0, 0]
+    np.testing.assert_allclose(medians, data.groupby("grade")["y"].median(), atol=0.05)
+
+
+def test_a_logged_response_is_drawn_in_percent():
+    data = table().assign(price=lambda rows: np.exp(rows["y"] / 10))
+    fits = ordfuse.rq("log(price) ~ grade + x", data, tau=[0.25, 0.75])
+    percent = fits.effects().set_index(["level", "tau"])["percent"]
+    (axes,) = fits.plot("staircase", tau=0.25).axes
+    np.testing.assert_allclose(drawn(axes, "unmerged").get_xdata(), percent[:, 0.25])
+    across = fits.plot().axes[0]
+    np.testing.assert_allclose(across.lines[-1].get_ydata(), percent["f"])
+    assert axes.xaxis.get_major_formatter()(20) == across.yaxis.get_major_formatter()(20) == "20%"
+
+
 def test_an_estimate_without_an_interval_does_not_look_exact():
     data = table()
     data = pd.concat([data[data["grade"] != "f"], data[data["grade"] == "f"].head(1)])

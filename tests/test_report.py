@@ -160,6 +160,25 @@ def test_the_answer_of_a_regression_has_its_numbers(report, data):
     assert second == "See the coefficients for age, I(age^2)."
 
 
+def test_each_merged_effect_has_its_interval_and_p_value(report, data):
+    data = data.assign(y=data["y"] - 2.4 * data[NAME].isin(LEVELS[2:]))
+    fit = ordfuse.fuse(FORMULA, data, **ORDINAL, reference={NAME: IMAGE}, loss="squared")
+    rows = report(fit, draws=0).locator("#section-3 tbody tr").all()
+    cells = [row.locator("td").all_inner_texts()[3:6] for row in rows]
+    assert [row[0] for row in cells[1:]] == ["as above", "reference", "reference"]
+    shown = [float(each) for each in re.findall(r"-?\d+\.\d+", " ".join(cells[0]))]
+    expected = fit.group_effects().loc[0, ["effect", "conf_low", "conf_high", "p_value"]]
+    np.testing.assert_allclose(shown, expected.tolist(), atol=1e-3)
+
+
+def test_an_elasticity_is_not_told_as_a_change_in_percent(report, data):
+    fit = ordfuse.ols("log(w) ~ x + log(age)", data)
+    first, second = report(fit).locator("#answer li").all_inner_texts()
+    percent = float(re.search(r"differs by (\S+)%", first)[1])
+    assert percent == pytest.approx(100 * np.expm1(fit.coef["x"]), rel=0.01)
+    assert second == "See the coefficients for log(age)."
+
+
 def test_a_saved_model_reports_what_needs_no_rows(report, data, tmp_path):
     ordfuse.fuse(FORMULA, data, **ORDINAL).save(tmp_path / "model.json")
     page = report(ordfuse.load(tmp_path / "model.json"), title=SCRIPT)

@@ -9,9 +9,10 @@ from typing import Any
 import matplotlib.figure
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import Formatter, FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from ordfuse.model.columns import Floats
 from ordfuse.views.plots.text import fonts_for, wrapped
@@ -97,6 +98,12 @@ def log_x(axes: Axes) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
+
+
+def in_percent(axis: Axis) -> None:
+    axis.set_major_formatter(
+        FuncFormatter(lambda value, _: f"{Formatter.fix_minus(f'{value:g}')}%")
+    )
 
 
 def with_interval(label: str, estimates: Iterable[Floats], level: float) -> str:

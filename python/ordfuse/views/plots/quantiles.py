@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -22,9 +22,11 @@ from ordfuse.views.factors import INTERVAL, has_levels, levels_of, term_effects
 from ordfuse.views.plots.figure import (
     BLUE,
     FAINT,
+    FONT_SIZE,
     GREY,
     Figure,
     dress,
+    in_percent,
     legend_for,
     mark_unbounded,
     new_figure,
@@ -35,7 +37,7 @@ from ordfuse.views.plots.levels import named_predictors, not_shown
 from ordfuse.views.plots.text import line_width, wrapped
 
 _MOST_PANELS = 8  # unless predictors are asked for
-_MOST_NAMED = 12  # lines in a legend
+_MOST_NAMED = 14  # lines in a legend
 _MOST_WITH_INTERVALS = 16
 _NARROW_LEGEND, _WIDE_LEGEND = 20, 44  # characters in a line
 _MOST_TICKS = 5
@@ -70,7 +72,9 @@ def of_fused(
     fits: Sequence[FusedRecord], predictors: str | Sequence[str] | None = None, level: float = 0.95
 ) -> Figure:
     """Each quantile has its own groups, so merged effects would have different baselines."""
-    return _plot([fit.unmerged for fit in fits], predictors, level, " before merging")
+    dropped = set.intersection(*(set(fit.dropped_out) for fit in fits))
+    unmerged = [fit.unmerged for fit in fits]
+    return _plot(unmerged, predictors, level, "Effect before merging", dropped)
 
 
 def of_regressions(
@@ -78,20 +82,25 @@ def of_regressions(
     predictors: str | Sequence[str] | None = None,
     level: float = 0.95,
 ) -> Figure:
-    return _plot(fits, predictors, level, "")
+    return _plot(fits, predictors, level, "Effect")
 
 
 def _plot(
     fits: Sequence[RegressionRecord],
     predictors: str | Sequence[str] | None,
     level: float,
-    when: str,
+    what: str,
+    last: Collection[str] = (),
 ) -> Figure:
     spec, by_tau = fits[0].spec, [term_effects(fit, level) for fit in fits]
     known = list(by_tau[0])
     if not known:
         raise OrdfuseError("This plot is for the effects of predictors, and the model has none.")
-    names = known[:_MOST_PANELS] if predictors is None else named_predictors(predictors, known)
+    if predictors is None:
+        ranked = sorted(known, key=lambda name: name in last)
+        names = [name for name in known if name in ranked[:_MOST_PANELS]]
+    else:
+        names = named_predictors(predictors, known)
     terms = {term.name: term for term in spec.terms}
     lines = {name: _Lines.of(terms[name], spec, [each[name] for each in by_tau]) for name in names}
 
@@ -104,18 +113,25 @@ def _plot(
         dress(axes, name)
         _draw(axes, np.array([fit.tau for fit in fits]), lines[name], fits[0].scale, width)
     drawn = (each.values.reshape(-1, 3) for each in lines.values())
-    what = fits[0].scale.effect.capitalize() + when
     figure.supylabel(with_interval(what, drawn, level), fontsize=9)
     if entries := unbounded_key(figure):
         figure.key(entries)
     hidden = len(known) - len(names) if predictors is None else 0
-    figure.footer(f"Quantile τ of {fits[0].scale.percent_of or spec.response}", not_shown(hidden))
+    units = ""
+    if (logged := fits[0].scale.percent_of) and any(
+        x.reference is not None for x in lines.values()
+    ):
+        units = f". Percentages are of {logged}."
+    figure.footer(f"Quantile τ of {spec.response}{units}", not_shown(hidden))
     return figure
 
 
 def _draw(axes: Axes, taus: Floats, lines: _Lines, scale: Scale, width: int) -> None:
+    if scale.percent_of is not None and lines.reference is not None:
+        lines = replace(lines, values=scale.shown(lines.values))
+        in_percent(axes.yaxis)
     colour = FAINT if lines.reference is None else GREY
-    zero = axes.axhline(float(scale.shown(0)), color=colour, linewidth=1, zorder=0)
+    zero = axes.axhline(0, color=colour, linewidth=1, zorder=0)
     handles = [zero] * len(lines.labels)
     places = [at for at in range(len(handles)) if at != lines.reference]
     count = len(places)
@@ -126,7 +142,7 @@ def _draw(axes: Axes, taus: Floats, lines: _Lines, scale: Scale, width: int) -> 
     if count > _MOST_WITH_INTERVALS:
         shifts[:] = 0
     for at, shade, shift in zip(places, shades, shifts, strict=True):
-        estimate, low, high = scale.shown(lines.values[at]).T
+        estimate, low, high = lines.values[at].T
         style = "o-" if at < lines.on_scale else "s:"
         (handles[at],) = axes.plot(taus + shift, estimate, style, color=shade, ms=3, linewidth=1.2)
         axes.vlines(taus + shift, low, high, color=shade, linewidth=0.7)
@@ -147,4 +163,6 @@ def _draw(axes: Axes, taus: Floats, lines: _Lines, scale: Scale, width: int) -> 
             if at in named or at == lines.reference
         ]
         beside = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "borderaxespad": 0.2}
+        if len(entries) < len(handles):
+            beside |= {"title": f"{len(entries)} of {len(handles)}", "title_fontsize": FONT_SIZE}
         legend_for(axes, entries, handlelength=1, labelspacing=0.2, **beside)

@@ -25,6 +25,7 @@ from ordfuse.views.plots.figure import (
     GREY,
     ORANGE,
     Figure,
+    in_percent,
     log_x,
     mark_unbounded,
     unbounded_key,
@@ -98,10 +99,8 @@ def _panels(
         name: Panel.of_levels(own.levels, own.counts, len(terms[name].groups))
         for name, own in unmerged.items()
     }
-    measure = (
-        f"{fit.scale.effect_on} {fit.subject}, "
-        f"against the grey reference {reference} (rows in brackets)"
-    )
+    against = f"against the grey reference {reference} (rows in brackets)"
+    measure = f"{fit.scale.effect_on} {fit.subject}, {against}"
     return level_panels(panels, predictors, measure, kept, own_scales=True)
 
 
@@ -129,10 +128,12 @@ def _draw_levels(axes: Axes, scale: Scale, points: Floats, *others: Floats) -> N
     for edge, beyond, head in ((left, low < left, "<"), (right, high > right, ">")):
         if beyond.any():
             ends = np.full(beyond.sum(), edge)
-            axes.plot(ends, places[beyond], head, color=DARK, ms=3, clip_on=False, gid="beyond")
+            axes.plot(ends, places[beyond], head, color=DARK, ms=4.5, clip_on=False, gid="beyond")
     axes.set_xlim(left, right)
     if scale.ratio_of is not None:
         log_x(axes)
+    elif scale.percent_of is not None:
+        in_percent(axes.xaxis)
 
 
 def _extent(rows: Floats) -> tuple[float, float]:

@@ -8,13 +8,14 @@ from typing import Any
 
 import pandas as pd
 
+from ordfuse.model.response import logged
 from ordfuse.model.terms import Term
 from ordfuse.presentation import Document, formats
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.results.scales import Scale
 from ordfuse.views import fusion_caveats, fusion_text, inference
-from ordfuse.views.factors import has_levels, term_effects
+from ordfuse.views.factors import INTERVAL, has_levels, term_effects
 from ordfuse.views.regression_text import nearest_the_median
 from ordfuse.views.report.parts import findings
 
@@ -55,25 +56,26 @@ def _effects(fits: Sequence[RegressionRecord]) -> Iterator[str]:
     """A sentence per term; of several quantiles, for the lowest, a middle one and the highest."""
     fits = [fits[at] for at in sorted({0, len(fits) // 2, len(fits) - 1})]
     spec, tables = fits[0].spec, [term_effects(fit, 0.95) for fit in fits]
-    terms = [term for term in spec.terms if term.name in tables[0]]
+    scale, terms = fits[0].scale, [term for term in spec.terms if term.name in tables[0]]
     if not terms and spec.columns == 1:
         for fit in fits:
             estimate = inference.coef(fit).iloc[0]
-            if fit.scale.percent_of is not None:
-                estimate = math.exp(fit.scale.log_of_base * estimate)
+            if scale.percent_of is not None:
+                estimate = math.exp(scale.log_of_base * estimate)
             yield f"The estimate of {fit.subject} is {formats.number(estimate)}."
     plain = [
         term
         for term in terms
         if (term.kind == "numeric" or has_levels(term, spec))
         and term.name not in spec.overlapping
-        and fits[0].scale.ratio_of is None
+        and scale.ratio_of is None
+        and not (scale.percent_of and term.kind == "numeric" and logged(term.name))
     ]
     for term in plain[:_MOST_SENTENCES]:
         rows = [table[term.name] for table in tables]
         contrast, place, chosen = _contrast(term, rows[len(rows) // 2])
         shifts = [
-            f"{fit.subject} {_shift(fit.scale, each.iloc[place], with_interval=not chosen)}"
+            f"{fit.subject} {_shift(scale, each.iloc[place], with_interval=not chosen)}"
             for fit, each in zip(fits, rows, strict=True)
         ]
         yield f"{term.name}: {contrast}, {'; '.join(shifts)}."
@@ -87,25 +89,25 @@ def _contrast(term: Term, rows: pd.DataFrame) -> tuple[str, int, bool]:
     """The comparison in words, its row, and whether the data chose it."""
     if term.kind == "numeric":
         return "for each unit more", 0, False
-    factor = term.factors[0]
-    labels, reference = list(rows["label"]), factor.reference
-    if len(labels) == 2 or (term.kind == "ordinal" and len(factor.levels) > 1):
-        last = max(len(factor.levels) - 1, 1)
+    labels = list(rows["label"])
+    reference, last = term.factors[0].reference, len(term.groups) - 1
+    if last and (term.kind == "ordinal" or len(labels) == 2):
         end = 0 if reference == last else last
         return f"for {labels[end]} against {labels[reference]}", end, False
-    farthest = 1 + int(rows["estimate"].iloc[1:].abs().fillna(0).argmax())
-    return f"for {labels[farthest]}, the level farthest from {labels[0]}", farthest, True
+    sizes = rows["estimate"].abs().fillna(0).to_numpy()
+    farthest = max((at for at in range(len(labels)) if at != reference), key=lambda at: sizes[at])
+    return f"for {labels[farthest]}, the level farthest from {labels[reference]}", farthest, True
 
 
 def _shift(scale: Scale, row: pd.Series[Any], with_interval: bool) -> str:
-    estimate, low, high = scale.shown(row[["estimate", "conf_low", "conf_high"]])
+    estimate, low, high = scale.shown(row[["estimate", *INTERVAL]])
+    unit = "%" if scale.percent_of else ""
     if math.isnan(estimate):
         return "has no estimate"
-    change = f"differs by {'+' if estimate > 0 else ''}{formats.number(estimate, 3)}"
-    change += "%" if scale.percent_of else ""
+    change = f"differs by {'+' if estimate > 0 else ''}{formats.number(estimate, 3)}{unit}"
     if not with_interval or math.isnan(low):
         return change
     doubt = ", which includes 0" if low <= 0 <= high else ""
     if estimate == 0 and (low == 0) != (high == 0):  # stretched to hold the exact estimate
         doubt = ": tied values hide a difference in the interpolated quantile"
-    return f"{change} (95% interval {formats.interval(low, high)}{doubt})"
+    return f"{change} (95% interval {formats.interval(low, high)}{unit}{doubt})"

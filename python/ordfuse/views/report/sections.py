@@ -15,8 +15,8 @@ from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import diagnostics, plots
-from ordfuse.views.effects import effects
-from ordfuse.views.factors import has_levels
+from ordfuse.views.effects import effects, group_effects
+from ordfuse.views.factors import INTERVAL, has_levels, levels_of
 from ordfuse.views.regression_text import nearest_the_median
 from ordfuse.views.report.parts import Part, findings, picture
 
@@ -33,7 +33,7 @@ def plots_of(
     spec = fits[0].spec
     if len(fits) > 1:
         caption = "How each effect changes from the lower to the upper tail."
-        yield picture(offered, "quantiles", f"{caption} A factor's first level is at 0.")
+        yield picture(offered, "quantiles", f"{caption} A factor's reference level is at 0.")
     yield from stairs
     if fits[0].rows is not None and spec.event is None:
         caption = f"The distribution of {spec.response}, not adjusted for other predictors."
@@ -43,7 +43,8 @@ def plots_of(
 def selection(fits: Sequence[FusedRecord], draws: int | None) -> Iterator[Part]:
     first = fits[0]
     is_quick = first.spec.nobs * first.spec.columns <= _QUICK_PATH
-    if len(fits) == 1 and first.settings.penalty != "subset" and is_quick:
+    has_path = first.settings.penalty != "subset" and first.settings.select != "predictive"
+    if len(fits) == 1 and has_path and is_quick:
         caption = "As the penalty λ grows, the steps between levels shrink toward 0."
         yield picture(plots.of_fused(first), "path", caption)
     for fit in fits:
@@ -97,21 +98,37 @@ def _pages(offered: plots.Plots, terms: list[Term], caption: str, most: int) -> 
 
 def levels(fits: Sequence[FusedRecord]) -> Iterator[Part]:
     for fit in fits if fits[0].merging_terms else []:
-        found = effects(fit)
-        columns = ["effect", "unmerged", "conf_low", "conf_high"]
-        merged, unmerged, low, high = fit.scale.shown(found[columns]).T
-        first = ~found["predictor"].duplicated().to_numpy()
-        cells = {
-            f"merged {fit.scale.effect}": np.where(first, "reference", formats.numbers(merged)),
-            "before merging": np.where(first, "", formats.numbers(unmerged)),
-            "its 95% interval": np.where(first, "", list(map(formats.interval, low, high))),
-        }
-        if fit.is_split:
-            cells["before merging"] = cells.pop("before merging")
-        names = np.where(first, found["predictor"], "")
-        table = pd.DataFrame({"predictor": names, "level": found["level"], "rows": found["n"]})
         document = Document().heading(f"For {fit.subject}") if len(fits) > 1 else Document()
-        yield document.table(table.assign(**cells), right=cells)
+        table = _level_table(fit)
+        yield document.table(table, right=list(table.columns[2:]))
+
+
+def _level_table(fit: FusedRecord) -> pd.DataFrame:
+    """A group's figures stand once, at its first level."""
+    found, keys = effects(fit), ["predictor", "group"]
+    tested = found[keys].merge(group_effects(fit), how="left")
+    owns = [levels_of(merged, fit.merged_spec) for _, merged in fit.merging_terms]
+    is_reference = np.concatenate([np.equal(x.groups, x.groups[x.reference]) for x in owns])
+    repeated = (found[keys] == found[keys].shift()).all(axis=1).to_numpy()
+    alone = is_reference & ~found.duplicated(keys, keep=False).to_numpy()
+    merged, low, high = fit.scale.shown(tested[["effect", *INTERVAL]]).T
+    cells = {
+        "predictor": found["predictor"].mask(found["predictor"].duplicated(), ""),
+        "level": found["level"],
+        "rows": found["n"],
+        f"merged {fit.scale.effect}": np.select(
+            [is_reference, repeated], ["reference", "as above"], formats.numbers(merged)
+        ),
+    }
+    if tested["p_value"].notna().any():
+        blank = is_reference | repeated
+        cells["95% interval"] = np.where(blank, "", list(map(formats.interval, low, high)))
+        cells["p"] = np.where(blank, "", list(map(formats.p_value, tested["p_value"])))
+    unmerged, low, high = fit.scale.shown(found[["unmerged", *INTERVAL]]).T
+    cells["before merging"] = np.where(alone, "", formats.numbers(unmerged))
+    if not fit.is_split:
+        cells["its 95% interval"] = np.where(alone, "", list(map(formats.interval, low, high)))
+    return pd.DataFrame(cells)
 
 
 def rows_used(result: Fitted) -> Iterator[Part]:

@@ -14,7 +14,7 @@ from ordfuse.model.bins import BinRule
 from ordfuse.model.columns import Coded, Column, Level
 from ordfuse.model.factors import as_factor, orders_by_column
 from ordfuse.model.levels import Order, listed_levels
-from ordfuse.model.off_scale import off_scale_by_column
+from ordfuse.model.off_scale import off_scale_by_column, with_those_read
 from ordfuse.model.table import Table
 from ordfuse.model.tidying import learn_columns
 from ordfuse.presentation import Document, Summarized, formats
@@ -69,8 +69,8 @@ def table_one(
         ordinal, bins, off_scale: As in `fuse`.
     """
     table, orders, rules = Table(data), orders_by_column(ordinal), bins or {}
-    aside = off_scale_by_column(off_scale)
-    for name in [*orders, *rules, *aside]:
+    aside = with_those_read(off_scale, table.reading)
+    for name in [*orders, *rules, *off_scale_by_column(off_scale)]:
         table.require(name)
     chosen = [columns] if isinstance(columns, str) else table.names if columns is None else columns
     names = [name for name in dict.fromkeys(chosen) if name != by]

@@ -86,7 +86,7 @@ def test_an_unseen_code_is_not_taken_for_one_with_a_leading_zero(command):
     Path("a.csv").write_text("y,icd\n1,0310\n2,0310\n4,4280\n6,4280\n")
     command("ols", "a.csv", "y ~ icd", "--save", "m.json")
     Path("b.csv").write_text("id,icd\n1,310\n")
-    command("predict", "m.json", "b.csv", status=1)
+    command("predict", "m.json", "b.csv", "--unseen", "error", status=1)
     assert "never saw: '310'" in command.err
 
 

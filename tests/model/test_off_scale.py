@@ -143,3 +143,36 @@ def test_r_builds_the_same_model(data):
 def test_refusals(data, formula, off_scale, message):
     with pytest.raises(OrdfuseError, match=message):
         ordfuse.ols(formula, data, off_scale=off_scale)
+
+
+@pytest.mark.parametrize("entry", ["don't know", 8])
+def test_it_mends_the_error_for_a_code_that_is_no_answer(entry, tmp_path, capsys):
+    pyreadstat = pytest.importorskip("pyreadstat")
+    codes = np.tile([1.0, 2.0, 3.0, 8.0], 50)
+    rows = pd.DataFrame(
+        {"trust": codes, "y": codes % 5 + np.random.default_rng(0).normal(size=200)}
+    )
+    pyreadstat.write_sav(
+        rows,
+        file := str(tmp_path / "trust.sav"),
+        variable_value_labels={"trust": {1: "none", 2: "some", 3: "much", 8: "Don't know"}},
+        variable_measure={"trust": "ordinal"},
+    )
+    with pytest.raises(OrdfuseError, match=r"""off_scale=\{'trust': \["Don't know"\]\}"""):
+        ordfuse.read(file)
+    fit = ordfuse.ols("y ~ trust", ordfuse.read(file, off_scale={"trust": [entry]}))
+    means = rows.groupby("trust")["y"].mean()
+    assert fit.coef["trust[Don't know]"] == pytest.approx(means[8] - means[1])
+    assert main(["ols", file, "y ~ trust", "--off-scale", f"trust={entry}", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["coef"] == pytest.approx(fit.coef.to_dict())
+
+
+def test_a_word_among_the_numbers_of_a_file(data, tmp_path, capsys):
+    file, model = str(tmp_path / "data.csv"), str(tmp_path / "model.json")
+    data.assign(age=data["age"].astype(object).replace(-99, "Refused")).to_csv(file, index=False)
+    words = ["--bins", "age=40", "--off-scale", "age=Refused,missing", "--save", model]
+    assert main(["ols", file, "y ~ age", *words]) == 0
+    capsys.readouterr()
+    assert main(["predict", model, file, "--json"]) == 0
+    found = [row["fit"] for row in json.loads(capsys.readouterr().out)["predictions"]]
+    np.testing.assert_allclose(found, recoded(data).groupby("age")["y"].transform("mean"))

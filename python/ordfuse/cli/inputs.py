@@ -70,12 +70,25 @@ def file_to_predict(given: Given, spec: ModelSpec, original: Original) -> FileTa
         and not spec.reading.column(factor.expression.text).text
     }
     columns = spec.source_columns
-    return _read(given, columns=columns, levels=levels, fitted=spec.reading, original=original)
+    aside = {
+        factor.expression.text: [each.as_given for each in own]
+        for factor in spec.factors.values()
+        if (own := (*factor.off_scale, *factor.off_scale_empty))
+    }
+    return _read(
+        given,
+        off_scale=aside,
+        columns=columns,
+        levels=levels,
+        fitted=spec.reading,
+        original=original,
+    )
 
 
 def _read(given: Given, **needs: Any) -> FileTable:
     named = [name for name in declared(ReadOptions) if name in given]
     options = ReadOptions(**{name: given.pop(name) for name in named})
+    needs.setdefault("off_scale", given.get("off_scale", {}))
     file = read_file(given.pop("file"), Request(options, **needs))
     for name, order in list(given.get("ordinal", {}).items()):
         # Value labels arrive in the order of their codes, which the labels alone do not tell.

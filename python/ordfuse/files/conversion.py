@@ -51,6 +51,12 @@ class Converter:
         if self._request.is_text(cells.name):
             kept = self._labels(cells, self._present(cells), as_spelled=True)
             return cells.expand({text: text for text in kept})
+        words = [x for x in self._request.aside(cells.name) if not numbers.is_number(x)]
+        if words and (aside := labels.meant_by(words, cells.texts)):  # they are no stray words
+            rest = self._as_found(cells, [x for x in self._present(cells) if x not in aside])
+            return rest.astype(object).where(
+                rest.notna(), cells.expand({x: x for x in aside}, object)
+            )
         if cells.plain is not None and not (cells.mark and cells.may_hold_codes):
             return self._as_plain(cells, self._request.missing(cells.name))
         return self._as_found(cells, self._present(cells))

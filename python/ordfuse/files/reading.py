@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ from ordfuse.files.text import utf8_text
 from ordfuse.files.workbooks import Worksheet, read_sheet
 from ordfuse.model.factors import as_factor, orders_by_column
 from ordfuse.model.levels import listed_levels
+from ordfuse.model.off_scale import off_scale_by_column
 from ordfuse.model.provenance import ColumnReading, Reading, Remark, warn_of
 from ordfuse.model.table import Table
 from ordfuse.model.tidying import learn_columns
@@ -46,6 +47,7 @@ def read(
     *,
     columns: Sequence[str] | None = None,
     ordinal: Mapping[str, Order] | Sequence[str] | None = None,
+    off_scale: Mapping[str, Any] | None = None,
     missing: Sequence[Hashable] | Mapping[str, Sequence[Hashable]] = (),
     text: Sequence[str] = (),
     sheet: str | int | None = None,
@@ -63,6 +65,7 @@ def read(
         columns: The columns to read, in any letter case. Faults in the others do not matter.
         ordinal: Per column, its levels from low to high, or "sorted" for the order of its numbers
             or of the codes behind its value labels. It becomes an ordered categorical.
+        off_scale: Per column, levels outside its order, as in `fuse`. Models of the table obey it.
         missing: Codes that mean a missing value, for all columns or per column.
         text: Columns to keep as labels, exactly as they are spelled.
         sheet: A workbook's sheet, by name or by number from 1. Needed if several could be meant.
@@ -72,15 +75,26 @@ def read(
         skip: The lines, or a sheet's rows, to leave out, by number from 1.
     """
     options = ReadOptions(missing, text, sheet, encoding, separator, decimal, skip)
-    orders = orders_by_column(ordinal)
-    file = read_file(path, Request(options, None if columns is None else listed(columns), orders))
+    orders, aside = orders_by_column(ordinal), off_scale_by_column(off_scale)
+    file = read_file(
+        path,
+        Request(options, None if columns is None else listed(columns), orders, off_scale=aside),
+    )
     table = file.table
     table.index = pd.RangeIndex(len(table))
     for name, order in orders.items():
         if not (isinstance(order, str) and is_ordered(table[name])):
             values = learn_columns(Table(table), [name], {name: listed_levels(order)})[0][name]
             with file.reading.naming_encoding():
-                table[name] = as_factor(name, values, order)
+                table[name] = as_factor(
+                    name, values, order, None, [x for x in aside.get(name, ()) if x is not None]
+                )
+    if aside:
+        how = {each.name: each for each in file.reading.columns}
+        for name, levels in aside.items():
+            texts = tuple(level if level is None else str(level) for level in levels)
+            how[name] = replace(file.reading.column(name), off_scale=texts)
+        replace(file.reading, columns=tuple(how.values())).attach(table)
     warn_of(file.reading.remarks, stacklevel=2)
     return table
 

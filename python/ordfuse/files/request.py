@@ -27,6 +27,7 @@ class Request:
     hints: Collection[str] = ()  # with all columns needed, those that the user has spelled out
     fitted: Reading = field(default_factory=Reading)  # how a model's own file was read
     original: Literal["text", "typed"] | None = None
+    off_scale: Mapping[str, Sequence[Hashable]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         separator, skip = self.options.separator, self.options.skip
@@ -47,7 +48,13 @@ class Request:
     def named(self) -> list[str]:
         """Every column that the user has spelled out."""
         per_column = self.options.missing if isinstance(self.options.missing, Mapping) else ()
-        names = [*(self.columns or ()), *self.hints, *self.levels, *listed(self.options.text)]
+        names = [
+            *(self.columns or ()),
+            *self.hints,
+            *self.levels,
+            *self.off_scale,
+            *listed(self.options.text),
+        ]
         return list(dict.fromkeys([*names, *filter(None, per_column)]))
 
     def missing(self, column: str) -> tuple[str, ...]:
@@ -64,6 +71,10 @@ class Request:
         if not rows or not self.fitted.column(column).missing:
             return []
         return [Remark("coded_missing", column, self.missing(column), rows)]
+
+    def aside(self, column: str) -> list[str]:
+        """The column's off-scale labels or codes."""
+        return [str(level) for level in self.off_scale.get(column, ()) if level is not None]
 
     def is_text(self, column: str) -> bool:
         return column in listed(self.options.text) or self.fitted.column(column).text

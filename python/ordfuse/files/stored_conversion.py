@@ -33,7 +33,13 @@ def convert(
         ranked = order is not None or (column.ordered and not request.is_text(name))
         ordered = listed is None and ranked
         as_levels = listed is not None or request.is_text(name)
-        labelled = with_labels(values, column.labels, ordered=ordered, as_levels=as_levels)
+        labelled = with_labels(
+            values,
+            column.labels,
+            ordered=ordered,
+            as_levels=as_levels,
+            off_scale=request.aside(name),
+        )
         if listed is None and values.dtype.kind in "fiu" and labelled is not values:
             codes = tuple(
                 (x, float(code)) for code, x in level_names(values, column.labels).items()

@@ -38,7 +38,9 @@ def refuse_non_answers(
                 f"Column {name!r} {'is a scale' if ranked else 'holds numbers'}, but its {shown} "
                 f"means {labels[code]!r}. Make that code missing, as with ",
                 Mention("missing", {name: [shown]}),
-                " when the file is read. If it is a level like the others, list them all in ",
+                " when the file is read, or keep it as a level outside the order with ",
+                Mention("off_scale", {name: [labels[code]]}),
+                ". If it is a level like the others, list them all in ",
                 Mention("ordinal"),
                 ".",
             )

@@ -18,7 +18,7 @@ from ordfuse.model.expression import Expression
 from ordfuse.model.factors import learn_predictor, orders_by_column
 from ordfuse.model.formula import Formula, parse_formula
 from ordfuse.model.levels import listed_levels, two_outcomes
-from ordfuse.model.off_scale import off_scale_by_column
+from ordfuse.model.off_scale import off_scale_by_column, with_those_read
 from ordfuse.model.provenance import Remark
 from ordfuse.model.row_roles import (
     cluster_codes,
@@ -78,6 +78,10 @@ class ModelFrame:
         orders = _by_predictor("ordinal", orders_by_column(options.ordinal), parsed, table)
         rules = _by_predictor("bins", options.bins, parsed, table)
         aside = _by_predictor("off_scale", off_scale_by_column(options.off_scale), parsed, table)
+        plain = [each.name for each in parsed.predictors]
+        aside = {
+            x: levels for x, levels in with_those_read(aside, table.reading).items() if x in plain
+        }
         for name in aside:
             _check_alone(name, parsed)
 

@@ -3,26 +3,34 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import pandas as pd
 
 from ordfuse.model.answer_codes import refuse_non_answers
+from ordfuse.model.labels import meant_by
 
 
 def with_labels(
-    codes: pd.Series[Any], labels: Mapping[Any, str], *, ordered: bool, as_levels: bool
+    codes: pd.Series[Any],
+    labels: Mapping[Any, str],
+    *,
+    ordered: bool,
+    as_levels: bool,
+    off_scale: Collection[str] = (),
 ) -> pd.Series[Any]:
     """Labels in the order of their codes. A partly labelled measurement stays a number.
 
-    `as_levels` asks for a factor even then.
+    `as_levels` asks for a factor even then, and so do the labels or codes in `off_scale`.
     """
     names = level_names(codes, labels)
+    aside = {*meant_by(off_scale, names), *meant_by(off_scale, names.values())}
+    answers = [code for code, name in names.items() if not aside & {code, name}]
     if codes.dtype.kind in "iuf":
         if ordered:
-            refuse_non_answers(str(codes.name), _numbered(labels), names, ranked=True)
-        elif not as_levels and names.keys() - labels.keys():
+            refuse_non_answers(str(codes.name), _numbered(labels), answers, ranked=True)
+        elif not (as_levels or aside) and names.keys() - labels.keys():
             return as_measurement(codes, labels)
     levels = pd.Categorical(codes, list(names), ordered=ordered).rename_categories(names)
     return pd.Series(levels, codes.index, name=codes.name)

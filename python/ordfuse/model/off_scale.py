@@ -20,6 +20,7 @@ from ordfuse.model.columns import (
     numeric_value,
 )
 from ordfuse.model.labels import meant_by
+from ordfuse.model.provenance import Reading
 from ordfuse.model.tidying import coded_as
 
 MISSING = "missing"
@@ -54,6 +55,14 @@ def off_scale_by_column(given: Any) -> dict[str, list[Level | None]]:
             for x in (levels if several else [levels])
         ]
     return {name: levels for name, levels in found.items() if levels}
+
+
+def with_those_read(given: Any, reading: Reading) -> dict[str, list[Level | None]]:
+    """A reader that was told of an off-scale level has let it pass, so no model may rank it."""
+    found = off_scale_by_column(given)
+    for each in (each for each in reading.columns if each.off_scale):
+        found[each.name] = [*found.get(each.name, ()), *each.off_scale]
+    return found
 
 
 def learn_off_scale(

@@ -102,6 +102,7 @@ class ColumnReading:
     missing: tuple[str, ...] = ()  # codes for a missing value
     text: bool = False  # its labels stay as they are spelled
     codes: tuple[tuple[str, float], ...] = ()  # each value label, and the number behind it
+    off_scale: tuple[str | None, ...] = ()  # a model takes these as if it had been given them
 
 
 @dataclass(frozen=True)

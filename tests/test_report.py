@@ -168,7 +168,21 @@ def test_each_merged_effect_has_its_interval_and_p_value(report, data):
     assert [row[0] for row in cells[1:]] == ["as above", "reference", "reference"]
     shown = [float(each) for each in re.findall(r"-?\d+\.\d+", " ".join(cells[0]))]
     expected = fit.group_effects().loc[0, ["effect", "conf_low", "conf_high", "p_value"]]
-    np.testing.assert_allclose(shown, expected.tolist(), atol=1e-3)
+    np.testing.assert_allclose(shown, expected.tolist(), atol=1e-3, rtol=5e-3)
+
+
+def test_the_answer_says_whether_the_data_reject_the_merged_model(report, data):
+    fit = ordfuse.fuse(FORMULA, data, **ORDINAL)
+    answer = report(fit, draws=0).inner_text("#answer")
+    assert f"do not reject the merged one at 1% (lack of fit: p {fit.lack_of_fit:.3f})" in answer
+    flat = ordfuse.fuse(FORMULA, data, **ORDINAL, lam=100)
+    assert "The data reject the merged model" in report(flat, draws=0).inner_text("#answer")
+
+
+def test_a_predictive_fit_says_so_and_has_no_path(report, data):
+    page = report(ordfuse.fuse(FORMULA, data, **ORDINAL, select="predictive"), draws=0)
+    assert "shrunk" in page.inner_text("#answer")
+    assert "path plot" not in page.content()
 
 
 def test_an_elasticity_is_not_told_as_a_change_in_percent(report, data):

@@ -92,10 +92,11 @@ def log_x(axes: Axes) -> None:
     axes.set_xscale("log")
     axes.autoscale_view(scaley=False)
     low, high = axes.get_xlim()
-    if 3 < high / low < 100:
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    elif high / low <= 3:
-        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    if high / low <= 2.2:
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    elif high / low < 100:
+        marks = (1, 2, 5) if high / low > 6 else (1, 1.5, 2, 3, 5, 7)
+        axes.xaxis.set_major_locator(LogLocator(subs=marks))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
 

@@ -148,12 +148,11 @@ def _draw(axes: Axes, taus: Floats, lines: _Lines, scale: Scale, width: int) -> 
         axes.vlines(taus + shift, low, high, color=shade, linewidth=0.7)
         mark_unbounded(axes, (taus + shift)[np.isnan(low)], estimate[np.isnan(low)], shade)
     side = shifts.max(initial=0) + 0.02
-    if shifts.any() and side < gap / 2:  # shows that these points belong to one quantile
-        for tau in taus:
-            axes.axvspan(tau - side, tau + side, color=FAINT, alpha=0.4, linewidth=0, zorder=0)
     axes.set_xlim(min(0, taus[0] - side), max(1, taus[-1] + side))
     if len(taus) <= _MOST_TICKS and gap >= 0.19:
         axes.set_xticks(taus, [f"{tau:g}" for tau in taus])
+        for tau in taus if shifts.any() else ():  # shows that these points belong to one quantile
+            axes.axvspan(tau - side, tau + side, color=FAINT, alpha=0.4, linewidth=0, zorder=0)
     if len(handles) > 1:
         named = {*np.linspace(0, len(handles) - 1, _MOST_NAMED).round().astype(int)}
         most_lines = min(3, max(1, _MOST_NAMED // len(handles)))

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.markers import CARETLEFT, CARETRIGHT
 from matplotlib.patches import Patch
 
 from ordfuse.model.columns import Floats
@@ -55,12 +56,11 @@ def of_fused(
         _shade_reference(axes, own)
         _draw_levels(axes, fit.scale, points[name], steps[name])
         _draw_steps(axes, terms[name], own.groups, fit.scale.shown(steps[name]))
-    merged = with_interval("Smoothed" if fit.is_smoothed else "Merged", steps.values(), level)
+    before, after = ("Unsmoothed", "Smoothed") if fit.is_smoothed else ("Before merging", "Merged")
+    merged = with_interval(after, steps.values(), level)
     tread = Line2D([], [], color=ORANGE, linewidth=2.2)
     handle = (Patch(**_BAND), tread) if "interval" in merged else tread
-    figure.key(
-        [_point_key("Before merging", points, level), (handle, merged), *unbounded_key(figure)]
-    )
+    figure.key([_point_key(before, points, level), (handle, merged), *unbounded_key(figure)])
     return figure
 
 
@@ -125,10 +125,10 @@ def _draw_levels(axes: Axes, scale: Scale, points: Floats, *others: Floats) -> N
     if (lacking := np.isnan(low) & ~np.isnan(estimate)).any():
         mark_unbounded(axes, estimate[lacking], places[lacking], DARK)
     left, right = scale.shown(_extent(np.vstack([points, *others])))
-    for edge, beyond, head in ((left, low < left, "<"), (right, high > right, ">")):
+    for edge, beyond, head in ((left, low < left, CARETLEFT), (right, high > right, CARETRIGHT)):
         if beyond.any():
             ends = np.full(beyond.sum(), edge)
-            axes.plot(ends, places[beyond], head, color=DARK, ms=4.5, clip_on=False, gid="beyond")
+            axes.plot(ends, places[beyond], marker=head, ls="", color=DARK, ms=5, gid="beyond")
     axes.set_xlim(left, right)
     if scale.ratio_of is not None:
         log_x(axes)

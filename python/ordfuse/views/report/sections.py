@@ -97,7 +97,13 @@ def _pages(offered: plots.Plots, terms: list[Term], caption: str, most: int) -> 
 
 
 def levels(fits: Sequence[FusedRecord]) -> Iterator[Part]:
-    for fit in fits if fits[0].merging_terms else []:
+    if not fits[0].merging_terms:
+        return
+    yield Document().paragraph(
+        "Both models are measured against the reference group. Before merging, that is the mean "
+        "of its levels by their rows, so a level that makes up most of it lies close to it."
+    )
+    for fit in fits:
         document = Document().heading(f"For {fit.subject}") if len(fits) > 1 else Document()
         table = _level_table(fit)
         yield document.table(table, right=list(table.columns[2:]))
@@ -110,14 +116,17 @@ def _level_table(fit: FusedRecord) -> pd.DataFrame:
     owns = [levels_of(merged, fit.merged_spec) for _, merged in fit.merging_terms]
     is_reference = np.concatenate([np.equal(x.groups, x.groups[x.reference]) for x in owns])
     repeated = (found[keys] == found[keys].shift()).all(axis=1).to_numpy()
-    alone = is_reference & ~found.duplicated(keys, keep=False).to_numpy()
+    alone = is_reference & (found[["unmerged", *INTERVAL]] == 0).all(axis=1).to_numpy()
+    alone |= is_reference & ~found.duplicated(keys, keep=False).to_numpy()
     merged, low, high = fit.scale.shown(tested[["effect", *INTERVAL]]).T
     cells = {
         "predictor": found["predictor"].mask(found["predictor"].duplicated(), ""),
         "level": found["level"],
         "rows": found["n"],
         f"merged {fit.scale.effect}": np.select(
-            [is_reference, repeated], ["reference", "as above"], formats.numbers(merged)
+            [is_reference, repeated],
+            ["reference", "as above"],
+            [formats.number(x, 3) for x in merged],
         ),
     }
     if tested["p_value"].notna().any():
@@ -125,7 +134,7 @@ def _level_table(fit: FusedRecord) -> pd.DataFrame:
         cells["95% interval"] = np.where(blank, "", list(map(formats.interval, low, high)))
         cells["p"] = np.where(blank, "", list(map(formats.p_value, tested["p_value"])))
     unmerged, low, high = fit.scale.shown(found[["unmerged", *INTERVAL]]).T
-    cells["before merging"] = np.where(alone, "", formats.numbers(unmerged))
+    cells["before merging"] = np.where(alone, "", [formats.number(x, 3) for x in unmerged])
     if not fit.is_split:
         cells["its 95% interval"] = np.where(alone, "", list(map(formats.interval, low, high)))
     return pd.DataFrame(cells)

@@ -9,7 +9,7 @@ advice <- c(
   family = "For a yes/no response, use ordfuse(loss = \"logistic\").",
   contrasts = paste(
     "An ordered factor's coefficients are its steps, and another's are differences from its",
-    "first level, which relevel() chooses."
+    "reference level, which the option `reference` chooses."
   )
 )
 

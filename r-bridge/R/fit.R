@@ -63,6 +63,7 @@ several_fits <- function(kept, part) {
   list(
     coefficients = if (fused) coefficients else do.call(cbind, coefficients),
     nobs = kept$nobs, tau = taus, groups = if (fused) each("groups"), fits = fits,
+    lack_of_fit = if (fused) unlist(each("lack_of_fit")),
     fitted.values = do.call(cbind, each("fitted.values")),
     residuals = do.call(cbind, each("residuals"))
   )

@@ -19,9 +19,8 @@ merge_levels <- function(fit, data) {
   data
 }
 
-effects.ordfuse <- function(object, level = 0.95, ...) {
-  refuse_dots(...)
-  r_table(ask(object, "effects", level = level))
+group_effects <- function(fit, level = 0.95) {
+  r_table(ask(require_fused(fit), "group_effects", level = level))
 }
 
 boundaries <- function(fit, level = 0.95) {

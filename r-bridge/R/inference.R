@@ -1,35 +1,26 @@
 # Covariances, intervals and tests. Other packages pair coef() with vcov(), and users pair it with
-# confint(), so those describe the model of coef() or stop.
+# confint(), so those describe the model of coef().
 
-# The regression behind coef(), if its intervals hold.
-own_regression <- function(fit) {
+effects.ordfuse_fit <- function(object, level = 0.95, ...) {
+  refuse_dots(...)
+  r_table(ask(object, "effects", level = level))
+}
+
+# No test of a whole term allows for the choice of its groups, so it is the unmerged model's.
+for_tests <- function(fit) {
   if (!inherits(require_one_quantile(fit), "ordfuse")) {
     return(fit)
   }
-  if (fit$inference != "split") {
-    fail(
-      "The merged coefficients have no standard errors, since the same rows chose the groups. ",
-      "Use unmerged(fit) in place of fit, or fit with inference = \"split\"."
-    )
+  if (fit$inference == "split") {
+    return(fit$refit)
   }
-  fit$refit
-}
-
-# A table of tests stands by itself, so it may be the unmerged model's.
-for_tests <- function(fit) {
-  if (!inherits(require_one_quantile(fit), "ordfuse") || fit$inference == "split") {
-    return(own_regression(fit))
-  }
-  message(
-    "These are the unmerged model's, since the data chose the groups. ",
-    "See effects(fit), or fit with inference = \"split\"."
-  )
+  message("These are the unmerged model's tests. For the merged effects, see group_effects(fit).")
   unmerged(fit)
 }
 
 vcov.ordfuse_fit <- function(object, complete = TRUE, ...) {
   refuse_dots(...)
-  covariance <- as.matrix(ask(own_regression(object), "cov"))
+  covariance <- as.matrix(ask(require_one_quantile(object), "cov"))
   dimnames(covariance) <- rep(list(r_terms(colnames(covariance))), 2)
   shown <- complete | !is.na(object$coefficients)
   covariance[shown, shown, drop = FALSE]
@@ -37,7 +28,7 @@ vcov.ordfuse_fit <- function(object, complete = TRUE, ...) {
 
 confint.ordfuse_fit <- function(object, parm = NULL, level = 0.95, ...) {
   refuse_dots(...)
-  table <- tidy(own_regression(object), conf.level = level)
+  table <- tidy(require_one_quantile(object), conf.level = level)
   percents <- format(50 * (1 + c(-level, level)), trim = TRUE, scientific = FALSE, digits = 3)
   bounds <- cbind(table$conf.low, table$conf.high)
   dimnames(bounds) <- list(table$term, paste(percents, "%"))
@@ -63,10 +54,10 @@ anova.ordfuse_fit <- function(object, other = NULL, ...) {
   r_table(ask(for_tests(object), "test_against", other = python_fit(for_tests(other))))
 }
 
-# lmtest works from coef() and the standard errors, which on a tied response belong to other
-# estimates. So the fit's own tests stand, unless a covariance or degrees of freedom are given.
+# lmtest works from coef() and the standard errors, which after merging or on a tied response are
+# widened to hold the intervals. So the fit's own tests stand, unless a covariance or df is given.
 coeftest.ordfuse_fit <- function(x, vcov. = NULL, df = NULL, ..., save = FALSE) {
-  x <- for_tests(x)
+  require_one_quantile(x)
   table <- lmtest::coeftest.default(x, given_covariance(x, vcov., ...), df, save = save)
   if (is.null(vcov.) && is.null(df)) {
     own <- tidy(x)
@@ -76,7 +67,7 @@ coeftest.ordfuse_fit <- function(x, vcov. = NULL, df = NULL, ..., save = FALSE) 
 }
 
 coefci.ordfuse_fit <- function(x, parm = NULL, level = 0.95, vcov. = NULL, df = NULL, ...) {
-  x <- for_tests(x)
+  require_one_quantile(x)
   covariance <- given_covariance(x, vcov., ...)
   if (is.null(vcov.) && is.null(df)) {
     return(confint(x, parm, level))

@@ -79,17 +79,21 @@ formula.ordfuse_fit <- function(x, ...) {
 }
 
 predict.ordfuse_fit <- function(object, newdata = NULL, interval = "none", level = 0.95,
-                                type = "response", ...) {
+                                type = "response", unseen = "error", scale = "model", ...) {
   refuse_dots(...)
   require_value(type, "response")
   interval <- tryCatch(match.arg(interval, names(intervals)), error = function(error) {
     fail("`interval` must be \"none\", \"confidence\" or \"prediction\".")
   })
   if (interval == "none" && !identical(level, 0.95)) fail("A `level` needs an `interval`.")
-  options <- NULL
+  has_offset <- length(attr(object$terms, "offset")) > 0
+  if (identical(scale, "response") && has_offset && is.call(object$terms[[2]])) {
+    fail("With an offset, scale = \"response\" cannot undo the response. Leave the option out.")
+  }
+  options <- send_options(list(unseen = unseen, scale = scale))
   if (interval != "none") {
     require_one_quantile(object)
-    options <- list(interval = intervals[[interval]], level = level)
+    options <- c(options, list(interval = intervals[[interval]], level = level))
   }
   if (is.null(newdata)) {
     table <- by_row(request("predict", python_fit(object), NULL, options))

@@ -27,15 +27,20 @@ build_model <- function(method, call, formula, data, na.action, options, caller)
   roles <- Filter(Negate(is.null), Map(row_role, call[roles], roles, list(lookup), nrow(frame)))
   for (role in names(roles)) frame[[sprintf("(%s)", role)]] <- roles[[role]]$values
   if (!is.null(subset <- lookup(call[["subset"]]))) frame <- take_rows(frame, subset)
-  kept <- if (is.null(na.action)) frame else as_ordfuse_error(match.fun(na.action)(frame))
+  # Where the missing values are a level, they must not cost their rows.
+  own_level <- plain_name(names(frame)) %in% names(Filter(anyNA, as.list(options[["off_scale"]])))
+  masked <- replace(frame, which(own_level), list(numeric(nrow(frame))))
+  kept <- if (is.null(na.action)) masked else as_ordfuse_error(match.fun(na.action)(masked))
+  if (any(own_level)) kept[which(own_level)] <- take_rows(frame[own_level], row.names(kept))
   refuse_answer_codes(kept, terms, variables, match(row.names(kept), rows))
 
   # Python counts missing values by column, so it gets the incomplete rows too, unless R has left
   # out others as well, or filled them in.
   predictors <- predictor_columns(frame, terms)
-  same_rows <- sum(stats::complete.cases(fit_columns(frame, terms, roles)$table)) == nrow(kept)
+  same_rows <- sum(stats::complete.cases(fit_columns(masked, terms, roles)$table)) == nrow(kept)
   columns <- fit_columns(if (same_rows) frame else kept, terms, roles)
-  for (option in intersect(c("ordinal", "bins"), names(options))) {
+  by_column <- c("ordinal", "bins", "reference", "off_scale", "keep")
+  for (option in intersect(by_column, names(options))) {
     options[[option]] <- rules_in_use(options[[option]], terms, names(data))
   }
   inputs <- list(

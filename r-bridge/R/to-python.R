@@ -84,6 +84,9 @@ send_option <- function(value, name) {
     if (!is.null(names(value))) names(value) <- as_utf8(names(value))
     return(lapply(value, send_option, name))
   }
+  if (name == "off_scale" && is.atomic(value) && anyNA(value)) { # NULL arrives as None
+    return(c(as.list(send_option(value[!is.na(value)], name)), list(NULL)))
+  }
   if (!is.atomic(value) || anyNA(value)) {
     fail("`", name, "` must hold numbers or text, without NA.")
   }

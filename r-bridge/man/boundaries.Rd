@@ -1,6 +1,7 @@
 \name{boundaries}
 \alias{boundaries}
-\alias{effects.ordfuse}
+\alias{effects.ordfuse_fit}
+\alias{group_effects}
 \alias{merge_levels}
 \alias{penalized}
 \alias{penalty_path}
@@ -10,7 +11,8 @@
 \description{The parts of a fit from \code{\link{ordfuse}}.}
 \usage{
 merge_levels(fit, data)
-\method{effects}{ordfuse}(object, level = 0.95, ...)
+group_effects(fit, level = 0.95)
+\method{effects}{ordfuse_fit}(object, level = 0.95, ...)
 boundaries(fit, level = 0.95)
 stability(fit, ...)
 penalty_path(fit)
@@ -18,7 +20,8 @@ penalized(fit)
 unmerged(fit)
 }
 \arguments{
-\item{fit, object}{A fit from \code{\link{ordfuse}}.}
+\item{fit, object}{A fit from \code{\link{ordfuse}}. \code{effects} also takes one from
+\code{\link{ordfuse_rq}} or \code{\link{ordfuse_lm}}.}
 \item{data}{A data frame with the merged predictors.}
 \item{level}{The intervals' level.}
 \item{...}{For \code{stability}, \code{draws} and \code{seed}.}
@@ -26,9 +29,12 @@ unmerged(fit)
 \value{
 \item{merge_levels}{\code{data}, with each merged predictor replaced by a factor of its groups. One
 that the formula computes, such as \code{ordered(rooms)}, is added under that name.}
-\item{effects}{For each level, the merged effect beside the unmerged estimate and its interval.}
+\item{group_effects}{For each group, its effect against the reference group, with an interval and a
+p-value that allow for the choice of the groups.}
+\item{effects}{For each level, the merged effect beside the unmerged estimate and its interval, both
+against the reference group. For a regression, the effect and its interval against the reference level.}
 \item{boundaries}{For each pair of neighbours, whether it was kept, and the unmerged step with its
-interval. This tells "equal" from "too few rows to tell".}
+interval. This tells "equal" from "differs" and from "too few rows to tell".}
 \item{stability}{The share of bootstrap draws that keep each boundary.}
 \item{penalty_path}{The number of steps, the loss and the score along the penalty's path.}
 \item{penalized}{The penalised fit's \code{coef}, \code{weights}, \code{lam} and \code{objective}.}
@@ -38,6 +44,7 @@ interval. This tells "equal" from "too few rows to tell".}
 if (ordfuse_available()) withAutoprint({
   survey <- ordfuse_data("nhefs")
   fit <- ordfuse(sbp ~ education + age, survey, bins = list(age = c(30, 40, 50, 60)))
+  group_effects(fit)
   effects(fit)
   boundaries(fit)
   stability(fit, draws = 10)

@@ -27,19 +27,28 @@ or for a labelled column by code.}
 \item{\code{bins}}{Numbers to cut, as in
 \code{list(age = c(30, 50), bmi = "who", pay = c(quantiles = 4), year = c(width = 10))}. Bins are
 closed on the left.}
+\item{\code{reference}}{The levels to compare with, as in \code{c(town = "north", pay = "largest")};
+\code{"largest"} is the fullest.}
+\item{\code{off_scale}}{Levels outside an ordinal's order, each with its own coefficient and never
+merged, as in \code{list(income = c("Refused", NA))}. \code{NA} makes a level of the missing values,
+whose rows \code{na.action} then keeps.}
+\item{\code{keep}}{Boundaries that always stay, each named by the level above it, as in
+\code{list(education = "all", age = "60+")}.}
+\item{\code{min_rows}}{No group has fewer rows.}
 \item{\code{loss}}{\code{"quantile"}, \code{"squared"} or \code{"logistic"}. The default,
 \code{"auto"}, is logistic for a response with two values, and otherwise quantile.}
 \item{\code{penalty}}{\code{"adaptive"}, \code{"lasso"}, \code{"scad"}, \code{"subset"} or
 \code{"ridge"}.}
-\item{\code{select}}{\code{"ebic"}, \code{"bic"}, \code{"aic"} or \code{"sic"}; \code{"cv"} chooses
-for prediction.}
+\item{\code{select}}{\code{"auto"} adds boundaries to those of \code{"ebic"} until the data accept
+the model. \code{"predictive"} shrinks and then merges, for prediction. The others are
+\code{"bic"}, \code{"aic"}, \code{"sic"} and \code{"cv"}.}
 \item{\code{lam}, \code{penalty_weights}}{The penalty's size, in place of a selection, and one weight
 per step.}
 \item{\code{penalize}}{\code{"steps"}, or \code{"all"} to select the other main effects too.}
 \item{\code{ties}}{\code{"spread"} selects on a response whose ties are spread out; \code{"exact"}
 does not.}
-\item{\code{inference}}{Intervals from the \code{"unmerged"} model, or from a \code{"split"} of the
-rows.}
+\item{\code{inference}}{\code{"split"} chooses the groups on half of the rows, and estimates the
+effects on the others.}
 \item{\code{monotone}}{Constrained ordinals, as in \code{c(age = "increasing")}.}
 \item{\code{merge_nominal}}{Unordered factors whose levels may merge in any way.}
 \item{\code{share_groups}}{With several quantiles, keep every boundary that any of them needs.}
@@ -49,24 +58,26 @@ rows.}
 }
 \details{
 An ordinal's coefficients are the steps from each level to the next, and an unordered factor's are
-differences from its first level. Other contrasts, on a factor or in \code{options}, are an error. An ordinal in an
+differences from its reference level. Other contrasts, on a factor or in \code{options}, are an error. An ordinal in an
 interaction is not merged. Each column of a matrix, as from \code{poly}, is a term of its own.
 
 A labelled column from \pkg{haven} is an unordered factor, in the order of its codes, if all its
 values have labels, and otherwise a number. As the response, in \code{bins} or inside a function it
 is its codes. Codes that the file declares missing are missing. Another code that means no answer, such
-as 99 for "Refused", is an error wherever it would count as a number or be ranked: set it to \code{NA}.
+as 99 for "Refused", is an error wherever it would count as a number or be ranked: set it to \code{NA},
+or name it in \code{off_scale}.
 }
 \value{
 A plain list that \code{\link{saveRDS}} can keep; see \link{ordfuse_fit} for its methods.
 \item{groups}{For each ordinal, a list with the level names of each group.}
 \item{coefficients, fitted.values, residuals}{Of the merged model.}
+\item{lack_of_fit}{The p-value of the merged model against the unmerged one.}
 \item{refit}{The regression on the merged levels. Its tests and intervals ignore that the data chose
 the groups.}
 \item{fits}{With several quantiles, one fit for each, as in \code{fit$fits[["0.9"]]}.
 \code{groups} and \code{coefficients} are then lists by quantile.}
 }
-\seealso{\code{\link{merge_levels}}, \code{\link{boundaries}}, \code{\link{install_ordfuse}}}
+\seealso{\code{\link{group_effects}}, \code{\link{merge_levels}}, \code{\link{boundaries}}, \code{\link{install_ordfuse}}}
 \examples{
 if (ordfuse_available()) withAutoprint({
   survey <- ordfuse_data("nhefs")

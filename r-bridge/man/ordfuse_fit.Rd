@@ -32,7 +32,7 @@ a method cannot obey is an error.
 }
 \usage{
 \method{predict}{ordfuse_fit}(object, newdata = NULL, interval = "none", level = 0.95,
-        type = "response", ...)
+        type = "response", unseen = "error", scale = "model", ...)
 \method{vcov}{ordfuse_fit}(object, complete = TRUE, ...)
 \method{confint}{ordfuse_fit}(object, parm = NULL, level = 0.95, ...)
 \method{anova}{ordfuse_fit}(object, other = NULL, ...)
@@ -45,7 +45,10 @@ a method cannot obey is an error.
 }
 \arguments{
 \item{object, x}{A fit.}
-\item{newdata}{Rows to predict for. Levels are matched by name, and an unseen one is an error.}
+\item{newdata}{Rows to predict for. Levels are matched by name.}
+\item{unseen}{What a level that the fit has not seen gives: an \code{"error"}, \code{NA}
+(\code{"nan"}), or the \code{"nearest"} level's prediction if it is ordered and otherwise \code{NA}.}
+\item{scale}{\code{"response"} undoes a transformed response, such as \code{log(price)}.}
 \item{interval}{\code{"confidence"} (or \code{"mean"}) for the fitted mean or quantile;
 \code{"prediction"} (or \code{"observation"}) for a new observation.}
 \item{level, conf.level}{The intervals' level.}
@@ -65,12 +68,11 @@ are on that scale too.}
 of several, and the \code{draws} and \code{seed} of the stability plot.}
 }
 \section{Intervals after merging}{
-The usual intervals of a merged model are too narrow, because the same rows chose its groups. So for
-a fit from \code{\link{ordfuse}}, \code{tidy} gives estimates alone, and \code{vcov} and
-\code{confint} are errors: call them on \code{\link{unmerged}(fit)}, which has one coefficient per
-level. \code{anova}, \code{lmtest::coeftest} and \code{lmtest::coefci} describe that unmerged model,
-and say so. With \code{inference = "split"} they all describe the merged model, from rows that took no
-part in the choice.
+For a fit from \code{\link{ordfuse}}, \code{tidy}, \code{confint}, \code{lmtest::coeftest} and
+\code{lmtest::coefci} describe \code{coef(fit)}, and allow for the choice of the groups. Such an
+interval need not be symmetric, so \code{vcov} is widened until the estimate with its standard error
+holds the 95\% interval. \code{anova} tests the terms of \code{\link{unmerged}(fit)}, and says so;
+with \code{inference = "split"} it tests the merged model's.
 }
 \section{Tied responses}{
 A quantile fit to a tied response is tested at its interpolated estimates. \code{tidy},

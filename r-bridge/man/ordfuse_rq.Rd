@@ -11,7 +11,8 @@ ordfuse_lm(formula, data = NULL, ..., weights, cluster, time, subset,
 }
 \arguments{
 \item{formula, data, tau, weights, subset, na.action}{As for \code{\link{ordfuse}}.}
-\item{...}{\code{ordinal}, \code{bins} and \code{weight_kind} as for \code{\link{ordfuse}}, and the
+\item{...}{\code{ordinal}, \code{bins}, \code{reference}, \code{off_scale} and \code{weight_kind}
+as for \code{\link{ordfuse}}, and the
 options below.}
 \item{cluster}{Equal values mark rows with correlated errors: an expression, a column's name in
 quotes, or \code{~column}.}

@@ -17,6 +17,7 @@ from ordfuse.results import schema
 from ordfuse.results.fusion import FusedRecord
 
 _BLANK = "\0"  # marks a blank level, which would now be missing, until the model knows it
+_AS_THEN = {"states_reference": False, "names_ranges": False}  # so a factor prints as it did
 
 
 def upgraded(
@@ -57,6 +58,10 @@ def upgraded(
         return {**inputs, "options": options, "table": {**table, **kept}}
 
     fit = run(name, with_columns(map(_marked, columns.values())))
+    moved = [factor for factor in fit.spec.factors.values() if factor.states_reference]
+    if moved:  # the first level was then the reference, however thin
+        options["reference"] = {x.name: x.declared[min(x.observed)] for x in moved}
+        fit = run(name, with_columns(map(_marked, columns.values())))
     return with_columns(columns.values()), _unmarked(schema.document(fit.kind, fit.records))
 
 
@@ -85,7 +90,8 @@ def _marked(column: Mapping[str, Any]) -> Mapping[str, Any]:
 
 def _unmarked(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _unmarked(each) for key, each in value.items()}
+        plain = _AS_THEN if value.get("kind") == "factor" else {}
+        return {key: _unmarked(each) for key, each in value.items()} | plain
     if isinstance(value, list):
         return [_unmarked(each) for each in value]
     return value.removeprefix(_BLANK) if isinstance(value, str) else value

@@ -21,18 +21,24 @@ def read_table(
     as_levels: Collection[str] = (),
     as_numbers: Collection[str] = (),
     ordered: Collection[str] = (),
+    off_scale: Mapping[str, Collection[Any]] | None = None,
 ) -> pd.DataFrame:
-    """The last three say what to make of labelled columns; the rest go as in `ordfuse.read`."""
+    """The last four say what to make of labelled columns; the rest go as in `ordfuse.read`."""
     columns = {}
     for name, column in zip(table["names"], table["columns"], strict=True):
         series = _read_column(column).rename(name)
         if column["kind"] == "labelled":
             labels = dict(zip(column["codes"], column["labels"], strict=True))
-            if name in as_numbers:
-                series = as_measurement(series, labels)
+            aside = (off_scale or {}).get(name, ())
+            if name in as_numbers:  # the codes stay; those on the scale must be answers
+                as_measurement(series[~series.isin(aside)], labels)
             else:
                 series = with_labels(
-                    series, labels, ordered=name in ordered, as_levels=name in as_levels
+                    series,
+                    labels,
+                    ordered=name in ordered,
+                    as_levels=name in as_levels,
+                    off_scale=[str(level) for level in aside if level is not None],
                 )
         columns[name] = series
     rows = _read_column(table["rows"])
@@ -93,7 +99,16 @@ def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def _label(value: Any) -> Any:
+    return str(value).upper() if isinstance(value, bool) else _whole(value)
+
+
 def _rule(option: str, rule: Any) -> Any:
+    if option in ("reference", "off_scale", "keep"):
+        given = rule.values() if isinstance(rule, dict) else _as_list(rule)
+        # With names, R's NA arrives in a list of its own.
+        labels = [_label(label) for each in given for label in _as_list(each)]
+        return labels[0] if option == "reference" and len(labels) == 1 else labels
     if isinstance(rule, dict) and rule.keys() - {"width", "quantiles"}:
         return list(rule.values())  # cut points with names, as from quantile()
     return [rule] if option == "bins" and isinstance(rule, int | float) else rule

@@ -20,6 +20,7 @@ from ordfuse.files.atomic import write_atomically
 from ordfuse.migrations import r_fits
 from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.formula import SOURCES
+from ordfuse.model.off_scale import off_scale_by_column
 from ordfuse.r_adapter.incoming import declaration_of, read_options, read_table
 from ordfuse.results import schema
 
@@ -64,7 +65,8 @@ def _read_inputs(function: Any, inputs: Mapping[str, Any]) -> tuple[pd.DataFrame
     for key in by_code:
         del orders[key]
     as_levels = [*orders, *options.get("merge_nominal", ())]
-    data = read_table(table, as_levels, options.get("bins", ()), by_code)
+    off_scale = off_scale_by_column(options.get("off_scale"))
+    data = read_table(table, as_levels, options.get("bins", ()), by_code, off_scale)
     sources = inputs.get("sources", {}).items()
     data.attrs[SOURCES] = {key: tuple(names) for key, names in sources if set(names) - {key}}
     return data, options
@@ -102,7 +104,8 @@ def snapshot(fit: Any) -> dict[str, Any]:
     if not isinstance(fit, FusedFit):
         return kept
     groups = {name: [list(map(str, each)) for each in found] for name, found in fit.groups.items()}
-    return {**kept, "groups": groups, "lam": fit.lam, "inference": fit.record.settings.inference}
+    kept |= {"groups": groups, "lam": fit.lam, "lack_of_fit": fit.lack_of_fit}
+    return {**kept, "inference": fit.record.settings.inference}
 
 
 def predict(fit: Any, table: Mapping[str, Any] | None, options: Mapping[str, Any] | None) -> Any:
@@ -155,4 +158,5 @@ def _figure(fit: Any, options: Mapping[str, Any] | None) -> Any:
 def _read_like(spec: ModelSpec, table: Mapping[str, Any]) -> pd.DataFrame:
     """Labelled columns become what they were in the fit."""
     as_levels = [name for name, factor in spec.factors.items() if factor.cuts is None]
-    return read_table(table, as_levels, set(table["names"]) - set(as_levels))
+    aside = {name: [x.level for x in factor.off_scale] for name, factor in spec.factors.items()}
+    return read_table(table, as_levels, set(table["names"]) - set(as_levels), off_scale=aside)

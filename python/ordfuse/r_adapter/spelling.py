@@ -28,7 +28,7 @@ def _typed(value: object) -> str:
             pairs = (f"{_name(str(key))} = {_typed(each)}" for key, each in value.items())
             return f"list({', '.join(pairs)})"
         case list() | tuple():
-            return f"c({', '.join(map(_typed, value))})"
+            return f"c({', '.join('NA' if each is None else _typed(each) for each in value)})"
         case float() if math.isinf(value):
             return str(value).title()
     return "NULL" if value is None else str(value)

@@ -63,28 +63,29 @@ test_that("the groups are plain lists, and merge_levels applies them", {
   expect_equal(penalty_path(fit)$steps[1], 0)
 })
 
-test_that("no interval ignores that the data chose the groups", {
+test_that("a merged fit's intervals belong to its coefficients, and allow for the selection", {
   d <- planted()
+  d$y <- d$y - 2.6 * (d$grade > "b") # a step near the bar
   fit <- ordfuse(y ~ grade + x, d, loss = "squared")
-  full <- ordfuse_lm(y ~ grade + x, d)
-  expect_true(all(is.na(tidy(fit)[c("std.error", "p.value", "conf.low")])))
-  for (method in c(confint, vcov)) {
-    expect_refused(method(fit), "unmerged(fit)")
-    expect_equal(method(unmerged(fit)), method(full))
-  }
-  expect_equal(df.residual(fit), 600 - length(coef(fit)))
-  expect_equal(effects(fit)$conf.low[2], confint(full)[2, 1])
+  expect_identical(fit$groups$grade, grade_groups)
+  table <- tidy(fit)
+  expect_equal(sqrt(diag(vcov(fit))), setNames(table$std.error, names(coef(fit))))
+  expect_identical(rownames(confint(fit)), names(coef(fit)))
+  expect_lt(confint(fit)[2, 1], confint(fit$refit)[2, 1] - 0.01)
+  groups <- group_effects(fit, 0.9)
+  expect_equal(groups$effect, c(0, coef(fit)[[2]]))
+  expect_equal(c(groups$conf.low[2], groups$conf.high[2]), unname(confint(fit, 2, 0.9)[1, ]))
+  expect_equal(vcov(unmerged(fit)), vcov(ordfuse_lm(y ~ grade + x, d)))
+  expect_message(anova(fit), "unmerged")
   expect_match(printed(fit$refit), "onditional on the groups")
   split <- update(fit, inference = "split")
-  expect_identical(rownames(expect_silent(confint(split))), names(coef(split)))
+  expect_equal(confint(split), confint(split$refit))
   skip_if_not_installed("lmtest")
-  expect_equal(suppressMessages(lmtest::coeftest(fit))[, 3], lmtest::coeftest(full)[, 3])
-  steps <- lm(y ~ I(grade > "a") + I(grade > "b") + I(grade > "c") + x, d)
-  expect_message(expect_equal(unname(lmtest::coefci(fit)), unname(confint(steps))), "unmerged")
-  expect_equal(rowMeans(lmtest::coefci(split, df = Inf)), coef(split))
-  expect_identical(rownames(vcov(split)), names(coef(split)))
+  expect_equal(unname(expect_silent(lmtest::coeftest(fit))[, 4]), table$p.value)
+  expect_equal(lmtest::coefci(fit), confint(fit))
+  expect_equal(rowMeans(lmtest::coefci(fit, df = Inf)), coef(fit))
   for (method in c(lmtest::coeftest, lmtest::coefci)) {
-    expect_refused(suppressMessages(method(fit, vcov. = vcov(fit$refit))), "`vcov.`")
+    expect_refused(method(fit, vcov. = vcov(unmerged(fit))), "`vcov.`")
   }
 })
 
@@ -105,13 +106,24 @@ test_that("a saved fit prints and predicts in a new process", {
   expect_refused(predict(fit), "changed by hand")
 })
 
+test_that("a fit without a document, as 0.1.0 saved them, keeps its first level as the reference", {
+  d <- transform(planted(), bmi = 24 + 4 * x)
+  d <- d[d$town != "east" | cumsum(d$town == "east") <= 3, ]
+  today <- ordfuse_rq(y ~ town + bmi, d, bins = list(bmi = "who"))
+  then <- update(today, reference = c(town = "east", bmi = "underweight"))
+  expect_false(identical(names(coef(today)), names(coef(then))))
+  old <- then
+  old$saved <- old$inputs$options$reference <- NULL
+  expect_equal(effects(old), effects(then))
+})
+
 test_that("table one, the comparison, plots and the report are at hand", {
   d <- planted()
   described <- table_one(d, by = "town", columns = "x")$table
   expect_equal(described$mean[described$group == "east"], mean(d$x[d$town == "east"]))
   compared <- compare_models(y ~ grade + size + x, d, ordinal = "size", repeats = 1)$table
-  expect_setequal(row.names(compared), c("OLS", "LAD", "TD+OLS", "TD+LAD"))
-  expect_equal(compared$mae, rep(sqrt(2 / pi), 4), tolerance = 0.1)
+  expect_setequal(row.names(compared), c("OLS", "LAD", "TD+OLS", "TD+LAD", "TD+shrunk"))
+  expect_equal(compared$mae, rep(sqrt(2 / pi), 5), tolerance = 0.1)
   expect_match(diagnostics(ordfuse_lm(y2 ~ x2, anscombe))$findings, "urv", all = FALSE)
 
   fit <- ordfuse(y ~ grade + x, d)

@@ -58,3 +58,70 @@ test_that("vectors of length one, and with names, arrive as what they stand for"
     list(c("d", "c"), c("b", "a"))
   )
 })
+
+test_that("the groups can be steered, and lack_of_fit says what that costs", {
+  d <- planted()
+  fit <- ordfuse(y ~ grade + size + x, d, ordinal = "size", loss = "squared")
+  expect_gt(fit$lack_of_fit, 0.01)
+  expect_lt(update(fit, lam = 100)$lack_of_fit, 1e-6)
+  expect_named(ordfuse(y ~ grade, d, c(0.3, 0.7))$lack_of_fit, c("0.3", "0.7"))
+  kept <- update(fit, keep = list(grade = "all", size = 2))$groups
+  expect_equal(lengths(kept), c(grade = 4, size = 3))
+  expect_length(update(fit, min_rows = 270)$groups$size, 1)
+  shrunk <- update(fit, select = "predictive")
+  expect_equal(fitted(shrunk), predict(shrunk, d))
+  expect_refused(penalty_path(shrunk), "predictive")
+})
+
+test_that("a regression's effects are against the reference", {
+  d <- planted()
+  reference <- list(town = "south", size = 3)
+  fit <- ordfuse_lm(y ~ town + size, d, ordinal = "size", reference = reference)
+  theirs <- lm(y ~ relevel(town, "south") + relevel(factor(size), "3"), d)
+  table <- effects(fit)
+  expect_equal(table$level[table$effect == 0], c("south", "3"))
+  expect_equal(table$conf.low[table$effect != 0], unname(confint(theirs)[-1, 1]))
+  expect_length(coef(update(fit, . ~ size)), 5)
+  table <- effects(ordfuse_rq(y ~ I(x > 0), d, reference = c(`I(x > 0)` = TRUE)))
+  expect_equal(table$level[table$effect == 0], "TRUE")
+})
+
+test_that("missing values that are off the scale keep their rows", {
+  d <- planted()
+  d$grade <- ordered(replace(as.character(d$grade), 1:90, rep(c("Refused", NA), c(40, 50))))
+  d$x[c(60, 200)] <- NA
+  fit <- ordfuse(y ~ grade + x, d,
+    loss = "squared", off_scale = list(grade = c("Refused", NA)), na.action = na.exclude
+  )
+  expect_equal(tail(group_effects(fit)$n, 2), c(40, 49))
+  d$group <- addNA(factor(ifelse(d$grade == "Refused", "Refused", d$grade %in% c("c", "d"))))
+  expect_equal(fitted(fit), fitted(lm(y ~ group + x, d, na.action = na.exclude)))
+  expect_equal(predict(fit, d), fitted(fit))
+  expect_equal(nobs(ordfuse_lm(y ~ grade, d, off_scale = c(grade = NA), na.action = na.fail)), 600)
+})
+
+test_that("an unseen level and a logged response can be predicted", {
+  d <- planted()
+  fit <- ordfuse_lm(y ~ town + size, d[d$size < 5, ], ordinal = "size")
+  new <- data.frame(town = c("north", "north", "abroad"), size = c(4, 5, 4))
+  expect_refused(predict(fit, new), "unseen")
+  known <- predict(fit, new[1, ])[[1]]
+  expect_equal(unname(predict(fit, new, unseen = "nan")), c(known, NA, NA))
+  expect_equal(unname(predict(fit, new, unseen = "nearest")), c(known, known, NA))
+  d$price <- exp(d$y)
+  logged <- ordfuse_rq(log(price) ~ grade + x, d)
+  expect_equal(predict(logged, d, scale = "response"), exp(predict(logged, d)))
+  expect_refused(predict(update(logged, . ~ . + offset(w)), d, scale = "response"), "offset")
+})
+
+test_that("a labelled code that means no answer can be off the scale", {
+  skip_if_not_installed("haven")
+  d <- planted()
+  labels <- c(a = 1, b = 2, c = 3, d = 4, Refused = 99)
+  d$grade <- haven::labelled(replace(as.double(d$grade), 1:40, 99), labels)
+  fit <- ordfuse(y ~ grade + x, d, ordinal = "grade", off_scale = c(grade = "Refused"))
+  expect_identical(fit$groups$grade, c(grade_groups, "Refused"))
+  binned <- ordfuse(y ~ grade + x, d, bins = list(grade = 3), off_scale = c(grade = 99))
+  expect_equal(predict(binned, d), predict(fit, d), tolerance = 0.01)
+  expect_refused(update(fit, off_scale = c(grade = NA)), "Refused")
+})

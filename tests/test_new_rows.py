@@ -139,3 +139,15 @@ def test_a_logged_response_is_reported_in_percent(data, response):
     np.testing.assert_allclose(fit.effects()["percent"], expected)
     assert f"{expected['Cork']:.1f}" in str(fit)
     assert "percent" not in ordfuse.rq("log(price + 1) ~ town", odd).effects()
+
+
+@pytest.mark.parametrize(
+    ("options", "select"),
+    [({}, "predictive"), ({"lam": 0.01}, "auto"), ({"penalty": "lasso"}, "auto")],
+)
+def test_the_regressor_selects_for_prediction_unless_it_is_steered(data, options, select):
+    X, y = data[["rooms", "town"]], data["price"]
+    model = FusedRegressor(["rooms"], **options).fit(X, y)
+    assert model.fit_.record.settings.select == select
+    fit = ordfuse.fuse("price ~ .", data, ordinal=["rooms"], select=select, **options)
+    np.testing.assert_allclose(model.predict(X), fit.fitted)

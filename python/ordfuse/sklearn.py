@@ -49,6 +49,7 @@ class _Merging(BaseEstimator):  # type: ignore[misc]
     tau: float
     loss: str
     penalize: str
+    select: str
     off_scale: Any
 
     @takes_options("sklearn")
@@ -65,7 +66,7 @@ class _Merging(BaseEstimator):  # type: ignore[misc]
         if not isinstance(self.tau, Real):
             raise OrdfuseError(Mention("tau"), f" must be one quantile, not {self.tau!r}.")
         table = self._table(X, reset=True)
-        given = self.get_params() | {x: self._by_name(getattr(self, x)) for x in _BY_COLUMN}
+        given = self._options() | {x: self._by_name(getattr(self, x)) for x in _BY_COLUMN}
         options = {name: x for name, x in given.items() if not _is_default(name, x)}
         merges = (
             any(getattr(dtype, "ordered", False) for dtype in table.dtypes)
@@ -106,6 +107,9 @@ class _Merging(BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+    def _options(self) -> dict[str, Any]:
+        return dict(self.get_params())
 
     def _fused(self, response: str, table: pd.DataFrame, options: dict[str, Any]) -> Any:
         """A pipeline should not stop at one fold in which the log odds are infinite."""
@@ -189,12 +193,25 @@ class FusedRegressor(RegressorMixin, _Merging):  # type: ignore[misc]
     """`ordfuse.fuse` on all columns of X, with quantile or squared loss.
 
     The parameters are those of `fuse`; they may name a column by its position. With nothing to
-    merge it warns, and fits the plain regression.
+    merge it warns, and fits the plain regression. `select` is "predictive" by default, which gives
+    way to "auto" beside a `lam` or another `penalty`.
 
     Attributes:
         fit_: The result of `fuse`, with its summary, plots and report.
         groups_: Each merged column's levels, by group.
     """
+
+    @takes_options("sklearn")
+    def __init__(self, ordinal: Any = None, *, select: str = "predictive", **options: Any) -> None:
+        """Args:"""
+        super().__init__(ordinal, select=select, **options)
+
+    def _options(self) -> dict[str, Any]:
+        options = super()._options()
+        is_steered = not all(_is_default(name, options[name]) for name in ("lam", "penalty"))
+        return (
+            options | {"select": "auto"} if is_steered and self.select == "predictive" else options
+        )
 
     def predict(self, X: Any) -> Any:
         """The fitted quantile or mean of each row. A y with two values gets its logistic mean.
@@ -218,9 +235,11 @@ class FusedRegressor(RegressorMixin, _Merging):  # type: ignore[misc]
 
     def _without_merging(self, formula: str, table: pd.DataFrame, options: dict[str, Any]) -> Any:
         call = calls.ols if options.pop("loss", None) == "squared" else calls.rq
-        for name in options.keys() - of_call(call.__name__) - {"seed"}:
+        defaults = ["seed", *["select"] * (self.select == "predictive")]
+        options = {name: x for name, x in options.items() if name not in defaults}
+        for name in sorted(options.keys() - of_call(call.__name__)):
             raise OrdfuseError(Mention(name), " needs levels to merge, and X has none.")
-        return call(formula, table, **{name: x for name, x in options.items() if name != "seed"})
+        return call(formula, table, **options)
 
 
 class LevelMerger(OneToOneFeatureMixin, TransformerMixin, _Merging):  # type: ignore[misc]

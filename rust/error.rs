@@ -31,3 +31,11 @@ pub fn require(holds: bool, message: impl FnOnce() -> String) -> Result<()> {
 pub fn refuse_unless(holds: bool, reason: Note) -> Result<()> {
     holds.then_some(()).ok_or(reason.into())
 }
+
+/// `None` in place of a refusal, for a caller that can do without.
+pub fn possible<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::Refused(_)) => Ok(None),
+        other => other.map(Some),
+    }
+}

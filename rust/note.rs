@@ -44,6 +44,7 @@ pub enum Note {
     OneCluster,
     TwoValued,
     NoDensity,
+    NotNested,
     TooFewPeriods { periods: usize, lags: usize },
     TooFewBeyond { tau: f64, coefficients: usize, needed: f64, rows: f64, worth: f64 },
 

@@ -22,6 +22,9 @@ pub struct Settings {
     pub lam: Option<f64>,
     /// One for each column of the terms that are not fixed.
     pub penalty_weights: Option<Vec<f64>>,
+    pub min_rows: f64,
+    /// By term, the rows of each level in the whole table, which `min_rows` is about.
+    pub level_rows: Vec<Vec<f64>>,
     pub ties: TieRule,
     pub share_groups: bool,
     pub method: Method,
@@ -43,9 +46,11 @@ impl Default for Settings {
             loss: LossName(None),
             tau: 0.5,
             penalty: PenaltyName::Adaptive,
-            select: Select::Ebic,
+            select: Select::Auto,
             lam: None,
             penalty_weights: None,
+            min_rows: 0.0,
+            level_rows: Vec::new(),
             ties: TieRule::Spread,
             share_groups: false,
             method: Method::Auto,
@@ -98,7 +103,7 @@ pub enum PenaltyName { Adaptive, Lasso, Scad, Subset, Ridge }
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[rustfmt::skip]
-pub enum Select { Ebic, Bic, Aic, Sic, Cv }
+pub enum Select { Auto, Predictive, Ebic, Bic, Aic, Sic, Cv }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -141,6 +146,28 @@ impl Settings {
         self.roles.get(term).copied().unwrap_or(Role::Fixed)
     }
 
+    /// Whether the groups are those with the best criterion, so that their choice can be written down.
+    pub fn is_scored(&self) -> bool {
+        let by_criterion = matches!(self.select, Select::Auto | Select::Ebic | Select::Bic | Select::Aic);
+        by_criterion && self.lam.is_none() && self.penalty().merges()
+    }
+
+    /// Whether the test of fit may add steps. The best subset must stay the best.
+    pub fn refines(&self) -> bool {
+        self.select == Select::Auto && self.is_scored() && self.penalty != PenaltyName::Subset
+    }
+
+    /// The factor on each column's penalty: 0 if it is in every model, and infinite if in none.
+    pub fn step_factors(&self, design: &Design) -> Vec<f64> {
+        let (mut given, mut factors) = (self.penalty_weights.iter().flatten().copied(), Vec::new());
+        for (term, columns) in design.term_columns().iter().enumerate() {
+            let is_fixed = self.role(term) == Role::Fixed;
+            factors.extend(columns.clone().map(|_| if is_fixed { 0.0 } else { given.next().unwrap_or(1.0) }));
+        }
+        factors[design.constant_columns()].fill(0.0);
+        factors
+    }
+
     /// The sign that each column of `design` is held to.
     pub fn column_signs(&self, design: &Design) -> Vec<i8> {
         let signs = self.signs.iter().copied().chain(std::iter::repeat(0));
@@ -162,6 +189,9 @@ impl Settings {
             require(suits || columns.is_empty(), || {
                 format!("term {term} cannot have its role")
             })?;
+            let counted = self.level_rows.get(term).map_or(0, Vec::len);
+            let has_levels = self.role(term) != Role::Optional && self.min_rows > 1.0;
+            require(!has_levels || counted == columns.len() + 1, || format!("term {term} lacks its rows"))?;
             penalized += columns.len();
         }
         let given = self.penalty_weights.as_ref().map_or(penalized, Vec::len);

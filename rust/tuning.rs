@@ -7,7 +7,7 @@ use serde::Deserialize;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[rustfmt::skip]
-pub enum Stage { Walk, Polish, Recalibrate, Confirm, Prove }
+pub enum Stage { Walk, Polish, Recalibrate, Gather, Confirm, Prove }
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -44,6 +44,14 @@ pub struct Tuning {
     /// A group needs this many rows, in expectation, on the thinner side of the quantile.
     pub rows_beyond: f64,
 
+    /// A model whose lack of fit has a p-value below the first gains steps until it is above the second.
+    pub rejected: f64,
+    pub accepted: f64,
+    /// No step with a smaller z is added.
+    pub least_z: f64,
+    /// Merging may move a shrunken fit by this share of the squared distance that shrinking did.
+    pub merging_share: f64,
+
     /// The most steps that are searched exhaustively. Least squares needs no pass over the rows.
     pub most_squared_steps: usize,
     pub most_other_steps: usize,
@@ -79,6 +87,10 @@ impl Default for Tuning {
             batch: 2,
             recalibrations: 3,
             rows_beyond: 2.0,
+            rejected: 0.01,
+            accepted: 0.2,
+            least_z: 1.0,
+            merging_share: 0.25,
             most_squared_steps: 24,
             most_other_steps: 12,
             folds: 10,

@@ -153,6 +153,11 @@ impl Table {
         }
     }
 
+    /// Of a merged table.
+    pub fn groupings(&self) -> Vec<Grouping> {
+        self.terms.iter().map(|plan| plan.grouping(plan.groups.clone().unwrap_or_default())).collect()
+    }
+
     /// The predictors that are factors.
     pub fn factors(&self) -> impl Iterator<Item = usize> {
         (0..self.columns.len()).filter(|&at| matches!(self.columns[at], Column::Levels(..)))

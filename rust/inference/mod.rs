@@ -4,11 +4,15 @@ mod hypothesis;
 mod mean;
 pub mod quantile;
 mod sandwich;
+mod selective;
+pub mod shrink;
+pub mod summary;
 
 use faer::Mat;
 use serde::Serialize;
 
 pub use hypothesis::wald;
+pub use selective::Selective;
 
 use crate::numeric::array;
 use crate::solve::least_squares::Projection;

@@ -9,7 +9,7 @@ use crate::design::Design;
 use crate::family::Family;
 use crate::numeric::linalg::sum;
 use crate::sample::{Frame, Sample};
-use crate::settings::Settings;
+use crate::settings::{Select, Settings};
 use crate::solve::least_squares::{Fit, mean, weighted_dot};
 
 /// An outlier is moved up by this many standard deviations of the response.
@@ -32,8 +32,9 @@ pub struct Score {
 
 #[derive(Serialize)]
 pub struct FoldScores {
-    /// By quantile: least squares and the quantile on all levels, then both on the merged ones.
-    pub scores: Vec<[Score; 4]>,
+    /// By quantile: least squares and the quantile on all levels, both on the merged ones, and the
+    /// quantile with its steps shrunken for prediction.
+    pub scores: Vec<[Score; 5]>,
     /// By term, the test observations left out because no training row has their level.
     pub unscored: Vec<f64>,
 }
@@ -70,7 +71,7 @@ impl Comparison {
             );
             let least_squares = Fit::new(&training.sample, &[])?;
             for each in settings {
-                scores.push(four_scores(&training, &least_squares, &test, each)?);
+                scores.push(all_scores(&training, &least_squares, &test, each)?);
             }
         }
         Ok(FoldScores { scores, unscored })
@@ -115,25 +116,24 @@ fn part(frame: &Frame, copies: &[f64]) -> Frame {
     frame.take(&rows, sampling)
 }
 
-fn four_scores(
+fn all_scores(
     training: &Frame,
     least_squares: &Fit,
     test: &Frame,
     settings: &Settings,
-) -> Result<[Score; 4]> {
+) -> Result<[Score; 5]> {
     let (tau, test, full) = (
         settings.tau,
         &test.sample,
         fit(training, settings)?.estimate,
     );
-    let merged = fuse(training, None, std::slice::from_ref(settings))?
-        .remove(0)
-        .refit;
-    let plans = merged.frame.table.terms.iter();
-    let groupings: Vec<_> = plans
-        .map(|plan| plan.grouping(plan.groups.clone().unwrap_or_default()))
-        .collect();
-    let on_groups = test.design.regroup(&groupings);
+    let fused = |settings: Settings| -> Result<_> {
+        let merged = fuse(training, None, &[settings])?.remove(0).refit;
+        let design = test.design.regroup(&merged.frame.table.groupings());
+        let (coef, rank) = (&merged.estimate.coef, merged.estimate.rank());
+        Ok((score(test, tau, design.times(coef), rank), merged, design))
+    };
+    let (of_merged, merged, on_groups) = fused(settings.clone())?;
     // Away from the median a mean is no fair rival, until its residuals' quantile is added.
     let of_mean = |fit: &Fit, design: &Design| -> Result<Score> {
         let residuals = || fit.sample.with_response(fit.residuals.clone());
@@ -153,12 +153,8 @@ fn four_scores(
         of_mean(least_squares, &test.design)?,
         score(test, tau, test.design.times(&full.coef), full.rank()),
         of_mean(&Fit::new(&merged.frame.sample, &[])?, &on_groups)?,
-        score(
-            test,
-            tau,
-            on_groups.times(&merged.estimate.coef),
-            merged.estimate.rank(),
-        ),
+        of_merged,
+        fused(Settings { select: Select::Predictive, ..settings.clone() })?.0,
     ])
 }
 

@@ -115,7 +115,7 @@ impl Regression {
             _ if slopes <= 0.0 || variance.is_nan() || variance == 0.0 => (f64::NAN, spare),
             // Sums of squares do not suffer from collinearity.
             Se::Classical => (explained / slopes / variance, spare),
-            _ => self.covariance_if_any()?.map_or((f64::NAN, spare), |own| {
+            _ => crate::error::possible(self.covariance())?.map_or((f64::NAN, spare), |own| {
                 (self.wald_of_slopes(own) / slopes, own.df)
             }),
         };

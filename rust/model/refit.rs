@@ -16,6 +16,14 @@ pub fn of_choice(merged: &Frame, settings: &Settings, chosen: Chosen) -> Result<
     let is_finite = settings.family().tau().is_some() || settings.family().is_least_squares();
     let is_shrunken = !settings.penalty().merges();
     match chosen.coef {
+        Some(coef) if chosen.shrunken.is_some() => {
+            let estimate = Coefficients {
+                shrunken: true,
+                interpolated: chosen.shrunken == Some(true),
+                ..Coefficients::on(merged, settings, coef, chosen.aliased)
+            };
+            Regression::new(merged, settings, estimate)
+        }
         Some(coef) if is_shrunken || chosen.is_refit && is_finite => {
             let mut estimate = Coefficients::on(merged, settings, coef, chosen.aliased);
             if is_shrunken && !is_finite {

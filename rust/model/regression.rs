@@ -6,9 +6,10 @@ use faer::Mat;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostics::{Diagnostics, Residuals};
-use crate::error::{refuse_unless, require};
+use crate::error::{possible, refuse_unless, require};
 use crate::family::Family;
 use crate::inference::quantile::{Band, Inference, ThinLevels};
+use crate::inference::summary::Summary;
 use crate::inference::{Covariance, Extent};
 use crate::numeric::array;
 use crate::numeric::linalg::add_scaled;
@@ -33,6 +34,8 @@ pub struct Coefficients {
     pub loss: f64,
     /// They are those of the spread response.
     pub interpolated: bool,
+    /// They are shrunken for prediction, and minimise nothing.
+    pub shrunken: bool,
     /// What a ridge adds to the curvature of each.
     #[serde(serialize_with = "array::serialize")]
     pub ridge: Option<Vec<f64>>,
@@ -50,6 +53,7 @@ impl Coefficients {
             aliased,
             loss,
             interpolated: false,
+            shrunken: false,
             ridge: None,
             point_mass: None,
             separation: None,
@@ -132,7 +136,7 @@ impl Regression {
         let Family::Smooth(family) = self.settings.family() else {
             return Err(Error::Input("a quantile fit has no Newton step".into()));
         };
-        let is_free = estimate.ridge.is_none() && self.settings.signs.iter().all(|&sign| sign == 0);
+        let is_free = estimate.ridge.is_none() && !estimate.shrunken && self.settings.signs.iter().all(|&sign| sign == 0);
         if family.is_least_squares() && is_free {
             return Fit::new(sample, &estimate.aliased);
         }
@@ -209,11 +213,15 @@ impl Regression {
         cached(&self.covariance, || self.estimate_covariance())
     }
 
-    pub(super) fn covariance_if_any(&self) -> Result<Option<&Covariance>> {
-        match self.covariance() {
-            Err(Error::Refused(_)) => Ok(None),
-            other => other.map(Some),
-        }
+    /// Of what the covariance describes. The bootstrap has no densities, so it takes them as equal.
+    pub(super) fn summary(&self) -> Result<Summary> {
+        let (Covariance { root, shift, curvature, df, .. }, coef) = (self.covariance()?, &self.estimate.coef);
+        let curvature = curvature.clone().map_or_else(|| self.projection().map(Projection::root), Ok)?;
+        let rows = Mat::from_fn(coef.len(), root.ncols() + 1, |j, k| match k {
+            0 => coef[j] + shift.as_ref().map_or(0.0, |shift| shift[j]),
+            _ => root[(j, k - 1)],
+        });
+        Ok(Summary { rows, inverse: &curvature * curvature.transpose(), df: *df })
     }
 
     fn estimate_covariance(&self) -> Result<Covariance> {
@@ -296,7 +304,7 @@ impl Regression {
         );
         if self.settings.family().tau().is_some() {
             notes.extend(self.snapping().filter(|_| !self.estimate.interpolated));
-            if let Some(covariance) = self.covariance_if_any()? {
+            if let Some(covariance) = possible(self.covariance())? {
                 let ThinLevels { needed, cells, .. } = self.thin()?;
                 notes.extend(covariance.shift.as_ref().map(|_| Note::InterpolatedTests));
                 notes.extend((!cells.is_empty()).then(|| Note::ThinLevels {

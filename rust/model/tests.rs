@@ -80,6 +80,7 @@ impl Study {
         Settings {
             loss: loss.to_string().try_into().unwrap(),
             roles: [vec![Role::Fixed], vec![Role::Ordinal; self.levels.len()]].concat(),
+            select: Select::Ebic,
             ..Settings::default()
         }
     }
@@ -175,7 +176,7 @@ fn least_squares_finds_the_grouping_with_the_least_criterion() {
             },
         );
         assert_eq!(study.kept(&proved), best, "seed {seed}");
-        assert_close(proved.selection.score, score(&best));
+        assert_close(proved.choice.selection.score, score(&best));
         assert_close(proved.refit.estimate.loss, study.squared_error(&best));
         default_hits += usize::from(study.kept(&fused(&study.frame(), settings)) == best);
     }
@@ -210,7 +211,7 @@ fn no_grouping_of_its_size_has_a_lower_check_loss() {
         );
         let rivals = study
             .subsets()
-            .filter(|steps| steps.len() == best.selection.steps);
+            .filter(|steps| steps.len() == best.choice.selection.steps);
         let least = rivals
             .map(|steps| study.check_loss(&steps, tau))
             .fold(f64::INFINITY, f64::min);
@@ -248,8 +249,8 @@ fn cross_validation_equals_leaving_out_each_row_by_hand() {
         (settings.select, settings.tuning.folds) = (Select::Cv, 45);
         let fit = fused(&frame, settings);
         let path = fit
-            .search
-            .path(fit.selection.lam, fit.selection.steps)
+            .choice.search.as_ref().unwrap()
+            .path(fit.choice.selection.lam, fit.choice.selection.steps)
             .unwrap();
         let mut least = (f64::INFINITY, f64::NAN);
         for (&lam, &score) in path.lam.iter().zip(&path.score) {
@@ -260,7 +261,7 @@ fn cross_validation_equals_leaving_out_each_row_by_hand() {
             }
         }
         assert!(path.lam.len() > 20 && path.score[0] > least.0);
-        assert_close(fit.selection.score, least.0);
+        assert_close(fit.choice.selection.score, least.0);
     }
 }
 

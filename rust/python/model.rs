@@ -1,5 +1,7 @@
 //! Regressions, selections and comparisons.
 
+use std::sync::Arc;
+
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
@@ -9,22 +11,20 @@ use super::{
     to_vec,
 };
 use crate::error::require;
+use crate::inference::Selective;
 use crate::sample::deal;
 use crate::settings::Settings;
 use crate::{Error, model, select};
 
 #[pyclass(module = "ordfuse._core", frozen)]
-pub struct Regression(model::Regression);
+pub struct Regression(Arc<model::Regression>);
 
 #[pymethods]
 impl Regression {
     #[new]
     fn new(frame: &PyFrame, settings: Plain, estimate: Plain) -> PyResult<Self> {
-        Ok(Self(model::Regression::new(
-            &frame.0,
-            &from_python(&settings)?,
-            from_python(&estimate)?,
-        )?))
+        let fit = model::Regression::new(&frame.0, &from_python(&settings)?, from_python(&estimate)?)?;
+        Ok(Self(Arc::new(fit)))
     }
 
     fn estimate<'py>(&self, py: Python<'py>) -> PyResult<Plain<'py>> {
@@ -71,7 +71,7 @@ impl Regression {
             settings,
             estimate,
             ..
-        } = &self.0;
+        } = &*self.0;
         model::Coefficients::on(frame, settings, estimate.coef.clone(), Vec::new()).loss
     }
 
@@ -120,13 +120,13 @@ impl Regression {
 #[pyfunction]
 pub fn fit(frame: &PyFrame, settings: Plain) -> PyResult<Regression> {
     let (py, settings) = (settings.py(), from_python(&settings)?);
-    compute(py, || model::fit(&frame.0, &settings).map(Regression))
+    compute(py, || model::fit(&frame.0, &settings).map(|fit| Regression(fit.into())))
 }
 
 #[pyfunction]
 pub fn unmerged(frame: &PyFrame, settings: Plain) -> PyResult<Regression> {
     let (py, settings) = (settings.py(), from_python(&settings)?);
-    compute(py, || model::unmerged(&frame.0, &settings).map(Regression))
+    compute(py, || model::unmerged(&frame.0, &settings).map(|fit| Regression(fit.into())))
 }
 
 #[pyclass(module = "ordfuse._core", frozen)]
@@ -149,33 +149,51 @@ impl Search {
     fn path<'py>(&self, py: Python<'py>, lam: f64, steps: usize) -> PyResult<Plain<'py>> {
         record(py, || self.0.path(lam, steps))
     }
-
-    fn stability(
-        &self,
-        py: Python<'_>,
-        first: usize,
-        draws: usize,
-        seed: u64,
-    ) -> PyResult<Vec<i64>> {
-        compute(py, || self.0.stability(first..first + draws, seed))
-    }
 }
+
+#[pyfunction]
+pub fn stability(frame: &PyFrame, settings: Plain, first: usize, draws: usize, seed: u64) -> PyResult<Vec<i64>> {
+    let (py, settings) = (settings.py(), from_python(&settings)?);
+    compute(py, || model::stability(&frame.0, &settings, first..first + draws, seed))
+}
+
+#[pyfunction]
+pub fn evidence<'py>(unmerged: &Regression, merged: &PyFrame, settings: Plain<'py>, added: Vec<usize>) -> PyResult<Plain<'py>> {
+    let (py, settings, frame): (_, Settings, _) = (settings.py(), from_python(&settings)?, &unmerged.0.frame);
+    record(py, || {
+        settings.check(&frame.sample.design)?;
+        model::evidence(frame, &settings, &merged.0.table.groupings(), &added, &unmerged.0)
+    })
+}
+
+#[pyfunction]
+pub fn selective_intervals<'py>(selective: Plain<'py>, contrasts: super::MatrixIn, level: f64) -> PyResult<Plain<'py>> {
+    let (py, contrasts) = (selective.py(), super::to_mat(&contrasts));
+    let selective: Selective = from_python(&selective)?;
+    require(selective.is_consistent() && contrasts.nrows() == selective.coefficients.len(), || {
+        "the record of the selection does not match the model".into()
+    })?;
+    record(py, || selective.intervals(&contrasts, level))
+}
+
+type FusedParts<'py> = (Plain<'py>, Option<Search>, Option<Regression>, Regression);
 
 #[pyfunction]
 pub fn fuse<'py>(
     choosing: &PyFrame,
     estimating: Option<&PyFrame>,
     settings: Plain<'py>,
-) -> PyResult<Vec<(Plain<'py>, Search, Regression)>> {
+) -> PyResult<Vec<FusedParts<'py>>> {
     let (py, settings): (_, Vec<Settings>) = (settings.py(), from_python(&settings)?);
     let fits = compute(py, || {
         model::fuse(&choosing.0, estimating.map(|rows| &rows.0), &settings)
     })?;
     let convert = |fit: model::Fused| {
         Ok((
-            to_python(py, &fit.selection)?,
-            Search(fit.search),
-            Regression(fit.refit),
+            to_python(py, &fit.choice.selection)?,
+ fit.choice.search.map(Search),
+ fit.choice.unmerged.map(Regression),
+ Regression(fit.refit.into()),
         ))
     };
     fits.into_iter().map(convert).collect()

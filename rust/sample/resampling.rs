@@ -7,7 +7,7 @@ use rand::{Rng, SeedableRng};
 use rand_distr::{Binomial, Exp1, Gamma, Poisson};
 use rand_pcg::Pcg64Mcg;
 
-use super::{Sample, Sampling};
+use super::Sampling;
 use crate::numeric::hash::mix;
 use crate::numeric::linalg::gather;
 
@@ -105,26 +105,20 @@ impl Sampling {
         };
         factors.into_iter().map(|factor| factor.max(1e-8)).collect()
     }
-}
 
-impl Sample {
-    /// One draw of the plain bootstrap. No weight may be zero.
-    pub fn resampled(&self, seed: u64, draw: usize) -> Self {
-        let mut rng = generator(seed, draw);
-        let Some(counts) = self.sampling.frequencies() else {
-            let rows: Vec<usize> = (0..self.rows())
-                .map(|_| rng.random_range(0..self.rows()))
-                .collect();
-            return self.take(&rows);
-        };
-        loop {
-            let repeats =
-                |&count: &f64| Poisson::new(count).map_or(count, |repeats| rng.sample(repeats));
-            let drawn = self.with_weights(counts.iter().map(repeats).collect());
-            if drawn.total_weight() > 0.0 {
-                return drawn;
+    /// The rows of one draw of the plain bootstrap.
+    pub fn resampled(&self, seed: u64, draw: usize) -> (Vec<usize>, Self) {
+        let (mut rng, counted) = (generator(seed, draw), self.counted().collect::<Vec<_>>());
+        let mut copies = vec![0.0; self.rows()];
+        while copies.iter().all(|&count| count == 0.0) {
+            for &row in &counted {
+                match self.frequencies().map(|counts| Poisson::new(counts[row])) {
+                    Some(repeats) => copies[row] = repeats.map_or(self.weight(row), |law| rng.sample(law)),
+                    None => copies[counted[rng.random_range(0..counted.len())]] += 1.0,
+                }
             }
         }
+        self.part(&copies)
     }
 }
 

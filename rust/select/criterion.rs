@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::GroupSizes;
 use super::data::{Data, Part};
 use crate::family::Deviance;
 use crate::settings::{Role, Select};
@@ -10,6 +11,8 @@ use crate::settings::{Role, Select};
 pub struct Criterion {
     pub deviance: Deviance,
     pub step_price: f64,
+    /// If given, a model with a smaller group has no score.
+    pub sizes: Option<GroupSizes>,
     /// A model with more steps than this is too near to interpolating.
     max_steps: usize,
     /// For each nominal factor, its columns and the price of searching for 0, 1, … steps in it.
@@ -19,7 +22,6 @@ pub struct Criterion {
 impl Criterion {
     pub fn new(data: &Data, deviance: Deviance, scarce: bool) -> Self {
         let steps = data.steps().count();
-        let search = (steps.max(1) as f64).ln() * if scarce { 2.0 } else { 1.0 };
         let fixed = data
             .parts
             .iter()
@@ -33,11 +35,8 @@ impl Criterion {
             .zip(&data.settings.roles);
         Self {
             deviance,
-            step_price: match data.settings.select {
-                Select::Ebic => rows_price(data) + search,
-                Select::Bic | Select::Sic => rows_price(data),
-                Select::Aic | Select::Cv => 2.0,
-            },
+            step_price: step_price(data.settings.select, data.size, steps, scarce),
+            sizes: None,
             max_steps: ((data.size - fixed as f64) / 2.0) as usize,
             partitions: (terms.filter(|term| *term.1 == Role::Nominal))
                 .map(|(columns, _)| (columns.clone(), partition_prices(columns.len() + 1)))
@@ -49,7 +48,7 @@ impl Criterion {
         let steps = count(support);
         let searched = (self.partitions.iter())
             .map(|(columns, prices)| prices[count(&support[columns.clone()])]);
-        match steps <= self.max_steps {
+        match steps <= self.max_steps && self.sizes.iter().all(|x| x.offenders(support).is_empty()) {
             true => steps as f64 * self.step_price + searched.sum::<f64>(),
             false => f64::INFINITY,
         }
@@ -60,13 +59,23 @@ impl Criterion {
     }
 }
 
+/// Of one among `steps`, on `size` rows.
+pub fn step_price(select: Select, size: f64, steps: usize, scarce: bool) -> f64 {
+    let (rows, search) = (size.max(2.0).ln(), (steps.max(1) as f64).ln());
+    match select {
+        Select::Auto | Select::Predictive | Select::Ebic => rows + search * if scarce { 2.0 } else { 1.0 },
+        Select::Bic | Select::Sic => rows,
+        Select::Aic | Select::Cv => 2.0,
+    }
+}
+
 pub fn count(support: &[bool]) -> usize {
     support.iter().filter(|&&kept| kept).count()
 }
 
 /// `log N`, the BIC's price of a step.
 pub fn rows_price(data: &Data) -> f64 {
-    data.size.max(2.0).ln()
+    step_price(Select::Bic, data.size, 0, false)
 }
 
 /// Twice the log of the number of ways to part `levels` into 1, 2, … groups, made never to fall.

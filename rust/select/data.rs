@@ -11,7 +11,7 @@ use crate::numeric::factor::aliased_columns;
 use crate::numeric::linalg::{positions, submatrix};
 use crate::sample::standard::centre_and_size;
 use crate::sample::{Sample, Ties, spread};
-use crate::settings::{Role, Settings};
+use crate::settings::Settings;
 use crate::solve::Cost;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -62,22 +62,12 @@ impl Data {
         };
         let gram = Arc::new(given.design.gram(given.weights()));
 
-        let mut factors = settings.penalty_weights.iter().flatten().copied();
-        let mut parts = Vec::new();
-        for (term, columns) in given.design.term_columns().iter().enumerate() {
-            parts.extend(columns.clone().map(|column| {
-                let factor = if settings.role(term) == Role::Fixed {
-                    0.0
-                } else {
-                    factors.next().unwrap_or(1.0)
-                };
-                match factor {
-                    _ if factor == 0.0 || constant.contains(&column) => Part::Fixed,
-                    f64::INFINITY => Part::Excluded,
-                    _ => Part::Step(factor),
-                }
-            }));
-        }
+        let part = |factor: f64| match factor {
+            0.0 => Part::Fixed,
+            f64::INFINITY => Part::Excluded,
+            _ => Part::Step(factor),
+        };
+        let mut parts: Vec<Part> = settings.step_factors(&sample.design).into_iter().map(part).collect();
         let fixed: Vec<usize> = (0..parts.len())
             .filter(|&j| parts[j] == Part::Fixed)
             .collect();

@@ -4,6 +4,7 @@ mod confirm;
 mod criterion;
 mod cross_validation;
 mod data;
+mod group_sizes;
 mod nominal;
 mod path;
 mod penalized;
@@ -11,7 +12,6 @@ mod pilot;
 mod polish;
 mod ridge;
 mod screen;
-mod stability;
 mod stages;
 mod subset;
 mod task;
@@ -19,7 +19,9 @@ mod task;
 use faer::Mat;
 use serde::Serialize;
 
+pub use criterion::step_price;
 pub use data::{Data, Part};
+pub use group_sizes::GroupSizes;
 
 use crate::design::Grouping;
 use crate::error::refuse_unless;
@@ -33,7 +35,7 @@ use cross_validation::Curve;
 use task::Task;
 
 /// What a selection came to, apart from its groups.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct Selection {
     /// Given or chosen. NaN for the best subset.
     pub lam: f64,
@@ -46,9 +48,12 @@ pub struct Selection {
     pub penalized_pilot: bool,
     /// For the best subset, whether the search was exhaustive.
     pub proven_best: Option<bool>,
+    /// The columns that the test of fit added to those that the criterion chose.
+    pub added: Vec<usize>,
 }
 
 /// The chosen groups, with the selection's last fit on their columns, in the given units.
+#[derive(Default)]
 pub struct Chosen {
     pub groupings: Vec<Grouping>,
     /// `None` where it has other codes: a nominal factor's run along its order.
@@ -58,6 +63,8 @@ pub struct Chosen {
     pub is_refit: bool,
     /// What the penalty adds to the curvature of the summed loss; empty unless it is a ridge.
     pub ridge: Vec<f64>,
+    /// If `coef` is shrunken for prediction and final: whether it rests on the spread response.
+    pub shrunken: Option<bool>,
 }
 
 /// The exact penalised fit to the response as given, in the units of the given columns.
@@ -124,6 +131,7 @@ impl Search {
             ridge: (kept.iter().filter(|_| !merges).map(ridge))
                 .map(|x| if x.is_finite() { x } else { 0.0 })
                 .collect(),
+            shrunken: None,
         };
         let selection = Selection {
             lam: stop.lam,
@@ -132,6 +140,7 @@ impl Search {
             orders: task.orders.0.clone(),
             penalized_pilot: task.pilot.penalized,
             proven_best: choice.proven_best,
+            added: Vec::new(),
         };
         self.curve = choice.curve;
         Ok((selection, chosen))
@@ -161,11 +170,6 @@ impl Search {
             coef,
             weights,
         })
-    }
-
-    /// For each column, how many of these bootstrap draws keep it.
-    pub fn stability(&self, draws: std::ops::Range<usize>, seed: u64) -> Result<Vec<i64>> {
-        stability::stability(&self.task.sample, &self.task.data.settings, draws, seed)
     }
 
     /// The path through the λ of a model with this many `steps`.

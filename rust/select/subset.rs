@@ -2,6 +2,7 @@
 //!
 //! Dropping steps never lowers the loss, so the fit with every undecided step in bounds a branch.
 
+use super::criterion::Criterion;
 use super::data::Support;
 use super::task::{Model, Task};
 use crate::Result;
@@ -9,6 +10,7 @@ use crate::solve::{Estimate, Minimize};
 
 struct Search<'a> {
     task: &'a Task,
+    criterion: &'a Criterion,
     loss: &'a dyn Minimize,
     /// The steps, the clearest first, so that branches without them end early.
     order: Vec<usize>,
@@ -16,7 +18,7 @@ struct Search<'a> {
 }
 
 /// Replaces a good model by the best of all. False if there are too many to prove one best.
-pub fn prove(task: &Task, good: &mut Model) -> Result<bool> {
+pub fn prove(task: &Task, criterion: &Criterion, good: &mut Model) -> Result<bool> {
     let data = &task.data;
     let quadratic = task.quadratic(&good.estimate);
     let (loss, limit): (&dyn Minimize, _) = match data.settings.family().is_least_squares() {
@@ -40,6 +42,7 @@ pub fn prove(task: &Task, good: &mut Model) -> Result<bool> {
     let full = loss.minimize(&data.refit_costs(&allowed), None)?;
     let mut search = Search {
         task,
+        criterion,
         loss,
         order,
         best: (task.score(good), good.support.clone()),
@@ -52,12 +55,11 @@ pub fn prove(task: &Task, good: &mut Model) -> Result<bool> {
 impl Search<'_> {
     /// `fit` has the steps of `allowed`, of which the first `decided` in order are settled.
     fn branch(&mut self, decided: usize, allowed: &mut Support, fit: &Estimate) -> Result<()> {
-        let criterion = &self.task.criterion;
         let mut certain = allowed.clone();
         self.order[decided..]
             .iter()
             .for_each(|&j| certain[j] = false);
-        let bound = criterion.score(&certain, fit.loss);
+        let bound = self.criterion.score(&certain, fit.loss);
         if bound >= self.best.0 - 1e-9 {
             return Ok(());
         }

@@ -1,0 +1,93 @@
+//! What one fit says of every model that leaves some of its columns out, without a pass over rows.
+//!
+//! With the estimate `Z` and the inverse curvature `Σ`, the model without the columns `A` has the
+//! coefficients `Z − Σ·A Σ_AA⁻¹ Z_A`. Nothing inverts the covariance, which may be singular.
+
+use faer::{Mat, MatRef, Row, RowRef};
+
+use crate::Result;
+use crate::numeric::factor::inverse_on;
+use crate::numeric::linalg::{dot, gather};
+use crate::numeric::tails::f_tail;
+
+pub struct Summary {
+    /// Per column, its estimate and then its row of the covariance's root. Any combination of such
+    /// rows is a statistic with its own error.
+    pub rows: Mat<f64>,
+    /// `Σ`, up to a factor.
+    pub inverse: Mat<f64>,
+    pub df: f64,
+}
+
+pub fn error(statistic: RowRef<f64>) -> f64 {
+    statistic.get(1..).norm_l2()
+}
+
+pub fn z(statistic: RowRef<f64>) -> f64 {
+    statistic[0] / error(statistic)
+}
+
+pub fn some_rows(matrix: MatRef<f64>, rows: &[usize]) -> Mat<f64> {
+    Mat::from_fn(rows.len(), matrix.ncols(), |i, j| matrix[(rows[i], j)])
+}
+
+/// The model without the `absent` columns. A *place* is a position among those.
+pub struct Restricted<'a> {
+    summary: &'a Summary,
+    pub absent: Vec<usize>,
+    /// `Σ_AA⁻¹`.
+    curvature: Mat<f64>,
+    /// Per place, the pull on that column.
+    pub pulls: Mat<f64>,
+}
+
+impl Summary {
+    pub fn without(&self, absent: Vec<usize>) -> Result<Restricted<'_>> {
+        let curvature = inverse_on(&self.inverse, &absent)?;
+        let pulls = &curvature * some_rows(self.rows.as_ref(), &absent);
+        Ok(Restricted { summary: self, absent, curvature, pulls })
+    }
+}
+
+impl Restricted<'_> {
+    /// The coefficients of these columns.
+    pub fn coefficients(&self, columns: &[usize]) -> Mat<f64> {
+        let inverse = &self.summary.inverse;
+        let overlap = Mat::from_fn(columns.len(), self.absent.len(), |i, j| inverse[(columns[i], self.absent[j])]);
+        some_rows(self.summary.rows.as_ref(), columns) - overlap * &self.pulls
+    }
+
+    /// What a column's `coefficient` becomes when the one at `place` joins the model.
+    pub fn beside(&self, column: usize, coefficient: RowRef<f64>, place: usize) -> Row<f64> {
+        let overlap = gather(self.summary.inverse.col_as_slice(column), &self.absent);
+        let share = dot(&overlap, self.curvature.col_as_slice(place)) / self.curvature[(place, place)];
+        coefficient + self.pulls.row(place) * faer::Scale(share)
+    }
+
+    /// The p-value for adding the columns at these places, by Rao and Scott's second-order correction.
+    pub fn overall(&self, places: &[usize]) -> Result<f64> {
+        let pulls = some_rows(self.pulls.as_ref(), places);
+        let steps = match places.len() == self.absent.len() {
+            true => some_rows(self.summary.rows.as_ref(), &self.absent),
+            false => inverse_on(&self.curvature, places)? * &pulls,
+        };
+        let spread = pulls.get(.., 1..) * steps.get(.., 1..).transpose();
+        let cells = || (0..places.len()).flat_map(|i| (0..places.len()).map(move |j| (i, j)));
+        let mean: f64 = spread.diagonal().column_vector().sum();
+        let squares: f64 = cells().map(|(i, j)| (spread[(i, j)] / mean) * (spread[(j, i)] / mean)).sum();
+        let statistic = dot(pulls.col_as_slice(0), steps.col_as_slice(0)) / mean;
+        Ok(tail(statistic, 1.0 / squares, self.summary.df / squares))
+    }
+
+    /// The p-value for adding one equal step at each of these places.
+    pub fn trend(&self, places: &[usize]) -> f64 {
+        let width = self.pulls.ncols();
+        let sum = Row::from_fn(width, |k| places.iter().map(|&place| self.pulls[(place, k)]).sum());
+        tail(z(sum.as_ref()).powi(2), 1.0, self.summary.df)
+    }
+}
+
+/// A statistic without any error is no evidence.
+fn tail(statistic: f64, df: f64, spare: f64) -> f64 {
+    if statistic.is_finite() { f_tail(statistic, df, spare) } else { f64::NAN }
+}

@@ -1,0 +1,133 @@
+//! The finest model that has standard errors and holds a chosen one: the unmerged fit, unless some
+//! level is too thin for them. Such a level joins its neighbour, so one wild row cannot sway a test.
+
+use std::sync::Arc;
+
+use super::{Regression, unmerged};
+use crate::design::{Coding, Grouping};
+use crate::error::refuse_unless;
+use crate::inference::summary::{Restricted, Summary};
+use crate::numeric::factor::aliased_columns;
+use crate::numeric::linalg::gather;
+use crate::sample::Frame;
+use crate::select::GroupSizes;
+use crate::settings::{Role, Settings};
+use crate::{Note, Result};
+
+/// A column of the finest model.
+#[derive(Clone, Copy)]
+pub struct Column {
+    pub term: usize,
+    /// Its place in the unmerged design.
+    pub source: usize,
+    /// On its penalty: 0 if it is in every model, infinite if in none.
+    pub factor: f64,
+    pub sign: i8,
+}
+
+pub struct Finest<'a> {
+    pub frame: &'a Frame,
+    pub settings: &'a Settings,
+    pub regression: Arc<Regression>,
+    pub summary: Summary,
+    pub columns: Vec<Column>,
+    /// By column of the unmerged design, whether the chosen model has it.
+    pub kept: Vec<bool>,
+    pub sizes: GroupSizes,
+    chosen: &'a [Grouping],
+}
+
+impl<'a> Finest<'a> {
+    /// `all_levels` is the [`unmerged`] fit. Unordered factors stay as they were `chosen`.
+    pub fn new(frame: &'a Frame, settings: &'a Settings, chosen: &'a [Grouping], all_levels: &Arc<Regression>) -> Result<Self> {
+        let design = &frame.sample.design;
+        let (factors, signs) = (settings.step_factors(design), settings.column_signs(design));
+        let mut kept = vec![false; design.columns()];
+        columns_of(frame, chosen).into_iter().for_each(|(_, source)| kept[source] = true);
+        let (mut present, mut regression) = (vec![true; kept.len()], all_levels.clone());
+        let columns = loop {
+            let groupings = regrouped(frame, settings, chosen, &present);
+            let columns = columns_of(frame, &groupings);
+            if columns.len() < regression.estimate.coef.len() {
+                regression = Arc::new(unmerged(&frame.merged(&groupings), settings)?);
+            }
+            let blind = regression.covariance()?.blind.as_ref();
+            let mut joined: Option<usize> = None;
+            for (at, &(_, source)) in columns.iter().enumerate() {
+                let is_blind = blind.is_some_and(|blind| blind.row(at).norm_max() > 1.0);
+                // Both steps around a thin level are blind, and dropping one is enough.
+                if is_blind && !kept[source] && joined.is_none_or(|last| last + 1 < at) {
+                    (present[source], joined) = (false, Some(at));
+                }
+            }
+            if joined.is_none() {
+                break columns;
+            }
+        };
+        let column = |(term, source): (usize, usize)| {
+            let factor = if settings.role(term) == Role::Nominal { 0.0 } else { factors[source] };
+            Column { term, source, factor, sign: signs[source] }
+        };
+        let finest = Self {
+            summary: regression.summary()?,
+            columns: columns.into_iter().map(column).collect(),
+            sizes: GroupSizes::new(design, settings, &[]),
+            frame, settings, regression, kept, chosen,
+        };
+        // A column that absent steps make redundant has no coefficient here to stand for its own.
+        let aliased = gather(&finest.regression.estimate.aliased, &finest.in_model());
+        if aliased.contains(&true) {
+            let gram = design.regroup(chosen).gram(frame.sample.weights());
+            refuse_unless(aliased_columns(&gram)? == aliased, Note::NotNested)?;
+        }
+        Ok(finest)
+    }
+
+    pub fn in_model(&self) -> Vec<usize> {
+        (0..self.columns.len()).filter(|&at| self.kept[self.columns[at].source]).collect()
+    }
+
+    /// The columns that could be dropped or added.
+    pub fn steps(&self) -> impl Iterator<Item = usize> {
+        let aliased = &self.regression.estimate.aliased;
+        (0..self.columns.len()).filter(|&at| self.columns[at].factor > 0.0 && !aliased[at])
+    }
+
+    pub fn restricted(&self) -> Result<Restricted<'_>> {
+        self.summary.without(self.steps().filter(|&at| !self.kept[self.columns[at].source]).collect())
+    }
+
+    /// Whether the user's rules let this column join the model.
+    pub fn admits(&self, at: usize) -> bool {
+        let mut kept = self.kept.clone();
+        kept[self.columns[at].source] = true;
+        self.columns[at].factor.is_finite() && self.sizes.offenders(&kept).is_empty()
+    }
+
+    pub fn groupings(&self) -> Vec<Grouping> {
+        regrouped(self.frame, self.settings, self.chosen, &self.kept)
+    }
+}
+
+fn regrouped(frame: &Frame, settings: &Settings, chosen: &[Grouping], kept: &[bool]) -> Vec<Grouping> {
+    let mut groupings = frame.sample.design.groupings(kept);
+    for term in (0..chosen.len()).filter(|&term| settings.role(term) == Role::Nominal) {
+        groupings[term] = Grouping { codes: chosen[term].codes.clone(), coding: Coding::Indicators };
+    }
+    groupings
+}
+
+/// Each column of a merged model: its term, and the unmerged column of its group's first level.
+pub fn columns_of(frame: &Frame, groupings: &[Grouping]) -> Vec<(usize, usize)> {
+    let mut columns = Vec::new();
+    for (term, (grouping, own)) in groupings.iter().zip(frame.sample.design.term_columns()).enumerate() {
+        let mut next = 1;
+        for (source, &code) in own.clone().zip(&grouping.codes[1..]) {
+            if code == next {
+                columns.push((term, source));
+                next += 1;
+            }
+        }
+    }
+    columns
+}

@@ -1,0 +1,50 @@
+//! Groups for prediction: shrink the steps, then merge what little is left of some.
+
+use super::finest::Finest;
+use crate::Result;
+use crate::inference::shrink::{distance, posterior_mean};
+use crate::numeric::linalg::{add_scaled, gather};
+use crate::numeric::threads;
+use crate::settings::Role;
+
+impl Finest<'_> {
+    /// Chooses the kept columns, and returns their coefficients.
+    pub fn shrink(&mut self) -> Result<Vec<f64>> {
+        let steps: Vec<usize> = self.steps().collect();
+        let by_term = steps.chunk_by(|&a, &b| self.columns[a].term == self.columns[b].term);
+        let is_ordered = |at: usize| self.settings.role(self.columns[at].term) == Role::Ordinal;
+        let terms: Vec<_> = by_term.map(|own| (own.to_vec(), is_ordered(own[0]))).collect();
+        let mut coef = posterior_mean(&self.summary, &terms)?;
+        let mut budget = self.settings.tuning.merging_share * distance(&self.summary, &coef, &steps)?;
+        steps.iter().for_each(|&at| self.kept[self.columns[at].source] = true);
+
+        let aliased = &self.regression.estimate.aliased;
+        let mut free: Vec<usize> = (0..coef.len()).filter(|&at| !aliased[at]).collect();
+        let mut inverse = self.summary.inverse.clone();
+        loop {
+            threads::checkpoint()?;
+            let small = self.sizes.offenders(&self.kept);
+            let is_forbidden = |at: usize| {
+                let column = self.columns[at];
+                column.factor.is_infinite() || coef[at] * f64::from(column.sign) < 0.0 || small.contains(&column.source)
+            };
+            let options = free.iter().map(|&at| (!is_forbidden(at), coef[at].powi(2) / inverse[(at, at)], at));
+            let cheapest = (options.filter(|&(allowed, _, at)| !allowed || self.columns[at].factor > 0.0))
+                .min_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+            let Some((allowed, cost, at)) = cheapest.filter(|option| !option.0 || option.1 <= budget) else {
+                return Ok(gather(&coef, &self.in_model()));
+            };
+            budget -= if allowed { cost } else { 0.0 };
+            // The others make up for it as best they can.
+            let (column, size) = (inverse.col_as_slice(at).to_vec(), coef[at]);
+            add_scaled(&mut coef, -size / column[at], &column);
+            for &other in &free {
+                add_scaled(inverse.col_as_slice_mut(other), -column[other] / column[at], &column);
+            }
+            coef[at] = 0.0;
+            free.retain(|&other| other != at);
+            free.iter().for_each(|&other| inverse[(at, other)] = 0.0);
+            self.kept[self.columns[at].source] = self.columns[at].factor == 0.0;
+        }
+    }
+}

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ordfuse.files import numbers
-from ordfuse.files.grid import Grid
+from ordfuse.files.grid import MEMORY, Grid
 from ordfuse.files.numbers import GAPS_AMONG_NUMBERS
 from ordfuse.files.writing import unguarded
 from ordfuse.model.columns import EXACT_BELOW, Codes, Floats
@@ -103,12 +103,9 @@ class Cells:
         return self.cast()
 
     def cast(self) -> NDArray[Any] | None:
-        named = self._decimal
-        if (
-            len(self.text) < _SAMPLE
-            or not self.sample
-            or (named and self.mark not in (None, named))
-        ):
+        if len(self.text) < _SAMPLE or not self.sample:
+            return None
+        if self.mark and (self._decimal not in (None, self.mark) or self.may_hold_codes):
             return None
         if any(map(numbers.has_leading_zero, self.sample)):
             return None
@@ -179,7 +176,7 @@ def _decimals(text: Any, mark: str) -> NDArray[Any] | None:
 
 def _cast(text: Any, mark: str | None) -> NDArray[Any] | None:
     """Chunk by chunk, since a chunk fits in the processor's cache."""
-    memory = pa.allocate_buffer(8 * len(text))  # much of which splitting has just given back
+    memory = pa.allocate_buffer(8 * len(text), MEMORY)  # which splitting has just given back
     as_floats = bool(mark or text.null_count)
     values, start = np.frombuffer(memory, np.float64 if as_floats else np.int64), 0
     for chunk in text.chunks:

@@ -51,7 +51,7 @@ class Converter:
         if self._request.is_text(cells.name):
             kept = self._labels(cells, self._present(cells), as_spelled=True)
             return cells.expand({text: text for text in kept})
-        if cells.plain is not None and not (cells.mark and cells.may_hold_codes):
+        if cells.plain is not None:
             return self._as_plain(cells, self._request.missing(cells.name))
         return self._as_found(cells, self._present(cells))
 

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ordfuse.errors import Mention, OrdfuseError
-from ordfuse.files.grid import Grid, check_size
+from ordfuse.files.grid import MEMORY, Grid, check_size
 from ordfuse.files.numbers import GAPS
 from ordfuse.files.text import Text
 from ordfuse.model.limits import MAX_FILE_CELLS, MAX_LINE_BYTES
@@ -112,6 +112,7 @@ def _split(
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
+                quote_char=False if gaps is None else '"',
                 newlines_in_values=gaps is not None,
                 ignore_empty_lines=False,
                 invalid_row_handler=None if threads else set_aside,
@@ -123,6 +124,7 @@ def _split(
                 strings_can_be_null=bool(gaps),
                 quoted_strings_can_be_null=False,
             ),
+            MEMORY,
         )
     except pa.ArrowInvalid as error:
         if threads:  # which do not count rows, and so cannot set one aside

@@ -7,12 +7,16 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from ordfuse.errors import OrdfuseError
 from ordfuse.model.columns import Codes, Flags
 from ordfuse.model.labels import trimmed
 from ordfuse.model.limits import MAX_FILE_COLUMNS
+
+# Arrow's default allocator asks for huge pages, which a virtual machine is slow to hand out.
+MEMORY = pa.jemalloc_memory_pool() if "jemalloc" in pa.supported_memory_backends() else None
 
 
 @dataclass(frozen=True)

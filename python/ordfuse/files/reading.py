@@ -166,7 +166,7 @@ def _from_grid(
         ColumnReading(x, request.missing(x), request.is_text(x))
         for x in (names[at] for at in needed)
     ]
-    index = pd.Index(body.lines.astype(np.int64), name=body.unit)
+    index = pd.Index(body.lines.astype(np.int64), name=body.unit, copy=False)
     return _assemble(table, original, index, how, remarks + converter.remarks, request)
 
 

@@ -39,7 +39,9 @@ def utf8_text(path: Path, encoding: str | None, fitted: str | None) -> tuple[Tex
         raise OrdfuseError(f"{path} is not text in a known encoding. ", *_ADVICE)
     try:
         name = codecs.lookup(name).name
-        content = str(content, name).removeprefix("\ufeff").encode()
+        text = str(content, name)
+        if name != "utf-8" or text.startswith("\ufeff"):
+            content = text.removeprefix("\ufeff").encode()
     except (UnicodeError, LookupError) as error:
         raise OrdfuseError(f"{path} cannot be read as {name!r}. ", *_ADVICE) from error
     if (at := content.find(b"\0")) >= 0:

@@ -32,7 +32,8 @@ def plain_signs(text: str) -> str:
 
 def trimmed(text: str) -> str:
     """Without the differences that nobody can see."""
-    return unicodedata.normalize("NFC", text.strip().strip(_INVISIBLE).strip())
+    text = text.strip()
+    return text if text.isascii() else unicodedata.normalize("NFC", text.strip(_INVISIBLE).strip())
 
 
 def spelling_key(text: str) -> str:

@@ -138,6 +138,9 @@ def test_codes_with_leading_zeros_stay_apart(read, repeats):
 def test_codes_that_are_one_number_are_named(read, repeats):
     content = column("icd", ["250.1", "250.10", "401.9"] * repeats)
     assert "'250.1', '250.10' were read as one" in str(ordfuse.ols("y ~ icd", read(content)))
+    for formula, cluster in ("y ~ C(icd)", None), ("y ~ 1", "icd"):
+        with pytest.raises(OrdfuseError, match=r"both '250\.1' and '250\.10'"):
+            ordfuse.ols(formula, read(content), cluster=cluster)
     assert len(ordfuse.ols("y ~ C(icd)", read(content, text=["icd"])).coef) == 3
     distinct = read(column("icd", ["250.1", "250.20", "401.9"] * repeats))
     assert "read as one" not in str(ordfuse.ols("y ~ icd", distinct))

@@ -83,6 +83,8 @@ class ModelFrame:
         needed = names if weights is None else {**names, weights: None}
         known = compared_labels(expressions) | {x: listed_levels(orders[x]) for x in orders}
         columns, reading = learn_columns(table, needed, known, extras)
+        for name in extras:
+            reading.refuse_merged_codes(name)
         columns, complete, gaps = complete_rows(columns, len(table.index), extras)
         index = table.index[complete] if gaps else table.index.copy()
         if len(index) == 0:
@@ -104,6 +106,8 @@ class ModelFrame:
         values: dict[str, NDArray[Any]] = {}
         for predictor in parsed.predictors:
             name = predictor.name
+            if predictor.as_factor or name in merge_nominal:
+                reading.refuse_merged_codes(predictor.expression.text)
             with reading.naming_encoding():
                 variables[name], values[name] = learn_variable(
                     replace(predictor, as_factor=True) if name in merge_nominal else predictor,

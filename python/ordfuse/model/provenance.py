@@ -14,7 +14,7 @@ from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
-from ordfuse.errors import OrdfuseError, listing
+from ordfuse.errors import Mention, OrdfuseError, listing
 from ordfuse.presentation.formats import counted
 
 Kind: TypeAlias = Literal[
@@ -127,6 +127,17 @@ class Reading:
 
     def adding(self, remarks: Iterable[Remark]) -> Reading:
         return replace(self, remarks=(*self.remarks, *remarks))
+
+    def refuse_merged_codes(self, name: str) -> None:
+        """For a column of labels: 2 and 2.0 are one label, but 2.1 and 2.10 may be two."""
+        for each in self.remarks:
+            if each.kind == "one_number" and each.column == name and not each.values[0].isdecimal():
+                raise OrdfuseError(
+                    f"Column {name!r} has both {each.values[0]!r} and {each.values[1]!r}. If they "
+                    "are one level, spell them alike; if not, name the column in the option ",
+                    Mention("text"),
+                    " when the file is read.",
+                )
 
     def notes(self) -> list[str]:
         return [str(remark) for remark in self.remarks]

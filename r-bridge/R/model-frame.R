@@ -107,7 +107,7 @@ row_role <- function(expression, role, lookup, rows) {
   name <- if (is.name(expression)) as.character(expression) else role
   values <- without_blanks(if (is_labelled(values)) bare_values(values) else plain_column(values))
   if (inherits(values, "integer64") && role != "weights") { # as doubles, long ids would coincide
-    values <- match(as.character(values), as.character(sort(unique(values))))
+    values <- match(as.character(values), as.character(sort(unique(values))), incomparables = NA)
   }
   list(name = name, values = values)
 }

@@ -224,7 +224,7 @@ def test_scikit_learn_gives_the_coefficients_worked_by_hand(holder, seed):
     np.testing.assert_allclose(found, by_hand(case)[:, 0], rtol=1e-7, atol=1e-12)
 
 
-@pytest.mark.r("generics", "jsonlite", "reticulate")
+@pytest.mark.r("bit64", "generics", "jsonlite", "reticulate")
 def test_r_gives_the_fits_worked_by_hand(tmp_path):
     cases = list(map(random_case, SEEDS))
     given = [{"columns": with_text_ids(case), **case.orders} for case in cases]

@@ -57,7 +57,7 @@ class Converter:
             return rest.astype(object).where(
                 rest.notna(), cells.expand({x: x for x in aside}, object)
             )
-        if cells.plain is not None and not (cells.mark and cells.may_hold_codes):
+        if cells.plain is not None:
             return self._as_plain(cells, self._request.missing(cells.name))
         return self._as_found(cells, self._present(cells))
 

@@ -148,7 +148,10 @@ impl Settings {
 
     /// Whether the groups are those with the best criterion, so that their choice can be written down.
     pub fn is_scored(&self) -> bool {
-        let by_criterion = matches!(self.select, Select::Auto | Select::Ebic | Select::Bic | Select::Aic);
+        let by_criterion = matches!(
+            self.select,
+            Select::Auto | Select::Ebic | Select::Bic | Select::Aic
+        );
         by_criterion && self.lam.is_none() && self.penalty().merges()
     }
 
@@ -162,7 +165,13 @@ impl Settings {
         let (mut given, mut factors) = (self.penalty_weights.iter().flatten().copied(), Vec::new());
         for (term, columns) in design.term_columns().iter().enumerate() {
             let is_fixed = self.role(term) == Role::Fixed;
-            factors.extend(columns.clone().map(|_| if is_fixed { 0.0 } else { given.next().unwrap_or(1.0) }));
+            factors.extend(columns.clone().map(|_| {
+                if is_fixed {
+                    0.0
+                } else {
+                    given.next().unwrap_or(1.0)
+                }
+            }));
         }
         factors[design.constant_columns()].fill(0.0);
         factors
@@ -191,7 +200,9 @@ impl Settings {
             })?;
             let counted = self.level_rows.get(term).map_or(0, Vec::len);
             let has_levels = self.role(term) != Role::Optional && self.min_rows > 1.0;
-            require(!has_levels || counted == columns.len() + 1, || format!("term {term} lacks its rows"))?;
+            require(!has_levels || counted == columns.len() + 1, || {
+                format!("term {term} lacks its rows")
+            })?;
             penalized += columns.len();
         }
         let given = self.penalty_weights.as_ref().map_or(penalized, Vec::len);

@@ -89,8 +89,6 @@ class Search:
     def __new__(cls, frame: Frame, settings: _Fields) -> Search: ...
     def penalized(self, lam: float) -> _Fields: ...
     def path(self, lam: float, steps: int) -> _Fields: ...
-    def stability(self, first: int, draws: int, seed: int) -> list[int]:
-        """Per column of the unmerged design, how many of these bootstrap draws keep it."""
 
 @final
 class Comparison:
@@ -102,8 +100,17 @@ def fit(frame: Frame, settings: _Fields) -> Regression: ...
 def unmerged(frame: Frame, settings: _Fields) -> Regression: ...
 def fuse(
     choosing: Frame, estimating: Frame | None, settings: Sequence[_Fields]
-) -> list[tuple[_Fields, Search, Regression]]:
-    """Per quantile: the selection, its search, and the model on its groups."""
+) -> list[tuple[_Fields, Search | None, Regression | None, Regression]]:
+    """Per quantile: the selection, its search and unmerged fit if it made them, and its model."""
+
+def stability(frame: Frame, settings: _Fields, first: int, draws: int, seed: int) -> list[int]:
+    """Per column of the unmerged design, how many of these bootstrap draws keep it."""
+
+def evidence(
+    unmerged: Regression, merged: Frame, settings: _Fields, added: Sequence[int]
+) -> _Fields: ...
+def selective_intervals(selective: _Fields, contrasts: _Floats, level: float) -> _Fields:
+    """`low`, `high` and `p_value` for each column of `contrasts`."""
 
 def to_response(linear: _Floats, loss: str) -> _Floats: ...
 def wald(estimates: _Floats, root: _Floats) -> float:

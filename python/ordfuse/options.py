@@ -160,7 +160,7 @@ class Settings:
         "adaptive", "On the steps.", _MERGING, choices="adaptive lasso scad subset ridge"
     )
     select: str = option(
-        "ebic",
+        "auto",
         'How the groups are chosen. "auto" adds boundaries to those of "ebic" until the data '
         'accept the model; "predictive" shrinks and then merges, for prediction.',
         _MERGING,
@@ -187,7 +187,8 @@ class Settings:
     )
     inference: str = option(
         "unmerged",
-        "Intervals come from the unmerged model, or from a split of the rows.",
+        'Intervals rest on the unmerged model and allow for the selection; or "split" chooses the '
+        "groups on half of the rows, and estimates on the rest.",
         "fuse",
         choices="unmerged split",
     )

@@ -12,6 +12,7 @@ import pandas as pd
 
 from ordfuse.api import calls, saving
 from ordfuse.api.fusion import FusedFit
+from ordfuse.api.settings import beside_shrinking
 from ordfuse.checks import choose
 from ordfuse.errors import Mention, OrdfuseError, SeparationError
 from ordfuse.model.off_scale import off_scale_by_column
@@ -194,7 +195,7 @@ class FusedRegressor(RegressorMixin, _Merging):  # type: ignore[misc]
 
     The parameters are those of `fuse`; they may name a column by its position. With nothing to
     merge it warns, and fits the plain regression. `select` is "predictive" by default, which gives
-    way to "auto" beside a `lam` or another `penalty`.
+    way to "auto" beside a `lam`, another `penalty` or exact `ties`.
 
     Attributes:
         fit_: The result of `fuse`, with its summary, plots and report.
@@ -208,10 +209,8 @@ class FusedRegressor(RegressorMixin, _Merging):  # type: ignore[misc]
 
     def _options(self) -> dict[str, Any]:
         options = super()._options()
-        is_steered = not all(_is_default(name, options[name]) for name in ("lam", "penalty"))
-        return (
-            options | {"select": "auto"} if is_steered and self.select == "predictive" else options
-        )
+        gives_way = self.select == "predictive" and any(beside_shrinking(self))
+        return options | {"select": "auto"} if gives_way else options
 
     def predict(self, X: Any) -> Any:
         """The fitted quantile or mean of each row. A y with two values gets its logistic mean.

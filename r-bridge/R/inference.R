@@ -42,8 +42,8 @@ confint.ordfuse_fit <- function(object, parm = NULL, level = 0.95, ...) {
 
 df.residual.ordfuse_fit <- function(object, ...) {
   refuse_dots(...)
-  if (inherits(require_one_quantile(object), "ordfuse")) object <- object$refit
-  ask(object, c("record", "covariance", "df"))
+  merged <- inherits(require_one_quantile(object), "ordfuse")
+  ask(object, if (merged) "df" else c("record", "covariance", "df"))
 }
 
 anova.ordfuse_fit <- function(object, other = NULL, ...) {

@@ -155,7 +155,10 @@ impl Table {
 
     /// Of a merged table.
     pub fn groupings(&self) -> Vec<Grouping> {
-        self.terms.iter().map(|plan| plan.grouping(plan.groups.clone().unwrap_or_default())).collect()
+        self.terms
+            .iter()
+            .map(|plan| plan.grouping(plan.groups.clone().unwrap_or_default()))
+            .collect()
     }
 
     /// The predictors that are factors.

@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 use statrs::function::erf::{erfc, erfc_inv};
 
 use super::summary::error;
+use crate::Result;
 use crate::numeric::array;
 use crate::numeric::linalg::{largest_magnitude, matrix_times, transpose_times};
 use crate::numeric::tails::{f_critical, f_tail};
 use crate::numeric::threads;
-use crate::Result;
 
 /// A condition holds with the chance `Φ(margin / SOFTNESS)`.
 const SOFTNESS: f64 = 0.3;
@@ -68,7 +68,11 @@ impl Selective {
         let (columns, count) = (self.coefficients.len(), self.statistics.len());
         let width = self.coefficients.first().map_or(1, Vec::len);
         width > 0
-            && self.coefficients.iter().chain(&self.statistics).all(|row| row.len() == width)
+            && self
+                .coefficients
+                .iter()
+                .chain(&self.statistics)
+                .all(|row| row.len() == width)
             && self.blind.iter().all(|row| row.len() == columns)
             && (self.one_sided.len(), self.searched.len()) == (count, columns)
             && self.conditions.iter().all(|&(a, b)| a.max(b) < count)
@@ -77,18 +81,27 @@ impl Selective {
     /// `contrasts` has a column for each, with a row per coefficient.
     pub fn intervals(&self, contrasts: &Mat<f64>, level: f64) -> Result<Intervals> {
         let width = self.coefficients.first().map_or(1, Vec::len);
-        let [coefficients, statistics] = [&self.coefficients, &self.statistics].map(|x| as_matrix(x, width));
+        let [coefficients, statistics] =
+            [&self.coefficients, &self.statistics].map(|x| as_matrix(x, width));
         let blind = as_matrix(&self.blind, self.coefficients.len());
         let usual = f_critical(1.0 - level, 1.0, self.df).sqrt();
         let of_contrast = |contrast: &[f64]| {
             let mut along = transpose_times(&coefficients, contrast);
             let (centre, error) = (along[0], error(RowRef::from_slice(&along)));
-            if !(error > 0.0 && error.is_finite()) || largest_magnitude(&matrix_times(&blind, contrast)) > 1.0 {
+            if !(error > 0.0 && error.is_finite())
+                || largest_magnitude(&matrix_times(&blind, contrast)) > 1.0
+            {
                 return [f64::NAN; 3];
             }
             let t = centre / error;
-            let used = self.searched.iter().zip(contrast).filter(|pair| *pair.1 != 0.0);
-            let widest = used.filter_map(|pair| *pair.0).reduce(|a, b| (a.0.max(b.0), a.1.max(b.1)));
+            let used = self
+                .searched
+                .iter()
+                .zip(contrast)
+                .filter(|pair| *pair.1 != 0.0);
+            let widest = used
+                .filter_map(|pair| *pair.0)
+                .reduce(|a, b| (a.0.max(b.0), a.1.max(b.1)));
             let [low, high, p_value] = widest.map_or_else(
                 || {
                     along[0] = 0.0;
@@ -109,9 +122,15 @@ impl Selective {
     /// The lesser of Bonferroni's and Scheffé's bounds, in standard errors, and its p-value.
     fn simultaneous(&self, (count, dimensions): (f64, f64), t: f64, level: f64) -> [f64; 3] {
         let bonferroni = f_critical((1.0 - level) / count, 1.0, self.df);
-        let reach = bonferroni.min(dimensions * f_critical(1.0 - level, dimensions, self.df)).sqrt();
+        let reach = bonferroni
+            .min(dimensions * f_critical(1.0 - level, dimensions, self.df))
+            .sqrt();
         let scheffe = f_tail(t * t / dimensions, dimensions, self.df);
-        [-reach, reach, scheffe.min(count * f_tail(t * t, 1.0, self.df))]
+        [
+            -reach,
+            reach,
+            scheffe.min(count * f_tail(t * t, 1.0, self.df)),
+        ]
     }
 
     /// The same given the choice. `slopes` say how each statistic moves with the contrast.
@@ -120,7 +139,8 @@ impl Selective {
         let reach = REACH.max(normal + 0.5);
         let half = (2.0 * reach * POINTS).ceil() as usize;
         let shift = |point: usize| (point as f64 - half as f64) / POINTS;
-        let weights = self.chances_of_choice(slopes, &(0..=2 * half).map(shift).collect::<Vec<_>>());
+        let weights =
+            self.chances_of_choice(slopes, &(0..=2 * half).map(shift).collect::<Vec<_>>());
         // The chance of an estimate below the observed one, for a truth this far from it.
         let below = |truth: f64| {
             let (mut lower, mut total) = (0.0, 0.0);
@@ -139,15 +159,23 @@ impl Selective {
             let (mut low, mut high) = (-reach, reach);
             for _ in 0..16 {
                 let middle = (low + high) / 2.0;
-                *(if below(middle) > chance { &mut low } else { &mut high }) = middle;
+                *(if below(middle) > chance {
+                    &mut low
+                } else {
+                    &mut high
+                }) = middle;
             }
             (low + high) / 2.0 * usual / normal
         };
-        let null = -normal_critical(plain).copysign(t);
+        let null = -t * normal_critical(0.05) / f_critical(0.05, 1.0, self.df).sqrt();
         let chance = if null.abs() < reach { below(null) } else { 0.0 };
-        // Beyond the cut the chance is 0, and the usual p-value is all that can be said.
+        // The choice never makes a contrast more significant, in its test or in its interval.
         let p_value = (2.0 * chance.min(1.0 - chance)).max(plain);
-        [truth_with((1.0 + level) / 2.0), truth_with((1.0 - level) / 2.0), p_value]
+        let [low, high] = [1.0 + level, 1.0 - level].map(|twice| truth_with(twice / 2.0));
+        match t.abs() < usual {
+            true => [low.min(-t), high.max(-t), p_value],
+            false => [low, high, p_value],
+        }
     }
 
     /// Relative to that at the observed data, where a condition that fails is eased until it holds.

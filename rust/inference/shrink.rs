@@ -20,8 +20,16 @@ struct Source {
 
 impl Source {
     fn cells(&self) -> impl Iterator<Item = (usize, usize)> {
-        let with = |i: usize| if self.is_trend { self.steps.clone() } else { i..i + 1 };
-        self.steps.clone().flat_map(move |i| with(i).map(move |j| (i, j)))
+        let with = |i: usize| {
+            if self.is_trend {
+                self.steps.clone()
+            } else {
+                i..i + 1
+            }
+        };
+        self.steps
+            .clone()
+            .flat_map(move |i| with(i).map(move |j| (i, j)))
     }
 }
 
@@ -30,14 +38,21 @@ pub fn posterior_mean(summary: &Summary, terms: &[(Vec<usize>, bool)]) -> Result
     let columns: Vec<usize> = terms.iter().flat_map(|term| term.0.clone()).collect();
     let root = summary.rows.get(.., 1..);
     let covariance = root * some_rows(root, &columns).transpose();
-    let (steps, noise) = (gather(summary.rows.col_as_slice(0), &columns), some_rows(covariance.as_ref(), &columns));
+    let (steps, noise) = (
+        gather(summary.rows.col_as_slice(0), &columns),
+        some_rows(covariance.as_ref(), &columns),
+    );
     let (mut sources, mut end) = (Vec::new(), 0);
     for (own, ordered) in terms {
         let range = end..end + own.len();
         let squares = range.clone().map(|i| steps[i].powi(2) + noise[(i, i)]);
         let variance = squares.sum::<f64>() / own.len() as f64;
         let kinds = [Some(false), (*ordered && own.len() > 1).then_some(true)];
-        sources.extend(kinds.into_iter().flatten().map(|is_trend| Source { steps: range.clone(), is_trend, variance }));
+        sources.extend(kinds.into_iter().flatten().map(|is_trend| Source {
+            steps: range.clone(),
+            is_trend,
+            variance,
+        }));
         end = range.end;
     }
     let (all, mut pulls) = ((0..end).collect::<Vec<_>>(), Vec::new());
@@ -45,7 +60,9 @@ pub fn posterior_mean(summary: &Summary, terms: &[(Vec<usize>, bool)]) -> Result
         threads::checkpoint()?;
         let mut marginal: Mat<f64> = noise.clone();
         for source in &sources {
-            source.cells().for_each(|cell| marginal[cell] += source.variance);
+            source
+                .cells()
+                .for_each(|cell| marginal[cell] += source.variance);
         }
         let precision = inverse_on(&marginal, &all)?;
         pulls = transpose_times(&precision, &steps);
@@ -57,11 +74,19 @@ pub fn posterior_mean(summary: &Summary, terms: &[(Vec<usize>, bool)]) -> Result
         }
     }
     let moves = matrix_times(&covariance, &pulls);
-    Ok((summary.rows.col_as_slice(0).iter().zip(moves)).map(|(z, by)| z - by).collect())
+    Ok((summary.rows.col_as_slice(0).iter().zip(moves))
+        .map(|(z, by)| z - by)
+        .collect())
 }
 
 /// The loss, to second order, of moving these columns from their estimates to `coef`.
 pub fn distance(summary: &Summary, coef: &[f64], columns: &[usize]) -> Result<f64> {
-    let moves: Vec<f64> = columns.iter().map(|&j| coef[j] - summary.rows[(j, 0)]).collect();
-    Ok(dot(&moves, &matrix_times(&inverse_on(&summary.inverse, columns)?, &moves)))
+    let moves: Vec<f64> = columns
+        .iter()
+        .map(|&j| coef[j] - summary.rows[(j, 0)])
+        .collect();
+    Ok(dot(
+        &moves,
+        &matrix_times(&inverse_on(&summary.inverse, columns)?, &moves),
+    ))
 }

@@ -45,7 +45,12 @@ impl Summary {
     pub fn without(&self, absent: Vec<usize>) -> Result<Restricted<'_>> {
         let curvature = inverse_on(&self.inverse, &absent)?;
         let pulls = &curvature * some_rows(self.rows.as_ref(), &absent);
-        Ok(Restricted { summary: self, absent, curvature, pulls })
+        Ok(Restricted {
+            summary: self,
+            absent,
+            curvature,
+            pulls,
+        })
     }
 }
 
@@ -53,14 +58,17 @@ impl Restricted<'_> {
     /// The coefficients of these columns.
     pub fn coefficients(&self, columns: &[usize]) -> Mat<f64> {
         let inverse = &self.summary.inverse;
-        let overlap = Mat::from_fn(columns.len(), self.absent.len(), |i, j| inverse[(columns[i], self.absent[j])]);
+        let overlap = Mat::from_fn(columns.len(), self.absent.len(), |i, j| {
+            inverse[(columns[i], self.absent[j])]
+        });
         some_rows(self.summary.rows.as_ref(), columns) - overlap * &self.pulls
     }
 
     /// What a column's `coefficient` becomes when the one at `place` joins the model.
     pub fn beside(&self, column: usize, coefficient: RowRef<f64>, place: usize) -> Row<f64> {
         let overlap = gather(self.summary.inverse.col_as_slice(column), &self.absent);
-        let share = dot(&overlap, self.curvature.col_as_slice(place)) / self.curvature[(place, place)];
+        let share =
+            dot(&overlap, self.curvature.col_as_slice(place)) / self.curvature[(place, place)];
         coefficient + self.pulls.row(place) * faer::Scale(share)
     }
 
@@ -74,7 +82,9 @@ impl Restricted<'_> {
         let spread = pulls.get(.., 1..) * steps.get(.., 1..).transpose();
         let cells = || (0..places.len()).flat_map(|i| (0..places.len()).map(move |j| (i, j)));
         let mean: f64 = spread.diagonal().column_vector().sum();
-        let squares: f64 = cells().map(|(i, j)| (spread[(i, j)] / mean) * (spread[(j, i)] / mean)).sum();
+        let squares: f64 = cells()
+            .map(|(i, j)| (spread[(i, j)] / mean) * (spread[(j, i)] / mean))
+            .sum();
         let statistic = dot(pulls.col_as_slice(0), steps.col_as_slice(0)) / mean;
         Ok(tail(statistic, 1.0 / squares, self.summary.df / squares))
     }
@@ -82,12 +92,18 @@ impl Restricted<'_> {
     /// The p-value for adding one equal step at each of these places.
     pub fn trend(&self, places: &[usize]) -> f64 {
         let width = self.pulls.ncols();
-        let sum = Row::from_fn(width, |k| places.iter().map(|&place| self.pulls[(place, k)]).sum());
+        let sum = Row::from_fn(width, |k| {
+            places.iter().map(|&place| self.pulls[(place, k)]).sum()
+        });
         tail(z(sum.as_ref()).powi(2), 1.0, self.summary.df)
     }
 }
 
 /// A statistic without any error is no evidence.
 fn tail(statistic: f64, df: f64, spare: f64) -> f64 {
-    if statistic.is_finite() { f_tail(statistic, df, spare) } else { f64::NAN }
+    if statistic.is_finite() {
+        f_tail(statistic, df, spare)
+    } else {
+        f64::NAN
+    }
 }

@@ -9,7 +9,7 @@ use crate::design::Design;
 use crate::family::Family;
 use crate::numeric::linalg::sum;
 use crate::sample::{Frame, Sample};
-use crate::settings::{Select, Settings};
+use crate::settings::{PenaltyName, Select, Settings, TieRule};
 use crate::solve::least_squares::{Fit, mean, weighted_dot};
 
 /// An outlier is moved up by this many standard deviations of the response.
@@ -154,7 +154,13 @@ fn all_scores(
         score(test, tau, test.design.times(&full.coef), full.rank()),
         of_mean(&Fit::new(&merged.frame.sample, &[])?, &on_groups)?,
         of_merged,
-        fused(Settings { select: Select::Predictive, ..settings.clone() })?.0,
+        fused(Settings {
+            select: Select::Predictive,
+            penalty: PenaltyName::Adaptive,
+            ties: TieRule::Spread,
+            ..settings.clone()
+        })?
+        .0,
     ])
 }
 

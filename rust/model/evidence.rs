@@ -31,7 +31,13 @@ const CLEARED: f64 = 0.5;
 const ALIKE: f64 = 3.84;
 
 /// `added` are the unmerged columns that the test of fit asked for.
-pub fn evidence(frame: &Frame, settings: &Settings, chosen: &[Grouping], added: &[usize], all_levels: &Arc<Regression>) -> Result<Evidence> {
+pub fn evidence(
+    frame: &Frame,
+    settings: &Settings,
+    chosen: &[Grouping],
+    added: &[usize],
+    all_levels: &Arc<Regression>,
+) -> Result<Evidence> {
     let finest = Finest::new(frame, settings, chosen, all_levels)?;
     let (model, kept) = (finest.restricted()?, finest.in_model());
     let coefficients = model.coefficients(&kept);
@@ -40,33 +46,64 @@ pub fn evidence(frame: &Frame, settings: &Settings, chosen: &[Grouping], added: 
         let places = finest.places(&model, term);
         let is_ordered = settings.role(term) == Role::Ordinal && places.len() > 1;
         if !places.is_empty() {
-            dropped.push((term, model.overall(&places)?, if is_ordered { model.trend(&places) } else { f64::NAN }));
+            dropped.push((
+                term,
+                model.overall(&places)?,
+                if is_ordered {
+                    model.trend(&places)
+                } else {
+                    f64::NAN
+                },
+            ));
         }
     }
     // Only the moves that change a coefficient matter, and few directions span them.
     let basis = coefficients.get(.., 1..).transpose().qr().compute_thin_Q();
-    let blind = finest.regression.covariance()?.blind.as_ref().map(|blind| some_rows(blind.as_ref(), &kept));
+    let blind = finest
+        .regression
+        .covariance()?
+        .blind
+        .as_ref()
+        .map(|blind| some_rows(blind.as_ref(), &kept));
     let mut choice = Choice {
         selective: Selective {
             df: finest.summary.df,
-            coefficients: coefficients.row_iter().map(|row| in_basis(row, &basis, 1.0)).collect(),
-            blind: blind.iter().flat_map(|blind| blind.col_iter()).map(|v| v.iter().copied().collect()).collect(),
+            coefficients: coefficients
+                .row_iter()
+                .map(|row| in_basis(row, &basis, 1.0))
+                .collect(),
+            blind: blind
+                .iter()
+                .flat_map(|blind| blind.col_iter())
+                .map(|v| v.iter().copied().collect())
+                .collect(),
             searched: kept.iter().map(|&at| searched(&finest, at)).collect(),
             ..Selective::default()
         },
         rivals: Vec::new(),
         basis,
     };
-    if settings.is_scored() {
+    if is_described(settings) {
         choice.describe(&finest, &model, &coefficients, added);
     }
-    Ok(Evidence { lack_of_fit: finest.lack_of_fit(&model)?, dropped, rivals: choice.rivals, selective: choice.selective })
+    Ok(Evidence {
+        lack_of_fit: finest.lack_of_fit(&model)?,
+        dropped,
+        rivals: choice.rivals,
+        selective: choice.selective,
+    })
+}
+
+/// Groups that quantiles share are no one fit's best.
+fn is_described(settings: &Settings) -> bool {
+    settings.is_scored() && !settings.share_groups
 }
 
 fn in_basis(statistic: RowRef<f64>, basis: &Mat<f64>, unit: f64) -> Vec<f64> {
     let moves: Row<f64> = statistic.get(1..) * basis;
     let all = std::iter::once(&statistic[0]).chain(moves.iter());
-    all.map(|x| if unit == 0.0 { 0.0 } else { x / unit }).collect()
+    all.map(|x| if unit == 0.0 { 0.0 } else { x / unit })
+        .collect()
 }
 
 /// For a column whose choice no conditions describe: the contrasts that might have been shown in
@@ -74,12 +111,21 @@ fn in_basis(statistic: RowRef<f64>, basis: &Mat<f64>, unit: f64) -> Vec<f64> {
 fn searched(finest: &Finest, at: usize) -> Option<(f64, f64)> {
     let (settings, column) = (finest.settings, finest.columns[at]);
     let steps = finest.frame.sample.design.term_columns()[column.term].len() as f64;
-    let optional = finest.steps().filter(|&at| settings.role(finest.columns[at].term) == Role::Optional);
+    let optional = finest
+        .steps()
+        .filter(|&at| settings.role(finest.columns[at].term) == Role::Optional);
+    let is_whole = finest
+        .columns
+        .iter()
+        .all(|other| other.term != column.term || other.factor == 0.0);
     match settings.role(column.term) {
         Role::Nominal => Some((3f64.powf(steps.min(600.0) + 1.0), steps)),
-        _ if settings.is_scored() || !settings.penalty().merges() => None,
+        _ if is_described(settings) || !settings.penalty().merges() || is_whole => None,
         // Any two runs of levels that do not overlap.
-        Role::Ordinal => Some(((0..4).map(|k| steps + f64::from(k)).product::<f64>() / 24.0, steps)),
+        Role::Ordinal => Some((
+            (0..4).map(|k| steps + f64::from(k)).product::<f64>() / 24.0,
+            steps,
+        )),
         Role::Optional => Some(optional.count().max(1) as f64).map(|count| (count, count)),
         Role::Fixed => None,
     }
@@ -94,24 +140,47 @@ struct Choice {
 impl Choice {
     fn statistic(&mut self, row: RowRef<f64>, sign: i8) -> usize {
         let unit = error(row) * if sign < 0 { -1.0 } else { 1.0 };
-        self.selective.statistics.push(in_basis(row, &self.basis, unit));
+        self.selective
+            .statistics
+            .push(in_basis(row, &self.basis, unit));
         self.selective.one_sided.push(sign != 0);
         self.selective.statistics.len() - 1
     }
 
     fn size(&self, statistic: usize) -> f64 {
         let z = self.selective.statistics[statistic][0];
-        if self.selective.one_sided[statistic] { z.max(0.0) } else { z.abs() }
+        if self.selective.one_sided[statistic] {
+            z.max(0.0)
+        } else {
+            z.abs()
+        }
     }
 
     /// Each absent step is below the bar, each kept one above it, and ahead of its neighbours. For
     /// an added step the bar is the strongest absent one.
-    fn describe(&mut self, finest: &Finest, model: &Restricted, coefficients: &Mat<f64>, added: &[usize]) {
+    fn describe(
+        &mut self,
+        finest: &Finest,
+        model: &Restricted,
+        coefficients: &Mat<f64>,
+        added: &[usize],
+    ) {
         let (settings, columns) = (finest.settings, &finest.columns);
-        let steps = settings.step_factors(&finest.frame.sample.design).into_iter().filter(|&x| x > 0.0 && x.is_finite());
-        let height = step_price(settings.select, finest.frame.sample.sampling.effective_size(), steps.count(), false).sqrt();
+        let steps = settings
+            .step_factors(&finest.frame.sample.design)
+            .into_iter()
+            .filter(|&x| x > 0.0 && x.is_finite());
+        let height = step_price(
+            settings.select,
+            finest.frame.sample.sampling.effective_size(),
+            steps.count(),
+            false,
+        )
+        .sqrt();
         let bar = 0;
-        self.selective.statistics.push([vec![height], vec![0.0; self.basis.ncols()]].concat());
+        self.selective
+            .statistics
+            .push([vec![height], vec![0.0; self.basis.ncols()]].concat());
         self.selective.one_sided.push(false);
         let mut strongest: Option<usize> = None;
         let mut absent = Vec::new();
@@ -120,15 +189,24 @@ impl Choice {
             absent.push(own);
             if finest.admits(at) {
                 self.selective.conditions.push((bar, own));
-                strongest = strongest.filter(|&other| self.size(other) > self.size(own)).or(Some(own));
+                strongest = strongest
+                    .filter(|&other| self.size(other) > self.size(own))
+                    .or(Some(own));
             }
         }
-        for (row, at) in coefficients.row_iter().zip(finest.in_model()).filter(|pair| columns[pair.1].factor > 0.0) {
+        for (row, at) in coefficients
+            .row_iter()
+            .zip(finest.in_model())
+            .filter(|pair| columns[pair.1].factor > 0.0)
+        {
             let column = columns[at];
             let cleared = !added.contains(&column.source) && z(row).abs() > height - CLEARED;
             let own = self.statistic(row, column.sign);
-            self.selective.conditions.extend((if cleared { Some(bar) } else { strongest }).map(|other| (own, other)));
-            let neighbours = [at.wrapping_sub(1), at + 1].map(|other| model.absent.binary_search(&other));
+            self.selective
+                .conditions
+                .extend((if cleared { Some(bar) } else { strongest }).map(|other| (own, other)));
+            let neighbours =
+                [at.wrapping_sub(1), at + 1].map(|other| model.absent.binary_search(&other));
             for place in neighbours.into_iter().flatten() {
                 let other = columns[model.absent[place]];
                 if other.term == column.term && settings.role(column.term) == Role::Ordinal {

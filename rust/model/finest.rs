@@ -39,11 +39,18 @@ pub struct Finest<'a> {
 
 impl<'a> Finest<'a> {
     /// `all_levels` is the [`unmerged`] fit. Unordered factors stay as they were `chosen`.
-    pub fn new(frame: &'a Frame, settings: &'a Settings, chosen: &'a [Grouping], all_levels: &Arc<Regression>) -> Result<Self> {
+    pub fn new(
+        frame: &'a Frame,
+        settings: &'a Settings,
+        chosen: &'a [Grouping],
+        all_levels: &Arc<Regression>,
+    ) -> Result<Self> {
         let design = &frame.sample.design;
         let (factors, signs) = (settings.step_factors(design), settings.column_signs(design));
         let mut kept = vec![false; design.columns()];
-        columns_of(frame, chosen).into_iter().for_each(|(_, source)| kept[source] = true);
+        columns_of(frame, chosen)
+            .into_iter()
+            .for_each(|(_, source)| kept[source] = true);
         let (mut present, mut regression) = (vec![true; kept.len()], all_levels.clone());
         let columns = loop {
             let groupings = regrouped(frame, settings, chosen, &present);
@@ -65,14 +72,27 @@ impl<'a> Finest<'a> {
             }
         };
         let column = |(term, source): (usize, usize)| {
-            let factor = if settings.role(term) == Role::Nominal { 0.0 } else { factors[source] };
-            Column { term, source, factor, sign: signs[source] }
+            let factor = if settings.role(term) == Role::Nominal {
+                0.0
+            } else {
+                factors[source]
+            };
+            Column {
+                term,
+                source,
+                factor,
+                sign: signs[source],
+            }
         };
         let finest = Self {
             summary: regression.summary()?,
             columns: columns.into_iter().map(column).collect(),
             sizes: GroupSizes::new(design, settings, &[]),
-            frame, settings, regression, kept, chosen,
+            frame,
+            settings,
+            regression,
+            kept,
+            chosen,
         };
         // A column that absent steps make redundant has no coefficient here to stand for its own.
         let aliased = gather(&finest.regression.estimate.aliased, &finest.in_model());
@@ -84,7 +104,9 @@ impl<'a> Finest<'a> {
     }
 
     pub fn in_model(&self) -> Vec<usize> {
-        (0..self.columns.len()).filter(|&at| self.kept[self.columns[at].source]).collect()
+        (0..self.columns.len())
+            .filter(|&at| self.kept[self.columns[at].source])
+            .collect()
     }
 
     /// The columns that could be dropped or added.
@@ -94,7 +116,11 @@ impl<'a> Finest<'a> {
     }
 
     pub fn restricted(&self) -> Result<Restricted<'_>> {
-        self.summary.without(self.steps().filter(|&at| !self.kept[self.columns[at].source]).collect())
+        self.summary.without(
+            self.steps()
+                .filter(|&at| !self.kept[self.columns[at].source])
+                .collect(),
+        )
     }
 
     /// Whether the user's rules let this column join the model.
@@ -109,10 +135,18 @@ impl<'a> Finest<'a> {
     }
 }
 
-fn regrouped(frame: &Frame, settings: &Settings, chosen: &[Grouping], kept: &[bool]) -> Vec<Grouping> {
+fn regrouped(
+    frame: &Frame,
+    settings: &Settings,
+    chosen: &[Grouping],
+    kept: &[bool],
+) -> Vec<Grouping> {
     let mut groupings = frame.sample.design.groupings(kept);
     for term in (0..chosen.len()).filter(|&term| settings.role(term) == Role::Nominal) {
-        groupings[term] = Grouping { codes: chosen[term].codes.clone(), coding: Coding::Indicators };
+        groupings[term] = Grouping {
+            codes: chosen[term].codes.clone(),
+            coding: Coding::Indicators,
+        };
     }
     groupings
 }
@@ -120,7 +154,11 @@ fn regrouped(frame: &Frame, settings: &Settings, chosen: &[Grouping], kept: &[bo
 /// Each column of a merged model: its term, and the unmerged column of its group's first level.
 pub fn columns_of(frame: &Frame, groupings: &[Grouping]) -> Vec<(usize, usize)> {
     let mut columns = Vec::new();
-    for (term, (grouping, own)) in groupings.iter().zip(frame.sample.design.term_columns()).enumerate() {
+    for (term, (grouping, own)) in groupings
+        .iter()
+        .zip(frame.sample.design.term_columns())
+        .enumerate()
+    {
         let mut next = 1;
         for (source, &code) in own.clone().zip(&grouping.codes[1..]) {
             if code == next {

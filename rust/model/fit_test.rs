@@ -9,7 +9,9 @@ use crate::settings::Role;
 impl Finest<'_> {
     /// The places of a term's columns among the absent ones.
     pub(super) fn places(&self, model: &Restricted, term: usize) -> Vec<usize> {
-        (0..model.absent.len()).filter(|&at| self.columns[model.absent[at]].term == term).collect()
+        (0..model.absent.len())
+            .filter(|&at| self.columns[model.absent[at]].term == term)
+            .collect()
     }
 
     /// Half of the level goes to the overall test, and half to a trend in each ordinal.
@@ -18,10 +20,17 @@ impl Finest<'_> {
             return Ok(1.0);
         }
         let terms = 0..self.frame.table.terms.len();
-        let ordinals: Vec<usize> = terms.filter(|&term| self.settings.role(term) == Role::Ordinal).collect();
+        let ordinals: Vec<usize> = terms
+            .filter(|&term| self.settings.role(term) == Role::Ordinal)
+            .collect();
         let overall = 2.0 * model.overall(&(0..model.absent.len()).collect::<Vec<_>>())?;
-        let trend = |&term: &usize| 2.0 * ordinals.len() as f64 * model.trend(&self.places(model, term));
-        Ok(ordinals.iter().map(trend).fold(overall, f64::min).clamp(0.0, 1.0))
+        let trend =
+            |&term: &usize| 2.0 * ordinals.len() as f64 * model.trend(&self.places(model, term));
+        Ok(ordinals
+            .iter()
+            .map(trend)
+            .fold(overall, f64::min)
+            .clamp(0.0, 1.0))
     }
 
     /// Where the data reject the model, adds the strongest steps until they accept it well. Returns
@@ -31,8 +40,15 @@ impl Finest<'_> {
         loop {
             threads::checkpoint()?;
             let model = self.restricted()?;
-            let wanted = if added.is_empty() { tuning.rejected } else { tuning.accepted };
-            let strength = |(place, &at): (usize, &usize)| match (z(model.pulls.row(place)), self.columns[at].sign) {
+            let wanted = if added.is_empty() {
+                tuning.rejected
+            } else {
+                tuning.accepted
+            };
+            let strength = |(place, &at): (usize, &usize)| match (
+                z(model.pulls.row(place)),
+                self.columns[at].sign,
+            ) {
                 (z, 0) => (z.abs(), at),
                 (z, sign) => (z * f64::from(sign), at),
             };
@@ -41,7 +57,10 @@ impl Finest<'_> {
             steps.retain(|step| step.0 > tuning.least_z);
             steps.sort_by(|a, b| b.0.total_cmp(&a.0));
             let is_rejected = self.lack_of_fit(&model)? < wanted;
-            let Some((_, at)) = steps.into_iter().find(|step| is_rejected && self.admits(step.1)) else {
+            let Some((_, at)) = steps
+                .into_iter()
+                .find(|step| is_rejected && self.admits(step.1))
+            else {
                 return Ok(added);
             };
             added.push(self.columns[at].source);

@@ -34,11 +34,21 @@ pub struct Choice {
 /// fit has none, those of the extended BIC stand.
 fn choose(frame: &Frame, settings: &Settings) -> Result<(Choice, Chosen)> {
     settings.check(&frame.sample.design)?;
-    let settings = &Settings { se: None, ..settings.clone() };
+    let settings = &Settings {
+        se: None,
+        ..settings.clone()
+    };
     let by_search = || -> Result<_> {
         let mut search = Search::new(&frame.sample, settings)?;
         let (selection, chosen) = search.choose()?;
-        Ok((Choice { selection, search: Some(search), unmerged: None }, chosen))
+        Ok((
+            Choice {
+                selection,
+                search: Some(search),
+                unmerged: None,
+            },
+            chosen,
+        ))
     };
     let shrinks = settings.select == Select::Predictive && settings.lam.is_none();
     if !(shrinks || settings.refines()) {
@@ -53,7 +63,14 @@ fn choose(frame: &Frame, settings: &Settings) -> Result<(Choice, Chosen)> {
         let mut finest = Finest::new(frame, settings, &chosen.groupings, all_levels)?;
         let (added, coef) = match shrinks {
             true => (Vec::new(), finest.shrink()?),
-            false => (finest.refine()?, finest.restricted()?.coefficients(&finest.in_model()).col_as_slice(0).to_vec()),
+            false => (
+                finest.refine()?,
+                finest
+                    .restricted()?
+                    .coefficients(&finest.in_model())
+                    .col_as_slice(0)
+                    .to_vec(),
+            ),
         };
         let estimate = &finest.regression.estimate;
         let is_usable = coef.iter().all(|x| x.is_finite()) && estimate.separation.is_none();
@@ -68,7 +85,20 @@ fn choose(frame: &Frame, settings: &Settings) -> Result<(Choice, Chosen)> {
         };
         Ok((added, better))
     };
-    match possible(choice.unmerged.as_ref().map(improve).transpose())?.flatten() {
+    // The tests of a tied response are those of the spread one, which exact ties rule out.
+    let obeys_ties = |fit: &&Arc<Regression>| {
+        settings.spreads_ties() || fit.covariance().is_ok_and(|own| own.shift.is_none())
+    };
+    match possible(
+        choice
+            .unmerged
+            .as_ref()
+            .filter(obeys_ties)
+            .map(improve)
+            .transpose(),
+    )?
+    .flatten()
+    {
         Some((added, better)) if shrinks || !added.is_empty() => {
             choice.selection.added = added;
             chosen = better;
@@ -84,25 +114,63 @@ fn choose(frame: &Frame, settings: &Settings) -> Result<(Choice, Chosen)> {
 
 fn without_steps(frame: &Frame, settings: &Settings) -> (Choice, Chosen) {
     let design = &frame.sample.design;
-    let fixed: Vec<bool> = settings.step_factors(design).iter().map(|&factor| factor == 0.0).collect();
-    let selection = Selection { orders: vec![None; frame.table.terms.len()], ..Selection::default() };
-    let chosen = Chosen { groupings: design.groupings(&fixed), ..Chosen::default() };
-    (Choice { selection, search: None, unmerged: None }, chosen)
+    let fixed: Vec<bool> = settings
+        .step_factors(design)
+        .iter()
+        .map(|&factor| factor == 0.0)
+        .collect();
+    let selection = Selection {
+        orders: vec![None; frame.table.terms.len()],
+        ..Selection::default()
+    };
+    let chosen = Chosen {
+        groupings: design.groupings(&fixed),
+        ..Chosen::default()
+    };
+    (
+        Choice {
+            selection,
+            search: None,
+            unmerged: None,
+        },
+        chosen,
+    )
 }
 
 /// Merges levels under each of `settings`, which differ in their quantile alone. Other rows may be
 /// kept for `estimating` the effects.
-pub fn fuse(choosing: &Frame, estimating: Option<&Frame>, settings: &[Settings]) -> Result<Vec<Fused>> {
-    let choices = settings.iter().map(|each| choose(choosing, each)).collect::<Result<Vec<_>>>()?;
+pub fn fuse(
+    choosing: &Frame,
+    estimating: Option<&Frame>,
+    settings: &[Settings],
+) -> Result<Vec<Fused>> {
+    let choices = settings
+        .iter()
+        .map(|each| choose(choosing, each))
+        .collect::<Result<Vec<_>>>()?;
     let all: Vec<&[Grouping]> = choices.iter().map(|each| &each.1.groupings[..]).collect();
     let shared = (all.len() > 1 && settings[0].share_groups).then(|| common_refinement(&all));
     let refit = |((choice, chosen), settings): ((Choice, Chosen), &Settings)| {
+        let mut settings = settings.clone();
+        if !choice.selection.added.is_empty() {
+            // Added steps are small, and any grid of ties would distort them.
+            settings.tuning.coarse = 0.0;
+        }
+        let settings = &settings;
         let groupings = shared.as_ref().unwrap_or(&chosen.groupings).clone();
         let merged = estimating.unwrap_or(choosing).merged(&groupings);
         let refit = match (estimating, &shared) {
-            (None, None) if choice.selection.added.is_empty() => refit::of_choice(&merged, settings, chosen)?,
-            (None, None) => without_idle_steps(choosing, &groupings, refit::of_choice(&merged, settings, chosen)?)?,
-            _ => require_every_group(&merged).and_then(|()| refit::refit(&merged, settings, None))?,
+            (None, None) if choice.selection.added.is_empty() => {
+                refit::of_choice(&merged, settings, chosen)?
+            }
+            (None, None) => without_idle_steps(
+                choosing,
+                &groupings,
+                refit::of_choice(&merged, settings, chosen)?,
+            )?,
+            _ => {
+                require_every_group(&merged).and_then(|()| refit::refit(&merged, settings, None))?
+            }
         };
         Ok(Fused { choice, refit })
     };
@@ -110,24 +178,45 @@ pub fn fuse(choosing: &Frame, estimating: Option<&Frame>, settings: &[Settings])
 }
 
 /// A step that its sign holds at zero is no boundary.
-fn without_idle_steps(frame: &Frame, groupings: &[Grouping], fit: Regression) -> Result<Regression> {
+fn without_idle_steps(
+    frame: &Frame,
+    groupings: &[Grouping],
+    fit: Regression,
+) -> Result<Regression> {
     let (design, settings) = (&frame.sample.design, &fit.settings);
     let (signs, factors) = (settings.column_signs(design), settings.step_factors(design));
-    let is_needed = |(&(_, source), &coef): (&(usize, usize), &f64)| coef != 0.0 || signs[source] == 0 || factors[source] == 0.0;
-    let needed: Vec<bool> = columns_of(frame, groupings).iter().zip(&fit.estimate.coef).map(is_needed).collect();
+    let is_needed = |(&(_, source), &coef): (&(usize, usize), &f64)| {
+        coef != 0.0 || signs[source] == 0 || factors[source] == 0.0
+    };
+    let needed: Vec<bool> = columns_of(frame, groupings)
+        .iter()
+        .zip(&fit.estimate.coef)
+        .map(is_needed)
+        .collect();
     if !needed.contains(&false) {
         return Ok(fit);
     }
     let mut groupings = groupings.to_vec();
-    for (grouping, fewer) in groupings.iter_mut().zip(fit.frame.sample.design.groupings(&needed)) {
-        grouping.codes.iter_mut().for_each(|code| *code = fewer.codes[*code as usize]);
+    for (grouping, fewer) in groupings
+        .iter_mut()
+        .zip(fit.frame.sample.design.groupings(&needed))
+    {
+        grouping
+            .codes
+            .iter_mut()
+            .for_each(|code| *code = fewer.codes[*code as usize]);
     }
     refit::refit(&frame.merged(&groupings), settings, None)
 }
 
 /// For each column, the number of bootstrap `draws` in which its code differs from the code before
 /// it or, in an optional term, in which it stays. A draw depends on its number and the seed alone.
-pub fn stability(frame: &Frame, settings: &Settings, draws: Range<usize>, seed: u64) -> Result<Vec<i64>> {
+pub fn stability(
+    frame: &Frame,
+    settings: &Settings,
+    draws: Range<usize>,
+    seed: u64,
+) -> Result<Vec<i64>> {
     let chosen = threads::map_whole(draws, frame.table.rows, |draw| {
         let (rows, sampling) = frame.sample.sampling.resampled(seed, draw);
         Ok(choose(&frame.take(&rows, sampling), settings)?.1.groupings)
@@ -136,9 +225,13 @@ pub fn stability(frame: &Frame, settings: &Settings, draws: Range<usize>, seed: 
     for groupings in chosen {
         let kept = groupings.iter().enumerate().flat_map(|(term, grouping)| {
             let merges = matches!(settings.role(term), Role::Ordinal | Role::Nominal);
-            (grouping.codes.windows(2)).map(move |pair| pair[1] != pair[0] && (merges || pair[1] != 0))
+            (grouping.codes.windows(2))
+                .map(move |pair| pair[1] != pair[0] && (merges || pair[1] != 0))
         });
-        counts.iter_mut().zip(kept).for_each(|(count, kept)| *count += i64::from(kept));
+        counts
+            .iter_mut()
+            .zip(kept)
+            .for_each(|(count, kept)| *count += i64::from(kept));
     }
     Ok(counts)
 }

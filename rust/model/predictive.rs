@@ -13,10 +13,15 @@ impl Finest<'_> {
         let steps: Vec<usize> = self.steps().collect();
         let by_term = steps.chunk_by(|&a, &b| self.columns[a].term == self.columns[b].term);
         let is_ordered = |at: usize| self.settings.role(self.columns[at].term) == Role::Ordinal;
-        let terms: Vec<_> = by_term.map(|own| (own.to_vec(), is_ordered(own[0]))).collect();
+        let terms: Vec<_> = by_term
+            .map(|own| (own.to_vec(), is_ordered(own[0])))
+            .collect();
         let mut coef = posterior_mean(&self.summary, &terms)?;
-        let mut budget = self.settings.tuning.merging_share * distance(&self.summary, &coef, &steps)?;
-        steps.iter().for_each(|&at| self.kept[self.columns[at].source] = true);
+        let mut budget =
+            self.settings.tuning.merging_share * distance(&self.summary, &coef, &steps)?;
+        steps
+            .iter()
+            .for_each(|&at| self.kept[self.columns[at].source] = true);
 
         let aliased = &self.regression.estimate.aliased;
         let mut free: Vec<usize> = (0..coef.len()).filter(|&at| !aliased[at]).collect();
@@ -26,12 +31,19 @@ impl Finest<'_> {
             let small = self.sizes.offenders(&self.kept);
             let is_forbidden = |at: usize| {
                 let column = self.columns[at];
-                column.factor.is_infinite() || coef[at] * f64::from(column.sign) < 0.0 || small.contains(&column.source)
+                column.factor.is_infinite()
+                    || coef[at] * f64::from(column.sign) < 0.0
+                    || small.contains(&column.source)
             };
-            let options = free.iter().map(|&at| (!is_forbidden(at), coef[at].powi(2) / inverse[(at, at)], at));
-            let cheapest = (options.filter(|&(allowed, _, at)| !allowed || self.columns[at].factor > 0.0))
-                .min_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-            let Some((allowed, cost, at)) = cheapest.filter(|option| !option.0 || option.1 <= budget) else {
+            let options = free
+                .iter()
+                .map(|&at| (!is_forbidden(at), coef[at].powi(2) / inverse[(at, at)], at));
+            let cheapest = (options
+                .filter(|&(allowed, _, at)| !allowed || self.columns[at].factor > 0.0))
+            .min_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+            let Some((allowed, cost, at)) =
+                cheapest.filter(|option| !option.0 || option.1 <= budget)
+            else {
                 return Ok(gather(&coef, &self.in_model()));
             };
             budget -= if allowed { cost } else { 0.0 };
@@ -39,7 +51,11 @@ impl Finest<'_> {
             let (column, size) = (inverse.col_as_slice(at).to_vec(), coef[at]);
             add_scaled(&mut coef, -size / column[at], &column);
             for &other in &free {
-                add_scaled(inverse.col_as_slice_mut(other), -column[other] / column[at], &column);
+                add_scaled(
+                    inverse.col_as_slice_mut(other),
+                    -column[other] / column[at],
+                    &column,
+                );
             }
             coef[at] = 0.0;
             free.retain(|&other| other != at);

@@ -136,7 +136,9 @@ impl Regression {
         let Family::Smooth(family) = self.settings.family() else {
             return Err(Error::Input("a quantile fit has no Newton step".into()));
         };
-        let is_free = estimate.ridge.is_none() && !estimate.shrunken && self.settings.signs.iter().all(|&sign| sign == 0);
+        let is_free = estimate.ridge.is_none()
+            && !estimate.shrunken
+            && self.settings.signs.iter().all(|&sign| sign == 0);
         if family.is_least_squares() && is_free {
             return Fit::new(sample, &estimate.aliased);
         }
@@ -215,13 +217,28 @@ impl Regression {
 
     /// Of what the covariance describes. The bootstrap has no densities, so it takes them as equal.
     pub(super) fn summary(&self) -> Result<Summary> {
-        let (Covariance { root, shift, curvature, df, .. }, coef) = (self.covariance()?, &self.estimate.coef);
-        let curvature = curvature.clone().map_or_else(|| self.projection().map(Projection::root), Ok)?;
+        let (
+            Covariance {
+                root,
+                shift,
+                curvature,
+                df,
+                ..
+            },
+            coef,
+        ) = (self.covariance()?, &self.estimate.coef);
+        let curvature = curvature
+            .clone()
+            .map_or_else(|| self.projection().map(Projection::root), Ok)?;
         let rows = Mat::from_fn(coef.len(), root.ncols() + 1, |j, k| match k {
             0 => coef[j] + shift.as_ref().map_or(0.0, |shift| shift[j]),
             _ => root[(j, k - 1)],
         });
-        Ok(Summary { rows, inverse: &curvature * curvature.transpose(), df: *df })
+        Ok(Summary {
+            rows,
+            inverse: &curvature * curvature.transpose(),
+            df: *df,
+        })
     }
 
     fn estimate_covariance(&self) -> Result<Covariance> {

@@ -249,7 +249,10 @@ fn cross_validation_equals_leaving_out_each_row_by_hand() {
         (settings.select, settings.tuning.folds) = (Select::Cv, 45);
         let fit = fused(&frame, settings);
         let path = fit
-            .choice.search.as_ref().unwrap()
+            .choice
+            .search
+            .as_ref()
+            .unwrap()
             .path(fit.choice.selection.lam, fit.choice.selection.steps)
             .unwrap();
         let mut least = (f64::INFINITY, f64::NAN);

@@ -23,7 +23,8 @@ pub struct Regression(Arc<model::Regression>);
 impl Regression {
     #[new]
     fn new(frame: &PyFrame, settings: Plain, estimate: Plain) -> PyResult<Self> {
-        let fit = model::Regression::new(&frame.0, &from_python(&settings)?, from_python(&estimate)?)?;
+        let fit =
+            model::Regression::new(&frame.0, &from_python(&settings)?, from_python(&estimate)?)?;
         Ok(Self(Arc::new(fit)))
     }
 
@@ -120,13 +121,17 @@ impl Regression {
 #[pyfunction]
 pub fn fit(frame: &PyFrame, settings: Plain) -> PyResult<Regression> {
     let (py, settings) = (settings.py(), from_python(&settings)?);
-    compute(py, || model::fit(&frame.0, &settings).map(|fit| Regression(fit.into())))
+    compute(py, || {
+        model::fit(&frame.0, &settings).map(|fit| Regression(fit.into()))
+    })
 }
 
 #[pyfunction]
 pub fn unmerged(frame: &PyFrame, settings: Plain) -> PyResult<Regression> {
     let (py, settings) = (settings.py(), from_python(&settings)?);
-    compute(py, || model::unmerged(&frame.0, &settings).map(|fit| Regression(fit.into())))
+    compute(py, || {
+        model::unmerged(&frame.0, &settings).map(|fit| Regression(fit.into()))
+    })
 }
 
 #[pyclass(module = "ordfuse._core", frozen)]
@@ -152,27 +157,52 @@ impl Search {
 }
 
 #[pyfunction]
-pub fn stability(frame: &PyFrame, settings: Plain, first: usize, draws: usize, seed: u64) -> PyResult<Vec<i64>> {
+pub fn stability(
+    frame: &PyFrame,
+    settings: Plain,
+    first: usize,
+    draws: usize,
+    seed: u64,
+) -> PyResult<Vec<i64>> {
     let (py, settings) = (settings.py(), from_python(&settings)?);
-    compute(py, || model::stability(&frame.0, &settings, first..first + draws, seed))
-}
-
-#[pyfunction]
-pub fn evidence<'py>(unmerged: &Regression, merged: &PyFrame, settings: Plain<'py>, added: Vec<usize>) -> PyResult<Plain<'py>> {
-    let (py, settings, frame): (_, Settings, _) = (settings.py(), from_python(&settings)?, &unmerged.0.frame);
-    record(py, || {
-        settings.check(&frame.sample.design)?;
-        model::evidence(frame, &settings, &merged.0.table.groupings(), &added, &unmerged.0)
+    compute(py, || {
+        model::stability(&frame.0, &settings, first..first + draws, seed)
     })
 }
 
 #[pyfunction]
-pub fn selective_intervals<'py>(selective: Plain<'py>, contrasts: super::MatrixIn, level: f64) -> PyResult<Plain<'py>> {
+pub fn evidence<'py>(
+    unmerged: &Regression,
+    merged: &PyFrame,
+    settings: Plain<'py>,
+    added: Vec<usize>,
+) -> PyResult<Plain<'py>> {
+    let (py, settings, frame): (_, Settings, _) =
+        (settings.py(), from_python(&settings)?, &unmerged.0.frame);
+    record(py, || {
+        settings.check(&frame.sample.design)?;
+        model::evidence(
+            frame,
+            &settings,
+            &merged.0.table.groupings(),
+            &added,
+            &unmerged.0,
+        )
+    })
+}
+
+#[pyfunction]
+pub fn selective_intervals<'py>(
+    selective: Plain<'py>,
+    contrasts: super::MatrixIn,
+    level: f64,
+) -> PyResult<Plain<'py>> {
     let (py, contrasts) = (selective.py(), super::to_mat(&contrasts));
     let selective: Selective = from_python(&selective)?;
-    require(selective.is_consistent() && contrasts.nrows() == selective.coefficients.len(), || {
-        "the record of the selection does not match the model".into()
-    })?;
+    require(
+        selective.is_consistent() && contrasts.nrows() == selective.coefficients.len(),
+        || "the record of the selection does not match the model".into(),
+    )?;
     record(py, || selective.intervals(&contrasts, level))
 }
 
@@ -191,9 +221,9 @@ pub fn fuse<'py>(
     let convert = |fit: model::Fused| {
         Ok((
             to_python(py, &fit.choice.selection)?,
- fit.choice.search.map(Search),
- fit.choice.unmerged.map(Regression),
- Regression(fit.refit.into()),
+            fit.choice.search.map(Search),
+            fit.choice.unmerged.map(Regression),
+            Regression(fit.refit.into()),
         ))
     };
     fits.into_iter().map(convert).collect()

@@ -113,7 +113,9 @@ impl Sampling {
         while copies.iter().all(|&count| count == 0.0) {
             for &row in &counted {
                 match self.frequencies().map(|counts| Poisson::new(counts[row])) {
-                    Some(repeats) => copies[row] = repeats.map_or(self.weight(row), |law| rng.sample(law)),
+                    Some(repeats) => {
+                        copies[row] = repeats.map_or(self.weight(row), |law| rng.sample(law))
+                    }
                     None => copies[counted[rng.random_range(0..counted.len())]] += 1.0,
                 }
             }

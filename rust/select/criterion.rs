@@ -48,7 +48,8 @@ impl Criterion {
         let steps = count(support);
         let searched = (self.partitions.iter())
             .map(|(columns, prices)| prices[count(&support[columns.clone()])]);
-        match steps <= self.max_steps && self.sizes.iter().all(|x| x.offenders(support).is_empty()) {
+        match steps <= self.max_steps && self.sizes.iter().all(|x| x.offenders(support).is_empty())
+        {
             true => steps as f64 * self.step_price + searched.sum::<f64>(),
             false => f64::INFINITY,
         }
@@ -63,7 +64,9 @@ impl Criterion {
 pub fn step_price(select: Select, size: f64, steps: usize, scarce: bool) -> f64 {
     let (rows, search) = (size.max(2.0).ln(), (steps.max(1) as f64).ln());
     match select {
-        Select::Auto | Select::Predictive | Select::Ebic => rows + search * if scarce { 2.0 } else { 1.0 },
+        Select::Auto | Select::Predictive | Select::Ebic => {
+            rows + search * if scarce { 2.0 } else { 1.0 }
+        }
         Select::Bic | Select::Sic => rows,
         Select::Aic | Select::Cv => 2.0,
     }

@@ -67,7 +67,11 @@ impl Data {
             f64::INFINITY => Part::Excluded,
             _ => Part::Step(factor),
         };
-        let mut parts: Vec<Part> = settings.step_factors(&sample.design).into_iter().map(part).collect();
+        let mut parts: Vec<Part> = settings
+            .step_factors(&sample.design)
+            .into_iter()
+            .map(part)
+            .collect();
         let fixed: Vec<usize> = (0..parts.len())
             .filter(|&j| parts[j] == Part::Fixed)
             .collect();

@@ -17,15 +17,26 @@ impl GroupSizes {
         let along_steps = |(term, rows): (usize, &Vec<f64>)| {
             let first = design.term_columns()[term].start;
             match orders.get(term) {
-                Some(Some(order)) => Some((first, order.iter().map(|&code| rows[code as usize]).collect())),
+                Some(Some(order)) => Some((
+                    first,
+                    order.iter().map(|&code| rows[code as usize]).collect(),
+                )),
                 _ => (settings.role(term) == Role::Ordinal).then(|| (first, rows.clone())),
             }
         };
-        let counted = settings.level_rows.iter().enumerate().filter(|_| settings.min_rows > 1.0);
+        let counted = settings
+            .level_rows
+            .iter()
+            .enumerate()
+            .filter(|_| settings.min_rows > 1.0);
         Self {
             least: settings.min_rows,
             terms: counted.filter_map(along_steps).collect(),
-            fixed: settings.step_factors(design).iter().map(|&x| x == 0.0).collect(),
+            fixed: settings
+                .step_factors(design)
+                .iter()
+                .map(|&x| x == 0.0)
+                .collect(),
         }
     }
 

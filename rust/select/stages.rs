@@ -93,7 +93,10 @@ fn run(
         Stage::Gather => {}
         Stage::Confirm => confirm(task, &mut stop.model)?,
         Stage::Prove => {
-            (*proven_best, stop.lam) = (Some(subset::prove(task, criterion, &mut stop.model)?), f64::NAN)
+            (*proven_best, stop.lam) = (
+                Some(subset::prove(task, criterion, &mut stop.model)?),
+                f64::NAN,
+            )
         }
     }
     Ok(())
@@ -113,7 +116,11 @@ fn gather(task: &Task, sizes: &GroupSizes, model: &mut Model) -> Result<()> {
             model.estimate.coef[step].powi(2) / inverse[(at, at)]
         };
         let mut support = model.support.clone();
-        offenders.iter().min_by(|a, b| cost(a).total_cmp(&cost(b))).into_iter().for_each(|&step| support[step] = false);
+        offenders
+            .iter()
+            .min_by(|a, b| cost(a).total_cmp(&cost(b)))
+            .into_iter()
+            .for_each(|&step| support[step] = false);
         *model = task.refit(&support, &model.estimate)?;
     }
 }

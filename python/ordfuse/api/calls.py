@@ -19,9 +19,9 @@ from ordfuse.options import Settings, takes_options
 from ordfuse.presentation import formats, progress
 from ordfuse.results import wording
 from ordfuse.results.comparison import MODELS, ComparisonRecord, Score
-from ordfuse.results.fitted import for_engine
 from ordfuse.results.fusion import FusedRecord, Selection
 from ordfuse.results.regression import Origin, RegressionRecord
+from ordfuse.results.steering import for_selection
 
 _MOST_DEALT = 10**9  # numpy's limit for drawing without replacement
 
@@ -43,10 +43,10 @@ def fuse(formula: str, data: Any, **options: Any) -> FusedFit | FusedQuantiles:
     choosing = frame if half is None else frame.part(half)
     estimating = frame if half is None else frame.part(half, others=True)
     with wording.explained(frame.spec):
-        by_name = [for_engine(frame.spec, settings) for settings in quantiles]
+        by_name = [for_selection(frame.spec, settings) for settings in quantiles]
         fits = _core.fuse(choosing.engine, None if half is None else estimating.engine, by_name)
     records = []
-    for settings, (selection, search, engine) in zip(quantiles, fits, strict=True):
+    for settings, (selection, search, unmerged, engine) in zip(quantiles, fits, strict=True):
         refit = RegressionRecord.of(engine, estimating.merged(engine.groups()), settings, "refit")
         if refit.estimate.separation is not None:
             raise wording.refusal(refit.estimate.separation, refit.spec)
@@ -58,7 +58,10 @@ def fuse(formula: str, data: Any, **options: Any) -> FusedFit | FusedQuantiles:
             selection=Selection(**selection),
             refit=refit,
         )
-        vars(record)["search"] = search
+        if search is not None:
+            vars(record)["search"] = search
+        if unmerged is not None and half is None and settings.se is None:
+            record.parts["unmerged"] = RegressionRecord.of(unmerged, frame, settings, "unmerged")
         records.append(record)
     return FusedQuantiles(*records) if several else FusedFit(*records)
 
@@ -101,8 +104,9 @@ def _regression(call: Origin, frame: ModelFrame, settings: Settings) -> Regressi
 def compare(formula: str, data: Any, **options: Any) -> Comparison:
     """Cross-validate least squares and quantile regression, on all levels and on merged ones.
 
-    The four models are "OLS", "LAD", "TD+OLS" and "TD+LAD". The last two share the groups that
-    `fuse` finds in each training set. Each quantile is scored with its own check loss.
+    "OLS" and "LAD" have all levels. "TD+OLS" and "TD+LAD" share the groups that `fuse` finds in
+    each training set, and "predictive" is `fuse` with that `select`. Each quantile is scored with
+    its own check loss.
 
     Args:
         formula: Such as "sbp ~ education + age + sex".
@@ -121,7 +125,7 @@ def compare(formula: str, data: Any, **options: Any) -> Comparison:
             ".",
         )
     engine = _core.Comparison(frame.engine, frame.sort_keys)
-    by_name = [for_engine(frame.spec, each) for each in quantiles]
+    by_name = [for_selection(frame.spec, each) for each in quantiles]
     scores, lacking, random = [], Counter[str](), np.random.default_rng(settings.seed)
     rounds = settings.repeats * settings.folds
     with progress("Cross-validation", rounds) as advance, wording.explained(frame.spec):
@@ -130,8 +134,8 @@ def compare(formula: str, data: Any, **options: Any) -> Comparison:
                 found = engine.score(test, by_name)
                 for term, count in zip(frame.spec.terms, found["unscored"], strict=True):
                     lacking[term.name] += int(count)
-                for tau, four in zip(taus, found["scores"], strict=False):  # none if none is scored
-                    pairs = zip(MODELS, four, strict=True)
+                for tau, each in zip(taus, found["scores"], strict=False):  # none if none is scored
+                    pairs = zip(MODELS, each, strict=True)
                     scores += [Score(repeat, fold, tau, model, **x) for model, x in pairs]
                 advance(1)
     if not scores:

@@ -13,7 +13,7 @@ from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model.columns import Level
 from ordfuse.presentation import Document
 from ordfuse.results.fusion import FusedRecord
-from ordfuse.views import effects, factors, fusion_text, prediction
+from ordfuse.views import after_selection, effects, factors, fusion_text, prediction
 from ordfuse.views.prediction import Asked
 from ordfuse.views.regression_text import nearest_the_median
 
@@ -58,7 +58,7 @@ class FusedFit(Model[FusedRecord]):
 
     @property
     def lam(self) -> float:
-        """The penalty's size, chosen or given."""
+        """The penalty's size, chosen or given; NaN where no penalty chose the groups."""
         return self.record.selection.lam
 
     @property
@@ -73,13 +73,18 @@ class FusedFit(Model[FusedRecord]):
 
     @property
     def se(self) -> pd.Series[float]:
-        """The least standard errors with which coef ± t·se holds the 95% intervals of `tidy()`."""
-        return effects.se(self.record)
+        """Standard errors, widened until coef ± t·se holds the 95% intervals of `tidy()`."""
+        return after_selection.se(self.record)
 
     @property
     def cov(self) -> pd.DataFrame:
         """The covariance of `coef`, with those standard errors."""
-        return effects.cov(self.record)
+        return after_selection.cov(self.record)
+
+    @property
+    def df(self) -> float:
+        """The degrees of freedom that go with `se`; infinite for the normal distribution."""
+        return after_selection.df(self.record)
 
     @property
     def loss(self) -> float:
@@ -158,7 +163,7 @@ class FusedFit(Model[FusedRecord]):
 
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
         """The merged coefficients, with tests and intervals that allow for the selection."""
-        return effects.tidy(self.record, level)
+        return after_selection.tidy(self.record, level)
 
     def glance(self) -> pd.DataFrame:
         """The fit in one row."""

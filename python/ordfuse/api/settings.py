@@ -90,28 +90,46 @@ def _check_errors(settings: Settings, frame: ModelFrame) -> None:
         raise OrdfuseError("With frequency weights, ", se, " needs ", Mention("time"), ".")
 
 
+def beside_shrinking(settings: Any) -> Iterator[Mention]:
+    """The options that select="predictive" has no use for."""
+    for name in ("penalty", "lam", "penalty_weights", "ties", "inference"):
+        if (value := getattr(settings, name, default := getattr(Settings, name))) != default:
+            yield Mention(name, value) if isinstance(value, str) else Mention(name)
+
+
 def _check_method(settings: Settings) -> None:
     penalty, select = Mention("penalty", settings.penalty), Mention("select", settings.select)
-    if settings.lam is not None and settings.select == "cv":  # a criterion still scores the path
+    if settings.lam is not None and settings.select in (
+        "cv",
+        "predictive",
+    ):  # others score the path
         raise _clash(select, Mention("lam"), "A given penalty leaves nothing to select.")
+    if settings.select == "predictive":
+        for option in beside_shrinking(settings):
+            raise _clash(select, option, "It shrinks by its own rule. Leave one of them out.")
+    if settings.min_rows > 1 and settings.share_groups:
+        advice = "The boundaries of several quantiles together can cut a group smaller."
+        raise _clash(Mention("min_rows"), Mention("share_groups"), advice)
     if settings.penalty == "ridge":
         advice = "Ridge chooses no groups; 'adaptive', 'lasso', 'scad' and 'subset' do."
         if settings.inference == "split":
             raise _clash(penalty, Mention("inference", "split"), advice)
         if settings.merge_nominal:
             raise _clash(penalty, Mention("merge_nominal"), advice)
+        if settings.min_rows > 1:
+            raise _clash(penalty, Mention("min_rows"), advice)
     if settings.penalty == "subset":
         if settings.select in ("sic", "cv"):
             raise _clash(penalty, select, "It works with 'ebic', 'bic' or 'aic'.")
-        for option in ("lam", "penalty_weights"):
-            if getattr(settings, option) is not None:
+        for name in ("lam", "penalty_weights"):
+            if getattr(settings, name) is not None:
                 advice = "That works with 'adaptive', 'lasso', 'scad' or 'ridge'."
-                raise _clash(penalty, Mention(option), advice)
+                raise _clash(penalty, Mention(name), advice)
 
 
 def _check_terms(settings: Settings, spec: ModelSpec) -> None:
     role_of = dict(zip((term.name for term in spec.terms), roles(spec, settings), strict=True))
-    for option in ("monotone", "merge_nominal"):
+    for option in ("monotone", "merge_nominal", "keep"):
         for name in getattr(settings, option) or ():
             if name not in spec.variables:
                 reason = f" names {name!r}, which is not a predictor in the formula."

@@ -16,6 +16,9 @@ def fused(fit: Any) -> dict[str, Any]:
     """With several quantiles, `groups` has one entry per quantile and tables have a `tau`."""
     return _rows_used(fit) | {
         "groups": fit.groups,
+        "group_effects": fit.group_effects(),
+        "lack_of_fit": fit.lack_of_fit,
+        "headline": fit.headline(),
         "effects": fit.effects(),
         "boundaries": fit.boundaries(),
         "coefficients": fit.tidy(),

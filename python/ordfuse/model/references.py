@@ -10,7 +10,7 @@ import numpy as np
 
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
 from ordfuse.model.bins import WHO_LABELS
-from ordfuse.model.columns import Flags, as_level
+from ordfuse.model.columns import Flags, Level, as_level, numeric_value
 from ordfuse.model.frame import ModelFrame
 from ordfuse.model.labels import match_levels
 from ordfuse.model.spec import ModelSpec
@@ -76,15 +76,22 @@ def _by_factor(option: Any, spec: ModelSpec) -> dict[str, Any]:
     return given
 
 
+def level_named(factor: Factor, wanted: Any) -> Level | None:
+    """By its label. A bin also answers to its lower cut, and a WHO class to its first word."""
+    text = str(as_level(wanted))
+    levels = [*factor.declared, *(each.level for each in factor.off_scale)]
+    if (level := match_levels([text], levels).get(text)) is not None or factor.cuts is None:
+        return level
+    if (cut := numeric_value(text)) in factor.cuts:
+        return factor.declared[factor.cuts.index(cut) + 1]
+    names = WHO_LABELS if factor.declared == WHO_LABELS else ()
+    return next((x for x in names if x.casefold().startswith(f"{text} (".casefold())), None)
+
+
 def _code_of(factor: Factor, wanted: Any) -> int:
-    text, aside = str(as_level(wanted)), [each.level for each in factor.off_scale]
-    level = match_levels([text], [*factor.declared, *aside]).get(text)
-    if level is None and text == LARGEST:
+    level, aside = level_named(factor, wanted), [each.level for each in factor.off_scale]
+    if level is None and wanted == LARGEST:
         return int(np.argmax(factor.counts))
-    if level is None and factor.declared == WHO_LABELS:
-        level = next(
-            (x for x in WHO_LABELS if x.casefold().startswith(f"{text} (".casefold())), None
-        )
     if level is not None and level in factor.levels:
         return factor.levels.index(level)
     fault = f"has no level {wanted!r}" if level is None else f"has no rows at {level!r}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ordfuse.results.fitted import Fitted
 
-MODELS = ("OLS", "LAD", "TD+OLS", "TD+LAD")
+MODELS = ("OLS", "LAD", "TD+OLS", "TD+LAD", "predictive")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,10 @@ class ComparisonRecord(Fitted):
     scores: list[Score]
     unscored: int  # test rows, over all repeats, with a level that their training set lacked
     unscored_terms: list[str]
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(score.model for score in self.scores))
 
     def check(self) -> None:
         self.spec.check()

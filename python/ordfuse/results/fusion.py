@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from typing_extensions import TypedDict
@@ -21,6 +21,7 @@ from ordfuse.model.terms import Term
 from ordfuse.results.fields import Matrix, Note, Unsaved, Vector, from_engine
 from ordfuse.results.fitted import Fitted, Role, for_engine, roles
 from ordfuse.results.regression import RegressionRecord
+from ordfuse.results.steering import for_selection
 
 # A step below this share of the residuals' standard deviation is not worth noting.
 _NOTABLE_SHARE = 1 / 3
@@ -34,6 +35,30 @@ class Selection:
     orders: list[list[int] | None]
     penalized_pilot: bool
     proven_best: bool | None
+    added: list[int] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class Selective:
+    """What the intervals of any contrast need. rust/inference/selective.rs has the fields."""
+
+    df: float
+    coefficients: list[list[float]]
+    blind: list[list[float]]
+    statistics: list[list[float]]
+    one_sided: list[bool]
+    conditions: list[tuple[int, int]]
+    searched: list[tuple[float, float] | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What the unmerged fit says of the merged one. rust/model/evidence.rs has the fields."""
+
+    lack_of_fit: float
+    dropped: list[tuple[int, float, float]]
+    rivals: list[tuple[int, int]]
+    selective: Selective
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +80,7 @@ class Path:
 
 class FusedParts(TypedDict, total=False):
     unmerged: RegressionRecord | Note
+    evidence: Evidence | Note
     margin: float
     penalized: Penalized | Note
     path: Path | Note
@@ -115,8 +141,12 @@ class FusedRecord(Fitted):
         return self.frame if self.half is None else self.frame.part(self.half)
 
     @cached_property
+    def for_selection(self) -> dict[str, Any]:
+        return for_selection(self.spec, self.settings)
+
+    @cached_property
     def search(self) -> _core.Search:
-        return _core.Search(self.choosing_frame.engine, for_engine(self.spec, self.settings))
+        return _core.Search(self.choosing_frame.engine, self.for_selection)
 
     @property
     def unmerged(self) -> RegressionRecord:
@@ -132,8 +162,25 @@ class FusedRecord(Fitted):
         return self.refit if self.is_split else self.unmerged
 
     @property
+    def evidence(self) -> Evidence:
+        def compute() -> Evidence:
+            _ = self.unmerged.covariance  # which says why, if there is none
+            if self.rows is None:
+                raise OrdfuseError(
+                    "This model was saved before merged effects had intervals. Fit it again."
+                )
+            merged, added = self.on_all_rows.frame.engine, self.selection.added
+            found = _core.evidence(self.unmerged.engine, merged, self.for_selection, added)
+            return Evidence(**{**found, "selective": Selective(**found["selective"])})
+
+        return self._part(self.parts, "evidence", compute, "The merged effects have no intervals")
+
+    @property
     def lack_of_fit(self) -> float:
-        return math.nan
+        try:
+            return self.evidence.lack_of_fit
+        except OrdfuseError:
+            return math.nan
 
     @property
     def margin(self) -> float:
@@ -169,7 +216,7 @@ class FusedRecord(Fitted):
     def complete(self) -> None:
         """Computes every part while the rows are there."""
         self.refit.complete()
-        for name in ("margin", "penalized", "path"):
+        for name in ("evidence", "margin", "penalized", "path"):
             with suppress(OrdfuseError):
                 getattr(self, name)
         with suppress(OrdfuseError):
@@ -186,6 +233,11 @@ class FusedRecord(Fitted):
             if isinstance(part, RegressionRecord):
                 part.check()
                 agree.append(part.spec.columns == self.spec.columns)
+            elif isinstance(part, Evidence):
+                nothing = np.empty((self.merged_spec.columns, 0))
+                _core.selective_intervals(vars(part.selective), nothing, 0.95)
+                agree += [0 <= term < len(self.spec.terms) for term, _, _ in part.dropped]
+                agree += [0 <= at < self.spec.columns for pair in part.rivals for at in pair]
             elif isinstance(part, Penalized):
                 agree.append(len(part.coef) == len(part.weights) == columns)
             elif isinstance(part, Path):

@@ -36,6 +36,7 @@ class Estimate:
     aliased: list[bool]
     loss: float
     interpolated: bool = False
+    shrunken: bool = False
     ridge: Vector | None = None
     point_mass: Note | None = None
     separation: Note | None = None

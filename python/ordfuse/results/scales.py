@@ -73,6 +73,21 @@ class Scale:
         unit = "%" if self.percent_of else ""
         return f"{size}{unit} {'higher' if effect > 0 else 'lower'}" if effect else "the same"
 
+    def span(self, low: float, high: float) -> str:
+        """The interval that follows those words. It repeats them only if it lies on both sides."""
+        if self.ratio_of is not None:
+            return self.intervals([(low, high)])[0]
+        if low < 0 < high:
+            return f"{self.change(low)} to {self.change(high)}"
+        return self._between(*sorted(np.abs(self.shown([low, high]))))
+
+    def intervals(self, bounds: Any) -> list[str]:
+        return [self._between(low, high) for low, high in self.shown(bounds)]
+
+    def _between(self, low: float, high: float) -> str:
+        text = formats.interval(low, high)
+        return text.replace(" to ", "% to ") + "%" if self.percent_of and " to " in text else text
+
 
 def _quantile_fit(figures: Mapping[str, float], spec: ModelSpec) -> list[str]:
     if math.isnan(explained := figures["pseudo_r1"]):

@@ -67,8 +67,11 @@ def _reason(note: Note, spec: ModelSpec) -> Sequence[str | Mention]:
             reason = f"before merging, the model has {size}, so it cannot be estimated."
             return [f"{reason} For intervals, use ", Mention("inference", "split"), "."]
         case "no_lambda", _:
-            reason = " compares refits, so it has no penalised fit and no path."
-            return [Mention("penalty", "subset"), reason]
+            reason = "these groups come from no penalty, so there is no penalised fit and no path. "
+            others = Mention("penalty", "subset"), " and ", Mention("select", "predictive")
+            return [reason, *others, " have none."]
+        case "not_nested", _:
+            return ["a kept step is aliased with other terms in the model before merging."]
         case "too_few_for_folds", {"folds": folds}:
             reason = f" needs enough rows for {folds} folds. For so few, use "
             return [Mention("select", "cv"), reason, Mention("select", "aic"), "."]

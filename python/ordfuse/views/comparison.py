@@ -10,10 +10,16 @@ import pandas as pd
 
 from ordfuse.errors import listing
 from ordfuse.presentation import Document, formats
-from ordfuse.results.comparison import MODELS, ComparisonRecord
+from ordfuse.results.comparison import ComparisonRecord
 
 MEASURES = {"mae": "MAE", "mse": "MSE", "check_loss": "check loss"}
-_PAIRS = (("TD+LAD", "LAD"), ("TD+OLS", "OLS"), ("LAD", "OLS"), ("TD+LAD", "OLS"))
+_PAIRS = (
+    ("TD+LAD", "LAD"),
+    ("TD+OLS", "OLS"),
+    ("LAD", "OLS"),
+    ("TD+LAD", "OLS"),
+    ("predictive", "LAD"),
+)
 
 
 def scores(result: ComparisonRecord) -> pd.DataFrame:
@@ -23,7 +29,7 @@ def scores(result: ComparisonRecord) -> pd.DataFrame:
 def table(result: ComparisonRecord) -> pd.DataFrame:
     rows = []
     for tau in result.taus:
-        for model in MODELS:
+        for model in result.models:
             weights, row = _values(result, model, tau, "weight"), {"tau": tau}
             row |= {
                 x: np.average(_values(result, model, tau, x), weights=weights) for x in MEASURES
@@ -33,7 +39,7 @@ def table(result: ComparisonRecord) -> pd.DataFrame:
                 difference = _difference(result, model, "OLS", tau, measure)
                 row[f"{measure}_diff"], row[f"{measure}_diff_se"] = difference
             rows.append(row)
-    means = pd.DataFrame(rows, pd.Index(MODELS * len(result.taus), name="model"))
+    means = pd.DataFrame(rows, pd.Index(result.models * len(result.taus), name="model"))
     return means if len(result.taus) > 1 else means.drop(columns="tau")
 
 
@@ -41,7 +47,7 @@ def differences(result: ComparisonRecord) -> pd.DataFrame:
     rows = [
         (tau, model, against, measure, *_difference(result, model, against, tau, measure))
         for tau in result.taus
-        for model, against in _PAIRS
+        for model, against in _pairs(result)
         for measure in MEASURES
     ]
     columns = ["tau", "model", "against", "measure", "difference", "std_error"]
@@ -71,6 +77,12 @@ def headline(result: ComparisonRecord) -> list[str]:
             f"average. It {_verdict(result, 'TD+LAD', 'LAD', tau, 'the full model')}",
             f"{regression} {_verdict(result, 'LAD', 'OLS', tau, 'least squares')}",
         ]
+        if "predictive" in result.models:
+            kept = _values(result, "predictive", tau, "parameters").mean()
+            sentences.append(
+                f"Shrinking and then merging{where} keeps {kept:.1f} parameters. "
+                f"It {_verdict(result, 'predictive', 'LAD', tau, 'the full model')}"
+            )
     return sentences
 
 
@@ -88,11 +100,13 @@ def body(result: ComparisonRecord) -> Document:
         means = all_means[all_means["tau"] == tau] if len(result.taus) > 1 else all_means
         means = means[[*measures(tau), "parameters"]].rename(columns=MEASURES)
         document.table(means.reset_index(), formats={"parameters": "{:.1f}".format})
-        pairs = pd.DataFrame({"difference": [f"{a} less {b}" for a, b in _PAIRS]})
+        pairs = pd.DataFrame({"difference": [f"{a} less {b}" for a, b in _pairs(result)]})
         for measure in measures(tau):
             pairs[f"{MEASURES[measure]} (standard error)"] = [
                 f"{_signed(gap)} ({formats.number(error, 2)})"
-                for gap, error in (_difference(result, *pair, tau, measure) for pair in _PAIRS)
+                for gap, error in (
+                    _difference(result, *pair, tau, measure) for pair in _pairs(result)
+                )
             ]
         document.table(pairs, right=list(pairs.columns[1:]))
     return document
@@ -105,6 +119,8 @@ def notes(result: ComparisonRecord) -> Iterator[str]:
         "OLS is least squares and LAD is quantile regression, on all levels. TD+OLS and TD+LAD "
         "are the same on the groups that fuse finds, anew in each training set."
     )
+    if "predictive" in result.models:
+        yield "predictive is quantile regression with its steps shrunk and then merged."
     if result.taus != [0.5]:
         yield (
             "Each quantile is scored with its own check loss. Away from the median, least "
@@ -121,7 +137,7 @@ def notes(result: ComparisonRecord) -> Iterator[str]:
         yield (
             f"{formats.count(result.unscored)} of {formats.count(spec.nobs * settings.repeats)} "
             f"test rows had a level of {listing(result.unscored_terms)} that their training set "
-            "lacked. They are left out of the scores of all four models."
+            "lacked. They are left out of the scores of all models."
         )
     yield "The standard errors allow for the overlap between training sets (Nadeau and Bengio)."
 
@@ -129,6 +145,10 @@ def notes(result: ComparisonRecord) -> Iterator[str]:
 def summary(result: ComparisonRecord) -> Document:
     document = Document(f"Cross-validation: {result.spec.formula}").extend(body(result))
     return document.bullets(headline(result)).heading("Notes").bullets(notes(result))
+
+
+def _pairs(result: ComparisonRecord) -> list[tuple[str, str]]:
+    return [pair for pair in _PAIRS if pair[0] in result.models]
 
 
 def _values(result: ComparisonRecord, model: str, tau: float, measure: str) -> np.ndarray:

@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordfuse import _core
 from ordfuse.checks import whole_number
 from ordfuse.errors import OrdfuseError
 from ordfuse.model.columns import Floats
 from ordfuse.presentation import progress
 from ordfuse.results import wording
 from ordfuse.results.fusion import FusedRecord
-from ordfuse.views import inference
+from ordfuse.views import after_selection, inference
 from ordfuse.views.factors import INTERVAL, Levels, contrasts, estimates, levels_of
 from ordfuse.views.inference import picks
 
-UNDECIDED = "too few rows to tell"
+UNDECIDED, DIFFERS = "too few rows to tell", "differs"
 _DRAWS_PER_TICK = 8
 
 
@@ -30,9 +31,11 @@ def group_effects(fit: FusedRecord, level: float = 0.95) -> pd.DataFrame:
         counts = np.bincount(own.groups, own.counts).astype(np.int64).tolist()
         rows += [(merged.name, *pair) for pair in zip(own.labels, counts, strict=True)]
         matrices.append(own.matrix[np.unique(own.groups, return_index=True)[1]])
-    table = pd.DataFrame(rows, columns=["predictor", "group", "n"])
-    tested = inference.contrasts(fit.refit, np.vstack(matrices), level)
-    table[["effect", *INTERVAL, "p_value"]] = tested[["estimate", *INTERVAL, "p_value"]]
+    columns = {
+        name: [row[at] for row in rows] for at, name in enumerate(("predictor", "group", "n"))
+    }
+    tested = after_selection.contrasts(fit, np.vstack(matrices), level)
+    table = pd.DataFrame(columns | {"effect": tested.pop("estimate"), **tested})
     return fit.scale.with_shown(table, {"effect": "", "conf_low": "_low", "conf_high": "_high"})
 
 
@@ -73,8 +76,13 @@ def boundaries(fit: FusedRecord, level: float = 0.95) -> pd.DataFrame:
     table[["unmerged", *INTERVAL]] = unmerged[["estimate", *INTERVAL]]
     low, high = unmerged[INTERVAL].to_numpy().T
     small = (-fit.margin <= low) & (high <= fit.margin)
-    cases = [table["kept"], small & (low <= 0) & (high >= 0), small]
-    table["verdict"] = np.select(cases, ["kept", "equal", "small difference"], UNDECIDED)
+    cases = {
+        "kept": table["kept"],
+        "equal": small & (low <= 0) & (high >= 0),
+        "small difference": small,
+        DIFFERS: (low > 0) | (high < 0),
+    }
+    table["verdict"] = np.select(list(cases.values()), list(cases), UNDECIDED)
     return table
 
 
@@ -87,23 +95,11 @@ def stability(fit: FusedRecord, draws: int, seed: int) -> pd.DataFrame:
     with progress("Bootstrap draws", draws) as advance, wording.explained(fit.spec):
         for first in range(0, draws, _DRAWS_PER_TICK):
             batch = min(_DRAWS_PER_TICK, draws - first)
-            kept += fit.search.stability(first, batch, seed)
+            kept += _core.stability(
+                fit.choosing_frame.engine, fit.for_selection, first, batch, seed
+            )
             advance(batch)
     return table.drop(columns="step").assign(share=kept[columns] / draws)
-
-
-def tidy(fit: FusedRecord, level: float) -> pd.DataFrame:
-    if fit.is_split:
-        return inference.tidy(fit.refit, level)
-    return fit.scale.with_shown(inference.untested(fit.refit, level), {"estimate": ""})
-
-
-def se(fit: FusedRecord) -> pd.Series[float]:
-    return inference.se(fit.refit)
-
-
-def cov(fit: FusedRecord) -> pd.DataFrame:
-    return inference.cov(fit.refit)
 
 
 def glance(fit: FusedRecord) -> pd.DataFrame:
@@ -119,6 +115,7 @@ def glance(fit: FusedRecord) -> pd.DataFrame:
         "steps_kept": sum(merged.width for _, merged in fit.merging_terms),
         "parameters": estimate.aliased.count(False),
         "loss": estimate.loss,
+        "lack_of_fit": fit.lack_of_fit,
     }
     return pd.DataFrame([row])
 

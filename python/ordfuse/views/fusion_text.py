@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordfuse.model.columns import Floats
 from ordfuse.model.terms import Term
 from ordfuse.presentation import Document, formats
 from ordfuse.results.fusion import FusedRecord
-from ordfuse.views import effects, inference
+from ordfuse.views import after_selection, effects, inference
 from ordfuse.views import fusion_caveats as caveats
-from ordfuse.views.factors import contrasts, levels_of
+from ordfuse.views.factors import contrasts
+from ordfuse.views.regression_text import are_changes, shown_effects
 
 _LEVELS_WIDTH = 48
 
@@ -52,10 +52,16 @@ def quantiles_body(fits: Sequence[FusedRecord], findings: Sequence[str] = ()) ->
 def _add_estimates(document: Document, fit: FusedRecord, level: int) -> None:
     _add_groups(document, fit)
     _add_other_terms(document, fit, level)
-    if lines := caveats.undecided_merges(fit):
+    differing, undecided = caveats.doubtful_merges(fit)
+    if differing:
+        document.heading("Merged, though they differ", level).paragraph(
+            "Before merging, the 95% intervals of these steps show a difference, as one in twenty "
+            "does by chance. The option keep holds a boundary in place."
+        ).bullets(differing)
+    if undecided:
         document.heading("Merged, but with too few rows to tell", level).paragraph(
             f"For these neighbours the data cannot rule out {caveats.notable_step(fit)}."
-        ).bullets(lines)
+        ).bullets(undecided)
 
 
 def _add_closing(document: Document, findings: Sequence[str], notes: Sequence[str]) -> Document:
@@ -73,43 +79,57 @@ def overview(fit: FusedRecord) -> list[str]:
 
 def headline(fit: FusedRecord) -> list[str]:
     sentences = []
-    groups = _group_rows(fit)
-    for term, merged in fit.merging_terms:
-        if merged.width:
-            first, *others = groups[groups["predictor"] == term.name].itertuples()
-            shifts = "; ".join(f"{_shift(fit, row.effect)} for {row.group}" for row in others)
-            sentences.append(
-                f"{term.name}: {term.width + 1} levels form {merged.width + 1} groups. Against "
-                f"{first.group}, {fit.subject} {'are' if fit.spec.event else 'is'} {shifts}."
-            )
-    return [*caveats.point_mass(fit), *sentences, *_dropped_out(fit)]
+    for merged, reference, rows in _kept_groups(fit):
+        shifts = [_shift(fit, row) for at, row in enumerate(rows) if at != reference]
+        sentence = (
+            f"{merged.name}: {merged.unmerged_width + 1} levels form "
+            f"{formats.counted(merged.width + 1, 'group')}. Against {rows[reference].group}, "
+            f"{fit.subject} {'are' if fit.spec.event else 'is'} {'; '.join(shifts)}."
+        )
+        sentences.append(" ".join([sentence, *caveats.movable_cuts(fit, merged)]))
+    return [*caveats.point_mass(fit), *sentences, *caveats.dropped_out(fit)]
+
+
+def _kept_groups(fit: FusedRecord) -> Iterator[tuple[Term, int, list[Any]]]:
+    """Each factor with several groups, its reference group's place, and their effects."""
+    rows = list(effects.group_effects(fit).itertuples())
+    for _, merged in fit.merging_terms:
+        if merged.width or merged.factors[0].off_scale:
+            reference = merged.groups[merged.factors[0].reference]
+            yield merged, reference, [row for row in rows if row.predictor == merged.name]
 
 
 def _add_groups(document: Document, fit: FusedRecord) -> None:
-    """A table of the groups, and the predictors that dropped out."""
+    """A table of the groups, then what the data say of them."""
     for sentence in caveats.point_mass(fit):
         document.paragraph(sentence)
-    kept = {term.name: merged for term, merged in fit.merging_terms if merged.width}
-    groups = _group_rows(fit)
-    groups = groups[groups["predictor"].isin(list(kept))]
-    if kept:
-        is_first = ~groups["predictor"].duplicated().to_numpy()
-        shown = fit.scale.shown(groups[["effect", "conf_low", "conf_high"]])
+    kept, scale = list(_kept_groups(fit)), fit.scale
+    groups = [row for _, _, rows in kept for row in rows]
+    if groups:
+        is_reference = [at == reference for _, reference, rows in kept for at in range(len(rows))]
+        sizes = formats.numbers(scale.shown([row.effect for row in groups]))
         cells: dict[str, Any] = {
-            "rows": [formats.count(count) for count in groups["n"]],
-            fit.scale.effect: np.where(is_first, "reference", formats.numbers(shown[:, 0])),
+            "rows": [formats.count(row.n) for row in groups],
+            scale.effect: np.where(is_reference, "reference", sizes),
         }
-        if fit.is_split:
-            cells["95% interval"] = np.where(is_first, "", _intervals(shown[:, 1:]))
-        members = [lines for merged in kept.values() for lines in _member_lines(merged)]
+        if not all(math.isnan(row.p_value) for row in groups):
+            intervals = scale.intervals([(row.conf_low, row.conf_high) for row in groups])
+            cells["95% interval"] = np.where(is_reference, "", intervals)
+            cells["p"] = np.where(is_reference, "", [formats.p_value(x.p_value) for x in groups])
+        names = [x.name if at == 0 else "" for x, _, rows in kept for at in range(len(rows))]
+        members = [lines for merged, _, _ in kept for lines in _member_lines(merged)]
         rows = []
-        for at, (name, lines) in enumerate(zip(groups["predictor"], members, strict=True)):
-            rows.append([name if is_first[at] else "", lines[0], *(x[at] for x in cells.values())])
+        for at, (name, lines) in enumerate(zip(names, members, strict=True)):
+            rows.append([name, lines[0], *(x[at] for x in cells.values())])
             rows += [["", f"  {line}", *[""] * len(cells)] for line in lines[1:]]
         table = pd.DataFrame(rows, columns=["predictor", "levels in the group", *cells])
         document.table(table, right=list(cells))
-    for sentence in _dropped_out(fit):
-        document.paragraph(sentence)
+    cuts = (
+        x for merged, _, _ in kept for x in caveats.movable_cuts(fit, merged, f"{merged.name} ")
+    )
+    for sentences in (caveats.dropped_out(fit), [*caveats.against_unmerged([fit]), *cuts]):
+        if sentences:
+            document.paragraph(" ".join(sentences))
 
 
 def _count_of_groups(fit: FusedRecord) -> list[str]:
@@ -120,28 +140,6 @@ def _count_of_groups(fit: FusedRecord) -> list[str]:
     predictors = formats.counted(len(fit.merging_terms), "predictor")
     became = formats.counted(groups, "group")
     return [f"{formats.counted(levels, 'level')} of {predictors} became {became}."]
-
-
-def _dropped_out(fit: FusedRecord) -> list[str]:
-    names = ", ".join(fit.dropped_out)
-    return (
-        [f"Dropped out, with no effect on {fit.subject} clear enough to keep: {names}."]
-        if names
-        else []
-    )
-
-
-def _group_rows(fit: FusedRecord) -> pd.DataFrame:
-    """One row per group, in the order of the merged codes."""
-    table = effects.effects(fit)
-    table["code"] = [
-        code
-        for _, merged in fit.merging_terms
-        for code in levels_of(merged, fit.merged_spec).groups
-    ]
-    table["place"] = pd.factorize(table["predictor"])[0]
-    by_group = table.groupby(["place", "code"])
-    return by_group.first().assign(n=by_group["n"].sum()).reset_index(drop=True)
 
 
 def _member_lines(merged: Term) -> Iterator[list[str]]:
@@ -162,36 +160,40 @@ def _member_lines(merged: Term) -> Iterator[list[str]]:
 
 
 def _add_other_terms(document: Document, fit: FusedRecord, level: int) -> None:
-    merging = {term.name for term, _ in fit.merging_terms}
+    shown = {*(term.name for term, _ in fit.merging_terms), *fit.spec.off_scale_terms}
+    shown -= {x.companion.name for x in fit.spec.factors.values() if x.name not in shown}
     names: list[str] = []
     before: list[int] = []
     after: list[int] = []
     for term, merged in zip(fit.spec.terms, fit.merged_spec.terms, strict=True):
         # Merging moves the reference that the intercept describes, so it has no unmerged match.
-        if term.name not in merging and term.kind != "intercept":
+        if term.name not in shown and term.kind != "intercept":
             names += merged.column_names
             after += range(merged.columns.start, merged.columns.stop)
             codes = range(1, merged.width + 1)
             before += [term.columns.start + merged.groups.index(code) - 1 for code in codes]
     if not names:
         return
-    split = fit.is_split
-    matrix = inference.picks(
-        after if split else before, (fit.merged_spec if split else fit.spec).columns
-    )
-    estimates = fit.scale.shown(contrasts(lambda: fit.for_intervals, matrix, 0.95))
-    table = pd.DataFrame({"term": names})
-    table[fit.scale.effect] = fit.scale.shown(inference.coef(fit.refit).iloc[after])
-    if not np.isnan(estimates).all():
-        if not split:
-            table["before merging"] = estimates[:, 0]
-        table["95% interval" if split else "its 95% interval"] = _intervals(estimates[:, 1:])
-    document.heading("Other terms", level).table(table, right=["95% interval", "its 95% interval"])
+    scale, changes = fit.scale, are_changes(fit.merged_spec)[after]
+    tested = after_selection.contrasts(fit, inference.picks(after, fit.merged_spec.columns), 0.95)
+    cells = shown_effects(scale, tested, changes)
+    if scale.column is None or (scale.percent_of and not changes.all()):
+        cells = {"estimate" if scale.column else "effect": tested["estimate"]} | cells
+    if np.isnan(tested["p_value"]).all():
+        del cells["95% interval"], cells["p"]
+    matrix = inference.picks(before, fit.spec.columns)
+    unmerged = contrasts(lambda: fit.unmerged, matrix, 0.95, intervals=False)["estimate"]
+    if not fit.is_split and unmerged.notna().any():
+        is_raw = ~changes & bool(scale.percent_of)
+        cells["before merging"] = np.where(is_raw, unmerged, scale.shown(unmerged))
+    table = pd.DataFrame({"term": names} | cells)
+    document.heading("Other terms", level).table(table, right=list(cells))
 
 
-def _intervals(bounds: Floats) -> list[str]:
-    return [formats.interval(low, high) for low, high in bounds]
-
-
-def _shift(fit: FusedRecord, effect: Any) -> str:
-    return "not estimable" if math.isnan(effect) else fit.scale.change(effect)
+def _shift(fit: FusedRecord, row: Any) -> str:
+    if math.isnan(row.effect):
+        return f"not estimable for {row.group}"
+    words = f"{fit.scale.change(row.effect)} for {row.group}"
+    if math.isnan(row.conf_low):
+        return words
+    return f"{words} (95% interval {fit.scale.span(row.conf_low, row.conf_high)})"

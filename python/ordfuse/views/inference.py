@@ -16,7 +16,7 @@ from ordfuse.results.regression import Covariance, RegressionRecord
 
 # Other tools divide an estimate by its standard error. That must never promise more than the
 # interval at this level does.
-_PROMISED_LEVEL = 0.95
+PROMISED_LEVEL = 0.95
 
 
 def coef(fit: RegressionRecord) -> pd.Series[float]:
@@ -30,13 +30,16 @@ def se(fit: RegressionRecord) -> pd.Series[float]:
 
 def cov(fit: RegressionRecord) -> pd.DataFrame:
     """NaN for the estimates that have no standard error."""
-    covariance, widths = fit.covariance, se(fit)
-    root = covariance.root
+    covariance, root = fit.covariance, fit.covariance.root
     if covariance.shift is not None:
-        root = np.c_[root, covariance.shift / critical(covariance, _PROMISED_LEVEL)]
-        root *= (widths.to_numpy() / np.maximum(lengths(root), 1e-300))[:, None]
-    root = np.where(widths.isna().to_numpy()[:, None], np.nan, root)
-    return pd.DataFrame(root @ root.T, index=widths.index, columns=fit.spec.column_names)
+        root = np.c_[root, covariance.shift / critical(covariance.df, PROMISED_LEVEL)]
+    return with_errors(root, se(fit))
+
+
+def with_errors(root: Floats, widths: pd.Series[float]) -> pd.DataFrame:
+    """The covariance that has the correlations of this root and these standard errors."""
+    root = root * (widths.to_numpy() / np.maximum(lengths(root), 1e-300))[:, None]
+    return pd.DataFrame(root @ root.T, index=widths.index, columns=list(widths.index))
 
 
 def tidy(fit: RegressionRecord, level: float) -> pd.DataFrame:
@@ -46,16 +49,10 @@ def tidy(fit: RegressionRecord, level: float) -> pd.DataFrame:
         if getattr(fit.parts.get("covariance"), "kind", None) != "two_valued":
             raise
         warnings.warn(str(error), stacklevel=3)  # no option would give errors, so nothing is amiss
-        return untested(fit, level)
+        confidence_level(level)
+        tests = ["std_error", "statistic", "p_value", "conf_low", "conf_high"]
+        return coef(fit).reset_index().assign(**dict.fromkeys(tests, math.nan))
     table.insert(0, "term", fit.spec.column_names)
-    return table
-
-
-def untested(fit: RegressionRecord, level: float) -> pd.DataFrame:
-    """The columns of `tidy`, with the estimates alone."""
-    confidence_level(level)
-    table = coef(fit).reset_index()
-    table[["std_error", "statistic", "p_value", "conf_low", "conf_high"]] = math.nan
     return table
 
 
@@ -126,22 +123,22 @@ def _widened(covariance: Covariance, spread: Floats, matrix: Floats | None = Non
     """The least errors with which estimate ± t·se holds the interval about the shifted centre."""
     if covariance.shift is None:
         return spread
-    return spread + np.abs(shift(covariance, matrix)) / critical(covariance, _PROMISED_LEVEL)
+    return spread + np.abs(shift(covariance, matrix)) / critical(covariance.df, PROMISED_LEVEL)
 
 
-def critical(covariance: Covariance, level: float) -> float:
+def critical(df: float, level: float) -> float:
     """How many standard errors a two-sided interval reaches to each side."""
     from scipy.special import ndtri, stdtrit
 
     tail = (1 - confidence_level(level)) / 2
-    return -float(ndtri(tail) if math.isinf(covariance.df) else stdtrit(covariance.df, tail))
+    return -float(ndtri(tail) if math.isinf(df) else stdtrit(df, tail))
 
 
 def bounds(
     covariance: Covariance, estimates: Floats, centres: Floats, spread: Floats, level: float
 ) -> tuple[Floats, Floats]:
     """The intervals about the centres, stretched where needed to hold the estimates."""
-    margin = critical(covariance, level) * spread
+    margin = critical(covariance.df, level) * spread
     return np.minimum(centres - margin, estimates), np.maximum(centres + margin, estimates)
 
 

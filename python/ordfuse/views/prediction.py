@@ -124,7 +124,7 @@ def _smeared(fit: RegressionRecord, table: pd.DataFrame, asked: Asked) -> pd.Dat
     centre = table["fit"] + shift
     if asked.interval != "mean":
         return table.assign(fit=centre)
-    margin = inference.critical(fit.covariance, asked.level) * error
+    margin = inference.critical(fit.covariance.df, asked.level) * error
     below, above = (np.hypot(table[end] - table["fit"], margin) for end in ("lower", "upper"))
     return table.assign(fit=centre, lower=centre - below, upper=centre + above)
 
@@ -167,7 +167,7 @@ def _observation_bounds(
         raise OrdfuseError(reason, Mention("interval", "mean"), ".")
     if fit.scale.observation == "normal":
         errors = np.hypot(_errors(fit, design), fit.figures["residual_sd"])
-        margin = inference.critical(fit.covariance, level) * errors
+        margin = inference.critical(fit.covariance.df, level) * errors
         return linear - margin, linear + margin
     band = fit.band(level)
     gaps = np.maximum(design.times(band.gap_slopes), band.gap_floor) ** band.gap_power

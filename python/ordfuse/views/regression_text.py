@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from ordfuse.errors import OrdfuseError, listing
 from ordfuse.model import ModelSpec
-from ordfuse.model.columns import Flags, Floats
+from ordfuse.model.columns import Flags
 from ordfuse.model.response import logged
 from ordfuse.model.variables import Numeric
 from ordfuse.presentation import Document, formats
@@ -40,7 +40,7 @@ def body(fit: RegressionRecord) -> Document:
         shaped = "how far to shrink the steps" if fit.settings.penalty == "ridge" else "the groups"
         document.paragraph(
             f"The same rows chose {shaped}, and this table ignores that: its intervals are too "
-            "narrow and its p-values too small. For intervals that hold, see effects()."
+            "narrow and its p-values too small. Those of the fused fit's tidy() hold."
         )
     document.extend(_coefficients(fit, f"{_rows(fit)} ")).extend(_levels(fit))
     return document.bullets([*_describe_fit(fit), *_aliased(fit), *_notes(fit), *fit.spec.notes()])
@@ -68,40 +68,31 @@ def _rows(fit: RegressionRecord) -> str:
 
 def _coefficients(fit: RegressionRecord, lead: str = "") -> Document:
     try:
-        covariance, tidy, scale = fit.covariance, inference.tidy(fit, 0.95), fit.scale
+        covariance, tidy = fit.covariance, inference.tidy(fit, 0.95)
     except OrdfuseError as error:
         return Document().paragraph(f"{lead}{error}").table(inference.coef(fit).reset_index())
-    table = tidy[["term", "estimate", "std_error"]].rename(columns={"std_error": "std. error"})
+    cells = {"term": tidy["term"], "estimate": tidy["estimate"], "std. error": tidy["std_error"]}
     if fit.tau is not None and covariance.shift is not None:
-        table["interpolated"] = tidy["estimate"] + covariance.shift
-    bounds = tidy[factors.INTERVAL].to_numpy()
-    intervals = _intervals(scale, bounds)
-    if scale.column is not None:
-        table[scale.effect] = scale.shown(tidy["estimate"])
-    if scale.percent_of is not None:
-        changes = _are_changes(fit.spec)
-        table[scale.effect] = np.where(
-            changes, formats.numbers(table[scale.effect].where(changes)), ""
-        )
-        intervals = np.where(changes, intervals, [formats.interval(*x) for x in bounds]).tolist()
-    table["95% interval"] = pd.Series(intervals)
-    table["p"] = tidy["p_value"]
+        cells["interpolated"] = tidy["estimate"] + covariance.shift
+    shown = shown_effects(fit.scale, tidy, are_changes(fit.spec))
     method = f"{lead}Standard errors: {wording.remark(covariance.method, fit.spec)}."
-    return (
-        Document()
-        .paragraph(method)
-        .table(table, formats={"p": formats.p_value}, right=[scale.effect, "95% interval"])
-    )
+    return Document().paragraph(method).table(pd.DataFrame(cells | shown), right=list(shown))
 
 
-def _intervals(scale: Scale, bounds: Floats) -> list[str]:
-    texts = [formats.interval(low, high) for low, high in scale.shown(bounds)]
-    if scale.percent_of is None:
-        return texts
-    return [text.replace(" to ", "% to ") + "%" if " to " in text else text for text in texts]
+def shown_effects(scale: Scale, tested: Any, changes: Flags) -> dict[str, Any]:
+    """Cells for tested estimates: as ratios or percentages if those apply, the interval and p."""
+    bounds = np.column_stack([tested[end] for end in factors.INTERVAL])
+    cells, intervals = {}, scale.intervals(bounds)
+    if scale.column is not None:
+        cells[scale.effect] = formats.numbers(scale.shown(tested["estimate"]))
+    if scale.percent_of is not None:
+        percents = formats.numbers(np.where(changes, scale.shown(tested["estimate"]), np.nan))
+        cells[scale.effect] = np.where(changes, percents, "").tolist()
+        intervals = np.where(changes, intervals, [formats.interval(*x) for x in bounds]).tolist()
+    return cells | {"95% interval": intervals, "p": list(map(formats.p_value, tested["p_value"]))}
 
 
-def _are_changes(spec: ModelSpec) -> Flags:
+def are_changes(spec: ModelSpec) -> Flags:
     """Per coefficient. A baseline is no change, and an elasticity is a percentage as it stands."""
     return np.array(
         [
@@ -128,7 +119,7 @@ def _levels(fit: RegressionRecord) -> Document:
     place = table.groupby("predictor").cumcount()
     is_reference = place == [stated[name].reference for name in table["predictor"]]
     effects = formats.numbers(fit.scale.shown(table["effect"]))
-    intervals = _intervals(fit.scale, table[factors.INTERVAL].to_numpy())
+    intervals = fit.scale.intervals(table[factors.INTERVAL])
     cells = {
         "rows": [formats.count(count) for count in table["n"]],
         fit.scale.effect: np.where(is_reference, "reference", effects),

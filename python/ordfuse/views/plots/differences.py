@@ -12,7 +12,7 @@ def differences(result: ComparisonRecord) -> Figure:
     panels = [(tau, measure) for tau in taus for measure in comparison.measures(tau)]
     columns = min(len(panels), 2)
     rows = -(-len(panels) // columns)
-    figure = new_figure(0.5 + 1.6 * rows)
+    figure = new_figure(0.5 + 1.8 * rows)
     for place, (tau, measure) in enumerate(panels, 1):
         axes = figure.add_subplot(rows, columns, place)
         dress(axes, comparison.MEASURES[measure] + ("" if taus == [0.5] else f" at τ = {tau}"))

@@ -20,7 +20,6 @@ from ordfuse.views.regression_text import nearest_the_median
 from ordfuse.views.report.parts import findings
 
 _MOST_SENTENCES = 10
-_REJECTED = 0.01  # the p-value below which select="auto" adds boundaries
 
 
 def of_fused(fits: Sequence[FusedRecord]) -> Document:
@@ -29,13 +28,16 @@ def of_fused(fits: Sequence[FusedRecord]) -> Document:
         pairs = zip(fit.merged_spec.terms, fit.roles, strict=True)
         if kept := [term.name for term, role in pairs if role == "optional" and term.width]:
             sentences.append(f"Kept for their effect on {fit.subject}: {', '.join(kept)}.")
-    cautions = list(_against_unmerged(fits))
-    if fits[0].settings.select == "predictive":
+    cautions = list(fusion_caveats.against_unmerged(fits))
+    if any(fit.refit.estimate.shrunken for fit in fits):
         cautions.append("The effects are shrunk, and the groups chosen, to predict well.")
     if any(fit.refit.estimate.point_mass for fit in fits):
         response = fits[0].spec.response
         cautions.append(f"One value of {response} holds the quantile, and hides any effect.")
-    if any(map(fusion_caveats.undecided_merges, fits)):
+    differing, undecided = zip(*map(fusion_caveats.doubtful_merges, fits), strict=True)
+    if any(differing):
+        cautions.append("Some neighbours were merged though their interval shows a difference.")
+    if any(undecided):
         cautions.append("Some levels were merged with too few rows to tell whether they differ.")
     cautions += _cautions([fit.refit for fit in fits])
     return Document().bullets(sentences).paragraph(" ".join(cautions))
@@ -47,21 +49,6 @@ def of_regressions(fits: Sequence[RegressionRecord]) -> Document:
         .bullets(_effects(fits))
         .paragraph(" ".join(_cautions([nearest_the_median(fits)])))
     )
-
-
-def _against_unmerged(fits: Sequence[FusedRecord]) -> Iterator[str]:
-    tested = [fit for fit in fits if not math.isnan(fit.lack_of_fit)]
-    for rejected, verdict in [
-        (False, "Against the model with all levels, the data do not reject the merged one at 1%"),
-        (True, "The data reject the merged model: some of its merged levels differ"),
-    ]:
-        values = [
-            f"p {formats.p_value(fit.lack_of_fit)}" + f" at τ = {fit.tau}" * (len(fits) > 1)
-            for fit in tested
-            if (fit.lack_of_fit < _REJECTED) == rejected
-        ]
-        if values:
-            yield f"{verdict} (lack of fit: {', '.join(values)})."
 
 
 def _cautions(fits: Sequence[RegressionRecord]) -> Iterator[str]:

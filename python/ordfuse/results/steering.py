@@ -1,0 +1,74 @@
+"""What the user asks of the groups, `keep` and `min_rows`, in the engine's terms."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+from ordfuse.errors import Mention, OrdfuseError, listing
+from ordfuse.model import ModelSpec
+from ordfuse.model.references import level_named
+from ordfuse.model.terms import Term
+from ordfuse.model.variables import Factor
+from ordfuse.options import Settings
+from ordfuse.results.fitted import Role, for_engine, roles
+
+_KEEP = Mention("keep")
+
+
+def for_selection(spec: ModelSpec, settings: Settings) -> dict[str, Any]:
+    """`spec` is the model before merging. A step that is kept has no penalty."""
+    by_name = for_engine(spec, settings)
+    if not settings.keep and settings.min_rows <= 1:
+        return by_name
+    given = iter(settings.penalty_weights or ())
+    weights: list[float] = []
+    level_rows: list[Sequence[int]] = []
+    for term, role in zip(spec.terms, roles(spec, settings), strict=True):
+        kept = _kept_steps(term, role, (settings.keep or {}).get(term.name, ()))
+        own = [] if role == "fixed" else [next(given, 1.0) for _ in range(term.width)]
+        own = [0.0 if at in kept else weight for at, weight in enumerate(own)]
+        weights += own
+        level_rows.append(term.factors[0].counts if role in ("ordinal", "nominal") else ())
+        if level_rows[-1]:
+            fixed = [at for at, weight in enumerate(own) if weight == 0]
+            _require_rows(term.factors[0], fixed, settings.min_rows)
+    return by_name | {"penalty_weights": weights, "level_rows": level_rows}
+
+
+def _kept_steps(term: Term, role: Role, wanted: Any) -> Sequence[int]:
+    if not wanted:
+        return ()
+    if role == "nominal":
+        reason = f" name {term.name!r}, whose levels cannot both stay apart and merge in any way."
+        raise OrdfuseError(_KEEP, " and ", Mention("merge_nominal"), reason)
+    if wanted == "all":
+        return range(term.width)
+    if term.kind != "ordinal":
+        reason = f": {term.name!r} has no order, and so no boundaries. To keep it whole, use "
+        raise OrdfuseError(_KEEP, reason, Mention("keep", {term.name: "all"}), ".")
+    return [_step_below(term.factors[0], label) for label in wanted]
+
+
+def _step_below(factor: Factor, label: str) -> int:
+    level = level_named(factor, label)
+    if level is not None and level in factor.declared:
+        below = sum(place < factor.declared.index(level) for place in factor.observed)
+        if 0 < below < len(factor.observed):
+            return below - 1
+    fault = f"no level {label!r}" if level is None else f"no boundary with rows below {level!r}"
+    raise OrdfuseError(
+        _KEEP,
+        f": {factor.name!r} has {fault}. A boundary is named by the level above it: choose from "
+        f"{listing(factor.levels[1:], 12)}, or 'all'.",
+    )
+
+
+def _require_rows(factor: Factor, fixed: Sequence[int], least: int) -> None:
+    """No merging can mend a stretch between fixed steps that is too small."""
+    for start, stop in pairwise([0, *(at + 1 for at in fixed), len(factor.counts)]):
+        if (rows := sum(factor.counts[start:stop])) < least:
+            where = f" at {listing(factor.levels[start:stop])}, between the boundaries that stay"
+            reason = f" cannot be met: {factor.name!r} has {rows:,} rows{where if fixed else ''}."
+            raise OrdfuseError(Mention("min_rows", least), reason)

@@ -47,6 +47,8 @@ pub struct Tuning {
     /// A model whose lack of fit has a p-value below the first gains steps until it is above the second.
     pub rejected: f64,
     pub accepted: f64,
+    /// A mean's tests use robust errors where Breusch and Pagan's p-value is below this.
+    pub uneven: f64,
     /// No step with a smaller z is added.
     pub least_z: f64,
     /// Merging may move a shrunken fit by this share of the squared distance that shrinking did.
@@ -88,9 +90,10 @@ impl Default for Tuning {
             recalibrations: 3,
             rows_beyond: 2.0,
             rejected: 0.01,
-            accepted: 0.2,
+            accepted: 0.35,
+            uneven: 0.05,
             least_z: 1.0,
-            merging_share: 0.25,
+            merging_share: 1.0 / 3.0,
             most_squared_steps: 24,
             most_other_steps: 12,
             folds: 10,

@@ -107,10 +107,10 @@ def stability(frame: Frame, settings: _Fields, first: int, draws: int, seed: int
     """Per column of the unmerged design, how many of these bootstrap draws keep it."""
 
 def evidence(
-    unmerged: Regression, merged: Frame, settings: _Fields, added: Sequence[int]
+    unmerged: Regression, refit: Regression, settings: _Fields, added: Sequence[int]
 ) -> _Fields: ...
-def selective_intervals(selective: _Fields, contrasts: _Floats, level: float) -> _Fields:
-    """`low`, `high` and `p_value` for each column of `contrasts`."""
+def selective_intervals(selective: _Fields, contrasts: _Floats, t: _Floats, level: float) -> _Fields:
+    """Per column of `contrasts`: `p_value`, and `low` and `high` in errors from the estimate."""
 
 def to_response(linear: _Floats, loss: str) -> _Floats: ...
 def wald(estimates: _Floats, root: _Floats) -> float:

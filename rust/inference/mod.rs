@@ -39,10 +39,13 @@ pub struct Covariance {
     /// From the estimate to the fit to the spread response, if that is what the rest describes.
     #[serde(with = "array")]
     pub shift: Option<Vec<f64>>,
+    /// The mean of the two fits that gave a quantile's densities.
+    #[serde(skip)]
+    pub flanking: Option<Vec<f64>>,
 }
 
 impl Covariance {
-    fn new(root: Mat<f64>, curvature: Option<Mat<f64>>, df: f64, method: Note) -> Self {
+    pub fn new(root: Mat<f64>, curvature: Option<Mat<f64>>, df: f64, method: Note) -> Self {
         Self {
             root,
             curvature,
@@ -51,6 +54,7 @@ impl Covariance {
             blind: None,
             floor: None,
             shift: None,
+            flanking: None,
         }
     }
 }

@@ -9,10 +9,9 @@ use faer::{Mat, RowRef};
 use serde::{Deserialize, Serialize};
 use statrs::function::erf::{erfc, erfc_inv};
 
-use super::summary::error;
 use crate::Result;
 use crate::numeric::array;
-use crate::numeric::linalg::{largest_magnitude, matrix_times, transpose_times};
+use crate::numeric::linalg::{matrix_times, transpose_times};
 use crate::numeric::tails::{f_critical, f_tail};
 use crate::numeric::threads;
 
@@ -27,10 +26,8 @@ const POINTS: f64 = 40.0;
 #[derive(Debug, Clone, Default, Deserialize, Serialize)]
 pub struct Selective {
     pub df: f64,
-    /// Per coefficient, its estimate from the unmerged fit and then its row of a covariance's root.
-    pub coefficients: Vec<Vec<f64>>,
-    /// Rows `v` such that a contrast `x` has no interval if `|x'v| > 1`.
-    pub blind: Vec<Vec<f64>>,
+    /// Per coefficient, its row of a covariance's root.
+    pub directions: Vec<Vec<f64>>,
     /// Each z statistic, and then how it moves with each column of that root.
     pub statistics: Vec<Vec<f64>>,
     /// Those of them that count only where they are positive.
@@ -42,7 +39,7 @@ pub struct Selective {
     pub searched: Vec<Option<(f64, f64)>>,
 }
 
-/// By contrast. NaN where there is no error.
+/// By contrast. The bounds are in standard errors from the estimate.
 #[derive(Serialize)]
 pub struct Intervals {
     #[serde(with = "array")]
@@ -53,10 +50,6 @@ pub struct Intervals {
     pub p_value: Vec<f64>,
 }
 
-fn as_matrix(rows: &[Vec<f64>], width: usize) -> Mat<f64> {
-    Mat::from_fn(rows.len(), width, |i, j| rows[i][j])
-}
-
 /// The z with this two-sided tail.
 fn normal_critical(chance: f64) -> f64 {
     std::f64::consts::SQRT_2 * erfc_inv(chance.clamp(1e-300, 1.0))
@@ -65,55 +58,47 @@ fn normal_critical(chance: f64) -> f64 {
 impl Selective {
     /// Whether the fields, which may come from a file, agree.
     pub fn is_consistent(&self) -> bool {
-        let (columns, count) = (self.coefficients.len(), self.statistics.len());
-        let width = self.coefficients.first().map_or(1, Vec::len);
-        width > 0
-            && self
-                .coefficients
-                .iter()
-                .chain(&self.statistics)
-                .all(|row| row.len() == width)
-            && self.blind.iter().all(|row| row.len() == columns)
+        let (columns, count) = (self.directions.len(), self.statistics.len());
+        let width = self.directions.first().map_or(0, Vec::len);
+        self.directions.iter().all(|row| row.len() == width)
+            && self.statistics.iter().all(|row| row.len() == width + 1)
             && (self.one_sided.len(), self.searched.len()) == (count, columns)
             && self.conditions.iter().all(|&(a, b)| a.max(b) < count)
     }
 
-    /// `contrasts` has a column for each, with a row per coefficient.
-    pub fn intervals(&self, contrasts: &Mat<f64>, level: f64) -> Result<Intervals> {
-        let width = self.coefficients.first().map_or(1, Vec::len);
-        let [coefficients, statistics] =
-            [&self.coefficients, &self.statistics].map(|x| as_matrix(x, width));
-        let blind = as_matrix(&self.blind, self.coefficients.len());
-        let usual = f_critical(1.0 - level, 1.0, self.df).sqrt();
-        let of_contrast = |contrast: &[f64]| {
-            let mut along = transpose_times(&coefficients, contrast);
-            let (centre, error) = (along[0], error(RowRef::from_slice(&along)));
-            if !(error > 0.0 && error.is_finite())
-                || largest_magnitude(&matrix_times(&blind, contrast)) > 1.0
-            {
-                return [f64::NAN; 3];
-            }
-            let t = centre / error;
+    /// `contrasts` has a column for each, with a row per coefficient. `t` are their statistics.
+    pub fn intervals(&self, contrasts: &Mat<f64>, t: &[f64], level: f64) -> Result<Intervals> {
+        let width = self.directions.first().map_or(0, Vec::len);
+        let directions = Mat::from_fn(self.directions.len(), width, |i, j| self.directions[i][j]);
+        let moves = Mat::from_fn(self.statistics.len(), width, |i, j| {
+            self.statistics[i][j + 1]
+        });
+        let widening = [level, 0.95]
+            .map(|x| f_critical(1.0 - x, 1.0, self.df).sqrt() / normal_critical(1.0 - x));
+        let of_contrast = |contrast: &[f64], t: f64| {
             let used = self
                 .searched
                 .iter()
                 .zip(contrast)
                 .filter(|pair| *pair.1 != 0.0);
-            let widest = used
+            match used
                 .filter_map(|pair| *pair.0)
-                .reduce(|a, b| (a.0.max(b.0), a.1.max(b.1)));
-            let [low, high, p_value] = widest.map_or_else(
-                || {
-                    along[0] = 0.0;
+                .reduce(|a, b| (a.0.max(b.0), a.1.max(b.1)))
+            {
+                _ if t.is_nan() => [f64::NAN; 3],
+                Some(widest) => self.simultaneous(widest, t, level),
+                None => {
+                    let mut along = transpose_times(&directions, contrast);
+                    let error = RowRef::from_slice(&along).norm_l2().max(f64::MIN_POSITIVE);
                     along.iter_mut().for_each(|x| *x /= error);
-                    self.conditional(&matrix_times(&statistics, &along), t, level, usual)
-                },
-                |searched| self.simultaneous(searched, t, level),
-            );
-            [centre + error * low, centre + error * high, p_value]
+                    self.conditional(&matrix_times(&moves, &along), t, level, widening)
+                }
+            }
         };
-        let found = (0..contrasts.ncols())
-            .map(|at| threads::checkpoint().map(|()| of_contrast(contrasts.col_as_slice(at))))
+        let found = (t.iter().enumerate())
+            .map(|(at, &t)| {
+                threads::checkpoint().map(|()| of_contrast(contrasts.col_as_slice(at), t))
+            })
             .collect::<Result<Vec<_>>>()?;
         let [low, high, p_value] = [0, 1, 2].map(|at| found.iter().map(|each| each[at]).collect());
         Ok(Intervals { low, high, p_value })
@@ -133,8 +118,9 @@ impl Selective {
         ]
     }
 
-    /// The same given the choice. `slopes` say how each statistic moves with the contrast.
-    fn conditional(&self, slopes: &[f64], t: f64, level: f64, usual: f64) -> [f64; 3] {
+    /// The same given the choice. `slopes` say how each statistic moves with the contrast. `widening`
+    /// is t's quantile over the normal one, at this level and at 95%.
+    fn conditional(&self, slopes: &[f64], t: f64, level: f64, widening: [f64; 2]) -> [f64; 3] {
         let (normal, plain) = (normal_critical(1.0 - level), f_tail(t * t, 1.0, self.df));
         let reach = REACH.max(normal + 0.5);
         let half = (2.0 * reach * POINTS).ceil() as usize;
@@ -165,14 +151,14 @@ impl Selective {
                     &mut high
                 }) = middle;
             }
-            (low + high) / 2.0 * usual / normal
+            (low + high) / 2.0 * widening[0]
         };
-        let null = -t * normal_critical(0.05) / f_critical(0.05, 1.0, self.df).sqrt();
+        let null = -t / widening[1];
         let chance = if null.abs() < reach { below(null) } else { 0.0 };
         // The choice never makes a contrast more significant, in its test or in its interval.
         let p_value = (2.0 * chance.min(1.0 - chance)).max(plain);
         let [low, high] = [1.0 + level, 1.0 - level].map(|twice| truth_with(twice / 2.0));
-        match t.abs() < usual {
+        match t.abs() < normal * widening[0] {
             true => [low.min(-t), high.max(-t), p_value],
             false => [low, high, p_value],
         }

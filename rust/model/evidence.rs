@@ -8,10 +8,9 @@ use serde::Serialize;
 use super::Regression;
 use super::finest::Finest;
 use crate::Result;
-use crate::design::Grouping;
-use crate::inference::Selective;
-use crate::inference::summary::{Restricted, error, some_rows, z};
-use crate::sample::Frame;
+use crate::error::possible;
+use crate::inference::summary::{Restricted, error, some_rows};
+use crate::inference::{Covariance, Selective};
 use crate::select::step_price;
 use crate::settings::{Role, Settings};
 
@@ -22,6 +21,8 @@ pub struct Evidence {
     pub dropped: Vec<(usize, f64, f64)>,
     /// A kept step, and a neighbour that would fit about as well in its place, as unmerged columns.
     pub rivals: Vec<(usize, usize)>,
+    /// Of the merged coefficients, were their groups given.
+    pub covariance: Covariance,
     pub selective: Selective,
 }
 
@@ -32,13 +33,13 @@ const ALIKE: f64 = 3.84;
 
 /// `added` are the unmerged columns that the test of fit asked for.
 pub fn evidence(
-    frame: &Frame,
-    settings: &Settings,
-    chosen: &[Grouping],
-    added: &[usize],
     all_levels: &Arc<Regression>,
+    refit: &Regression,
+    settings: &Settings,
+    added: &[usize],
 ) -> Result<Evidence> {
-    let finest = Finest::new(frame, settings, chosen, all_levels)?;
+    let chosen = &refit.frame.table.groupings();
+    let finest = Finest::new(&all_levels.frame, settings, chosen, all_levels)?;
     let (model, kept) = (finest.restricted()?, finest.in_model());
     let coefficients = model.coefficients(&kept);
     let mut dropped = Vec::new();
@@ -59,23 +60,13 @@ pub fn evidence(
     }
     // Only the moves that change a coefficient matter, and few directions span them.
     let basis = coefficients.get(.., 1..).transpose().qr().compute_thin_Q();
-    let blind = finest
-        .regression
-        .covariance()?
-        .blind
-        .as_ref()
-        .map(|blind| some_rows(blind.as_ref(), &kept));
+    let covariance = merged_covariance(&finest, refit, &coefficients)?;
     let mut choice = Choice {
         selective: Selective {
-            df: finest.summary.df,
-            coefficients: coefficients
+            df: covariance.df,
+            directions: coefficients
                 .row_iter()
-                .map(|row| in_basis(row, &basis, 1.0))
-                .collect(),
-            blind: blind
-                .iter()
-                .flat_map(|blind| blind.col_iter())
-                .map(|v| v.iter().copied().collect())
+                .map(|row| in_basis(row, &basis, 1.0).split_off(1))
                 .collect(),
             searched: kept.iter().map(|&at| searched(&finest, at)).collect(),
             ..Selective::default()
@@ -84,13 +75,58 @@ pub fn evidence(
         basis,
     };
     if is_described(settings) {
-        choice.describe(&finest, &model, &coefficients, added);
+        let centres = refit.centres(&covariance);
+        let own = |(centre, root): (&f64, RowRef<f64>)| centre / root.norm_l2();
+        let strengths: Vec<f64> = centres
+            .iter()
+            .zip(covariance.root.row_iter())
+            .map(own)
+            .collect();
+        choice.describe(&finest, &model, &coefficients, &strengths, added);
     }
     Ok(Evidence {
         lack_of_fit: finest.lack_of_fit(&model)?,
         dropped,
         rivals: choice.rivals,
+        covariance,
         selective: choice.selective,
+    })
+}
+
+/// The refit's own. Shrunken coefficients get that of the `projected` ones, which they stand for.
+fn merged_covariance(
+    finest: &Finest,
+    refit: &Regression,
+    projected: &Mat<f64>,
+) -> Result<Covariance> {
+    let (estimate, se) = (&refit.estimate, finest.regression.settings.se);
+    if estimate.ridge.is_none() && !estimate.shrunken {
+        let other = (se != refit.settings.se)
+            .then(|| refit.with_errors(se))
+            .transpose()?;
+        if let Some(own) = possible(other.as_ref().unwrap_or(refit).covariance())? {
+            return Ok(Covariance {
+                curvature: None,
+                ..own.clone()
+            });
+        }
+    }
+    let (whole, kept) = (finest.regression.covariance()?, finest.in_model());
+    let of_kept = |matrix: &Option<Mat<f64>>| matrix.as_ref().map(|x| some_rows(x.as_ref(), &kept));
+    let shift = projected
+        .col(0)
+        .iter()
+        .zip(&estimate.coef)
+        .map(|(z, coef)| z - coef);
+    Ok(Covariance {
+        blind: of_kept(&whole.blind),
+        shift: Some(shift.collect()),
+        ..Covariance::new(
+            projected.get(.., 1..).to_owned(),
+            None,
+            whole.df,
+            whole.method.clone(),
+        )
     })
 }
 
@@ -163,6 +199,7 @@ impl Choice {
         finest: &Finest,
         model: &Restricted,
         coefficients: &Mat<f64>,
+        strengths: &[f64],
         added: &[usize],
     ) {
         let (settings, columns) = (finest.settings, &finest.columns);
@@ -194,14 +231,22 @@ impl Choice {
                     .or(Some(own));
             }
         }
-        for (row, at) in coefficients
+        for ((row, strength), at) in coefficients
             .row_iter()
+            .zip(strengths)
             .zip(finest.in_model())
             .filter(|pair| columns[pair.1].factor > 0.0)
         {
             let column = columns[at];
-            let cleared = !added.contains(&column.source) && z(row).abs() > height - CLEARED;
+            let cleared = !added.contains(&column.source) && strength.abs() > height - CLEARED;
             let own = self.statistic(row, column.sign);
+            if cleared {
+                // The refit knows better than the quadratic by how much.
+                self.selective.statistics[own][0] = strength
+                    .abs()
+                    .min(1e6)
+                    .copysign(self.selective.statistics[own][0]);
+            }
             self.selective
                 .conditions
                 .extend((if cleared { Some(bar) } else { strongest }).map(|other| (own, other)));

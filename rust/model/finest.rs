@@ -7,8 +7,10 @@ use super::{Regression, unmerged};
 use crate::design::{Coding, Grouping};
 use crate::error::refuse_unless;
 use crate::inference::summary::{Restricted, Summary};
+use crate::note::Se;
 use crate::numeric::factor::aliased_columns;
 use crate::numeric::linalg::gather;
+use crate::numeric::tails::f_tail;
 use crate::sample::Frame;
 use crate::select::GroupSizes;
 use crate::settings::{Role, Settings};
@@ -71,6 +73,7 @@ impl<'a> Finest<'a> {
                 break columns;
             }
         };
+        let regression = robust_if_uneven(regression)?;
         let column = |(term, source): (usize, usize)| {
             let factor = if settings.role(term) == Role::Nominal {
                 0.0
@@ -132,6 +135,27 @@ impl<'a> Finest<'a> {
 
     pub fn groupings(&self) -> Vec<Grouping> {
         regrouped(self.frame, self.settings, self.chosen, &self.kept)
+    }
+}
+
+/// Classical errors hold only under one spread. With it, they are the steadier for thin levels.
+fn robust_if_uneven(fit: Arc<Regression>) -> Result<Arc<Regression>> {
+    let settings = &fit.settings;
+    let is_classical = settings.se(&fit.frame.sample.sampling) == Se::Classical;
+    let may_change = is_classical && settings.se.is_none() && settings.family().is_least_squares();
+    let check = match fit
+        .linear()?
+        .filter(|linear| may_change && linear.sse > 0.0)
+    {
+        Some(linear) => linear.unequal_variance(false)?,
+        None => None,
+    };
+    let p_value = check.map_or(1.0, |x| {
+        f_tail(x.statistic / x.df as f64, x.df as f64, f64::INFINITY)
+    });
+    match p_value < settings.tuning.uneven {
+        true => Ok(Arc::new(fit.with_errors(Some(Se::Hc3))?)),
+        false => Ok(fit),
     }
 }
 

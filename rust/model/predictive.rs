@@ -10,6 +10,13 @@ use crate::settings::Role;
 impl Finest<'_> {
     /// Chooses the kept columns, and returns their coefficients.
     pub fn shrink(&mut self) -> Result<Vec<f64>> {
+        // Three neighbouring quantiles together are steadier than the middle one alone.
+        if let Some(flanking) = &self.regression.covariance()?.flanking {
+            let estimate = self.summary.rows.col_as_slice_mut(0).iter_mut();
+            estimate
+                .zip(flanking)
+                .for_each(|(own, mean)| *own = (*own + 2.0 * mean) / 3.0);
+        }
         let steps: Vec<usize> = self.steps().collect();
         let by_term = steps.chunk_by(|&a, &b| self.columns[a].term == self.columns[b].term);
         let is_ordered = |at: usize| self.settings.role(self.columns[at].term) == Role::Ordinal;

@@ -11,6 +11,7 @@ use crate::family::Family;
 use crate::inference::quantile::{Band, Inference, ThinLevels};
 use crate::inference::summary::Summary;
 use crate::inference::{Covariance, Extent};
+use crate::note::Se;
 use crate::numeric::array;
 use crate::numeric::linalg::add_scaled;
 use crate::sample::{Frame, Grid, Ties, spread};
@@ -110,6 +111,14 @@ impl Regression {
         fit: Fit,
     ) -> Self {
         Self::with(frame, settings, estimate, fit.into())
+    }
+
+    pub(super) fn with_errors(&self, se: Option<Se>) -> Result<Self> {
+        let settings = Settings {
+            se,
+            ..self.settings.clone()
+        };
+        Self::new(&self.frame, &settings, self.estimate.clone())
     }
 
     fn with(
@@ -215,23 +224,30 @@ impl Regression {
         cached(&self.covariance, || self.estimate_covariance())
     }
 
-    /// Of what the covariance describes. The bootstrap has no densities, so it takes them as equal.
+    /// The estimates that a covariance describes.
+    pub(super) fn centres(&self, covariance: &Covariance) -> Vec<f64> {
+        let mut centres = self.estimate.coef.clone();
+        covariance
+            .shift
+            .iter()
+            .for_each(|shift| add_scaled(&mut centres, 1.0, shift));
+        centres
+    }
+
+    /// The bootstrap has no densities, so it takes them as equal.
     pub(super) fn summary(&self) -> Result<Summary> {
-        let (
-            Covariance {
-                root,
-                shift,
-                curvature,
-                df,
-                ..
-            },
-            coef,
-        ) = (self.covariance()?, &self.estimate.coef);
+        let covariance @ Covariance {
+            root,
+            curvature,
+            df,
+            ..
+        } = self.covariance()?;
         let curvature = curvature
             .clone()
             .map_or_else(|| self.projection().map(Projection::root), Ok)?;
-        let rows = Mat::from_fn(coef.len(), root.ncols() + 1, |j, k| match k {
-            0 => coef[j] + shift.as_ref().map_or(0.0, |shift| shift[j]),
+        let centres = self.centres(covariance);
+        let rows = Mat::from_fn(centres.len(), root.ncols() + 1, |j, k| match k {
+            0 => centres[j],
             _ => root[(j, k - 1)],
         });
         Ok(Summary {

@@ -173,21 +173,14 @@ pub fn stability(
 #[pyfunction]
 pub fn evidence<'py>(
     unmerged: &Regression,
-    merged: &PyFrame,
+    refit: &Regression,
     settings: Plain<'py>,
     added: Vec<usize>,
 ) -> PyResult<Plain<'py>> {
-    let (py, settings, frame): (_, Settings, _) =
-        (settings.py(), from_python(&settings)?, &unmerged.0.frame);
+    let (py, settings): (_, Settings) = (settings.py(), from_python(&settings)?);
     record(py, || {
-        settings.check(&frame.sample.design)?;
-        model::evidence(
-            frame,
-            &settings,
-            &merged.0.table.groupings(),
-            &added,
-            &unmerged.0,
-        )
+        settings.check(&unmerged.0.frame.sample.design)?;
+        model::evidence(&unmerged.0, &refit.0, &settings, &added)
     })
 }
 
@@ -195,15 +188,16 @@ pub fn evidence<'py>(
 pub fn selective_intervals<'py>(
     selective: Plain<'py>,
     contrasts: super::MatrixIn,
+    t: VectorIn,
     level: f64,
 ) -> PyResult<Plain<'py>> {
-    let (py, contrasts) = (selective.py(), super::to_mat(&contrasts));
+    let (py, contrasts, t) = (selective.py(), super::to_mat(&contrasts), to_vec(&t)?);
     let selective: Selective = from_python(&selective)?;
-    require(
-        selective.is_consistent() && contrasts.nrows() == selective.coefficients.len(),
-        || "the record of the selection does not match the model".into(),
-    )?;
-    record(py, || selective.intervals(&contrasts, level))
+    let fits = contrasts.shape() == (selective.directions.len(), t.len());
+    require(selective.is_consistent() && fits, || {
+        "the record of the selection does not match the model".into()
+    })?;
+    record(py, || selective.intervals(&contrasts, &t, level))
 }
 
 type FusedParts<'py> = (Plain<'py>, Option<Search>, Option<Regression>, Regression);

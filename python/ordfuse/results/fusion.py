@@ -20,7 +20,7 @@ from ordfuse.model.columns import Floats
 from ordfuse.model.terms import Term
 from ordfuse.results.fields import Matrix, Note, Unsaved, Vector, from_engine
 from ordfuse.results.fitted import Fitted, Role, for_engine, roles
-from ordfuse.results.regression import RegressionRecord
+from ordfuse.results.regression import Covariance, RegressionRecord
 from ordfuse.results.steering import for_selection
 
 # A step below this share of the residuals' standard deviation is not worth noting.
@@ -43,8 +43,7 @@ class Selective:
     """What the intervals of any contrast need. rust/inference/selective.rs has the fields."""
 
     df: float
-    coefficients: list[list[float]]
-    blind: list[list[float]]
+    directions: list[list[float]]
     statistics: list[list[float]]
     one_sided: list[bool]
     conditions: list[tuple[int, int]]
@@ -58,6 +57,7 @@ class Evidence:
     lack_of_fit: float
     dropped: list[tuple[int, float, float]]
     rivals: list[tuple[int, int]]
+    covariance: Covariance
     selective: Selective
 
 
@@ -169,9 +169,10 @@ class FusedRecord(Fitted):
                 raise OrdfuseError(
                     "This model was saved before merged effects had intervals. Fit it again."
                 )
-            merged, added = self.on_all_rows.frame.engine, self.selection.added
-            found = _core.evidence(self.unmerged.engine, merged, self.for_selection, added)
-            return Evidence(**{**found, "selective": Selective(**found["selective"])})
+            fits = self.unmerged.engine, self.refit.engine
+            found = dict(_core.evidence(*fits, self.for_selection, self.selection.added))
+            found["covariance"] = from_engine(Covariance, found["covariance"])
+            return Evidence(**found | {"selective": Selective(**found["selective"])})
 
         return self._part(self.parts, "evidence", compute, "The merged effects have no intervals")
 
@@ -235,7 +236,8 @@ class FusedRecord(Fitted):
                 agree.append(part.spec.columns == self.spec.columns)
             elif isinstance(part, Evidence):
                 nothing = np.empty((self.merged_spec.columns, 0))
-                _core.selective_intervals(vars(part.selective), nothing, 0.95)
+                _core.selective_intervals(vars(part.selective), nothing, np.empty(0), 0.95)
+                replace(self.refit, parts={"covariance": part.covariance}).check()
                 agree += [0 <= term < len(self.spec.terms) for term, _, _ in part.dropped]
                 agree += [0 <= at < self.spec.columns for pair in part.rivals for at in pair]
             elif isinstance(part, Penalized):

@@ -31,9 +31,15 @@ def contrasts(fit: FusedRecord, matrix: Floats, level: float) -> dict[str, Float
             table = inference.contrasts(fit.refit, matrix, level)
             low, high, p_value = (table[name].to_numpy() for name in found)
         else:
-            given = _core.selective_intervals(vars(fit.evidence.selective), matrix.T, level)
-            low, high, p_value = (field_of(given[x]) for x in ("low", "high", "p_value"))
-        # The exact refit differs a little from the quadratic's, and a shrunken one by more.
+            covariance = fit.evidence.covariance
+            errors = inference.errors(covariance, matrix)
+            errors[errors == 0] = math.nan
+            tested = centres + inference.shift(covariance, matrix)
+            selective = vars(fit.evidence.selective)
+            given = _core.selective_intervals(selective, matrix.T, tested / errors, level)
+            low, high = (tested + errors * field_of(given[end]) for end in ("low", "high"))
+            p_value = field_of(given["p_value"])
+        # A shrunken estimate, or an exact one on a tied response, is not what was tested.
         found["conf_low"], found["conf_high"] = np.minimum(low, centres), np.maximum(high, centres)
         found["p_value"] = np.where(np.isnan(centres), math.nan, p_value)
     for end in ("conf_low", "conf_high"):
@@ -67,25 +73,21 @@ def se(fit: FusedRecord) -> pd.Series[float]:
 def cov(fit: FusedRecord) -> pd.DataFrame:
     if fit.is_split:
         return inference.cov(fit.refit)
-    return inference.with_errors(_root(fit), se(fit).rename_axis("term"))
+    return inference.with_errors(fit.evidence.covariance.root, se(fit).rename_axis("term"))
 
 
 def df(fit: FusedRecord) -> float:
     """Of the t distribution that goes with `se`."""
-    return fit.refit.covariance.df if fit.is_split else fit.evidence.selective.df
+    return (fit.refit if fit.is_split else fit.evidence).covariance.df
 
 
 def _coefficients(fit: FusedRecord, level: float) -> dict[str, Floats]:
     return contrasts(fit, np.eye(fit.merged_spec.columns), level)
 
 
-def _root(fit: FusedRecord) -> Floats:
-    return np.array(fit.evidence.selective.coefficients, ndmin=2)[:, 1:]
-
-
 def _errors(fit: FusedRecord, tested: dict[str, Floats] | None = None) -> Floats:
     """The usual ones, widened until estimate ± t·se holds the interval."""
-    usual = inference.lengths(_root(fit))
+    usual = inference.errors(fit.evidence.covariance)
     tested = tested or _coefficients(fit, inference.PROMISED_LEVEL)
     arms = tested["estimate"] - tested["conf_low"], tested["conf_high"] - tested["estimate"]
     reach = inference.critical(df(fit), inference.PROMISED_LEVEL)

@@ -193,7 +193,11 @@ def about_the_method(fit: FusedRecord) -> Iterator[str]:
     elif fit.is_smoothed:
         yield "The intervals and p-values are those of the effects before smoothing."
     elif not _why_not(lambda: fit.evidence):
-        yield "The intervals and p-values allow for the same rows having chosen the groups."
+        errors = wording.remark(fit.evidence.covariance.method, fit.spec)
+        yield (
+            "The intervals and p-values allow for the same rows having chosen the groups. "
+            f"Standard errors: {errors}."
+        )
     if settings.select == "cv" and settings.lam is None:
         yield "In cross-validation, a level with no rows to train on takes a neighbour's effect."
 

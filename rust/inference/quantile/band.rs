@@ -3,7 +3,7 @@
 use faer::Mat;
 use serde::Serialize;
 
-use super::gaps::{FLOOR, Gaps, difference};
+use super::gaps::{FLOOR, Gaps, flanks};
 use super::{Inference, snapped_residuals, solver};
 use crate::Result;
 use crate::error::require;
@@ -56,7 +56,7 @@ impl Inference {
 
         let median = smooth.fit(0.5, None)?.coef;
         let thin = self.flag_thin();
-        let quartiles = difference(smooth, 0.5, QUARTER, None)?;
+        let quartiles = flanks(smooth, 0.5, QUARTER, None)?.difference;
         let gaps = Gaps::steadied(sample, &quartiles, QUARTER, &thin)?;
         let residuals = snapped_residuals(sample, &median);
         let mut scaled: Vec<(f64, f64)> = (gaps.of_rows(sample, &thin).iter().enumerate())

@@ -29,6 +29,7 @@ impl Inference {
             .transpose()
             .to_owned();
         Ok(Roots {
+            flanking: None,
             covariance,
             curvature: None,
             spread: spread.is_some(),

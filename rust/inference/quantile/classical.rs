@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use statrs::distribution::{Continuous, ContinuousCDF, Normal};
 
-use super::gaps::difference;
+use super::gaps::flanks;
 use super::{
     Case, Inference, Roots, cases, independent_scores, sandwich, snapped_residuals, solver,
 };
@@ -114,7 +114,7 @@ impl Weighted {
 
     fn local(&self) -> Result<(f64, Vec<f64>)> {
         let h = self.bandwidth();
-        let slopes = difference(&solver(&self.sample)?, self.tau, h, Some(&self.coef))?;
+        let slopes = flanks(&solver(&self.sample)?, self.tau, h, Some(&self.coef))?.difference;
         let gaps = self.sample.design.times(&slopes);
         let usual = crate::sample::standard::centre_and_size(&gaps, false).1;
         let relative = |(gap, case): (&f64, &Case)| match *gap > TOUCHING * usual {

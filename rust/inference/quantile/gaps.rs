@@ -8,15 +8,23 @@ use crate::{Note, Result};
 /// Fitted quantiles can touch or cross, so a gap counts as at least this share of the mean one.
 pub const FLOOR: f64 = 0.1;
 
-/// The coefficients at `tau + h` less those at `tau - h`.
-///
-/// A `start` must be near both: from afar it is slower than none.
-pub fn difference(solver: &Solver, tau: f64, h: f64, start: Option<&[f64]>) -> Result<Vec<f64>> {
+/// Two fits on either side of a quantile.
+pub struct Flanks {
+    /// The upper one's coefficients less the lower one's.
+    pub difference: Vec<f64>,
+    pub mean: Vec<f64>,
+}
+
+/// At `tau - h` and `tau + h`. A `start` must be near both: from afar it is slower than none.
+pub fn flanks(solver: &Solver, tau: f64, h: f64, start: Option<&[f64]>) -> Result<Flanks> {
     let fits = threads::map_whole([tau - h, tau + h], solver.rows(), |tau| {
         solver.fit(tau, start)
     })?;
-    let pairs = fits[1].coef.iter().zip(&fits[0].coef);
-    Ok(pairs.map(|(high, low)| high - low).collect())
+    let pairs = || fits[1].coef.iter().zip(&fits[0].coef);
+    Ok(Flanks {
+        difference: pairs().map(|(high, low)| high - low).collect(),
+        mean: pairs().map(|(high, low)| (high + low) / 2.0).collect(),
+    })
 }
 
 /// The gap at `x` is `unit · max(x'slopes, FLOOR)^power`.

@@ -37,6 +37,7 @@ struct Roots {
     curvature: Option<Mat<f64>>,
     /// Whether they were estimated on the spread response.
     spread: bool,
+    flanking: Option<Vec<f64>>,
 }
 
 /// A fit, cut down to the rows that count and the columns that are not aliased.
@@ -118,6 +119,7 @@ impl Inference {
             blind: (!self.thin.is_empty())
                 .then(|| self.blind_directions())
                 .transpose()?,
+            flanking: roots.flanking.map(|coef| self.widen(&coef)),
             ..Covariance::new(self.widen_rows(&roots.covariance), curvature, df, method)
         };
         Ok((covariance, roots.spread))
@@ -199,6 +201,7 @@ fn sandwich(
     };
     refuse_unless(kept == sample.design.columns(), Note::NoDensity)?;
     Ok(Roots {
+        flanking: None,
         covariance: root * Scale(sparsity),
         curvature: Some(projection.root()),
         spread,

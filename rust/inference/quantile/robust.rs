@@ -1,6 +1,6 @@
 //! The default covariance: densities from steadied gaps, for independent or clustered rows.
 
-use super::gaps::{Gaps, difference};
+use super::gaps::{Gaps, flanks};
 use super::{Case, Inference, Roots, cases, independent_scores, sandwich, snapped_residuals};
 use crate::Result;
 use crate::family::hall_sheather;
@@ -17,12 +17,8 @@ impl Inference {
         let h =
             hall_sheather(tau, sample.sampling.effective_size()).min(WIDEST * tau.min(1.0 - tau));
         let thin = self.flag_thin();
-        let gaps = Gaps::steadied(
-            sample,
-            &difference(&solver, tau, h, Some(&self.coef))?,
-            h,
-            &thin,
-        )?;
+        let flanks = flanks(&solver, tau, h, Some(&self.coef))?;
+        let gaps = Gaps::steadied(sample, &flanks.difference, h, &thin)?;
         let cases = cases(sample);
         let bread = (cases.iter().zip(gaps.of_rows(sample, &thin)))
             .map(|(case, gap)| case.count * case.weight / gap)
@@ -47,13 +43,17 @@ impl Inference {
             }
             independent_scores(&cases, variance)
         };
-        sandwich(
+        let roots = sandwich(
             sample,
             bread,
             gaps.unit / (2.0 * h),
             &scores,
             smooth.is_some(),
-        )
+        )?;
+        Ok(Roots {
+            flanking: Some(flanks.mean),
+            ..roots
+        })
     }
 
     /// How much of each row lies below the fit. A tied value stands for an interval around it.

@@ -32,7 +32,7 @@ FALLBACKS = {
     'select="predictive"': {"select": "predictive"},
     "lam=0.001": {"lam": 0.001},
 }
-FOLDS, REPEATS = 10, 5
+FOLDS, REPEATS = 5, 10
 
 Line = tuple[str, bool]  # what to print, and whether it meets its target
 

@@ -51,8 +51,8 @@ pub struct Tuning {
     pub uneven: f64,
     /// No step with a smaller z is added.
     pub least_z: f64,
-    /// Merging may move a shrunken fit by this share of the squared distance that shrinking did.
-    pub merging_share: f64,
+    /// A shrunken step is merged if that costs less than this share of what estimating one does.
+    pub merging_price: f64,
 
     /// The most steps that are searched exhaustively. Least squares needs no pass over the rows.
     pub most_squared_steps: usize,
@@ -93,7 +93,7 @@ impl Default for Tuning {
             accepted: 0.35,
             uneven: 0.05,
             least_z: 1.0,
-            merging_share: 1.0 / 3.0,
+            merging_price: 0.9,
             most_squared_steps: 24,
             most_other_steps: 12,
             folds: 10,

@@ -79,14 +79,10 @@ pub fn posterior_mean(summary: &Summary, terms: &[(Vec<usize>, bool)]) -> Result
         .collect())
 }
 
-/// The loss, to second order, of moving these columns from their estimates to `coef`.
-pub fn distance(summary: &Summary, coef: &[f64], columns: &[usize]) -> Result<f64> {
-    let moves: Vec<f64> = columns
-        .iter()
-        .map(|&j| coef[j] - summary.rows[(j, 0)])
-        .collect();
-    Ok(dot(
-        &moves,
-        &matrix_times(&inverse_on(&summary.inverse, columns)?, &moves),
-    ))
+/// What the noise in one of these columns adds to the loss, on average and to second order.
+pub fn cost_of_noise(summary: &Summary, columns: &[usize]) -> Result<f64> {
+    let root = some_rows(summary.rows.get(.., 1..), columns);
+    let pulls = inverse_on(&summary.inverse, columns)? * &root;
+    let costs = (0..root.ncols()).map(|k| dot(root.col_as_slice(k), pulls.col_as_slice(k)));
+    Ok(costs.sum::<f64>() / columns.len() as f64)
 }

@@ -2,7 +2,7 @@
 
 use super::finest::Finest;
 use crate::Result;
-use crate::inference::shrink::{distance, posterior_mean};
+use crate::inference::shrink::{cost_of_noise, posterior_mean};
 use crate::numeric::linalg::{add_scaled, gather};
 use crate::numeric::threads;
 use crate::settings::Role;
@@ -24,8 +24,7 @@ impl Finest<'_> {
             .map(|own| (own.to_vec(), is_ordered(own[0])))
             .collect();
         let mut coef = posterior_mean(&self.summary, &terms)?;
-        let mut budget =
-            self.settings.tuning.merging_share * distance(&self.summary, &coef, &steps)?;
+        let price = self.settings.tuning.merging_price * cost_of_noise(&self.summary, &steps)?;
         steps
             .iter()
             .for_each(|&at| self.kept[self.columns[at].source] = true);
@@ -48,12 +47,9 @@ impl Finest<'_> {
             let cheapest = (options
                 .filter(|&(allowed, _, at)| !allowed || self.columns[at].factor > 0.0))
             .min_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-            let Some((allowed, cost, at)) =
-                cheapest.filter(|option| !option.0 || option.1 <= budget)
-            else {
+            let Some((_, _, at)) = cheapest.filter(|option| !option.0 || option.1 <= price) else {
                 return Ok(gather(&coef, &self.in_model()));
             };
-            budget -= if allowed { cost } else { 0.0 };
             // The others make up for it as best they can.
             let (column, size) = (inverse.col_as_slice(at).to_vec(), coef[at]);
             add_scaled(&mut coef, -size / column[at], &column);

@@ -90,6 +90,8 @@ def ols_takes(options):
 def arguments(call, formula, options):
     """The keyword arguments that `options` stand for, on a table from `tables.py`."""
     spelt = {"repeats": 1, **options} if call == "compare" else dict(options)
+    if call in ("fuse", "compare"):
+        spelt.setdefault("select", "ebic")  # the default of the recording
     if "dose" in formula:
         spelt["ordinal"] = {"dose": [20, 10, 5] if "ordinal" in options else "sorted"}
     if "age" in formula:

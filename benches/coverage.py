@@ -18,13 +18,13 @@ import pandas as pd
 from scipy import stats
 
 import ordfuse
+import population
 import realistic
 import workloads
 
 TARGET = (93.0, 97.0)
 # On a point mass most estimates are exactly right, so only the lower limit applies.
 AT_LEAST = (93.0, 100.0)
-NOISE = {"normal": stats.norm(), "weak": stats.norm(), "heavy": stats.t(2), "small": stats.t(2)}
 NEW_ROWS = 200
 
 
@@ -52,8 +52,8 @@ def true_medians(study, rows: pd.DataFrame) -> np.ndarray:
 
 def effects(name: str, seed: int) -> pd.Series:
     study = workloads.study(name, seed)
-    table = ordfuse.fuse(study.formula, study.frame).effects()
-    table = table[table["predictor"].duplicated()]  # each first level is 0 by definition
+    table = ordfuse.fuse(study.formula, study.frame).unmerged.effects()
+    table = table[table["predictor"].duplicated()]  # each first level is the reference
     labels = list(zip(table["predictor"], table["level"], strict=True))
     truth = [level_effects(study, predictor)[level - 1] for predictor, level in labels]
     return holds(truth, table["conf_low"], table["conf_high"], labels)
@@ -98,17 +98,9 @@ def rq_uneven(tau: float, seed: int) -> pd.Series:
 
 
 def split(name: str, seed: int) -> pd.Series:
-    """The chosen model's population coefficients solve its expected estimating equations."""
-    study, noise = workloads.study(name, seed), NOISE[name]
-    fit = ordfuse.fuse(study.formula, study.frame, inference="split", seed=seed)
-    steps = workloads.Workload(fit.transform(study.frame)).step_matrix()[0]
-    design = np.column_stack([np.ones(len(steps)), steps])
-    medians = true_medians(study, study.frame)
-    truth = np.linalg.lstsq(design, medians, rcond=None)[0]
-    for _ in range(5):
-        misfit = design @ truth - medians
-        slope = design.T @ (design * noise.pdf(misfit)[:, None])
-        truth -= np.linalg.solve(slope, design.T @ (noise.cdf(misfit) - 0.5))
+    draw = population.draw(name, seed)
+    fit = ordfuse.fuse(draw.formula, draw.frame, inference="split", seed=seed)
+    truth = draw.coefficients(fit)
     table = fit.tidy()
     return holds(truth, table["conf_low"], table["conf_high"])
 
@@ -155,7 +147,7 @@ def rq_cases() -> Iterator[Case]:
 
 
 def split_cases() -> Iterator[Case]:
-    for name in NOISE:
+    for name in ("normal", "weak", "heavy", "small"):
         yield Case(name, partial(split, name), same_intervals=False)
 
 

@@ -23,7 +23,10 @@ STUDIES = ("normal", "cauchy", "small", "uneven", "rounded", "weak", "trend", "f
 LOSSES = {
     "median": ({}, STUDIES),
     "tau 0.1": ({"tau": 0.1}, STUDIES),
-    "squared": ({"loss": "squared"}, ("normal", "small", "uneven", "rounded", "weak", "trend", "faint")),
+    "squared": (
+        {"loss": "squared"},
+        ("normal", "small", "uneven", "rounded", "weak", "trend", "faint"),
+    ),
     "logistic": ({"loss": "logistic"}, ("normal", "weak", "trend", "faint")),
 }
 FALLBACKS = {

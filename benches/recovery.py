@@ -1,6 +1,6 @@
 """How often each method finds exactly the true groups.
 
-python benches/recovery.py [default] [methods] [peers] [nominal] [wide] [prediction] [rent]
+python benches/recovery.py [default] [tails] [methods] [peers] [nominal] [wide] [rent]
                            [--draws 1000] [--first-seed 0]
 
 The peers, rqPen and smurf, are slow: they get the first --peer-draws draws, if R has them.
@@ -19,13 +19,15 @@ from scipy.special import stirling2
 
 import ordfuse
 import real_tables
+import realistic
 import workloads
 
 TARGETS = dict.fromkeys(["normal", "heavy", "outliers", "rounded", "zeros", "stray"], 95)
-TARGETS |= {"cauchy": 90, "uneven": 90, "small": 68}
+TARGETS |= {"cauchy": 90, "uneven": 90, "small": 68, "correlated": 95}
 COMPARED = ["normal", "heavy", "cauchy", "outliers", "small"]
 METHODS = {
     "LAD-TD-ADLASSO (default)": {},
+    'select="ebic"': {"select": "ebic"},
     'select="bic"': {"select": "bic"},
     'select="sic"': {"select": "sic"},
     "LAD-TD-LASSO": {"penalty": "lasso"},
@@ -59,7 +61,7 @@ def recovery(study, seeds, **options):
     """The percent of draws with the true groups, and the median milliseconds of a fit."""
     right, seconds = [], []
     for seed in seeds:
-        draw = workloads.study(study, seed)
+        draw = (realistic if study in realistic.STUDIES else workloads).study(study, seed)
         started = time.perf_counter()
         fit = ordfuse.fuse(draw.formula, draw.frame, **options)
         seconds.append(time.perf_counter() - started)
@@ -89,6 +91,12 @@ def show_rows(rows):
 def default(seeds, _):
     found = {study: recovery(study, seeds)[0] for study in TARGETS}
     print(pd.DataFrame({"percent": found, "target": TARGETS}).T.round(1).to_string())
+
+
+def tails(seeds, _):
+    for tau in (0.1, 0.9):
+        found = {x: recovery("normal", seeds, tau=tau, select=x)[0] for x in ("auto", "ebic")}
+        print(f"normal at tau {tau}: {found['auto']:.1f}, and {found['ebic']:.1f} by ebic alone")
 
 
 def methods(seeds, _):
@@ -134,20 +142,6 @@ def wide(seeds, _):
         print(f"{loss}, 400 steps on 200 rows, all 5 kept, at most 2 false: {np.mean(right):.1%}")
 
 
-def prediction(seeds, _):
-    for study in ("normal", "weak"):
-        errors = dict.fromkeys(["unmerged", "ebic", "aic", "cv"], 0.0)
-        for seed in seeds:
-            draw = workloads.study(study, seed)
-            true = np.concatenate([np.r_[0, steps.cumsum()] for steps in draw.true_steps.values()])
-            for select in list(errors)[1:]:
-                effects = ordfuse.fuse(draw.formula, draw.frame, select=select).effects()
-                errors[select] += ((effects.effect - true) ** 2).sum()
-            errors["unmerged"] += ((effects.unmerged - true) ** 2).sum()
-        ratios = ", ".join(f"{k} {v / errors['unmerged']:.2f}" for k, v in errors.items())
-        print(f"{study}, squared error of the level effects over the unmerged fit's: {ratios}")
-
-
 def rent(*_):
     table = real_tables.real("rent").astype({"area": "category"})
     published = real_tables.source("rent")["published_clusters"]["clusters"]
@@ -156,7 +150,7 @@ def rent(*_):
     for name, groups in published.items():
         group_of = {level: f"g{index}" for index, group in enumerate(groups) for level in group}
         merged[name] = table[name].astype(object).map(group_of)
-    options = {"loss": "squared", "merge_nominal": ["area"], "penalize": "all"}
+    options = {"loss": "squared", "merge_nominal": ["area"], "penalize": "all", "select": "ebic"}
     ours = ordfuse.fuse(formula + " + bathextra", table, **options)
     rows, candidates = len(table), len(ours.unmerged.coef) - 1
     for name, model, groups in [
@@ -173,9 +167,7 @@ def rent(*_):
 
 
 def main():
-    parts = {
-        part.__name__: part for part in (default, methods, peers, nominal, wide, prediction, rent)
-    }
+    parts = {part.__name__: part for part in (default, tails, methods, peers, nominal, wide, rent)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--draws", type=int, default=1_000)

@@ -49,8 +49,8 @@ pub struct Tuning {
     pub accepted: f64,
     /// A mean's tests use robust errors where Breusch and Pagan's p-value is below this.
     pub uneven: f64,
-    /// No step with a smaller z is added.
-    pub least_z: f64,
+    /// Where only some steps are allowed, their own p-value must be below this too.
+    pub mendable: f64,
     /// A shrunken step is merged if that costs less than this share of what estimating one does.
     pub merging_price: f64,
 
@@ -92,7 +92,7 @@ impl Default for Tuning {
             rejected: 0.01,
             accepted: 0.35,
             uneven: 0.05,
-            least_z: 1.0,
+            mendable: 0.05,
             merging_price: 0.9,
             most_squared_steps: 24,
             most_other_steps: 12,

@@ -37,10 +37,11 @@ def test_leave_one_out_equals_fits_made_by_hand():
             ordfuse.rq(FORMULA, training, weights="w").predict(test),
             merged.predict(fused.transform(test)),
             fused.predict(test),
+            ordfuse.fuse(FORMULA, training, weights="w", select="predictive").predict(test),
         ]
         errors.append([data["y"][row] - each.item() for each in predictions])
     result = ordfuse.compare(FORMULA, data, weights="w", folds=40, repeats=1).table
-    assert list(result.index) == ["OLS", "LAD", "TD+OLS", "TD+LAD"]
+    assert list(result.index) == ["OLS", "LAD", "TD+OLS", "TD+LAD", "predictive"]
     for measure, losses in {"mae": np.abs(errors), "mse": np.square(errors)}.items():
         expected = np.average(losses, axis=0, weights=data["w"])
         np.testing.assert_allclose(result[measure], expected, rtol=1e-9)

@@ -69,8 +69,9 @@ def test_the_regressor_is_fuse(problem):
     X, y = problem
     before, weights = X.copy(), np.arange(600) % 3
     model = FusedRegressor(tau=0.7).fit(X, y, sample_weight=weights)
-    fit = ordfuse.fuse("out ~ .", X.assign(out=y, w=weights), tau=0.7, weights="w")
-    assert model.groups_ == {"school": GROUPS}
+    table = X.assign(out=y, w=weights)
+    fit = ordfuse.fuse("out ~ .", table, tau=0.7, weights="w", select="predictive")
+    assert model.groups_ == fit.groups
     np.testing.assert_array_equal(model.predict(X), fit.predict(X))
     pd.testing.assert_frame_equal(X, before)
 
@@ -137,7 +138,7 @@ def test_bad_input(problem):
 def test_a_mask_names_the_columns_where_it_is_true(problem):
     X, y = problem
     numbers = np.column_stack([X["y"].round(), X["y"].round().abs(), X["school"].cat.codes])
-    model = FusedRegressor(ordinal=[False, False, True]).fit(numbers, y)
+    model = FusedRegressor(ordinal=[False, False, True], select="auto").fit(numbers, y)
     assert model.groups_ == {"x2": [[0, 1], [2, 3, 4]]}
     with pytest.raises(OrdfuseError, match="each of X's columns"):
         FusedRegressor(ordinal=[False, True]).fit(numbers, y)
@@ -160,7 +161,7 @@ def test_two_outcomes_are_merged_by_their_odds(problem):
     X, y = problem
     event = (y + 3 * np.random.default_rng(1).logistic(size=600) > 4) * 1
     assert LevelMerger().fit(X, event).groups_ == {"school": GROUPS}
-    chances = ordfuse.fuse("out ~ .", X.assign(out=event), loss="logistic").predict(X)
+    chances = ordfuse.fuse("out ~ .", X.assign(out=event), select="predictive").predict(X)
     np.testing.assert_allclose(FusedRegressor().fit(X, 1 + 4 * event).predict(X), 1 + 4 * chances)
 
 

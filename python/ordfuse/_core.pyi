@@ -109,7 +109,9 @@ def stability(frame: Frame, settings: _Fields, first: int, draws: int, seed: int
 def evidence(
     unmerged: Regression, refit: Regression, settings: _Fields, added: Sequence[int]
 ) -> _Fields: ...
-def selective_intervals(selective: _Fields, contrasts: _Floats, t: _Floats, level: float) -> _Fields:
+def selective_intervals(
+    selective: _Fields, contrasts: _Floats, t: _Floats, level: float
+) -> _Fields:
     """Per column of `contrasts`: `p_value`, and `low` and `high` in errors from the estimate."""
 
 def to_response(linear: _Floats, loss: str) -> _Floats: ...

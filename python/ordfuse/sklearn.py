@@ -234,7 +234,7 @@ class FusedRegressor(RegressorMixin, _Merging):  # type: ignore[misc]
 
     def _without_merging(self, formula: str, table: pd.DataFrame, options: dict[str, Any]) -> Any:
         call = calls.ols if options.pop("loss", None) == "squared" else calls.rq
-        defaults = ["seed", *["select"] * (self.select == "predictive")]
+        defaults = ["seed", *["select"] * (self.select in ("predictive", "ebic"))]
         options = {name: x for name, x in options.items() if name not in defaults}
         for name in sorted(options.keys() - of_call(call.__name__)):
             raise OrdfuseError(Mention(name), " needs levels to merge, and X has none.")

@@ -14,7 +14,7 @@ rows to make outliers; \code{tau}, \code{ordinal}, \code{bins} and the options o
  \code{\link{ordfuse}}.}
 }
 \value{A list that prints as a summary. Its data frame \code{table} has the rows \code{OLS},
-\code{LAD}, \code{TD+OLS}, \code{TD+LAD} and \code{TD+shrunk}, which is
+\code{LAD}, \code{TD+OLS}, \code{TD+LAD} and \code{predictive}, which is
 \code{select = "predictive"}, and among its columns \code{mae} and \code{mse}. With
 several quantiles the names repeat, and stand in the column \code{model}.}
 \examples{

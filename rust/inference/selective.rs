@@ -37,6 +37,8 @@ pub struct Selective {
     /// Per coefficient whose choice no conditions describe: among how many contrasts it was chosen,
     /// and how many dimensions those span.
     pub searched: Vec<Option<(f64, f64)>>,
+    /// How many terms were searched so. They share the error rate.
+    pub terms: f64,
 }
 
 /// By contrast. The bounds are in standard errors from the estimate.
@@ -106,16 +108,14 @@ impl Selective {
 
     /// The lesser of Bonferroni's and Scheffé's bounds, in standard errors, and its p-value.
     fn simultaneous(&self, (count, dimensions): (f64, f64), t: f64, level: f64) -> [f64; 3] {
-        let bonferroni = f_critical((1.0 - level) / count, 1.0, self.df);
+        let chance = (1.0 - level) / self.terms;
+        let bonferroni = f_critical(chance / count, 1.0, self.df);
         let reach = bonferroni
-            .min(dimensions * f_critical(1.0 - level, dimensions, self.df))
+            .min(dimensions * f_critical(chance, dimensions, self.df))
             .sqrt();
         let scheffe = f_tail(t * t / dimensions, dimensions, self.df);
-        [
-            -reach,
-            reach,
-            scheffe.min(count * f_tail(t * t, 1.0, self.df)),
-        ]
+        let p_value = self.terms * scheffe.min(count * f_tail(t * t, 1.0, self.df));
+        [-reach, reach, p_value.min(1.0)]
     }
 
     /// The same given the choice. `slopes` say how each statistic moves with the contrast. `widening`

@@ -69,6 +69,9 @@ pub fn evidence(
                 .map(|row| in_basis(row, &basis, 1.0).split_off(1))
                 .collect(),
             searched: kept.iter().map(|&at| searched(&finest, at)).collect(),
+            terms: (0..chosen.len())
+                .filter(|&term| is_searched(&finest, term))
+                .count() as f64,
             ..Selective::default()
         },
         rivals: Vec::new(),
@@ -142,29 +145,25 @@ fn in_basis(statistic: RowRef<f64>, basis: &Mat<f64>, unit: f64) -> Vec<f64> {
         .collect()
 }
 
-/// For a column whose choice no conditions describe: the contrasts that might have been shown in
-/// its place, and their dimensions.
+/// Whether the data chose this term's columns in a way that no conditions describe.
+fn is_searched(finest: &Finest, term: usize) -> bool {
+    let settings = finest.settings;
+    let has_choice = || finest.steps().any(|at| finest.columns[at].term == term);
+    settings.role(term) == Role::Nominal
+        || !is_described(settings) && settings.penalty().merges() && has_choice()
+}
+
+/// For a column of such a term: the contrasts that might have been shown, and their dimensions.
 fn searched(finest: &Finest, at: usize) -> Option<(f64, f64)> {
-    let (settings, column) = (finest.settings, finest.columns[at]);
-    let steps = finest.frame.sample.design.term_columns()[column.term].len() as f64;
-    let optional = finest
-        .steps()
-        .filter(|&at| settings.role(finest.columns[at].term) == Role::Optional);
-    let is_whole = finest
-        .columns
-        .iter()
-        .all(|other| other.term != column.term || other.factor == 0.0);
-    match settings.role(column.term) {
-        Role::Nominal => Some((3f64.powf(steps.min(600.0) + 1.0), steps)),
-        _ if is_described(settings) || !settings.penalty().merges() || is_whole => None,
+    let term = finest.columns[at].term;
+    let steps = finest.frame.sample.design.term_columns()[term].len() as f64;
+    let count = match finest.settings.role(term) {
+        Role::Nominal => 3f64.powf(steps.min(600.0) + 1.0),
         // Any two runs of levels that do not overlap.
-        Role::Ordinal => Some((
-            (0..4).map(|k| steps + f64::from(k)).product::<f64>() / 24.0,
-            steps,
-        )),
-        Role::Optional => Some(optional.count().max(1) as f64).map(|count| (count, count)),
-        Role::Fixed => None,
-    }
+        Role::Ordinal => (0..4).map(|k| steps + f64::from(k)).product::<f64>() / 24.0,
+        Role::Optional | Role::Fixed => steps,
+    };
+    is_searched(finest, term).then_some((count, steps))
 }
 
 struct Choice {

@@ -14,22 +14,24 @@ impl Finest<'_> {
             .collect()
     }
 
-    /// Half of the level goes to the overall test, and half to a trend in each ordinal.
     pub fn lack_of_fit(&self, model: &Restricted) -> Result<f64> {
-        if model.absent.is_empty() {
+        self.need_for(model, &(0..model.absent.len()).collect::<Vec<_>>())
+    }
+
+    /// The p-value for adding the steps at these places. Half of the level goes to the overall
+    /// test, and half to a trend in each ordinal.
+    fn need_for(&self, model: &Restricted, places: &[usize]) -> Result<f64> {
+        if places.is_empty() {
             return Ok(1.0);
         }
-        let terms = 0..self.frame.table.terms.len();
-        let ordinals: Vec<usize> = terms
-            .filter(|&term| self.settings.role(term) == Role::Ordinal)
-            .collect();
-        let overall = 2.0 * model.overall(&(0..model.absent.len()).collect::<Vec<_>>())?;
-        let trend =
-            |&term: &usize| 2.0 * ordinals.len() as f64 * model.trend(&self.places(model, term));
-        Ok(ordinals
-            .iter()
-            .map(trend)
-            .fold(overall, f64::min)
+        let term_of = |place: usize| self.columns[model.absent[place]].term;
+        let roles = &self.settings.roles;
+        let ordinals = roles.iter().filter(|&&role| role == Role::Ordinal).count() as f64;
+        let trends = (places.chunk_by(|&a, &b| term_of(a) == term_of(b)))
+            .filter(|own| roles[term_of(own[0])] == Role::Ordinal)
+            .map(|own| 2.0 * ordinals * model.trend(own));
+        Ok(trends
+            .fold(2.0 * model.overall(places)?, f64::min)
             .clamp(0.0, 1.0))
     }
 
@@ -45,26 +47,27 @@ impl Finest<'_> {
             } else {
                 tuning.accepted
             };
-            let strength = |(place, &at): (usize, &usize)| match (
-                z(model.pulls.row(place)),
-                self.columns[at].sign,
-            ) {
-                (z, 0) => (z.abs(), at),
-                (z, sign) => (z * f64::from(sign), at),
-            };
-            // Under signs or sizes the misfit may be beyond mending, and noise must not be tried.
-            let mut steps: Vec<_> = model.absent.iter().enumerate().map(strength).collect();
-            steps.retain(|step| step.0 > tuning.least_z);
-            steps.sort_by(|a, b| b.0.total_cmp(&a.0));
-            let is_rejected = self.lack_of_fit(&model)? < wanted;
-            let Some((_, at)) = steps
-                .into_iter()
-                .find(|step| is_rejected && self.admits(step.1))
-            else {
+            let is_rejected = |p_value: f64| p_value < wanted;
+            if !is_rejected(self.lack_of_fit(&model)?) {
                 return Ok(added);
+            }
+            let strength = |place: usize| match self.columns[model.absent[place]].sign {
+                0 => z(model.pulls.row(place)).abs(),
+                sign => z(model.pulls.row(place)) * f64::from(sign),
             };
-            added.push(self.columns[at].source);
-            self.kept[self.columns[at].source] = true;
+            // A misfit that signs or sizes keep from being mended must not bring in noise.
+            let is_open =
+                |&place: &usize| strength(place) > 0.0 && self.admits(model.absent[place]);
+            let open: Vec<usize> = (0..model.absent.len()).filter(is_open).collect();
+            if open.len() < model.absent.len() && self.need_for(&model, &open)? >= tuning.mendable {
+                return Ok(added);
+            }
+            let strongest = open
+                .iter()
+                .max_by(|&&a, &&b| strength(a).total_cmp(&strength(b)));
+            let source = self.columns[model.absent[*strongest.expect("a step is needed")]].source;
+            added.push(source);
+            self.kept[source] = true;
         }
     }
 }

@@ -109,18 +109,18 @@ impl Sampling {
     /// The rows of one draw of the plain bootstrap.
     pub fn resampled(&self, seed: u64, draw: usize) -> (Vec<usize>, Self) {
         let (mut rng, counted) = (generator(seed, draw), self.counted().collect::<Vec<_>>());
-        let mut copies = vec![0.0; self.rows()];
-        while copies.iter().all(|&count| count == 0.0) {
-            for &row in &counted {
-                match self.frequencies().map(|counts| Poisson::new(counts[row])) {
-                    Some(repeats) => {
-                        copies[row] = repeats.map_or(self.weight(row), |law| rng.sample(law))
-                    }
-                    None => copies[counted[rng.random_range(0..counted.len())]] += 1.0,
-                }
+        let Some(counts) = self.frequencies() else {
+            let pick = |_| counted[rng.random_range(0..counted.len())];
+            let rows: Vec<usize> = (0..counted.len()).map(pick).collect();
+            return (rows.clone(), self.take(&rows));
+        };
+        loop {
+            let repeats = |&count: &f64| Poisson::new(count).map_or(count, |law| rng.sample(law));
+            let copies: Vec<f64> = counts.iter().map(repeats).collect();
+            if copies.iter().any(|&count| count > 0.0) {
+                return self.part(&copies);
             }
         }
-        self.part(&copies)
     }
 }
 

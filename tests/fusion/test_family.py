@@ -166,7 +166,8 @@ def test_on_rent_our_districts_score_at_least_as_well_as_smurfs():
     published = real_tables.source("rent")["published_clusters"]["clusters"]
     binary = ["warm", "central", "tiles", "bathextra", "kitchen"]
     formula = "rentm ~ " + " + ".join([*published, *binary])
-    fit = ordfuse.fuse(formula, rent, loss="squared", merge_nominal=["area"], penalize="all")
+    options = {"loss": "squared", "merge_nominal": ["area"], "penalize": "all", "select": "ebic"}
+    fit = ordfuse.fuse(formula, rent, **options)
 
     merged = rent.copy()
     for name, groups in published.items():

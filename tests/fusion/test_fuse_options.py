@@ -104,7 +104,7 @@ def test_penalize_all_drops_other_terms(survey):
     fit = ordfuse.fuse(FORMULA + " + noise", table, penalize="all")
     assert fit.dropped_out == ["income", "noise"]
     assert fit.predict(table.assign(noise=99.0)).equals(fit.predict(table))
-    assert "income, noise" in fit.summary()
+    assert "), noise (overall p" in fit.summary()
     assert ordfuse.fuse("y ~ z + noise", table, penalize="all").dropped_out == ["noise"]
 
 
@@ -140,7 +140,7 @@ def test_a_level_with_one_outcome_is_merged_or_named(survey):
     fit = ordfuse.fuse(FORMULA, table.drop(top[2:]), loss="logistic")
     assert len(fit.groups["school"]) == 1
     assert fit.effects().unmerged[:5].isna().tolist() == [False] * 4 + [True]
-    assert "No interval for 'school doctorate'" in fit.summary()
+    assert fit.boundaries().verdict[3] == "too few rows to tell"
 
 
 @pytest.mark.parametrize(

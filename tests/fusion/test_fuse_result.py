@@ -58,10 +58,11 @@ def test_effects_and_boundaries_carry_the_unmerged_intervals(survey):
     ]
     school = effects[effects.predictor == "school"]
     assert school.n.tolist() == survey.school.value_counts(sort=False).tolist()
-    assert (school.iloc[0, 4:] == 0).all()
     np.testing.assert_allclose(school.effect, np.r_[0, merged.params.iloc[1:3]][[0, 0, 1, 1, 2]])
-    np.testing.assert_allclose(school.unmerged[1:], full.params.iloc[1:5])
-    np.testing.assert_allclose(school[["conf_low", "conf_high"]][1:], full.conf_int(0.1)[1:5])
+    levels = np.eye(len(full.params))[:5] * (np.arange(5) > 0)[:, None]
+    against_group = full.t_test(levels - np.average(levels[:2], 0, school.n[:2]))
+    np.testing.assert_allclose(school.unmerged, against_group.effect)
+    np.testing.assert_allclose(school[["conf_low", "conf_high"]], against_group.conf_int(0.1))
     step = fit.boundaries().iloc[2]
     assert (step.lower, step.upper, step.kept, step.step) == ("secondary", "college", False, 0)
     expected = full.t_test("school[T.college] - school[T.secondary]").conf_int()[0]
@@ -86,7 +87,6 @@ def test_a_merged_step_that_is_clear_but_small_is_not_called_equal(draw):
 
 def test_no_default_output_ignores_the_selection(survey):
     fit = fuse(survey)
-    assert fit.tidy().drop(columns=["term", "estimate"]).isna().all(axis=None)
     assert "conditional on the groups" in str(fit.refit).lower()
     for kind in ("mean", "observation"):
         ours, unmerged = fit.predict(survey, kind), fit.unmerged.predict(survey, kind)

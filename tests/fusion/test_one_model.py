@@ -12,7 +12,14 @@ from golden import grids
 from golden.cases import Case
 from golden.pairs import covering
 
-PAIRS = covering(grids.FUSE | {"table": [None, "tied"]}, grids.fuse_takes, seed=100)
+
+def takes(options):
+    clashes = {"penalty", "lam", "penalty_weights", "ties", "inference"} & options.keys()
+    return grids.fuse_takes(options) and not (options.get("select") == "predictive" and clashes)
+
+
+MORE = {"table": [None, "tied"], "select": [*grids.FUSE["select"], "auto", "predictive"]}
+PAIRS = covering(grids.FUSE | MORE, takes, seed=100)
 # A sign constraint that binds in the refit, which the pairs reach only by luck.
 BINDING = [
     {"loss": loss, "monotone": "increasing", "inference": "split", "lam": 0.0005, "seed": seed}
@@ -75,9 +82,15 @@ def check(case, tau, fit, reopened):
         same(rows.residual, (y - predicted)[rows.index])
     for other in reopened:
         assert other.groups == fit.groups
-        pd.testing.assert_frame_equal(other.effects(), fit.effects())
+        for table in ("effects", "group_effects", "tidy", "glance"):
+            pd.testing.assert_frame_equal(getattr(other, table)(), getattr(fit, table)())
         same(other.loss, fit.loss)
 
+    tidy, groups, keys = fit.tidy(), fit.group_effects(), ["predictor", "group"]
+    same(groups.effect, groups[keys].merge(fit.effects().drop_duplicates(keys)).effect)
+    assert not (tidy.conf_low > tidy.estimate).any() and not (tidy.conf_high < tidy.estimate).any()
+    same(fit.se, tidy.std_error)
+    same(np.diag(fit.cov), fit.se**2)
     same(fit.glance().loss, fit.loss)
     same(fit.refit.loss, fit.loss)
     kind = case.options.get("weights")

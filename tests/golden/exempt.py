@@ -35,6 +35,14 @@ def _is_tied(case):
     return not _is_smooth(case) and (by_name or _has(case, weights="frequency"))
 
 
+def _merges(case):
+    return case.call in ("fuse", "sklearn") or (case.call == "R" and "fuse" in case.table)
+
+
+def _is_split(case):
+    return _has(case, inference="split") or "split" in case.table
+
+
 _REFIT = ["refit.*", "diagnostics.*"]
 _ERRORS = ["se", "cov", "*.se", "*.cov", "*std_error", "*std.error", "vcov*"]
 _INTERVALS = [
@@ -78,7 +86,7 @@ EXEMPT: list[Exemption] = [
             case.table == "fuse_monotone_split"
             or (_is_smooth(case) and "monotone" in case.options and _has(case, inference="split"))
         ),
-        members=[*_REFIT, *_INTERVALS, "tidy.*", "predict_observation.*"],
+        members=[*_REFIT, *_INTERVALS, "tidy.*", "predict_observation.*", "vcov", "confint"],
     ),
     Exemption(
         "A column that the fit dropped is left out of its diagnostics and its refit too.",
@@ -113,5 +121,37 @@ EXEMPT: list[Exemption] = [
             case.call == "R" and case.table.startswith("fuse") and "split" not in case.table
         ),
         members=["vcov*", "confint*", "df.residual"],
+    ),
+    Exemption(
+        "Unmerged effects stand against the reference group, and a merged step can be said to "
+        "differ. `unmerged.*` and the steps in `boundaries.*` still hold their numbers.",
+        cases=_merges,
+        members=["effects.*unmerged", "boundaries.verdict", "*summary"],
+    ),
+    Exemption(
+        "Their intervals move with them, and the merged coefficients have gained tests.",
+        cases=lambda case: _merges(case) and not _is_split(case),
+        members=[
+            *(f"effects.*[._]{end}" for end in ("low", "high")),
+            *(f"*tidy.{x}" for x in ("conf*", "std?error", "statistic", "p?value")),
+        ],
+    ),
+    Exemption(
+        "A first level too thin for an interval is not the reference.",
+        cases=lambda case: (
+            (case.table in ("thin", "wide") and _has(case, select="cv", weights="sampling"))
+            or (case.call, case.table) == ("rq", "thin")
+        ),
+        members=["effects.effect", "summary"],
+    ),
+    Exemption(
+        "A ridge merges no levels, so each draw keeps each boundary, also one held at zero.",
+        cases=lambda case: _has(case, penalty="ridge") and "monotone" in case.options,
+        members=["stability"],
+    ),
+    Exemption(
+        "A comparison has one model more, and a refit points to the merged intervals.",
+        cases=lambda case: case.call == "compare" or (case.call, case.table) == ("R", "refit"),
+        members=["summary"],
     ),
 ]

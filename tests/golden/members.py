@@ -44,7 +44,12 @@ def plain(value):
 def of_model(fit, call, new, taus=None):
     """The getters for what `call` returned, at one quantile or at the list `taus`."""
     if call == "compare":
-        return {"table": lambda: fit.table, "differences": lambda: fit.differences}
+        return {  # without the model that the recording did not have
+            "table": lambda: fit.table.drop("predictive", errors="ignore"),
+            "differences": lambda: fit.differences.query("model != 'predictive'").reset_index(
+                drop=True
+            ),
+        }
     one = _fused if call == "fuse" else _regression
     if taus is None:
         return one(fit, new)

@@ -48,6 +48,7 @@ class Selective:
     one_sided: list[bool]
     conditions: list[tuple[int, int]]
     searched: list[tuple[float, float] | None]
+    terms: float
 
 
 @dataclass(frozen=True, eq=False)

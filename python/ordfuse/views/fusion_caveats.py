@@ -198,6 +198,8 @@ def about_the_method(fit: FusedRecord) -> Iterator[str]:
             "The intervals and p-values allow for the same rows having chosen the groups. "
             f"Standard errors: {errors}."
         )
+        if any(fit.evidence.selective.searched):
+            yield "Where the choice has no simple rule, they hold for all possible groups at once."
     if settings.select == "cv" and settings.lam is None:
         yield "In cross-validation, a level with no rows to train on takes a neighbour's effect."
 

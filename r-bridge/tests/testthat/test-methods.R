@@ -122,7 +122,7 @@ test_that("table one, the comparison, plots and the report are at hand", {
   described <- table_one(d, by = "town", columns = "x")$table
   expect_equal(described$mean[described$group == "east"], mean(d$x[d$town == "east"]))
   compared <- compare_models(y ~ grade + size + x, d, ordinal = "size", repeats = 1)$table
-  expect_setequal(row.names(compared), c("OLS", "LAD", "TD+OLS", "TD+LAD", "TD+shrunk"))
+  expect_setequal(row.names(compared), c("OLS", "LAD", "TD+OLS", "TD+LAD", "predictive"))
   expect_equal(compared$mae, rep(sqrt(2 / pi), 5), tolerance = 0.1)
   expect_match(diagnostics(ordfuse_lm(y2 ~ x2, anscombe))$findings, "urv", all = FALSE)
 

@@ -155,6 +155,10 @@ impl Settings {
         by_criterion && self.lam.is_none() && self.penalty().merges()
     }
 
+    pub fn shrinks(&self) -> bool {
+        self.select == Select::Predictive && self.lam.is_none()
+    }
+
     /// Whether the test of fit may add steps. The best subset must stay the best.
     pub fn refines(&self) -> bool {
         self.select == Select::Auto && self.is_scored() && self.penalty != PenaltyName::Subset

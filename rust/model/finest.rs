@@ -58,7 +58,7 @@ impl<'a> Finest<'a> {
             let groupings = regrouped(frame, settings, chosen, &present);
             let columns = columns_of(frame, &groupings);
             if columns.len() < regression.estimate.coef.len() {
-                regression = Arc::new(unmerged(&frame.merged(&groupings), settings)?);
+                regression = Arc::new(unmerged(&frame.merged(&groupings), settings, None)?);
             }
             let blind = regression.covariance()?.blind.as_ref();
             let mut joined: Option<usize> = None;

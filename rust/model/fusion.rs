@@ -8,12 +8,12 @@ use rustc_hash::FxHashMap;
 use super::finest::{Finest, columns_of};
 use super::{Regression, refit, unmerged};
 use crate::design::{Column, Grouping};
-use crate::error::{possible, refuse_unless};
+use crate::error::possible;
 use crate::numeric::linalg::gather;
 use crate::numeric::threads;
 use crate::sample::Frame;
 use crate::select::{Chosen, Search, Selection};
-use crate::settings::{Role, Select, Settings};
+use crate::settings::{Role, Settings};
 use crate::{Note, Result};
 
 pub struct Fused {
@@ -50,7 +50,7 @@ fn choose(frame: &Frame, settings: &Settings) -> Result<(Choice, Chosen)> {
             chosen,
         ))
     };
-    let shrinks = settings.select == Select::Predictive && settings.lam.is_none();
+    let shrinks = settings.shrinks();
     if !(shrinks || settings.refines()) {
         return by_search();
     }
@@ -58,58 +58,53 @@ fn choose(frame: &Frame, settings: &Settings) -> Result<(Choice, Chosen)> {
         true => without_steps(frame, settings),
         false => by_search()?,
     };
-    choice.unmerged = possible(unmerged(frame, settings))?.map(Arc::new);
-    let improve = |all_levels: &Arc<Regression>| -> Result<_> {
-        let mut finest = Finest::new(frame, settings, &chosen.groupings, all_levels)?;
-        let (added, coef) = match shrinks {
-            true => (Vec::new(), finest.shrink()?),
-            false => (
-                finest.refine()?,
-                finest
-                    .restricted()?
-                    .coefficients(&finest.in_model())
-                    .col_as_slice(0)
-                    .to_vec(),
-            ),
-        };
-        let estimate = &finest.regression.estimate;
-        let is_usable = coef.iter().all(|x| x.is_finite()) && estimate.separation.is_none();
-        refuse_unless(is_usable, Note::NotConverged)?;
-        let is_spread = estimate.interpolated || finest.regression.covariance()?.shift.is_some();
-        let better = Chosen {
-            groupings: finest.groupings(),
-            coef: Some(coef),
-            aliased: gather(&estimate.aliased, &finest.in_model()),
-            shrunken: shrinks.then_some(is_spread),
-            ..Chosen::default()
-        };
-        Ok((added, better))
-    };
-    // The tests of a tied response are those of the spread one, which exact ties rule out.
-    let obeys_ties = |fit: &&Arc<Regression>| {
-        settings.spreads_ties() || fit.covariance().is_ok_and(|own| own.shift.is_none())
-    };
-    match possible(
-        choice
-            .unmerged
-            .as_ref()
-            .filter(obeys_ties)
-            .map(improve)
-            .transpose(),
-    )?
-    .flatten()
-    {
-        Some((added, better)) if shrinks || !added.is_empty() => {
-            choice.selection.added = added;
-            chosen = better;
-        }
+    let start = choice.search.as_ref().and_then(Search::unmerged);
+    choice.unmerged = possible(unmerged(frame, settings, start.as_deref()))?.map(Arc::new);
+    let better =
+        (choice.unmerged.as_ref()).map(|all_levels| improved(frame, settings, &chosen, all_levels));
+    match possible(better.transpose())?.flatten().flatten() {
+        Some((added, better)) => (choice.selection.added, chosen) = (added, better),
         None if choice.search.is_none() => return by_search(),
-        _ => {}
+        None => {}
     }
     if chosen.shrunken.is_some() {
         (choice.selection.lam, choice.selection.score) = (f64::NAN, f64::NAN);
     }
     Ok((choice, chosen))
+}
+
+/// Another model, if the unmerged fit calls for one, with the columns that its test of fit added.
+fn improved(
+    frame: &Frame,
+    settings: &Settings,
+    chosen: &Chosen,
+    all_levels: &Arc<Regression>,
+) -> Result<Option<(Vec<usize>, Chosen)>> {
+    // The tests of a tied response are those of the spread one, which exact ties rule out.
+    if all_levels.covariance()?.shift.is_some() {
+        return Ok(None);
+    }
+    let mut finest = Finest::new(frame, settings, &chosen.groupings, all_levels)?;
+    let (added, coef) = if settings.shrinks() {
+        (Vec::new(), finest.shrink()?)
+    } else {
+        let added = finest.refine()?;
+        if added.is_empty() {
+            return Ok(None);
+        }
+        let projected = finest.restricted()?.coefficients(&finest.in_model());
+        (added, projected.col_as_slice(0).to_vec())
+    };
+    let estimate = &finest.regression.estimate;
+    let is_usable = coef.iter().all(|x| x.is_finite()) && estimate.separation.is_none();
+    let better = Chosen {
+        groupings: finest.groupings(),
+        coef: Some(coef),
+        aliased: gather(&estimate.aliased, &finest.in_model()),
+        shrunken: settings.shrinks().then_some(estimate.interpolated),
+        ..Chosen::default()
+    };
+    Ok(is_usable.then_some((added, better)))
 }
 
 fn without_steps(frame: &Frame, settings: &Settings) -> (Choice, Chosen) {

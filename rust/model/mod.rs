@@ -29,7 +29,7 @@ use crate::{Note, Result};
 /// The unpenalised fit to the response as given.
 pub fn fit(frame: &Frame, settings: &Settings) -> Result<Regression> {
     match settings.family() {
-        Family::Check { .. } => quantile(frame, settings, None),
+        Family::Check { .. } => quantile(frame, settings, None, None),
         family if family.is_least_squares() => {
             let fit = Fit::new(&frame.sample, &[])?;
             let estimate = Coefficients::plain(fit.coef.clone(), fit.projection.aliased(), fit.sse);
@@ -39,13 +39,18 @@ pub fn fit(frame: &Frame, settings: &Settings) -> Result<Regression> {
     }
 }
 
-fn quantile(frame: &Frame, settings: &Settings, spread: Option<Sample>) -> Result<Regression> {
+fn quantile(
+    frame: &Frame,
+    settings: &Settings,
+    spread: Option<Sample>,
+    start: Option<&[f64]>,
+) -> Result<Regression> {
     let options = Options {
         method: settings.method,
         ..Options::default()
     };
     let fit =
-        Solver::new(spread.as_ref().unwrap_or(&frame.sample), options)?.fit(settings.tau, None)?;
+        Solver::new(spread.as_ref().unwrap_or(&frame.sample), options)?.fit(settings.tau, start)?;
     let estimate = match spread {
         None => Coefficients::plain(fit.coef, fit.aliased, fit.loss),
         Some(_) => Coefficients {
@@ -57,7 +62,7 @@ fn quantile(frame: &Frame, settings: &Settings, spread: Option<Sample>) -> Resul
 }
 
 /// The model of [`fuse`] before any choice was made for it, so that its intervals hold.
-pub fn unmerged(frame: &Frame, settings: &Settings) -> Result<Regression> {
+pub fn unmerged(frame: &Frame, settings: &Settings, start: Option<&[f64]>) -> Result<Regression> {
     let (coefficients, rows) = (frame.sample.design.columns(), frame.sample.sampling.size());
     refuse_unless(
         (coefficients as f64) < rows,
@@ -70,7 +75,7 @@ pub fn unmerged(frame: &Frame, settings: &Settings) -> Result<Regression> {
     };
     // On a tied response the exact optimum snaps to the grid, off the centre of its interval.
     let fit = match settings.spreads_ties() {
-        true => quantile(frame, &free, spread(&frame.sample))?,
+        true => quantile(frame, &free, spread(&frame.sample), start)?,
         false => fit(frame, &free)?,
     };
     let determined = fit.estimate.undetermined.is_some();

@@ -130,7 +130,7 @@ pub fn fit(frame: &PyFrame, settings: Plain) -> PyResult<Regression> {
 pub fn unmerged(frame: &PyFrame, settings: Plain) -> PyResult<Regression> {
     let (py, settings) = (settings.py(), from_python(&settings)?);
     compute(py, || {
-        model::unmerged(&frame.0, &settings).map(|fit| Regression(fit.into()))
+        model::unmerged(&frame.0, &settings, None).map(|fit| Regression(fit.into()))
     })
 }
 

@@ -107,6 +107,20 @@ impl Search {
         })
     }
 
+    /// The pilot's coefficients, where they are those of the unmerged fit.
+    pub fn unmerged(&self) -> Option<Vec<f64>> {
+        let Task {
+            data,
+            pilot,
+            orders,
+            ..
+        } = &self.task;
+        let is_whole = !pilot.penalized
+            && orders.0.iter().all(Option::is_none)
+            && !data.parts.contains(&Part::Excluded);
+        is_whole.then(|| data.scaling.to_given(&pilot.estimate.coef))
+    }
+
     pub fn choose(&mut self) -> Result<(Selection, Chosen)> {
         let (task, choice) = (&self.task, stages::choose(&self.task)?);
         let (data, stop) = (&task.data, choice.stop);

@@ -377,3 +377,11 @@ def test_gzip():
     Path("b.csv.gz").write_bytes(Path("a.csv.gz").read_bytes()[:-9])
     with pytest.raises(OrdfuseError, match="cannot be read as gzip"):
         ordfuse.read("b.csv.gz")
+
+
+def test_the_widest_whole_numbers_are_numbers_or_a_named_error():
+    table = {"y": [1.0, 2, 3, 5], "x": [1, 2, None, 4]}
+    wide = pl.DataFrame(table, schema={"y": pl.Float64, "x": pl.Int128})
+    assert ordfuse.ols("y ~ x", wide).coef.equals(ordfuse.ols("y ~ x", table).coef)
+    with pytest.raises(OrdfuseError, match="'x' has a number too large"):
+        ordfuse.ols("y ~ x", table | {"x": [1, 2, 10**400, 4]})

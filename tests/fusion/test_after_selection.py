@@ -116,7 +116,7 @@ def test_group_effects_stand_against_the_reference_group(survey):
     np.testing.assert_allclose(school.iloc[0][BOUNDS].astype(float), -steps[BOUNDS[::-1]].iloc[0])
     np.testing.assert_allclose(school.iloc[2][BOUNDS].astype(float), steps[BOUNDS].iloc[1])
     low, high = (f"{x:.3g}" for x in school.iloc[2][BOUNDS])
-    assert f"higher for doctorate (95% interval {low} to {high})" in fit.headline()[0]
+    assert f"higher for doctorate ({low} to {high})" in fit.headline()[0]
 
 
 def test_one_rare_level_leaves_the_other_intervals(survey):

@@ -59,6 +59,8 @@ def test_it_says_what_it_is_and_has_no_path(survey):
     assert "The effects are shrunk" in fit.summary()
     with pytest.raises(OrdfuseError, match="no path"):
         _ = fit.path
+    with pytest.raises(OrdfuseError, match="no optimum to check"):
+        ordfuse.crosscheck(fit)
 
 
 def test_with_too_few_rows_to_shrink_it_says_so(survey):

@@ -37,8 +37,9 @@ def without_rows(kind: str, found: Sequence[Any]) -> dict[str, Any]:
 
 def as_text(document: Mapping[str, Any]) -> str:
     model = schema.for_json({name: x for name, x in document.items() if name != "version"})
-    header = {"format": FORMAT, "version": document["version"], "sha256": checksum(model)}
-    return json.dumps(header | {"model": model}, allow_nan=False) + "\n"
+    text = json.dumps(model, allow_nan=False)  # once, since it is the slow part
+    header = {"format": FORMAT, "version": document["version"], "sha256": _digest(text)}
+    return f'{json.dumps(header)[:-1]}, "model": {text}}}\n'
 
 
 def from_text(text: str | bytes, name: str) -> dict[str, Any]:
@@ -65,7 +66,11 @@ def records(document: Mapping[str, Any], name: str) -> list[Any]:
 
 def checksum(model: object) -> str:
     """Without it, one damaged digit would give wrong predictions and no error."""
-    return hashlib.sha256(json.dumps(model).encode()).hexdigest()
+    return _digest(json.dumps(model))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _require_known(content: Mapping[str, Any], name: str) -> None:

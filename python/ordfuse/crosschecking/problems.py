@@ -13,7 +13,7 @@ from ordfuse import _core
 from ordfuse.api.fusion import FusedFit, FusedQuantiles
 from ordfuse.api.regression import Quantiles, Regression
 from ordfuse.crosschecking.model import describe_model, doubles
-from ordfuse.errors import OrdfuseError
+from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.columns import Floats
 from ordfuse.results import wording
@@ -82,6 +82,9 @@ def problems_of(fit: object) -> list[Problem]:
 
 
 def _stages(fit: FusedRecord) -> Iterator[Problem]:
+    if fit.refit.estimate.shrunken:
+        reason = " shrinks an estimate and minimises nothing, so there is no optimum to check."
+        raise OrdfuseError(Mention("select", "predictive"), f"{reason} Check fit.unmerged.")
     if not math.isnan(fit.selection.lam):
         yield _penalized(fit)
     if not fit.is_smoothed:  # that merges nothing, so it has no second stage

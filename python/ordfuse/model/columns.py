@@ -90,7 +90,11 @@ def read_column(name: str, series: pd.Series[Any]) -> Column:
     content = pd.api.types.infer_dtype(series, skipna=True)
     if content in _NUMBER_OBJECTS or (content in _MIXED_OBJECTS and _all_numbers(series)):
         cells = series.to_numpy(dtype=object, na_value=np.nan)
-        return np.array([_as_typed(cell) for cell in cells], dtype=np.float64)
+        try:
+            return np.array([_as_typed(cell) for cell in cells], dtype=np.float64)
+        except OverflowError as error:
+            reason = "has a number too large to compute with. If it is a code, give it as text."
+            raise OrdfuseError(f"Column {name!r} {reason}") from error
     try:
         codes, distinct = pd.factorize(series, sort=content in _DATE_OBJECTS)
     except (TypeError, NotImplementedError) as error:

@@ -128,6 +128,8 @@ def _pandas_series(column: Any) -> pd.Series[Any]:
 
     if column.implementation.is_pyarrow():
         return from_arrow(column.to_native())
+    if column.dtype in (nw.Int128, nw.UInt128):  # which Arrow lacks
+        return pd.Series(column.to_list(), dtype=object)
     if column.dtype.is_integer():
         return from_arrow(column.to_arrow())
     if not column.implementation.is_polars():

@@ -80,7 +80,8 @@ def overview(fit: FusedRecord) -> list[str]:
 def headline(fit: FusedRecord) -> list[str]:
     sentences = []
     for merged, reference, rows in _kept_groups(fit):
-        shifts = [_shift(fit, row) for at, row in enumerate(rows) if at != reference]
+        others = [row for at, row in enumerate(rows) if at != reference]
+        shifts = [_shift(fit, row, is_first=row is others[0]) for row in others]
         sentence = (
             f"{merged.name}: {merged.unmerged_width + 1} levels form "
             f"{formats.counted(merged.width + 1, 'group')}. Against {rows[reference].group}, "
@@ -185,15 +186,18 @@ def _add_other_terms(document: Document, fit: FusedRecord, level: int) -> None:
     unmerged = contrasts(lambda: fit.unmerged, matrix, 0.95, intervals=False)["estimate"]
     if not fit.is_split and unmerged.notna().any():
         is_raw = ~changes & bool(scale.percent_of)
-        cells["before merging"] = np.where(is_raw, unmerged, scale.shown(unmerged))
+        texts = formats.numbers(np.where(is_raw, unmerged, scale.shown(unmerged)))
+        in_percent = changes & unmerged.notna() & bool(scale.percent_of)
+        cells["before merging"] = np.char.add(texts, np.where(in_percent, "%", ""))
     table = pd.DataFrame({"term": names} | cells)
     document.heading("Other terms", level).table(table, right=list(cells))
 
 
-def _shift(fit: FusedRecord, row: Any) -> str:
+def _shift(fit: FusedRecord, row: Any, is_first: bool) -> str:
     if math.isnan(row.effect):
         return f"not estimable for {row.group}"
     words = f"{fit.scale.change(row.effect)} for {row.group}"
     if math.isnan(row.conf_low):
         return words
-    return f"{words} (95% interval {fit.scale.span(row.conf_low, row.conf_high)})"
+    span = fit.scale.span(row.conf_low, row.conf_high)
+    return f"{words} ({'95% interval ' * is_first}{span})"

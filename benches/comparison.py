@@ -51,22 +51,17 @@ def main() -> None:
     scores, differences = [], []
     for name, problem in problems():
         for training, share in {"clean": 0, "contaminated": SHARE}.items():
-            default = ordfuse.compare(**problem, contaminate=share)
-            predictive = ordfuse.compare(**problem, contaminate=share, select="cv")
-            models = [*(row for _, row in default.table.iterrows()), predictive.table.loc["TD+LAD"]]
-            label = [name, training]
-            scores.append([*label, *(f"{x['mae']:#.4g} / {x['mse']:#.4g}" for x in models)])
-            sizes = [f"{models[at]['parameters']:.1f}" for at in (1, 3, 4)]
-            pairs = [
-                *default.differences.query("measure == 'mae'").iloc[:3].itertuples(),
-                next(predictive.differences.query("measure == 'mae'").itertuples()),
-            ]
-            gaps = [f"{pair.difference:+.3f} ({pair.std_error:.3f})" for pair in pairs]
+            result = ordfuse.compare(**problem, contaminate=share)
+            table, label = result.table, [name, training]
+            scores.append([*label, *(f"{x.mae:#.4g} / {x.mse:#.4g}" for x in table.itertuples())])
+            pairs = result.differences.query("measure == 'mae'").iloc[[0, 4, 1, 2]]
+            gaps = [f"{x.difference:+.3f} ({x.std_error:.3f})" for x in pairs.itertuples()]
+            sizes = [f"{table.parameters[x]:.1f}" for x in ("LAD", "TD+LAD", "predictive")]
             differences.append([*label, *gaps, " / ".join(sizes)])
-        print(f"{name}: {default}\n")
-    print_table(["Data", "Training", *default.table.index, "TD+LAD, cv"], scores)
-    pairs = ["TD+LAD − LAD", "TD+OLS − OLS", "LAD − OLS", "TD+LAD, cv − LAD"]
-    print_table(["Data", "Training", *pairs, "Parameters"], differences)
+        print(f"{name}: {result}\n")
+    print_table(["Data", "Training", *table.index], scores)
+    names = [f"{x.model} − {x.against}" for x in pairs.itertuples()]
+    print_table(["Data", "Training", *names, "Parameters"], differences)
 
 
 if __name__ == "__main__":

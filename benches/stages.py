@@ -86,11 +86,11 @@ TRIALS: dict[str, tuple[dict[str, Any], list[tuple[str, dict[str, Any]]]]] = {
 
 
 def outcome(draw: Any, options: dict[str, Any], tuning: dict[str, Any]) -> dict[str, Any]:
-    frame, (settings,), _ = prepare("fuse", draw.formula, draw.frame, options)
+    frame, (settings,), _ = prepare("fuse", draw.formula, draw.frame, options | {"select": "ebic"})
     engine, by_name = frame.engine, for_engine(frame.spec, settings) | {"tuning": tuning}
     started = time.process_time()
     try:
-        ((selection, _, refit),) = _core.fuse(engine, None, [by_name])
+        ((selection, *_, refit),) = _core.fuse(engine, None, [by_name])
     except (_core.Refusal, OrdfuseError):
         return {"right": False, "ms": np.nan, "groups": "", "lam": ""}
     ms, groups = 1e3 * (time.process_time() - started), refit.groups()

@@ -173,7 +173,8 @@ class FusedRecord(Fitted):
             fits = self.unmerged.engine, self.refit.engine
             found = dict(_core.evidence(*fits, self.for_selection, self.selection.added))
             found["covariance"] = from_engine(Covariance, found["covariance"])
-            return Evidence(**found | {"selective": Selective(**found["selective"])})
+            found["selective"] = Selective(**found["selective"])
+            return Evidence(**found)
 
         return self._part(self.parts, "evidence", compute, "The merged effects have no intervals")
 

@@ -41,24 +41,24 @@ Line = tuple[str, bool]  # what to print, and whether it meets its target
 
 
 def held(name: str, seed: int, options: dict) -> np.ndarray:
-    """Per merged effect: whether our interval holds, whether the usual one does, and the widths."""
     draw = population.draw(name, seed, **options)
-    fit = ordfuse.fuse(draw.formula, draw.frame, reference=_first_levels(draw), **draw.options)
-    table, names = fit.group_effects(), list(fit.coef.index)
-    table, rows = table[table["predictor"].duplicated()], []
-    for predictor in table["predictor"].unique():
+    return effects_held(draw, ordfuse.fuse(draw.formula, draw.frame, **draw.options))
+
+
+def effects_held(draw: population.Population, fit: ordfuse.FusedFit) -> np.ndarray:
+    """Per merged effect: whether our interval holds, whether the usual one does, and the widths."""
+    table, names, rows = fit.group_effects(), list(fit.coef.index), []
+    for predictor, own in table.groupby("predictor", sort=False):
         steps = np.array([x.startswith(f"{predictor}[") for x in names])
-        rows += [steps & (steps.cumsum() <= count + 1) for count in range(steps.sum())]
+        levels = np.array([steps & (steps.cumsum() <= at) for at in range(len(own))], dtype=float)
+        rows += list(levels - levels[(own["effect"] == 0) & own["p_value"].isna()][0])
+    table, rows = table[np.any(rows, axis=1)], [row for row in rows if row.any()]
     if not rows:
         return np.empty((0, 3))
     truth, usual = np.array(rows) @ draw.coefficients(fit), fit.refit.contrasts(rows)
     bounds = [each[["conf_low", "conf_high"]].to_numpy() for each in (table, usual)]
     holds = [(low <= truth) & (truth <= high) for low, high in (x.T for x in bounds)]
     return np.column_stack([*holds, np.diff(bounds[0])[:, 0] / np.diff(bounds[1])[:, 0]])
-
-
-def _first_levels(draw: population.Population) -> dict:
-    return {x: draw.frame[x].min() for x in draw.predictors if x != "z0"}
 
 
 def coverage(label: str, name: str, seeds: range, options: dict) -> tuple[str, float, float]:
@@ -136,9 +136,8 @@ def _seconds(study: realistic.Study, select: str) -> float:
     return min(times)
 
 
-def main() -> int:
-    parts = {part.__name__: part for part in (intervals, fallback, error, public)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+def run(parts: dict, description: str) -> int:
+    parser = argparse.ArgumentParser(description=description.splitlines()[0])
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--draws", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0, help="that of the first draw")
@@ -155,4 +154,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run({x.__name__: x for x in (intervals, fallback, error, public)}, __doc__))

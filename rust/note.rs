@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "lowercase")]
 #[rustfmt::skip]
 pub enum Se {
-    Robust, Nid, Iid, Kernel, Bootstrap, Classical,
+    Robust, Nid, Iid, Kernel, Bootstrap, Classical, Linearized, Replicates, ReplicatedScores,
     #[serde(rename = "HC0")] Hc0,
     #[serde(rename = "HC1")] Hc1,
     #[serde(rename = "HC2")] Hc2,
@@ -34,6 +34,7 @@ pub enum Note {
     Separation { rows: usize, levels: Vec<Level>, constant: bool },
     TooWide { coefficients: usize, rows: f64 },
     NoLambda,
+    NotInEveryTable { term: usize },
     TooFewForFolds { folds: usize },
     EmptyGroup { term: usize, groups: Vec<u16>, group: usize },
 
@@ -42,6 +43,7 @@ pub enum Note {
     ExactFit,
     AllAliased,
     OneCluster,
+    NoSpareUnits,
     TwoValued,
     NoDensity,
     NotNested,

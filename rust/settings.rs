@@ -7,7 +7,7 @@ use crate::error::require;
 use crate::family::{Family, LOSSES, Smooth};
 use crate::note::Se;
 use crate::penalty::{self, Penalty};
-use crate::sample::Sampling;
+use crate::sample::{Frame, Sampling, Survey};
 use crate::solve::linear_program::{Method, require_quantile};
 use crate::tuning::Tuning;
 use crate::{Error, Result};
@@ -132,14 +132,17 @@ impl Settings {
         self.family().tau().is_some() && self.ties == TieRule::Spread
     }
 
-    /// Clusters and sampling weights call for a sandwich.
+    /// Clusters and sampling weights call for a sandwich, and a survey leaves no choice.
     pub fn se(&self, sampling: &Sampling) -> Se {
-        let simple = sampling.clusters().is_none() && sampling.sampling_weights().is_none();
-        self.se.unwrap_or(match self.family() {
-            Family::Check { .. } => Se::Robust,
-            Family::Smooth(_) if simple => Se::Classical,
-            Family::Smooth(_) => Se::Hc1,
-        })
+        let simple = !sampling.has_design() && sampling.sampling_weights().is_none();
+        match (sampling.survey(), self.se, self.family()) {
+            (Some(Survey::Strata(_)), ..) => Se::Linearized,
+            (Some(Survey::Replicates(_)), ..) => Se::ReplicatedScores,
+            (_, Some(given), _) => given,
+            (.., Family::Check { .. }) => Se::Robust,
+            _ if simple => Se::Classical,
+            _ => Se::Hc1,
+        }
     }
 
     pub fn role(&self, term: usize) -> Role {
@@ -153,6 +156,13 @@ impl Settings {
             Select::Auto | Select::Ebic | Select::Bic | Select::Aic
         );
         by_criterion && self.lam.is_none() && self.penalty().merges()
+    }
+
+    /// Whether a criterion's groups must be confirmed by standard errors. Folds respect a design.
+    pub fn confirms(&self, frame: &Frame) -> bool {
+        let by_criterion =
+            self.lam.is_none() && self.select != Select::Cv && self.penalty().merges();
+        by_criterion && (frame.sample.sampling.has_design() || frame.imputations > 1)
     }
 
     pub fn shrinks(&self) -> bool {

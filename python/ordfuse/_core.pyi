@@ -41,7 +41,11 @@ class Design:
 
 @final
 class Frame:
-    """A design with its response and sampling, all finite. Weights may be zero."""
+    """A design with its response and sampling, all finite. Weights may be zero.
+
+    `survey` has `strata` by row with `units` and `unsampled` by stratum, or else `replicates` with
+    `scales`, `about_estimate` and `df`. Imputed tables stand one below the other.
+    """
 
     def __new__(
         cls,
@@ -52,8 +56,12 @@ class Frame:
         frequency: bool = False,
         clusters: _Rows | None = None,
         periods: _Rows | None = None,
+        survey: _Fields | None = None,
+        imputations: int = 1,
         has_intercept: bool = True,
     ) -> Frame: ...
+    def clusters(self) -> _Rows | None:
+        """Each row's, also where replicate weights stand in for them."""
     def lone_levels(self) -> _Fields | None:
         """A note on the levels that have one observation, if any do."""
     def half(self, keys: Sequence[int], generator: np.random.Generator) -> _Floats:
@@ -110,11 +118,14 @@ def evidence(
     unmerged: Regression, refit: Regression, settings: _Fields, added: Sequence[int]
 ) -> _Fields: ...
 def selective_intervals(
-    selective: _Fields, contrasts: _Floats, t: _Floats, level: float
+    selective: _Fields, contrasts: _Floats, t: _Floats, df: Sequence[float], level: float
 ) -> _Fields:
     """Per column of `contrasts`: `p_value`, and `low` and `high` in errors from the estimate."""
 
 def to_response(linear: _Floats, loss: str) -> _Floats: ...
+def pooled_df(shares: _Floats, df: float, imputations: int, tested: float) -> _Floats:
+    """Barnard and Rubin's, from the shares of variance that lie between the imputed tables."""
+
 def wald(estimates: _Floats, root: _Floats) -> float:
     """The chi-squared statistic; NaN if the covariance is singular."""
 

@@ -70,6 +70,19 @@ def column_names(option: str, names: object) -> tuple[str, ...]:
     )
 
 
+def condition(option: str, text: object) -> str:
+    if isinstance(text, str):
+        return text
+    raise OrdfuseError(Mention(option), " must be text, as in ", Mention(option, "age >= 40"), ".")
+
+
+def factors(option: str, given: Any) -> tuple[float, ...]:
+    values: list[Any] = list(given) if isinstance(given, Iterable) else [None]
+    if all(isinstance(x, Real) and 0 <= float(x) < math.inf for x in values) and any(values):
+        return tuple(map(float, values))
+    raise _must(option, "be a list of numbers, 0 or more and not all 0")
+
+
 def step_weights(option: str, given: Any) -> tuple[float, ...]:
     """An infinite weight holds its step at zero."""
     weights: list[Any] = list(given) if isinstance(given, Iterable) else [None]

@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model.bins import BinRule
-from ordfuse.model.columns import Coded, Column, Level
+from ordfuse.model.columns import Coded, Column, Flags, Floats, Level
+from ordfuse.model.drawing import Drawn, Roles
 from ordfuse.model.factors import as_factor, orders_by_column
+from ordfuse.model.imputations import table_of
 from ordfuse.model.levels import Order, listed_levels
 from ordfuse.model.off_scale import off_scale_by_column, with_those_read
-from ordfuse.model.table import Table
+from ordfuse.model.spec import complete_rows
+from ordfuse.model.survey import sample_notes
 from ordfuse.model.tidying import learn_columns
+from ordfuse.options import checked, takes_options
 from ordfuse.presentation import Document, Summarized, formats
 
 _COLUMNS = ["variable", "level", "group", "n", "missing", "percent"]
-_STATISTICS = ["mean", "sd", "median", "min", "max"]
+_STATISTICS = ["mean", "sd", "median", "min", "max", "q1", "q3"]
 _EVERYONE = "all"
 _MOST_LEVELS = 50  # text with more distinct values is counted, not listed
 _MOST_GROUPS = 30
@@ -31,6 +36,7 @@ class TableOne(Summarized):
     """`table` has one row per group and numeric variable, or per group and level.
 
     `percent` is among the group's rows that have a value, and `missing` counts those that do not.
+    Under a design, `std_error` is that of the percent or the mean.
     """
 
     __module__ = "ordfuse"
@@ -38,13 +44,14 @@ class TableOne(Summarized):
     table: pd.DataFrame
     sizes: dict[str, int]  # rows per group, beginning with all rows
     by: str | None = None
-    notes: tuple[str, ...] = ()  # on how the table was read
+    notes: tuple[str, ...] = ()  # on how the table was read and sampled
+    weighted: bool = False
 
     def summary(self) -> Document:
         lines = [
             line
             for name, rows in self.table.groupby("variable", sort=False)
-            for line in _lines(str(name), rows)
+            for line in _lines(str(name), rows, self.weighted)
         ]
         groups = [f"{group} (n = {formats.count(size)})" for group, size in self.sizes.items()]
         shown = pd.DataFrame(lines, columns=["variable", "", *groups])
@@ -52,46 +59,121 @@ class TableOne(Summarized):
         return Document(title).table(shown, right=groups).bullets(self.notes)
 
 
+@takes_options("table_one")
 def table_one(
-    data: Any,
-    by: str | None = None,
-    *,
-    columns: Sequence[str] | None = None,
-    ordinal: Mapping[str, Order] | Sequence[str] | None = None,
-    bins: Mapping[str, BinRule] | None = None,
-    off_scale: Mapping[str, Any] | None = None,
+    data: Any, by: str | None = None, *, columns: Sequence[str] | None = None, **options: Any
 ) -> TableOne:
-    """Counts and percents per level; mean, SD, median and range per number; missing values.
+    """Counts and percents per level; mean, SD, quartiles and range per number; missing values.
 
     Args:
         by: A column whose levels are described apart, beside all rows together.
-        columns: The columns to describe; by default all but `by`.
-        ordinal, bins, off_scale: As in `fuse`.
+        columns: The columns to describe; by default all but `by` and those of the design.
     """
-    table, orders, rules = Table(data), orders_by_column(ordinal), bins or {}
-    aside = with_those_read(off_scale, table.reading)
-    for name in [*orders, *rules, *off_scale_by_column(off_scale)]:
+    given, survey, _ = checked("table_one", options)
+    table, orders = table_of(data, survey.imputation), orders_by_column(given.ordinal)
+    rules, aside = given.bins or {}, with_those_read(given.off_scale, table.reading)
+    for name in [*orders, *rules, *off_scale_by_column(given.off_scale)]:
         table.require(name)
-    chosen = [columns] if isinstance(columns, str) else table.names if columns is None else columns
-    names = [name for name in dict.fromkeys(chosen) if name != by]
+    frequency = given.weight_kind == "frequency"
+    roles = Roles(table, survey, given.weights, frequency, given.cluster)
+    if columns is None:
+        columns = [name for name in table.names if name not in roles.names]
+    names = [
+        x for x in dict.fromkeys([columns] if isinstance(columns, str) else columns) if x != by
+    ]
     if not names or not len(table.index):
         raise OrdfuseError("The table has no rows or no columns to describe.")
 
     known = {name: listed_levels(order) for name, order in orders.items()}
-    read, reading = learn_columns(table, names if by is None else [*names, by], known)
-    groups = {_EVERYONE: np.ones(len(table.index), dtype=np.bool_)}
+    needed = dict.fromkeys([*names, *filter(None, [by, given.weights])])
+    read, reading = learn_columns(table, needed, known, roles.names)
+    kept, inside = needed.keys() - {given.weights}, roles.subset()
+    read, rows, gaps = complete_rows(read, len(table.index), roles.optional, kept, inside)
+    if not rows.any():
+        raise OrdfuseError(f"No row has a value of {', '.join(gaps)}.")
+    sample = _Sample(roles.drawn(read, rows, as_survey=True), frequency, table.imputations)
+
+    def as_described(name: str) -> tuple[Any, ...]:
+        levels = orders.get(name), rules.get(name), aside.get(name, ())
+        return name, read[name], *levels, sample.drawn.weights, frequency
+
+    groups = {_EVERYONE: np.ones(int(rows.sum()), dtype=np.bool_)}
     if by is not None:
-        groups |= _groups(
-            by, as_factor(by, read[by], orders.get(by), rules.get(by), aside.get(by, ()))
-        )
+        groups |= _groups(by, as_factor(*as_described(by)))
     records = []
     for name in names:
-        values = _values(name, read[name], orders.get(name), rules.get(name), aside.get(name, ()))
-        for group, rows in groups.items():
-            records += [{"variable": name, "group": group} | r for r in _describe(values[rows])]
-    sizes = {group: int(rows.sum()) for group, rows in groups.items()}
-    described = pd.DataFrame(records, columns=_COLUMNS + _STATISTICS)
-    return TableOne(described, sizes, by, tuple(reading.notes()))
+        values = _values(*as_described(name))
+        for group, own in groups.items():
+            records += [
+                {"variable": name, "group": group} | x for x in sample.describe(values, own)
+            ]
+    tally = sample.drawn.tally(table.imputations, frequency)
+    notes = [*reading.notes(), *sample_notes(survey, table.imputations)]
+    notes += [f"{formats.counted(n, 'row')} without {x} did not count." for x, n in gaps.items()]
+    notes += [] if tally is None else [tally.in_words(roles.survey)]
+    if weighted := sample.drawn.weights is not None and not frequency:
+        notes.append("Counts are of rows. Percents, means, SDs and quartiles are weighted.")
+    headings = _COLUMNS + _STATISTICS + ["std_error"] * (tally is not None)
+    sizes = {group: sample.count(own) for group, own in groups.items()}
+    return TableOne(pd.DataFrame(records, columns=headings), sizes, by, tuple(notes), weighted)
+
+
+@dataclass(frozen=True)
+class _Sample:
+    drawn: Drawn
+    frequency: bool
+    imputations: int
+
+    def count(self, rows: Flags) -> int:
+        weights = self.drawn.weights
+        copies = rows if weights is None else (weights if self.frequency else weights > 0)[rows]
+        return round(float(copies.sum()) / self.imputations)
+
+    def describe(self, values: pd.Series[Any], rows: Flags) -> list[dict[str, Any]]:
+        present = rows & values.notna().to_numpy()
+        tally: dict[str, Any] = {"n": self.count(present), "missing": self.count(rows & ~present)}
+        weights: Any = present * (1.0 if self.drawn.weights is None else self.drawn.weights)
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            codes, total = values.cat.codes.to_numpy(), weights.sum() or np.nan
+            found = []
+            for code, level in enumerate(values.cat.categories):
+                own = codes == code
+                share = {"n": self.count(own & rows), "percent": 100 * weights[own].sum() / total}
+                found.append(
+                    tally | {"level": str(level)} | share | self._error(100 * own, weights)
+                )
+            return found or [tally]
+        if values.dtype.kind != "f" or not weights.any():
+            return [tally]
+        numbers = values.to_numpy()
+        with np.errstate(invalid="ignore", divide="ignore"):  # an infinite value has no SD
+            statistics = self._statistics(numbers[weights > 0], weights[weights > 0], tally["n"])
+        described = dict(zip(_STATISTICS, statistics, strict=True))
+        return [tally | described | self._error(np.where(present, numbers, 0), weights)]
+
+    def _statistics(self, values: Floats, weights: Floats, count: int) -> list[Any]:
+        mean = np.average(values, weights=weights)
+        variance = np.average((values - mean) ** 2, weights=weights) * np.divide(count, count - 1)
+        if self.drawn.weights is None:
+            q1, median, q3 = np.quantile(values, [0.25, 0.5, 0.75])
+        else:
+            q1, median, q3 = _core.quantiles(values, weights, [0.25, 0.5, 0.75])
+        return [mean, np.sqrt(variance), median, values.min(), values.max(), q1, q3]
+
+    def _error(self, values: Any, weights: Floats) -> dict[str, float]:
+        """A mean is a regression on a constant, in which the other rows have no weight."""
+        drawn = replace(self.drawn, weights=weights)
+        has_design = drawn.clusters is not None or drawn.survey is not None
+        if not (has_design and weights.any() and np.isfinite(values).all()):
+            return {}
+        constant = _core.Design(len(values), [], [{"predictors": []}])
+        others = {"frequency": self.frequency, "imputations": self.imputations}
+        try:
+            frame = drawn.for_engine(constant, values.astype(np.float64), **others)
+            root = _core.fit(frame, {"loss": "squared"}).covariance()["root"]
+        except (_core.Refusal, ValueError):  # one cluster, or no row in some imputed table
+            return {}
+        return {"std_error": float(np.linalg.norm(np.frombuffer(root["bytes"])))}
 
 
 def _groups(by: str, levels: pd.Categorical) -> dict[str, Any]:
@@ -116,6 +198,8 @@ def _values(
     order: Order | None,
     bins: BinRule | None,
     off_scale: Sequence[Level | None],
+    weights: Floats | None,
+    frequency: bool,
 ) -> pd.Series[Any]:
     """Floats, a categorical, or plain objects where there are too many levels to list."""
     if order is None and bins is None and not off_scale:
@@ -123,43 +207,32 @@ def _values(
             return pd.Series(column)
         if len(column.levels) > _MOST_LEVELS and column.origin != "ordered":
             return pd.Series(column.codes).where(column.codes >= 0).astype(object)
-    return pd.Series(as_factor(name, column, order, bins, off_scale))
+    return pd.Series(as_factor(name, column, order, bins, off_scale, weights, frequency))
 
 
-def _describe(values: pd.Series[Any]) -> list[dict[str, Any]]:
-    present = values.dropna()
-    tally = {"n": len(present), "missing": len(values) - len(present)}
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        counts = present.value_counts(sort=False)
-        percents = 100 * counts / len(present)
-        return [
-            tally | {"level": str(level), "n": count, "percent": percent}
-            for level, count, percent in zip(counts.index, counts, percents, strict=True)
-        ] or [tally]
-    if values.dtype.kind != "f" or present.empty:
-        return [tally]
-    with np.errstate(invalid="ignore"):  # an infinite value has no SD, and shows in the range
-        statistics = present.agg(["mean", "std", "median", "min", "max"])
-    return [tally | dict(zip(_STATISTICS, statistics, strict=True))]
-
-
-def _lines(name: str, rows: pd.DataFrame) -> Iterator[list[str]]:
+def _lines(name: str, rows: pd.DataFrame, weighted: bool) -> Iterator[list[str]]:
     """One variable's lines: its name, a label, and a cell per group."""
     cells: list[tuple[str, list[str]]] = []
     per_group = rows.drop_duplicates("group")
     if rows["level"].notna().any():
         for level, counts in rows.groupby("level", sort=False):
-            pairs = zip(counts["n"], counts["percent"], strict=True)
-            shares = [f"{formats.count(n)} ({formats.percent(share / 100)})" for n, share in pairs]
+            parts = zip(counts["n"], counts["percent"], _errors(counts), strict=True)
+            shares = [f"{formats.count(n)} ({formats.percent(x / 100)}{se})" for n, x, se in parts]
             cells.append((str(level), shares))
     elif rows["min"].notna().any():
-        shown = [formats.numbers(row) for row in rows[["mean", "median", "min", "max"]].to_numpy()]
-        spreads = zip(shown, map(formats.number, rows["sd"]), strict=True)
-        cells.append(("mean (SD)", [f"{row[0]} ({sd})" for row, sd in spreads]))
-        cells.append(("median [min, max]", ["{1} [{2}, {3}]".format(*row) for row in shown]))
+        ends, label = (["q1", "q3"], "quartiles") if weighted else (["min", "max"], "min, max")
+        shown = [formats.numbers(row) for row in rows[["mean", "median", *ends]].to_numpy()]
+        spreads = zip(shown, map(formats.number, rows["sd"]), _errors(rows), strict=True)
+        cells.append(("mean (SD)", [f"{row[0]} ({sd}{se})" for row, sd, se in spreads]))
+        cells.append((f"median [{label}]", ["{1} [{2}, {3}]".format(*row) for row in shown]))
     else:
         cells.append(("with a value", list(map(formats.count, per_group["n"]))))
     if per_group["missing"].any():
         cells.append(("(missing)", list(map(formats.count, per_group["missing"]))))
     for place, (label, values) in enumerate(cells):
         yield ["" if place else name, label, *values]
+
+
+def _errors(rows: pd.DataFrame) -> list[str]:
+    errors = rows["std_error"] if "std_error" in rows else np.full(len(rows), np.nan)
+    return ["" if np.isnan(error) else f", SE {formats.number(error, 2)}" for error in errors]

@@ -79,8 +79,10 @@ class ReadOptions:
     )
 
 
-_MODELS = "fuse rq ols compare"
+_MODELS = "fuse rq ols glm compare"
+_SAMPLED = f"{_MODELS} table_one"
 _MERGING = "fuse compare sklearn"
+FAMILIES = {"binomial": "logistic"}  # glm's names for losses
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,7 +106,7 @@ class Columns:
     reference: Any = option(
         None,
         'Per factor, the level to compare with, or "largest" for the fullest.',
-        "fuse rq ols sklearn",
+        "fuse rq ols glm sklearn",
         "COLUMN=LEVEL",
     )
     off_scale: Any = option(
@@ -115,18 +117,18 @@ class Columns:
         "COLUMN=LEVEL,...",
     )
     weights: str | None = option(
-        None, "The column of case weights.", _MODELS, "COLUMN", checks.column_name
+        None, "The column of case weights.", _SAMPLED, "COLUMN", checks.column_name
     )
     weight_kind: str = option(
         "sampling",
         '"frequency" if a weight counts equal rows.',
-        f"{_MODELS} sklearn",
+        f"{_SAMPLED} sklearn",
         choices="sampling frequency",
     )
     cluster: str | None = option(
         None,
-        "The column whose equal values mark rows with correlated errors.",
-        "rq ols",
+        "The column whose equal values mark rows with correlated errors, such as a survey's PSUs.",
+        _SAMPLED,
         "COLUMN",
         checks.column_name,
     )
@@ -137,6 +139,88 @@ class Columns:
         "COLUMN",
         checks.column_name,
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survey:
+    """How the rows were sampled, beyond weights and clusters. A `ModelSpec` keeps this."""
+
+    strata: str | None = option(
+        None,
+        "The column of a survey's strata. A cluster's label then counts within its stratum.",
+        _SAMPLED,
+        "COLUMN",
+        checks.column_name,
+    )
+    fpc: str | None = option(
+        None,
+        "The column with each stratum's number of clusters in the population, or the fraction "
+        "of them that was sampled.",
+        _SAMPLED,
+        "COLUMN",
+        checks.column_name,
+    )
+    lonely_psu: str = option(
+        "error",
+        'For a stratum with one cluster: "centre" compares it with the overall mean, and '
+        '"certainty" gives it no variance.',
+        _SAMPLED,
+        choices="error centre certainty",
+    )
+    replicates: tuple[str, ...] | None = option(
+        None,
+        "The columns of replicate weights, or the prefix before their numbers.",
+        _SAMPLED,
+        "COLUMN,...",
+        checks.column_names,
+    )
+    replicate_kind: str | None = option(
+        None,
+        "How the replicates were made.",
+        _SAMPLED,
+        choices="brr fay jk1 jk2 jkn bootstrap sdr other",
+    )
+    fay: float = option(
+        0.5, "Fay's coefficient.", _SAMPLED, "NUMBER", partial(checks.number_below, limit=1)
+    )
+    replicate_scales: tuple[float, ...] | None = option(
+        None,
+        'Per replicate, the factor on its squared deviation. "jkn" and "other" need it.',
+        _SAMPLED,
+        "NUMBER,...",
+        checks.factors,
+    )
+    replicate_centre: str | None = option(
+        None,
+        'What the replicates deviate from; by default their mean, but the estimate for "sdr".',
+        _SAMPLED,
+        choices="mean estimate",
+    )
+    replicate_df: int | None = option(
+        None,
+        "The design's degrees of freedom; by default the replicates' rank less one.",
+        _SAMPLED,
+        "N",
+        partial(checks.whole_number, least=1),
+    )
+    subset: str | None = option(
+        None,
+        'A subpopulation, such as "age >= 40". The other rows still count in the design.',
+        _SAMPLED,
+        "CONDITION",
+        checks.condition,
+    )
+    imputation: str | None = option(
+        None,
+        "The column that numbers the imputed tables in a long one. Their fits are pooled.",
+        "fuse rq ols glm table_one",
+        "COLUMN",
+        checks.column_name,
+    )
+
+    @property
+    def has_design(self) -> bool:
+        return (self.strata, self.fpc, self.replicates) != (None, None, None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,6 +239,9 @@ class Settings:
         'What is fitted. "auto" is logistic for a response with two values, or else quantile.',
         "fuse sklearn",
         choices=" ".join(["auto", *dict(_core.LOSSES)]),
+    )
+    family: str = option(
+        "binomial", "The response's distribution.", "glm", choices=" ".join(FAMILIES)
     )
     penalty: str = option(
         "adaptive", "On the steps.", _MERGING, choices="adaptive lasso scad subset ridge"
@@ -228,7 +315,7 @@ class Settings:
         'The standard errors. For a quantile: "robust" (the default), "nid", "iid", "kernel" or '
         '"bootstrap". Otherwise "classical" (the default), "HC0" to "HC3" ("HC1" is the default '
         'with sampling weights or clusters) or, for ols, "HAC".',
-        "fuse rq ols",
+        "fuse rq ols glm",
         "KIND",
     )
     draws: int | None = option(
@@ -269,16 +356,16 @@ class Settings:
     seed: int = option(0, "Fixes every random draw.", f"{_MERGING} rq", "N", checks.whole_number)
 
 
-def of_call(call: str) -> dict[str, Declaration]:
-    return declared(Columns, call) | declared(Settings, call)
+def of_call(call: str | None) -> dict[str, Declaration]:
+    return declared(Columns, call) | declared(Survey, call) | declared(Settings, call)
 
 
 def row_roles() -> list[str]:
     """The options that name a column which describes the rows and is no term."""
-    return [name for name, each in declared(Columns).items() if each.form == "COLUMN"]
+    return [name for name, each in of_call(None).items() if each.form == "COLUMN"]
 
 
-def checked(call: str, given: Mapping[str, Any]) -> tuple[Columns, Settings]:
+def checked(call: str, given: Mapping[str, Any]) -> tuple[Columns, Survey, Settings]:
     """The given options as plain values, if the call takes them all."""
     known = of_call(call)
     for name in given.keys() - known:
@@ -286,7 +373,8 @@ def checked(call: str, given: Mapping[str, Any]) -> tuple[Columns, Settings]:
         raise UnknownOptionError("There is no option ", Mention(name), f" for {call}.{hint}")
     values = {name: known[name].checked(name, value) for name, value in given.items()}
     of_columns = {name: values.pop(name) for name in declared(Columns).keys() & given}
-    return Columns(**of_columns), Settings(**values)
+    of_survey = {name: values.pop(name) for name in declared(Survey).keys() & given}
+    return Columns(**of_columns), Survey(**of_survey), Settings(**values)
 
 
 def takes_options(call: str) -> Callable[[_Function], _Function]:

@@ -2,14 +2,30 @@
 
 ordfuse_data <- function(name = "nhefs") structure(request("example_table", name), index = NULL)
 
-table_one <- function(data, by = NULL, ...) {
-  if (!is.data.frame(data)) fail("The data must be a data frame, not ", class(data)[1], ".")
-  refuse_unknown_options("table_one", match.call(), "data")
-  data <- as_data(data)
-  data[] <- lapply(data, without_blanks)
-  dated <- vapply(data, inherits, TRUE, c("Date", "POSIXt"))
-  data[dated] <- lapply(data[dated], as.character) # their mean in days would say nothing
-  inputs <- list(table = send_table(data), options = send_options(list(by = by, ...)))
+table_one <- function(data = NULL, by = NULL, ..., weights, cluster, strata, fpc, subset,
+                      design = NULL) {
+  call <- match.call()
+  refuse_unknown_options("table_one", call, c("data", "design"))
+  sampled <- sampled_data(data, design)
+  whole <- sampled$data
+  if (!is.data.frame(whole)) fail("The data must be a data frame, not ", class(data)[1], ".")
+  caller <- parent.frame()
+  lookup <- function(expression) as_ordfuse_error(eval(expression, sampled$data, caller))
+  options <- list(by = by, ...)
+  roles <- all_roles(call, options, sampled, lookup, nrow(whole))
+  whole[] <- lapply(whole, without_blanks)
+  dated <- vapply(whole, inherits, TRUE, c("Date", "POSIXt"))
+  whole[dated] <- lapply(whole[dated], as.character) # their mean in days would say nothing
+  own <- seq_along(whole)
+  for (role in names(roles)) whole[[sprintf("(%s)", role)]] <- roles[[role]]$values
+  sent <- if (is.null(rows <- lookup(call[["subset"]]))) whole else take_rows(whole, rows)
+  columns <- with_design(with_roles(as.list(sent)[own], sent, roles), whole, sent, sampled, call)
+  if (is.null(options[["columns"]]) && !is.null(columns$roles$subset)) {
+    options$columns <- setdiff(names(whole)[own], unlist(columns$roles))
+  }
+  inputs <- list(
+    table = send_table(columns$table), options = design_options(options, sampled, columns$roles)
+  )
   python <- request("run", "table_one", inputs)
   new_result(python, "ordfuse_table_one", table = r_table(member(python, "table")))
 }
@@ -25,9 +41,11 @@ diagnostics <- function(fit) {
   )
 }
 
-compare_models <- function(formula, data = NULL, ..., weights, subset,
-                           na.action = getOption("na.action", "na.omit")) {
-  model <- build_model("compare", match.call(), formula, data, na.action, list(...), parent.frame())
+compare_models <- function(formula, data = NULL, ..., weights, cluster, strata, fpc, subset,
+                           design = NULL, na.action = getOption("na.action", "na.omit")) {
+  model <- build_model(
+    "compare", match.call(), formula, data, na.action, list(...), parent.frame(), design
+  )
   python <- request("run", "compare", model$inputs)
   table <- member(python, "table")
   models <- attr(table, "index")

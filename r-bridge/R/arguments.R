@@ -3,10 +3,10 @@
 when_fitting <- "Standard errors are chosen when fitting, as in update(fit, se = \"iid\")."
 advice <- c(
   se = when_fitting, se.type = when_fitting,
-  cluster = "Clusters are given to ordfuse_rq() or ordfuse_lm(), as in cluster = ~id.",
+  cluster = "Clusters are given when fitting, as in update(fit, cluster = ~id).",
   se.fit = "For the uncertainty of a prediction, use interval = \"confidence\".",
   offset = "Write offset(...) in the formula.",
-  family = "For a yes/no response, use ordfuse(loss = \"logistic\").",
+  family = "For a yes/no response, use ordfuse_glm() or ordfuse(loss = \"logistic\").",
   contrasts = paste(
     "An ordered factor's coefficients are its steps, and another's are differences from its",
     "reference level, which the option `reference` chooses."

@@ -1,27 +1,44 @@
 # A fit is a plain list, so that it survives saveRDS(). It holds the table that was sent to Python
 # and the document that came back, from which the Python fit is opened when it is not at hand.
 
-ordfuse <- function(formula, data = NULL, tau = 0.5, ..., weights, subset,
-                    na.action = getOption("na.action", "na.omit")) {
+ordfuse <- function(formula, data = NULL, tau = 0.5, ..., weights, cluster, strata, fpc, subset,
+                    design = NULL, na.action = getOption("na.action", "na.omit")) {
   fit_model("fuse", match.call(), formula, data, na.action,
-    list(tau = if (!missing(tau)) tau, ...), parent.frame()
+    list(tau = if (!missing(tau)) tau, ...), parent.frame(), design
   )
 }
 
-ordfuse_rq <- function(formula, data = NULL, tau = 0.5, ..., weights, cluster, subset,
-                       na.action = getOption("na.action", "na.omit")) {
+ordfuse_rq <- function(formula, data = NULL, tau = 0.5, ..., weights, cluster, strata, fpc, subset,
+                       design = NULL, na.action = getOption("na.action", "na.omit")) {
   fit_model("rq", match.call(), formula, data, na.action,
-    list(tau = if (!missing(tau)) tau, ...), parent.frame()
+    list(tau = if (!missing(tau)) tau, ...), parent.frame(), design
   )
 }
 
-ordfuse_lm <- function(formula, data = NULL, ..., weights, cluster, time, subset,
-                       na.action = getOption("na.action", "na.omit")) {
-  fit_model("ols", match.call(), formula, data, na.action, list(...), parent.frame())
+ordfuse_lm <- function(formula, data = NULL, ..., weights, cluster, strata, fpc, time, subset,
+                       design = NULL, na.action = getOption("na.action", "na.omit")) {
+  fit_model("ols", match.call(), formula, data, na.action, list(...), parent.frame(), design)
 }
 
-fit_model <- function(method, call, formula, data, na.action, options, caller) {
-  model <- build_model(method, call, formula, data, na.action, options, caller)
+ordfuse_glm <- function(formula, data = NULL, family = "binomial", ..., weights, cluster, strata,
+                        fpc, subset, design = NULL, na.action = getOption("na.action", "na.omit")) {
+  options <- list(family = family_name(family, !is.null(design)), ...)
+  fit_model("glm", match.call(), formula, data, na.action, options, parent.frame(), design)
+}
+
+# A family may be given as to glm(). A design's errors assume no dispersion, so quasi adds nothing.
+family_name <- function(family, has_design) {
+  if (is.function(family)) family <- family()
+  if (!inherits(family, "family")) {
+    return(family)
+  }
+  name <- if (has_design) sub("^quasi", "", family$family) else family$family
+  if (name == "binomial" && family$link != "logit") fail("The link can only be \"logit\".")
+  name
+}
+
+fit_model <- function(method, call, formula, data, na.action, options, caller, design) {
+  model <- build_model(method, call, formula, data, na.action, options, caller, design)
   python <- request("run", method, model$inputs)
   model$saved <- request("document", python)
   fit <- new_fit(model, whole_fit(model, python), list())
@@ -81,7 +98,7 @@ whole_fit <- function(model, python = request("reopen", key$method, key$inputs, 
 
 python_fit <- function(fit) {
   if (!inherits(fit, "ordfuse_fit")) {
-    fail("This needs a fit from ordfuse(), ordfuse_rq() or ordfuse_lm().")
+    fail("This needs a fit from ordfuse(), ordfuse_rq(), ordfuse_lm() or ordfuse_glm().")
   }
   python <- member(whole_fit(fit), fit$part)
   if (is.null(fit[["fits"]])) {

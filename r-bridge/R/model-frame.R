@@ -1,14 +1,15 @@
 # R evaluates the formula by its own rules. Python gets the resulting columns, and a formula that
 # only names them.
 
-# `call` is the user's, from which `weights`, `cluster`, `time` and `subset` are taken unevaluated.
-build_model <- function(method, call, formula, data, na.action, options, caller) {
-  refuse_unknown_options(method, call, c("formula", "data", "subset", "na.action"))
+# `call` is the user's, from which the roles and `subset` are taken unevaluated.
+build_model <- function(method, call, formula, data, na.action, options, caller, design) {
+  refuse_unknown_options(method, call, c("formula", "data", "na.action", "design"))
   if (is.character(formula)) formula <- stats::as.formula(formula, caller)
   if (!inherits(formula, "formula") || length(formula) != 3) {
     fail("A formula needs a response, a ~ and predictors, such as sbp ~ education + age.")
   }
-  data <- as_data(data)
+  sampled <- sampled_data(data, design)
+  data <- sampled$data
   frame <- evaluate_variables(formula, data)
   terms <- attr(frame, "terms")
   refuse_contrasts(frame, terms)
@@ -17,15 +18,15 @@ build_model <- function(method, call, formula, data, na.action, options, caller)
   variables <- row_variables(terms, data, length(rows))
   attr(terms, "templates") <- lapply(variables, time_template)
   if (NCOL(frame[[1]]) != 1) fail("The response must be a single column.")
-  if (length(attr(terms, "offset")) && identical(options$loss, "logistic")) {
+  if (length(attr(terms, "offset")) && (identical(options$loss, "logistic") || method == "glm")) {
     fail("A logistic fit cannot have an offset.")
   }
   lookup <- function(expression) {
     as_ordfuse_error(eval(expression, data, environment(formula)))
   }
-  roles <- intersect(c("weights", "cluster", "time"), names(call))
-  roles <- Filter(Negate(is.null), Map(row_role, call[roles], roles, list(lookup), nrow(frame)))
+  roles <- all_roles(call, options, sampled, lookup, nrow(frame))
   for (role in names(roles)) frame[[sprintf("(%s)", role)]] <- roles[[role]]$values
+  whole <- frame
   if (!is.null(subset <- lookup(call[["subset"]]))) frame <- take_rows(frame, subset)
   # Where the missing values are a level, they must not cost their rows.
   own_level <- plain_name(names(frame)) %in% names(Filter(anyNA, as.list(options[["off_scale"]])))
@@ -38,7 +39,8 @@ build_model <- function(method, call, formula, data, na.action, options, caller)
   # out others as well, or filled them in.
   predictors <- predictor_columns(frame, terms)
   same_rows <- sum(stats::complete.cases(fit_columns(masked, terms, roles)$table)) == nrow(kept)
-  columns <- fit_columns(if (same_rows) frame else kept, terms, roles)
+  sent <- if (same_rows) frame else kept
+  columns <- with_design(fit_columns(sent, terms, roles), whole, sent, sampled, call)
   by_column <- c("ordinal", "bins", "reference", "off_scale", "keep")
   for (option in intersect(by_column, names(options))) {
     options[[option]] <- rules_in_use(options[[option]], terms, names(data))
@@ -46,7 +48,7 @@ build_model <- function(method, call, formula, data, na.action, options, caller)
   inputs <- list(
     formula = python_formula(columns$response, lapply(predictors, names), terms),
     table = send_table(columns$table),
-    options = send_options(c(options, columns$roles))
+    options = design_options(options, sampled, columns$roles)
   )
   inputs$sources <- column_sources(predictors, terms, names(variables))
   omitted <- attr(kept, "na.action")
@@ -202,15 +204,7 @@ fit_columns <- function(frame, terms, roles) {
   if (length(offsets)) response <- response - offset_of(frame, terms)
   name <- plain_name(paste(names(frame)[c(1, offsets)], collapse = " - "))
   columns <- c(stats::setNames(list(response), name), predictor_table(frame, terms))
-  role_names <- list()
-  for (role in names(roles)) {
-    values <- frame[[sprintf("(%s)", role)]]
-    own <- plain_name(roles[[role]]$name)
-    if (own %in% names(columns) && !identical(columns[[own]], values)) own <- sprintf("(%s)", role)
-    columns[[own]] <- values
-    role_names[[role]] <- own
-  }
-  list(table = as_table(columns, frame), response = name, roles = role_names)
+  c(with_roles(columns, frame, roles), list(response = name))
 }
 
 offset_of <- function(frame, terms) Reduce(`+`, frame[attr(terms, "offset")], 0)

@@ -4,11 +4,12 @@
 \description{Cross-validates least squares and median regression, each on the full and on the merged
 levels. The merging is redone inside each fold.}
 \usage{
-compare_models(formula, data = NULL, ..., weights, subset,
-               na.action = getOption("na.action", "na.omit"))
+compare_models(formula, data = NULL, ..., weights, cluster, strata, fpc, subset,
+               design = NULL, na.action = getOption("na.action", "na.omit"))
 }
 \arguments{
-\item{formula, data, weights, subset, na.action}{As for \code{\link{ordfuse}}.}
+\item{formula, data, weights, cluster, strata, fpc, subset, design, na.action}{As for
+\code{\link{ordfuse}}. Each fold holds whole clusters.}
 \item{...}{\code{folds}, \code{repeats} and \code{seed}; \code{contaminate}, the share of training
 rows to make outliers; \code{tau}, \code{ordinal}, \code{bins} and the options of merging as for
  \code{\link{ordfuse}}.}

@@ -7,17 +7,24 @@ Finds which neighbouring levels of ordered factors have the same effect on the m
 quantile, merges them, and refits on the groups.
 }
 \usage{
-ordfuse(formula, data = NULL, tau = 0.5, ..., weights, subset,
-        na.action = getOption("na.action", "na.omit"))
+ordfuse(formula, data = NULL, tau = 0.5, ..., weights, cluster, strata, fpc, subset,
+        design = NULL, na.action = getOption("na.action", "na.omit"))
 }
 \arguments{
 \item{formula}{A model formula, by R's rules. Its ordered factors are the ordinals.}
-\item{data}{A data frame or tibble.}
+\item{data}{A data frame or tibble. A \code{mids} from \pkg{mice}, or a list of imputed tables,
+gives one pooled result; so does a long table with \code{imputation = ".imp"}.}
 \item{tau}{The quantile, or several.}
 \item{...}{The options below, by name.}
 \item{weights}{Case weights: an expression, as for \code{\link{lm}}, or a column's name in quotes.
 They are sampling weights unless \code{weight_kind = "frequency"}.}
-\item{subset, na.action}{As for \code{\link{lm}}.}
+\item{cluster, strata, fpc}{A survey's PSUs, its strata, and each stratum's number of PSUs in the
+population or the fraction sampled: an expression, a column's name in quotes, or \code{~column}.}
+\item{design}{In place of \code{data} and those, a design from \pkg{survey}'s \code{svydesign} or
+\code{svrepdesign}, or a subset of one. Calibration without replicates, \code{pps} and an fpc at
+several stages are refused.}
+\item{subset, na.action}{As for \code{\link{lm}}. The rows that they leave out still count in a
+design.}
 }
 \section{Options}{
 \describe{
@@ -32,6 +39,11 @@ closed on the left.}
 \item{\code{off_scale}}{Levels outside an ordinal's order, each with its own coefficient and never
 merged, as in \code{list(income = c("Refused", NA))}. \code{NA} makes a level of the missing values,
 whose rows \code{na.action} then keeps.}
+\item{\code{replicates}, \code{replicate_kind}}{Replicate weights, as a matrix or as the names or
+the prefix of columns; and \code{"brr"}, \code{"fay"} (with \code{fay}), \code{"jk1"}, \code{"jk2"},
+\code{"jkn"} (with \code{replicate_scales}), \code{"bootstrap"} or \code{"sdr"}.}
+\item{\code{lonely_psu}}{For a stratum with one PSU: \code{"error"}, \code{"centre"} or
+\code{"certainty"}. With a \code{design} it follows the option \code{survey.lonely.psu}.}
 \item{\code{keep}}{Boundaries that always stay, each named by the level above it, as in
 \code{list(education = "all", age = "60+")}.}
 \item{\code{min_rows}}{No group has fewer rows.}

@@ -1,22 +1,24 @@
 \name{ordfuse_rq}
 \alias{ordfuse_rq}
 \alias{ordfuse_lm}
-\title{Quantile and Least-Squares Regression}
+\alias{ordfuse_glm}
+\title{Quantile, Least-Squares and Logistic Regression}
 \description{Regressions that merge nothing. Their summaries check the fit and say what matters.}
 \usage{
-ordfuse_rq(formula, data = NULL, tau = 0.5, ..., weights, cluster, subset,
-           na.action = getOption("na.action", "na.omit"))
-ordfuse_lm(formula, data = NULL, ..., weights, cluster, time, subset,
-           na.action = getOption("na.action", "na.omit"))
+ordfuse_rq(formula, data = NULL, tau = 0.5, ..., weights, cluster, strata, fpc, subset,
+           design = NULL, na.action = getOption("na.action", "na.omit"))
+ordfuse_lm(formula, data = NULL, ..., weights, cluster, strata, fpc, time, subset,
+           design = NULL, na.action = getOption("na.action", "na.omit"))
+ordfuse_glm(formula, data = NULL, family = "binomial", ..., weights, cluster, strata, fpc,
+            subset, design = NULL, na.action = getOption("na.action", "na.omit"))
 }
 \arguments{
-\item{formula, data, tau, weights, subset, na.action}{As for \code{\link{ordfuse}}.}
-\item{...}{\code{ordinal}, \code{bins}, \code{reference}, \code{off_scale} and \code{weight_kind}
-as for \code{\link{ordfuse}}, and the
+\item{formula, data, tau, weights, cluster, strata, fpc, subset, design, na.action}{As for \code{\link{ordfuse}}.}
+\item{...}{\code{ordinal}, \code{bins}, \code{reference}, \code{off_scale}, \code{weight_kind} and those of a
+design as for \code{\link{ordfuse}}, and the
 options below.}
-\item{cluster}{Equal values mark rows with correlated errors: an expression, a column's name in
-quotes, or \code{~column}.}
-\item{time}{The rows' order in time, given in the same way, for \code{se = "HAC"} and the checks for
+\item{family}{\code{"binomial"}, for a response with two values.}
+\item{time}{The rows' order in time, given like \code{cluster}, for \code{se = "HAC"} and the checks for
 serial dependence.}
 }
 \section{Options of ordfuse_rq}{

@@ -1,12 +1,13 @@
 \name{table_one}
 \alias{table_one}
 \title{Describe a Sample}
-\description{Counts and percents per level; mean, SD, median and range per number; missing values.}
+\description{Counts and percents per level; mean, SD, quartiles and range per number; missing values.}
 \usage{
-table_one(data, by = NULL, ...)
+table_one(data = NULL, by = NULL, ..., weights, cluster, strata, fpc, subset, design = NULL)
 }
 \arguments{
-\item{data}{A data frame.}
+\item{data, weights, cluster, strata, fpc, subset, design}{As for \code{\link{ordfuse}}. Percents,
+means and quartiles are weighted, and a design gives them standard errors.}
 \item{by}{The name of a column whose levels are described apart.}
 \item{...}{\code{columns}, the names to describe; \code{ordinal} and \code{bins} as for
 \code{\link{ordfuse}}.}

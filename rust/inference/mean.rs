@@ -4,6 +4,7 @@ use faer::{Mat, Scale};
 
 use super::Covariance;
 use crate::error::{refuse_unless, require};
+use crate::family::Smooth;
 use crate::note::Se;
 use crate::sample::Dependence;
 use crate::solve::least_squares::Fit;
@@ -16,25 +17,37 @@ const DEGENERATE: f64 = 1e-7;
 
 impl Fit {
     /// `dispersion` is the variance of a residual of weight 1, if it is known rather than `s²`.
+    /// A `family` is given if the estimate is its plain optimum, which replicates can find again.
     pub fn covariance(
         &self,
-        se: Se,
+        mut se: Se,
         lags: Option<usize>,
         dispersion: Option<f64>,
+        family: Option<&dyn Smooth>,
     ) -> Result<Covariance> {
         let sampling = &self.sample.sampling;
         let (mut df, clusters) = (
             sampling.degrees_of_freedom(self.parameters)?,
             sampling.cluster_count(),
         );
-        if dispersion.is_some() && clusters.is_none() {
+        if dispersion.is_some() && !sampling.has_design() {
             df = f64::INFINITY;
         }
         let curvature = self.hat.root();
         let classical = &curvature * Scale(dispersion.unwrap_or_else(|| self.variance()).sqrt());
-        let (root, lags) = match se {
-            Se::Classical => (classical.clone(), None),
-            Se::Hac => self.newey_west(lags)?,
+        let refitted = match (sampling.dependence(), family) {
+            (Dependence::Replicated(replicates), Some(family)) => {
+                self.refitted_root(family, replicates)?
+            }
+            _ => None,
+        };
+        if refitted.is_some() {
+            se = Se::Replicates;
+        }
+        let (root, lags) = match (refitted, se) {
+            (Some(root), _) => (root, None),
+            (_, Se::Classical) => (classical.clone(), None),
+            (_, Se::Hac) => self.newey_west(lags)?,
             _ => (self.robust_root(se)?, None),
         };
         let method = Note::Errors {
@@ -73,7 +86,7 @@ impl Fit {
             (Dependence::Independent, Se::Hc2) => self.independent_scores(0.5)?,
             (Dependence::Independent, Se::Hc3) => self.independent_scores(1.0)?,
             _ => {
-                require(matches!(se, Se::Hc0 | Se::Hc1), || {
+                require(!matches!(se, Se::Hc2 | Se::Hc3), || {
                     format!("{se:?} does not apply here")
                 })?;
                 self.hat.weighted(&self.residuals).into_owned()

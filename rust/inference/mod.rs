@@ -2,7 +2,9 @@
 
 mod hypothesis;
 mod mean;
+pub mod pooling;
 pub mod quantile;
+mod replicates;
 mod sandwich;
 mod selective;
 pub mod shrink;
@@ -27,8 +29,10 @@ pub struct Covariance {
     /// density for a quantile. The bootstrap has none.
     #[serde(with = "array")]
     pub curvature: Option<Mat<f64>>,
-    /// Of the t distribution; infinite for the normal.
+    /// Of the t distribution, for a complete table; infinite for the normal.
     pub df: f64,
+    /// How many tables were pooled; see [`pooling::Freedom`].
+    pub imputations: usize,
     pub method: Note,
     /// Columns `v` such that a combination `x` of the coefficients has no interval if `|x'v| > 1`.
     #[serde(with = "array")]
@@ -50,6 +54,7 @@ impl Covariance {
             root,
             curvature,
             df,
+            imputations: 1,
             method,
             blind: None,
             floor: None,

@@ -25,7 +25,6 @@ const POINTS: f64 = 40.0;
 /// All that is needed for any contrast of the chosen model's coefficients.
 #[derive(Debug, Clone, Default, Deserialize, Serialize)]
 pub struct Selective {
-    pub df: f64,
     /// Per coefficient, its row of a covariance's root.
     pub directions: Vec<Vec<f64>>,
     /// Each z statistic, and then how it moves with each column of that root.
@@ -68,16 +67,21 @@ impl Selective {
             && self.conditions.iter().all(|&(a, b)| a.max(b) < count)
     }
 
-    /// `contrasts` has a column for each, with a row per coefficient. `t` are their statistics.
-    pub fn intervals(&self, contrasts: &Mat<f64>, t: &[f64], level: f64) -> Result<Intervals> {
+    /// `contrasts` has a column for each, with a row per coefficient. `t` are their statistics,
+    /// on `df` degrees of freedom.
+    pub fn intervals(
+        &self,
+        contrasts: &Mat<f64>,
+        t: &[f64],
+        df: &[f64],
+        level: f64,
+    ) -> Result<Intervals> {
         let width = self.directions.first().map_or(0, Vec::len);
         let directions = Mat::from_fn(self.directions.len(), width, |i, j| self.directions[i][j]);
         let moves = Mat::from_fn(self.statistics.len(), width, |i, j| {
             self.statistics[i][j + 1]
         });
-        let widening = [level, 0.95]
-            .map(|x| f_critical(1.0 - x, 1.0, self.df).sqrt() / normal_critical(1.0 - x));
-        let of_contrast = |contrast: &[f64], t: f64| {
+        let of_contrast = |contrast: &[f64], t: f64, df: f64| {
             let used = self
                 .searched
                 .iter()
@@ -87,19 +91,19 @@ impl Selective {
                 .filter_map(|pair| *pair.0)
                 .reduce(|a, b| (a.0.max(b.0), a.1.max(b.1)))
             {
-                _ if t.is_nan() => [f64::NAN; 3],
-                Some(widest) => self.simultaneous(widest, t, level),
+                _ if (t + df.recip()).is_nan() => [f64::NAN; 3],
+                Some(widest) => self.simultaneous(widest, t, df, level),
                 None => {
                     let mut along = transpose_times(&directions, contrast);
                     let error = RowRef::from_slice(&along).norm_l2().max(f64::MIN_POSITIVE);
                     along.iter_mut().for_each(|x| *x /= error);
-                    self.conditional(&matrix_times(&moves, &along), t, level, widening)
+                    self.conditional(&matrix_times(&moves, &along), t, df, level)
                 }
             }
         };
         let found = (t.iter().enumerate())
             .map(|(at, &t)| {
-                threads::checkpoint().map(|()| of_contrast(contrasts.col_as_slice(at), t))
+                threads::checkpoint().map(|()| of_contrast(contrasts.col_as_slice(at), t, df[at]))
             })
             .collect::<Result<Vec<_>>>()?;
         let [low, high, p_value] = [0, 1, 2].map(|at| found.iter().map(|each| each[at]).collect());
@@ -107,21 +111,28 @@ impl Selective {
     }
 
     /// The lesser of Bonferroni's and Scheffé's bounds, in standard errors, and its p-value.
-    fn simultaneous(&self, (count, dimensions): (f64, f64), t: f64, level: f64) -> [f64; 3] {
+    fn simultaneous(
+        &self,
+        (count, dimensions): (f64, f64),
+        t: f64,
+        df: f64,
+        level: f64,
+    ) -> [f64; 3] {
         let chance = (1.0 - level) / self.terms;
-        let bonferroni = f_critical(chance / count, 1.0, self.df);
+        let bonferroni = f_critical(chance / count, 1.0, df);
         let reach = bonferroni
-            .min(dimensions * f_critical(chance, dimensions, self.df))
+            .min(dimensions * f_critical(chance, dimensions, df))
             .sqrt();
-        let scheffe = f_tail(t * t / dimensions, dimensions, self.df);
-        let p_value = self.terms * scheffe.min(count * f_tail(t * t, 1.0, self.df));
+        let scheffe = f_tail(t * t / dimensions, dimensions, df);
+        let p_value = self.terms * scheffe.min(count * f_tail(t * t, 1.0, df));
         [-reach, reach, p_value.min(1.0)]
     }
 
-    /// The same given the choice. `slopes` say how each statistic moves with the contrast. `widening`
-    /// is t's quantile over the normal one, at this level and at 95%.
-    fn conditional(&self, slopes: &[f64], t: f64, level: f64, widening: [f64; 2]) -> [f64; 3] {
-        let (normal, plain) = (normal_critical(1.0 - level), f_tail(t * t, 1.0, self.df));
+    /// The same given the choice. `slopes` say how each statistic moves with the contrast.
+    fn conditional(&self, slopes: &[f64], t: f64, df: f64, level: f64) -> [f64; 3] {
+        let (normal, plain) = (normal_critical(1.0 - level), f_tail(t * t, 1.0, df));
+        let widening =
+            [level, 0.95].map(|x| f_critical(1.0 - x, 1.0, df).sqrt() / normal_critical(1.0 - x));
         let reach = REACH.max(normal + 0.5);
         let half = (2.0 * reach * POINTS).ceil() as usize;
         let shift = |point: usize| (point as f64 - half as f64) / POINTS;

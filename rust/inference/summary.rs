@@ -5,9 +5,10 @@
 
 use faer::{Mat, MatRef, Row, RowRef};
 
+use super::pooling::Freedom;
 use crate::Result;
 use crate::numeric::factor::inverse_on;
-use crate::numeric::linalg::{dot, gather};
+use crate::numeric::linalg::{add_scaled, dot, gather};
 use crate::numeric::tails::f_tail;
 
 pub struct Summary {
@@ -16,7 +17,7 @@ pub struct Summary {
     pub rows: Mat<f64>,
     /// `Σ`, up to a factor.
     pub inverse: Mat<f64>,
-    pub df: f64,
+    pub freedom: Freedom,
 }
 
 pub fn error(statistic: RowRef<f64>) -> f64 {
@@ -42,6 +43,29 @@ pub struct Restricted<'a> {
 }
 
 impl Summary {
+    /// A contrast is some columns with their weights.
+    pub fn statistic(&self, contrast: &[(usize, f64)]) -> Row<f64> {
+        Row::from_fn(self.rows.ncols(), |k| {
+            contrast.iter().map(|&(j, by)| by * self.rows[(j, k)]).sum()
+        })
+    }
+
+    /// Becomes the summary of the model in which this contrast is zero.
+    pub fn impose(&mut self, contrast: &[(usize, f64)]) {
+        let mut along = vec![0.0; self.inverse.nrows()];
+        contrast
+            .iter()
+            .for_each(|&(j, by)| add_scaled(&mut along, by, self.inverse.col_as_slice(j)));
+        let own = |column: &[f64]| contrast.iter().map(|&(j, by)| by * column[j]).sum::<f64>();
+        let variance = own(&along);
+        for matrix in [&mut self.rows, &mut self.inverse] {
+            for k in 0..matrix.ncols() {
+                let column = matrix.col_as_slice_mut(k);
+                add_scaled(column, -own(column) / variance, &along);
+            }
+        }
+    }
+
     pub fn without(&self, absent: Vec<usize>) -> Result<Restricted<'_>> {
         let curvature = inverse_on(&self.inverse, &absent)?;
         let pulls = &curvature * some_rows(self.rows.as_ref(), &absent);
@@ -86,7 +110,11 @@ impl Restricted<'_> {
             .map(|(i, j)| (spread[(i, j)] / mean) * (spread[(j, i)] / mean))
             .sum();
         let statistic = dot(pulls.col_as_slice(0), steps.col_as_slice(0)) / mean;
-        Ok(tail(statistic, 1.0 / squares, self.summary.df / squares))
+        let freedom = self.summary.freedom;
+        let between = (freedom.between(pulls.ncols())..pulls.ncols())
+            .map(|k| dot(pulls.col_as_slice(k), steps.col_as_slice(k)));
+        let df = freedom.given(between.sum::<f64>() / mean, 1.0);
+        Ok(tail(statistic, 1.0 / squares, df / squares))
     }
 
     /// The p-value for adding one equal step at each of these places.
@@ -95,7 +123,11 @@ impl Restricted<'_> {
         let sum = Row::from_fn(width, |k| {
             places.iter().map(|&place| self.pulls[(place, k)]).sum()
         });
-        tail(z(sum.as_ref()).powi(2), 1.0, self.summary.df)
+        tail(
+            z(sum.as_ref()).powi(2),
+            1.0,
+            self.summary.freedom.of(sum.get(1..)),
+        )
     }
 }
 

@@ -113,7 +113,7 @@ impl Comparison {
 
 fn part(frame: &Frame, copies: &[f64]) -> Frame {
     let (rows, sampling) = frame.sample.sampling.part(copies);
-    frame.take(&rows, sampling)
+    frame.take(&rows, sampling.without_survey())
 }
 
 fn all_scores(

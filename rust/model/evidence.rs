@@ -6,12 +6,12 @@ use faer::{Mat, Row, RowRef};
 use serde::Serialize;
 
 use super::Regression;
+use super::confirm::bar;
 use super::finest::Finest;
 use crate::Result;
 use crate::error::possible;
 use crate::inference::summary::{Restricted, error, some_rows};
 use crate::inference::{Covariance, Selective};
-use crate::select::step_price;
 use crate::settings::{Role, Settings};
 
 #[derive(Serialize)]
@@ -63,7 +63,6 @@ pub fn evidence(
     let covariance = merged_covariance(&finest, refit, &coefficients)?;
     let mut choice = Choice {
         selective: Selective {
-            df: covariance.df,
             directions: coefficients
                 .row_iter()
                 .map(|row| in_basis(row, &basis, 1.0).split_off(1))
@@ -124,6 +123,7 @@ fn merged_covariance(
     Ok(Covariance {
         blind: of_kept(&whole.blind),
         shift: Some(shift.collect()),
+        imputations: whole.imputations,
         ..Covariance::new(
             projected.get(.., 1..).to_owned(),
             None,
@@ -202,17 +202,7 @@ impl Choice {
         added: &[usize],
     ) {
         let (settings, columns) = (finest.settings, &finest.columns);
-        let steps = settings
-            .step_factors(&finest.frame.sample.design)
-            .into_iter()
-            .filter(|&x| x > 0.0 && x.is_finite());
-        let height = step_price(
-            settings.select,
-            finest.frame.sample.sampling.effective_size(),
-            steps.count(),
-            false,
-        )
-        .sqrt();
+        let height = bar(finest.frame, settings, finest.summary.freedom.df);
         let bar = 0;
         self.selective
             .statistics

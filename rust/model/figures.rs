@@ -26,6 +26,9 @@ pub(super) fn constant_fit(sample: &Sample, tau: f64) -> Result<crate::solve::li
 
 impl Regression {
     pub fn figures(&self) -> Result<Figures> {
+        if self.frame.imputations > 1 {
+            return self.pooled_figures();
+        }
         match (self.settings.family(), self.linear()?) {
             (family, Some(fit)) if family.is_least_squares() => self.of_least_squares(fit),
             (Family::Smooth(family), _) => self.of_deviance(family),
@@ -113,6 +116,8 @@ impl Regression {
         };
         let (statistic, df) = match self.settings.se(sampling) {
             _ if slopes <= 0.0 || variance.is_nan() || variance == 0.0 => (f64::NAN, spare),
+            // A design seldom has the degrees of freedom to test all terms together.
+            _ if sampling.survey().is_some() => (f64::NAN, spare),
             // Sums of squares do not suffer from collinearity.
             Se::Classical => (explained / slopes / variance, spare),
             _ => crate::error::possible(self.covariance())?.map_or((f64::NAN, spare), |own| {

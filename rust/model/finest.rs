@@ -144,6 +144,7 @@ fn robust_if_uneven(fit: Arc<Regression>) -> Result<Arc<Regression>> {
     let is_classical = settings.se(&fit.frame.sample.sampling) == Se::Classical;
     let may_change = is_classical && settings.se.is_none() && settings.family().is_least_squares();
     let check = match fit
+        .first()?
         .linear()?
         .filter(|linear| may_change && linear.sse > 0.0)
     {

@@ -1,18 +1,14 @@
-//! `fuse`: the choice of groups, the model on them, and how often the choice repeats.
+//! `fuse`: the model on the chosen groups, and how often the choice repeats.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
-use super::finest::{Finest, columns_of};
-use super::{Regression, refit, unmerged};
+use super::choice::{Choice, choose, common_refinement};
+use super::finest::columns_of;
+use super::{Regression, refit};
 use crate::design::{Column, Grouping};
-use crate::error::possible;
-use crate::numeric::linalg::gather;
 use crate::numeric::threads;
 use crate::sample::Frame;
-use crate::select::{Chosen, Search, Selection};
+use crate::select::Chosen;
 use crate::settings::{Role, Settings};
 use crate::{Note, Result};
 
@@ -20,116 +16,6 @@ pub struct Fused {
     pub choice: Choice,
     /// The model that the user gets. Its frame has the groups.
     pub refit: Regression,
-}
-
-/// A selection, with the fits that it made on the way.
-pub struct Choice {
-    pub selection: Selection,
-    pub search: Option<Search>,
-    /// With the default standard errors.
-    pub unmerged: Option<Arc<Regression>>,
-}
-
-/// The groups do not depend on the kind of standard error that is to be shown. Where the unmerged
-/// fit has none, those of the extended BIC stand.
-fn choose(frame: &Frame, settings: &Settings) -> Result<(Choice, Chosen)> {
-    settings.check(&frame.sample.design)?;
-    let settings = &Settings {
-        se: None,
-        ..settings.clone()
-    };
-    let by_search = || -> Result<_> {
-        let mut search = Search::new(&frame.sample, settings)?;
-        let (selection, chosen) = search.choose()?;
-        Ok((
-            Choice {
-                selection,
-                search: Some(search),
-                unmerged: None,
-            },
-            chosen,
-        ))
-    };
-    let shrinks = settings.shrinks();
-    if !(shrinks || settings.refines()) {
-        return by_search();
-    }
-    let (mut choice, mut chosen) = match shrinks && !settings.roles.contains(&Role::Nominal) {
-        true => without_steps(frame, settings),
-        false => by_search()?,
-    };
-    let start = choice.search.as_ref().and_then(Search::unmerged);
-    choice.unmerged = possible(unmerged(frame, settings, start.as_deref()))?.map(Arc::new);
-    let better =
-        (choice.unmerged.as_ref()).map(|all_levels| improved(frame, settings, &chosen, all_levels));
-    match possible(better.transpose())?.flatten().flatten() {
-        Some((added, better)) => (choice.selection.added, chosen) = (added, better),
-        None if choice.search.is_none() => return by_search(),
-        None => {}
-    }
-    if chosen.shrunken.is_some() {
-        (choice.selection.lam, choice.selection.score) = (f64::NAN, f64::NAN);
-    }
-    Ok((choice, chosen))
-}
-
-/// Another model, if the unmerged fit calls for one, with the columns that its test of fit added.
-fn improved(
-    frame: &Frame,
-    settings: &Settings,
-    chosen: &Chosen,
-    all_levels: &Arc<Regression>,
-) -> Result<Option<(Vec<usize>, Chosen)>> {
-    // The tests of a tied response are those of the spread one, which exact ties rule out.
-    if all_levels.covariance()?.shift.is_some() {
-        return Ok(None);
-    }
-    let mut finest = Finest::new(frame, settings, &chosen.groupings, all_levels)?;
-    let (added, coef) = if settings.shrinks() {
-        (Vec::new(), finest.shrink()?)
-    } else {
-        let added = finest.refine()?;
-        if added.is_empty() {
-            return Ok(None);
-        }
-        let projected = finest.restricted()?.coefficients(&finest.in_model());
-        (added, projected.col_as_slice(0).to_vec())
-    };
-    let estimate = &finest.regression.estimate;
-    let is_usable = coef.iter().all(|x| x.is_finite()) && estimate.separation.is_none();
-    let better = Chosen {
-        groupings: finest.groupings(),
-        coef: Some(coef),
-        aliased: gather(&estimate.aliased, &finest.in_model()),
-        shrunken: settings.shrinks().then_some(estimate.interpolated),
-        ..Chosen::default()
-    };
-    Ok(is_usable.then_some((added, better)))
-}
-
-fn without_steps(frame: &Frame, settings: &Settings) -> (Choice, Chosen) {
-    let design = &frame.sample.design;
-    let fixed: Vec<bool> = settings
-        .step_factors(design)
-        .iter()
-        .map(|&factor| factor == 0.0)
-        .collect();
-    let selection = Selection {
-        orders: vec![None; frame.table.terms.len()],
-        ..Selection::default()
-    };
-    let chosen = Chosen {
-        groupings: design.groupings(&fixed),
-        ..Chosen::default()
-    };
-    (
-        Choice {
-            selection,
-            search: None,
-            unmerged: None,
-        },
-        chosen,
-    )
 }
 
 /// Merges levels under each of `settings`, which differ in their quantile alone. Other rows may be
@@ -155,7 +41,7 @@ pub fn fuse(
         let groupings = shared.as_ref().unwrap_or(&chosen.groupings).clone();
         let merged = estimating.unwrap_or(choosing).merged(&groupings);
         let refit = match (estimating, &shared) {
-            (None, None) if choice.selection.added.is_empty() => {
+            (None, None) if choice.selection.added.len() + choice.selection.unconfirmed == 0 => {
                 refit::of_choice(&merged, settings, chosen)?
             }
             (None, None) => without_idle_steps(
@@ -213,8 +99,7 @@ pub fn stability(
     seed: u64,
 ) -> Result<Vec<i64>> {
     let chosen = threads::map_whole(draws, frame.table.rows, |draw| {
-        let (rows, sampling) = frame.sample.sampling.resampled(seed, draw);
-        Ok(choose(&frame.take(&rows, sampling), settings)?.1.groupings)
+        Ok(choose(&frame.resampled(seed, draw), settings)?.1.groupings)
     })?;
     let mut counts = vec![0; frame.sample.design.columns()];
     for groupings in chosen {
@@ -229,24 +114,6 @@ pub fn stability(
             .for_each(|(count, kept)| *count += i64::from(kept));
     }
     Ok(counts)
-}
-
-/// Levels stay together only where every choice has them together.
-fn common_refinement(choices: &[&[Grouping]]) -> Vec<Grouping> {
-    let refine = |(term, first): (usize, &Grouping)| {
-        let mut numbers = FxHashMap::<Vec<u16>, u16>::default();
-        let number = |code: usize| {
-            let next = numbers.len() as u16;
-            *numbers
-                .entry(choices.iter().map(|each| each[term].codes[code]).collect())
-                .or_insert(next)
-        };
-        Grouping {
-            codes: (0..first.codes.len()).map(number).collect(),
-            coding: first.coding,
-        }
-    };
-    choices[0].iter().enumerate().map(refine).collect()
 }
 
 /// A split can leave a group with no rows from which to estimate its effect.

@@ -1,12 +1,15 @@
 //! Fitted models: all that a binding calls. [`fit`] and [`fuse`] give a [`Regression`], whose
 //! estimate is at hand and whose other records are computed on request.
 
+mod choice;
 mod comparison;
+mod confirm;
 mod evidence;
 mod figures;
 mod finest;
 mod fit_test;
 mod fusion;
+mod imputed;
 mod predictive;
 mod refit;
 mod regression;
@@ -28,7 +31,7 @@ use crate::{Note, Result};
 
 /// The unpenalised fit to the response as given.
 pub fn fit(frame: &Frame, settings: &Settings) -> Result<Regression> {
-    match settings.family() {
+    imputed::pooled(frame, |frame| match settings.family() {
         Family::Check { .. } => quantile(frame, settings, None, None),
         family if family.is_least_squares() => {
             let fit = Fit::new(&frame.sample, &[])?;
@@ -36,7 +39,7 @@ pub fn fit(frame: &Frame, settings: &Settings) -> Result<Regression> {
             Ok(Regression::solved(frame, settings, estimate, fit))
         }
         _ => refit::refit(frame, settings, None),
-    }
+    })
 }
 
 fn quantile(
@@ -63,7 +66,10 @@ fn quantile(
 
 /// The model of [`fuse`] before any choice was made for it, so that its intervals hold.
 pub fn unmerged(frame: &Frame, settings: &Settings, start: Option<&[f64]>) -> Result<Regression> {
-    let (coefficients, rows) = (frame.sample.design.columns(), frame.sample.sampling.size());
+    let (coefficients, rows) = (
+        frame.sample.design.columns(),
+        frame.sample.sampling.size() / frame.imputations as f64,
+    );
     refuse_unless(
         (coefficients as f64) < rows,
         Note::TooWide { coefficients, rows },
@@ -75,7 +81,9 @@ pub fn unmerged(frame: &Frame, settings: &Settings, start: Option<&[f64]>) -> Re
     };
     // On a tied response the exact optimum snaps to the grid, off the centre of its interval.
     let fit = match settings.spreads_ties() {
-        true => quantile(frame, &free, spread(&frame.sample), start)?,
+        true => imputed::pooled(frame, |table| {
+            quantile(table, &free, spread(&table.sample), start)
+        })?,
         false => fit(frame, &free)?,
     };
     let determined = fit.estimate.undetermined.is_some();

@@ -1,9 +1,11 @@
 //! Groups for prediction: shrink the steps, then merge what little is left of some.
 
+use faer::Mat;
+
 use super::finest::Finest;
 use crate::Result;
 use crate::inference::shrink::{cost_of_noise, posterior_mean};
-use crate::numeric::linalg::{add_scaled, gather};
+use crate::inference::summary::Summary;
 use crate::numeric::threads;
 use crate::settings::Role;
 
@@ -23,17 +25,22 @@ impl Finest<'_> {
         let terms: Vec<_> = by_term
             .map(|own| (own.to_vec(), is_ordered(own[0])))
             .collect();
-        let mut coef = posterior_mean(&self.summary, &terms)?;
+        let mean = posterior_mean(&self.summary, &terms)?;
         let price = self.settings.tuning.merging_price * cost_of_noise(&self.summary, &steps)?;
         steps
             .iter()
             .for_each(|&at| self.kept[self.columns[at].source] = true);
 
         let aliased = &self.regression.estimate.aliased;
-        let mut free: Vec<usize> = (0..coef.len()).filter(|&at| !aliased[at]).collect();
-        let mut inverse = self.summary.inverse.clone();
+        let mut free: Vec<usize> = (0..mean.len()).filter(|&at| !aliased[at]).collect();
+        let mut shrunken = Summary {
+            rows: Mat::from_fn(mean.len(), 1, |j, _| mean[j]),
+            inverse: self.summary.inverse.clone(),
+            ..self.summary
+        };
         loop {
             threads::checkpoint()?;
+            let (coef, inverse) = (shrunken.rows.col_as_slice(0), &shrunken.inverse);
             let small = self.sizes.offenders(&self.kept);
             let is_forbidden = |at: usize| {
                 let column = self.columns[at];
@@ -48,21 +55,11 @@ impl Finest<'_> {
                 .filter(|&(allowed, _, at)| !allowed || self.columns[at].factor > 0.0))
             .min_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
             let Some((_, _, at)) = cheapest.filter(|option| !option.0 || option.1 <= price) else {
-                return Ok(gather(&coef, &self.in_model()));
+                let value = |at: usize| if free.contains(&at) { coef[at] } else { 0.0 };
+                return Ok(self.in_model().into_iter().map(value).collect());
             };
-            // The others make up for it as best they can.
-            let (column, size) = (inverse.col_as_slice(at).to_vec(), coef[at]);
-            add_scaled(&mut coef, -size / column[at], &column);
-            for &other in &free {
-                add_scaled(
-                    inverse.col_as_slice_mut(other),
-                    -column[other] / column[at],
-                    &column,
-                );
-            }
-            coef[at] = 0.0;
+            shrunken.impose(&[(at, 1.0)]);
             free.retain(|&other| other != at);
-            free.iter().for_each(|&other| inverse[(at, other)] = 0.0);
             self.kept[self.columns[at].source] = self.columns[at].factor == 0.0;
         }
     }

@@ -41,6 +41,12 @@ pub fn of_choice(merged: &Frame, settings: &Settings, chosen: Chosen) -> Result<
 /// Under separation this is the limit that the likelihood tends to: the fit to the other rows,
 /// which leaves some coefficients undetermined. `start` is in the units of the given columns.
 pub fn refit(frame: &Frame, settings: &Settings, start: Option<&[f64]>) -> Result<Regression> {
+    if frame.imputations > 1 {
+        // All tables must agree on whether to interpolate.
+        let mut settings = settings.clone();
+        settings.tuning.coarse = 0.0;
+        return super::imputed::pooled(frame, |table| refit(table, &settings, start));
+    }
     let ties = if settings.lam.is_some() {
         TieRule::Exact
     } else {

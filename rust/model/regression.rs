@@ -40,6 +40,8 @@ pub struct Coefficients {
     /// What a ridge adds to the curvature of each.
     #[serde(serialize_with = "array::serialize")]
     pub ridge: Option<Vec<f64>>,
+    /// If they are pooled, those of each imputed table.
+    pub imputed: Option<Vec<Vec<f64>>>,
     pub point_mass: Option<Note>,
     pub separation: Option<Note>,
     /// Columns `v` such that separation leaves a combination `x` with `|x'v| > 1` infinite.
@@ -56,6 +58,7 @@ impl Coefficients {
             interpolated: false,
             shrunken: false,
             ridge: None,
+            imputed: None,
             point_mass: None,
             separation: None,
             undetermined: None,
@@ -66,7 +69,7 @@ impl Coefficients {
     pub fn on(frame: &Frame, settings: &Settings, coef: Vec<f64>, aliased: Vec<bool>) -> Self {
         let (family, sample) = (settings.family(), &frame.sample);
         let loss = family.reported(family.total(sample, &sample.design.times(&coef)));
-        Self::plain(coef, aliased, loss)
+        Self::plain(coef, aliased, loss / frame.imputations as f64)
     }
 
     pub fn rank(&self) -> usize {
@@ -82,10 +85,11 @@ pub struct Regression {
     projection: OnceLock<Projection>,
     thin: OnceLock<ThinLevels>,
     covariance: OnceLock<Covariance>,
+    pub(super) tables: OnceLock<Vec<Regression>>,
 }
 
 /// Not `get_or_init`: a thread that waited there could be the one that its filler waits for.
-fn cached<T>(cell: &OnceLock<T>, compute: impl FnOnce() -> Result<T>) -> Result<&T> {
+pub(super) fn cached<T>(cell: &OnceLock<T>, compute: impl FnOnce() -> Result<T>) -> Result<&T> {
     if cell.get().is_none() {
         drop(cell.set(compute()?));
     }
@@ -98,9 +102,13 @@ impl Regression {
         let columns = frame.sample.design.columns();
         let lengths = [estimate.coef.len(), estimate.aliased.len()];
         let ridge = estimate.ridge.as_ref().map_or(columns, Vec::len);
-        require(lengths == [columns; 2] && ridge == columns, || {
-            format!("the fit needs {columns} coefficients")
-        })?;
+        let is_whole = |each: &Vec<Vec<f64>>| {
+            each.len() == frame.imputations && each.iter().all(|own| own.len() == columns)
+        };
+        require(
+            lengths == [columns; 2] && ridge == columns && estimate.imputed.iter().all(is_whole),
+            || format!("the fit needs {columns} coefficients"),
+        )?;
         Ok(Self::with(frame, settings, estimate, OnceLock::new()))
     }
 
@@ -136,7 +144,13 @@ impl Regression {
             projection: OnceLock::new(),
             thin: OnceLock::new(),
             covariance: OnceLock::new(),
+            tables: OnceLock::new(),
         }
+    }
+
+    fn is_plain_optimum(&self) -> bool {
+        let is_free = self.settings.signs.iter().all(|&sign| sign == 0);
+        is_free && self.estimate.ridge.is_none() && !self.estimate.shrunken
     }
 
     /// The weighted least-squares problem that a smooth family's estimate solves.
@@ -145,10 +159,7 @@ impl Regression {
         let Family::Smooth(family) = self.settings.family() else {
             return Err(Error::Input("a quantile fit has no Newton step".into()));
         };
-        let is_free = estimate.ridge.is_none()
-            && !estimate.shrunken
-            && self.settings.signs.iter().all(|&sign| sign == 0);
-        if family.is_least_squares() && is_free {
+        if family.is_least_squares() && self.is_plain_optimum() {
             return Fit::new(sample, &estimate.aliased);
         }
         if estimate.separation.is_some() {
@@ -221,7 +232,10 @@ impl Regression {
     }
 
     pub fn covariance(&self) -> Result<&Covariance> {
-        cached(&self.covariance, || self.estimate_covariance())
+        cached(&self.covariance, || match self.frame.imputations {
+            1 => self.estimate_covariance(),
+            _ => self.pooled_covariance(),
+        })
     }
 
     /// The estimates that a covariance describes.
@@ -237,10 +251,7 @@ impl Regression {
     /// The bootstrap has no densities, so it takes them as equal.
     pub(super) fn summary(&self) -> Result<Summary> {
         let covariance @ Covariance {
-            root,
-            curvature,
-            df,
-            ..
+            root, curvature, ..
         } = self.covariance()?;
         let curvature = curvature
             .clone()
@@ -253,7 +264,7 @@ impl Regression {
         Ok(Summary {
             rows,
             inverse: &curvature * curvature.transpose(),
-            df: *df,
+            freedom: covariance.freedom(),
         })
     }
 
@@ -264,11 +275,12 @@ impl Regression {
             rows > self.parameters()?,
             Note::NoSpareRows { coefficients, rows },
         )?;
-        if let Some(fit) = self.linear()? {
+        if let (Some(fit), Some(family)) = (self.linear()?, settings.loss.0) {
             let covariance = fit.covariance(
                 settings.se(&sample.sampling),
                 settings.lags,
                 self.dispersion(),
+                (self.is_plain_optimum() && estimate.separation.is_none()).then_some(family),
             )?;
             let blind = estimate
                 .separation

@@ -73,6 +73,7 @@ impl Study {
             table,
             sample,
             has_intercept: true,
+            imputations: 1,
         }
     }
 

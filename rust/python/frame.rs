@@ -1,5 +1,7 @@
 //! Designs and frames, and the random numbers that deal their rows.
 
+use std::sync::Arc;
+
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -11,13 +13,59 @@ use super::{
 use crate::design::{Column, Design, Table};
 use crate::error::require;
 use crate::inference::quantile::ThinLevels;
-use crate::sample::{Chance, Frame, Sample, Sampling};
+use crate::sample::{Chance, Frame, Replicates, Sample, Sampling, Strata, Survey};
 use crate::solve::least_squares::squared_norms;
 
 #[derive(FromPyObject)]
 enum ColumnIn<'py> {
     Numbers(VectorIn<'py>, f64, f64),
     Levels(VectorIn<'py, u16>, usize),
+}
+
+#[derive(FromPyObject)]
+enum SurveyIn<'py> {
+    #[pyo3(from_item_all)]
+    Strata {
+        strata: VectorIn<'py, i64>,
+        units: VectorIn<'py>,
+        unsampled: VectorIn<'py>,
+    },
+    #[pyo3(from_item_all)]
+    Replicates {
+        replicates: Vec<VectorIn<'py>>,
+        scales: Vec<f64>,
+        about_estimate: bool,
+        df: f64,
+    },
+}
+
+impl SurveyIn<'_> {
+    fn converted(self, weights: Option<Arc<Vec<f64>>>) -> PyResult<Survey> {
+        Ok(match self {
+            Self::Strata {
+                strata,
+                units,
+                unsampled,
+            } => Survey::Strata(Strata {
+                of_row: Arc::new(to_indices(&strata, usize::MAX)?),
+                units: to_shared(&units)?,
+                unsampled: to_shared(&unsampled)?,
+            }),
+            Self::Replicates {
+                replicates,
+                scales,
+                about_estimate,
+                df,
+            } => Survey::Replicates(Replicates {
+                weights: Arc::new(replicates.iter().map(to_shared).collect::<PyResult<_>>()?),
+                full: weights.unwrap_or_default(),
+                rows: None,
+                scales,
+                about_estimate,
+                df,
+            }),
+        })
+    }
 }
 
 #[pyclass(name = "Design", module = "ordfuse._core", frozen)]
@@ -75,7 +123,8 @@ pub struct PyFrame(pub Frame);
 #[pymethods]
 impl PyFrame {
     #[new]
-    #[pyo3(signature = (design, response, *, weights=None, frequency=false, clusters=None, periods=None, has_intercept=true))]
+    #[pyo3(signature = (design, response, *, weights=None, frequency=false, clusters=None, periods=None, survey=None, imputations=1, has_intercept=true))]
+    #[allow(clippy::too_many_arguments)] // keywords
     fn new(
         design: &PyDesign,
         response: VectorIn,
@@ -83,6 +132,8 @@ impl PyFrame {
         frequency: bool,
         clusters: Option<VectorIn<i64>>,
         periods: Option<VectorIn<i64>>,
+        survey: Option<SurveyIn>,
+        imputations: usize,
         has_intercept: bool,
     ) -> PyResult<Self> {
         let labels = |labels: Option<VectorIn<i64>>| {
@@ -91,23 +142,40 @@ impl PyFrame {
                 .transpose()
         };
         let weights = weights.as_ref().map(to_shared).transpose()?;
+        let survey = survey
+            .map(|own| own.converted(weights.clone()))
+            .transpose()?;
+        require(
+            imputations > 0 && design.table.rows.is_multiple_of(imputations),
+            || "the imputed tables differ in size".into(),
+        )?;
         let sampling = Sampling::new(
             design.table.rows,
             weights,
             frequency,
             labels(clusters)?,
             labels(periods)?,
-        )?;
+        )?
+        .with_survey(survey)?;
         let sample = Sample::new(design.design.clone(), to_shared(&response)?, sampling)?;
         Ok(Self(Frame {
             table: design.table.clone(),
             sample,
             has_intercept,
+            imputations,
         }))
     }
 
     fn lone_levels<'py>(&self, py: Python<'py>) -> PyResult<Plain<'py>> {
-        to_python(py, &ThinLevels::lone(&self.0))
+        to_python(py, &ThinLevels::lone(&self.0.imputed(0)))
+    }
+
+    fn clusters<'py>(&self, py: Python<'py>) -> Option<Bound<'py, numpy::PyArray1<i64>>> {
+        let labels = self.0.sample.sampling.units()?;
+        Some(numpy::PyArray1::from_iter(
+            py,
+            labels.iter().map(|&label| label as i64),
+        ))
     }
 
     fn half<'py>(&self, keys: Vec<usize>, generator: Bound<'py, PyAny>) -> PyResult<Vector<'py>> {

@@ -12,6 +12,7 @@ use super::{
 };
 use crate::error::require;
 use crate::inference::Selective;
+use crate::inference::pooling::Freedom;
 use crate::sample::deal;
 use crate::settings::Settings;
 use crate::{Error, model, select};
@@ -55,7 +56,7 @@ impl Regression {
     }
 
     fn notes<'py>(&self, py: Python<'py>) -> PyResult<Plain<'py>> {
-        record(py, || self.0.notes())
+        record(py, || self.0.first()?.notes())
     }
 
     fn checks<'py>(&self, py: Python<'py>) -> PyResult<Plain<'py>> {
@@ -189,15 +190,16 @@ pub fn selective_intervals<'py>(
     selective: Plain<'py>,
     contrasts: super::MatrixIn,
     t: VectorIn,
+    df: Vec<f64>,
     level: f64,
 ) -> PyResult<Plain<'py>> {
     let (py, contrasts, t) = (selective.py(), super::to_mat(&contrasts), to_vec(&t)?);
     let selective: Selective = from_python(&selective)?;
-    let fits = contrasts.shape() == (selective.directions.len(), t.len());
+    let fits = contrasts.shape() == (selective.directions.len(), t.len()) && df.len() == t.len();
     require(selective.is_consistent() && fits, || {
         "the record of the selection does not match the model".into()
     })?;
-    record(py, || selective.intervals(&contrasts, &t, level))
+    record(py, || selective.intervals(&contrasts, &t, &df, level))
 }
 
 type FusedParts<'py> = (Plain<'py>, Option<Search>, Option<Regression>, Regression);
@@ -236,7 +238,11 @@ impl Comparison {
 
     fn deal<'py>(&self, folds: usize, generator: Plain<'py>) -> PyResult<Vec<Vector<'py>>> {
         let py = generator.py();
-        let tests = deal(&self.0.copies, folds, &mut Generator(generator))?;
+        let (chance, sampling) = (&mut Generator(generator), &self.0.distinct.sample.sampling);
+        let tests = match sampling.deal_whole_clusters(folds, chance)? {
+            Some(tests) => tests,
+            None => deal(&self.0.copies, folds, chance)?,
+        };
         Ok(tests
             .into_iter()
             .map(|test| test.into_pyarray(py))
@@ -262,6 +268,20 @@ pub fn to_response<'py>(linear: VectorIn<'py>, loss: Plain) -> PyResult<Vector<'
         .iter_mut()
         .for_each(|value| *value = family.response(*value));
     Ok(values.into_pyarray(linear.py()))
+}
+
+#[pyfunction]
+pub fn pooled_df<'py>(
+    shares: VectorIn<'py>,
+    df: f64,
+    imputations: usize,
+    tested: f64,
+) -> PyResult<Vector<'py>> {
+    let (freedom, mut values) = (Freedom { df, imputations }, to_vec(&shares)?);
+    values
+        .iter_mut()
+        .for_each(|share| *share = freedom.given(*share, tested));
+    Ok(values.into_pyarray(shares.py()))
 }
 
 #[pyfunction]

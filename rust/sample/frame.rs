@@ -9,6 +9,8 @@ pub struct Frame {
     pub sample: Sample,
     /// Whether the formula has one. Without it, a column of ones may stand for a first level.
     pub has_intercept: bool,
+    /// The rows are this many tables of one size, one below the other.
+    pub imputations: usize,
 }
 
 impl Frame {
@@ -30,7 +32,36 @@ impl Frame {
                 sampling,
                 ..self.sample.take(rows)
             },
+            imputations: 1,
             ..*self
+        }
+    }
+
+    fn rows_of(&self, table: usize) -> Vec<usize> {
+        let size = self.table.rows / self.imputations;
+        (table * size..(table + 1) * size).collect()
+    }
+
+    /// One of the imputed tables.
+    pub fn imputed(&self, table: usize) -> Self {
+        if self.imputations == 1 {
+            return self.clone();
+        }
+        let rows = self.rows_of(table);
+        self.take(&rows, self.sample.sampling.take(&rows))
+    }
+
+    /// One draw of the bootstrap, the same in each imputed table.
+    pub fn resampled(&self, seed: u64, draw: usize) -> Self {
+        let (mut rows, mut parts) = (Vec::new(), Vec::new());
+        for own in (0..self.imputations).map(|table| self.rows_of(table)) {
+            let (drawn, sampling) = self.sample.sampling.take(&own).resampled(seed, draw);
+            rows.extend(drawn.into_iter().map(|row| own[row]));
+            parts.push(sampling);
+        }
+        Self {
+            imputations: self.imputations,
+            ..self.take(&rows, Sampling::stacked(&parts))
         }
     }
 
@@ -79,9 +110,15 @@ impl Frame {
     }
 
     /// One of each set of equal rows that count, in an order that their contents decide, and the
-    /// number of observations in each set.
+    /// number of observations in each set. Rows that go with their clusters stay as they are.
     pub fn distinct(&self, keys: &[usize]) -> (Self, Vec<f64>) {
         let (sample, sampling) = (&self.sample, &self.sample.sampling);
+        if sampling.units().is_some() {
+            return (
+                self.clone(),
+                (0..sample.rows()).map(|row| sampling.copies(row)).collect(),
+            );
+        }
         let mut order = self.order_by(keys);
         order.retain(|&row| sample.weight(row) > 0.0);
         order.sort_by(|&a, &b| (sample.response[a] + 0.0).total_cmp(&(sample.response[b] + 0.0)));

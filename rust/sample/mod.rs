@@ -1,5 +1,6 @@
 //! The rows of one regression: design, response, and how they were sampled.
 
+mod clustered;
 pub mod collapse;
 mod frame;
 mod order;
@@ -7,6 +8,7 @@ mod resampling;
 mod sampling;
 mod spread;
 pub mod standard;
+mod survey;
 mod ties;
 
 use std::sync::Arc;
@@ -16,6 +18,7 @@ pub use order::canonical_order;
 pub use resampling::{Chance, Folds, deal};
 pub use sampling::{Dependence, Sampling, rows_by_label};
 pub use spread::{spread, spread_apart};
+pub use survey::{Replicates, Strata, Survey};
 pub use ties::{Grid, TiedValue, Ties, has_two_values};
 
 use crate::Result;

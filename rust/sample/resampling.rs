@@ -2,6 +2,8 @@
 //!
 //! A part of the rows is given as the number of copies of each row that it has.
 
+use std::borrow::Cow;
+
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use rand_distr::{Binomial, Exp1, Gamma, Poisson};
@@ -54,6 +56,9 @@ impl Sampling {
         block: impl Fn(usize) -> B,
         chance: &mut C,
     ) -> Result<Vec<f64>, C::Error> {
+        if let Some(mut halves) = self.deal_whole_clusters(2, chance)? {
+            return Ok(halves.remove(0));
+        }
         let mut half = vec![0.0; self.rows()];
         if let Some(counts) = self.frequencies() {
             for (&row, heads) in order.iter().zip(chance.heads(&gather(counts, order))?) {
@@ -67,9 +72,38 @@ impl Sampling {
             .filter(|&row| self.weight(row) > 0.0)
             .collect();
         let mut order = gather(&order, &chance.permutation(order.len())?);
-        order.sort_by_cached_key(|&row| block(row));
+        order.sort_by_cached_key(|&row| (block(row), self.stratum(row)));
         (order.into_iter().skip(1).step_by(2)).for_each(|row| half[row] = 1.0);
         Ok(half)
+    }
+
+    /// Parts with equal numbers of clusters, or `None` if there are no clusters.
+    pub fn deal_whole_clusters<C: Chance>(
+        &self,
+        parts: usize,
+        chance: &mut C,
+    ) -> Result<Option<Vec<Vec<f64>>>, C::Error> {
+        let Some(mut clusters) = self.rows_by_cluster() else {
+            return Ok(None);
+        };
+        let order = chance.permutation(clusters.len())?;
+        let shuffled = order
+            .into_iter()
+            .map(|at| std::mem::take(&mut clusters[at]))
+            .collect();
+        let part_of_row = self.deal_clusters(shuffled, parts);
+        let copies = |part: usize| {
+            (0..self.rows())
+                .map(|row| self.copies(row) * f64::from(part_of_row[row] == part))
+                .collect()
+        };
+        Ok(Some((0..parts).map(copies).collect()))
+    }
+
+    /// The same rows with their clusters, and no other part of a survey's design.
+    pub fn without_survey(&self) -> Self {
+        self.clone()
+            .with_clusters_alone(self.units().map(Cow::into_owned))
     }
 
     /// The rows of a part, repeated unless their weights can count the copies.
@@ -108,11 +142,18 @@ impl Sampling {
 
     /// The rows of one draw of the plain bootstrap.
     pub fn resampled(&self, seed: u64, draw: usize) -> (Vec<usize>, Self) {
-        let (mut rng, counted) = (generator(seed, draw), self.counted().collect::<Vec<_>>());
+        let mut rng = generator(seed, draw);
+        if let Some(clusters) = self.rows_by_cluster() {
+            return self.draw_clusters(clusters, &mut rng);
+        }
         let Some(counts) = self.frequencies() else {
-            let pick = |_| counted[rng.random_range(0..counted.len())];
-            let rows: Vec<usize> = (0..counted.len()).map(pick).collect();
-            return (rows.clone(), self.take(&rows));
+            let (mut counted, mut rows) = (self.counted().collect::<Vec<_>>(), Vec::new());
+            counted.sort_by_key(|&row| self.stratum(row));
+            for own in counted.chunk_by(|&a, &b| self.stratum(a) == self.stratum(b)) {
+                rows.extend((0..own.len()).map(|_| own[rng.random_range(0..own.len())]));
+            }
+            let sampling = self.take(&rows).without_survey();
+            return (rows, sampling);
         };
         loop {
             let repeats = |&count: &f64| Poisson::new(count).map_or(count, |law| rng.sample(law));
@@ -129,6 +170,7 @@ pub struct Folds {
     sampling: Sampling,
     count: usize,
     fold_of_row: Vec<usize>,
+    /// By row, for dealing its copies. None are dealt where whole clusters are.
     seeds: Vec<u64>,
 }
 
@@ -139,6 +181,10 @@ impl Folds {
         let (mut fold_of_row, mut seeds) = (vec![0; order.len()], vec![0; order.len()]);
         for (place, row) in order.into_iter().enumerate() {
             (fold_of_row[row], seeds[row]) = (place % count, rng.random());
+        }
+        if let Some(mut clusters) = sampling.rows_by_cluster() {
+            clusters.shuffle(&mut rng);
+            (fold_of_row, seeds) = (sampling.deal_clusters(clusters, count), Vec::new());
         }
         Self {
             sampling: sampling.clone(),
@@ -151,6 +197,9 @@ impl Folds {
     /// Each row's weight in one fold.
     pub fn held_out(&self, fold: usize) -> Vec<f64> {
         let weight = |row: usize| {
+            if self.seeds.is_empty() {
+                return self.sampling.weight(row) * f64::from(self.fold_of_row[row] == fold);
+            }
             let repeats = self.sampling.copies(row).ceil() - 1.0;
             let first =
                 (self.sampling.weight(row) - repeats) * f64::from(self.fold_of_row[row] == fold);

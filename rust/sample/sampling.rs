@@ -1,4 +1,4 @@
-//! How the rows were drawn: their weights, clusters and order in time, and all that follows.
+//! How the rows were drawn: their weights, clusters, survey design and order in time, and all that follows.
 //!
 //! A row stands for some *copies* of itself, which share its weight: as many as its frequency
 //! weight, and otherwise one, or none if its weight is zero.
@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::{Replicates, Strata, Survey};
 use crate::design::require_finite;
 use crate::error::{refuse_unless, require};
 use crate::numeric::linalg::{dot, gather, largest_magnitude, sum, unit_scale};
@@ -19,6 +20,7 @@ pub struct Sampling {
     frequency: bool,
     clusters: Option<Arc<Vec<usize>>>,
     periods: Option<Arc<Vec<usize>>>,
+    survey: Option<Survey>,
 }
 
 /// Which rows' errors may be correlated.
@@ -27,6 +29,9 @@ pub enum Dependence<'a> {
     Independent,
     /// Those that share a label.
     Clusters(&'a [usize]),
+    /// Clusters, or else rows, were drawn within strata.
+    Stratified(&'a Strata, Option<&'a [usize]>),
+    Replicated(&'a Replicates),
     /// Those at most `lags` periods apart, with Newey and West's weights. Rows may share a period.
     Serial {
         periods: &'a [usize],
@@ -50,6 +55,7 @@ impl Sampling {
             frequency: false,
             clusters: None,
             periods: None,
+            survey: None,
         }
     }
 
@@ -82,7 +88,45 @@ impl Sampling {
             frequency,
             clusters,
             periods,
+            survey: None,
         })
+    }
+
+    /// A cluster must lie within one stratum.
+    pub fn with_survey(self, survey: Option<Survey>) -> Result<Self> {
+        let fits = survey
+            .iter()
+            .all(|own| own.is_consistent(self.rows) && !self.frequency);
+        require(fits, || "the design is for other rows".into())?;
+        Ok(Self { survey, ..self })
+    }
+
+    pub(super) fn with_clusters_alone(self, clusters: Option<Vec<usize>>) -> Self {
+        Self {
+            clusters: clusters.map(Arc::new),
+            survey: None,
+            ..self
+        }
+    }
+
+    /// These parts, none with a survey, one below the other.
+    pub fn stacked(parts: &[Self]) -> Self {
+        fn joined<T: Copy>(
+            parts: &[Sampling],
+            of: impl Fn(&Sampling) -> Option<&[T]>,
+        ) -> Option<Arc<Vec<T>>> {
+            parts
+                .iter()
+                .map(of)
+                .collect::<Option<Vec<_>>>()
+                .map(|all| Arc::new(all.concat()))
+        }
+        Self {
+            weights: joined(parts, Self::weights),
+            clusters: joined(parts, Self::clusters),
+            frequency: parts[0].frequency,
+            ..Self::simple(parts.iter().map(Self::rows).sum())
+        }
     }
 
     pub fn take(&self, rows: &[usize]) -> Self {
@@ -92,6 +136,7 @@ impl Sampling {
             frequency: self.frequency,
             clusters: self.clusters().map(|all| Arc::new(gather(all, rows))),
             periods: self.periods.as_ref().map(|all| Arc::new(gather(all, rows))),
+            survey: self.survey.as_ref().map(|survey| survey.take(rows)),
         }
     }
 
@@ -201,6 +246,30 @@ impl Sampling {
         self.clusters.as_deref().map(Vec::as_slice)
     }
 
+    pub fn survey(&self) -> Option<&Survey> {
+        self.survey.as_ref()
+    }
+
+    pub fn strata(&self) -> Option<&Strata> {
+        match &self.survey {
+            Some(Survey::Strata(strata)) => Some(strata),
+            _ => None,
+        }
+    }
+
+    /// Whether the rows are not simply independent.
+    pub fn has_design(&self) -> bool {
+        self.clusters.is_some() || self.survey.is_some()
+    }
+
+    /// Each row's cluster, also where replicate weights stand in for the clusters.
+    pub fn units(&self) -> Option<Cow<'_, [usize]>> {
+        match &self.survey {
+            Some(Survey::Replicates(replicates)) => Some(replicates.clusters().into()),
+            _ => self.clusters().map(Cow::Borrowed),
+        }
+    }
+
     pub fn is_timed(&self) -> bool {
         self.periods.is_some()
     }
@@ -224,25 +293,41 @@ impl Sampling {
     }
 
     pub fn dependence(&self) -> Dependence<'_> {
-        (self.clusters()).map_or(Dependence::Independent, Dependence::Clusters)
+        match &self.survey {
+            Some(Survey::Strata(strata)) => Dependence::Stratified(strata, self.clusters()),
+            Some(Survey::Replicates(replicates)) => Dependence::Replicated(replicates),
+            None => self
+                .clusters()
+                .map_or(Dependence::Independent, Dependence::Clusters),
+        }
     }
 
     /// Those of the t distribution, for a fit with this many parameters.
     pub fn degrees_of_freedom(&self, parameters: f64) -> Result<f64> {
         let (rows, coefficients) = (self.size(), parameters.round() as usize);
         refuse_unless(rows > parameters, Note::NoSpareRows { coefficients, rows })?;
-        let Some(clusters) = self.cluster_count() else {
-            return Ok(rows - parameters);
+        let units = self.cluster_count().map_or(rows, |count| count as f64);
+        let df = match self.dependence() {
+            Dependence::Stratified(strata, _) => units - self.distinct(&strata.of_row) as f64,
+            Dependence::Replicated(replicates) => replicates.df,
+            Dependence::Clusters(_) => units - 1.0,
+            _ => rows - parameters,
         };
-        refuse_unless(clusters > 1, Note::OneCluster)?;
-        Ok((clusters - 1) as f64)
+        let lack = if self.survey.is_some() {
+            Note::NoSpareUnits
+        } else {
+            Note::OneCluster
+        };
+        refuse_unless(df > 0.0, lack).map(|()| df)
     }
 
     /// The factor on a sandwich's variance for the clusters and the `parameters` that were fitted.
+    /// A survey's variance has its own.
     pub fn small_sample_factor(&self, parameters: Option<f64>) -> f64 {
         let size = self.size();
         let spare = |from: f64| parameters.map_or(1.0, |used| from / (size - used));
         match self.cluster_count() {
+            _ if self.survey.is_some() => 1.0,
             Some(clusters) => clusters as f64 / (clusters - 1) as f64 * spare(size - 1.0),
             None => spare(size),
         }

@@ -50,10 +50,12 @@ pub struct Selection {
     pub proven_best: Option<bool>,
     /// The columns that the test of fit added to those that the criterion chose.
     pub added: Vec<usize>,
+    /// How many of the criterion's columns the design or the imputations did not bear out.
+    pub unconfirmed: usize,
 }
 
 /// The chosen groups, with the selection's last fit on their columns, in the given units.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Chosen {
     pub groupings: Vec<Grouping>,
     /// `None` where it has other codes: a nominal factor's run along its order.
@@ -155,6 +157,7 @@ impl Search {
             penalized_pilot: task.pilot.penalized,
             proven_best: choice.proven_best,
             added: Vec::new(),
+            unconfirmed: 0,
         };
         self.curve = choice.curve;
         Ok((selection, chosen))

@@ -1,4 +1,4 @@
-"""`fuse`, `rq`, `ols` and `compare`. Their options are declared in `ordfuse.options`."""
+"""`fuse`, `rq`, `ols`, `glm` and `compare`. Their options are declared in `ordfuse.options`."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def fuse(formula: str, data: Any, **options: Any) -> FusedFit | FusedQuantiles:
 
     Args:
         formula: Such as "sbp ~ education + age + sex".
-        data: A pandas, polars or Arrow table.
+        data: A pandas, polars or Arrow table, or a list of imputed ones.
     """
     frame, quantiles, several = prepare("fuse", formula, data, options)
     half = frame.half(quantiles[0].seed) if quantiles[0].inference == "split" else None
@@ -76,7 +76,7 @@ def rq(formula: str, data: Any, **options: Any) -> Regression | Quantiles:
 
     Args:
         formula: Such as "sbp ~ age + sex".
-        data: A pandas, polars or Arrow table.
+        data: A pandas, polars or Arrow table, or a list of imputed ones.
     """
     frame, quantiles, several = prepare("rq", formula, data, options)
     records = [_regression("rq", frame, settings) for settings in quantiles]
@@ -89,10 +89,22 @@ def ols(formula: str, data: Any, **options: Any) -> Regression:
 
     Args:
         formula: Such as "sbp ~ age + sex".
-        data: A pandas, polars or Arrow table.
+        data: A pandas, polars or Arrow table, or a list of imputed ones.
     """
     frame, (settings,), _ = prepare("ols", formula, data, options)
     return Regression(_regression("ols", frame, settings))
+
+
+@takes_options("glm")
+def glm(formula: str, data: Any, **options: Any) -> Regression:
+    """Fit a generalised linear model: a logistic regression of a response with two values.
+
+    Args:
+        formula: Such as "diabetes ~ age + sex".
+        data: A pandas, polars or Arrow table, or a list of imputed ones.
+    """
+    frame, (settings,), _ = prepare("glm", formula, data, options)
+    return Regression(_regression("glm", frame, settings))
 
 
 def _regression(call: Origin, frame: ModelFrame, settings: Settings) -> RegressionRecord:
@@ -117,6 +129,11 @@ def compare(formula: str, data: Any, **options: Any) -> Comparison:
     if settings.folds > frame.nobs:
         rows = formats.counted(frame.nobs, "row")
         raise OrdfuseError(f"{settings.folds:,} folds need as many rows, and the table has {rows}.")
+    if (clusters := frame.engine.clusters()) is not None and settings.folds > clusters.max() + 1:
+        count = formats.counted(clusters.max() + 1, "cluster")
+        raise OrdfuseError(
+            f"{settings.folds:,} folds need as many clusters, and there are {count}."
+        )
     if frame.nobs >= _MOST_DEALT:
         raise OrdfuseError(
             f"The frequency weights sum to {frame.nobs:,}, and cross-validation takes fewer than "

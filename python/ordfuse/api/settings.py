@@ -10,7 +10,7 @@ from ordfuse.checks import choose
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
 from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.references import rows_needed, with_references
-from ordfuse.options import Settings, checked
+from ordfuse.options import FAMILIES, Settings, checked
 from ordfuse.results.fitted import interacting, roles
 from ordfuse.results.scales import scale_of
 
@@ -23,12 +23,12 @@ def prepare(
     call: str, formula: str, data: Any, options: Mapping[str, Any]
 ) -> tuple[ModelFrame, list[Settings], bool]:
     """The rows, the settings at each quantile, and whether the quantiles came as a list."""
-    columns, settings = checked(call, options)
-    loss = _LOSS_OF_CALL.get(call, settings.loss)
+    columns, survey, settings = checked(call, options)
+    loss = FAMILIES[settings.family] if call == "glm" else _LOSS_OF_CALL.get(call, settings.loss)
     if loss == "auto" and ("tau" in options or any(_for_quantiles_only(settings))):
         loss = "quantile"
     binary = None if loss == "auto" else scale_of(loss).is_yes_or_no
-    frame = ModelFrame.build(formula, data, columns, settings.merge_nominal or (), binary)
+    frame = ModelFrame.build(formula, data, columns, settings.merge_nominal or (), binary, survey)
     if loss == "auto":
         loss = "quantile" if frame.spec.event is None else "logistic"
     several = isinstance(settings.tau, tuple)
@@ -39,6 +39,7 @@ def prepare(
         frame = with_references(frame, columns.reference, needed)
     _check_loss(call, settings)
     _check_errors(settings, frame)
+    _check_sample(call, settings, frame)
     if call in ("fuse", "compare"):
         _check_method(settings)
         _check_terms(settings, frame.spec)
@@ -72,6 +73,10 @@ def _check_loss(call: str, settings: Settings) -> None:
 
 def _check_errors(settings: Settings, frame: ModelFrame) -> None:
     se = Mention("se", settings.se)
+    if frame.survey is not None and settings.se not in (None, "robust"):
+        raise OrdfuseError(
+            se, " does not go with a survey's design, which has its own. Leave it out."
+        )
     if frame.clusters is not None and settings.se not in (
         None,
         "robust",
@@ -88,6 +93,18 @@ def _check_errors(settings: Settings, frame: ModelFrame) -> None:
         raise OrdfuseError(Mention("lags"), f" must be below the row count, not {settings.lags}.")
     if settings.se == "HAC" and frame.frequency and frame.time is None:
         raise OrdfuseError("With frequency weights, ", se, " needs ", Mention("time"), ".")
+
+
+def _check_sample(call: str, settings: Settings, frame: ModelFrame) -> None:
+    if frame.spec.imputations == 1 or call in ("rq", "ols", "glm"):
+        return
+    if call == "compare":
+        raise OrdfuseError("compare takes one table. Give it one of the imputed ones.")
+    for name, value in (("select", "cv"), ("penalty", "ridge"), ("inference", "split")):
+        if getattr(settings, name) == value:
+            raise _clash(Mention(name, value), "imputed tables", "It needs one table.")
+    if settings.lam is not None:
+        raise _clash(Mention("lam"), "imputed tables", "Their groups come from the pooled fit.")
 
 
 def beside_shrinking(settings: Any) -> Iterator[Mention]:

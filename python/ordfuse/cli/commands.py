@@ -80,6 +80,10 @@ def ols(given: Given) -> int:
     return _regression(ordfuse.ols, given)
 
 
+def glm(given: Given) -> int:
+    return _regression(ordfuse.glm, given)
+
+
 def _regression(call: Callable[..., Any], given: Given) -> int:
     outputs = Outputs(given, given["file"])
     table = inputs.table_for_formula(given)
@@ -187,5 +191,5 @@ def crosscheck(given: Given) -> int:
 
 COMMANDS = {
     command.__name__: command
-    for command in (demo, fuse, rq, ols, compare, describe, predict, crosscheck)
+    for command in (demo, fuse, rq, ols, glm, compare, describe, predict, crosscheck)
 }

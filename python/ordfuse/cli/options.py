@@ -12,7 +12,7 @@ from ordfuse.options import Declaration, ReadOptions, declared, of_call, option
 
 _TABLE = "as .csv, .tsv, .xlsx or .parquet"
 _FUSING = "demo fuse"
-_FITTING = f"{_FUSING} rq ols"
+_FITTING = f"{_FUSING} rq ols glm"
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Analysis:
         None,
         "The fit to check; by default fuse if there are ordinals, or else rq.",
         "crosscheck",
-        choices="fuse rq ols",
+        choices="fuse rq ols glm",
     )
     by: Any = option(None, "Describe each level of this column apart.", "describe", "COLUMN")
     columns: Any = option(None, "The columns to describe.", "describe", "COLUMN,...")
@@ -69,7 +69,7 @@ class Output:
 
 
 # The Python calls whose options a command takes, where that is not just the call of its name.
-_CALLS = {"describe": ["table_one"], "crosscheck": ["fuse", "rq", "ols"]}
+_CALLS = {"describe": ["table_one"], "crosscheck": ["fuse", "rq", "ols", "glm"]}
 
 
 def of_command(command: str) -> dict[str, dict[str, Declaration]]:

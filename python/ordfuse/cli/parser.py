@@ -40,6 +40,11 @@ _COMMANDS = {
         "file formula",
         'ordfuse ols survey.csv "sbp ~ age * sex + bmi" --se HC3',
     ),
+    "glm": (
+        "fit a logistic regression",
+        "file formula",
+        'ordfuse glm survey.csv "I(sbp >= 140) ~ age + sex" --subset "age >= 40"',
+    ),
     "compare": (
         "cross-validate least squares and the median, each merged and not",
         "file formula",

@@ -44,6 +44,7 @@ def _rows_used(fit: Any) -> dict[str, Any]:
         "nobs": spec.nobs,
         "rows_left_out": spec.dropped_rows,
         "missing": spec.dropped,
+        "design": spec.tally and vars(spec.tally),
         "notes": spec.notes(),
     }
 

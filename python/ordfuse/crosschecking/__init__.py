@@ -13,7 +13,8 @@ def crosscheck(fit: object) -> Crosscheck:
     """Solve the problem of a fit from `ols`, `rq` or `fuse` with R's own tools, and compare.
 
     R gets the raw columns and builds its own design. For `fuse` it solves the penalised problem
-    at the fit's lambda and weights, and the refit on the fit's groups. This needs R and rpy2.
+    at the fit's lambda and weights, and the refit on the fit's groups. Under a design,
+    svyglm checks the standard errors of a mean or of log odds. This needs R and rpy2.
     """
     problems = problems_of(fit)
     rows = [row for each in problems for row in judge(each, solve_in_r(each.for_r()))]

@@ -53,6 +53,24 @@ def describe_model(frame: ModelFrame, orders: Mapping[str, Sequence[int]]) -> di
     }
 
 
+def describe_design(frame: ModelFrame) -> dict[str, Any]:
+    """For svydesign or svrepdesign, over the rows that have weight."""
+    survey, rows = frame.survey or {}, frame.case_weights > 0
+    if "replicates" in survey:
+        return {
+            "replicates": [doubles(column[rows]) for column in survey["replicates"]],
+            "scales": doubles(survey["scales"]),
+            "mse": survey["about_estimate"],
+        }
+    clusters = np.arange(frame.rows) if frame.clusters is None else frame.clusters
+    return {
+        "clusters": doubles(clusters[rows]),
+        "strata": doubles(survey.get("strata", np.zeros(frame.rows))[rows] + 1),
+        "units": doubles(survey.get("units", [len(np.unique(clusters[rows]))])),
+        "unsampled": doubles(survey.get("unsampled", [1])),
+    }
+
+
 def _column(column: Column) -> dict[str, Any]:
     if not isinstance(column, Coded):
         return {"numbers": doubles(column)}

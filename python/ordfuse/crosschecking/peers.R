@@ -160,9 +160,11 @@ solve_problem <- function(problem) {
   reduced$x <- p$x[, kept, drop = FALSE]
   reduced[c("penalty", "signs")] <- list(p$penalty[kept], p$signs[kept])
   peers <- peers_for(reduced)
-  list(
+  reply <- list(
     ours = objective(p, p$coef),
     total = p$total,
     answers = unname(Map(answer_of, names(peers), peers, list(p), list(reduced), list(kept)))
   )
+  if (!is.null(p$design)) reply$survey <- answer_of_survey(reduced, kept)
+  reply
 }

@@ -12,7 +12,7 @@ import numpy as np
 from ordfuse import _core
 from ordfuse.api.fusion import FusedFit, FusedQuantiles
 from ordfuse.api.regression import Quantiles, Regression
-from ordfuse.crosschecking.model import describe_model, doubles
+from ordfuse.crosschecking.model import describe_design, describe_model, doubles
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.columns import Floats
@@ -24,6 +24,7 @@ from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import inference
 
 MAX_CELLS = 100_000_000  # R holds several dense copies of the design
+_NOT_IN_SURVEY = "The package survey has no such model, so the standard errors are not checked."
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Problem:
     signs: Sequence[int] | None = None
     orders: Mapping[str, Sequence[int]] = field(default_factory=dict)
     note: str = ""
+    errors: Floats | None = None  # under a design, for survey to check
 
     def scale(self, total_weight: float) -> float:
         """What takes R's objective, a mean with squares halved, to the scale of ours."""
@@ -64,6 +66,8 @@ class Problem:
             "coef": doubles(np.nan_to_num(self.coef)),
             "penalty": doubles(np.zeros(columns) if self.penalty is None else self.penalty),
             "power": self.power,
+            "design": None if self.errors is None else describe_design(self.frame),
+            "errors": None if self.errors is None else doubles(self.errors),
             "signs": doubles(np.zeros(columns) if self.signs is None else self.signs),
         }
 
@@ -95,8 +99,20 @@ def _regression(name: str, fit: RegressionRecord, note: str = "") -> Problem:
     if (separation := fit.estimate.separation) is not None:
         reason = wording.remark(separation, fit.spec)
         raise OrdfuseError(f"{reason} So there is no optimum to check.")
+    if fit.spec.imputations > 1:
+        raise OrdfuseError("A pooled fit is no one optimum. Check the fit to one imputed table.")
     coef = np.asarray(inference.coef(fit), dtype=np.float64)
-    return Problem(name, fit.frame, fit.settings.loss, fit.tau, coef, fit.estimate.loss, note=note)
+    problem = Problem(
+        name, fit.frame, fit.settings.loss, fit.tau, coef, fit.estimate.loss, note=note
+    )
+    if fit.spec.tally is None:
+        return problem
+    if fit.tau is not None or fit.settings.monotone or fit.frame.frequency:
+        return replace(problem, note=f"{note} {_NOT_IN_SURVEY}".strip())
+    errors = inference.se(fit).to_numpy()
+    if fit.frame.survey is None and fit.settings.se != "HC0":  # survey has no such factor
+        errors = errors * math.sqrt(fit.figures["df_residual"] / (fit.spec.nobs - 1))
+    return replace(problem, errors=errors)
 
 
 def _penalized(fit: FusedRecord) -> Problem:
@@ -124,8 +140,8 @@ def _refit(fit: FusedRecord) -> Problem:
     )
     note = (
         "The fit's effects are interpolated between tied responses. What is checked is the exact "
-        "fit to the response as given, on the same groups."
-    )
+        f"fit to the response as given, on the same groups. {problem.note}"
+    ).strip()
     return replace(problem, coef=field_of(exact["coef"]), objective=exact["loss"], note=note)
 
 

@@ -42,7 +42,7 @@ def start_r() -> Any:
     import rpy2.rinterface as r
 
     r.initr()
-    for script in ("design.R", "peers.R"):
+    for script in ("design.R", "survey.R", "peers.R"):
         r.baseenv["source"](str(Path(__file__).with_name(script)))
     return r
 

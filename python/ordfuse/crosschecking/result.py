@@ -21,6 +21,7 @@ FAILED = "peer failed"
 
 _SAME_OBJECTIVE = 1e-8  # relative
 _SAME_COEFFICIENTS = 1e-6  # in the fitted values, relative to the response's spread
+_SAME_ERRORS = 1e-6  # relative
 _ROUNDING = 1e-14  # of a residual, relative to the response: a perfect fit has no other scale
 
 
@@ -63,7 +64,8 @@ class Crosscheck(Summarized):
         for _, rows in self.table.groupby(["problem", "tau"], sort=False, dropna=False):
             name, tau, objective = rows.iloc[0][["problem", "tau", "objective"]]
             quantile = "" if math.isnan(tau) else f" at tau = {tau:g}"
-            document.heading(f"{name.capitalize()}{quantile}: objective {_in_full(objective)}")
+            value = "" if math.isnan(objective) else f": objective {_in_full(objective)}"
+            document.heading(f"{name.capitalize()}{quantile}{value}")
             document.table(
                 rows[["peer", "version", "peer_objective", "coef_difference", "verdict"]],
                 formats={"peer_objective": _in_full, "coef_difference": "{:.1e}".format},
@@ -116,6 +118,25 @@ def judge(problem: Problem, reply: Mapping[str, Any]) -> Iterator[dict[str, Any]
             "verdict": verdict,
             "note": note,
         }
+    if "survey" in reply:
+        yield _judge_errors(reply["survey"])
+
+
+def _judge_errors(answer: Mapping[str, Any]) -> dict[str, Any]:
+    verdict, note = NOT_INSTALLED, ""
+    if "failure" in answer:
+        verdict, note = FAILED, f"{answer['peer']} stopped: {answer['failure']}"
+    elif "difference" in answer:
+        verdict = AGREES if answer["difference"] <= _SAME_ERRORS else DISAGREES
+        note = "The difference is the largest between two standard errors, relatively."
+    return {
+        "problem": "standard errors",
+        "peer": answer["peer"],
+        "version": answer.get("version", ""),
+        "coef_difference": answer.get("difference", math.nan),
+        "verdict": verdict,
+        "note": note,
+    }
 
 
 def _in_full(objective: float) -> str:

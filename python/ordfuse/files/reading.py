@@ -27,6 +27,7 @@ from ordfuse.model.factors import as_factor, orders_by_column
 from ordfuse.model.levels import listed_levels
 from ordfuse.model.off_scale import off_scale_by_column
 from ordfuse.model.provenance import ColumnReading, Reading, Remark, warn_of
+from ordfuse.model.survey import has_prefix
 from ordfuse.model.table import Table
 from ordfuse.model.tidying import learn_columns
 from ordfuse.options import ReadOptions
@@ -219,7 +220,10 @@ def _select(
     if request.columns is None:
         named += [name for name in names.values() if not (has_row_names and name == ROW_NAMES)]
         match_names(list(names.values()), named)  # no name may stand twice
-    wanted = set(named)
+    wanted = {
+        *named,
+        *(x for x in names.values() if request.prefix and has_prefix(x, request.prefix)),
+    }
     needed = [at for at, name in names.items() if name in wanted]
     if not (needed or request.original):
         raise OrdfuseError("No column of the file was asked for.")

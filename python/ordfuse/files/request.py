@@ -28,6 +28,7 @@ class Request:
     fitted: Reading = field(default_factory=Reading)  # how a model's own file was read
     original: Literal["text", "typed"] | None = None
     off_scale: Mapping[str, Sequence[Hashable]] = field(default_factory=dict)
+    prefix: str | None = None  # the numbered columns with it are needed too
 
     def __post_init__(self) -> None:
         separator, skip = self.options.separator, self.options.skip

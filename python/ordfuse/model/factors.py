@@ -71,15 +71,21 @@ def as_factor(
     order: Order | None = None,
     bins: BinRule | None = None,
     off_scale: Sequence[Level | None] = (),
+    weights: Floats | None = None,
+    frequency: bool = False,
 ) -> pd.Categorical:
     """The values in their given order or their bins. Empty levels and missing values remain."""
     gaps = None if None in off_scale else missing_rows(column)
     present = np.ones(len(column), dtype=np.bool_) if gaps is None else ~gaps
     predictor = Predictor(name, Expression(name), as_factor=bins is None)
-    factor, codes = learn_predictor(predictor, column[present], order, bins, off_scale)
+    # Only quantile bins need the weights. A level without any must keep its rows.
+    weights = None if weights is None or bins is None else weights[present]
+    factor, codes = learn_predictor(
+        predictor, column[present], order, bins, off_scale, weights, frequency
+    )
     assert isinstance(factor, Factor)
     levels: pd.Index[Any] = pd.Index([*factor.declared, *(x.level for x in factor.off_scale)])
     of_code = np.array([*factor.observed, *range(len(factor.declared), len(levels))], dtype=np.intp)
     places = np.full(len(column), -1)
-    places[present] = of_code[codes.astype(np.intp)]
+    places[present] = np.append(of_code, -1)[codes.astype(np.intp)]
     return pd.Categorical.from_codes(places, levels, ordered=factor.ordered)

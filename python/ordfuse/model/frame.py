@@ -13,29 +13,26 @@ from numpy.typing import NDArray
 
 from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError, listing
-from ordfuse.model.columns import Coded, Codes, Column, Flags, Floats, as_numbers, as_pandas
+from ordfuse.model.columns import Coded, Codes, Column, Floats, as_numbers, as_pandas
+from ordfuse.model.drawing import Drawn, Roles
 from ordfuse.model.expression import Expression
 from ordfuse.model.factors import learn_predictor, orders_by_column
 from ordfuse.model.formula import Formula, parse_formula
+from ordfuse.model.imputations import table_of
 from ordfuse.model.levels import listed_levels, two_outcomes
 from ordfuse.model.off_scale import off_scale_by_column, with_those_read
 from ordfuse.model.provenance import Remark
-from ordfuse.model.row_roles import (
-    cluster_codes,
-    read_weights,
-    row_repeats,
-    time_ranks,
-)
+from ordfuse.model.row_roles import row_repeats
 from ordfuse.model.spec import ModelSpec, complete_rows
 from ordfuse.model.table import Table
 from ordfuse.model.terms import plan_codings
 from ordfuse.model.tidying import compared_labels, learn_columns, reread_columns
 from ordfuse.model.variables import Factor, Variable
-from ordfuse.options import Columns, row_roles
+from ordfuse.options import Columns, Survey
 
 
 @dataclass(frozen=True, eq=False)
-class ModelFrame:
+class ModelFrame(Drawn):
     """It shares no memory with the caller's table."""
 
     spec: ModelSpec
@@ -43,9 +40,6 @@ class ModelFrame:
     response: Floats
     values: dict[str, NDArray[Any]]  # each predictor's numbers or codes
     sources: dict[str, Column]  # the formula's columns before bins and functions
-    weights: Floats | None = None
-    clusters: NDArray[np.int64] | None = None  # from 0, without gaps
-    time: NDArray[np.int64] | None = None  # ranks
 
     @classmethod
     def build(
@@ -55,6 +49,7 @@ class ModelFrame:
         options: Columns = Columns(),  # noqa: B008 (frozen)
         merge_nominal: Collection[str] = (),
         binary: bool | None = False,
+        survey: Survey = Survey(),  # noqa: B008 (frozen)
     ) -> ModelFrame:
         """`merge_nominal` names factors, even numeric ones.
 
@@ -62,16 +57,9 @@ class ModelFrame:
         """
         weights, cluster, time = options.weights, options.cluster, options.time
         frequency = options.weight_kind == "frequency"
-        if frequency and weights is None:
-            raise OrdfuseError(
-                Mention("weight_kind", "frequency"),
-                " needs ",
-                Mention("weights"),
-                ", a column's name.",
-            )
-        reserved = [getattr(options, role) for role in row_roles()]
-        table = Table(data)
-        parsed = parse_formula(formula, tuple(x for x in table.names if x not in reserved))
+        table = table_of(data, survey.imputation)
+        roles, tables = Roles(table, survey, weights, frequency, cluster, time), table.imputations
+        parsed = parse_formula(formula, tuple(x for x in table.names if x not in roles.names))
         parsed = parsed.with_sources(data)
         for name in parsed.mentioned:
             table.require(name)
@@ -87,15 +75,14 @@ class ModelFrame:
 
         expressions = [parsed.response, *(each.expression for each in parsed.predictors)]
         names = dict.fromkeys(name for each in expressions for name in each.columns)
-        extras = _row_labels(table, cluster, time)
         needed = names if weights is None else {**names, weights: None}
         known = compared_labels(expressions) | {x: listed_levels(orders[x]) for x in orders}
-        columns, reading = learn_columns(table, needed, known, extras)
-        for name in extras:
-            reading.refuse_merged_codes(name)
+        columns, reading = learn_columns(table, needed, known, roles.names)
         kept = [name for name in aside if None in aside[name] and name != weights]
-        columns, complete, gaps = complete_rows(columns, len(table.index), extras, kept)
-        index = table.index[complete] if gaps else table.index.copy()
+        rows, inside = len(table.index), roles.subset()
+        columns, complete, gaps = complete_rows(columns, rows, roles.optional, kept, inside)
+        index = table.index.copy() if complete.all() else table.index[complete]
+        eligible = rows if inside is None else int(inside.sum())
         if len(index) == 0:
             causes = ", ".join(f"{name!r} in {count:,}" for name, count in gaps.items())
             raise OrdfuseError(
@@ -104,11 +91,9 @@ class ModelFrame:
                 else "The table has no rows."
             )
 
-        case_weights = (
-            None if weights is None else read_weights(weights, columns[weights], frequency)
-        )
-        repeats = row_repeats(case_weights, frequency)
         response, event = _response(parsed.response, columns, binary)
+        drawn = roles.drawn(columns, complete, as_survey=event is not None)
+        repeats = row_repeats(drawn.weights, frequency)
         labelled = (x for x in parsed.response.columns if getattr(columns[x], "numbers", None))
         reading = reading.adding(Remark("codes", name) for name in labelled if event is None)
         variables: dict[str, Variable] = {}
@@ -124,9 +109,11 @@ class ModelFrame:
                     None if name in merge_nominal else orders.get(name),
                     rules.get(name),
                     aside.get(name, ()),
-                    case_weights,
+                    drawn.weights,
                     frequency,
                 )
+            if tables > 1 and isinstance(variable, Factor):
+                variable = variable.per_table(tables)
             variables |= _with_companion(variable)
             values |= variable.split(column) if isinstance(variable, Factor) else {name: column}  # type: ignore[arg-type]
         spec = ModelSpec(
@@ -135,42 +122,37 @@ class ModelFrame:
             parsed.has_intercept,
             variables,
             tuple(plan_codings(parsed, variables, merge_nominal)),
-            nobs=len(index) if repeats is None else int(repeats.sum()),
-            dropped=gaps,
-            dropped_rows=len(complete) - len(index),
-            weightless_rows=0 if repeats is None else int((repeats == 0).sum()),
+            nobs=(len(index) if repeats is None else int(repeats.sum())) // tables,
+            dropped={name: round(count / tables) for name, count in gaps.items()},
+            dropped_rows=(eligible - len(index)) // tables,
+            weightless_rows=0 if repeats is None else int((repeats == 0).sum()) // tables,
             weights=weights,
             weight_kind="frequency" if frequency else "sampling",
             cluster=cluster,
             time=time,
             event=event,
             reading=reading,
+            survey=roles.survey,
+            tally=drawn.tally(tables, frequency),
+            imputations=tables,
         )
         _check_size(spec)
-        frame = cls._of(
-            spec,
-            index,
-            response,
-            values,
-            {x: columns[x] for x in names},
-            case_weights,
-            extras,
-            complete,
-        )
-        return frame._with_cells()
+        sources = {name: columns[name] for name in names}
+        return cls(spec, index, response, values, sources, **vars(drawn))._coded()._with_cells()
 
     @classmethod
     def applying(cls, spec: ModelSpec, data: Any) -> ModelFrame:
         """The rows of the table that `spec` was learnt from, coded by it. Nothing is learnt."""
-        table = Table(data)
+        table = table_of(data, spec.survey.imputation)
+        frequency = spec.weight_kind == "frequency"
+        roles = Roles(table, spec.survey, spec.weights, frequency, spec.cluster, spec.time)
         expression = parse_formula(spec.formula, tuple(table.names)).response
         names = list(dict.fromkeys([*expression.columns, *spec.source_columns]))
-        needed, extras = (
-            [*names, *filter(None, [spec.weights])],
-            _row_labels(table, spec.cluster, spec.time),
-        )
+        needed = [*names, *filter(None, [spec.weights])]
         columns = reread_columns(table, needed, spec.spellings(), spec.reading)[0]
-        columns, complete, _ = complete_rows(columns, len(table.index), extras, spec.kept_gaps)
+        columns, complete, _ = complete_rows(
+            columns, len(table.index), roles.optional, spec.kept_gaps, roles.subset()
+        )
         values: dict[str, NDArray[Any]] = {}
         for name, each in spec.variables.items():
             if not isinstance(each, Factor):
@@ -178,34 +160,9 @@ class ModelFrame:
             elif each.companion_of is None:
                 values |= each.split(each.encode(each.expression.evaluate(columns), unseen="nan"))
         response = _response(expression, columns, spec.event is not None)[0]
-        weights = None if spec.weights is None else as_numbers(spec.weights, columns[spec.weights])
+        drawn = roles.drawn(columns, complete, as_survey=spec.event is not None)
         sources = {name: columns[name] for name in names}
-        return cls._of(
-            spec, table.index[complete], response, values, sources, weights, extras, complete
-        )
-
-    @classmethod
-    def _of(
-        cls,
-        spec: ModelSpec,
-        index: pd.Index[Any],
-        response: Floats,
-        values: dict[str, NDArray[Any]],
-        sources: dict[str, Column],
-        weights: Floats | None,
-        labels: Mapping[str, Coded],
-        complete: Flags,
-    ) -> ModelFrame:
-        clusters, time = (
-            None if name is None else _renumbered(labels[name].codes[complete])
-            for name in (spec.cluster, spec.time)
-        )
-        frame = cls(
-            spec, index, response, values, sources, weights, clusters, time
-        )._without_uncoded_rows()
-        for name in (*spec.factors, *spec.off_scale_terms):
-            frame.values[name] = _shared(frame.values[name])
-        return frame
+        return cls(spec, table.index[complete], response, values, sources, **vars(drawn))._coded()
 
     def against(self, references: Mapping[str, int]) -> ModelFrame:
         """With these codes for the references. Only an ordinal on its own keeps its steps."""
@@ -230,19 +187,26 @@ class ModelFrame:
     @cached_property
     def engine(self) -> _core.Frame:
         """The rows as the engine takes them."""
-        return _core.Frame(
+        return self.for_engine(
             self.design,
             self.response,
-            weights=self.weights,
             frequency=self.frequency,
-            clusters=self.clusters,
-            periods=self.time,
+            imputations=self.spec.imputations,
             has_intercept=self.spec.has_intercept,
         )
 
+    @cached_property
+    def first_table(self) -> ModelFrame:
+        """Itself, or the first of its imputed tables."""
+        tables = self.spec.imputations
+        if tables == 1:
+            return self
+        alone = replace(self, spec=replace(self.spec, imputations=1))
+        return alone.take(np.arange(self.rows // tables))
+
     @property
     def rows(self) -> int:
-        """The number of complete rows, whatever their weight."""
+        """The number of complete rows, whatever their weight, in all imputed tables."""
         return len(self.response)
 
     @property
@@ -274,32 +238,36 @@ class ModelFrame:
         return half
 
     def part(self, half: Floats, others: bool = False) -> ModelFrame:
-        """The observations of a half, or all the others."""
+        """The observations of a half, or all the others. It keeps a survey's clusters alone."""
         if others:
             repeats = row_repeats(self.weights, self.frequency)
             half = (1 if repeats is None else repeats) - half
         rows = np.flatnonzero(half)
-        return self.take(rows, half[rows] if self.frequency else None)
+        whole = self
+        if self.survey is not None:
+            spec = replace(self.spec, survey=Survey(subset=self.spec.survey.subset))
+            whole = replace(self, spec=spec, clusters=self.engine.clusters(), survey=None)
+        return whole.take(rows, half[rows] if self.frequency else None)
 
     def take(self, rows: Codes, weights: Floats | None = None) -> ModelFrame:
         """These rows, with other weights if given. The columns stay, even if a level empties."""
-        if weights is None and self.weights is not None:
-            weights = self.weights[rows]
+        drawn = self.roles_at(rows)
+        drawn = drawn if weights is None else replace(drawn, weights=weights)
         values = {name: column[rows] for name, column in self.values.items()}
-        repeats = row_repeats(weights, self.frequency)
+        repeats, tables = row_repeats(drawn.weights, self.frequency), self.spec.imputations
         variables = dict(self.spec.variables)
         for factor in self.spec.factors.values():
-            variables |= _with_companion(factor.recounted(factor.joined(values), repeats))
-        nobs = len(rows) if repeats is None else int(repeats.sum())
+            recounted = factor.recounted(factor.joined(values), repeats)
+            variables |= _with_companion(recounted.per_table(tables))
+        nobs = (len(rows) if repeats is None else int(repeats.sum())) // tables
+        tally = drawn.tally(tables, self.frequency)
         return ModelFrame(
-            replace(self.spec, variables=variables, nobs=nobs),
+            replace(self.spec, variables=variables, nobs=nobs, tally=tally),
             self.index[rows],
             self.response[rows],
             values,
             {name: column[rows] for name, column in self.sources.items()},
-            weights,
-            None if self.clusters is None else _renumbered(self.clusters[rows]),
-            None if self.time is None else _renumbered(self.time[rows]),
+            **vars(drawn),
         )
 
     def merged(self, groups: Sequence[Sequence[int]]) -> ModelFrame:
@@ -330,6 +298,13 @@ class ModelFrame:
         converted = {name: as_pandas(column) for name, column in columns.items()}
         return pd.DataFrame(converted, index=self.index, copy=True)
 
+    def _coded(self) -> ModelFrame:
+        """With codes that the engine need not copy."""
+        frame = self._without_uncoded_rows()
+        for name in (*self.spec.factors, *self.spec.off_scale_terms):
+            frame.values[name] = _shared(frame.values[name])
+        return frame
+
     def _without_uncoded_rows(self) -> ModelFrame:
         """Rows of weight 0 stay, as in R, unless no other row has their level."""
         if not self.spec.weightless_rows:
@@ -337,6 +312,8 @@ class ModelFrame:
         coded = np.ones(self.rows, dtype=np.bool_)
         for name in self.spec.factors:
             coded &= self.values[name] >= 0
+        tables = self.spec.imputations
+        coded = np.tile(coded.reshape(tables, -1).all(axis=0), tables)
         return self if coded.all() else self.take(np.flatnonzero(coded))
 
     def _with_cells(self) -> ModelFrame:
@@ -376,13 +353,6 @@ def _check_alone(name: str, formula: Formula) -> None:
             f" needs a plain column that is in no interaction or other term, and {name!r} is ",
             f"in {listing(others)}." if others else "a calculation.",
         )
-
-
-def _row_labels(table: Table, cluster: str | None, time: str | None) -> dict[str, Coded]:
-    readers = {cluster: cluster_codes, time: time_ranks}
-    return {
-        name: read(name, table.series(name)) for name, read in readers.items() if name is not None
-    }
 
 
 def _by_predictor(option: str, given: Any, formula: Formula, table: Table) -> Mapping[str, Any]:
@@ -436,8 +406,3 @@ def _check_size(spec: ModelSpec) -> None:
             f"The model has {spec.columns:,} coefficients, and the limit is {_core.MAX_COLUMNS:,}. "
             f"Its largest term is {widest.name}, with {widest.unmerged_width:,}."
         )
-
-
-def _renumbered(codes: Codes) -> NDArray[np.int64]:
-    """Codes without gaps, in the same order."""
-    return (np.cumsum(np.bincount(codes) > 0, dtype=np.int64) - 1)[codes]

@@ -20,7 +20,7 @@ from ordfuse.presentation.formats import counted
 Kind: TypeAlias = Literal[
     "encoding", "sheet", "title", "skipped", "second_header", "repeated_header", "summary", "note",
     "row_names", "renamed", "merged", "respelt", "gap", "label", "coded_missing", "decimal",
-    "thousands", "padded", "ascending", "codes", "one_number", "unordered",
+    "thousands", "padded", "ascending", "codes", "one_number", "unordered", "original",
 ]  # fmt: skip
 
 _ATTRIBUTE = "ordfuse_reading"
@@ -49,6 +49,7 @@ _SENTENCES: dict[Kind, str] = {
     "column as text.",
     "ascending": "{column}: Parquet keeps no order for levels that are numbers, so they ascend.",
     "unordered": "{column}: the file has lost the order of its levels, so they have none.",
+    "original": "Left out as the table before imputation: the rows in which {first} is 0.",
     "codes": "{column} was fitted on the codes behind its labels.",
 }
 # What the file itself settles is said in a summary, but is not worth a warning.

@@ -107,6 +107,7 @@ def _has_enough(frame: ModelFrame, factor: Factor, needed: int) -> Flags:
     sampled = frame.weights is not None and not frame.frequency
     if frame.spec.event is None and not (sampled and needed > 2):
         return np.array(factor.counts) >= needed
+    frame = frame.first_table
     codes, levels = factor.joined(frame.values), len(factor.observed)
     weights = frame.case_weights / frame.case_weights.max()
 

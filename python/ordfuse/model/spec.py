@@ -16,10 +16,12 @@ from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError, listing
 from ordfuse.model.columns import Coded, Column, Flags, Level, as_numbers, missing_rows
 from ordfuse.model.provenance import Reading, warn_of
+from ordfuse.model.survey import Tally, sample_notes
 from ordfuse.model.table import Table
 from ordfuse.model.terms import Coding, Term
 from ordfuse.model.tidying import compared_labels, reread_columns
 from ordfuse.model.variables import Factor, Variable
+from ordfuse.options import Survey
 from ordfuse.presentation.formats import counted
 
 
@@ -62,6 +64,9 @@ class ModelSpec:
     time: str | None = None
     event: str | None = None  # the outcome that counts as 1 in a yes/no response
     reading: Reading = Reading()  # noqa: RUF009 (frozen)
+    survey: Survey = Survey()  # noqa: RUF009 (frozen)
+    tally: Tally | None = None
+    imputations: int = 1  # the counts of rows are those of one table
 
     @cached_property
     def terms(self) -> list[Term]:
@@ -233,9 +238,14 @@ class ModelSpec:
             name = self.terms[refused.args[0]["facts"]["term"]].name
             raise OrdfuseError(f"The product {name} overflows. Rescale its columns.") from None
 
+    def design_line(self) -> list[str]:
+        """One sentence, or none for rows that were drawn one by one."""
+        return [] if self.tally is None else [self.tally.in_words(self.survey)]
+
     def notes(self) -> list[str]:
         """What a summary should say of the reading, of rows left out and of empty levels."""
         notes = self.reading.notes()
+        notes += sample_notes(self.survey, self.imputations)
         if self.dropped_rows:
             causes = ", ".join(f"{name} {count:,}" for name, count in self.dropped.items())
             notes.append(
@@ -257,18 +267,20 @@ def complete_rows(
     rows: int,
     others: Mapping[str, Column] | None = None,
     kept: Collection[str] = (),
+    within: Flags | None = None,
 ) -> tuple[dict[str, Column], Flags, dict[str, int]]:
     """The columns where none is missing, which rows those are, and the gaps by column.
 
-    The gaps of the columns in `kept` do not count.
+    The gaps of the columns in `kept` do not count, and nor do any rows but those `within`.
     """
-    complete = np.ones(rows, dtype=np.bool_)
+    complete = np.ones(rows, dtype=np.bool_) if within is None else within.copy()
     gaps = {}
     for name, column in {**columns, **(others or {})}.items():
         if name not in kept and (missing := missing_rows(column)) is not None:
-            gaps[name] = int(missing.sum())
+            if count := int((missing if within is None else missing & within).sum()):
+                gaps[name] = count
             complete &= ~missing
-    if gaps:
+    if gaps or within is not None:
         columns = {name: column[complete] for name, column in columns.items()}
     return columns, complete, gaps
 

@@ -16,6 +16,8 @@ from ordfuse.model.provenance import Reading
 class Table:
     """The caller's table. Only the columns that are asked for are converted."""
 
+    imputations = 1
+
     def __init__(self, data: Any) -> None:
         if isinstance(data, Mapping):
             try:

@@ -156,6 +156,15 @@ class Factor:
         aside = (replace(x, count=n) for x, n in zip(self.off_scale, counts[size:], strict=True))
         return replace(self, counts=tuple(counts[:size]), off_scale=tuple(aside))
 
+    def per_table(self, imputations: int) -> Factor:
+        """With the mean counts of that many imputed tables, in place of their sums."""
+        aside = (
+            replace(x, count=max(round(x.count / imputations), min(x.count, 1)))
+            for x in self.off_scale
+        )
+        counts = tuple(max(round(count / imputations), min(count, 1)) for count in self.counts)
+        return replace(self, counts=counts, off_scale=tuple(aside))
+
     def code_table(self, groups: Sequence[int] | None = None) -> Codes:
         """Each declared level's code, or -1 where nothing is known of it.
 

@@ -34,6 +34,10 @@ class Document:
         self.blocks.append(Paragraph(printable(text)))
         return self
 
+    def paragraphs(self, texts: Iterable[str]) -> Document:
+        self.blocks += [Paragraph(printable(text)) for text in texts]
+        return self
+
     def bullets(self, items: Iterable[str]) -> Document:
         """Add a list, unless it is empty."""
         if lines := [printable(item) for item in items]:

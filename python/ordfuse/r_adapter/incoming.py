@@ -11,7 +11,7 @@ import pandas as pd
 
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
 from ordfuse.model.labelled import as_measurement, with_labels
-from ordfuse.options import Columns, Declaration, Settings, declared
+from ordfuse.options import Declaration, of_call
 
 _NO_OPTIONS = ("formula", "data", "result", "path")
 
@@ -66,7 +66,7 @@ def read_options(given: Mapping[str, Any] | None, function: Callable[..., Any]) 
 
 def declaration_of(name: str, function: Callable[..., Any]) -> Declaration | None:
     """None for a plain parameter, and an error for an option that `function` does not take."""
-    declarations = declared(Columns, function.__name__) | declared(Settings, function.__name__)
+    declarations = of_call(function.__name__)
     parameters = inspect.signature(function).parameters.values()
     plain = [each.name for each in parameters if each.kind != each.VAR_KEYWORD]
     known = [x for x in dict.fromkeys([*plain, *declarations]) if x not in _NO_OPTIONS]

@@ -18,7 +18,7 @@ from ordfuse.api.loading import RESULTS
 from ordfuse.errors import OrdfuseError
 from ordfuse.files.atomic import write_atomically
 from ordfuse.migrations import r_fits
-from ordfuse.model import ModelFrame, ModelSpec
+from ordfuse.model import ModelFrame, ModelSpec, survey
 from ordfuse.model.formula import SOURCES
 from ordfuse.model.off_scale import off_scale_by_column
 from ordfuse.r_adapter.incoming import declaration_of, read_options, read_table
@@ -75,6 +75,11 @@ def _read_inputs(function: Any, inputs: Mapping[str, Any]) -> tuple[pd.DataFrame
 def require_option(function: str, name: str) -> None:
     """Raise unless this function of ordfuse takes the option."""
     declaration_of(name, getattr(ordfuse, function))
+
+
+def replicate_names(given: Sequence[str], columns: Sequence[str], weights: str | None) -> list[str]:
+    """The columns that the option `replicates` stands for."""
+    return list(survey.replicate_names(given, columns, weights))
 
 
 def require_answers(table: Mapping[str, Any]) -> None:

@@ -36,13 +36,13 @@ class Selection:
     penalized_pilot: bool
     proven_best: bool | None
     added: list[int] = field(default_factory=list)
+    unconfirmed: int = 0
 
 
 @dataclass(frozen=True, eq=False)
 class Selective:
     """What the intervals of any contrast need. rust/inference/selective.rs has the fields."""
 
-    df: float
     directions: list[list[float]]
     statistics: list[list[float]]
     one_sided: list[bool]
@@ -125,6 +125,11 @@ class FusedRecord(Fitted):
         return self.settings.inference == "split"
 
     @property
+    def is_revised(self) -> bool:
+        """Whether standard errors changed the groups that the criterion chose."""
+        return bool(self.selection.added or self.selection.unconfirmed)
+
+    @property
     def is_smoothed(self) -> bool:
         """Whether the penalty shrinks the steps and merges none."""
         return self.settings.penalty == "ridge"
@@ -147,6 +152,8 @@ class FusedRecord(Fitted):
 
     @cached_property
     def search(self) -> _core.Search:
+        if math.isnan(self.selection.lam):
+            raise _core.Refusal({"kind": "no_lambda"})
         return _core.Search(self.choosing_frame.engine, self.for_selection)
 
     @property
@@ -238,7 +245,7 @@ class FusedRecord(Fitted):
                 agree.append(part.spec.columns == self.spec.columns)
             elif isinstance(part, Evidence):
                 nothing = np.empty((self.merged_spec.columns, 0))
-                _core.selective_intervals(vars(part.selective), nothing, np.empty(0), 0.95)
+                _core.selective_intervals(vars(part.selective), nothing, np.empty(0), [], 0.95)
                 replace(self.refit, parts={"covariance": part.covariance}).check()
                 agree += [0 <= term < len(self.spec.terms) for term, _, _ in part.dropped]
                 agree += [0 <= at < self.spec.columns for pair in part.rivals for at in pair]

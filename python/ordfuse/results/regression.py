@@ -27,7 +27,9 @@ from ordfuse.results.smearing import smearing
 _SAVED_LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99)
 _COUNTS = ("df", "df_residual")
 
-Origin = Literal["rq", "ols", "unmerged", "refit"]  # the call, or the part of a result of fuse
+Origin = Literal[
+    "rq", "ols", "glm", "unmerged", "refit"
+]  # the call, or the part of a result of fuse
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,7 @@ class Estimate:
     interpolated: bool = False
     shrunken: bool = False
     ridge: Vector | None = None
+    imputed: list[list[float]] | None = None
     point_mass: Note | None = None
     separation: Note | None = None
     undetermined: Matrix | None = None
@@ -54,6 +57,7 @@ class Covariance:
     blind: Matrix | None = None
     floor: Matrix | None = None
     shift: Vector | None = None
+    imputations: int = 1  # if several, the root's last columns lie between them
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +117,16 @@ class RegressionRecord(Fitted):
         settings_by_name = for_engine(self.spec, settings)
         return _core.Regression(self.frame.engine, settings_by_name, _as_lists(self.estimate))
 
+    @cached_property
+    def checked(self) -> RegressionRecord:
+        """The fit that the diagnostics describe: itself, or that to the first imputed table."""
+        if self.spec.imputations == 1 or self.rows is None:
+            return self
+        coef = self.estimate.imputed[0] if self.estimate.imputed else self.estimate.coef
+        estimate = replace(self.estimate, coef=np.array(coef), imputed=None)
+        first = self.rows.first_table
+        return replace(self, spec=first.spec, rows=first, estimate=estimate, parts={})
+
     @property
     def aliased(self) -> Flags:
         return np.array(self.estimate.aliased, dtype=np.bool_)
@@ -143,12 +157,12 @@ class RegressionRecord(Fitted):
     def checks(self) -> Mapping[str, Any]:
         """`findings` with their rows, `tests`, and each term's `inflation`. This needs the rows."""
         with wording.explained(self.spec):
-            return self.engine.checks()
+            return self.checked.engine.checks()
 
     @cached_property
     def condition_numbers(self) -> tuple[float, float]:
         with wording.explained(self.spec):
-            return self.engine.condition_numbers()
+            return self.checked.engine.condition_numbers()
 
     @property
     def findings(self) -> list[Note]:
@@ -218,6 +232,8 @@ class RegressionRecord(Fitted):
         _ = self.subject
         if isinstance(covariance := self.parts.get("covariance"), Covariance):
             wording.remark(covariance.method, self.spec)
+            if not 1 <= covariance.imputations == self.spec.imputations:
+                raise ValueError("its covariance does not match its imputations")
         for name, word in (("notes", wording.remark), ("findings", wording.finding)):
             if isinstance(notes := self.parts.get(name), list):
                 for note in notes:

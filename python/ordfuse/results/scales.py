@@ -109,9 +109,12 @@ def _least_squares_fit(figures: Mapping[str, float], spec: ModelSpec) -> list[st
     lines = [
         f"R² {text['r_squared']}{uncentred}, adjusted {text['adj_r_squared']}. Residual SD "
         f"{text['residual_sd']} on {formats.count(figures['df_residual'])} degrees of freedom.",
-        f"AIC {figures['aic']:.1f}, BIC {figures['bic']:.1f}, leave-one-out RMSE "
-        f"{formats.number(math.sqrt(figures['loo_mse']))}.",
     ]
+    if not math.isnan(figures["aic"]):
+        lines.append(
+            f"AIC {figures['aic']:.1f}, BIC {figures['bic']:.1f}, leave-one-out RMSE "
+            f"{formats.number(math.sqrt(figures['loo_mse']))}."
+        )
     if not math.isnan(figures["statistic"]):
         lines.append(
             f"All terms together: F {text['statistic']} on {formats.count(figures['df'])} df, "

@@ -18,4 +18,5 @@ def smearing(frame: ModelFrame, coef: Floats) -> tuple[float, float]:
     # Less the residual itself, whose part in the error the fit's own interval already has.
     influence = ratios / (shares @ ratios) - 1 - residuals
     variance = (shares / weights.sum() if frame.frequency else shares**2) @ influence**2
+    variance *= frame.spec.imputations
     return float(residuals.max() + np.log(shares @ ratios)) / unit, float(variance**0.5) / unit

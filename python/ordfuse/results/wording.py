@@ -21,6 +21,9 @@ _ERRORS = {
     "kernel": "kernel (Powell's sandwich)",
     "bootstrap": "bootstrap",
     "classical": "classical",
+    "linearized": "linearised, for the design",
+    "replicates": "from refits under the replicate weights",
+    "replicatedscores": "from the scores under the replicate weights",
 }
 
 
@@ -69,7 +72,15 @@ def _reason(note: Note, spec: ModelSpec) -> Sequence[str | Mention]:
         case "no_lambda", _:
             reason = "these groups come from no penalty, so there is no penalised fit and no path. "
             others = Mention("penalty", "subset"), " and ", Mention("select", "predictive")
-            return [reason, *others, " have none."]
+            return [reason, *others, " have none, and nor have imputed tables."]
+        case "not_in_every_table", {"term": term}:
+            reason = f"a level of {spec.terms[term].name} has rows in only some of the imputed"
+            return [f"{reason} tables, so its effect cannot be pooled. Join it to another."]
+        case "no_spare_units", _:
+            return [
+                "the design has no degrees of freedom left: no stratum has two clusters among "
+                "these rows, or the replicates do not differ."
+            ]
         case "not_nested", _:
             return ["a kept step is aliased with other terms in the model before merging."]
         case "too_few_for_folds", {"folds": folds}:
@@ -271,8 +282,10 @@ def _method_of_errors(
     if se == "HAC":
         return f"Newey-West to lag {lags}, in the order of {spec.time or 'the table'}"
     parts = [_ERRORS.get(se) or ("" if clusters else f"robust ({se})")]
-    parts.append(f"clustered by {spec.cluster} ({clusters:,} clusters)" if clusters else "")
+    if clusters and se != "linearized":
+        parts.append(f"clustered by {spec.cluster or 'replicate'} ({clusters:,} clusters)")
     parts.append(f"{draws:,} draws" if draws else "with tied responses spread" if spread else "")
+    parts.append("pooled by Rubin's rules" if spec.imputations > 1 else "")
     return ", ".join(filter(None, parts))
 
 

@@ -36,7 +36,8 @@ def contrasts(fit: FusedRecord, matrix: Floats, level: float) -> dict[str, Float
             errors[errors == 0] = math.nan
             tested = centres + inference.shift(covariance, matrix)
             selective = vars(fit.evidence.selective)
-            given = _core.selective_intervals(selective, matrix.T, tested / errors, level)
+            df = np.broadcast_to(inference.freedom(covariance, matrix), len(matrix)).tolist()
+            given = _core.selective_intervals(selective, matrix.T, tested / errors, df, level)
             low, high = (tested + errors * field_of(given[end]) for end in ("low", "high"))
             p_value = field_of(given["p_value"])
         # A shrunken estimate, or an exact one on a tied response, is not what was tested.
@@ -61,6 +62,8 @@ def tidy(fit: FusedRecord, level: float) -> pd.DataFrame:
         "statistic": tested["estimate"] / errors,
         **{name: tested[name] for name in ("p_value", "conf_low", "conf_high")},
     }
+    if fit.spec.imputations > 1 and not np.isnan(errors).all():
+        columns["df"] = inference.freedom(fit.evidence.covariance)
     return fit.scale.with_shown(pd.DataFrame(columns), {"estimate": ""})
 
 
@@ -77,7 +80,7 @@ def cov(fit: FusedRecord) -> pd.DataFrame:
 
 
 def df(fit: FusedRecord) -> float:
-    """Of the t distribution that goes with `se`."""
+    """Of the t distribution that goes with `se`. After pooling, that of a complete table."""
     return (fit.refit if fit.is_split else fit.evidence).covariance.df
 
 
@@ -90,6 +93,6 @@ def _errors(fit: FusedRecord, tested: dict[str, Floats] | None = None) -> Floats
     usual = inference.errors(fit.evidence.covariance)
     tested = tested or _coefficients(fit, inference.PROMISED_LEVEL)
     arms = tested["estimate"] - tested["conf_low"], tested["conf_high"] - tested["estimate"]
-    reach = inference.critical(df(fit), inference.PROMISED_LEVEL)
+    reach = inference.critical(inference.freedom(fit.evidence.covariance), inference.PROMISED_LEVEL)
     errors: Floats = np.maximum(usual, np.maximum(*arms) / reach)
     return errors

@@ -94,6 +94,7 @@ def body(result: ComparisonRecord) -> Document:
         f"{formats.counted(settings.repeats, 'repeat')}, seed {settings.seed}."
     )
     document = Document().paragraph(" ".join([design, *result.spec.notes()]))
+    document.paragraphs(result.spec.design_line())
     for tau in result.taus:
         if result.taus != [0.5]:
             document.heading(f"tau = {tau}")
@@ -133,6 +134,8 @@ def notes(result: ComparisonRecord) -> Iterator[str]:
         )
     if spec.weights is not None:
         yield f"Fits and scores use the {spec.weight_kind} weights in {spec.weights}."
+    if spec.tally is not None and (spec.cluster or spec.survey.replicates):
+        yield "Each fold holds whole clusters."
     if result.unscored:
         yield (
             f"{formats.count(result.unscored)} of {formats.count(spec.nobs * settings.repeats)} "

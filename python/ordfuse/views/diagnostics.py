@@ -61,6 +61,7 @@ def describe_findings(found: Sequence[Finding]) -> Document:
 
 
 def rows(fit: RegressionRecord) -> pd.DataFrame:
+    fit = fit.checked
     fitted = prediction.fitted(fit).to_numpy()
     columns = {"fitted": fitted, "residual": fit.frame.response - fitted}
     with wording.explained(fit.spec):
@@ -68,6 +69,7 @@ def rows(fit: RegressionRecord) -> pd.DataFrame:
 
 
 def dfbetas(fit: RegressionRecord, most_influential: int | None) -> pd.DataFrame:
+    fit = fit.checked
     places = np.arange(fit.frame.rows, dtype=np.int64)
     if most_influential is not None:
         count = whole_number("most_influential", most_influential, least=1)

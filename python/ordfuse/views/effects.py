@@ -110,7 +110,7 @@ def glance(fit: FusedRecord) -> pd.DataFrame:
         "penalty": settings.penalty,
         "select": settings.select if settings.lam is None else "given",
         "lam": fit.selection.lam,
-        "score": math.nan if fit.selection.added else fit.selection.score,
+        "score": math.nan if fit.is_revised else fit.selection.score,
         "steps": sum(term.width for term, _ in fit.merging_terms),
         "steps_kept": sum(merged.width for _, merged in fit.merging_terms),
         "parameters": estimate.aliased.count(False),

@@ -148,6 +148,10 @@ def about_the_fit(fit: FusedRecord) -> Iterator[str]:
             else "There are too many steps to try every subset: these groups are the best that a "
             "search found, and are not proven best."
         )
+    if choice.unconfirmed:
+        whose = "design's" if fit.spec.tally else "pooled"
+        count = formats.counted(choice.unconfirmed, "boundary", "boundaries")
+        yield f"The {whose} standard errors did not bear out {count} that the criterion kept."
     if choice.added:
         yield (
             "The data rejected the groups of the extended BIC alone, so "
@@ -200,6 +204,8 @@ def about_the_method(fit: FusedRecord) -> Iterator[str]:
         )
         if any(fit.evidence.selective.searched):
             yield "Where the choice has no simple rule, they hold for all possible groups at once."
+    if fit.spec.imputations > 1:
+        yield "The checks are those of the first imputed table."
     if settings.select == "cv" and settings.lam is None:
         yield "In cross-validation, a level with no rows to train on takes a neighbour's effect."
 

@@ -27,6 +27,7 @@ def summary(fit: FusedRecord) -> Document:
 
 def body(fit: FusedRecord, findings: Sequence[str] = ()) -> Document:
     document = Document().paragraph(" ".join([*_count_of_groups(fit), *overview(fit)]))
+    document.paragraphs(fit.spec.design_line())
     _add_estimates(document, fit, level=2)
     notes = [*caveats.about_the_fit(fit), *caveats.about_the_method(fit), caveats.method(fit, True)]
     return _add_closing(document, findings, notes)
@@ -42,6 +43,7 @@ def quantiles_body(fits: Sequence[FusedRecord], findings: Sequence[str] = ()) ->
     first = fits[0]
     shared = ["All quantiles share one set of groups."] if first.settings.share_groups else []
     document = Document().paragraph(" ".join([*overview(first), *shared]))
+    document.paragraphs(first.spec.design_line())
     for fit in fits:
         _add_estimates(document.heading(f"For {fit.subject}"), fit, level=3)
         document.bullets(caveats.about_the_fit(fit))
@@ -102,8 +104,7 @@ def _kept_groups(fit: FusedRecord) -> Iterator[tuple[Term, int, list[Any]]]:
 
 def _add_groups(document: Document, fit: FusedRecord) -> None:
     """A table of the groups, then what the data say of them."""
-    for sentence in caveats.point_mass(fit):
-        document.paragraph(sentence)
+    document.paragraphs(caveats.point_mass(fit))
     kept, scale = list(_kept_groups(fit)), fit.scale
     groups = [row for _, _, rows in kept for row in rows]
     if groups:

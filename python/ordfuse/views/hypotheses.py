@@ -16,6 +16,7 @@ from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import inference
 
 _COLUMNS = ["df", "df_residual", "statistic", "p_value"]
+_OF_SURVEYS = ("linearized", "replicates", "replicatedscores")
 
 
 def term_tests(fit: RegressionRecord) -> pd.DataFrame:
@@ -26,9 +27,9 @@ def term_tests(fit: RegressionRecord) -> pd.DataFrame:
     for term in terms:
         variables = set(term.coding.variables)
         containing = [other for other in interactions if variables < set(other.coding.variables)]
-        chi_squared = _chi_squared(fit, _selector(fit, [term, *containing]))
+        chi_squared = _chi_squared(fit, _selector(fit, [term, *containing]), term.name)
         if containing:
-            chi_squared -= _chi_squared(fit, _selector(fit, containing))
+            chi_squared = chi_squared - _chi_squared(fit, _selector(fit, containing), term.name)
         rows.append([term.name, *_f_test(fit, chi_squared, len(_selector(fit, [term])))])
     return pd.DataFrame(rows, columns=["term", *_COLUMNS])
 
@@ -59,7 +60,9 @@ def nested_test(first: RegressionRecord, second: RegressionRecord) -> pd.DataFra
         raise OrdfuseError(
             f"{smaller.spec.formula!r} is not a smaller model nested in {larger.spec.formula!r}."
         )
-    test = _f_test(larger, _chi_squared(larger, restrictions), len(restrictions))
+    test = _f_test(
+        larger, _chi_squared(larger, restrictions, "the larger model"), len(restrictions)
+    )
     return pd.DataFrame([test], columns=_COLUMNS)
 
 
@@ -71,19 +74,35 @@ def _selector(fit: RegressionRecord, terms: Iterable[Term]) -> Floats:
     )
 
 
-def _chi_squared(fit: RegressionRecord, matrix: Floats) -> float:
-    """For all of the combinations being zero. NaN if one of them has no standard error."""
+def _chi_squared(fit: RegressionRecord, matrix: Floats, subject: str) -> Floats:
+    """For all of the combinations being zero. NaN if one of them has no standard error.
+
+    Beside it, what the variance between imputed tables adds to its mean.
+    """
     covariance = fit.covariance
+    if fit.spec.tally is not None and len(matrix) > covariance.df:
+        raise OrdfuseError(
+            f"There are too few clusters to test {subject}: that takes {len(matrix):,} degrees of "
+            f"freedom, and the design has {covariance.df:,.0f}. Test fewer coefficients together."
+        )
     if not (inference.errors(covariance, matrix) > 0).all():
-        return math.nan
+        return np.full(2, math.nan)
     tested = matrix @ fit.estimate.coef + inference.shift(covariance, matrix)
-    return _core.wald(tested, matrix @ covariance.root)
+    root, tables = matrix @ covariance.root, covariance.imputations
+    within, between = (root, root[:, :0]) if tables == 1 else np.hsplit(root, [-tables])
+    return np.array([_core.wald(tested, within), sum(_core.wald(x, within) for x in between.T)])
 
 
-def _f_test(fit: RegressionRecord, chi_squared: float, df: int) -> tuple[int, float, float, float]:
+def _f_test(fit: RegressionRecord, found: Floats, df: int) -> tuple[int, float, float, float]:
     from scipy.special import chdtrc, fdtrc
 
-    spare = fit.covariance.df
-    statistic = float(np.maximum(chi_squared, 0.0)) / df if df else math.nan
+    covariance, spare = fit.covariance, fit.covariance.df
+    chi_squared, increase = np.maximum(found, 0.0) / (df or math.nan)
+    statistic = float(chi_squared / (1 + increase))
+    if covariance.method.facts.get("se") in _OF_SURVEYS and df:
+        # Korn and Graubard's adjustment, since the covariance itself rests on few clusters.
+        statistic, spare = statistic * (spare - df + 1) / spare, spare - df + 1
+    share = np.array([increase / (1 + increase)])
+    spare = float(_core.pooled_df(share, spare, covariance.imputations, df)[0])
     p_value = chdtrc(df, statistic * df) if math.isinf(spare) else fdtrc(df, spare, statistic)
     return df, int(spare) if spare.is_integer() else spare, statistic, float(p_value)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ordfuse import _core
 from ordfuse.checks import confidence_level
 from ordfuse.errors import OrdfuseError
 from ordfuse.model.columns import Floats
@@ -32,7 +34,7 @@ def cov(fit: RegressionRecord) -> pd.DataFrame:
     """NaN for the estimates that have no standard error."""
     covariance, root = fit.covariance, fit.covariance.root
     if covariance.shift is not None:
-        root = np.c_[root, covariance.shift / critical(covariance.df, PROMISED_LEVEL)]
+        root = np.c_[root, covariance.shift / critical(freedom(covariance), PROMISED_LEVEL)]
     return with_errors(root, se(fit))
 
 
@@ -77,17 +79,17 @@ def _table(fit: RegressionRecord, matrix: Floats | None, level: float) -> pd.Dat
         estimates[fit.aliased] = spread[fit.aliased] = np.nan
     centres = estimates + shift(covariance, matrix)
     statistic = centres / np.where(spread > 0, spread, np.nan)
-    below, df = -np.abs(statistic), covariance.df
-    low, high = bounds(covariance, estimates, centres, spread, level)
+    below, df = -np.abs(statistic), freedom(covariance, matrix)
+    low, high = bounds(df, estimates, centres, spread, level)
     columns = {
         "estimate": estimates,
         "std_error": _widened(covariance, spread, matrix),
         "statistic": statistic,
-        "p_value": 2 * (ndtr(below) if math.isinf(df) else stdtr(df, below)),
+        "p_value": 2 * (ndtr(below) if math.isinf(covariance.df) else stdtr(df, below)),
         "conf_low": low,
         "conf_high": high,
     }
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns | ({"df": df} if covariance.imputations > 1 else {}))
 
 
 def combined(fit: RegressionRecord, matrix: Floats | None = None) -> Floats:
@@ -123,22 +125,37 @@ def _widened(covariance: Covariance, spread: Floats, matrix: Floats | None = Non
     """The least errors with which estimate ± t·se holds the interval about the shifted centre."""
     if covariance.shift is None:
         return spread
-    return spread + np.abs(shift(covariance, matrix)) / critical(covariance.df, PROMISED_LEVEL)
+    reach: Floats = critical(freedom(covariance, matrix), PROMISED_LEVEL)
+    return spread + np.abs(shift(covariance, matrix)) / reach
 
 
-def critical(df: float, level: float) -> float:
+def freedom(covariance: Covariance, matrix: Floats | None = None) -> Any:
+    """The degrees of freedom: one number, or after pooling one for each combination."""
+    return freedom_from(covariance, lambda root: lengths(root, matrix) ** 2)
+
+
+def freedom_from(covariance: Covariance, variances: Callable[[Floats], Floats]) -> Any:
+    """`variances` gives those of some combinations, from a root."""
+    tables, root = covariance.imputations, covariance.root
+    if tables == 1:
+        return covariance.df
+    shares = variances(root[:, -tables:]) / np.maximum(variances(root), 1e-300)
+    return _core.pooled_df(shares, covariance.df, tables, 1)
+
+
+def critical(df: Any, level: float) -> Any:
     """How many standard errors a two-sided interval reaches to each side."""
     from scipy.special import ndtri, stdtrit
 
     tail = (1 - confidence_level(level)) / 2
-    return -float(ndtri(tail) if math.isinf(df) else stdtrit(df, tail))
+    return -(ndtri(tail) if np.isinf(df).all() else stdtrit(df, tail))
 
 
 def bounds(
-    covariance: Covariance, estimates: Floats, centres: Floats, spread: Floats, level: float
+    df: Any, estimates: Floats, centres: Floats, spread: Floats, level: float
 ) -> tuple[Floats, Floats]:
     """The intervals about the centres, stretched where needed to hold the estimates."""
-    margin = critical(covariance.df, level) * spread
+    margin = critical(df, level) * spread
     return np.minimum(centres - margin, estimates), np.maximum(centres + margin, estimates)
 
 

@@ -73,9 +73,8 @@ def _predict(fit: RegressionRecord, new: Any, asked: Asked) -> Any:
     if asked.interval == "mean":
         covariance = fit.covariance
         moved = 0 if covariance.shift is None else rows.design.times(covariance.shift)
-        bounds = inference.bounds(
-            covariance, linear, linear + moved, _errors(fit, rows.design), level
-        )
+        df = inference.freedom_from(covariance, rows.design.squared_norms)
+        bounds = inference.bounds(df, linear, linear + moved, _errors(fit, rows.design), level)
     else:
         bounds = _observation_bounds(fit, rows.design, linear, level)
     values = (rows.expand(_core.to_response(x, fit.settings.loss)) for x in (linear, *bounds))

@@ -42,6 +42,7 @@ def body(fit: RegressionRecord) -> Document:
             f"The same rows chose {shaped}, and this table ignores that: its intervals are too "
             "narrow and its p-values too small. Those of the fused fit's tidy() hold."
         )
+    document.paragraphs(fit.spec.design_line())
     document.extend(_coefficients(fit, f"{_rows(fit)} ")).extend(_levels(fit))
     return document.bullets([*_describe_fit(fit), *_aliased(fit), *_notes(fit), *fit.spec.notes()])
 
@@ -53,7 +54,7 @@ def quantiles_summary(fits: Sequence[RegressionRecord]) -> Document:
 
 def quantiles_body(fits: Sequence[RegressionRecord]) -> Document:
     """Each quantile's coefficients, then what holds for all."""
-    document = Document().paragraph(_rows(fits[0]))
+    document = Document().paragraphs([*fits[0].spec.design_line(), _rows(fits[0])])
     for fit in fits:
         document.heading(f"tau = {fit.tau}").extend(_coefficients(fit)).extend(_levels(fit))
         document.bullets([*_describe_fit(fit), *_notes(fit)])
@@ -142,7 +143,8 @@ def _describe_fit(fit: RegressionRecord) -> list[str]:
 
 
 def _notes(fit: RegressionRecord) -> list[str]:
-    return [wording.remark(note, fit.spec) for note in fit.notes]
+    first = ["The checks are those of the first imputed table."] * (fit.spec.imputations > 1)
+    return [*(wording.remark(note, fit.spec) for note in fit.notes), *first]
 
 
 def _aliased(fit: RegressionRecord) -> list[str]:

@@ -101,7 +101,7 @@ impl Inference {
         let draws = (se == Se::Bootstrap).then(|| settings.draws.unwrap_or(USUAL_DRAWS));
         let roots = match (se, clusters, draws) {
             (_, _, Some(draws)) => self.bootstrap(draws, settings.seed)?,
-            (Se::Robust, ..) => self.robust()?,
+            (Se::Robust | Se::Linearized | Se::ReplicatedScores, ..) => self.robust()?,
             (Se::Nid, None, _) => self.classical(Density::Local)?,
             (Se::Iid, None, _) => self.classical(Density::Common)?,
             (Se::Kernel, None, _) => self.classical(Density::Kernel)?,
@@ -194,7 +194,7 @@ fn sandwich(
     let dependence = sample.sampling.dependence();
     let projection = Projection::new(&sample.design, Some(Arc::new(bread)))?;
     let root = projection.sandwich(scores, dependence)?;
-    // Only clusters can leave `M` singular. Otherwise a density near zero has drowned the others.
+    // Only a design can leave `M` singular. Otherwise a density near zero has drowned the others.
     let kept = match dependence {
         Dependence::Independent => root.ncols(),
         _ => projection.rank(),

@@ -1,4 +1,4 @@
-//! The default covariance: densities from steadied gaps, for independent or clustered rows.
+//! The default covariance: densities from steadied gaps, for independent rows or any design.
 
 use super::gaps::{Gaps, flanks};
 use super::{Case, Inference, Roots, cases, independent_scores, sandwich, snapped_residuals};
@@ -28,7 +28,7 @@ impl Inference {
             let centre = solver.fit(tau, Some(&self.coef))?.coef;
             Ok(self.shares_below(&centre, smooth.is_some()))
         };
-        let scores = if sample.sampling.clusters().is_some() {
+        let scores = if sample.sampling.has_design() {
             let factor = (sample
                 .sampling
                 .small_sample_factor(Some(self.columns.len() as f64)))

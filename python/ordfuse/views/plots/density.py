@@ -29,7 +29,7 @@ _FENCE = 3  # interquartile ranges beyond the quartiles, where the axis ends at 
 def density(
     result: Fitted, merged: Sequence[Term], predictors: str | Sequence[str] | None = None
 ) -> Figure:
-    frame = result.frame
+    frame = result.frame.first_table
     spec = frame.spec
     if spec.event is not None:
         raise OrdfuseError(f"{spec.response} is a yes/no response, so it has no density to plot.")

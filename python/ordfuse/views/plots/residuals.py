@@ -25,6 +25,7 @@ _SHADES = ListedColormap(colormaps["Blues"](np.linspace(0.45, 1, 64)))
 
 
 def residuals(fit: RegressionRecord) -> Figure:
+    fit = fit.checked
     frame, tau, weights = fit.frame, fit.tau, fit.frame.case_weights
     rows = diagnostics.rows(fit)[weights > 0]
     weights = weights[weights > 0]

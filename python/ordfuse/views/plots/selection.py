@@ -66,7 +66,7 @@ def path(fit: FusedRecord) -> Figure:
         if math.isfinite(chosen.score):
             # Boundaries are moved and tested after the path, so this can lie off the curve.
             (point,) = scores.plot(chosen.lam, chosen.score, "D", color=DARK, markersize=5)
-            entries.append((point, "Before the test of fit" if chosen.added else "Final model"))
+            entries.append((point, "The criterion's model" if fit.is_revised else "Final model"))
     log_x(steps)
     figure.key(entries, columns=min(len(entries), 4))
     return figure

@@ -12,7 +12,7 @@ from typing import Any
 
 from ordfuse.model import ModelSpec
 from ordfuse.model.bins import WHO_LABELS
-from ordfuse.options import Columns, Settings, declared
+from ordfuse.options import Columns, Settings, Survey, declared
 from ordfuse.presentation import Document
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.regression import RegressionRecord
@@ -24,7 +24,7 @@ _LINE = 84
 
 
 def of_regression(fit: RegressionRecord, taus: list[float] | None) -> Iterator[Part]:
-    if fit.origin in ("rq", "ols"):
+    if fit.origin in ("rq", "ols", "glm"):
         yield from repeating(fit.origin, fit, taus)
     else:
         yield Document().paragraph("This model is part of a result of fuse, which repeats it.")
@@ -33,8 +33,9 @@ def of_regression(fit: RegressionRecord, taus: list[float] | None) -> Iterator[P
 
 def repeating(call: str, fit: Fitted, taus: list[float] | None) -> Iterator[Part]:
     options = _table_options(fit.spec, call)
-    for name, declaration in declared(Settings, call).items():
-        if (value := getattr(fit.settings, name)) != declaration.default or name in _ALWAYS_STATED:
+    values = vars(fit.spec.survey) | vars(fit.settings)
+    for name, declaration in (declared(Survey, call) | declared(Settings, call)).items():
+        if (value := values[name]) != declaration.default or name in _ALWAYS_STATED:
             options[name] = list(value) if isinstance(value, tuple) else value
     options["tau"] = taus or fit.tau
     arguments = [_literal(fit.spec.formula), "data"]

@@ -143,7 +143,7 @@ def _level_table(fit: FusedRecord) -> pd.DataFrame:
 def rows_used(result: Fitted) -> Iterator[Part]:
     if result.rows is None:
         return
-    frame, note = result.frame, "The rows that were used."
+    frame, note = result.frame.first_table, "The rows that were used."
     table, raw = frame.table(), frame.raw_table()
     for name, factor in frame.spec.factors.items():
         if (
@@ -159,10 +159,14 @@ def rows_used(result: Fitted) -> Iterator[Part]:
         table.insert(
             0, f"{frame.spec.response} = {frame.spec.event}", pd.Series(outcomes, table.index)
         )
+    options = {}
     if frame.weights is not None:
-        table = table[frame.weights > 0]
-        note += f" Each counts once here, whatever its weight in {frame.spec.weights}."
-    described = table_one(table).summary()
+        name = "weight" + "_" * max(map(len, table.columns))
+        table = table.assign(**{name: frame.weights})[frame.weights > 0]
+        options = {"weights": name, "weight_kind": frame.spec.weight_kind}
+    if result.spec.imputations > 1:
+        note += " This is the first imputed table."
+    described = table_one(table, **options).summary()
     del described.blocks[0]  # its title
     yield Document().paragraph(note).extend(described)
 

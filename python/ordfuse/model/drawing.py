@@ -1,0 +1,177 @@
+"""Which of a table's rows count, and how they were drawn. Models and table one share this."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordfuse import _core
+from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.model import survey as designs
+from ordfuse.model.columns import Coded, Codes, Column, Flags, Floats, missing_rows
+from ordfuse.model.expression import Expression
+from ordfuse.model.imputations import require_same
+from ordfuse.model.row_roles import cluster_codes, read_weights, time_ranks
+from ordfuse.model.survey import Tally
+from ordfuse.model.table import Table
+from ordfuse.model.tidying import compared_labels, learn_columns
+from ordfuse.options import Survey
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Drawn:
+    """By row, for one table or for several imputed ones, each below the last."""
+
+    weights: Floats | None = None
+    clusters: NDArray[np.int64] | None = None  # from 0, without gaps
+    time: NDArray[np.int64] | None = None  # ranks
+    survey: dict[str, Any] | None = None  # as `_core.Frame` takes it
+
+    def roles_at(self, rows: Codes | Flags) -> Drawn:
+        survey = self.survey and dict(self.survey)
+        if survey and "strata" in survey:
+            survey["strata"] = survey["strata"][rows]
+        elif survey:
+            survey["replicates"] = [column[rows] for column in survey["replicates"]]
+        weights = None if self.weights is None else self.weights[rows]
+        clusters, time = (
+            x if x is None else renumbered(x[rows]) for x in (self.clusters, self.time)
+        )
+        return Drawn(weights=weights, clusters=clusters, time=time, survey=survey)
+
+    def for_engine(self, design: _core.Design, response: Floats, **others: Any) -> _core.Frame:
+        return _core.Frame(
+            design,
+            response,
+            weights=self.weights,
+            clusters=self.clusters,
+            periods=self.time,
+            survey=self.survey,
+            **others,
+        )
+
+    def tally(self, imputations: int, weights_count_rows: bool) -> Tally | None:
+        """None for rows that were drawn one by one, without strata."""
+        if self.clusters is None and self.survey is None:
+            return None
+        counts = slice(None) if self.weights is None else self.weights > 0
+        survey = self.survey or {}
+        strata, clusters = (
+            None if codes is None else int(np.count_nonzero(np.bincount(codes[counts])))
+            for codes in (survey.get("strata"), self.clusters)
+        )
+        if "df" in survey:
+            df = int(survey["df"])
+        else:
+            df = (clusters or len(survey["strata"][counts]) // imputations) - (strata or 1)
+        weights = None if weights_count_rows else self.weights
+        population = None if weights is None else float(weights.sum()) / imputations
+        return Tally(strata if strata != 1 else None, clusters, df, population)
+
+
+class Roles:
+    """The columns that describe the rows, before it is known which rows are complete."""
+
+    def __init__(
+        self,
+        table: Table,
+        survey: Survey,
+        weights: str | None,
+        frequency: bool,
+        cluster: str | None = None,
+        time: str | None = None,
+    ) -> None:
+        self.survey = designs.resolved(survey, table, weights)
+        self._table, self._weights, self._frequency = table, weights, frequency
+        self._cluster, self._time = cluster, time
+        if frequency and weights is None:
+            needs = " needs ", Mention("weights"), ", a column's name."
+            raise OrdfuseError(Mention("weight_kind", "frequency"), *needs)
+        if frequency and survey.has_design:
+            reason = " cannot stand beside strata, an fpc or replicates, whose rows were sampled."
+            raise OrdfuseError(Mention("weight_kind", "frequency"), reason)
+        if cluster is not None and survey.replicates is not None:
+            reason = ", which hold the whole design."
+            raise OrdfuseError(
+                Mention("cluster"), " does not go with ", Mention("replicates"), reason
+            )
+        named = weights, cluster, time, survey.strata, survey.fpc, survey.imputation
+        self.names = [name for name in (*named, *(self.survey.replicates or ())) if name]
+        for name in (cluster, time, survey.strata):
+            table.reading.refuse_merged_codes(name or "")
+        readers = {cluster: cluster_codes, time: time_ranks}
+        self._labels = {x: read(x, table.series(x)) for x, read in readers.items() if x is not None}
+
+    @property
+    def optional(self) -> dict[str, Coded]:
+        """Those whose gaps cost a row. In a survey, a missing cluster is an error."""
+        required = self._cluster if self.survey.has_design else None
+        return {name: codes for name, codes in self._labels.items() if name != required}
+
+    def subset(self) -> Flags | None:
+        """The rows of the subpopulation. As in R, those whose condition is missing are not."""
+        if self.survey.subset is None:
+            return None
+        condition = subset_condition(self.survey.subset)
+        columns = learn_columns(self._table, condition.columns, compared_labels([condition]))[0]
+        inside = np.ones(len(self._table.index), dtype=np.bool_)
+        for gaps in map(missing_rows, columns.values()):
+            inside &= True if gaps is None else ~gaps
+        found = condition.evaluate({name: column[inside] for name, column in columns.items()})
+        values = found.codes if isinstance(found, Coded) else found
+        if not np.isin(values, (0, 1)).all():
+            example = Mention("subset", "age >= 40")
+            raise OrdfuseError(
+                Mention("subset"), " must be true or false in each row, as ", example, " is."
+            )
+        inside[inside] = values == 1
+        if not inside.any():
+            raise OrdfuseError(Mention("subset", self.survey.subset), " holds in no row.")
+        return inside
+
+    def drawn(self, columns: Mapping[str, Column], rows: Flags, as_survey: bool = False) -> Drawn:
+        """`columns` are cut to `rows`. `as_survey` makes a survey of clusters alone."""
+        table, survey = self._table, self.survey
+        left_out = "the rows that missing values or a subset leave out"
+        require_same(rows, table.imputations, left_out)
+        weights = None
+        if self._weights is not None:
+            weights = read_weights(self._weights, columns[self._weights], self._frequency)
+            require_same(weights > 0, table.imputations, "the rows that have weight")
+        clusters, time = (
+            x if x is None else self._labels[x].codes for x in (self._cluster, self._time)
+        )
+        if clusters is not None and self._cluster is not None:
+            require_same(clusters, table.imputations, f"their clusters, {self._cluster!r}")
+            designs.require_present(self._cluster, "cluster", clusters[rows] < 0)
+        design = None
+        if survey.replicates is not None and weights is not None:
+            design = designs.replicated(survey, table, rows, weights)
+        elif survey.has_design or (as_survey and clusters is not None and not self._frequency):
+            used = rows.copy()
+            used[rows] = True if weights is None else weights > 0
+            design, clusters = designs.stratified(survey, table, rows, used, clusters)
+            sampled = design.pop("sampled")[design["strata"]]
+            if weights is None and survey.fpc is not None:
+                if not sampled.all():
+                    reason = " implies no weights where nothing of the population was sampled."
+                    raise OrdfuseError(Mention("fpc"), f"{reason} Give ", Mention("weights"), ".")
+                weights = 1 / sampled
+        clusters, time = (None if x is None else renumbered(x[rows]) for x in (clusters, time))
+        return Drawn(weights=weights, clusters=clusters, time=time, survey=design)
+
+
+def subset_condition(text: str) -> Expression:
+    condition = Expression(text, is_column=False)
+    if not condition.columns:
+        raise OrdfuseError(Mention("subset", text), " uses no column of the table.")
+    return condition
+
+
+def renumbered(codes: Codes) -> NDArray[np.int64]:
+    """Codes without gaps, in the same order."""
+    return (np.cumsum(np.bincount(codes) > 0, dtype=np.int64) - 1)[codes]

@@ -1,0 +1,202 @@
+# How the rows were sampled or imputed, as columns and options for Python. A *role* is a column
+# that describes the rows: a list with its name and its values.
+
+role_names <- c("weights", "cluster", "strata", "fpc", "time")
+
+# `data`, `roles` and `options` from whatever holds the rows. `absent` has the design's columns for
+# the sampling units that a subset has removed.
+sampled_data <- function(data, design) {
+  if (is.null(design)) {
+    return(imputed_data(data))
+  }
+  if (!is.null(data)) fail("Give `data` or `design`, not both: a design holds its rows.")
+  if (!inherits(design, c("survey.design2", "svyrep.design")) || is.null(design$variables)) {
+    fail(
+      "`design` must come from survey's svydesign() or svrepdesign() and hold its rows. ",
+      "One of class ", class(design)[1], " cannot be used."
+    )
+  }
+  if (!requireNamespace("survey", quietly = TRUE)) fail("A `design` needs the package survey.")
+  found <- if (inherits(design, "svyrep.design")) replicated(design) else stratified(design)
+  c(list(data = as_data(design$variables)), found)
+}
+
+imputed_data <- function(data) {
+  if (inherits(data, "mids")) data <- mice::complete(data, "all")
+  if (inherits(data, "imputationList")) data <- data$imputations
+  is_several <- is.list(data) && !is.data.frame(data) && length(data) &&
+    all(vapply(data, is.data.frame, TRUE))
+  if (!is_several) {
+    return(list(data = as_data(data)))
+  }
+  tables <- lapply(unname(unclass(data)), as_data)
+  for (at in seq_along(tables)) require_alike(tables[[1]], tables[[at]], at)
+  numbers <- rep(seq_along(tables), each = nrow(tables[[1]]))
+  long <- do.call(rbind, c(tables, make.row.names = FALSE))
+  list(data = long, roles = list(imputation = role("(imputation)", numbers)))
+}
+
+require_alike <- function(first, other, number) {
+  rows <- lapply(list(first, other), row.names)
+  if (nrow(first) != nrow(other) || (any(rows[[1]] %in% rows[[2]]) && any(rows[[1]] != rows[[2]]))) {
+    fail("The imputed tables 1 and ", number, " differ in their rows, or in the rows' order.")
+  }
+  orders <- function(table) lapply(table, function(x) if (is.ordered(x)) levels(x))
+  if (!identical(orders(first), orders(other))) {
+    fail("The imputed tables 1 and ", number, " differ in their columns or their ordered levels.")
+  }
+}
+
+role <- function(name, values) list(name = name, values = values)
+
+stratified <- function(design) {
+  if (!is.null(design$postStrata)) {
+    fail(
+      "The design is calibrated, raked or post-stratified, which linearised errors here cannot ",
+      "allow for. Calibrate the result of as.svrepdesign() instead."
+    )
+  }
+  if (!is.null(design$pps) && !isFALSE(design$pps)) {
+    fail("A pps design without replacement cannot be used. Leave out its `pps` and its `fpc`.")
+  }
+  population <- design$fpc$popsize
+  if (ncol(design$cluster) > 1 && !is.null(population) &&
+    !isTRUE(getOption("survey.ultimate.cluster"))) {
+    fail(
+      "The design has several stages and an fpc, and only the first stage is allowed for here. ",
+      "Give the design that stage alone, with its weights."
+    )
+  }
+  units <- data.frame(
+    strata = as.character(design$strata[[1]]), cluster = as.character(design$cluster[[1]])
+  )
+  units$fpc <- population[, 1]
+  # A subset has lost its other rows, but knows how many units each stratum had.
+  first <- !duplicated(units$strata)
+  present <- table(unique(units)$strata)[units$strata[first]]
+  absent <- units[rep(which(first), design$fpc$sampsize[first, 1] - present), , drop = FALSE]
+  absent$cluster <- utils::tail(
+    make.unique(c(unique(units$cluster), absent$cluster)), nrow(absent)
+  )
+  if (!anyDuplicated(units)) units$cluster <- absent$cluster <- NULL
+  roles <- Map(role, sprintf("(%s)", names(units)), units)
+  names(roles) <- names(units)
+  roles$weights <- role("(weights)", as.vector(1 / design$prob))
+  list(roles = roles, absent = absent, options = list(lonely_psu = lonely_rule()))
+}
+
+lonely_rule <- function() {
+  given <- getOption("survey.lonely.psu", "fail")
+  rules <- c(fail = "error", adjust = "centre", certainty = "certainty", remove = "certainty")
+  if (!given %in% names(rules) || isTRUE(getOption("survey.adjust.domain.lonely"))) {
+    fail(
+      "Of survey's options for lonely PSUs, \"average\" and survey.adjust.domain.lonely cannot be ",
+      "honoured. Use survey.lonely.psu = \"adjust\"."
+    )
+  }
+  rules[[given]]
+}
+
+replicated <- function(design) {
+  kinds <- c(
+    BRR = "brr", Fay = "fay", JK1 = "jk1", JK2 = "jk2", JKn = "jkn", bootstrap = "bootstrap",
+    subbootstrap = "bootstrap", mrbbootstrap = "bootstrap", ACS = "sdr",
+    `successive-difference` = "sdr"
+  )
+  replicates <- stats::weights(design, "analysis")
+  weights <- role("(weights)", as.vector(unlist(stats::weights(design, "sampling"))))
+  list(
+    roles = c(list(weights = weights), replicate_roles(unname(as.matrix(replicates)))),
+    options = list(
+      replicate_kind = if (design$type %in% names(kinds)) kinds[[design$type]] else "other",
+      replicate_scales = rep_len(design$scale * design$rscales, ncol(replicates)),
+      replicate_centre = if (isTRUE(design$mse)) "estimate" else "mean",
+      replicate_df = survey::degf(design)
+    )
+  )
+}
+
+# From a matrix or a data frame of weights, or from the names or the prefix of columns of `data`.
+replicate_roles <- function(replicates, data = NULL, weights = NULL) {
+  if (is.character(replicates)) {
+    names <- unlist(request("replicate_names", as.list(replicates), as.list(names(data)), weights))
+    if (!all(names %in% names(data))) {
+      fail("The table has no column '", setdiff(names, names(data))[1], "'.")
+    }
+    replicates <- data[names]
+  }
+  columns <- lapply(as.data.frame(replicates), as.double)
+  keys <- sprintf("replicates%d", seq_along(columns))
+  stats::setNames(Map(role, sprintf("(%s)", keys), columns), keys)
+}
+
+# Those of the call, which are looked up among the columns, beside those that came with the rows.
+all_roles <- function(call, options, sampled, lookup, rows) {
+  given <- intersect(role_names, names(call))
+  roles <- Filter(Negate(is.null), Map(row_role, call[given], given, list(lookup), rows))
+  if (!is.null(options[["imputation"]])) {
+    roles$imputation <- row_role(options[["imputation"]], "imputation", lookup, rows)
+  }
+  if (!is.null(options[["replicates"]])) {
+    roles <- c(roles, replicate_roles(options[["replicates"]], sampled$data, roles$weights$name))
+  }
+  from_design <- if (!is.null(sampled$options)) c(names(roles), names(options))
+  own <- c("weights", "cluster", "strata", "fpc", "replicates", names(sampled$options))
+  for (name in c(intersect(from_design, own), intersect(names(roles), names(sampled$roles)))) {
+    fail("`", name, "` is given twice: the design or the imputed tables already have it.")
+  }
+  c(roles, sampled$roles)
+}
+
+# A `table` of these columns and those of the roles in `frame`, with each role's column in `roles`.
+with_roles <- function(columns, frame, roles) {
+  names <- list()
+  for (role in names(roles)) {
+    values <- frame[[sprintf("(%s)", role)]]
+    own <- plain_name(roles[[role]]$name)
+    if (own %in% names(columns) && !identical(columns[[own]], values)) own <- sprintf("(%s)", role)
+    columns[[own]] <- values
+    names[[role]] <- own
+  }
+  list(table = as_table(columns, frame), roles = names)
+}
+
+design_options <- function(options, sampled, roles) {
+  is_replicate <- startsWith(as.character(names(roles)), "replicates")
+  options[["imputation"]] <- NULL
+  options[["replicates"]] <- unname(unlist(roles[is_replicate]))
+  send_options(c(options, sampled$options, roles[!is_replicate]))
+}
+
+# Sampling units that a subset leaves out still count in their strata. So they get rows, which are
+# empty but for the design and lie outside a subset for Python.
+with_design <- function(columns, whole, sent, sampled, call) {
+  absent <- rbind(left_out_units(whole, sent, columns$roles), sampled$absent)
+  if (!NROW(absent)) {
+    return(columns)
+  }
+  label <- if (is.null(call[["subset"]])) "part of the design" else deparse1(call[["subset"]])
+  rows <- nrow(columns$table)
+  padded <- c(seq_len(rows), rep(NA, nrow(absent)))
+  table <- lapply(columns$table, take_values, padded)
+  for (role in names(absent)) table[[columns$roles[[role]]]][is.na(padded)] <- absent[[role]]
+  label <- utils::tail(make.unique(c(names(table), plain_name(label))), 1)
+  table[[label]] <- as.double(!is.na(padded))
+  names <- attr(columns$table, "row.names")
+  names <- c(names, if (is.character(names)) character(nrow(absent)) else integer(nrow(absent)))
+  columns$table <- structure(table, class = "data.frame", row.names = names)
+  columns$roles$subset <- sprintf("`%s`", label)
+  columns
+}
+
+left_out_units <- function(whole, sent, roles) {
+  own <- intersect(c("strata", "cluster", "fpc", "imputation"), names(roles))
+  if (!length(setdiff(own, "imputation"))) {
+    return(NULL)
+  }
+  if (!all(row.names(sent) %in% row.names(whole)) && length(setdiff(own, "cluster"))) {
+    fail("With a design, `subset` cannot repeat rows.")
+  }
+  rest <- whole[!row.names(whole) %in% row.names(sent), sprintf("(%s)", own), drop = FALSE]
+  stats::setNames(rest, own)
+}

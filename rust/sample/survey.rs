@@ -1,0 +1,155 @@
+//! A survey's strata or replicate weights. What they say of the whole table outlives any subset.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::numeric::hash::mix;
+use crate::numeric::linalg::gather;
+
+/// A replicate has lowered or raised a row's weight if it differs by more than this share.
+/// Calibration within a replicate moves weights by less.
+const MOVED: f64 = 0.25;
+
+#[derive(Debug, Clone)]
+pub enum Survey {
+    Strata(Strata),
+    Replicates(Replicates),
+}
+
+#[derive(Debug, Clone)]
+pub struct Strata {
+    pub of_row: Arc<Vec<usize>>,
+    /// By stratum, its sampling units in the whole table: clusters, or else rows.
+    pub units: Arc<Vec<f64>>,
+    /// By stratum, the share of its population that was not sampled.
+    pub unsampled: Arc<Vec<f64>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Replicates {
+    pub weights: Arc<Vec<Arc<Vec<f64>>>>,
+    pub full: Arc<Vec<f64>>,
+    /// Each row's place in those. Taking rows copies no replicate.
+    pub rows: Option<Arc<Vec<usize>>>,
+    /// By replicate, the factor on its squared deviation.
+    pub scales: Vec<f64>,
+    /// Whether deviations are from the estimate, and not from the replicates' mean.
+    pub about_estimate: bool,
+    pub df: f64,
+}
+
+impl Survey {
+    pub fn take(&self, rows: &[usize]) -> Self {
+        match self {
+            Self::Strata(own) => Self::Strata(Strata {
+                of_row: Arc::new(gather(&own.of_row, rows)),
+                ..own.clone()
+            }),
+            Self::Replicates(own) => {
+                let rows = own
+                    .rows
+                    .as_ref()
+                    .map_or_else(|| rows.to_vec(), |all| gather(all, rows));
+                Self::Replicates(Replicates {
+                    rows: Some(Arc::new(rows)),
+                    ..own.clone()
+                })
+            }
+        }
+    }
+
+    /// Whether it describes this many rows.
+    pub fn is_consistent(&self, rows: usize) -> bool {
+        match self {
+            Self::Strata(Strata {
+                of_row,
+                units,
+                unsampled,
+            }) => {
+                of_row.len() == rows
+                    && units.len() == unsampled.len()
+                    && of_row.iter().all(|&stratum| stratum < units.len())
+            }
+            Self::Replicates(Replicates {
+                weights,
+                full,
+                scales,
+                ..
+            }) => {
+                weights.len() == scales.len()
+                    && weights
+                        .iter()
+                        .chain([full])
+                        .all(|column| column.len() == rows)
+            }
+        }
+    }
+}
+
+impl Strata {
+    /// The factor on the squared deviation of one of a stratum's units.
+    pub fn factor(&self, stratum: usize) -> f64 {
+        let units = self.units[stratum];
+        self.unsampled[stratum]
+            * if units > 1.0 {
+                units / (units - 1.0)
+            } else {
+                1.0
+            }
+    }
+
+    /// The share of a stratum's total from which its units deviate. A lone unit is compared with
+    /// the overall mean of the scores, which is zero.
+    pub fn centring(&self, stratum: usize) -> f64 {
+        if self.units[stratum] > 1.0 {
+            1.0 / self.units[stratum]
+        } else {
+            0.0
+        }
+    }
+}
+
+impl Replicates {
+    pub fn count(&self) -> usize {
+        self.scales.len()
+    }
+
+    /// What one replicate multiplies each row's weight by. It may be negative.
+    pub fn factors(&self, replicate: usize) -> Vec<f64> {
+        let own = &self.weights[replicate];
+        let factor = |row: usize| {
+            if self.full[row] > 0.0 {
+                own[row] / self.full[row]
+            } else {
+                0.0
+            }
+        };
+        match &self.rows {
+            Some(rows) => rows.iter().map(|&row| factor(row)).collect(),
+            None => (0..own.len()).map(factor).collect(),
+        }
+    }
+
+    /// The clusters that the weights hide: rows that every replicate treats alike. Their numbers do
+    /// not depend on the order of the rows.
+    pub fn clusters(&self) -> Vec<usize> {
+        let mut patterns = vec![
+            0;
+            self.rows
+                .as_ref()
+                .map_or(self.full.len(), |rows| rows.len())
+        ];
+        for replicate in 0..self.count() {
+            for (pattern, factor) in patterns.iter_mut().zip(self.factors(replicate)) {
+                let side = u64::from(factor < 1.0 - MOVED) + 2 * u64::from(factor > 1.0 + MOVED);
+                *pattern = mix(*pattern ^ (side + 1));
+            }
+        }
+        let mut distinct = patterns.clone();
+        distinct.sort_unstable();
+        distinct.dedup();
+        let numbers: FxHashMap<u64, usize> = distinct.into_iter().zip(0..).collect();
+        patterns.iter().map(|pattern| numbers[pattern]).collect()
+    }
+}

@@ -44,6 +44,9 @@ pub struct Tuning {
     /// A group needs this many rows, in expectation, on the thinner side of the quantile.
     pub rows_beyond: f64,
 
+    /// Under a design, a step may have this many times the p-value that the criterion allows. The
+    /// t distribution on few clusters would otherwise cost more real steps than it saves false ones.
+    pub leniency: f64,
     /// A model whose lack of fit has a p-value below the first gains steps until it is above the second.
     pub rejected: f64,
     pub accepted: f64,
@@ -89,6 +92,7 @@ impl Default for Tuning {
             batch: 2,
             recalibrations: 3,
             rows_beyond: 2.0,
+            leniency: 3.0,
             rejected: 0.01,
             accepted: 0.35,
             uneven: 0.05,

@@ -15,8 +15,8 @@ use crate::settings::{Role, Settings};
 /// Beyond this many clusters times groups, no group is taken to rest on few clusters.
 const MOST_CELLS: usize = 1 << 22;
 
-/// The squared z that a step must reach by the criterion alone, and the chance of that in noise.
-pub fn price_and_level(frame: &Frame, settings: &Settings) -> (f64, f64) {
+/// The squared z that the criterion asks of a step, and the p-value that confirms one.
+fn price_and_level(frame: &Frame, settings: &Settings) -> (f64, f64) {
     let factors = settings.step_factors(&frame.sample.design);
     let steps = factors
         .iter()
@@ -24,14 +24,17 @@ pub fn price_and_level(frame: &Frame, settings: &Settings) -> (f64, f64) {
         .count();
     let size = frame.sample.sampling.effective_size() / frame.imputations as f64;
     let price = step_price(settings.select, size, steps, false);
-    (price, f_tail(price, 1.0, f64::INFINITY))
+    (
+        price,
+        (settings.tuning.leniency * f_tail(price, 1.0, f64::INFINITY)).min(0.5),
+    )
 }
 
 /// The z that a kept step has had to clear, on these degrees of freedom.
 pub fn bar(frame: &Frame, settings: &Settings, df: f64) -> f64 {
     let (price, level) = price_and_level(frame, settings);
     if settings.confirms(frame) {
-        f_critical(level, 1.0, df)
+        f_critical(level, 1.0, df).max(price)
     } else {
         price
     }
@@ -78,7 +81,10 @@ pub fn confirm(frame: &Frame, settings: &Settings, fit: &Regression) -> Result<V
         let doubt = |pair: Pair| {
             let groups = pair.groups.map(|at| &terms[pair.term].groups[at]);
             let statistic = summary.statistic(&pair.contrast);
-            let df = summary.freedom.of(statistic.get(1..)) * share_of_clusters(groups);
+            let df = summary
+                .freedom
+                .of(statistic.get(1..))
+                .min(effective_clusters(groups) - 1.0);
             let is_small = groups.iter().any(|group| group.rows < settings.min_rows);
             (
                 is_small,
@@ -109,8 +115,7 @@ pub fn confirm(frame: &Frame, settings: &Settings, fit: &Regression) -> Result<V
 }
 
 /// A difference between groups that few clusters fill has fewer degrees of freedom than the design.
-/// This is the effective number of those clusters, less one, over that of all clusters.
-fn share_of_clusters(groups: [&Group; 2]) -> f64 {
+fn effective_clusters(groups: [&Group; 2]) -> f64 {
     let totals = groups.map(|group| group.weights.iter().sum::<f64>());
     let information = |(a, b): (&f64, &f64)| a / totals[0] * totals[1] + b / totals[1] * totals[0];
     let shares = || {
@@ -121,11 +126,7 @@ fn share_of_clusters(groups: [&Group; 2]) -> f64 {
             .map(information)
     };
     let total: f64 = shares().sum();
-    let effective = 1.0 / shares().map(|own| (own / total).powi(2)).sum::<f64>();
-    match groups[0].weights.len() {
-        0 | 1 => 1.0,
-        clusters => (effective - 1.0) / (clusters - 1) as f64,
-    }
+    1.0 / shares().map(|own| (own / total).powi(2)).sum::<f64>()
 }
 
 fn terms_of(

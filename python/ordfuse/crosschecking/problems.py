@@ -109,7 +109,7 @@ def _regression(name: str, fit: RegressionRecord, note: str = "") -> Problem:
         return problem
     if fit.tau is not None or fit.settings.monotone or fit.frame.frequency:
         return replace(problem, note=f"{note} {_NOT_IN_SURVEY}".strip())
-    errors = inference.se(fit).to_numpy()
+    errors = np.asarray(inference.se(fit), dtype=np.float64)
     if fit.frame.survey is None and fit.settings.se != "HC0":  # survey has no such factor
         errors = errors * math.sqrt(fit.figures["df_residual"] / (fit.spec.nobs - 1))
     return replace(problem, errors=errors)

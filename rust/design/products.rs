@@ -247,6 +247,16 @@ impl Design {
         }
     }
 
+    /// As `add_row`, but faster for many rows: `out` is by code until [`Self::codes_to_columns`].
+    pub fn add_codes(&self, row: usize, scale: f64, out: &mut [f64]) {
+        self.entries(row, |_, column, value| out[column] += scale * value);
+    }
+
+    pub fn codes_to_columns(&self, sums: &mut [f64]) {
+        self.members()
+            .for_each(|member| member.columns_from_codes(&mut sums[member.columns.clone()]));
+    }
+
     /// `out += scale * x`, for one row `x`.
     pub fn add_row(&self, row: usize, scale: f64, out: &mut [f64]) {
         self.entries(row, |member, column, value| {

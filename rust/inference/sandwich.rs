@@ -8,12 +8,15 @@ use faer::{Accum, Mat, Par, Side};
 
 use crate::numeric::linalg::add_scaled;
 use crate::numeric::threads::checkpoint;
-use crate::sample::{Dependence, Strata, rows_by_label};
+use crate::sample::{Dependence, Strata};
 use crate::solve::least_squares::{Projection, Route, from_columns};
 use crate::{Note, Result};
 
 /// Sums of scores that are multiplied at a time.
 const BATCH: usize = 256;
+/// Sums that are held at a time, unless that would take more passes over the rows than this.
+const MOST_CELLS: usize = 1 << 21;
+const MOST_PASSES: usize = 64;
 
 /// `Σ uu'` in the orthonormal basis, where it is well conditioned whatever the design.
 struct Meat<'a> {
@@ -33,14 +36,23 @@ impl<'a> Meat<'a> {
         }
     }
 
-    fn add(&mut self, sum: &[f64]) -> Result<()> {
-        (self.batch.col_as_slice_mut(self.waiting)).copy_from_slice(sum);
+    fn add(&mut self, sum: &[f64], factor: f64) -> Result<()> {
+        let (column, root) = (self.batch.col_as_slice_mut(self.waiting), factor.sqrt());
+        column
+            .iter_mut()
+            .zip(sum)
+            .for_each(|(own, x)| *own = root * x);
         self.waiting += 1;
         if self.waiting == BATCH {
             self.flush();
             checkpoint()?;
         }
         Ok(())
+    }
+
+    fn finish(mut self) -> Mat<f64> {
+        self.flush();
+        self.total
     }
 
     fn flush(&mut self) {
@@ -76,99 +88,115 @@ impl Projection {
         Ok(self.root() * meat_root)
     }
 
-    fn sum_of(&self, scores: &[f64], rows: &[usize]) -> Vec<f64> {
-        let mut sum = vec![0.0; self.standard.columns()];
-        (rows.iter()).for_each(|&row| self.standard.add_row(row, scores[row], &mut sum));
-        sum
-    }
-
-    /// Each unit's sum deviates from its stratum's mean. One that has no rows here has a sum of zero.
-    fn stratified_meat(
+    /// Visits, in order, each label that has weight: one of its rows, and its sum of `score * x`.
+    /// Rows are read in their own order, which is much the fastest, for as many labels as fit.
+    fn for_sums(
         &self,
         scores: &[f64],
-        strata: &Strata,
+        labels: &[usize],
+        mut visit: impl FnMut(usize, &[f64]) -> Result<()>,
+    ) -> Result<()> {
+        let (columns, count) = (
+            self.standard.columns(),
+            labels.iter().max().map_or(0, |top| top + 1),
+        );
+        let at_once = (MOST_CELLS / columns)
+            .max(count.div_ceil(MOST_PASSES))
+            .min(count)
+            .max(1);
+        for first in (0..count).step_by(at_once) {
+            let (mut sums, mut members) = (vec![0.0; at_once * columns], vec![None; at_once]);
+            for (row, label) in labels
+                .iter()
+                .map(|label| label.wrapping_sub(first))
+                .enumerate()
+            {
+                if label < at_once && self.weight(row) > 0.0 {
+                    self.standard.add_codes(
+                        row,
+                        scores[row],
+                        &mut sums[label * columns..][..columns],
+                    );
+                    members[label] = Some(row);
+                }
+            }
+            for (sum, member) in sums.chunks_mut(columns).zip(members) {
+                self.standard.codes_to_columns(sum);
+                member.map_or(Ok(()), |row| visit(row, sum))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `Σ uu'` over units, which are rows unless they are `clusters`. Within `strata`, the squares are
+    /// about each one's mean, in which a unit without rows has a sum of zero.
+    fn squares(
+        &self,
+        scores: &[f64],
         clusters: Option<&[usize]>,
+        strata: Option<&Strata>,
     ) -> Result<Mat<f64>> {
-        let (inverse, of_row) = (&self.factor.inverse, &strata.of_row);
-        let mut means = vec![vec![0.0; self.standard.columns()]; strata.units.len()];
+        let (design, inverse) = (&self.standard, &self.factor.inverse);
+        let factor = |row: usize| strata.map_or(1.0, |own| own.factor(own.of_row[row]));
+        let mut totals = vec![vec![0.0; design.columns()]; strata.map_or(0, |own| own.units.len())];
         let mut meat = Meat::new(inverse);
-        let scaled = |mut sum: Vec<f64>, square: f64| {
-            sum.iter_mut().for_each(|x| *x *= square.max(0.0).sqrt());
-            sum
-        };
         if clusters.is_none() && self.route() == Route::Cholesky {
-            let mut squares = Vec::with_capacity(scores.len());
-            for (row, (&stratum, &score)) in of_row.iter().zip(scores).enumerate() {
-                self.standard.add_row(row, score, &mut means[stratum]);
-                squares.push(strata.factor(stratum) * score * score);
+            let squares: Vec<f64> = scores
+                .iter()
+                .enumerate()
+                .map(|(row, score)| factor(row) * score * score)
+                .collect();
+            meat.total = inverse.transpose() * design.gram(Some(&squares)) * inverse;
+            for (row, &stratum) in strata.iter().flat_map(|own| own.of_row.iter().enumerate()) {
+                design.add_row(row, scores[row], &mut totals[stratum]);
             }
-            for (stratum, total) in means.into_iter().enumerate() {
-                meat.add(&scaled(
-                    total,
-                    strata.factor(stratum) * strata.centring(stratum),
-                ))?;
-            }
-            meat.flush();
-            return Ok(
-                inverse.transpose() * self.standard.gram(Some(&squares)) * inverse - meat.total,
-            );
+        } else {
+            let labels = clusters.map_or_else(|| (0..scores.len()).collect(), Cow::Borrowed);
+            self.for_sums(scores, &labels, |row, sum| {
+                strata.inspect(|own| add_scaled(&mut totals[own.of_row[row]], 1.0, sum));
+                meat.add(sum, factor(row))
+            })?;
         }
-        let labels = clusters.map_or_else(|| (0..scores.len()).collect(), Cow::Borrowed);
-        let rows = rows_by_label(&labels, |row| self.weight(row) > 0.0);
-        let mut units: Vec<&[usize]> = rows.chunk_by(|&a, &b| labels[a] == labels[b]).collect();
-        units.sort_by_key(|rows| of_row[rows[0]]);
-        for own in units.chunk_by(|a, b| of_row[a[0]] == of_row[b[0]]) {
-            let (stratum, sums): (_, Vec<_>) = (
-                of_row[own[0][0]],
-                own.iter().map(|rows| self.sum_of(scores, rows)).collect(),
-            );
-            let (mean, factor) = (&mut means[stratum], strata.factor(stratum));
-            sums.iter()
-                .for_each(|sum| add_scaled(mean, strata.centring(stratum), sum));
-            for mut sum in sums {
-                add_scaled(&mut sum, -1.0, mean);
-                meat.add(&scaled(sum, factor))?;
-            }
-            meat.add(&scaled(
-                mean.clone(),
-                factor * (strata.units[stratum] - own.len() as f64),
-            ))?;
+        let mut means = Meat::new(inverse);
+        for (own, (stratum, total)) in strata.iter().cycle().zip(totals.iter().enumerate()) {
+            means.add(total, own.factor(stratum) * own.centring(stratum))?;
         }
-        meat.flush();
-        Ok(meat.total)
+        Ok(meat.finish() - means.finish())
     }
 
     fn meat(&self, scores: &[f64], dependence: Dependence) -> Result<Mat<f64>> {
-        let (design, inverse) = (&self.standard, &self.factor.inverse);
-        let sum_of = |rows: &[usize]| self.sum_of(scores, rows);
-        let mut meat = Meat::new(inverse);
-        let (labels, lags) = match dependence {
-            Dependence::Independent if self.route() == Route::Cholesky => {
-                let squares: Vec<f64> = scores.iter().map(|score| score * score).collect();
-                return Ok(inverse.transpose() * design.gram(Some(&squares)) * inverse);
-            }
-            Dependence::Independent => (&(0..scores.len()).collect::<Vec<_>>()[..], 0),
-            Dependence::Clusters(labels) => (labels, 0),
+        match dependence {
+            Dependence::Independent => self.squares(scores, None, None),
+            Dependence::Clusters(labels) => self.squares(scores, Some(labels), None),
             Dependence::Stratified(strata, clusters) => {
-                return self.stratified_meat(scores, strata, clusters);
+                self.squares(scores, clusters, Some(strata))
             }
-            Dependence::Replicated(replicates) => return self.replicated_meat(scores, replicates),
-            Dependence::Serial { periods, lags } => (periods, lags),
-        };
-        let rows = rows_by_label(labels, |row| self.weight(row) > 0.0);
-        let sums = rows.chunk_by(|&a, &b| labels[a] == labels[b]).map(sum_of);
-        // Two periods k apart share `lags + 1 - k` windows, which is Newey and West's weight.
-        let (mut window, mut members) = (vec![0.0; design.columns()], VecDeque::new());
-        for sum in sums.chain(std::iter::repeat_n(sum_of(&[]), lags)) {
-            if members.len() > lags {
-                let oldest: Vec<f64> = members.pop_front().expect("the window is full");
-                add_scaled(&mut window, -1.0, &oldest);
-            }
-            add_scaled(&mut window, 1.0, &sum);
-            members.push_back(sum);
-            meat.add(&window)?;
+            Dependence::Replicated(replicates) => self.replicated_meat(scores, replicates),
+            Dependence::Serial { periods, lags } => self.serial_meat(scores, periods, lags),
         }
-        meat.flush();
-        Ok(meat.total * faer::Scale(1.0 / (lags + 1) as f64))
+    }
+
+    /// Two periods k apart share `lags + 1 - k` windows, which is Newey and West's weight.
+    fn serial_meat(&self, scores: &[f64], periods: &[usize], lags: usize) -> Result<Mat<f64>> {
+        let (mut meat, nothing) = (
+            Meat::new(&self.factor.inverse),
+            vec![0.0; self.standard.columns()],
+        );
+        let (mut window, mut members) = (nothing.clone(), VecDeque::<Vec<f64>>::new());
+        let mut slide = |_, sum: &[f64]| {
+            if members.len() > lags {
+                add_scaled(
+                    &mut window,
+                    -1.0,
+                    &members.pop_front().expect("the window is full"),
+                );
+            }
+            add_scaled(&mut window, 1.0, sum);
+            members.push_back(sum.to_vec());
+            meat.add(&window, 1.0 / (lags + 1) as f64)
+        };
+        self.for_sums(scores, periods, &mut slide)?;
+        (0..lags).try_for_each(|_| slide(0, &nothing))?;
+        Ok(meat.finish())
     }
 }

@@ -140,10 +140,8 @@ fn terms_of(
         columns_of(frame, groupings),
     );
     let first = &fit.first()?.frame;
-    let clusters = first.sample.sampling.rows_by_cluster();
-    let clusters = clusters
-        .filter(|all| all.len() * sources.len() <= MOST_CELLS)
-        .unwrap_or_default();
+    let labels = first.sample.sampling.units().unwrap_or_default();
+    let clusters = labels.iter().max().map_or(0, |top| top + 1);
     let term = |(at, columns): (usize, &std::ops::Range<usize>)| {
         let (role, codes) = (settings.role(at), &groupings[at].codes);
         let is_fixed =
@@ -169,15 +167,13 @@ fn terms_of(
             && let Column::Levels(levels, _) = &first.table.columns[predictor]
             && role != Role::Fixed
             && !columns.is_empty()
+            && clusters * sources.len() <= MOST_CELLS
         {
             groups
                 .iter_mut()
-                .for_each(|group| group.weights = vec![0.0; clusters.len()]);
-            for (cluster, rows) in clusters.iter().enumerate() {
-                for &row in rows {
-                    groups[codes[levels[row] as usize] as usize].weights[cluster] +=
-                        first.sample.weight(row);
-                }
+                .for_each(|group| group.weights = vec![0.0; clusters]);
+            for (row, (&cluster, &level)) in labels.iter().zip(levels.iter()).enumerate() {
+                groups[codes[level as usize] as usize].weights[cluster] += first.sample.weight(row);
             }
         }
         Term {

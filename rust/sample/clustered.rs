@@ -5,18 +5,17 @@
 
 use rand::Rng;
 
-use super::{Sampling, rows_by_label};
+use super::Sampling;
 
 impl Sampling {
     /// The clusters that have weight, each with its rows, or `None` if rows were drawn one by one.
-    pub fn rows_by_cluster(&self) -> Option<Vec<Vec<usize>>> {
+    pub(super) fn rows_by_cluster(&self) -> Option<Vec<Vec<usize>>> {
         let labels = self.units()?;
-        let rows = rows_by_label(&labels, |row| self.weight(row) > 0.0);
-        Some(
-            rows.chunk_by(|&a, &b| labels[a] == labels[b])
-                .map(<[usize]>::to_vec)
-                .collect(),
-        )
+        let mut clusters = vec![Vec::new(); labels.iter().max().map_or(0, |top| top + 1)];
+        self.counted()
+            .for_each(|row| clusters[labels[row]].push(row));
+        clusters.retain(|rows| !rows.is_empty());
+        Some(clusters)
     }
 
     pub(super) fn stratum(&self, row: usize) -> usize {

@@ -25,10 +25,17 @@ pub fn separated_rows(
     moves: &[f64],
     side: impl Fn(f64) -> f64,
 ) -> Result<Option<Vec<bool>>> {
-    let toward = |moves: &[f64], row: usize| match sample.weight(row) > 0.0 {
-        true if side(sample.response[row]) == 0.0 => -moves[row].abs(),
-        true => side(sample.response[row]) * moves[row],
-        false => 0.0,
+    let toward = |moves: &[f64], row: usize| {
+        let (side, counts) = (
+            side(sample.response[row]),
+            f64::from(sample.weight(row) > 0.0),
+        );
+        counts
+            * if side == 0.0 {
+                -moves[row].abs()
+            } else {
+                side * moves[row]
+            }
     };
     let rows = 0..sample.rows();
     let (worst, best) = (rows.clone().map(|row| toward(moves, row)))

@@ -8,8 +8,10 @@ mod bootstrap;
 mod classical;
 mod gaps;
 mod robust;
+mod surveyed;
 mod thin;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use faer::{Mat, Scale};
@@ -193,7 +195,15 @@ fn sandwich(
 ) -> Result<Roots> {
     let dependence = sample.sampling.dependence();
     let projection = Projection::new(&sample.design, Some(Arc::new(bread)))?;
-    let root = projection.sandwich(scores, dependence)?;
+    let mut scores = Cow::Borrowed(scores);
+    if let Some(labels) = sample
+        .sampling
+        .survey()
+        .and_then(|_| sample.sampling.units())
+    {
+        projection.leave_clusters_out(scores.to_mut(), &labels)?;
+    }
+    let root = projection.sandwich(&scores, dependence)?;
     // Only a design can leave `M` singular. Otherwise a density near zero has drowned the others.
     let kept = match dependence {
         Dependence::Independent => root.ncols(),

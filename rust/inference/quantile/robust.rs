@@ -1,6 +1,7 @@
 //! The default covariance: densities from steadied gaps, for independent rows or any design.
 
 use super::gaps::{Gaps, flanks};
+use super::surveyed::toward_kernel;
 use super::{Case, Inference, Roots, cases, independent_scores, sandwich, snapped_residuals};
 use crate::Result;
 use crate::family::hall_sheather;
@@ -20,36 +21,42 @@ impl Inference {
         let flanks = flanks(&solver, tau, h, Some(&self.coef))?;
         let gaps = Gaps::steadied(sample, &flanks.difference, h, &thin)?;
         let cases = cases(sample);
-        let bread = (cases.iter().zip(gaps.of_rows(sample, &thin)))
+        let (mut gaps, sparsity) = (gaps.of_rows(sample, &thin), gaps.unit / (2.0 * h));
+        let needs_centre =
+            sample.sampling.has_design() || sample.sampling.sampling_weights().is_some();
+        let centre = match needs_centre {
+            true => solver.fit(tau, Some(&self.coef))?.coef,
+            false => Vec::new(),
+        };
+        if sample.sampling.survey().is_some() {
+            let factor = toward_kernel(tau, sample.sampling.effective_size());
+            let residuals = snapped_residuals(smooth.as_ref().unwrap_or(sample), &centre);
+            (gaps.iter_mut().zip(residuals))
+                .for_each(|(gap, residual)| *gap /= factor(residual, *gap * sparsity));
+        }
+        let bread = cases
+            .iter()
+            .zip(gaps)
             .map(|(case, gap)| case.count * case.weight / gap)
             .collect();
 
-        let shares_below = || -> Result<Vec<f64>> {
-            let centre = solver.fit(tau, Some(&self.coef))?.coef;
-            Ok(self.shares_below(&centre, smooth.is_some()))
-        };
+        let shares_below = || self.shares_below(&centre, smooth.is_some());
         let scores = if sample.sampling.has_design() {
             let factor = (sample
                 .sampling
                 .small_sample_factor(Some(self.columns.len() as f64)))
             .sqrt();
-            (cases.iter().zip(shares_below()?))
+            (cases.iter().zip(shares_below()))
                 .map(|(case, below)| factor * case.count * case.weight * (tau - below))
                 .collect()
         } else {
             let mut variance = tau * (1.0 - tau);
             if sample.sampling.sampling_weights().is_some() {
-                variance *= informativeness(tau, &cases, &shares_below()?);
+                variance *= informativeness(tau, &cases, &shares_below());
             }
             independent_scores(&cases, variance)
         };
-        let roots = sandwich(
-            sample,
-            bread,
-            gaps.unit / (2.0 * h),
-            &scores,
-            smooth.is_some(),
-        )?;
+        let roots = sandwich(sample, bread, sparsity, &scores, smooth.is_some())?;
         Ok(Roots {
             flanking: Some(flanks.mean),
             ..roots

@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use faer::Mat;
 
-use super::{Calibration, Deviance, Loss};
+use super::{Calibration, Deviance, Family, Loss};
 use crate::Result;
 use crate::error::require;
-use crate::numeric::linalg::{largest_magnitude, sum};
+use crate::numeric::linalg::{add_up, largest_magnitude};
 use crate::numeric::threads;
 use crate::sample::Sample;
 use crate::sample::standard::{centre_and_size, residual_rounding};
 use crate::solve::least_squares::mean;
-use crate::solve::newton::{self, Curved, Status};
+use crate::solve::newton::{self, Curved, Point, Status};
 use crate::solve::separation::separated_rows;
-use crate::solve::{Cost, Estimate, Minimize};
+use crate::solve::{Cost, Estimate, Minimize, cost};
 
 /// A linear predictor beyond this suggests that some rows' outcomes are given without fail.
 const SEPARATED: f64 = 18.0;
@@ -45,23 +45,17 @@ pub trait Smooth: Sync {
         false
     }
 
-    /// Turns the linear predictor of the rows from `start` into their pulls, and sums their loss.
-    /// It is here so that `at` is inlined.
-    fn pulls(&self, sample: &Sample, start: usize, values: &mut [f64]) -> f64 {
-        let rows = values.iter_mut().zip(start..).map(|(value, row)| {
-            let at = self.at(sample.response[row], *value);
-            *value = sample.weight(row) * at.pull;
-            sample.weight(row) * at.loss
-        });
-        rows.sum()
-    }
-
-    /// The same for their curvatures.
-    fn curvatures(&self, sample: &Sample, start: usize, values: &mut [f64]) {
-        for (value, row) in values.iter_mut().zip(start..) {
-            let curvature = self.at(sample.response[row], *value).curvature;
-            *value = sample.weight(row) * curvature.max(LEAST_CURVATURE);
-        }
+    /// Turns the linear predictor of the rows from `start` into their pulls, writes their
+    /// curvatures and sums their loss. It is here so that `at` is inlined.
+    fn rows(&self, sample: &Sample, start: usize, values: &mut [f64], bends: &mut [f64]) -> f64 {
+        let rows = values.iter_mut().zip(bends).zip(start..);
+        let loss = |((value, bend), row): ((&mut f64, &mut f64), usize)| {
+            let (at, weight) = (self.at(sample.response[row], *value), sample.weight(row));
+            *value = weight * at.pull;
+            *bend = weight * at.curvature.max(LEAST_CURVATURE);
+            weight * at.loss
+        };
+        rows.map(loss).sum()
     }
 }
 
@@ -71,6 +65,8 @@ pub struct SmoothLoss {
     gram: Arc<Mat<f64>>,
     /// The response's middle and its usual distance from that.
     centre_and_size: (f64, f64),
+    /// The constant fit, and its loss.
+    constant: (Vec<f64>, f64),
 }
 
 impl SmoothLoss {
@@ -78,7 +74,12 @@ impl SmoothLoss {
         require(sample.response.iter().all(|&y| family.admits(y)), || {
             "the response has a value that this loss does not take".into()
         })?;
+        let (mut coef, columns) = (vec![0.0; gram.ncols()], sample.design.constant_columns());
+        let level = family.link(mean(&sample.response, sample.weights()));
+        coef[columns].fill(if level.is_finite() { level } else { 0.0 });
+        let loss = Family::Smooth(family).total(sample, &sample.design.times(&coef));
         Ok(Self {
+            constant: (coef, loss),
             family,
             sample: sample.clone(),
             gram: gram.clone(),
@@ -88,27 +89,40 @@ impl SmoothLoss {
 }
 
 impl Curved for SmoothLoss {
-    fn evaluate(&self, coef: Vec<f64>) -> Estimate {
-        let mut values = self.sample.design.times(&coef);
-        let losses = threads::fill_chunks(&mut values, 10, |start, chunk| {
-            self.family.pulls(&self.sample, start, chunk)
+    fn evaluate(&self, coef: Vec<f64>) -> Point {
+        let (sample, design) = (&self.sample, &self.sample.design);
+        let (predictor, mut curvatures) = (design.predictor(&coef), vec![0.0; sample.rows()]);
+        let parts = threads::fill_chunks(&mut curvatures, 10, |start, chunk| {
+            let (mut values, mut sums) = (vec![0.0; chunk.len()], design.column_sums());
+            predictor.fill(start, &mut values);
+            let loss = self.family.rows(sample, start, &mut values, chunk);
+            sums.add(start, &values);
+            (loss, sums.finish())
         });
-        Estimate {
+        let estimate = Estimate {
+            loss: parts.iter().map(|part| part.0).sum(),
+            pull: add_up(coef.len(), parts.iter().map(|part| &part.1)),
             coef,
-            loss: sum(&losses),
-            pull: self.sample.design.transpose_times(&values),
+        };
+        Point {
+            estimate,
+            curvatures,
         }
     }
 
-    fn hessian(&self, coef: &[f64]) -> Arc<Mat<f64>> {
-        if self.family.is_least_squares() {
-            return self.gram.clone();
+    fn hessian(&self, at: &Point) -> Arc<Mat<f64>> {
+        match self.family.is_least_squares() {
+            true => self.gram.clone(),
+            false => Arc::new(self.sample.design.gram(Some(&at.curvatures))),
         }
-        let mut values = self.sample.design.times(coef);
-        threads::fill_chunks(&mut values, 10, |start, chunk| {
-            self.family.curvatures(&self.sample, start, chunk)
-        });
-        Arc::new(self.sample.design.gram(Some(&values)))
+    }
+
+    fn origin(&self, costs: &[Cost]) -> (Vec<f64>, f64) {
+        if cost::total(costs, &self.constant.0) == 0.0 {
+            return self.constant.clone();
+        }
+        let zero = self.evaluate(vec![0.0; costs.len()]).estimate;
+        (zero.coef, zero.loss)
     }
 
     fn usual(&self) -> f64 {
@@ -149,13 +163,13 @@ impl Loss for SmoothLoss {
         };
         Calibration {
             deviance,
-            hessian: self.hessian(&estimate.coef),
+            hessian: (self.local_hessian(&estimate.coef)).unwrap_or_else(|| self.gram.clone()),
             variance,
         }
     }
 
     fn local_hessian(&self, coef: &[f64]) -> Option<Arc<Mat<f64>>> {
-        (!self.family.is_least_squares()).then(|| self.hessian(coef))
+        (!self.family.is_least_squares()).then(|| self.hessian(&self.evaluate(coef.to_vec())))
     }
 
     fn diverges(&self, estimate: &Estimate) -> bool {

@@ -116,6 +116,9 @@ pub fn confirm(frame: &Frame, settings: &Settings, fit: &Regression) -> Result<V
 
 /// A difference between groups that few clusters fill has fewer degrees of freedom than the design.
 fn effective_clusters(groups: [&Group; 2]) -> f64 {
+    if groups[0].weights.is_empty() {
+        return f64::INFINITY;
+    }
     let totals = groups.map(|group| group.weights.iter().sum::<f64>());
     let information = |(a, b): (&f64, &f64)| a / totals[0] * totals[1] + b / totals[1] * totals[0];
     let shares = || {

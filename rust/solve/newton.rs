@@ -16,10 +16,18 @@ const SETTLED: f64 = 1e-13;
 /// A step may gain nothing, by rounding, if it promised no more than this.
 const STALLED: f64 = 1e-7;
 
+/// A loss at some coefficients, with each row's curvature there.
+pub struct Point {
+    pub estimate: Estimate,
+    pub curvatures: Vec<f64>,
+}
+
 pub trait Curved {
-    fn evaluate(&self, coef: Vec<f64>) -> Estimate;
-    fn hessian(&self, coef: &[f64]) -> Arc<Mat<f64>>;
-    /// About the loss of a model that explains nothing.
+    fn evaluate(&self, coef: Vec<f64>) -> Point;
+    fn hessian(&self, at: &Point) -> Arc<Mat<f64>>;
+    /// Coefficients that explain nothing and that the `costs` leave free, with their loss.
+    fn origin(&self, costs: &[Cost]) -> (Vec<f64>, f64);
+    /// The size of loss beside which others are rounding.
     fn usual(&self) -> f64;
 }
 
@@ -36,36 +44,38 @@ pub fn minimize<T>(
     watch: impl Fn(&[f64]) -> Result<Option<T>>,
 ) -> Result<Status<T>> {
     let objective = |at: &Estimate| at.loss + cost::total(costs, &at.coef);
-    let origin = loss.evaluate(vec![0.0; costs.len()]);
-    let start = start.map(|coef| loss.evaluate(coef.to_vec()));
-    let mut at = start
-        .filter(|start| objective(start) < objective(&origin))
-        .unwrap_or(origin);
+    let (origin, worst) = loss.origin(costs);
+    let mut at = (start.map(|coef| loss.evaluate(coef.to_vec())))
+        .filter(|start| objective(&start.estimate) < worst)
+        .unwrap_or_else(|| loss.evaluate(origin));
     for _ in 0..MAX_STEPS {
         let quadratic = Quadratic {
-            hessian: loss.hessian(&at.coef),
-            centre: at.clone(),
+            hessian: loss.hessian(&at),
+            centre: at.estimate,
         };
-        let target = quadratic.minimize(costs, None)?;
+        let (here, target) = (&quadratic.centre, quadratic.minimize(costs, None)?);
         let mut step = target.coef.clone();
-        add_scaled(&mut step, -1.0, &at.coef);
+        add_scaled(&mut step, -1.0, &here.coef);
         if let Some(reason) = watch(&step)? {
             return Ok(Status::Stopped(reason));
         }
-        let before = objective(&at);
+        let before = objective(here);
         let (promised, scale) = (before - objective(&target), before + loss.usual());
         let (mut next, mut halvings) = (loss.evaluate(target.coef), 0);
         let is_worse = |next: &Estimate| {
             objective(next).is_nan() || objective(next) > before * (1.0 + SETTLED)
         };
-        while is_worse(&next) && halvings < MAX_HALVINGS {
-            add_scaled(&mut next.coef, 1.0, &at.coef);
-            next = loss.evaluate(next.coef.iter().map(|x| x / 2.0).collect());
+        while is_worse(&next.estimate) && halvings < MAX_HALVINGS {
+            let sums = next.estimate.coef.iter().zip(&here.coef);
+            next = loss.evaluate(sums.map(|(a, b)| (a + b) / 2.0).collect());
             halvings += 1;
         }
-        if promised <= SETTLED * scale || objective(&next) >= before {
+        if promised <= SETTLED * scale || objective(&next.estimate) >= before {
             refuse_unless(promised <= STALLED * scale, Note::NotConverged)?;
-            return Ok(Status::Converged(if halvings == 0 { next } else { at }));
+            return Ok(Status::Converged(match halvings {
+                0 => next.estimate,
+                _ => quadratic.centre,
+            }));
         }
         at = next;
     }

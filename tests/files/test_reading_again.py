@@ -54,7 +54,7 @@ def test_a_table_from_read_hands_its_codes_to_the_model(command, survey, call):
         assert model.predict(survey).isna().tolist() == [True] * 3 + [False] * 197
     scored = command("predict", "m.json", "survey.csv", "--json")["predictions"]
     assert [row["fit"] is None for row in scored[:4]] == [True, True, True, False]
-    assert "survey" not in Path("m.json").read_text()
+    assert "survey.csv" not in Path("m.json").read_text()
 
 
 def test_a_code_that_the_user_has_since_made_a_value_is_a_value(survey):

@@ -154,4 +154,16 @@ EXEMPT: list[Exemption] = [
         cases=lambda case: case.call == "compare" or (case.call, case.table) == ("R", "refit"),
         members=["summary"],
     ),
+    Exemption(
+        "Three clusters give no test of three coefficients.",
+        cases=lambda case: case.call == "rq" and _has(case, cluster="town"),
+        members=["term_tests.statistic", "term_tests.p_value"],
+    ),
+    Exemption(
+        "The summary states the design.",
+        cases=lambda case: (
+            "cluster" in case.options or case.table in ("lm_weighted", "rq_clustered")
+        ),
+        members=["summary"],
+    ),
 ]

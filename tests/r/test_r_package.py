@@ -18,7 +18,7 @@ from ordfuse.r_adapter.spelling import spell
 ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.r(
     "bit64", "car", "generics", "haven", "jsonlite", "lmtest", "mice", "quantreg", "reticulate",
-    "testthat", "tibble",
+    "survey", "testthat", "tibble",
 )  # fmt: skip
 
 

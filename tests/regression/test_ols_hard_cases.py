@@ -198,7 +198,8 @@ def test_clusters_that_are_the_levels_give_no_standard_error_of_zero():
 
 def test_more_restrictions_than_clusters_give_no_test():
     fit = ordfuse.ols(FORMULA, draw().assign(site=lambda d: d["site"] % 3), cluster="site")
-    assert list(fit.term_tests()["p_value"].isna()) == [False, False, True]
+    with pytest.warns(UserWarning, match="too few clusters to test g"):
+        assert list(fit.term_tests()["p_value"].isna()) == [False, False, True]
     assert "Only 3 clusters" in fit.summary()
 
 

@@ -29,8 +29,9 @@ survey_errors <- function(p) {
   build <- if (is.null(p$design$replicates)) stratified_design else replicated_design
   design <- build(p$design, p$weights * p$total / length(p$y))
   design$variables <- data.frame(y = p$y, p$x)
+  formula <- reformulate(names(design$variables)[-1], "y", intercept = FALSE)
   family <- if (p$loss == "logistic") quasibinomial() else gaussian()
-  fit <- do.call(survey::svyglm, list(y ~ 0 + ., design,
+  fit <- do.call(survey::svyglm, list(formula, design,
     family = family, control = list(epsilon = 1e-14, maxit = 100)
   ))
   sqrt(diag(vcov(fit)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Iterable
 
 import numpy as np
@@ -81,10 +82,14 @@ def _chi_squared(fit: RegressionRecord, matrix: Floats, subject: str) -> Floats:
     """
     covariance = fit.covariance
     if fit.spec.tally is not None and len(matrix) > covariance.df:
-        raise OrdfuseError(
+        message = (
             f"There are too few clusters to test {subject}: that takes {len(matrix):,} degrees of "
             f"freedom, and the design has {covariance.df:,.0f}. Test fewer coefficients together."
         )
+        if fit.spec.survey.has_design:
+            raise OrdfuseError(message)
+        warnings.warn(message, stacklevel=4)  # clusters are often a term, as fixed effects
+        return np.full(2, math.nan)
     if not (inference.errors(covariance, matrix) > 0).all():
         return np.full(2, math.nan)
     tested = matrix @ fit.estimate.coef + inference.shift(covariance, matrix)

@@ -46,7 +46,7 @@ def with_errors(root: Floats, widths: pd.Series[float]) -> pd.DataFrame:
 
 def tidy(fit: RegressionRecord, level: float) -> pd.DataFrame:
     try:
-        table = _table(fit, None, level)
+        return pd.DataFrame({"term": fit.spec.column_names} | _tests(fit, None, level), copy=False)
     except OrdfuseError as error:
         if getattr(fit.parts.get("covariance"), "kind", None) != "two_valued":
             raise
@@ -54,8 +54,6 @@ def tidy(fit: RegressionRecord, level: float) -> pd.DataFrame:
         confidence_level(level)
         tests = ["std_error", "statistic", "p_value", "conf_low", "conf_high"]
         return coef(fit).reset_index().assign(**dict.fromkeys(tests, math.nan))
-    table.insert(0, "term", fit.spec.column_names)
-    return table
 
 
 def glance(fit: RegressionRecord) -> pd.DataFrame:
@@ -66,10 +64,10 @@ def contrasts(fit: RegressionRecord, combinations: Any, level: float) -> pd.Data
     matrix = np.atleast_2d(np.asarray(combinations, dtype=np.float64))
     if matrix.shape[1:] != (fit.spec.columns,):
         raise OrdfuseError(f"Each contrast needs {fit.spec.columns} numbers, like `coef`.")
-    return _table(fit, matrix, level)
+    return pd.DataFrame(_tests(fit, matrix, level), copy=False)
 
 
-def _table(fit: RegressionRecord, matrix: Floats | None, level: float) -> pd.DataFrame:
+def _tests(fit: RegressionRecord, matrix: Floats | None, level: float) -> dict[str, Any]:
     """broom's columns, but for `term`. Without any error there is no test."""
     from scipy.special import ndtr, stdtr
 
@@ -89,7 +87,7 @@ def _table(fit: RegressionRecord, matrix: Floats | None, level: float) -> pd.Dat
         "conf_low": low,
         "conf_high": high,
     }
-    return pd.DataFrame(columns | ({"df": df} if covariance.imputations > 1 else {}))
+    return columns | ({"df": df} if covariance.imputations > 1 else {})
 
 
 def combined(fit: RegressionRecord, matrix: Floats | None = None) -> Floats:

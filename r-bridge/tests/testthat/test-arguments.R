@@ -28,11 +28,11 @@ test_that("the arguments of lm, glm and rq are refused by name", {
     expect_refused(fit(y ~ grade, d, family = binomial), "`family`")
     expect_refused(fit(y ~ grade, d, singular.ok = FALSE), "`singular.ok`")
   }
-  expect_refused(ordfuse(y ~ grade, d, cluster = town), "`cluster`")
+  expect_refused(ordfuse(y ~ grade, d, time = x), "`time`")
   expect_refused(ordfuse_rq(y ~ grade, d, time = x), "`time`")
   expect_refused(ordfuse_rq(y ~ grade, d, method = "br"), "method = \"br\"")
   expect_refused(ordfuse_rq(y ~ grade, d, tau = numeric()), "`tau`")
-  expect_refused(table_one(d, weights = w), "`weights`")
+  expect_refused(table_one(d, tau = 0.9), "`tau`")
 })
 
 test_that("contrasts are refused wherever they are set", {

@@ -1,0 +1,127 @@
+"""Several imputed tables give one pooled result."""
+
+import json
+import pickle
+import subprocess
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+
+import ordfuse
+from ordfuse import OrdfuseError
+from ordfuse.cli import main
+
+FORMULA = "y ~ grade + x"
+DESIGN = {"weights": "w", "strata": "stratum", "cluster": "psu"}
+
+
+def long(tables, first=1):
+    return pd.concat([x.assign(number=at) for at, x in enumerate(tables, first)], ignore_index=True)
+
+
+@pytest.mark.r("mice", "survey", "jsonlite")
+def test_pooling_agrees_with_mice(imputed, tmp_path):
+    long(imputed).to_csv(file := tmp_path / "long.csv", index=False)
+    command = ["Rscript", Path(__file__).with_name("mice_reference.R"), file]
+    expected = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    fits = {
+        "ols": ordfuse.ols("y ~ x + psu", imputed),
+        "glm": ordfuse.glm("I(y > 1) ~ x + psu", imputed),
+        "survey": ordfuse.ols("y ~ x + psu", imputed, **DESIGN),
+    }
+    for name, fit in fits.items():
+        for column in ("estimate", "std_error", "df", "p_value"):
+            theirs = expected[name][column.replace("_", ".")]
+            assert_allclose(fit.tidy()[column], theirs, rtol=1e-7, atol=1e-12, err_msg=name)
+
+
+def test_a_quantile_is_pooled_by_rubins_rules(imputed):
+    fit, each = ordfuse.rq(FORMULA, imputed), [ordfuse.rq(FORMULA, table) for table in imputed]
+    coef, errors = (pd.DataFrame([getattr(own, x) for own in each]) for x in ("coef", "se"))
+    assert_allclose(fit.coef, coef.mean())
+    assert_allclose(fit.se**2, (errors**2).mean() + 1.2 * coef.var())
+    assert fit.nobs == 3000
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        DESIGN,
+        {"loss": "squared", "min_rows": 900},
+        {"tau": 0.75, "select": "ebic"},
+        {"merge_nominal": ["grade"], "loss": "squared"},
+        {"monotone": {"grade": "increasing"}},
+    ],
+)
+def test_fuse_gives_one_grouping_with_pooled_effects(imputed, options):
+    fit = ordfuse.fuse(FORMULA, imputed, **options)
+    assert fit.groups == {"grade": [["a", "b"], ["c", "d"]]}
+    assert fit.group_effects()["n"].sum() == pytest.approx(3000, abs=2)
+    alone = [ordfuse.fuse(FORMULA, table, **options) for table in imputed]
+    assert fit.coef["x"] == pytest.approx(sum(own.coef["x"] for own in alone) / 5, abs=0.01)
+    assert fit.se["x"] > max(own.se["x"] for own in alone)
+
+
+def test_fuse_can_be_steered_and_can_shrink(imputed):
+    assert len(ordfuse.fuse(FORMULA, imputed, keep={"grade": ["b"]}).groups["grade"]) == 3
+    shrunken = ordfuse.fuse(FORMULA, imputed, select="predictive")
+    assert shrunken.group_effects()["effect"].iloc[-1] == pytest.approx(1.8, abs=0.3)
+    assert ordfuse.fuse(FORMULA, imputed).stability(8)["share"].round().tolist() == [0, 1, 0]
+
+
+def test_all_tables_share_their_cuts(imputed):
+    fit = ordfuse.ols("y ~ x", imputed, bins={"x": "quantiles:4"})
+    assert fit.effects()["n"].tolist() == pytest.approx([750] * 4, abs=2)
+
+
+@pytest.mark.parametrize("call", [ordfuse.fuse, ordfuse.rq, ordfuse.ols])
+def test_a_pooled_fit_is_saved_plotted_and_reported(imputed, call, tmp_path):
+    fit = call(FORMULA, imputed, **DESIGN)
+    fit.save(tmp_path / "model.json")
+    expected = fit.predict(imputed[0].head(), "mean")
+    for other in (ordfuse.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(fit))):
+        assert_frame_equal(other.tidy(), fit.tidy())
+        assert_frame_equal(other.predict(imputed[0].head(), "mean"), expected)
+    assert fit.plot().axes
+    assert "Pooled over 5 imputed tables" in fit.report(tmp_path / "r.html", draws=0).read_text()
+
+
+def test_a_long_file_is_pooled_without_its_original_table(imputed, tmp_path, capsys):
+    original = imputed[0].assign(x=imputed[0]["x"].where(imputed[0]["x"] == imputed[1]["x"]))
+    long([original, *imputed], first=0).to_csv(file := tmp_path / "long.csv", index=False)
+    assert main(["ols", str(file), "y ~ x", "--imputation", "number", "--json"]) == 0
+    found = pd.DataFrame(json.loads(capsys.readouterr().out)["coefficients"])
+    assert_frame_equal(found, ordfuse.ols("y ~ x", imputed).tidy())
+
+
+def test_table_one_counts_one_table(imputed):
+    row = ordfuse.table_one(imputed, columns=["x"]).table.iloc[0]
+    assert (row["n"], row["mean"]) == (3000, pytest.approx(long(imputed)["x"].mean()))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda x: x.iloc[1:], "differ in their rows"),
+        (lambda x: x.iloc[::-1], "differ in their rows"),
+        (lambda x: x.assign(x=x["x"].mask(x.index == 3)), "differ in the rows that missing"),
+        (lambda x: x.assign(psu=0), "differ in their clusters"),
+        (lambda x: x.assign(grade=x["grade"].cat.reorder_categories(list("bacd"))), "same ordered"),
+    ],
+)
+def test_tables_that_differ_are_refused(imputed, change, message):
+    with pytest.raises(OrdfuseError, match=message):
+        ordfuse.ols(FORMULA, [*imputed[1:], change(imputed[0])], **DESIGN)
+
+
+def test_what_needs_one_table_says_so(imputed):
+    with pytest.raises(OrdfuseError, match="from 2 to"):
+        ordfuse.ols(FORMULA, imputed[:1])
+    with pytest.raises(OrdfuseError, match="imputed tables"):
+        ordfuse.fuse(FORMULA, imputed, select="cv")
+    with pytest.raises(OrdfuseError, match="one table"):
+        ordfuse.compare(FORMULA, imputed)

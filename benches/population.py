@@ -19,7 +19,10 @@ NOISE = {"heavy": stats.t(2), "small": stats.t(2), "cauchy": stats.cauchy()}
 
 @dataclass(frozen=True)
 class Population:
-    """y is `centre` + `spread` · noise, or for the logistic loss, has the log odds `centre`."""
+    """y is `centre` + `spread` · noise, or for the logistic loss, has the log odds `centre`.
+
+    Counts have half its exponential for their rate.
+    """
 
     name: str
     frame: pd.DataFrame
@@ -43,7 +46,10 @@ class Population:
         coef = np.linalg.lstsq(design, self.centre, rcond=None)[0]
         if self.options.get("loss") == "squared":
             return coef
-        if fit.tau is None:
+        if self.options.get("loss") == "poisson":
+            logs = np.log(0.5 * self.frame["years"].to_numpy())
+            curve, wanted = lambda linear: np.exp(linear + logs), np.exp(self.centre + logs)
+        elif fit.tau is None:
             curve, wanted = special.expit, special.expit(self.centre)
         else:
             curve, wanted = self.cdf, fit.tau

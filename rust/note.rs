@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "lowercase")]
 #[rustfmt::skip]
 pub enum Se {
-    Robust, Nid, Iid, Kernel, Bootstrap, Classical, Linearized, Replicates, ReplicatedScores,
+    Robust, Nid, Iid, Kernel, Bootstrap, Classical, Quasi, Linearized, Replicates, ReplicatedScores,
     #[serde(rename = "HC0")] Hc0,
     #[serde(rename = "HC1")] Hc1,
     #[serde(rename = "HC2")] Hc2,

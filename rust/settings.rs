@@ -7,10 +7,13 @@ use crate::error::require;
 use crate::family::{Family, LOSSES, Smooth};
 use crate::note::Se;
 use crate::penalty::{self, Penalty};
-use crate::sample::{Frame, Sampling, Survey};
+use crate::sample::{Frame, Sample, Survey};
 use crate::solve::linear_program::{Method, require_quantile};
 use crate::tuning::Tuning;
 use crate::{Error, Result};
+
+/// A sandwich needs about this many rows for each coefficient.
+const SANDWICH_ROWS: f64 = 10.0;
 
 #[derive(Clone, Deserialize)]
 #[serde(default)]
@@ -96,9 +99,9 @@ pub enum Role {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
 #[rustfmt::skip]
-pub enum PenaltyName { Adaptive, Lasso, Scad, Subset, Ridge }
+pub enum PenaltyName { Adaptive, Lasso, Scad, Subset, Ridge, Group, AdaptiveGroup }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -124,6 +127,8 @@ impl Settings {
             PenaltyName::Lasso => &penalty::Lasso,
             PenaltyName::Scad => &penalty::Scad,
             PenaltyName::Ridge => &penalty::Ridge,
+            PenaltyName::Group => &penalty::Group { adaptive: false },
+            PenaltyName::AdaptiveGroup => &penalty::Group { adaptive: true },
         }
     }
 
@@ -132,14 +137,20 @@ impl Settings {
         self.family().tau().is_some() && self.ties == TieRule::Spread
     }
 
-    /// Clusters and sampling weights call for a sandwich, and a survey leaves no choice.
-    pub fn se(&self, sampling: &Sampling) -> Se {
+    /// Clusters, sampling weights and overdispersion call for a sandwich, and a survey leaves no
+    /// choice. A table of few rows, such as one of rates, can only give one factor for all.
+    pub fn se(&self, sample: &Sample) -> Se {
+        let (sampling, columns) = (&sample.sampling, sample.design.columns() as f64);
+        let is_dispersed = self.family().may_be_overdispersed(sample) && !sampling.has_design();
         let simple = !sampling.has_design() && sampling.sampling_weights().is_none();
         match (sampling.survey(), self.se, self.family()) {
             (Some(Survey::Strata(_)), ..) => Se::Linearized,
             (Some(Survey::Replicates(_)), ..) => Se::ReplicatedScores,
             (_, Some(given), _) => given,
             (.., Family::Check { .. }) => Se::Robust,
+            _ if is_dispersed && sampling.size() <= columns => Se::Classical,
+            _ if is_dispersed && simple && sampling.size() < SANDWICH_ROWS * columns => Se::Quasi,
+            _ if is_dispersed => Se::Hc3,
             _ if simple => Se::Classical,
             _ => Se::Hc1,
         }
@@ -162,7 +173,9 @@ impl Settings {
     pub fn confirms(&self, frame: &Frame) -> bool {
         let by_criterion =
             self.lam.is_none() && self.select != Select::Cv && self.penalty().merges();
-        by_criterion && (frame.sample.sampling.has_design() || frame.imputations > 1)
+        let is_dispersed = self.family().may_be_overdispersed(&frame.sample);
+        by_criterion
+            && (is_dispersed || frame.sample.sampling.has_design() || frame.imputations > 1)
     }
 
     pub fn shrinks(&self) -> bool {

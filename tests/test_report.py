@@ -81,7 +81,7 @@ def test_the_report_of_a_merged_fit(report, data):
     fit = ordfuse.fuse(FORMULA, data, **ORDINAL)
     page = report(fit, draws=5)
     assert headings(page) == [
-        *("In short", "Groups", "Plots", "Level by level"),
+        *("In short", "Groups", "Plots", "Level by level", "Tests"),
         *("Table one", "Diagnostics", "Settings"),
     ]
     assert page.locator("#answer li").all_inner_texts() == fit.headline()

@@ -26,14 +26,14 @@ def shared_copy(values: _Column) -> _Column:
 
 @final
 class Design:
-    """A column is numbers with their range, or codes with their count.
+    """A column is numbers with their range, codes with their count, or a basis's list of numbers.
 
     A term has `predictors`, which are places among the columns, and may have `full`, `steps`,
     `groups` and `overlaps`.
     """
 
     def __new__(
-        cls, rows: int, columns: Sequence[tuple[Any, ...]], terms: Sequence[_Fields]
+        cls, rows: int, columns: Sequence[Sequence[Any]], terms: Sequence[_Fields]
     ) -> Design: ...
     def times(self, coef: _Floats) -> _Floats: ...
     def squared_norms(self, root: _Floats) -> _Floats:
@@ -52,6 +52,8 @@ class Frame:
         design: Design,
         response: _Floats,
         *,
+        offset: _Floats | None = None,  # inside a link
+        trials: _Floats | None = None,  # the response is then a share of them
         weights: _Floats | None = None,
         frequency: bool = False,
         clusters: _Rows | None = None,
@@ -106,6 +108,9 @@ class Comparison:
 
 def fit(frame: Frame, settings: _Fields) -> Regression: ...
 def unmerged(frame: Frame, settings: _Fields) -> Regression: ...
+def joint_covariance(fits: Sequence[Regression]) -> _Fields:
+    """Of the fits at ascending quantiles, each one's coefficients below the last's."""
+
 def fuse(
     choosing: Frame, estimating: Frame | None, settings: Sequence[_Fields]
 ) -> list[tuple[_Fields, Search | None, Regression | None, Regression]]:

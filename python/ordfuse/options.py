@@ -82,7 +82,7 @@ class ReadOptions:
 _MODELS = "fuse rq ols glm compare"
 _SAMPLED = f"{_MODELS} table_one"
 _MERGING = "fuse compare sklearn"
-FAMILIES = {"binomial": "logistic"}  # glm's names for losses
+FAMILIES = {"binomial": "logistic", "poisson": "poisson", "gamma": "gamma"}  # glm's, with losses
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,6 +129,20 @@ class Columns:
         None,
         "The column whose equal values mark rows with correlated errors, such as a survey's PSUs.",
         _SAMPLED,
+        "COLUMN",
+        checks.column_name,
+    )
+    exposure: str | None = option(
+        None,
+        "The column of time at risk, such as person-years, to which a count is proportional.",
+        "fuse glm",
+        "COLUMN",
+        checks.column_name,
+    )
+    trials: str | None = option(
+        None,
+        "The column of trials, of which the response counts the successes.",
+        "fuse glm",
         "COLUMN",
         checks.column_name,
     )
@@ -236,7 +250,8 @@ class Settings:
     )
     loss: str = option(
         "auto",
-        'What is fitted. "auto" is logistic for a response with two values, or else quantile.',
+        'What is fitted. "auto" is Poisson with an exposure, logistic with trials or for a '
+        "response with two values, and otherwise quantile.",
         "fuse sklearn",
         choices=" ".join(["auto", *dict(_core.LOSSES)]),
     )
@@ -244,7 +259,10 @@ class Settings:
         "binomial", "The response's distribution.", "glm", choices=" ".join(FAMILIES)
     )
     penalty: str = option(
-        "adaptive", "On the steps.", _MERGING, choices="adaptive lasso scad subset ridge"
+        "adaptive",
+        'On the steps. "group" and "adaptive_group" keep or drop each predictor whole.',
+        _MERGING,
+        choices="adaptive lasso scad subset ridge group adaptive_group",
     )
     select: str = option(
         "auto",
@@ -314,7 +332,8 @@ class Settings:
         None,
         'The standard errors. For a quantile: "robust" (the default), "nid", "iid", "kernel" or '
         '"bootstrap". Otherwise "classical" (the default), "HC0" to "HC3" ("HC1" is the default '
-        'with sampling weights or clusters) or, for ols, "HAC".',
+        'with sampling weights or clusters), "HAC" for ols, or "quasi" for counts and trials. '
+        'Counts, amounts and trials default to "HC3", or in a small table to "quasi".',
         "fuse rq ols glm",
         "KIND",
     )
@@ -354,6 +373,10 @@ class Settings:
         partial(checks.number_below, limit=0.5),
     )
     seed: int = option(0, "Fixes every random draw.", f"{_MERGING} rq", "N", checks.whole_number)
+
+    @property
+    def keeps_whole(self) -> bool:
+        return self.penalty in ("group", "adaptive_group")
 
 
 def of_call(call: str | None) -> dict[str, Declaration]:

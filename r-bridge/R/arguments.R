@@ -6,7 +6,7 @@ advice <- c(
   cluster = "Clusters are given when fitting, as in update(fit, cluster = ~id).",
   se.fit = "For the uncertainty of a prediction, use interval = \"confidence\".",
   offset = "Write offset(...) in the formula.",
-  family = "For a yes/no response, use ordfuse_glm() or ordfuse(loss = \"logistic\").",
+  family = "Use ordfuse_glm(), or ordfuse() with a loss such as \"logistic\" or \"poisson\".",
   contrasts = paste(
     "An ordered factor's coefficients are its steps, and another's are differences from its",
     "reference level, which the option `reference` chooses."

@@ -1,8 +1,9 @@
 # A fit is a plain list, so that it survives saveRDS(). It holds the table that was sent to Python
 # and the document that came back, from which the Python fit is opened when it is not at hand.
 
-ordfuse <- function(formula, data = NULL, tau = 0.5, ..., weights, cluster, strata, fpc, subset,
-                    design = NULL, na.action = getOption("na.action", "na.omit")) {
+ordfuse <- function(formula, data = NULL, tau = 0.5, ..., weights, exposure, trials, cluster,
+                    strata, fpc, subset, design = NULL,
+                    na.action = getOption("na.action", "na.omit")) {
   fit_model("fuse", match.call(), formula, data, na.action,
     list(tau = if (!missing(tau)) tau, ...), parent.frame(), design
   )
@@ -20,21 +21,31 @@ ordfuse_lm <- function(formula, data = NULL, ..., weights, cluster, strata, fpc,
   fit_model("ols", match.call(), formula, data, na.action, list(...), parent.frame(), design)
 }
 
-ordfuse_glm <- function(formula, data = NULL, family = "binomial", ..., weights, cluster, strata,
-                        fpc, subset, design = NULL, na.action = getOption("na.action", "na.omit")) {
-  options <- list(family = family_name(family, !is.null(design)), ...)
+ordfuse_glm <- function(formula, data = NULL, family = "binomial", ..., weights, exposure, trials,
+                        cluster, strata, fpc, subset, design = NULL,
+                        na.action = getOption("na.action", "na.omit")) {
+  options <- list(family = family_name(family), ...)
+  # A design's errors assume no dispersion, so quasi adds nothing to them.
+  is_sampled <- any(c("design", "cluster", "strata", "fpc", "replicates") %in% names(match.call()))
+  if (isTRUE(attr(options$family, "quasi")) && !is_sampled && is.null(options[["se"]])) {
+    options$se <- "quasi"
+  }
   fit_model("glm", match.call(), formula, data, na.action, options, parent.frame(), design)
 }
 
-# A family may be given as to glm(). A design's errors assume no dispersion, so quasi adds nothing.
-family_name <- function(family, has_design) {
+# A family may be given as to glm().
+family_name <- function(family) {
   if (is.function(family)) family <- family()
-  if (!inherits(family, "family")) {
+  name <- if (inherits(family, "family")) family$family else family
+  if (!is.character(name) || length(name) != 1) {
     return(family)
   }
-  name <- if (has_design) sub("^quasi", "", family$family) else family$family
-  if (name == "binomial" && family$link != "logit") fail("The link can only be \"logit\".")
-  name
+  plain <- tolower(sub("^quasi(.)", "\\1", name))
+  link <- c(binomial = "logit", poisson = "log", gamma = "log")[plain]
+  if (inherits(family, "family") && !is.na(link) && family$link != link) {
+    fail("The link can only be \"", link, "\", as in ", name, "(\"", link, "\").")
+  }
+  structure(plain, quasi = startsWith(name, "quasi"))
 }
 
 fit_model <- function(method, call, formula, data, na.action, options, caller, design) {
@@ -65,7 +76,7 @@ one_fit <- function(kept, model) {
   c(
     kept[names(kept) != "rows"],
     list(
-      fitted.values = named(kept$rows$fitted[at] + offset_of(model$model, model$terms)),
+      fitted.values = named(kept$rows$fitted[at] + offset_of(model$model, model$terms, model$inputs)),
       residuals = named(kept$rows$residual[at])
     )
   )

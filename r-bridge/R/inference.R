@@ -6,6 +6,10 @@ effects.ordfuse_fit <- function(object, level = 0.95, ...) {
   r_table(ask(object, "effects", level = level))
 }
 
+trend_tests <- function(fit, level = 0.95) r_table(ask(fit, "trend_tests", level = level))
+
+curves <- function(fit, level = 0.95) r_table(ask(fit, "curves", level = level))
+
 # No test of a whole term allows for the choice of its groups, so it is the unmerged model's.
 for_tests <- function(fit) {
   if (!inherits(require_one_quantile(fit), "ordfuse")) {
@@ -20,9 +24,15 @@ for_tests <- function(fit) {
 
 vcov.ordfuse_fit <- function(object, complete = TRUE, ...) {
   refuse_dots(...)
-  covariance <- as.matrix(ask(require_one_quantile(object), "cov"))
-  dimnames(covariance) <- rep(list(r_terms(colnames(covariance))), 2)
-  shown <- complete | !is.na(object$coefficients)
+  if (inherits(object, "ordfuse")) require_one_quantile(object) # each has its own groups
+  covariance <- as.matrix(ask(object, "cov"))
+  estimates <- object$coefficients
+  names <- names(estimates)
+  if (is.matrix(estimates)) {
+    names <- outer(rownames(estimates), colnames(estimates), paste, sep = " at ")
+  }
+  dimnames(covariance) <- rep(list(as.vector(names)), 2)
+  shown <- as.vector(complete | !is.na(estimates))
   covariance[shown, shown, drop = FALSE]
 }
 
@@ -48,6 +58,9 @@ df.residual.ordfuse_fit <- function(object, ...) {
 
 anova.ordfuse_fit <- function(object, other = NULL, ...) {
   refuse_dots(...)
+  if (is.null(other) && inherits(object, "ordfuse_quantiles")) {
+    return(r_table(ask(object, "test_equal_slopes")))
+  }
   if (is.null(other)) {
     return(r_table(ask(for_tests(object), "term_tests")))
   }

@@ -86,7 +86,7 @@ predict.ordfuse_fit <- function(object, newdata = NULL, interval = "none", level
     fail("`interval` must be \"none\", \"confidence\" or \"prediction\".")
   })
   if (interval == "none" && !identical(level, 0.95)) fail("A `level` needs an `interval`.")
-  has_offset <- length(attr(object$terms, "offset")) > 0
+  has_offset <- length(attr(object$terms, "offset")) > length(object$inputs$offsets)
   if (identical(scale, "response") && has_offset && is.call(object$terms[[2]])) {
     fail("With an offset, scale = \"response\" cannot undo the response. Leave the option out.")
   }
@@ -99,7 +99,7 @@ predict.ordfuse_fit <- function(object, newdata = NULL, interval = "none", level
     table <- by_row(request("predict", python_fit(object), NULL, options))
     table <- table[match(attr(object$model, "row.names"), attr(table, "row.names")), , drop = FALSE]
     attr(table, "row.names") <- attr(object$model, "row.names")
-    rows <- list(offset = offset_of(object$model, object$terms))
+    rows <- list(offset = offset_of(object$model, object$terms, object$inputs))
   } else {
     rows <- new_rows(object, newdata)
     table <- by_row(request("predict", python_fit(object), rows$table, options))

@@ -17,15 +17,18 @@ build_model <- function(method, call, formula, data, na.action, options, caller,
   rows <- row.names(frame)
   variables <- row_variables(terms, data, length(rows))
   attr(terms, "templates") <- lapply(variables, time_template)
-  if (NCOL(frame[[1]]) != 1) fail("The response must be a single column.")
-  if (length(attr(terms, "offset")) && (identical(options$loss, "logistic") || method == "glm")) {
-    fail("A logistic fit cannot have an offset.")
+  if (NCOL(frame[[1]]) > 1 + method %in% c("fuse", "glm")) {
+    fail("The response must be a single column, or in a logistic fit cbind(successes, failures).")
   }
+  bases <- bases_of(frame, terms)
+  attr(terms, "extras") <- stats::setNames(lapply(bases, `[[`, "number"), along(names(bases)))
+  frame <- with_extras(frame, terms, data)
   lookup <- function(expression) {
     as_ordfuse_error(eval(expression, data, environment(formula)))
   }
   roles <- all_roles(call, options, sampled, lookup, nrow(frame))
   for (role in names(roles)) frame[[sprintf("(%s)", role)]] <- roles[[role]]$values
+  attr(terms, "extras")[["(exposure)"]] <- roles$exposure$code
   whole <- frame
   if (!is.null(subset <- lookup(call[["subset"]]))) frame <- take_rows(frame, subset)
   # Where the missing values are a level, they must not cost their rows.
@@ -46,11 +49,15 @@ build_model <- function(method, call, formula, data, na.action, options, caller,
     options[[option]] <- rules_in_use(options[[option]], terms, names(data))
   }
   inputs <- list(
-    formula = python_formula(columns$response, lapply(predictors, names), terms),
+    formula = python_formula(columns, lapply(predictors, names), terms),
     table = send_table(columns$table),
     options = design_options(options, sampled, columns$roles)
   )
   inputs$sources <- column_sources(predictors, terms, names(variables))
+  if (length(bases)) {
+    inputs$bases <- stats::setNames(lapply(bases, `[[`, "sent"), plain_name(names(bases)))
+  }
+  inputs$offsets <- if (length(columns$offsets)) as.list(columns$offsets)
   omitted <- attr(kept, "na.action")
   list(
     method = method, inputs = inputs, terms = terms, model = kept, na.action = omitted,
@@ -116,7 +123,7 @@ row_role <- function(expression, role, lookup, rows) {
   if (inherits(values, "integer64") && role != "weights") { # as doubles, long ids would coincide
     values <- match(as.character(values), as.character(sort(unique(values))), incomparables = NA)
   }
-  list(name = name, values = values)
+  list(name = name, values = values, code = expression)
 }
 
 used_variables <- function(terms) {
@@ -171,7 +178,8 @@ column_sources <- function(predictors, terms, variables) {
 predictor_columns <- function(frame, terms) {
   taken <- plain_name(names(frame))
   lapply(used_variables(terms), function(at) {
-    values <- frame[[at]]
+    values <- frame[[along(names(frame)[at])]]
+    if (is.null(values)) values <- frame[[at]]
     name <- plain_name(names(frame)[at])
     if (NCOL(values) == 1) {
       return(stats::setNames(list(if (is.matrix(values)) values[, 1] else values), name))
@@ -200,16 +208,23 @@ fit_columns <- function(frame, terms, roles) {
   response <- frame[[1]]
   if (is_labelled(response)) response <- bare_values(response)
   if (is.logical(response)) response <- as.double(response)
-  offsets <- attr(terms, "offset")
-  if (length(offsets)) response <- response - offset_of(frame, terms)
-  name <- plain_name(paste(names(frame)[c(1, offsets)], collapse = " - "))
-  columns <- c(stats::setNames(list(response), name), predictor_table(frame, terms))
-  c(with_roles(columns, frame, roles), list(response = name))
+  outcome <- stats::setNames(list(response), plain_name(names(frame)[1]))
+  if (NCOL(response) == 2) {
+    name <- c(colnames(response)[nzchar(colnames(response)[1])], "successes")[1]
+    outcome <- stats::setNames(list(response[, 1], response[, 2]), c(plain_name(name), "(failures)"))
+  }
+  offsets <- lapply(frame[attr(terms, "offset")], as.double)
+  names(offsets) <- plain_name(sub("^offset", "", names(offsets)))
+  columns <- c(outcome[1], predictor_table(frame, terms), offsets, outcome[-1])
+  c(with_roles(columns, frame, roles), list(response = names(outcome), offsets = names(offsets)))
 }
 
-offset_of <- function(frame, terms) Reduce(`+`, frame[attr(terms, "offset")], 0)
+# A fit of format 1 had its offsets taken from the response, and Python knows nothing of them.
+offset_of <- function(frame, terms, inputs) {
+  if (is.null(inputs$offsets)) Reduce(`+`, frame[attr(terms, "offset")], 0) else 0
+}
 
-python_formula <- function(response, column_names, terms) {
+python_formula <- function(columns, column_names, terms) {
   quoted <- vapply(column_names, function(names) {
     joined <- paste0("`", names, "`", collapse = " + ")
     if (length(names) > 1) paste0("(", joined, ")") else joined
@@ -220,7 +235,10 @@ python_formula <- function(response, column_names, terms) {
     apply(used > 0, 2, function(inside) paste(quoted[inside], collapse = ":"))
   }
   right <- c(if (!attr(terms, "intercept")) "0" else if (is.null(labels)) "1", labels)
-  formula <- paste0("`", response, "` ~ ", paste(right, collapse = " + "))
+  left <- toString(sprintf("`%s`", columns$response))
+  if (length(columns$response) == 2) left <- sprintf("cbind(%s)", left)
+  right <- c(right, sprintf("offset(`%s`)", columns$offsets))
+  formula <- paste(left, "~", paste(right, collapse = " + "))
   gsub("`([A-Za-z][A-Za-z0-9_]*)`", "\\1", formula) # summaries show it
 }
 
@@ -254,8 +272,12 @@ new_rows <- function(fit, data) {
   frame <- new_variables(fit, terms, data, own)
   rows <- nrow(frame)
   refuse_answer_codes(frame, terms, row_variables(terms, as_data(data), rows), seq_len(rows))
+  frame <- with_extras(frame, fit$terms, as_data(data))
   table <- predictor_table(frame, terms)
   # A matrix's columns go by their place, as in lm. In the fitted table they follow the response.
   names(table) <- as.character(fit$inputs$table$names[seq_along(table) + 1])
-  list(table = send_table(table), offset = offset_of(frame, terms))
+  offsets <- unlist(fit$inputs$offsets)
+  if (length(offsets)) table[offsets] <- lapply(frame[attr(terms, "offset")], as.double)
+  if (length(exposure <- fit$inputs$options$exposure)) table[[exposure]] <- frame[["(exposure)"]]
+  list(table = send_table(table), offset = offset_of(frame, terms, fit$inputs))
 }

@@ -1,7 +1,7 @@
 # How the rows were sampled or imputed, as columns and options for Python. A *role* is a column
 # that describes the rows: a list with its name and its values.
 
-role_names <- c("weights", "cluster", "strata", "fpc", "time")
+role_names <- c("weights", "cluster", "strata", "fpc", "time", "exposure", "trials")
 
 # `data`, `roles` and `options` from whatever holds the rows. `absent` has the design's columns for
 # the sampling units that a subset has removed.

@@ -7,8 +7,9 @@ Finds which neighbouring levels of ordered factors have the same effect on the m
 quantile, merges them, and refits on the groups.
 }
 \usage{
-ordfuse(formula, data = NULL, tau = 0.5, ..., weights, cluster, strata, fpc, subset,
-        design = NULL, na.action = getOption("na.action", "na.omit"))
+ordfuse(formula, data = NULL, tau = 0.5, ..., weights, exposure, trials, cluster,
+        strata, fpc, subset, design = NULL,
+        na.action = getOption("na.action", "na.omit"))
 }
 \arguments{
 \item{formula}{A model formula, by R's rules. Its ordered factors are the ordinals.}
@@ -18,6 +19,9 @@ gives one pooled result; so does a long table with \code{imputation = ".imp"}.}
 \item{...}{The options below, by name.}
 \item{weights}{Case weights: an expression, as for \code{\link{lm}}, or a column's name in quotes.
 They are sampling weights unless \code{weight_kind = "frequency"}.}
+\item{exposure, trials}{The time at risk behind a count, and the trials of which the response counts
+the successes, given like \code{weights}. \code{offset()} and \code{cbind(successes, failures)} work
+as in \code{\link{glm}}.}
 \item{cluster, strata, fpc}{A survey's PSUs, its strata, and each stratum's number of PSUs in the
 population or the fraction sampled: an expression, a column's name in quotes, or \code{~column}.}
 \item{design}{In place of \code{data} and those, a design from \pkg{survey}'s \code{svydesign} or
@@ -47,10 +51,11 @@ the prefix of columns; and \code{"brr"}, \code{"fay"} (with \code{fay}), \code{"
 \item{\code{keep}}{Boundaries that always stay, each named by the level above it, as in
 \code{list(education = "all", age = "60+")}.}
 \item{\code{min_rows}}{No group has fewer rows.}
-\item{\code{loss}}{\code{"quantile"}, \code{"squared"} or \code{"logistic"}. The default,
-\code{"auto"}, is logistic for a response with two values, and otherwise quantile.}
+\item{\code{loss}}{\code{"quantile"}, \code{"squared"}, \code{"logistic"}, \code{"poisson"} or
+\code{"gamma"}. The default, \code{"auto"}, is Poisson with an exposure, logistic with trials or for
+a response with two values, and otherwise quantile.}
 \item{\code{penalty}}{\code{"adaptive"}, \code{"lasso"}, \code{"scad"}, \code{"subset"} or
-\code{"ridge"}.}
+\code{"ridge"}. \code{"group"} and \code{"adaptive_group"} keep or drop each predictor whole.}
 \item{\code{select}}{\code{"auto"} adds boundaries to those of \code{"ebic"} until the data accept
 the model. \code{"predictive"} shrinks and then merges, for prediction. The others are
 \code{"bic"}, \code{"aic"}, \code{"sic"} and \code{"cv"}.}

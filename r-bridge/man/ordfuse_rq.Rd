@@ -2,22 +2,24 @@
 \alias{ordfuse_rq}
 \alias{ordfuse_lm}
 \alias{ordfuse_glm}
-\title{Quantile, Least-Squares and Logistic Regression}
+\title{Quantile, Least-Squares and Generalised Linear Regression}
 \description{Regressions that merge nothing. Their summaries check the fit and say what matters.}
 \usage{
 ordfuse_rq(formula, data = NULL, tau = 0.5, ..., weights, cluster, strata, fpc, subset,
            design = NULL, na.action = getOption("na.action", "na.omit"))
 ordfuse_lm(formula, data = NULL, ..., weights, cluster, strata, fpc, time, subset,
            design = NULL, na.action = getOption("na.action", "na.omit"))
-ordfuse_glm(formula, data = NULL, family = "binomial", ..., weights, cluster, strata, fpc,
-            subset, design = NULL, na.action = getOption("na.action", "na.omit"))
+ordfuse_glm(formula, data = NULL, family = "binomial", ..., weights, exposure, trials,
+            cluster, strata, fpc, subset, design = NULL,
+            na.action = getOption("na.action", "na.omit"))
 }
 \arguments{
-\item{formula, data, tau, weights, cluster, strata, fpc, subset, design, na.action}{As for \code{\link{ordfuse}}.}
+\item{formula, data, tau, weights, exposure, trials, cluster, strata, fpc, subset, design, na.action}{As for \code{\link{ordfuse}}.}
 \item{...}{\code{ordinal}, \code{bins}, \code{reference}, \code{off_scale}, \code{weight_kind} and those of a
 design as for \code{\link{ordfuse}}, and the
 options below.}
-\item{family}{\code{"binomial"}, for a response with two values.}
+\item{family}{\code{"binomial"}, \code{"poisson"} or \code{"gamma"}, or as for \code{\link{glm}}:
+\code{binomial}, \code{poisson}, \code{Gamma("log")}, \code{quasibinomial} or \code{quasipoisson}.}
 \item{time}{The rows' order in time, given like \code{cluster}, for \code{se = "HAC"} and the checks for
 serial dependence.}
 }
@@ -35,11 +37,19 @@ The default is classical, but \code{"HC1"} with sampling weights or clusters. A 
 standard errors of \code{\link{lm}} with \code{se = "classical"}.}
 }
 }
+\section{Options of ordfuse_glm}{
+\describe{
+\item{\code{se}}{\code{"classical"}, as \code{\link{glm}} gives; \code{"quasi"}, as its quasi families
+give; or \code{"HC0"} to \code{"HC3"}. For counts, amounts and trials the default allows for
+overdispersion: \code{"HC3"}, or \code{"quasi"} with fewer than ten rows for each coefficient.}
+}
+}
 \value{A plain list; see \link{ordfuse_fit} for its methods. With several quantiles,
 \code{coefficients} has a column for each, and \code{fits} a fit for each.}
 \examples{
 if (ordfuse_available()) withAutoprint({
   ordfuse_lm(stack.loss ~ ., stackloss, se = "HC3")
   coef(ordfuse_rq(dist ~ speed, cars, tau = c(0.25, 0.5, 0.75)))
+  ordfuse_glm(breaks ~ wool + tension, warpbreaks, poisson)
 })
 }

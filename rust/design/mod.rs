@@ -62,6 +62,8 @@ pub enum Term {
         /// Multiplies every column: a slope per level.
         by: Option<Arc<Vec<f64>>>,
     },
+    /// Parts of one term, side by side.
+    Several(Vec<Term>),
 }
 
 /// Numbers read as `(value - shift) * scale`, so that standardising copies nothing.
@@ -136,22 +138,26 @@ impl Design {
             packs: Vec::new(),
         };
         for term in terms {
-            design.push(term)?;
+            design.term_columns.push(design.columns()..design.columns());
+            design.extend(term)?;
         }
         Ok(design)
     }
 
-    fn push(&mut self, term: Term) -> Result<()> {
-        let (index, start) = (self.term_columns.len(), self.columns());
+    /// Adds columns to the last term.
+    fn extend(&mut self, term: Term) -> Result<()> {
+        let (index, start) = (self.term_columns.len() - 1, self.columns());
         let width = match term {
+            Term::Several(_) => 0,
             Term::Factor { columns, .. } => columns,
             _ => 1,
         };
         require(width <= MAX_COLUMNS - start, || {
             format!("the model has more than {MAX_COLUMNS} columns, which is the limit")
         })?;
-        self.term_columns.push(start..start + width);
+        self.term_columns[index].end += width;
         match term {
+            Term::Several(parts) => parts.into_iter().try_for_each(|part| self.extend(part))?,
             Term::Intercept => {
                 require(self.intercept.is_none(), || "two intercepts".into())?;
                 self.intercept = Some(start);

@@ -39,7 +39,7 @@ impl Member {
 }
 
 impl Pack {
-    fn pairs_with(&self, other: &Self) -> bool {
+    pub(super) fn pairs_with(&self, other: &Self) -> bool {
         self.by.is_none() && other.by.is_none()
     }
 

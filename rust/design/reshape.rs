@@ -1,5 +1,6 @@
 //! Designs made from another: some of its rows, some of its columns, or its levels merged.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Coding, Design, Member, Numbers, NumericColumn, Pack};
@@ -89,14 +90,31 @@ impl Design {
             })
             .collect();
         let first_column = |term: usize| term_columns[term].clone().next();
+        // A part of a term: how many new columns precede its own, and those.
+        let regrouped = |term: usize, old: Range<usize>| {
+            let (start, codes) = (self.term_columns[term].start, &groupings[term].codes);
+            let up_to = |end: usize| codes[..=end - start].iter().copied().max().unwrap_or(0);
+            let before = if old.start == start {
+                0
+            } else {
+                up_to(old.start)
+            };
+            let through = up_to(old.end);
+            let first = term_columns[term].start;
+            (through > before).then(|| (before, first + before as usize..first + through as usize))
+        };
         let member = |member: &Member| {
-            let grouping = &groupings[member.term];
-            first_column(member.term).map(|_| Member {
+            let (grouping, start) = (
+                &groupings[member.term],
+                self.term_columns[member.term].start,
+            );
+            let codes = &grouping.codes[member.columns.start - start..];
+            regrouped(member.term, member.columns.clone()).map(|(before, columns)| Member {
                 term: member.term,
-                columns: term_columns[member.term].clone(),
+                columns,
                 coding: grouping.coding,
                 code_of_cell: (member.code_of_cell.iter())
-                    .map(|&code| grouping.codes[code as usize])
+                    .map(|&code| codes[code as usize].saturating_sub(before))
                     .collect(),
             })
         };
@@ -107,9 +125,11 @@ impl Design {
             members: pack.members.iter().filter_map(member).collect(),
         });
         let numerics = self.numerics.iter().filter_map(|numeric| {
-            first_column(numeric.term).map(|column| NumericColumn {
-                column,
-                ..numeric.clone()
+            regrouped(numeric.term, numeric.column..numeric.column + 1).map(|(_, own)| {
+                NumericColumn {
+                    column: own.start,
+                    ..numeric.clone()
+                }
             })
         });
         let term_of = |column| self.term_columns.iter().position(|c| c.contains(&column));

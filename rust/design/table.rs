@@ -14,6 +14,8 @@ use crate::{Note, Result};
 pub enum Column {
     /// With the least and the greatest value that the fit saw.
     Numbers(Arc<Vec<f64>>, [f64; 2]),
+    /// Several columns that one number gives, such as a spline's.
+    Basis(Vec<Arc<Vec<f64>>>),
     /// Codes from 0, with their count.
     Levels(Arc<Vec<u16>>, usize),
 }
@@ -65,6 +67,7 @@ impl Column {
     pub fn has_levels(&self) -> bool {
         match self {
             Self::Numbers(values, range) => values.iter().all(|value| range.contains(value)),
+            Self::Basis(_) => false,
             Self::Levels(..) => true,
         }
     }
@@ -72,6 +75,8 @@ impl Column {
     pub fn compare(&self, a: usize, b: usize) -> Ordering {
         match self {
             Self::Numbers(values, _) => (values[a] + 0.0).total_cmp(&(values[b] + 0.0)),
+            Self::Basis(all) => (all.iter().map(|values| values[a].total_cmp(&values[b])))
+                .fold(Ordering::Equal, Ordering::then),
             Self::Levels(codes, _) => codes[a].cmp(&codes[b]),
         }
     }
@@ -108,15 +113,16 @@ impl Table {
 
     fn term(&self, term: usize) -> Result<Term> {
         let plan = &self.terms[term];
-        let (mut by, mut factor) = (None::<Arc<Vec<f64>>>, None::<(Arc<Vec<u16>>, usize)>);
+        let (mut by, mut factor) = (None::<Vec<Arc<Vec<f64>>>>, None::<Factor>);
         for predictor in &plan.predictors {
-            match (&self.columns[*predictor], &mut by) {
-                (Column::Numbers(values, _), None) => by = Some(values.clone()),
-                (Column::Numbers(values, _), Some(by)) => {
-                    *by = Arc::new(by.iter().zip(values.iter()).map(|(a, b)| a * b).collect());
-                    refuse_unless(largest_magnitude(by).is_finite(), Note::Overflow { term })?;
-                }
-                (Column::Levels(codes, levels), _) => {
+            let times = |own: Vec<_>| {
+                by.as_ref()
+                    .map_or(Ok(own.clone()), |by| products(by, &own, term))
+            };
+            match &self.columns[*predictor] {
+                Column::Numbers(values, _) => by = Some(times(vec![values.clone()])?),
+                Column::Basis(all) => by = Some(times(all.clone())?),
+                Column::Levels(codes, levels) => {
                     let own = match plan.full.contains(predictor) {
                         true => (
                             Arc::new(codes.iter().map(|code| code + 1).collect()),
@@ -128,7 +134,7 @@ impl Table {
                 }
             }
         }
-        Ok(match (factor, by) {
+        let part = |by: Option<Arc<Vec<f64>>>| match (factor.clone(), by) {
             (None, None) => Term::Intercept,
             (None, Some(values)) => Term::Numeric(values),
             (Some((codes, columns)), by) => Term::Factor {
@@ -137,13 +143,18 @@ impl Table {
                 coding: plan.grouping(Vec::new()).coding,
                 by,
             },
-        })
+        };
+        let parts = |all: Vec<_>| Term::Several(all.into_iter().map(Some).map(part).collect());
+        Ok(by.map_or_else(|| part(None), parts))
     }
 
     /// The given rows, in that order, repeats allowed.
     pub fn take(&self, rows: &[usize]) -> Self {
         let take = |column: &Column| match column {
             Column::Numbers(values, range) => Column::Numbers(gather(values, rows).into(), *range),
+            Column::Basis(all) => {
+                Column::Basis(all.iter().map(|x| gather(x, rows).into()).collect())
+            }
             Column::Levels(codes, levels) => Column::Levels(gather(codes, rows).into(), *levels),
         };
         Self {
@@ -192,6 +203,7 @@ impl Table {
                 (Column::Numbers(values, range), _) => {
                     append(2, &|row| (values[row] == range[1]).into())
                 }
+                (Column::Basis(_), _) => unreachable!("a basis has no levels"),
                 (Column::Levels(codes, levels), None) => append(*levels, &|row| codes[row]),
                 (Column::Levels(codes, _), Some(groups)) => {
                     let levels = groups.iter().max().map_or(0, |&top| top as usize) + 1;
@@ -204,6 +216,27 @@ impl Table {
 }
 
 type Factor = (Arc<Vec<u16>>, usize);
+
+/// Every product of two lists of columns, the first changing fastest.
+fn products(
+    first: &[Arc<Vec<f64>>],
+    second: &[Arc<Vec<f64>>],
+    term: usize,
+) -> Result<Vec<Arc<Vec<f64>>>> {
+    let product = |(a, b): (&Arc<Vec<f64>>, &Arc<Vec<f64>>)| {
+        let values: Vec<f64> = a.iter().zip(b.iter()).map(|(a, b)| a * b).collect();
+        refuse_unless(
+            largest_magnitude(&values).is_finite(),
+            Note::Overflow { term },
+        )?;
+        Ok(Arc::new(values))
+    };
+    (second
+        .iter()
+        .flat_map(|b| first.iter().map(move |a| (a, b))))
+    .map(product)
+    .collect()
+}
 
 /// Every product of two factors' columns. As in R, the first changes fastest.
 fn crossed((first, stride): Factor, (second, columns): Factor) -> Result<Factor> {

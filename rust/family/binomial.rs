@@ -1,6 +1,8 @@
-//! The log loss of a response of zeros and ones, for its log odds.
+//! The log loss of a response of zeros and ones, or of shares of trials, for its log odds.
 
-use super::{Row, Smooth};
+use statrs::function::gamma::ln_gamma;
+
+use super::{Dispersion, Row, Smooth};
 
 pub struct Binomial;
 
@@ -10,16 +12,25 @@ fn ln_1p(x: f64) -> f64 {
     sum.ln() + (x - (sum - 1.0)) / sum
 }
 
+fn entropy(share: f64) -> f64 {
+    match share * (1.0 - share) > 0.0 {
+        true => -share * share.ln() - (1.0 - share) * (-share).ln_1p(),
+        false => 0.0,
+    }
+}
+
 impl Smooth for Binomial {
     fn at(&self, y: f64, log_odds: f64) -> Row {
-        let sign = self.escape(y);
-        let (margin, odds) = (sign * log_odds, (-log_odds.abs()).exp());
-        let miss = if margin > 0.0 { odds } else { 1.0 } / (1.0 + odds);
-        Row {
-            loss: ln_1p(odds) + (-margin).max(0.0),
-            pull: sign * miss,
-            curvature: odds / (1.0 + odds).powi(2),
-        }
+        let odds = (-log_odds.abs()).exp();
+        // The share of the less likely outcome, and its chance.
+        let (sign, share) = if log_odds > 0.0 {
+            (-1.0, 1.0 - y)
+        } else {
+            (1.0, y)
+        };
+        let chance = odds / (1.0 + odds);
+        let loss = ln_1p(odds) + share * log_odds.abs() - entropy(y);
+        Row::canonical(loss, sign * (share - chance), chance / (1.0 + odds))
     }
 
     fn mean(&self, log_odds: f64) -> f64 {
@@ -31,14 +42,22 @@ impl Smooth for Binomial {
     }
 
     fn admits(&self, y: f64) -> bool {
-        y == 0.0 || y == 1.0
+        (0.0..=1.0).contains(&y)
     }
 
-    fn saturated(&self, _: f64) -> f64 {
-        0.0
+    fn saturated(&self, y: f64, trials: f64, _: f64) -> f64 {
+        if self.escape(y) != 0.0 {
+            return 0.0;
+        }
+        let ways = |share: f64| ln_gamma(trials * share + 1.0);
+        trials * entropy(y) - ways(1.0) + ways(y) + ways(1.0 - y)
     }
 
     fn escape(&self, y: f64) -> f64 {
-        2.0 * y - 1.0
+        f64::from(y == 1.0) - f64::from(y == 0.0)
+    }
+
+    fn dispersion(&self) -> Dispersion {
+        Dispersion::Known
     }
 }

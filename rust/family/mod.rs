@@ -2,7 +2,9 @@
 
 mod binomial;
 mod check;
+mod gamma;
 mod gaussian;
+mod poisson;
 mod smooth;
 mod sparsity;
 
@@ -10,7 +12,7 @@ use std::sync::Arc;
 
 use faer::Mat;
 
-pub use smooth::{Row, Smooth};
+pub use smooth::{Dispersion, Row, Smooth};
 pub use sparsity::{hall_sheather, sparsity};
 
 use crate::Result;
@@ -24,6 +26,8 @@ pub static LOSSES: &[(&str, &str, Option<&dyn Smooth>)] = &[
     ("quantile", "quantile", None),
     ("squared", "mean", Some(&gaussian::Gaussian)),
     ("logistic", "log_odds", Some(&binomial::Binomial)),
+    ("poisson", "log_rate", Some(&poisson::Poisson)),
+    ("gamma", "log_mean", Some(&gamma::Gamma)),
 ];
 
 #[derive(Clone, Copy)]
@@ -55,7 +59,9 @@ impl Family {
             (Self::Check { tau }, y) => {
                 sample.weight(row) * (y - linear) * (tau - f64::from(y < linear))
             }
-            (Self::Smooth(family), y) => sample.weight(row) * family.at(y, linear).loss,
+            (Self::Smooth(family), _) => {
+                sample.weight(row) * family.of_row(sample, row, linear).loss
+            }
         };
         linear.iter().enumerate().map(of_row).sum()
     }
@@ -82,6 +88,27 @@ impl Family {
             Self::Check { tau } => Some(tau),
             Self::Smooth(_) => None,
         }
+    }
+
+    /// Whether a variance that follows from the mean may well be too small.
+    pub fn may_be_overdispersed(self, sample: &Sample) -> bool {
+        matches!(self, Self::Smooth(family)
+            if !family.is_least_squares() && family.dispersion_on(sample) != Dispersion::Known)
+    }
+
+    /// How many these rows stand for, with their weights.
+    pub fn observations(self, sample: &Sample) -> f64 {
+        let Self::Smooth(family) = self else {
+            return sample.total_weight();
+        };
+        let own = |row: usize| sample.trials(row) * family.observations(sample.response[row]);
+        (0..sample.rows())
+            .map(|row| sample.weight(row) * own(row))
+            .sum()
+    }
+
+    pub fn has_link(self) -> bool {
+        self.tau().is_none() && !self.is_least_squares()
     }
 
     pub fn is_least_squares(self) -> bool {
@@ -125,6 +152,11 @@ pub trait Loss: Minimize {
     /// The Hessian at `coef`, for a loss whose curvature changes too much to keep the pilot's.
     fn local_hessian(&self, _coef: &[f64]) -> Option<Arc<Mat<f64>>> {
         None
+    }
+
+    /// As `minimize`, for a search that has a Hessian from near the `start`.
+    fn least_near(&self, costs: &[Cost], start: &[f64], _: &Arc<Mat<f64>>) -> Result<Estimate> {
+        self.minimize(costs, Some(start))
     }
 
     /// Whether the least loss seems to lie at infinity, so that `estimate` is on its way there.

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use faer::Mat;
 
 use super::{Calibration, Deviance, Family, Loss};
-use crate::Result;
-use crate::error::require;
-use crate::numeric::linalg::{add_up, largest_magnitude};
+use crate::error::{refuse_unless, require};
+use crate::numeric::linalg::add_up;
 use crate::numeric::threads;
 use crate::sample::Sample;
 use crate::sample::standard::{centre_and_size, residual_rounding};
@@ -15,11 +14,15 @@ use crate::solve::least_squares::mean;
 use crate::solve::newton::{self, Curved, Point, Status};
 use crate::solve::separation::separated_rows;
 use crate::solve::{Cost, Estimate, Minimize, cost};
+use crate::{Note, Result};
 
 /// A linear predictor beyond this suggests that some rows' outcomes are given without fail.
 const SEPARATED: f64 = 18.0;
 /// Keeps the Hessian definite on the way to such a fit.
 const LEAST_CURVATURE: f64 = 1e-15;
+
+/// From here on, a Hessian costs enough to be worth keeping.
+const MANY_ROWS: usize = 10_000;
 
 /// One observation at one value of its linear predictor.
 pub struct Row {
@@ -28,6 +31,29 @@ pub struct Row {
     /// Minus the loss's slope.
     pub pull: f64,
     pub curvature: f64,
+    /// The curvature's expectation, on which standard errors rest.
+    pub information: f64,
+}
+
+impl Row {
+    /// Under a canonical link, the curvature does not depend on the response.
+    pub fn canonical(loss: f64, pull: f64, curvature: f64) -> Self {
+        Self {
+            loss,
+            pull,
+            curvature,
+            information: curvature,
+        }
+    }
+}
+
+/// The factor on the variance that follows from the mean.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dispersion {
+    Known,
+    /// 1 in theory, and usually more in real tables.
+    Nominal,
+    Unknown,
 }
 
 pub trait Smooth: Sync {
@@ -36,11 +62,38 @@ pub trait Smooth: Sync {
     fn link(&self, mean: f64) -> f64;
     fn admits(&self, y: f64) -> bool;
     /// What the loss leaves out of minus the log-likelihood: its value where the mean is `y`.
-    fn saturated(&self, y: f64) -> f64;
+    fn saturated(&self, y: f64, trials: f64, dispersion: f64) -> f64;
     /// The direction, 1 or -1, in which this response's loss falls for ever; 0 if there is none.
     fn escape(&self, y: f64) -> f64;
+    fn dispersion(&self) -> Dispersion;
 
-    /// Whether the loss is its own quadratic, with a variance to be estimated. Others have none.
+    /// How many observations one response stands for.
+    fn observations(&self, _y: f64) -> f64 {
+        1.0
+    }
+
+    /// A row's trials need not be independent.
+    fn dispersion_on(&self, sample: &Sample) -> Dispersion {
+        match sample.sizes.trials {
+            Some(_) => Dispersion::Nominal,
+            None => self.dispersion(),
+        }
+    }
+
+    /// With the row's offset and trials, and without its weight.
+    #[inline]
+    fn of_row(&self, sample: &Sample, row: usize, linear: f64) -> Row {
+        let at = self.at(sample.response[row], linear + sample.offset(row));
+        let trials = sample.trials(row);
+        Row {
+            loss: trials * at.loss,
+            pull: trials * at.pull,
+            curvature: trials * at.curvature,
+            information: trials * at.information,
+        }
+    }
+
+    /// Whether the loss is its own quadratic, and the response has units of its own.
     fn is_least_squares(&self) -> bool {
         false
     }
@@ -50,7 +103,7 @@ pub trait Smooth: Sync {
     fn rows(&self, sample: &Sample, start: usize, values: &mut [f64], bends: &mut [f64]) -> f64 {
         let rows = values.iter_mut().zip(bends).zip(start..);
         let loss = |((value, bend), row): ((&mut f64, &mut f64), usize)| {
-            let (at, weight) = (self.at(sample.response[row], *value), sample.weight(row));
+            let (at, weight) = (self.of_row(sample, row, *value), sample.weight(row));
             *value = weight * at.pull;
             *bend = weight * at.curvature.max(LEAST_CURVATURE);
             weight * at.loss
@@ -63,8 +116,8 @@ pub struct SmoothLoss {
     family: &'static dyn Smooth,
     sample: Sample,
     gram: Arc<Mat<f64>>,
-    /// The response's middle and its usual distance from that.
-    centre_and_size: (f64, f64),
+    /// The size of loss beside which others are rounding.
+    usual: f64,
     /// The constant fit, and its loss.
     constant: (Vec<f64>, f64),
 }
@@ -75,16 +128,90 @@ impl SmoothLoss {
             "the response has a value that this loss does not take".into()
         })?;
         let (mut coef, columns) = (vec![0.0; gram.ncols()], sample.design.constant_columns());
-        let level = family.link(mean(&sample.response, sample.weights()));
+        let usual = mean(&sample.response, sample.weights());
+        let of_offsets = sample.sizes.offset.as_ref().map_or(0.0, |offsets| {
+            let means: Vec<f64> = offsets.iter().map(|&x| family.mean(x)).collect();
+            family.link(mean(&means, sample.weights()))
+        });
+        let level = family.link(usual) - of_offsets;
         coef[columns].fill(if level.is_finite() { level } else { 0.0 });
         let loss = Family::Smooth(family).total(sample, &sample.design.times(&coef));
+        let usual = if family.is_least_squares() {
+            let (centre, size) = centre_and_size(&sample.response, true);
+            // A constant response still has rounding.
+            sample.total_weight() * size.max(centre.abs() * f64::EPSILON.sqrt()).powi(2)
+        } else {
+            Family::Smooth(family)
+                .observations(sample)
+                .max(sample.total_weight())
+        };
         Ok(Self {
-            constant: (coef, loss),
             family,
             sample: sample.clone(),
             gram: gram.clone(),
-            centre_and_size: centre_and_size(&sample.response, true),
+            usual,
+            constant: (coef, loss),
         })
+    }
+
+    /// The weighted sum of something of each row, at these coefficients.
+    fn total(&self, coef: &[f64], of_row: fn(Row) -> f64) -> f64 {
+        let (sample, predictor) = (&self.sample, self.sample.design.predictor(coef));
+        let parts = threads::map_chunks(sample.rows(), 10, |rows| {
+            let mut linear = vec![0.0; rows.len()];
+            predictor.fill(rows.start, &mut linear);
+            (rows.zip(linear))
+                .map(|(row, x)| sample.weight(row) * of_row(self.family.of_row(sample, row, x)))
+                .sum::<f64>()
+        });
+        parts.iter().sum()
+    }
+
+    /// Pearson's.
+    fn dispersion(&self, coef: &[f64]) -> f64 {
+        let squares = || {
+            self.total(coef, |at| {
+                at.pull.powi(2) / at.information.max(LEAST_CURVATURE)
+            })
+        };
+        let parameters = coef.iter().filter(|&&x| x != 0.0).count();
+        let spare = (self.sample.total_weight() - parameters as f64).max(0.0);
+        match self.family.dispersion_on(&self.sample) {
+            Dispersion::Known => 1.0,
+            // The theory counts as one more row, and so stands where no row is to spare.
+            Dispersion::Nominal => (squares() + 1.0) / (spare + 1.0),
+            Dispersion::Unknown => (squares() / spare.max(1.0)).max(f64::EPSILON),
+        }
+    }
+
+    /// Whether some row's linear predictor lies this far toward its outcome.
+    fn reaches(&self, coef: &[f64], far: f64) -> bool {
+        let sample = &self.sample;
+        let is_far = |(row, linear): (usize, f64)| {
+            let linear = linear + sample.offset(row);
+            linear.abs() > far && self.family.escape(sample.response[row]) * linear > far
+        };
+        sample
+            .design
+            .times(coef)
+            .into_iter()
+            .enumerate()
+            .any(is_far)
+    }
+
+    /// Newton's pulls are those of feasible duals once they balance the costs.
+    fn certify(&self, costs: &[Cost], found: &Estimate) -> Result<()> {
+        let (imbalances, gap) = cost::shortfall(costs, &found.coef, &found.pull);
+        let scale = found.loss + self.usual;
+        let strongest = |j: usize| match self.family.is_least_squares() {
+            true => (scale * self.gram[(j, j)]).sqrt(),
+            false => scale,
+        };
+        let is_balanced = |j: usize| imbalances[j] <= cost::CONE_GAP * strongest(j);
+        refuse_unless(
+            gap <= cost::CONE_GAP * scale && (0..costs.len()).all(is_balanced),
+            Note::Unproved,
+        )
     }
 }
 
@@ -126,20 +253,16 @@ impl Curved for SmoothLoss {
     }
 
     fn usual(&self) -> f64 {
-        let (centre, size) = self.centre_and_size;
-        let size = if self.family.is_least_squares() {
-            size.max(centre.abs() * f64::EPSILON.sqrt()) // a constant response still has rounding
-        } else {
-            1.0
-        };
-        self.sample.total_weight() * size * size
+        self.usual
     }
 }
 
 impl Minimize for SmoothLoss {
     fn minimize(&self, costs: &[Cost], start: Option<&[f64]>) -> Result<Estimate> {
-        let unwatched = |_: &[f64]| Ok(None::<std::convert::Infallible>);
-        let Status::Converged(estimate) = newton::minimize(self, costs, start, unwatched)?;
+        let Status::Converged(estimate) = newton::minimize(self, costs, start, newton::unwatched)?;
+        if costs.iter().any(|cost| cost.length > 0.0) {
+            self.certify(costs, &estimate)?;
+        }
         Ok(estimate)
     }
 }
@@ -148,18 +271,17 @@ impl Loss for SmoothLoss {
     fn calibrate(&self, estimate: &Estimate) -> Calibration {
         let (sample, size) = (&self.sample, self.sample.total_weight());
         let (deviance, variance) = if self.family.is_least_squares() {
-            let rounding = residual_rounding(self.centre_and_size.0, self.centre_and_size.1);
+            let (centre, spread) = centre_and_size(&sample.response, true);
+            let rounding = residual_rounding(centre, spread);
             let floor = (size * rounding * rounding).max(1e-300);
             (
                 Deviance::Gaussian { size, floor },
                 2.0 * estimate.loss.max(floor) / size,
             )
         } else {
-            let mean = mean(&sample.response, sample.weights());
-            (
-                Deviance::Times(2.0),
-                self.family.at(mean, self.family.link(mean)).curvature,
-            )
+            let dispersion = self.dispersion(&estimate.coef);
+            let information = self.total(&self.constant.0, |at| at.information) / size;
+            (Deviance::Times(2.0 / dispersion), dispersion * information)
         };
         Calibration {
             deviance,
@@ -172,9 +294,17 @@ impl Loss for SmoothLoss {
         (!self.family.is_least_squares()).then(|| self.hessian(&self.evaluate(coef.to_vec())))
     }
 
+    fn least_near(&self, costs: &[Cost], start: &[f64], known: &Arc<Mat<f64>>) -> Result<Estimate> {
+        let is_cheap = self.family.is_least_squares() || self.sample.rows() < MANY_ROWS;
+        // A group's certificate needs the true pulls.
+        match is_cheap || costs.iter().any(|cost| cost.length > 0.0) {
+            true => self.minimize(costs, Some(start)),
+            false => newton::least_loss(self, costs, start, known),
+        }
+    }
+
     fn diverges(&self, estimate: &Estimate) -> bool {
-        !self.family.is_least_squares()
-            && largest_magnitude(&self.sample.design.times(&estimate.coef)) > SEPARATED
+        !self.family.is_least_squares() && self.reaches(&estimate.coef, SEPARATED)
     }
 
     fn minimize_if_finite(
@@ -186,7 +316,8 @@ impl Loss for SmoothLoss {
             return self.minimize(costs, start).map(Status::Converged);
         }
         // The proof is in the first steps, before the separated rows' curvature is lost to rounding.
-        newton::minimize(self, costs, None, |step| {
+        let start = start.filter(|coef| !self.reaches(coef, SEPARATED / 2.0));
+        newton::minimize(self, costs, start, |step| {
             separated_rows(&self.sample, &self.sample.design.times(step), |y| {
                 self.family.escape(y)
             })

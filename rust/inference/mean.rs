@@ -4,7 +4,7 @@ use faer::{Mat, Scale};
 
 use super::Covariance;
 use crate::error::{refuse_unless, require};
-use crate::family::Smooth;
+use crate::family::{Dispersion, Smooth};
 use crate::note::Se;
 use crate::sample::Dependence;
 use crate::solve::least_squares::Fit;
@@ -16,27 +16,33 @@ const NO_RESIDUAL: f64 = 1e-7;
 const DEGENERATE: f64 = 1e-7;
 
 impl Fit {
-    /// `dispersion` is the variance of a residual of weight 1, if it is known rather than `s²`.
-    /// A `family` is given if the estimate is its plain optimum, which replicates can find again.
+    /// `is_optimum` if the estimate is the `family`'s plain optimum, which replicates can find again.
     pub fn covariance(
         &self,
         mut se: Se,
         lags: Option<usize>,
-        dispersion: Option<f64>,
-        family: Option<&dyn Smooth>,
+        family: &dyn Smooth,
+        is_optimum: bool,
     ) -> Result<Covariance> {
-        let sampling = &self.sample.sampling;
-        let (mut df, clusters) = (
-            sampling.degrees_of_freedom(self.parameters)?,
-            sampling.cluster_count(),
-        );
-        if dispersion.is_some() && !sampling.has_design() {
-            df = f64::INFINITY;
-        }
+        let (sampling, dispersion) = (&self.sample.sampling, family.dispersion_on(&self.sample));
+        let is_known = match dispersion {
+            Dispersion::Known => se != Se::Quasi,
+            Dispersion::Nominal => se == Se::Classical,
+            Dispersion::Unknown => false,
+        };
+        let df = match is_known && !sampling.has_design() {
+            true => f64::INFINITY,
+            false => sampling.degrees_of_freedom(self.parameters)?,
+        };
+        let variance = if is_known {
+            sampling.mean_weight()
+        } else {
+            self.variance()
+        };
         let curvature = self.hat.root();
-        let classical = &curvature * Scale(dispersion.unwrap_or_else(|| self.variance()).sqrt());
-        let refitted = match (sampling.dependence(), family) {
-            (Dependence::Replicated(replicates), Some(family)) => {
+        let classical = &curvature * Scale(variance.sqrt());
+        let refitted = match sampling.dependence() {
+            Dependence::Replicated(replicates) if is_optimum => {
                 self.refitted_root(family, replicates)?
             }
             _ => None,
@@ -46,13 +52,13 @@ impl Fit {
         }
         let (root, lags) = match (refitted, se) {
             (Some(root), _) => (root, None),
-            (_, Se::Classical) => (classical.clone(), None),
+            (_, Se::Classical | Se::Quasi) => (classical.clone(), None),
             (_, Se::Hac) => self.newey_west(lags)?,
             _ => (self.robust_root(se)?, None),
         };
         let method = Note::Errors {
             se,
-            clusters,
+            clusters: sampling.cluster_count(),
             lags,
             draws: None,
             spread: false,
@@ -108,6 +114,7 @@ impl Fit {
             .map(|i| self.projection.weight(i))
             .sum();
         let spread = (self.variance() * self.size() / total_weight).sqrt();
+        let enlarge = |left: f64| if power == 1.0 { left } else { left.powf(power) };
         let mut scores = Vec::with_capacity(self.residuals.len());
         for (row, &residual) in self.residuals.iter().enumerate() {
             let mut error = residual;
@@ -115,7 +122,7 @@ impl Fit {
                 let leverage = self.leverage(row)?;
                 // The fit passes through such a row, so its residual of 0 says nothing of its error.
                 error = match leverage < 1.0 {
-                    true => residual / (1.0 - leverage).powf(power),
+                    true => residual / enlarge(1.0 - leverage),
                     false => spread,
                 };
             }

@@ -10,6 +10,8 @@ mod selective;
 pub mod shrink;
 pub mod summary;
 
+use std::sync::Arc;
+
 use faer::Mat;
 use serde::Serialize;
 
@@ -46,6 +48,8 @@ pub struct Covariance {
     /// The mean of the two fits that gave a quantile's densities.
     #[serde(skip)]
     pub flanking: Option<Vec<f64>>,
+    #[serde(skip)]
+    pub shared: Option<Arc<quantile::Shared>>,
 }
 
 impl Covariance {
@@ -60,6 +64,7 @@ impl Covariance {
             floor: None,
             shift: None,
             flanking: None,
+            shared: None,
         }
     }
 }

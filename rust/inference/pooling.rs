@@ -95,6 +95,7 @@ impl Covariance {
                 .iter()
                 .any(|own| own.shift.is_some())
                 .then_some(shift),
+            shared: None,
             flanking: flanking.map(|all| mean_of(&all)),
         }
     }

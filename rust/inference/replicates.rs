@@ -41,22 +41,24 @@ impl Projection {
     /// for a quantile would not be valid under the jackknife.
     pub(super) fn replicated_meat(
         &self,
-        scores: &[f64],
+        scores: &[&[f64]],
         replicates: &Replicates,
     ) -> Result<Mat<f64>> {
         let change = |replicate: usize| {
-            let mut changes = replicates.factors(replicate);
-            changes
-                .iter_mut()
-                .zip(scores)
-                .for_each(|(factor, score)| *factor = (*factor - 1.0) * score);
-            Ok(transpose_times(
-                &self.factor.inverse,
-                &self.standard.transpose_times(&changes),
-            ))
+            let factors = replicates.factors(replicate);
+            let of_set = |scores: &&[f64]| {
+                let changes: Vec<f64> = (factors.iter().zip(*scores))
+                    .map(|(by, score)| (by - 1.0) * score)
+                    .collect();
+                transpose_times(
+                    &self.factor.inverse,
+                    &self.standard.transpose_times(&changes),
+                )
+            };
+            Ok(scores.iter().flat_map(of_set).collect())
         };
         let changes = threads::map_whole(0..replicates.count(), self.rows(), change)?;
-        let root = replicates.root(changes, self.rank());
+        let root = replicates.root(changes, scores.len() * self.rank());
         Ok(&root * root.transpose())
     }
 }
@@ -93,7 +95,7 @@ impl Fit {
         for _ in 0..MOST_STEPS {
             let of_row = |(row, factor): (usize, &f64)| {
                 let (at, weight) = (
-                    family.at(self.sample.response[row], linear[row]),
+                    family.of_row(&self.sample, row, linear[row]),
                     factor * self.sample.weight(row),
                 );
                 (weight * at.pull, weight * at.curvature)

@@ -18,7 +18,8 @@ const BATCH: usize = 256;
 const MOST_CELLS: usize = 1 << 21;
 const MOST_PASSES: usize = 64;
 
-/// `Σ uu'` in the orthonormal basis, where it is well conditioned whatever the design.
+/// `Σ uu'` in the orthonormal basis, where it is well conditioned whatever the design. With
+/// several `sets` of scores, `u` has the sum of each below that of the last.
 struct Meat<'a> {
     inverse: &'a Mat<f64>,
     batch: Mat<f64>,
@@ -27,12 +28,12 @@ struct Meat<'a> {
 }
 
 impl<'a> Meat<'a> {
-    fn new(inverse: &'a Mat<f64>) -> Self {
+    fn new(inverse: &'a Mat<f64>, sets: usize) -> Self {
         Self {
             inverse,
-            batch: Mat::zeros(inverse.nrows(), BATCH),
+            batch: Mat::zeros(sets * inverse.nrows(), BATCH),
             waiting: 0,
-            total: Mat::zeros(inverse.ncols(), inverse.ncols()),
+            total: Mat::zeros(sets * inverse.ncols(), sets * inverse.ncols()),
         }
     }
 
@@ -56,7 +57,22 @@ impl<'a> Meat<'a> {
     }
 
     fn flush(&mut self) {
-        let whitened = self.inverse.transpose() * self.batch.subcols(0, self.waiting);
+        let (columns, rank) = self.inverse.shape();
+        let mut whitened = Mat::zeros(self.total.nrows(), self.waiting);
+        for set in 0..self.batch.nrows() / columns {
+            let sums = self
+                .batch
+                .submatrix(set * columns, 0, columns, self.waiting);
+            let own = whitened.subrows_mut(set * rank, rank);
+            matmul(
+                own,
+                Accum::Replace,
+                self.inverse.transpose(),
+                sums,
+                1.0,
+                Par::Seq,
+            );
+        }
         let transposed = whitened.transpose();
         matmul(
             &mut self.total,
@@ -74,30 +90,34 @@ impl Projection {
     /// The root of the sandwich in which row `i` adds `scores[i] * x` to the estimating equations.
     /// It has no small-sample factor.
     pub fn sandwich(&self, scores: &[f64], dependence: Dependence) -> Result<Mat<f64>> {
-        let (meat, rank) = (self.meat(scores, dependence)?, self.rank());
+        Ok(self.root() * self.meat_root(&[scores], dependence)?)
+    }
+
+    /// The root of the variance of the summed scores of one set or several, in the orthonormal basis.
+    pub fn meat_root(&self, scores: &[&[f64]], dependence: Dependence) -> Result<Mat<f64>> {
+        let (meat, rank) = (self.meat(scores, dependence)?, scores.len() * self.rank());
         let eigen = (meat.self_adjoint_eigen(Side::Lower)).map_err(|_| Note::Collinear)?;
         let values = eigen.S().column_vector();
         // What is below this is rounding, and would hide that few clusters leave the meat singular.
         let floor = values.norm_max() * f64::EPSILON * (10 * rank) as f64;
         let direction =
             |k: usize| (eigen.U().col(k).iter().map(|u| u * values[k].sqrt())).collect();
-        let meat_root = from_columns(
+        Ok(from_columns(
             rank,
             (0..rank).filter(|&k| values[k] > floor).map(direction),
-        );
-        Ok(self.root() * meat_root)
+        ))
     }
 
     /// Visits, in order, each label that has weight: one of its rows, and its sum of `score * x`.
     /// Rows are read in their own order, which is much the fastest, for as many labels as fit.
     fn for_sums(
         &self,
-        scores: &[f64],
+        scores: &[&[f64]],
         labels: &[usize],
         mut visit: impl FnMut(usize, &[f64]) -> Result<()>,
     ) -> Result<()> {
         let (columns, count) = (
-            self.standard.columns(),
+            scores.len() * self.standard.columns(),
             labels.iter().max().map_or(0, |top| top + 1),
         );
         let at_once = (MOST_CELLS / columns)
@@ -112,16 +132,15 @@ impl Projection {
                 .enumerate()
             {
                 if label < at_once && self.weight(row) > 0.0 {
-                    self.standard.add_codes(
-                        row,
-                        scores[row],
-                        &mut sums[label * columns..][..columns],
-                    );
+                    let sets = sums[label * columns..].chunks_mut(self.standard.columns());
+                    (sets.zip(scores))
+                        .for_each(|(sum, own)| self.standard.add_codes(row, own[row], sum));
                     members[label] = Some(row);
                 }
             }
             for (sum, member) in sums.chunks_mut(columns).zip(members) {
-                self.standard.codes_to_columns(sum);
+                (sum.chunks_mut(self.standard.columns()))
+                    .for_each(|own| self.standard.codes_to_columns(own));
                 member.map_or(Ok(()), |row| visit(row, sum))?;
             }
         }
@@ -132,15 +151,21 @@ impl Projection {
     /// about each one's mean, in which a unit without rows has a sum of zero.
     fn squares(
         &self,
-        scores: &[f64],
+        scores: &[&[f64]],
         clusters: Option<&[usize]>,
         strata: Option<&Strata>,
     ) -> Result<Mat<f64>> {
         let (design, inverse) = (&self.standard, &self.factor.inverse);
         let factor = |row: usize| strata.map_or(1.0, |own| own.factor(own.of_row[row]));
-        let mut totals = vec![vec![0.0; design.columns()]; strata.map_or(0, |own| own.units.len())];
-        let mut meat = Meat::new(inverse);
-        if clusters.is_none() && self.route() == Route::Cholesky {
+        let mut totals = vec![
+            vec![0.0; scores.len() * design.columns()];
+            strata.map_or(0, |own| own.units.len())
+        ];
+        let mut meat = Meat::new(inverse, scores.len());
+        if let [scores] = scores
+            && clusters.is_none()
+            && self.route() == Route::Cholesky
+        {
             let squares: Vec<f64> = scores
                 .iter()
                 .enumerate()
@@ -151,20 +176,20 @@ impl Projection {
                 design.add_row(row, scores[row], &mut totals[stratum]);
             }
         } else {
-            let labels = clusters.map_or_else(|| (0..scores.len()).collect(), Cow::Borrowed);
+            let labels = clusters.map_or_else(|| (0..self.rows()).collect(), Cow::Borrowed);
             self.for_sums(scores, &labels, |row, sum| {
                 strata.inspect(|own| add_scaled(&mut totals[own.of_row[row]], 1.0, sum));
                 meat.add(sum, factor(row))
             })?;
         }
-        let mut means = Meat::new(inverse);
+        let mut means = Meat::new(inverse, scores.len());
         for (own, (stratum, total)) in strata.iter().cycle().zip(totals.iter().enumerate()) {
             means.add(total, own.factor(stratum) * own.centring(stratum))?;
         }
         Ok(meat.finish() - means.finish())
     }
 
-    fn meat(&self, scores: &[f64], dependence: Dependence) -> Result<Mat<f64>> {
+    fn meat(&self, scores: &[&[f64]], dependence: Dependence) -> Result<Mat<f64>> {
         match dependence {
             Dependence::Independent => self.squares(scores, None, None),
             Dependence::Clusters(labels) => self.squares(scores, Some(labels), None),
@@ -177,10 +202,10 @@ impl Projection {
     }
 
     /// Two periods k apart share `lags + 1 - k` windows, which is Newey and West's weight.
-    fn serial_meat(&self, scores: &[f64], periods: &[usize], lags: usize) -> Result<Mat<f64>> {
+    fn serial_meat(&self, scores: &[&[f64]], periods: &[usize], lags: usize) -> Result<Mat<f64>> {
         let (mut meat, nothing) = (
-            Meat::new(&self.factor.inverse),
-            vec![0.0; self.standard.columns()],
+            Meat::new(&self.factor.inverse, scores.len()),
+            vec![0.0; scores.len() * self.standard.columns()],
         );
         let (mut window, mut members) = (nothing.clone(), VecDeque::<Vec<f64>>::new());
         let mut slide = |_, sum: &[f64]| {

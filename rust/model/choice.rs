@@ -103,7 +103,9 @@ fn confirmed(frame: &Frame, settings: &Settings) -> Result<(Choice, Chosen)> {
     )?;
     fit.estimate.separation.clone().map_or(Ok(()), Err)?;
     let groupings = match confirm(frame, settings, &fit) {
-        Err(Error::Refused(Note::ExactFit)) => return Ok((choice, chosen)),
+        Err(Error::Refused(Note::ExactFit | Note::NoSpareRows { .. })) => {
+            return Ok((choice, chosen));
+        }
         other => other?,
     };
     let columns = |groupings: &[Grouping]| groupings.iter().map(Grouping::columns).sum::<usize>();

@@ -1,5 +1,5 @@
-//! A criterion takes the rows for independent and fully observed. Under a design, or with imputed
-//! tables, each difference that it kept must also clear its bar by the standard error that holds.
+//! A criterion takes the rows for independent, fully observed and of one dispersion. Where they may
+//! not be, each difference that it kept must also clear its bar by the standard error that holds.
 
 use super::Regression;
 use super::finest::columns_of;
@@ -71,6 +71,9 @@ struct Pair {
 pub fn confirm(frame: &Frame, settings: &Settings, fit: &Regression) -> Result<Vec<Grouping>> {
     let (mut summary, mut groupings) = (fit.summary()?, fit.frame.table.groupings());
     let level = price_and_level(frame, settings).1;
+    if settings.penalty().keeps_whole() {
+        return confirm_whole(frame, settings, fit, &summary, level);
+    }
     let mut terms = terms_of(frame, settings, fit, &groupings)?;
     loop {
         threads::checkpoint()?;
@@ -112,6 +115,44 @@ pub fn confirm(frame: &Frame, settings: &Settings, fit: &Regression) -> Result<V
             .for_each(|code| *code = place(*code).expect("each code has a group") as u16);
     }
     Ok(groupings)
+}
+
+/// Drops the predictor whose steps together are the least clear, until all are clear enough.
+fn confirm_whole(
+    frame: &Frame,
+    settings: &Settings,
+    fit: &Regression,
+    summary: &Summary,
+    level: f64,
+) -> Result<Vec<Grouping>> {
+    let (design, sources) = (
+        &frame.sample.design,
+        columns_of(frame, &fit.frame.table.groupings()),
+    );
+    let factors = settings.step_factors(design);
+    let mut steps: Vec<usize> = (0..sources.len())
+        .filter(|&at| factors[sources[at].1] > 0.0 && !fit.estimate.aliased[at])
+        .collect();
+    let mut gone = Vec::new();
+    loop {
+        let mut weakest = (level, &[][..]);
+        for own in steps.chunk_by(|&a, &b| sources[a].0 == sources[b].0) {
+            let places: Vec<usize> = (0..own.len()).collect();
+            let p_value = summary.without([own, &gone].concat())?.overall(&places)?;
+            weakest = if p_value > weakest.0 {
+                (p_value, own)
+            } else {
+                weakest
+            };
+        }
+        if weakest.1.is_empty() {
+            let mut kept = vec![false; design.columns()];
+            (sources.iter().enumerate()).for_each(|(at, own)| kept[own.1] = !gone.contains(&at));
+            return Ok(design.groupings(&kept));
+        }
+        gone.extend(weakest.1);
+        steps.retain(|at| !gone.contains(at));
+    }
 }
 
 /// A difference between groups that few clusters fill has fewer degrees of freedom than the design.

@@ -133,9 +133,9 @@ fn merged_covariance(
     })
 }
 
-/// Groups that quantiles share are no one fit's best.
+/// Groups that quantiles share are no one fit's best, and a whole predictor has no one z.
 fn is_described(settings: &Settings) -> bool {
-    settings.is_scored() && !settings.share_groups
+    settings.is_scored() && !settings.share_groups && !settings.penalty().keeps_whole()
 }
 
 fn in_basis(statistic: RowRef<f64>, basis: &Mat<f64>, unit: f64) -> Vec<f64> {
@@ -159,6 +159,7 @@ fn searched(finest: &Finest, at: usize) -> Option<(f64, f64)> {
     let steps = finest.frame.sample.design.term_columns()[term].len() as f64;
     let count = match finest.settings.role(term) {
         Role::Nominal => 3f64.powf(steps.min(600.0) + 1.0),
+        _ if finest.settings.penalty().keeps_whole() => steps * (steps + 1.0) / 2.0,
         // Any two runs of levels that do not overlap.
         Role::Ordinal => (0..4).map(|k| steps + f64::from(k)).product::<f64>() / 24.0,
         Role::Optional | Role::Fixed => steps,

@@ -1,27 +1,33 @@
 //! The figures of a whole fit, by the names that `glance()` gives them.
 
+use std::sync::Arc;
+
 use faer::Mat;
 
 use super::Regression;
 use crate::Result;
 use crate::design::{Design, Term};
-use crate::family::{Family, Smooth};
+use crate::family::{Dispersion, Family, Smooth};
 use crate::inference::{Covariance, wald};
 use crate::note::Se;
 use crate::numeric::quantile::quantiles;
 use crate::numeric::tails::f_tail;
 use crate::sample::Sample;
-use crate::solve::least_squares::{Fit, mean};
+use crate::solve::Cost;
+use crate::solve::least_squares::Fit;
 use crate::solve::linear_program::{Options, Solver};
 
 pub type Figures = Vec<(&'static str, f64)>;
 
 const IQR_PER_SD: f64 = 1.349;
 
+fn on_constant(sample: &Sample) -> Result<Sample> {
+    Ok(sample.with_design(Design::new(sample.rows(), vec![Term::Intercept])?))
+}
+
 /// The quantile of a sample's response alone.
 pub(super) fn constant_fit(sample: &Sample, tau: f64) -> Result<crate::solve::linear_program::Fit> {
-    let constant = sample.with_design(Design::new(sample.rows(), vec![Term::Intercept])?);
-    Solver::new(&constant, Options::default())?.fit(tau, None)
+    Solver::new(&on_constant(sample)?, Options::default())?.fit(tau, None)
 }
 
 impl Regression {
@@ -31,8 +37,8 @@ impl Regression {
         }
         match (self.settings.family(), self.linear()?) {
             (family, Some(fit)) if family.is_least_squares() => self.of_least_squares(fit),
-            (Family::Smooth(family), _) => self.of_deviance(family),
-            (Family::Check { tau }, _) => self.of_quantile(tau),
+            (Family::Smooth(family), Some(fit)) => self.of_deviance(family, fit),
+            _ => self.of_quantile(self.settings.tau),
         }
     }
 
@@ -73,29 +79,54 @@ impl Regression {
         Ok([figures, self.information(rank, -2.0 * log_likelihood)].concat())
     }
 
-    fn of_deviance(&self, family: &'static dyn Smooth) -> Result<Figures> {
+    fn of_deviance(&self, family: &'static dyn Smooth, fit: &Fit) -> Result<Figures> {
         let (sample, loss, parameters) =
             (&self.frame.sample, self.estimate.loss, self.parameters()?);
-        let constant = family.link(mean(&sample.response, sample.weights()));
-        let null = Family::Smooth(family).total(sample, &vec![constant; sample.rows()]);
-        let of_row = |row| sample.weight(row) * family.saturated(sample.response[row]);
-        let saturated: f64 = (0..sample.rows()).map(of_row).sum();
-        let figures = vec![
+        let (sampling, constant) = (
+            &sample.sampling,
+            on_constant(sample)?.without_zero_weights(),
+        );
+        let gram = Arc::new(constant.design.gram(constant.weights()));
+        let null = Family::Smooth(family).loss(&constant, &gram, Vec::new())?;
+        let null = null.minimize(&[Cost::FREE], None)?.loss;
+        // As in R, the likelihood has the mean deviance for a dispersion that must be estimated.
+        let is_estimated = family.dispersion() == Dispersion::Unknown;
+        let dispersion = if is_estimated {
+            2.0 * loss / sample.total_weight()
+        } else {
+            1.0
+        };
+        let of_row = |row: usize| {
+            sample.weight(row)
+                * family.saturated(sample.response[row], sample.trials(row), dispersion)
+        };
+        // Sampling weights give no likelihood whose size means anything.
+        let log_likelihood = match sampling.sampling_weights() {
+            Some(_) => f64::NAN,
+            None => -loss / dispersion - sampling.counted().map(of_row).sum::<f64>(),
+        };
+        let mut figures = vec![
             ("loss", loss),
             ("deviance", 2.0 * loss),
             ("null_deviance", 2.0 * null),
-            (
-                "pseudo_r_squared",
-                1.0 - (loss + saturated) / (null + saturated),
-            ),
-            ("df_residual", sample.sampling.size() - parameters),
+            ("pseudo_r_squared", 1.0 - loss / null),
+            ("df_residual", sampling.size() - parameters),
         ];
-        // Sampling weights give no likelihood whose size means anything.
-        let deviance = sample
-            .sampling
-            .sampling_weights()
-            .map_or(2.0 * (loss + saturated), |_| f64::NAN);
-        Ok([figures, self.information(parameters, deviance)].concat())
+        figures
+            .extend(self.information(parameters + f64::from(is_estimated), -2.0 * log_likelihood));
+        figures.push(("log_likelihood", log_likelihood));
+        if self.settings.family().may_be_overdispersed(sample) {
+            let pearson = fit.variance() / fit.sample.sampling.mean_weight();
+            figures.push((
+                "dispersion",
+                if fit.residual_df() > 0.0 {
+                    pearson
+                } else {
+                    f64::NAN
+                },
+            ));
+        }
+        Ok(figures)
     }
 
     fn of_least_squares(&self, fit: &Fit) -> Result<Figures> {
@@ -114,7 +145,7 @@ impl Regression {
         } else {
             f64::NAN
         };
-        let (statistic, df) = match self.settings.se(sampling) {
+        let (statistic, df) = match self.settings.se(&self.frame.sample) {
             _ if slopes <= 0.0 || variance.is_nan() || variance == 0.0 => (f64::NAN, spare),
             // A design seldom has the degrees of freedom to test all terms together.
             _ if sampling.survey().is_some() => (f64::NAN, spare),

@@ -141,7 +141,7 @@ impl<'a> Finest<'a> {
 /// Classical errors hold only under one spread. With it, they are the steadier for thin levels.
 fn robust_if_uneven(fit: Arc<Regression>) -> Result<Arc<Regression>> {
     let settings = &fit.settings;
-    let is_classical = settings.se(&fit.frame.sample.sampling) == Se::Classical;
+    let is_classical = settings.se(&fit.frame.sample) == Se::Classical;
     let may_change = is_classical && settings.se.is_none() && settings.family().is_least_squares();
     let check = match fit
         .first()?

@@ -1,6 +1,6 @@
 //! The test of a merged model against the unmerged one, and the steps that it asks for.
 
-use super::finest::Finest;
+use super::finest::{Column, Finest};
 use crate::Result;
 use crate::inference::summary::{Restricted, z};
 use crate::numeric::threads;
@@ -65,9 +65,14 @@ impl Finest<'_> {
             let strongest = open
                 .iter()
                 .max_by(|&&a, &&b| strength(a).total_cmp(&strength(b)));
-            let source = self.columns[model.absent[*strongest.expect("a step is needed")]].source;
-            added.push(source);
-            self.kept[source] = true;
+            let strongest = self.columns[model.absent[*strongest.expect("a step is needed")]];
+            let joins = |column: &Column| match self.settings.penalty().keeps_whole() {
+                true => column.term == strongest.term && column.factor.is_finite(),
+                false => column.source == strongest.source,
+            };
+            let columns = model.absent.iter().map(|&at| self.columns[at]);
+            added.extend(columns.filter(joins).map(|column| column.source));
+            added.iter().for_each(|&source| self.kept[source] = true);
         }
     }
 }

@@ -50,7 +50,7 @@ pub fn pooled(
 
 impl Regression {
     /// The fit to each imputed table.
-    fn tables(&self) -> Result<&[Self]> {
+    pub(super) fn tables(&self) -> Result<&[Self]> {
         let of_table = |at: usize| {
             let (table, all) = (self.frame.imputed(at), &self.estimate);
             let coef = all

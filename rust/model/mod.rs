@@ -11,6 +11,7 @@ mod fit_test;
 mod fusion;
 mod imputed;
 mod predictive;
+mod quantiles;
 mod refit;
 mod regression;
 #[cfg(test)]
@@ -19,6 +20,7 @@ mod tests;
 pub use comparison::{Comparison, FoldScores};
 pub use evidence::{Evidence, evidence};
 pub use fusion::{Fused, fuse, stability};
+pub use quantiles::joint_covariance;
 pub use regression::{Coefficients, Regression};
 
 use crate::error::refuse_unless;
@@ -70,8 +72,11 @@ pub fn unmerged(frame: &Frame, settings: &Settings, start: Option<&[f64]>) -> Re
         frame.sample.design.columns(),
         frame.sample.sampling.size() / frame.imputations as f64,
     );
+    // A table of counts may have a row for each coefficient, and no more.
+    let spare =
+        f64::from(settings.family().observations(&frame.sample) > frame.sample.total_weight());
     refuse_unless(
-        (coefficients as f64) < rows,
+        (coefficients as f64) < rows + spare,
         Note::TooWide { coefficients, rows },
     )?;
     let free = Settings {
@@ -84,6 +89,7 @@ pub fn unmerged(frame: &Frame, settings: &Settings, start: Option<&[f64]>) -> Re
         true => imputed::pooled(frame, |table| {
             quantile(table, &free, spread(&table.sample), start)
         })?,
+        false if start.is_some() && free.family().has_link() => refit::refit(frame, &free, start)?,
         false => fit(frame, &free)?,
     };
     let determined = fit.estimate.undetermined.is_some();

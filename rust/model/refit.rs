@@ -13,7 +13,7 @@ use crate::{Note, Result};
 /// The selection's own last fit serves where it can.
 pub fn of_choice(merged: &Frame, settings: &Settings, chosen: Chosen) -> Result<Regression> {
     // Only a fit of its own can prove that a smooth family's estimates are finite.
-    let is_finite = settings.family().tau().is_some() || settings.family().is_least_squares();
+    let is_finite = !settings.family().has_link();
     let is_shrunken = !settings.penalty().merges();
     match chosen.coef {
         Some(coef) if chosen.shrunken.is_some() => {

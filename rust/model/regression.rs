@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::diagnostics::{Diagnostics, Residuals};
 use crate::error::{possible, refuse_unless, require};
-use crate::family::Family;
+use crate::family::{Dispersion, Family};
 use crate::inference::quantile::{Band, Inference, ThinLevels};
 use crate::inference::summary::Summary;
 use crate::inference::{Covariance, Extent};
@@ -167,8 +167,8 @@ impl Regression {
             return again.linear.into_inner().ok_or(Note::NotConverged.into());
         }
         let working = |(row, &linear): (usize, &f64)| {
-            let at = family.at(sample.response[row], linear);
-            let curvature = at.curvature.max(LEAST_CURVATURE);
+            let at = family.of_row(sample, row, linear);
+            let curvature = at.information.max(LEAST_CURVATURE);
             (sample.weight(row) * curvature, at.pull / curvature)
         };
         let (weights, residuals) = sample
@@ -204,10 +204,19 @@ impl Regression {
             .transpose()
     }
 
-    /// The variance of a working residual of weight 1, if the family fixes it.
-    pub fn dispersion(&self) -> Option<f64> {
-        (!self.settings.family().is_least_squares())
-            .then(|| self.frame.sample.sampling.mean_weight())
+    /// The variance of a working residual of weight 1, unless the family is least squares.
+    pub fn dispersion(&self) -> Result<Option<f64>> {
+        let family = self
+            .settings
+            .loss
+            .0
+            .filter(|family| !family.is_least_squares());
+        Ok(family
+            .zip(self.linear()?)
+            .map(|(family, fit)| match family.dispersion() {
+                Dispersion::Unknown => fit.variance(),
+                _ => self.frame.sample.sampling.mean_weight(),
+            }))
     }
 
     pub fn projection(&self) -> Result<&Projection> {
@@ -268,19 +277,25 @@ impl Regression {
         })
     }
 
+    /// Of a quantile fit.
+    pub(super) fn inference(&self) -> Result<Inference> {
+        let Coefficients { coef, aliased, .. } = &self.estimate;
+        Inference::new(&self.frame, self.settings.tau, coef, aliased, self.thin()?)
+    }
+
     fn estimate_covariance(&self) -> Result<Covariance> {
         let (sample, settings, estimate) = (&self.frame.sample, &self.settings, &self.estimate);
         let (rows, coefficients) = (sample.sampling.size(), estimate.rank());
         refuse_unless(
-            rows > self.parameters()?,
+            rows > self.parameters()? || settings.family().may_be_overdispersed(sample),
             Note::NoSpareRows { coefficients, rows },
         )?;
         if let (Some(fit), Some(family)) = (self.linear()?, settings.loss.0) {
             let covariance = fit.covariance(
-                settings.se(&sample.sampling),
+                settings.se(sample),
                 settings.lags,
-                self.dispersion(),
-                (self.is_plain_optimum() && estimate.separation.is_none()).then_some(family),
+                family,
+                self.is_plain_optimum() && estimate.separation.is_none(),
             )?;
             let blind = estimate
                 .separation
@@ -291,14 +306,7 @@ impl Regression {
                 ..covariance
             });
         }
-        let inference = Inference::new(
-            &self.frame,
-            settings.tau,
-            &estimate.coef,
-            &estimate.aliased,
-            self.thin()?,
-        )?;
-        let (mut covariance, is_spread) = inference.covariance(settings)?;
+        let (mut covariance, is_spread) = self.inference()?.covariance(settings)?;
         // The exact optimum snaps to tied values, a jump that no standard error describes.
         if let Some(spread) = (is_spread && !estimate.interpolated)
             .then(|| spread(sample))
@@ -324,10 +332,7 @@ impl Regression {
     }
 
     pub fn diagnostics(&self) -> Result<Diagnostics<'_>> {
-        let (dispersion, se) = (
-            self.dispersion(),
-            self.settings.se(&self.frame.sample.sampling),
-        );
+        let (dispersion, se) = (self.dispersion()?, self.settings.se(&self.frame.sample));
         Ok(Diagnostics {
             frame: &self.frame,
             projection: self.projection()?,

@@ -1,4 +1,4 @@
-//! `fuse` against every grouping, against folds made by hand, and under a loss that it never met.
+//! `fuse` against every grouping, against folds made by hand, and against closed forms.
 
 use std::sync::Arc;
 
@@ -8,13 +8,12 @@ use rand::{Rng, SeedableRng};
 use rand_distr::{Poisson, StandardNormal};
 use rand_pcg::Pcg64Mcg;
 use statrs::distribution::Discrete;
-use statrs::function::factorial::ln_factorial;
 
 use super::{Fused, fuse};
 use crate::design::{Column, Table, TermPlan};
-use crate::family::{Row, Smooth};
+use crate::note::Se;
 use crate::sample::{Frame, Sample, Sampling};
-use crate::settings::{LossName, PenaltyName, Role, Select, Settings};
+use crate::settings::{PenaltyName, Role, Select, Settings};
 
 /// Ordinals with these numbers of levels, whose steps are absent, faint or clear.
 struct Study {
@@ -269,50 +268,16 @@ fn cross_validation_equals_leaving_out_each_row_by_hand() {
     }
 }
 
-struct Counts;
-
-impl Smooth for Counts {
-    fn at(&self, y: f64, linear: f64) -> Row {
-        let mean = linear.exp();
-        let saturated = if y > 0.0 { y * (y.ln() - linear) } else { 0.0 };
-        Row {
-            loss: saturated - y + mean,
-            pull: y - mean,
-            curvature: mean,
-        }
-    }
-
-    fn mean(&self, linear: f64) -> f64 {
-        linear.exp()
-    }
-
-    fn link(&self, mean: f64) -> f64 {
-        mean.ln()
-    }
-
-    fn admits(&self, y: f64) -> bool {
-        y >= 0.0
-    }
-
-    fn saturated(&self, y: f64) -> f64 {
-        y - y * y.max(1.0).ln() + ln_factorial(y as u64)
-    }
-
-    fn escape(&self, y: f64) -> f64 {
-        -f64::from(y == 0.0)
-    }
-}
-
 #[test]
-fn a_new_family_is_selected_refitted_and_given_errors_by_its_own_loss() {
+fn counts_are_selected_refitted_and_given_errors_by_their_own_loss() {
     let (mut study, mut rng) = (Study::draw(0, 900, &[6]), Pcg64Mcg::seed_from_u64(0));
     let count = |code: &u16| rng.sample(Poisson::new(if *code < 2 { 2.0 } else { 5.0 }).unwrap());
     study.response = study.codes[0].iter().map(count).collect();
     let fit = fused(
         &study.frame(),
         Settings {
-            loss: LossName(Some(&Counts)),
-            ..study.settings("squared")
+            se: Some(Se::Classical),
+            ..study.settings("poisson")
         },
     );
     assert_eq!(study.kept(&fit), [(0, 2)]);

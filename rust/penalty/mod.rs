@@ -1,11 +1,13 @@
 //! What a step costs. How λ is chosen is the business of `select`.
 
 mod adaptive;
+mod group;
 mod lasso;
 mod ridge;
 mod scad;
 
 pub use adaptive::Adaptive;
+pub use group::Group;
 pub use lasso::Lasso;
 pub use ridge::Ridge;
 pub use scad::Scad;
@@ -17,6 +19,9 @@ pub struct Step {
     /// A coefficient of 1 in the given units.
     pub scale: f64,
     pub pilot: f64,
+    /// If its predictor is kept whole: its steps, and the length of their pilot in the given units.
+    pub in_predictor: usize,
+    pub pilot_length: f64,
 }
 
 /// `λ · Σ weight · |coef|^power`, added to the mean loss.
@@ -31,6 +36,11 @@ pub trait Penalty: Sync {
     /// times the size up to which the weight holds it at zero.
     fn relief(&self, _thresholds: f64) -> Option<f64> {
         None
+    }
+
+    /// Whether the sum is over predictors, of the length of their weighted steps.
+    fn keeps_whole(&self) -> bool {
+        false
     }
 
     /// Whether it sets steps to exactly zero.

@@ -13,13 +13,14 @@ use super::{
 use crate::design::{Column, Design, Table};
 use crate::error::require;
 use crate::inference::quantile::ThinLevels;
-use crate::sample::{Chance, Frame, Replicates, Sample, Sampling, Strata, Survey};
+use crate::sample::{Chance, Frame, Replicates, Sample, Sampling, Sizes, Strata, Survey};
 use crate::solve::least_squares::squared_norms;
 
 #[derive(FromPyObject)]
 enum ColumnIn<'py> {
     Numbers(VectorIn<'py>, f64, f64),
     Levels(VectorIn<'py, u16>, usize),
+    Basis(Vec<VectorIn<'py>>),
 }
 
 #[derive(FromPyObject)]
@@ -90,6 +91,9 @@ impl PyDesign {
             ColumnIn::Numbers(values, low, high) => {
                 Ok(Column::Numbers(to_shared(&values)?, [low, high]))
             }
+            ColumnIn::Basis(all) => Ok(Column::Basis(
+                all.iter().map(to_shared).collect::<PyResult<_>>()?,
+            )),
             ColumnIn::Levels(codes, levels) => Ok(Column::Levels(to_shared(&codes)?, levels)),
         };
         let columns = columns.into_iter().map(column).collect::<PyResult<_>>()?;
@@ -123,11 +127,13 @@ pub struct PyFrame(pub Frame);
 #[pymethods]
 impl PyFrame {
     #[new]
-    #[pyo3(signature = (design, response, *, weights=None, frequency=false, clusters=None, periods=None, survey=None, imputations=1, has_intercept=true))]
+    #[pyo3(signature = (design, response, *, offset=None, trials=None, weights=None, frequency=false, clusters=None, periods=None, survey=None, imputations=1, has_intercept=true))]
     #[allow(clippy::too_many_arguments)] // keywords
     fn new(
         design: &PyDesign,
         response: VectorIn,
+        offset: Option<VectorIn>,
+        trials: Option<VectorIn>,
         weights: Option<VectorIn>,
         frequency: bool,
         clusters: Option<VectorIn<i64>>,
@@ -157,7 +163,11 @@ impl PyFrame {
             labels(periods)?,
         )?
         .with_survey(survey)?;
-        let sample = Sample::new(design.design.clone(), to_shared(&response)?, sampling)?;
+        let sample = Sample::new(design.design.clone(), to_shared(&response)?, sampling)?
+            .with_sizes(Sizes {
+                offset: offset.as_ref().map(to_shared).transpose()?,
+                trials: trials.as_ref().map(to_shared).transpose()?,
+            })?;
         Ok(Self(Frame {
             table: design.table.clone(),
             sample,

@@ -95,11 +95,8 @@ impl Regression {
     fn dfbetas<'py>(&self, py: Python<'py>, rows: VectorIn<i64>) -> PyResult<Option<Matrix<'py>>> {
         let rows = to_indices(&rows, self.0.frame.table.rows)?;
         let changes = compute(py, || {
-            (self
-                .0
-                .linear()?
-                .map(|fit| fit.dfbetas(&rows, self.0.dispersion())))
-            .transpose()
+            let dispersion = self.0.dispersion()?;
+            (self.0.linear()?.map(|fit| fit.dfbetas(&rows, dispersion))).transpose()
         })?;
         Ok(changes.map(|changes| from_mat(py, &changes)))
     }
@@ -133,6 +130,15 @@ pub fn unmerged(frame: &PyFrame, settings: Plain) -> PyResult<Regression> {
     compute(py, || {
         model::unmerged(&frame.0, &settings, None).map(|fit| Regression(fit.into()))
     })
+}
+
+#[pyfunction]
+pub fn joint_covariance<'py>(
+    py: Python<'py>,
+    fits: Vec<PyRef<Regression>>,
+) -> PyResult<Plain<'py>> {
+    let fits: Vec<&model::Regression> = fits.iter().map(|fit| &*fit.0).collect();
+    record(py, || model::joint_covariance(&fits))
 }
 
 #[pyclass(module = "ordfuse._core", frozen)]

@@ -74,9 +74,8 @@ impl Frame {
                 .rev()
                 .map(|&key| self.table.columns[key].compare(a, b));
             by_keys.find(|order| order.is_ne()).unwrap_or_else(|| {
-                let rest = |row: usize| (sample.response[row], sample.weight(row));
-                rest(a)
-                    .partial_cmp(&rest(b))
+                (sample.particulars(a))
+                    .partial_cmp(&sample.particulars(b))
                     .expect("the values are finite")
             })
         });

@@ -32,6 +32,17 @@ pub struct Sample {
     pub design: Design,
     pub response: Arc<Vec<f64>>,
     pub sampling: Sampling,
+    pub sizes: Sizes,
+}
+
+/// What is known of each row's scale, for a loss with a link. Any other response comes with its
+/// offset taken off.
+#[derive(Debug, Clone, Default)]
+pub struct Sizes {
+    /// Added to the linear predictor.
+    pub offset: Option<Arc<Vec<f64>>>,
+    /// The response is a share of this many.
+    pub trials: Option<Arc<Vec<f64>>>,
 }
 
 impl Sample {
@@ -50,7 +61,35 @@ impl Sample {
             design,
             response,
             sampling,
+            sizes: Sizes::default(),
         })
+    }
+
+    pub fn with_sizes(self, sizes: Sizes) -> Result<Self> {
+        for values in sizes.offset.iter().chain(&sizes.trials) {
+            require_finite(values, self.rows(), "an offset or a count of trials")?;
+        }
+        Ok(Self { sizes, ..self })
+    }
+
+    #[inline]
+    pub fn offset(&self, row: usize) -> f64 {
+        self.sizes.offset.as_ref().map_or(0.0, |all| all[row])
+    }
+
+    #[inline]
+    pub fn trials(&self, row: usize) -> f64 {
+        self.sizes.trials.as_ref().map_or(1.0, |all| all[row])
+    }
+
+    /// What tells rows with equal predictors apart.
+    pub fn particulars(&self, row: usize) -> [f64; 4] {
+        [
+            self.response[row],
+            self.weight(row),
+            self.offset(row),
+            self.trials(row),
+        ]
     }
 
     pub fn rows(&self) -> usize {
@@ -72,7 +111,12 @@ impl Sample {
 
     /// The given rows, in that order, repeats allowed.
     pub fn take(&self, rows: &[usize]) -> Self {
+        let own = |all: &Option<Arc<Vec<f64>>>| all.as_ref().map(|all| Arc::new(gather(all, rows)));
         Self {
+            sizes: Sizes {
+                offset: own(&self.sizes.offset),
+                trials: own(&self.sizes.trials),
+            },
             design: self.design.take(rows),
             response: Arc::new(gather(&self.response, rows)),
             sampling: self.sampling.take(rows),

@@ -107,7 +107,10 @@ pub fn sorted_rows(sample: &Sample, ranks: &[u32]) -> Vec<usize> {
                 .iter()
                 .map(|key| key.compare(a, b))
                 .find(|o| o.is_ne());
-            first_difference.unwrap_or_else(|| sample.weight(a).total_cmp(&sample.weight(b)))
+            first_difference.unwrap_or_else(|| {
+                let [a, b] = [a, b].map(|row| sample.particulars(row));
+                a[1..].partial_cmp(&b[1..]).expect("the values are finite")
+            })
         });
     }
     rows.into_iter().map(|pair| pair.1).collect()

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::collapse::Distinct;
 use super::order::sorted_rows;
 use super::ties::{Grid, is_spread};
-use crate::sample::Sample;
+use crate::sample::{Sample, Sizes};
 
 /// Rows that stand for many are split until there are about this many in all.
 const SPLIT_ROWS: f64 = 30_000.0;
@@ -50,6 +50,7 @@ fn offset(sample: &Sample, counts: &[f64]) -> Spread {
         design: sample.design.take(&origins),
         response: Arc::new(response),
         sampling: sample.sampling.take(&origins).with_weights(weights),
+        sizes: Sizes::default(),
     };
     Spread { sample, origins }
 }

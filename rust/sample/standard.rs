@@ -72,6 +72,7 @@ impl Standard {
         let rows = Sampling::simple(given.rows());
         let sample = Sample {
             design,
+            sizes: given.sizes.clone(),
             response: Arc::new(response.collect()),
             sampling: given
                 .weights()

@@ -17,6 +17,8 @@ pub struct Criterion {
     max_steps: usize,
     /// For each nominal factor, its columns and the price of searching for 0, 1, … steps in it.
     partitions: Vec<(Range<usize>, Vec<f64>)>,
+    /// For each predictor that is kept whole, one of its steps and the price of searching for it.
+    wholes: Vec<(usize, f64)>,
 }
 
 impl Criterion {
@@ -33,11 +35,22 @@ impl Criterion {
             .term_columns()
             .iter()
             .zip(&data.settings.roles);
+        let price = |among: usize| step_price(data.settings.select, data.size, among, scarce);
+        // Whole predictors are searched for, and their steps then come without a search.
+        let (among, per_whole) = match data.wholes.len() {
+            0 => (steps, 0.0),
+            wholes => (1, price(wholes) - price(1)),
+        };
         Self {
             deviance,
-            step_price: step_price(data.settings.select, data.size, steps, scarce),
+            step_price: price(among),
+            wholes: data
+                .wholes
+                .iter()
+                .map(|steps| (steps[0], per_whole))
+                .collect(),
             sizes: None,
-            max_steps: ((data.size - fixed as f64) / 2.0) as usize,
+            max_steps: ((data.observations - fixed as f64) / 2.0) as usize,
             partitions: (terms.filter(|term| *term.1 == Role::Nominal))
                 .map(|(columns, _)| (columns.clone(), partition_prices(columns.len() + 1)))
                 .collect(),
@@ -47,7 +60,13 @@ impl Criterion {
     pub fn price(&self, support: &[bool]) -> f64 {
         let steps = count(support);
         let searched = (self.partitions.iter())
-            .map(|(columns, prices)| prices[count(&support[columns.clone()])]);
+            .map(|(columns, prices)| prices[count(&support[columns.clone()])])
+            .chain(
+                self.wholes
+                    .iter()
+                    .filter(|own| support[own.0])
+                    .map(|own| own.1),
+            );
         match steps <= self.max_steps && self.sizes.iter().all(|x| x.offenders(support).is_empty())
         {
             true => steps as f64 * self.step_price + searched.sum::<f64>(),

@@ -47,7 +47,7 @@ impl Curve {
     pub fn best(&self, task: &Task) -> Result<Stop> {
         let least = (0..self.lams.len()).min_by(|&a, &b| self.losses[a].total_cmp(&self.losses[b]));
         let least = least.expect("every fold has a first stop");
-        let stop = path::stop_at(task, self.lams[least], None, None)?;
+        let stop = path::stop_at(task, &*task.data.loss, self.lams[least], None, None)?;
         Ok(Stop {
             score: self.losses[least],
             ..stop

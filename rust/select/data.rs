@@ -36,7 +36,11 @@ pub struct Data {
     pub gram: Arc<Mat<f64>>,
     /// The effective number of rows, which is also the total weight.
     pub size: f64,
+    /// No fewer: a row of counts or of trials stands for many.
+    pub observations: f64,
     pub parts: Vec<Part>,
+    /// Each predictor's steps, if the penalty keeps or drops them together.
+    pub wholes: Vec<Vec<usize>>,
     pub signs: Vec<i8>,
     /// The loss on `working`.
     pub loss: Box<dyn Loss>,
@@ -57,8 +61,8 @@ impl Data {
         let size = sample.sampling.effective_size();
         let given = Sample {
             design,
-            response: sample.response.clone(),
             sampling: sample.sampling.normalized(),
+            ..sample.clone()
         };
         let gram = Arc::new(given.design.gram(given.weights()));
 
@@ -94,7 +98,13 @@ impl Data {
         }
         let masses = (ties.as_ref().filter(|_| settings.tuning.point_masses))
             .map_or_else(Vec::new, Ties::masses);
+        let is_step = |j: &usize| matches!(parts[*j], Part::Step(_));
+        let wholes = (given.design.term_columns().iter())
+            .map(|columns| columns.clone().filter(is_step).collect::<Vec<_>>())
+            .filter(|steps| !steps.is_empty() && settings.penalty().keeps_whole());
         Ok(Self {
+            wholes: wholes.collect(),
+            observations: settings.family().observations(&given).max(size),
             loss: settings.family().loss(&working, &gram, masses)?,
             ties,
             settings: settings.clone(),
@@ -133,9 +143,14 @@ impl Data {
     }
 
     pub fn support(&self, coef: &[f64]) -> Support {
-        (self.parts.iter().zip(coef))
+        let mut support: Support = (self.parts.iter().zip(coef))
             .map(|(part, &coef)| matches!(part, Part::Step(_)) && coef != 0.0)
-            .collect()
+            .collect();
+        for steps in &self.wholes {
+            let is_kept = steps.iter().any(|&j| support[j]);
+            steps.iter().for_each(|&j| support[j] = is_kept);
+        }
+        support
     }
 
     /// The fixed columns and the steps of `support`.
@@ -150,13 +165,23 @@ impl Data {
         self.costs_with(|j| Cost::l1(price(j)))
     }
 
-    pub fn costs_with(&self, of_step: impl Fn(usize) -> Cost) -> Vec<Cost> {
+    fn costs_with(&self, of_step: impl Fn(usize) -> Cost) -> Vec<Cost> {
         let cost = |j: usize| match self.parts[j] {
             Part::Fixed => Cost::FREE.with_sign(self.signs[j]),
             Part::Step(_) => of_step(j).with_sign(self.signs[j]),
             Part::Excluded => Cost::EXCLUDED,
         };
         (0..self.columns()).map(cost).collect()
+    }
+
+    /// The costs of the penalty, with this `price` on each step.
+    pub fn penalty_costs(&self, price: impl Fn(usize) -> f64) -> Vec<Cost> {
+        let mut costs = self.costs_with(|j| self.settings.penalty().cost(price(j)));
+        for (group, steps) in self.wholes.iter().enumerate().filter(|own| own.1.len() > 1) {
+            (steps.iter())
+                .for_each(|&j| costs[j] = Cost::in_group(price(j), group).with_sign(self.signs[j]));
+        }
+        costs
     }
 
     /// The costs of an unpenalised fit on the steps of `support`.

@@ -29,6 +29,7 @@ use crate::numeric::array;
 use crate::numeric::linalg::{gather, positions};
 use crate::sample::Sample;
 use crate::settings::{Select, Settings};
+use crate::solve::cost;
 use crate::{Note, Result};
 use criterion::count;
 use cross_validation::Curve;
@@ -177,10 +178,8 @@ impl Search {
             data.scaling.to_given(&fit.estimate.coef),
             self.in_given_units(&fit.weights),
         );
-        let penalty = (coef.iter().zip(&weights))
-            .filter(|(coef, _)| **coef != 0.0 && lam > 0.0)
-            .map(|(&coef, weight)| data.settings.penalty().cost(lam * weight).of(coef));
-        let objective = fit.estimate.loss / data.size + penalty.sum::<f64>();
+        let costs = data.penalty_costs(|j| if lam > 0.0 { lam * weights[j] } else { 0.0 });
+        let objective = fit.estimate.loss / data.size + cost::total(&costs, &coef);
         Ok(PenalizedFit {
             lam,
             objective,

@@ -5,7 +5,7 @@ use super::task::{Model, Task};
 use super::{penalized, ridge, screen};
 use crate::Result;
 use crate::settings::Select;
-use crate::solve::Estimate;
+use crate::solve::{Estimate, Minimize};
 
 /// One λ of the path.
 pub struct Stop {
@@ -34,11 +34,12 @@ pub fn grid(task: &Task, points: usize) -> Result<Vec<f64>> {
 /// The fit at one λ. A `known` model saves the refit if it has the same steps.
 pub fn stop_at(
     task: &Task,
+    loss: &dyn Minimize,
     lam: f64,
     start: Option<&[f64]>,
     known: Option<&Model>,
 ) -> Result<Stop> {
-    let penalized = penalized::fit(task, &*task.data.loss, lam, start)?.estimate;
+    let penalized = penalized::fit(task, loss, lam, start)?.estimate;
     let support = task.data.support(&penalized.coef);
     if !task.data.settings.penalty().merges() {
         let model = Model {
@@ -77,7 +78,13 @@ pub fn follow(task: &Task, lams: &[f64], enough: impl Fn(&Stop) -> bool) -> Resu
     let mut stops: Vec<Stop> = Vec::new();
     for &lam in lams {
         let start = stops.last().map(|last| &last.penalized.coef[..]);
-        let stop = stop_at(task, lam, start, stops.last().map(|last| &last.model))?;
+        let stop = stop_at(
+            task,
+            &*task.data.loss,
+            lam,
+            start,
+            stops.last().map(|last| &last.model),
+        )?;
         if stop.score.is_infinite() && !stops.is_empty() {
             break;
         }

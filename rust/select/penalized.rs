@@ -19,9 +19,19 @@ pub struct Penalized {
 /// The weight of each standardised column: 0 if it is fixed, infinite if it is held at zero.
 pub fn weights(task: &Task) -> Vec<f64> {
     let data = &task.data;
+    let (scales, pilot) = (&data.scaling.scale, &task.pilot.estimate.coef);
+    let mut wholes = vec![(1, 0.0); data.columns()];
+    for steps in &data.wholes {
+        let squares: f64 = steps.iter().map(|&j| (pilot[j] * scales[j]).powi(2)).sum();
+        steps
+            .iter()
+            .for_each(|&j| wholes[j] = (steps.len(), squares.sqrt()));
+    }
     let step = |j: usize| Step {
-        scale: data.scaling.scale[j],
-        pilot: task.pilot.estimate.coef[j],
+        scale: scales[j],
+        pilot: pilot[j],
+        in_predictor: wholes[j].0,
+        pilot_length: wholes[j].1,
     };
     let weight = |j: usize| match data.parts[j] {
         Part::Fixed => 0.0,
@@ -58,8 +68,7 @@ pub fn fit(task: &Task, loss: &dyn Minimize, lam: f64, start: Option<&[f64]>) ->
                 0.0
             }
         };
-        let costs = data.costs_with(|j| data.settings.penalty().cost(price(j)));
-        let estimate = loss.minimize(&costs, start.as_deref())?;
+        let estimate = loss.minimize(&data.penalty_costs(price), start.as_deref())?;
         let next = relieved_weights(task, lam, &estimate.coef);
         let settled = |(new, old): (&f64, &f64)| new == old || (new - old).abs() <= 1e-6 * old;
         if next.iter().zip(&weights).all(settled) {
@@ -77,11 +86,15 @@ pub fn fit(task: &Task, loss: &dyn Minimize, lam: f64, start: Option<&[f64]>) ->
 /// The exact penalised fit to the response as it was given.
 pub fn as_given(task: &Task, lam: f64) -> Result<Penalized> {
     let as_given = task.data.loss_as_given()?;
+    // A cone program is slow on many rows, and a start keeps most of them out of it.
+    let start = (!task.data.wholes.is_empty())
+        .then(|| fit(task, &task.quadratic(&task.pilot.estimate), lam, None))
+        .transpose()?;
     fit(
         task,
         &**as_given.as_ref().unwrap_or(&task.data.loss),
         lam,
-        None,
+        start.as_ref().map(|start| &start.estimate.coef[..]),
     )
 }
 
@@ -90,7 +103,12 @@ pub fn null_fit(task: &Task, loss: &dyn Minimize) -> Result<Penalized> {
     let (data, weights) = (&task.data, weights(task));
     let estimate = loss.minimize(&data.costs(|_| f64::INFINITY), None)?;
     let entry = |j: usize| estimate.pull[j].abs() / (data.size * weights[j]);
-    let lam = 1.001 * data.steps().map(entry).fold(0.0, f64::max);
+    let together = |steps: &Vec<usize>| steps.iter().map(|&j| entry(j).powi(2)).sum::<f64>().sqrt();
+    let entries = data
+        .steps()
+        .map(entry)
+        .chain(data.wholes.iter().map(together));
+    let lam = 1.001 * entries.fold(0.0, f64::max);
     Ok(Penalized {
         lam: if lam > 0.0 { lam } else { 1.0 },
         weights,

@@ -20,7 +20,7 @@ impl Pilot {
         let used: Vec<usize> = (0..data.columns())
             .filter(|&j| data.parts[j] != Part::Excluded)
             .collect();
-        let scarce = data.size < tuning.rows_per_column * used.len() as f64;
+        let scarce = data.observations < tuning.rows_per_column * used.len() as f64;
         let price = if scarce {
             tuning.scarce_price
         } else if aliased_columns(&submatrix(&data.gram, &used))?.contains(&true) {

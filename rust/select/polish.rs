@@ -1,4 +1,4 @@
-//! Improves a model by adding, dropping or shifting one step at a time.
+//! Improves a model by adding, dropping or shifting one step at a time, or else one predictor.
 //!
 //! The quadratic around the model predicts every move at once. Only those that might pay are refitted.
 
@@ -14,6 +14,7 @@ use crate::numeric::factor::damped_cholesky;
 use crate::numeric::linalg::{dot, gather, matrix_times, positions, submatrix};
 use crate::numeric::threads;
 use crate::settings::Role;
+use crate::solve::{Minimize, Quadratic};
 
 pub fn polish(task: &Task, criterion: &Criterion, model: &mut Model) -> Result<()> {
     let score = |model: &Model| criterion.score(&model.support, model.estimate.loss);
@@ -51,12 +52,18 @@ fn promising_moves(task: &Task, criterion: &Criterion, model: &Model) -> Result<
     let price = criterion.price(&model.support);
 
     let mut moves = Vec::new();
-    let mut consider = |flipped: &[usize], loss_change: f64| {
+    let mut consider = |flipped: &[usize], loss_change: f64, reach: f64| {
         let mut support = model.support.clone();
         flipped.iter().for_each(|&j| support[j] = !support[j]);
         let change = criterion.deviance.of(loss + loss_change) - criterion.deviance.of(loss);
         let extra = criterion.price(&support) - price;
-        let hoped = (change / tuning.doubt).min(change * tuning.doubt) - tuning.slack;
+        // Under a link, a row's curvature changes no faster than the exponential of its move.
+        let share = match local {
+            Some(_) => (reach.exp_m1() / (tuning.doubt - 1.0)).min(1.0),
+            None => 1.0,
+        };
+        let doubt = 1.0 + share * (tuning.doubt - 1.0);
+        let hoped = (change / doubt).min(change * doubt) - share * tuning.slack;
         // A model too large to score has to shrink, whatever that costs.
         if hoped + extra < 0.0 || price.is_infinite() && !support[flipped[0]] {
             moves.push((
@@ -65,14 +72,41 @@ fn promising_moves(task: &Task, criterion: &Criterion, model: &Model) -> Result<
             ));
         }
     };
-    for (i, &j) in used.iter().enumerate().filter(|&(_, &j)| model.support[j]) {
-        consider(&[j], coef[j].powi(2) / (2.0 * inverse[(i, i)]));
+    let quadratic = Quadratic {
+        centre: model.estimate.clone(),
+        hessian: hessian.clone(),
+    };
+    for steps in &data.wholes {
+        let costs = data.costs(|j| {
+            if model.support[j] != steps.contains(&j) {
+                0.0
+            } else {
+                f64::INFINITY
+            }
+        });
+        consider(
+            steps,
+            quadratic.minimize(&costs, None)?.loss - loss,
+            f64::INFINITY,
+        );
+    }
+    let is_single = |j: usize| data.wholes.is_empty() && matches!(data.parts[j], Part::Step(_));
+    for (i, &j) in used
+        .iter()
+        .enumerate()
+        .filter(|&(_, &j)| model.support[j] && is_single(j))
+    {
+        consider(
+            &[j],
+            coef[j].powi(2) / (2.0 * inverse[(i, i)]),
+            coef[j].abs(),
+        );
     }
     for (term, columns) in data.given.design.term_columns().iter().enumerate() {
         let shifts = data.settings.role(term) != Role::Fixed
             && data.given.design.coding(term) == Some(Coding::Steps);
         for new in columns.clone() {
-            if model.support[new] || !matches!(data.parts[new], Part::Step(_)) {
+            if model.support[new] || !is_single(new) {
                 continue;
             }
             let overlap = gather(hessian.col_as_slice(new), &used);
@@ -84,7 +118,7 @@ fn promising_moves(task: &Task, criterion: &Criterion, model: &Model) -> Result<
             let step = model.estimate.pull[new] / curvature;
             let gain = curvature * step * step / 2.0;
             if step * f64::from(data.signs[new]) >= 0.0 {
-                consider(&[new], -gain);
+                consider(&[new], -gain, step.abs());
             }
             let below = (columns.start..new).rev().find(|&j| model.support[j]);
             let above = (new..columns.end).find(|&j| model.support[j]);
@@ -92,7 +126,11 @@ fn promising_moves(task: &Task, criterion: &Criterion, model: &Model) -> Result<
                 let i = used.partition_point(|&j| j < old);
                 let left = coef[old] - projection[i] * step;
                 let variance = inverse[(i, i)] + projection[i].powi(2) / curvature;
-                consider(&[new, old], left * left / (2.0 * variance) - gain);
+                consider(
+                    &[new, old],
+                    left * left / (2.0 * variance) - gain,
+                    coef[old].abs(),
+                );
             }
         }
     }

@@ -77,7 +77,7 @@ pub fn best_stretch(task: &Task) -> Result<Stop> {
     shortlist.truncate(task.tuning().shortlist.max(1));
     let candidates = threads::map_whole(shortlist, task.data.working.rows(), |stretch| {
         let middle = &stretch.fits[stretch.fits.len() / 2];
-        path::stop_at(task, middle.lam, Some(&middle.estimate.coef), None)
+        path::stop_at(task, task, middle.lam, Some(&middle.estimate.coef), None)
     })?;
     Ok(least(candidates))
 }
@@ -90,6 +90,7 @@ pub fn walk(task: &Task, best: &mut Stop) -> Result<()> {
     loop {
         let neighbour = |ratio: &f64| {
             path::stop_at(
+                task,
                 task,
                 ratio * best.lam,
                 Some(&best.penalized.coef),

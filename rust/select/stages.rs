@@ -37,7 +37,7 @@ pub fn choose(task: &Task) -> Result<Choice> {
         _ if settings.penalty == PenaltyName::Subset => {
             (screen::best_stretch(task)?, &[Walk, Polish, Gather, Prove])
         }
-        _ if settings.family().tau().is_some() => (
+        _ if settings.family().tau().is_some() && task.data.wholes.is_empty() => (
             screen::best_stretch(task)?,
             &[Walk, Polish, Recalibrate, Gather, Confirm],
         ),

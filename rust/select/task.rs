@@ -30,6 +30,16 @@ pub struct Model {
     pub estimate: Estimate,
 }
 
+/// The task's loss, with the pilot's Hessian to speed up a fit that has a start.
+impl Minimize for Task {
+    fn minimize(&self, costs: &[Cost], start: Option<&[f64]>) -> Result<Estimate> {
+        match start {
+            Some(start) => (self.data.loss).least_near(costs, start, &self.calibration.hessian),
+            None => self.data.loss.minimize(costs, None),
+        }
+    }
+}
+
 impl Task {
     pub fn new(sample: &Sample, settings: &Settings) -> Result<Self> {
         let orders = Orders::find(sample, settings)?;
@@ -70,7 +80,7 @@ impl Task {
 
     pub fn minimize_near(&self, costs: &[Cost], near: &Estimate) -> Result<Estimate> {
         let start = self.quadratic(near).minimize(costs, None)?.coef;
-        self.data.loss.minimize(costs, Some(&start))
+        self.minimize(costs, Some(&start))
     }
 
     pub fn score(&self, model: &Model) -> f64 {

@@ -9,6 +9,9 @@ pub struct Cost {
     pub negative: f64,
     /// The price of its square, which only a smooth loss can pay.
     pub square: f64,
+    /// If positive, the coefficients of one `group` also pay the length of their products with this.
+    pub length: f64,
+    pub group: usize,
 }
 
 impl Cost {
@@ -20,6 +23,8 @@ impl Cost {
             positive: price,
             negative: price,
             square: 0.0,
+            length: 0.0,
+            group: 0,
         }
     }
 
@@ -28,6 +33,31 @@ impl Cost {
             square,
             ..Self::FREE
         }
+    }
+
+    pub fn in_group(length: f64, group: usize) -> Self {
+        match length > 0.0 && length.is_finite() {
+            true => Self {
+                length,
+                group,
+                ..Self::FREE
+            },
+            false => Self::l1(length),
+        }
+    }
+
+    /// Without its group.
+    pub fn alone(self) -> Self {
+        Self {
+            length: 0.0,
+            group: 0,
+            ..self
+        }
+    }
+
+    /// What the L1 prices leave of a pull on a coefficient at zero.
+    pub fn net(self, pull: f64) -> f64 {
+        (pull - self.positive).max(0.0) + (pull + self.negative).min(0.0)
     }
 
     /// Forbids the sign opposite to `sign`. A `sign` of 0 forbids nothing.
@@ -63,14 +93,63 @@ impl Cost {
         match coef {
             _ if coef > 0.0 => (pull - self.positive).abs(),
             _ if coef < 0.0 => (pull + self.negative).abs(),
-            _ => (pull - self.positive).max(-pull - self.negative).max(0.0),
+            _ => self.net(pull).abs(),
         }
     }
 }
 
-pub fn total(costs: &[Cost], coef: &[f64]) -> f64 {
-    costs.iter().zip(coef).map(|(cost, &x)| cost.of(x)).sum()
+/// The columns of each group.
+pub fn groups(costs: &[Cost]) -> Vec<Vec<usize>> {
+    let members: Vec<usize> = (0..costs.len())
+        .filter(|&j| costs[j].length > 0.0)
+        .collect();
+    (members
+        .chunk_by(|&a, &b| costs[a].group == costs[b].group)
+        .map(<[usize]>::to_vec))
+    .collect()
 }
+
+pub fn length(costs: &[Cost], group: &[usize], coef: &[f64]) -> f64 {
+    let squares = group.iter().map(|&j| (costs[j].length * coef[j]).powi(2));
+    squares.sum::<f64>().sqrt()
+}
+
+pub fn total(costs: &[Cost], coef: &[f64]) -> f64 {
+    let lengths: f64 = groups(costs)
+        .iter()
+        .map(|group| length(costs, group, coef))
+        .sum();
+    lengths
+        + costs
+            .iter()
+            .zip(coef)
+            .map(|(cost, &x)| cost.of(x))
+            .sum::<f64>()
+}
+
+/// How far the pulls of some duals are from proving `coef` optimal: each column's imbalance, and
+/// the groups' part of the duality gap. A group is balanced if its dual norm is within its cost.
+pub fn shortfall(costs: &[Cost], coef: &[f64], pull: &[f64]) -> (Vec<f64>, f64) {
+    let mut imbalances: Vec<f64> = (0..costs.len())
+        .map(|j| costs[j].imbalance(coef[j], pull[j]))
+        .collect();
+    let mut gap = 0.0;
+    for group in groups(costs) {
+        let squares = group
+            .iter()
+            .map(|&j| (costs[j].net(pull[j]) / costs[j].length).powi(2));
+        let beyond = (1.0 - 1.0 / squares.sum::<f64>().sqrt()).max(0.0);
+        gap += length(costs, &group, coef);
+        for j in group {
+            imbalances[j] = beyond * costs[j].net(pull[j]).abs();
+            gap += costs[j].of(coef[j]) - pull[j] * coef[j];
+        }
+    }
+    (imbalances, gap)
+}
+
+/// A cone has no vertex to end on, so its gap and imbalances may be this share of their scale.
+pub const CONE_GAP: f64 = 1e-8;
 
 /// A loss at some coefficients.
 #[derive(Debug, Clone)]

@@ -2,6 +2,7 @@
 
 pub mod cost;
 pub mod least_squares;
+mod lengths;
 pub mod linear_program;
 pub mod newton;
 mod quadratic;

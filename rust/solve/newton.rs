@@ -1,5 +1,6 @@
 //! Newton's method for a smooth loss, with the costs kept exact in every step.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use faer::Mat;
@@ -15,6 +16,9 @@ const MAX_HALVINGS: usize = 60;
 const SETTLED: f64 = 1e-13;
 /// A step may gain nothing, by rounding, if it promised no more than this.
 const STALLED: f64 = 1e-7;
+
+/// While each step promises this share of the last one's gain, its Hessian is as good as a new one.
+const BRISK: f64 = 1e-2;
 
 /// A loss at some coefficients, with each row's curvature there.
 pub struct Point {
@@ -34,6 +38,44 @@ pub trait Curved {
 pub enum Status<T> {
     Converged(Estimate),
     Stopped(T),
+}
+
+/// For a search, which needs the least loss but not every digit of the coefficients that give it.
+/// It keeps a Hessian for as long as that serves, starting with the one that is `known`.
+pub fn least_loss(
+    loss: &impl Curved,
+    costs: &[Cost],
+    start: &[f64],
+    known: &Arc<Mat<f64>>,
+) -> Result<Estimate> {
+    let objective = |at: &Estimate| at.loss + cost::total(costs, &at.coef);
+    let (mut at, mut last) = (loss.evaluate(start.to_vec()).estimate, loss.usual());
+    while objective(&at).is_finite() {
+        let quadratic = Quadratic {
+            hessian: known.clone(),
+            centre: at.clone(),
+        };
+        let target = quadratic.minimize(costs, None)?;
+        let promised = objective(&at) - objective(&target);
+        if promised > BRISK * last {
+            break;
+        }
+        // The gain that is left after this step falls as the last one did.
+        if promised * (promised / last) <= SETTLED * loss.usual() && last < loss.usual() {
+            return Ok(target);
+        }
+        let next = loss.evaluate(target.coef).estimate;
+        if objective(&next).is_nan() || objective(&next) >= objective(&at) {
+            break;
+        }
+        (at, last) = (next, promised);
+    }
+    let Status::Converged(estimate) = minimize(loss, costs, Some(&at.coef), unwatched)?;
+    Ok(estimate)
+}
+
+pub fn unwatched(_: &[f64]) -> Result<Option<Infallible>> {
+    Ok(None)
 }
 
 /// `watch` sees each step before it is taken, and may stop the search with a reason.
@@ -63,7 +105,7 @@ pub fn minimize<T>(
         let (promised, scale) = (before - objective(&target), before + loss.usual());
         let (mut next, mut halvings) = (loss.evaluate(target.coef), 0);
         let is_worse = |next: &Estimate| {
-            objective(next).is_nan() || objective(next) > before * (1.0 + SETTLED)
+            objective(next).is_nan() || objective(next) > before + SETTLED * scale
         };
         while is_worse(&next.estimate) && halvings < MAX_HALVINGS {
             let sums = next.estimate.coef.iter().zip(&here.coef);

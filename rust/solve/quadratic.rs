@@ -21,19 +21,35 @@ pub struct Quadratic {
 }
 
 impl Quadratic {
-    fn set(&self, at: &mut Estimate, column: usize, value: f64) {
+    pub(super) fn set(&self, at: &mut Estimate, column: usize, value: f64) {
         let change = value - std::mem::replace(&mut at.coef[column], value);
         if change != 0.0 {
             add_scaled(&mut at.pull, -change, self.hessian.col_as_slice(column));
         }
     }
 
+    /// The pulls at `coef`, or at zero where the costs forbid it. The loss is still the centre's.
+    pub(super) fn moved(&self, costs: &[Cost], coef: &[f64]) -> Estimate {
+        let mut at = self.centre.clone();
+        for (j, &value) in coef.iter().enumerate() {
+            self.set(
+                &mut at,
+                j,
+                if costs[j].of(value).is_finite() {
+                    value
+                } else {
+                    0.0
+                },
+            );
+        }
+        at
+    }
+
     fn sweep(&self, at: &mut Estimate, costs: &[Cost]) {
         for (j, cost) in costs.iter().enumerate() {
             let curvature = self.hessian[(j, j)];
             let pull_at_zero = at.pull[j] + curvature * at.coef[j];
-            let net =
-                (pull_at_zero - cost.positive).max(0.0) + (pull_at_zero + cost.negative).min(0.0);
+            let net = cost.net(pull_at_zero);
             self.set(
                 at,
                 j,
@@ -110,7 +126,7 @@ impl Quadratic {
     }
 
     /// How far the quadratic at `at` lies below its centre.
-    fn fall(&self, at: &Estimate) -> f64 {
+    pub(super) fn fall(&self, at: &Estimate) -> f64 {
         let mut moved = at.coef.clone();
         add_scaled(&mut moved, -1.0, &self.centre.coef);
         (dot(&moved, &self.centre.pull) + dot(&moved, &at.pull)) / 2.0
@@ -122,17 +138,9 @@ impl Minimize for Quadratic {
         if costs.iter().any(|cost| cost.square > 0.0) {
             return self.minimize_with_squares(costs, start);
         }
-        let mut at = self.centre.clone();
-        for (j, &value) in start.unwrap_or(&self.centre.coef).iter().enumerate() {
-            self.set(
-                &mut at,
-                j,
-                if costs[j].of(value).is_finite() {
-                    value
-                } else {
-                    0.0
-                },
-            );
+        let mut at = self.moved(costs, start.unwrap_or(&self.centre.coef));
+        if costs.iter().any(|cost| cost.length > 0.0) {
+            return self.minimize_with_lengths(costs, at);
         }
         let kinked = costs
             .iter()

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::least_squares::Projection;
 use crate::Result;
+use crate::numeric::linalg::largest_magnitude;
 use crate::sample::Sample;
 
 /// A Newton step is a candidate once its worst move away is below this share of its best toward.
@@ -25,6 +26,9 @@ pub fn separated_rows(
     moves: &[f64],
     side: impl Fn(f64) -> f64,
 ) -> Result<Option<Vec<bool>>> {
+    if largest_magnitude(moves) < 0.5 {
+        return Ok(None);
+    }
     let toward = |moves: &[f64], row: usize| {
         let (side, counts) = (
             side(sample.response[row]),

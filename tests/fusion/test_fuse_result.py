@@ -225,7 +225,7 @@ def test_more_steps_than_rows_gives_groups_without_intervals():
         ({"tau": 0.9, "loss": "squared"}, "loss='quantile' only"),
         ({"loss": "huber"}, "'quantile', 'squared', 'logistic'"),
         ({"loss": "logistic"}, "two values"),
-        ({"penalty": "ridge"}, "squared"),
+        ({"penalty": "ridge"}, "every other loss"),
         ({"select": "BIC"}, "'bic'"),
         ({"lam": -1}, "lam must"),
         ({"penalty_weights": [1, 1]}, "2 values.*11 penalised steps"),

@@ -166,4 +166,9 @@ EXEMPT: list[Exemption] = [
         ),
         members=["summary"],
     ),
+    Exemption(
+        "Several quantiles have a joint covariance, and a test of equal slopes.",
+        cases=lambda case: case.call == "R" and case.table.endswith("_quantiles"),
+        members=["vcov", "anova"],
+    ),
 ]

@@ -74,6 +74,7 @@ class Result(Recorded[_Record]):
                 "residuals": against the fitted values, normal quantiles, spread and leverage.
                 "staircase": each level's effect and interval, under the merged steps. This is the
                     default for `fuse`.
+                "curves": each spline or polynomial, with its band.
                 "differences": the paired differences of `compare`.
                 "density": the response's distribution at each level.
                 "path": the penalised steps and the criterion along lambda.
@@ -124,6 +125,8 @@ class Model(Result[_Record]):
 class _Single(Protocol):
     def tidy(self, level: float = ...) -> pd.DataFrame: ...
     def glance(self) -> pd.DataFrame: ...
+    def curves(self, level: float = ...) -> pd.DataFrame: ...
+    def trend_tests(self, level: float = ...) -> pd.DataFrame: ...
     def predict(self, new: Any = ..., *, unseen: Any = ..., scale: Any = ...) -> Any: ...
 
 
@@ -160,6 +163,14 @@ class ByQuantile(Model[_Record], Generic[_Record, _One]):
     def glance(self) -> pd.DataFrame:
         """One row per quantile."""
         return pd.concat([fit.glance() for fit in self], ignore_index=True)
+
+    def curves(self, level: float = 0.95) -> pd.DataFrame:
+        """One row per quantile and point of a curve."""
+        return self._stacked(lambda fit: fit.curves(level))
+
+    def trend_tests(self, level: float = 0.95) -> pd.DataFrame:
+        """One row per quantile and ordinal."""
+        return self._stacked(lambda fit: fit.trend_tests(level))
 
     def predict(
         self,

@@ -97,14 +97,17 @@ def ols(formula: str, data: Any, **options: Any) -> Regression:
 
 @takes_options("glm")
 def glm(formula: str, data: Any, **options: Any) -> Regression:
-    """Fit a generalised linear model: a logistic regression of a response with two values.
+    """Fit a logistic regression, or a Poisson or gamma one on the log scale.
 
     Args:
-        formula: Such as "diabetes ~ age + sex".
+        formula: Such as "diabetes ~ age + sex", or "cbind(ill, well) ~ age" for trials.
         data: A pandas, polars or Arrow table, or a list of imputed ones.
     """
     frame, (settings,), _ = prepare("glm", formula, data, options)
-    return Regression(_regression("glm", frame, settings))
+    record = _regression("glm", frame, settings)
+    if record.estimate.separation is not None:
+        raise wording.refusal(record.estimate.separation, record.spec)
+    return Regression(record)
 
 
 def _regression(call: Origin, frame: ModelFrame, settings: Settings) -> RegressionRecord:

@@ -13,7 +13,16 @@ from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model.columns import Level
 from ordfuse.presentation import Document
 from ordfuse.results.fusion import FusedRecord
-from ordfuse.views import after_selection, effects, factors, fusion_text, prediction
+from ordfuse.views import (
+    across_quantiles,
+    after_selection,
+    curves,
+    effects,
+    factors,
+    fusion_text,
+    prediction,
+    trends,
+)
 from ordfuse.views.prediction import Asked
 from ordfuse.views.regression_text import nearest_the_median
 
@@ -88,7 +97,7 @@ class FusedFit(Model[FusedRecord]):
 
     @property
     def loss(self) -> float:
-        """The weighted sum of the check loss, the squared error or the log loss."""
+        """The weighted sum of the check loss or the squared error, or half the deviance."""
         return self.refit.loss
 
     @property
@@ -165,6 +174,14 @@ class FusedFit(Model[FusedRecord]):
         """The merged coefficients, with tests and intervals that allow for the selection."""
         return after_selection.tidy(self.record, level)
 
+    def trend_tests(self, level: float = 0.95) -> pd.DataFrame:
+        """Per ordinal, the effect of one level up and its test, from the model before merging."""
+        return trends.trend_tests(self.record.unmerged, level)
+
+    def curves(self, level: float = 0.95) -> pd.DataFrame:
+        """Each spline or polynomial over its range, against the median of its number."""
+        return curves.of_fused(self.record, level)
+
     def glance(self) -> pd.DataFrame:
         """The fit in one row."""
         return effects.glance(self.record)
@@ -182,7 +199,7 @@ class FusedFit(Model[FusedRecord]):
         unseen: Literal["error", "nan", "nearest"] = "error",
         scale: Literal["model", "response"] = "model",
     ) -> Any:
-        """Predictions for `new`, or for the fitted rows; probabilities if logistic.
+        """Predictions for `new`, or for the fitted rows; on the response's scale under a link.
 
         An `interval`, for the "mean" or an "observation", is the unmerged model's, stretched
         where needed to hold the merged prediction. After a split it is the refit's.
@@ -250,6 +267,10 @@ class FusedQuantiles(ByQuantile[FusedRecord, FusedFit]):
     def stability(self, draws: int = 200, seed: int = 0) -> pd.DataFrame:
         """The share of bootstrap draws in which each quantile's own choice keeps a boundary."""
         return self._stacked(lambda fit: fit.stability(draws, seed))
+
+    def test_equal_slopes(self) -> pd.DataFrame:
+        """As for `rq`, before merging: each quantile's groups are its own."""
+        return across_quantiles.equal_slopes([record.unmerged for record in self.records])
 
     def diagnostics(self) -> Diagnostics:
         """Those of the fit nearest the median."""

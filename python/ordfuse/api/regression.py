@@ -1,4 +1,4 @@
-"""The results of `rq` and `ols`, and the regressions behind a result of `fuse`."""
+"""The results of `rq`, `ols` and `glm`, and the regressions behind a result of `fuse`."""
 
 from __future__ import annotations
 
@@ -11,7 +11,17 @@ from ordfuse.api.base import ByQuantile, Model, Recorded
 from ordfuse.errors import OrdfuseError
 from ordfuse.presentation import Document
 from ordfuse.results.regression import RegressionRecord
-from ordfuse.views import diagnostics, factors, hypotheses, inference, prediction, regression_text
+from ordfuse.views import (
+    across_quantiles,
+    curves,
+    diagnostics,
+    factors,
+    hypotheses,
+    inference,
+    prediction,
+    regression_text,
+    trends,
+)
 from ordfuse.views.diagnostics import Finding
 from ordfuse.views.prediction import Asked
 
@@ -78,7 +88,7 @@ class Regression(Model[RegressionRecord]):
 
     @property
     def loss(self) -> float:
-        """The weighted sum of the check loss, the squared error or the log loss."""
+        """The weighted sum of the check loss or the squared error, or half the deviance."""
         return self.record.estimate.loss
 
     @property
@@ -125,6 +135,14 @@ class Regression(Model[RegressionRecord]):
     def term_tests(self) -> pd.DataFrame:
         """An F test of each term, given all others but the interactions that contain it."""
         return hypotheses.term_tests(self.record)
+
+    def trend_tests(self, level: float = 0.95) -> pd.DataFrame:
+        """Per ordinal, the effect of one level up if all its steps were equal, with its test."""
+        return trends.trend_tests(self.record, level)
+
+    def curves(self, level: float = 0.95) -> pd.DataFrame:
+        """Each spline or polynomial over its range, against the median of its number."""
+        return curves.of_regression(self.record, level)
 
     def test_against(self, other: Regression) -> pd.DataFrame:
         """The F test between two nested fits to the same rows, with the larger's covariance."""
@@ -188,6 +206,15 @@ class Quantiles(ByQuantile[RegressionRecord, Regression]):
     @property
     def se(self) -> pd.DataFrame:
         return self._side_by_side(lambda fit: fit.se)
+
+    @property
+    def cov(self) -> pd.DataFrame:
+        """The joint covariance of all quantiles' estimates, indexed by `tau` and `term`."""
+        return across_quantiles.cov(self.records)
+
+    def test_equal_slopes(self) -> pd.DataFrame:
+        """An F test of each term having one effect at all the quantiles, and last of all terms."""
+        return across_quantiles.equal_slopes(self.records)
 
     @property
     def loss(self) -> pd.Series[float]:

@@ -7,7 +7,7 @@ import json
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from ordfuse.errors import OrdfuseError
@@ -16,6 +16,7 @@ from ordfuse.migrations.documents import upgraded
 from ordfuse.presentation.endings import check_ending
 from ordfuse.results import schema, wording
 from ordfuse.results.fields import Note
+from ordfuse.results.regression import complete_jointly
 
 FORMAT = "ordfuse model"
 
@@ -32,6 +33,8 @@ def without_rows(kind: str, found: Sequence[Any]) -> dict[str, Any]:
         warnings.warn(wording.remark(Note(**lone), first.spec), stacklevel=4)
     for record in found:
         record.complete()
+    with suppress(OrdfuseError):
+        complete_jointly([getattr(record, "unmerged", record) for record in found])
     return schema.document(kind, found)
 
 

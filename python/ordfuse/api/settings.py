@@ -27,10 +27,10 @@ def prepare(
     loss = FAMILIES[settings.family] if call == "glm" else _LOSS_OF_CALL.get(call, settings.loss)
     if loss == "auto" and ("tau" in options or any(_for_quantiles_only(settings))):
         loss = "quantile"
-    binary = None if loss == "auto" else scale_of(loss).is_yes_or_no
-    frame = ModelFrame.build(formula, data, columns, settings.merge_nominal or (), binary, survey)
+    outcome = None if loss == "auto" else scale_of(loss).outcome
+    frame = ModelFrame.build(formula, data, columns, settings.merge_nominal or (), outcome, survey)
     if loss == "auto":
-        loss = "quantile" if frame.spec.event is None else "logistic"
+        loss = {"number": "quantile", "count": "poisson"}.get(frame.spec.outcome, "logistic")
     several = isinstance(settings.tau, tuple)
     taus = settings.tau if several else [settings.tau]
     settings = replace(settings, loss=loss, share_groups=settings.share_groups and len(taus) > 1)
@@ -62,18 +62,20 @@ def _for_quantiles_only(settings: Settings) -> Iterator[Mention]:
 def _check_loss(call: str, settings: Settings) -> None:
     loss, is_quantile = Mention("loss", settings.loss), settings.loss == "quantile"
     if settings.se is not None:
-        serial = ("HAC",) if call == "ols" else ()
-        choose("se", settings.se, _QUANTILE_ERRORS if is_quantile else _MEAN_ERRORS + serial)
+        own = ("HAC",) * (call == "ols") + ("quasi",) * (settings.loss in ("logistic", "poisson"))
+        choose("se", settings.se, _QUANTILE_ERRORS if is_quantile else _MEAN_ERRORS + own)
     for option in () if is_quantile else _for_quantiles_only(settings):
         raise _clash(option, loss, "It goes with ", Mention("loss", "quantile"), " only.")
     if is_quantile and settings.penalty == "ridge":
-        advice = "It works with loss 'squared' or 'logistic'; a quantile takes any other penalty."
+        advice = "It works with every other loss, and a quantile with every other penalty."
         raise _clash(Mention("penalty", "ridge"), loss, advice)
 
 
 def _check_errors(settings: Settings, frame: ModelFrame) -> None:
     se = Mention("se", settings.se)
-    if frame.survey is not None and settings.se not in (None, "robust"):
+    # Clusters alone are a survey under a link, and its errors are then those of "HC0".
+    usual = (None, "robust") if frame.spec.survey.has_design else (None, "HC0")
+    if frame.survey is not None and settings.se not in usual:
         raise OrdfuseError(
             se, " does not go with a survey's design, which has its own. Leave it out."
         )
@@ -135,6 +137,11 @@ def _check_method(settings: Settings) -> None:
             raise _clash(penalty, Mention("merge_nominal"), advice)
         if settings.min_rows > 1:
             raise _clash(penalty, Mention("min_rows"), advice)
+    if settings.keeps_whole:
+        advice = "It keeps or drops each predictor whole, and merges no levels within one."
+        for name in ("merge_nominal", "min_rows"):
+            if getattr(settings, name) not in (None, 0, 1):
+                raise _clash(penalty, Mention(name), advice)
     if settings.penalty == "subset":
         if settings.select in ("sic", "cv"):
             raise _clash(penalty, select, "It works with 'ebic', 'bic' or 'aic'.")

@@ -54,6 +54,7 @@ def _fuse(file: FileTable, given: Given, outputs: Outputs, page: Document) -> in
             page.heading("Effects, with 95% intervals").table(fit.effects().drop(columns="group"))
             page.heading("Boundaries, with 95% intervals")
             page.table(fit.boundaries().drop(columns="kept"))
+            _add_tests(page, fit)
         else:
             page.paragraph("Add --effects to print the tables of effects and boundaries.")
         if extras:
@@ -63,7 +64,7 @@ def _fuse(file: FileTable, given: Given, outputs: Outputs, page: Document) -> in
 
     outputs.deliver(
         fit,
-        lambda: records.fused(fit) | extras,
+        lambda: records.fused(fit) | extras | (records.tests(fit) if with_effects else {}),
         text,
         output=fit.effects,
         merged=lambda: inputs.with_groups(file, fit.transform(table, unseen="nan")),
@@ -94,11 +95,18 @@ def _regression(call: Callable[..., Any], given: Given) -> int:
         page = fit.summary()
         if with_effects:
             page.heading("Effects, with 95% intervals").table(fit.effects())
+            _add_tests(page, fit)
         return str(page.text())
 
-    extras = {"effects": fit.effects()} if with_effects else {}
+    extras = {"effects": fit.effects(), **records.tests(fit)} if with_effects else {}
     outputs.deliver(fit, lambda: records.regression(fit) | extras, text, output=fit.tidy)
     return 0
+
+
+def _add_tests(page: Document, fit: Any) -> None:
+    headings = {"trend_tests": "Trend for each level up", "equal_slopes": "Tests of equal slopes"}
+    for name, table in records.tests(fit).items():
+        page.heading(headings[name]).table(table, formats={"p_value": formats.p_value})
 
 
 def compare(given: Given) -> int:

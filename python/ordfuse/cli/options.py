@@ -54,7 +54,9 @@ class Output:
         "Print one JSON object in place of the summary.",
         f"{_FITTING} compare describe predict crosscheck",
     )
-    effects: Any = option(False, "Add the tables by level, with intervals.", _FITTING)
+    effects: Any = option(
+        False, "Add the tables by level, and the tests of trends and of equal slopes.", _FITTING
+    )
     stability: Any = option(None, "Add how often N bootstrap draws keep a boundary.", _FUSING, "N")
     report: Any = option(None, "Write a self-contained HTML report.", f"{_FITTING} compare", "FILE")
     save: Any = option(None, "Write the model as JSON, for `ordfuse predict`.", _FITTING, "FILE")

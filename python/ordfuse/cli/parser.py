@@ -41,9 +41,10 @@ _COMMANDS = {
         'ordfuse ols survey.csv "sbp ~ age * sex + bmi" --se HC3',
     ),
     "glm": (
-        "fit a logistic regression",
+        "fit a logistic, Poisson or gamma regression",
         "file formula",
         'ordfuse glm survey.csv "I(sbp >= 140) ~ age + sex" --subset "age >= 40"',
+        'ordfuse glm survey.csv "sbp ~ ns(age, 3) + education" --family gamma --effects',
     ),
     "compare": (
         "cross-validate least squares and the median, each merged and not",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,16 @@ def regression(fit: Any) -> dict[str, Any]:
         record["notes"].append(str(error))
     fields = ("kind", "message", "remedy", "rows")
     return record | {"findings": [{x: getattr(each, x) for x in fields} for each in fit.findings()]}
+
+
+def tests(fit: Any) -> dict[str, pd.DataFrame]:
+    """Those that apply. The summary says why a fit has no standard errors."""
+    found = {}
+    with suppress(OrdfuseError):
+        found["trend_tests"] = fit.trend_tests()
+        if hasattr(fit, "test_equal_slopes"):
+            found["equal_slopes"] = fit.test_equal_slopes()
+    return {name: table for name, table in found.items() if len(table)}
 
 
 def _rows_used(fit: Any) -> dict[str, Any]:

@@ -36,11 +36,23 @@ column_values <- function(column, as_text) {
   unlist(if (as_text) column$labels else column$numbers)[column$codes]
 }
 
+basis_columns <- function(x, basis) {
+  ends <- c(1, length(basis$knots))
+  shape <- list(x, knots = basis$knots[-ends], Boundary.knots = basis$knots[ends])
+  known <- list(alpha = basis$centres, norm2 = c(1, basis$norms^2))
+  switch(basis[["function"]],
+    ns = do.call(splines::ns, c(shape, intercept = basis$intercept)),
+    bs = do.call(splines::bs, c(shape, intercept = basis$intercept, degree = basis$degree)),
+    poly = poly(x, degree = basis$degree, coefs = known, raw = !length(basis$centres)),
+    scale = scale(x, basis$centres, basis$norms[2])
+  )
+}
+
 predictor <- function(variable, columns) {
   levels <- unlist(variable$levels)
   values <- evaluate(variable$expression, columns, is.character(levels))
   if (is.null(levels)) {
-    return(values)
+    return(if (is.null(variable$basis)) values else basis_columns(values, variable$basis))
   }
   if (!is.null(variable$cuts)) values <- findInterval(values, variable$cuts)
   codes <- if (isTRUE(variable$companion)) rep(1, length(values)) else match(values, levels)
@@ -78,7 +90,13 @@ term_blocks <- function(model, data) {
   lapply(seq_along(model$terms), function(at) {
     own <- Filter(is.factor, data[model$terms[[at]]$variables])
     x <- if (length(own) == 1) by_step else by_level
-    x[, attr(x, "assign") == at & !grepl("spare", colnames(x)), drop = FALSE]
+    x <- x[, attr(x, "assign") == at & !grepl("spare", colnames(x)), drop = FALSE]
+    # In a fit, the levels of a factor change faster than the columns of a basis.
+    bases <- Filter(function(values) NCOL(values) > 1, data[model$terms[[at]]$variables])
+    places <- lapply(rev(names(bases)), function(name) {
+      as.integer(sub(sprintf(".*%s_([0-9]+).*", name), "\\1", colnames(x)))
+    })
+    x[, do.call(order, c(places, list(seq_len(ncol(x))))), drop = FALSE]
   })
 }
 
@@ -107,15 +125,29 @@ build_rows <- function(model) {
   blocks <- if (model$intercept) list(rep(1, length(y)))
   if (length(model$terms)) {
     data <- lapply(model$variables, predictor, model$columns)
-    data <- list2DF(setNames(data, paste0("v", seq_along(data))))
+    data <- lapply(data, function(x) {
+      if (is.matrix(x)) matrix(x, nrow(x), dimnames = list(NULL, paste0("_", seq_len(ncol(x))))) else x
+    })
+    names(data) <- paste0("v", seq_along(data))
+    data <- structure(data, class = "data.frame", row.names = seq_along(y))
     blocks <- c(blocks, Map(reshape_block, term_blocks(model, data), model$terms))
   }
   weights <- if (is.null(model$weights)) rep(1, length(y)) else model$weights
+  offset <- Reduce(`+`, lapply(model$offsets, evaluate, model$columns), numeric(length(y)))
+  if (!is.null(model$exposure)) offset <- offset + log(evaluate(model$exposure, model$columns))
+  if (!model$has_link) {
+    y <- y - offset
+    offset[] <- 0
+  }
+  trials <- rep(1, length(y))
+  if (!is.null(model$trials)) trials <- evaluate(model$trials, model$columns)
+  if (!is.null(model$failures)) trials <- y + evaluate(model$failures, model$columns)
   counted <- weights > 0
   x <- unname(do.call(cbind, blocks))
   # Weights of mean 1 keep the peers' absolute tolerances meaningful.
   list(
-    x = x[counted, , drop = FALSE], y = y[counted],
-    weights = weights[counted] / mean(weights[counted]), total = sum(weights)
+    x = x[counted, , drop = FALSE], y = (y / trials)[counted], offset = offset[counted],
+    trials = trials[counted],
+    weights = (weights * trials)[counted] / mean(weights[counted]), total = sum(weights)
   )
 }

@@ -26,13 +26,24 @@ def describe_model(frame: ModelFrame, orders: Mapping[str, Sequence[int]]) -> di
     spec, sources = frame.spec, frame.sources
     names = list(spec.variables)
     with_baseline = {coding.baseline_of for coding in spec.codings}
-    response = parse_formula(spec.formula, tuple(sources)).response
+    formula = parse_formula(spec.formula, tuple(sources))
+    response = formula.response
+
+    def steps(expression: Expression | str | None) -> Any:
+        expression = Expression(expression) if isinstance(expression, str) else expression
+        return expression and [_step(step, sources) for step in expression.steps]
+
     event: str | float | None = spec.event
     if spec.event is not None and _labels_of(response, sources) is None:
         event = {"True": 1.0}.get(spec.event) or float(spec.event)
     return {
         "columns": [_column(column) for column in sources.values()],
-        "response": [_step(step, sources) for step in response.steps],
+        "response": steps(response),
+        "failures": steps(formula.failures),
+        "trials": steps(spec.trials),
+        "exposure": steps(spec.exposure),
+        "offsets": [steps(each) for each in spec.offsets],
+        "has_link": spec.outcome != "number",
         "event": event,
         "weights": None if frame.weights is None else doubles(frame.weights),
         "intercept": spec.has_intercept,
@@ -109,7 +120,9 @@ def _labels_of(expression: Expression, sources: Mapping[str, Column]) -> Coded |
 def _variable(variable: Variable, sources: Mapping[str, Column]) -> dict[str, Any]:
     described = {"expression": [_step(step, sources) for step in variable.expression.steps]}
     if not isinstance(variable, Factor):
-        return described
+        fields = variable.basis and vars(variable.basis).items()
+        basis = fields and {k: doubles(x) if isinstance(x, tuple) else x for k, x in fields}
+        return {**described, "basis": basis}
     levels: Sequence[str | float | None]
     if variable.companion_of is not None:
         return {**described, "levels": list(variable.observed), "companion": True, "ordered": False}

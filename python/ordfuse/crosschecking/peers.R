@@ -6,7 +6,16 @@ largest_for_simplex <- 20000 # beyond this many rows, quantreg's simplex takes m
 losses <- list(
   quantile = function(p, linear) (p$y - linear) * (p$tau - (p$y < linear)),
   squared = function(p, linear) (p$y - linear)^2 / 2,
-  logistic = function(p, linear) -plogis((2 * p$y - 1) * linear, log.p = TRUE)
+  logistic = function(p, linear) {
+    log_ratio <- function(y, linear) ifelse(y > 0, y * (log(y) - plogis(linear, log.p = TRUE)), 0)
+    log_ratio(p$y, linear) + log_ratio(1 - p$y, -linear)
+  },
+  poisson = function(p, linear) poisson()$dev.resids(p$y, exp(linear), 1) / 2,
+  gamma = function(p, linear) Gamma()$dev.resids(p$y, exp(linear), 1) / 2
+)
+
+families <- list(
+  squared = gaussian(), logistic = quasibinomial(), poisson = quasipoisson(), gamma = Gamma("log")
 )
 
 objective <- function(p, coef) {
@@ -14,7 +23,7 @@ objective <- function(p, coef) {
     return(Inf)
   }
   penalties <- p$penalty * abs(coef)^p$power
-  mean(p$weights * losses[[p$loss]](p, drop(p$x %*% coef))) + sum(penalties[coef != 0])
+  mean(p$weights * losses[[p$loss]](p, drop(p$x %*% coef) + p$offset)) + sum(penalties[coef != 0])
 }
 
 # quantreg's interior point can find its system singular just short of a tight tolerance.
@@ -63,7 +72,9 @@ by_rqpen <- function(p) {
 by_lm <- function(p) lm(p$y ~ p$x + 0, weights = p$weights, tol = 1e-11)$coefficients
 
 by_glm <- function(p) {
-  glm(p$y ~ p$x + 0, quasibinomial, weights = p$weights, epsilon = 1e-12, maxit = 100)$coefficients
+  glm(p$y ~ p$x + 0, families[[p$loss]],
+    weights = p$weights, offset = p$offset, epsilon = 1e-12, maxit = 100
+  )$coefficients
 }
 
 # Each coefficient is a positive part less a negative one, which makes an L1 penalty smooth.
@@ -71,13 +82,14 @@ by_optim <- function(p) {
   share <- p$weights / length(p$y)
   coef_of <- function(parts) drop(matrix(parts, ncol = 2) %*% c(1, -1))
   value <- function(parts) {
-    linear <- drop(p$x %*% coef_of(parts))
+    linear <- drop(p$x %*% coef_of(parts)) + p$offset
     sum(share * losses[[p$loss]](p, linear)) + sum(p$penalty * parts^p$power)
   }
   gradient <- function(parts) {
-    linear <- drop(p$x %*% coef_of(parts))
-    expected <- if (p$loss == "logistic") plogis(linear) else linear
-    slope <- drop(crossprod(p$x, share * (expected - p$y)))
+    linear <- drop(p$x %*% coef_of(parts)) + p$offset
+    expected <- families[[p$loss]]$linkinv(linear)
+    excess <- if (p$loss == "gamma") 1 - p$y / expected else expected - p$y
+    slope <- drop(crossprod(p$x, share * excess))
     c(slope, -slope) + p$penalty * p$power * parts^(p$power - 1)
   }
   scale <- 1 / sqrt(colSums(share * p$x^2))
@@ -98,12 +110,12 @@ peers_for <- function(p) {
   suits_rqpen <- ncol(p$x) > 2 && all(p$x[, 1] == 1) && p$penalty[1] == 0
   switch(p$loss,
     squared = list("stats::lm" = by_lm),
-    logistic = list("stats::glm" = by_glm),
     quantile = c(
       if (signed) list("quantreg::rq.fit.fnc" = by_rq) else list("quantreg::rq" = by_rq),
       if (penalised && !signed && ncol(p$x) > 1) list("quantreg::rq.fit.lasso" = by_lasso),
       if (penalised && !signed && suits_rqpen) list("rqPen::rq.pen" = by_rqpen)
-    )
+    ),
+    list("stats::glm" = by_glm)
   )
 }
 
@@ -117,7 +129,7 @@ solvable_columns <- function(p) {
 
 # The peers' tolerances are absolute, so they get a response near 0 with a spread near 1.
 solve_in_units <- function(solver, p) {
-  if (p$loss == "logistic") {
+  if (!p$loss %in% c("quantile", "squared")) {
     return(solver(p))
   }
   is_intercept <- seq_len(ncol(p$x)) == 1 & all(p$x[, 1] == 1) & p$penalty == 0

@@ -24,6 +24,7 @@ from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import inference
 
 MAX_CELLS = 100_000_000  # R holds several dense copies of the design
+_NO_GROUP_PEER = "No R package solves this group lasso exactly, so only the refit is checked."
 _NOT_IN_SURVEY = "The package survey has no such model, so the standard errors are not checked."
 
 
@@ -82,14 +83,16 @@ def problems_of(fit: object) -> list[Problem]:
         return [_regression("fit", x, note * x.is_conditional) for x in fit.records]
     if isinstance(fit, FusedFit | FusedQuantiles):
         return [problem for record in fit.records for problem in _stages(record)]
-    raise OrdfuseError(f"crosscheck takes a fit from ols, rq or fuse, not {type(fit).__name__}.")
+    raise OrdfuseError(
+        f"crosscheck takes a fit from ols, glm, rq or fuse, not {type(fit).__name__}."
+    )
 
 
 def _stages(fit: FusedRecord) -> Iterator[Problem]:
     if fit.refit.estimate.shrunken:
         reason = " shrinks an estimate and minimises nothing, so there is no optimum to check."
         raise OrdfuseError(Mention("select", "predictive"), f"{reason} Check fit.unmerged.")
-    if not math.isnan(fit.selection.lam):
+    if not math.isnan(fit.selection.lam) and not fit.settings.keeps_whole:
         yield _penalized(fit)
     if not fit.is_smoothed:  # that merges nothing, so it has no second stage
         yield _refit(fit)
@@ -132,7 +135,8 @@ def _penalized(fit: FusedRecord) -> Problem:
 
 
 def _refit(fit: FusedRecord) -> Problem:
-    problem = replace(_regression("refit", fit.refit), signs=_signs(fit, fit.merged_spec))
+    note = _NO_GROUP_PEER * fit.settings.keeps_whole
+    problem = replace(_regression("refit", fit.refit, note), signs=_signs(fit, fit.merged_spec))
     if not fit.refit.estimate.interpolated:
         return problem
     exact = _core.solve_quantile(

@@ -27,12 +27,13 @@ survey_errors <- function(p) {
   saved <- options(survey.lonely.psu = "adjust")
   on.exit(options(saved))
   build <- if (is.null(p$design$replicates)) stratified_design else replicated_design
-  design <- build(p$design, p$weights * p$total / length(p$y))
-  design$variables <- data.frame(y = p$y, p$x)
-  formula <- reformulate(names(design$variables)[-1], "y", intercept = FALSE)
-  family <- if (p$loss == "logistic") quasibinomial() else gaussian()
+  design <- build(p$design, p$weights / p$trials * p$total / length(p$y))
+  design$variables <- data.frame(y = p$y, trials = p$trials, shift = p$offset, p$x)
+  response <- if (p$loss == "logistic") "cbind(y * trials, (1 - y) * trials)" else "y"
+  terms <- c(names(design$variables)[-(1:3)], "offset(shift)")
+  formula <- reformulate(terms, response, intercept = FALSE)
   fit <- do.call(survey::svyglm, list(formula, design,
-    family = family, control = list(epsilon = 1e-14, maxit = 100)
+    family = families[[p$loss]], control = list(epsilon = 1e-14, maxit = 100)
   ))
   sqrt(diag(vcov(fit)))
 }

@@ -132,7 +132,8 @@ def upgraded_spec(spec: Mapping[str, Any]) -> dict[str, Any]:
         if not expression["is_column"] and "%" in expression["text"]:
             expression = expression | {"text": _bracketed(expression["text"])}
         variables[name] = variable | {"expression": expression}
-    return {**spec, "variables": variables}
+    outcome = "number" if spec.get("event") is None else "yes_no"
+    return {**spec, "variables": variables, "outcome": outcome}
 
 
 def _bracketed(text: str) -> str:

@@ -44,6 +44,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "!=": np.not_equal, "&": np.logical_and, "|": np.logical_or,
 }  # fmt: skip
 FUNCTIONS = sorted({*_AS_IS, "Q", *_UNARY, *_BINARY}, key=str.casefold)
+_TERMS_ALONE = ("ns", "bs", "poly", "scale", "offset")
 _TRUTH = {"TRUE": 1.0, "True": 1.0, "FALSE": 0.0, "False": 0.0}
 
 
@@ -99,6 +100,11 @@ class Expression:
         if not isinstance(values, Coded) and values.dtype == np.bool_:
             return Coded(values.astype(np.int8), [False, True], "categories")
         return values
+
+    def constant(self) -> float:
+        """Its value, if it reads no column."""
+        with np.errstate(all="ignore"):
+            return float(_evaluate(self.steps, {}))
 
     def finite_range(self, values: Floats) -> tuple[float, float]:
         """The least and greatest of its values, all of which must be finite."""
@@ -182,11 +188,13 @@ def _meaning(token: Token, text: str) -> Step | str | None:
 
 
 def _function(name: str, operands: int, text: str) -> Call | None:
+    if name in _TERMS_ALONE:
+        raise OrdfuseError(f"{name}() can only be a term of its own, on the right of ~: {text!r}.")
     if name not in FUNCTIONS:
         raise OrdfuseError(
             f"A formula cannot call {name!r}.{suggestion(name, FUNCTIONS)} Write powers "
             "as I(x^2), and anything else as a column of the table. The functions are "
-            f"{', '.join(FUNCTIONS)}."
+            f"{', '.join([*FUNCTIONS, *_TERMS_ALONE])}."
         )
     if operands == 1 and name in (*_AS_IS, "Q"):
         return None

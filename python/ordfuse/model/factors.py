@@ -1,24 +1,27 @@
-"""One column as a factor with its off-scale levels, inside a model or by the same rules."""
+"""One column as a predictor with its off-scale levels or its basis, or as a factor alone."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.model.bases import Basis
 from ordfuse.model.bins import BinRule
-from ordfuse.model.columns import Codes, Column, Floats, Level, missing_rows
+from ordfuse.model.columns import Codes, Column, Floats, Level, as_numbers, missing_rows
 from ordfuse.model.expression import Expression
 from ordfuse.model.formula import Predictor
 from ordfuse.model.labels import meant_by
 from ordfuse.model.levels import Order, learn_variable, listed_levels
 from ordfuse.model.off_scale import learn_off_scale, off_scale_places, on_scale
 from ordfuse.model.row_roles import row_repeats
-from ordfuse.model.variables import Factor, Variable, count_rows
+from ordfuse.model.spec import complete_rows
+from ordfuse.model.variables import Factor, Numeric, Variable, count_rows
 
 
 def orders_by_column(ordinal: Any) -> Any:
@@ -63,6 +66,23 @@ def learn_predictor(
     joined[on_it] = codes
     filled, empty = (tuple(x for x in aside if bool(x.count) is wanted) for wanted in (True, False))
     return replace(factor, off_scale=filled, off_scale_empty=empty), joined
+
+
+def learn_basis(
+    predictor: Predictor, variable: Variable, columns: Mapping[str, Column], repeats: str | None
+) -> Numeric:
+    """`columns` are the whole table's, and `repeats` names the frequency weights among them."""
+    if not isinstance(variable, Numeric) or predictor.basis is None:
+        reason = f"{predictor.name} needs a number, and {predictor.expression.text!r} has levels."
+        raise OrdfuseError(reason)
+    own = {name: columns[name] for name in filter(None, [*predictor.expression.columns, repeats])}
+    own = complete_rows(own, len(next(iter(own.values()))))[0]
+    values = as_numbers(predictor.name, predictor.expression.evaluate(own))
+    known, basis = np.isfinite(values), predictor.basis
+    counts = None if repeats is None else as_numbers(repeats, own[repeats])[known].clip(0)
+    basis = basis if isinstance(basis, Basis) else basis.learn(values[known], counts)
+    median = float(_core.quantiles(values[known], counts, [0.5])[0])
+    return replace(variable, basis=basis, median=min(max(median, variable.low), variable.high))
 
 
 def as_factor(

@@ -10,11 +10,13 @@ from typing import TypeAlias
 import pandas as pd
 
 from ordfuse.errors import OrdfuseError
+from ordfuse.model.bases import Basis, BasisCall
 from ordfuse.model.expression import Expression, read_call
 from ordfuse.model.limits import MAX_INTERACTION_ORDER, MAX_TERMS
+from ordfuse.model.special_calls import read_basis, read_numbers
 from ordfuse.model.syntax import Token, postfix
 
-SOURCES = "ordfuse.sources"
+SOURCES, BASES = "ordfuse.sources", "ordfuse.bases"
 
 _EXAMPLE = 'such as "sbp ~ education + age"'
 _DOT = Token("word", ".")
@@ -32,6 +34,7 @@ class Predictor:
     name: str
     expression: Expression
     as_factor: bool
+    basis: BasisCall | Basis | None = None
 
 
 @dataclass(frozen=True)
@@ -43,13 +46,25 @@ class Formula:
     terms: tuple[tuple[str, ...], ...]
     has_intercept: bool
     mentioned: tuple[str, ...]  # every column named, also in a term that was taken out again
+    offsets: tuple[Expression, ...] = ()
+    failures: Expression | None = None  # with the response for successes, from cbind()
+
+    @property
+    def of_outcome(self) -> list[Expression]:
+        """All that it reads but the predictors."""
+        return [self.response, *filter(None, [self.failures]), *self.offsets]
 
     def with_sources(self, data: object) -> Formula:
         """With what a table from R says, in its `attrs`, of how its columns were computed."""
-        known = data.attrs.get(SOURCES, {}) if isinstance(data, pd.DataFrame) else {}
+        attrs = data.attrs if isinstance(data, pd.DataFrame) else {}
+        sources, bases = attrs.get(SOURCES, {}), attrs.get(BASES, {})
         predictors = (
-            replace(each, expression=replace(each.expression, computed_from=known[each.name]))
-            if each.name in known
+            replace(
+                each,
+                expression=replace(each.expression, computed_from=sources.get(each.name, ())),
+                basis=bases.get(each.name, each.basis),
+            )
+            if each.name in sources or each.name in bases
             else each
             for each in self.predictors
         )
@@ -76,44 +91,53 @@ def _parse(text: str, available: tuple[str, ...]) -> Formula:
             "The left of ~ must be one column or one call, such as log(y) or I(a - b). "
             "Put a name with spaces or signs in back-quotes."
         )
-    response = _read_leaf(left)[0]
-    in_response = set(response.columns)
+    pair = read_numbers(left.text, "cbind", 2) if left.kind == "calculation" else None
+    response, *failures = pair or [_read_leaf(left).expression]
+    in_response = [name for each in (response, *failures) for name in each.columns]
     expansion = _Expansion([name for name in available if name not in in_response])
     expanded, intercept = expansion.terms(right)
-    terms = sorted(expanded, key=len)
+    terms = sorted((x for x in expanded if not x & expansion.offsets), key=len)
     found = expansion.found
+    if any(len(term) > 1 and term & expansion.offsets for term in expanded):
+        raise OrdfuseError("An offset has no coefficient, so it cannot be in an interaction.")
+    offsets = [
+        found[at].expression for at in sorted(expansion.offsets) if {at} in map(set, expanded)
+    ]
     used = sorted({position for term in terms for position in term})
-    if any(found[position][0].steps == response.steps for position in used):
+    if any(found[position].expression.steps == response.steps for position in used):
         raise OrdfuseError(f"{response.text!r} is the response, so it cannot be a predictor too.")
-    plain = {found[position][0].text for position in used if not found[position][1]}
-    predictors = {}
-    for position in used:
-        expression, as_factor = found[position]
-        name = (
-            f"C({expression.text})" if as_factor and expression.text in plain else expression.text
-        )
-        predictors[position] = Predictor(name, expression, as_factor)
+    plain = {found[position].name for position in used if not found[position].as_factor}
+    predictors = {position: found[position] for position in used}
+    for position, each in predictors.items():
+        if each.as_factor and each.name in plain:
+            predictors[position] = replace(each, name=f"C({each.name})")
     if len({response.text, *(each.name for each in predictors.values())}) <= len(predictors):
         raise OrdfuseError("A column has the name of a call in the formula. Rename the column.")
-    mentioned = [*response.columns, *(name for each, _ in found for name in each.columns)]
+    mentioned = [*in_response, *(name for each in found for name in each.expression.columns)]
     return Formula(
         response,
         tuple(predictors.values()),
         tuple(tuple(predictors[position].name for position in sorted(term)) for term in terms),
         intercept is not False,
         tuple(dict.fromkeys(mentioned)),
+        tuple(offsets),
+        *failures,
     )
 
 
-def _read_leaf(token: Token) -> tuple[Expression, bool]:
-    return read_call(token.text) if token.kind == "calculation" else (Expression(token.text), False)
+def _read_leaf(token: Token) -> Predictor:
+    if token.kind != "calculation":
+        return Predictor(token.text, Expression(token.text), False)
+    expression, as_factor = read_call(token.text)
+    return Predictor(expression.text, expression, as_factor)
 
 
 class _Expansion:
     """Works through the right-hand side, and collects its predictors."""
 
     def __init__(self, dot: list[str]) -> None:
-        self.found: list[tuple[Expression, bool]] = []
+        self.found: list[Predictor] = []
+        self.offsets: set[int] = set()  # places in `found`
         self._dot = dot
         self._positions: dict[object, int] = {}
 
@@ -137,8 +161,16 @@ class _Expansion:
     def _leaf(self, token: Token) -> tuple[_Terms, bool | None]:
         if token == _DOT:
             return self._dot_terms, None
+        if token.kind == "calculation" and (offset := read_numbers(token.text, "offset", 1)):
+            term = self._term(Predictor(token.text, offset[0], False), "offset")
+            self.offsets |= term
+            return {term: None}, None
+        if token.kind == "calculation" and (basis := read_basis(token.text)):
+            number, call = basis
+            predictor = Predictor(token.text, number, False, call)
+            return {self._term(predictor, (call.function, call.arguments)): None}, None
         if token.kind not in ("number", "text"):
-            return {self._term(*_read_leaf(token)): None}, None
+            return {self._term(_read_leaf(token)): None}, None
         if token.text not in ("0", "1"):
             raise OrdfuseError(
                 f"{token.text[:200]} cannot be a term. Put arithmetic inside I(), as in I(2 * x), "
@@ -148,12 +180,13 @@ class _Expansion:
 
     @cached_property
     def _dot_terms(self) -> _Terms:
-        return _limited(dict.fromkeys(self._term(Expression(name), False) for name in self._dot))
+        return _limited({self._term(_read_leaf(Token("word", name))): None for name in self._dot})
 
-    def _term(self, expression: Expression, as_factor: bool) -> frozenset[int]:
-        position = self._positions.setdefault((expression.steps, as_factor), len(self.found))
+    def _term(self, predictor: Predictor, use: object = None) -> frozenset[int]:
+        key = predictor.expression.steps, predictor.as_factor, use
+        position = self._positions.setdefault(key, len(self.found))
         if position == len(self.found):
-            self.found.append((expression, as_factor))
+            self.found.append(predictor)
         return frozenset([position])
 
 

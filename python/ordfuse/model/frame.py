@@ -13,14 +13,21 @@ from numpy.typing import NDArray
 
 from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError, listing
-from ordfuse.model.columns import Coded, Codes, Column, Floats, as_numbers, as_pandas
+from ordfuse.model.columns import Coded, Codes, Column, Flags, Floats, as_numbers, as_pandas
 from ordfuse.model.drawing import Drawn, Roles
-from ordfuse.model.expression import Expression
-from ordfuse.model.factors import learn_predictor, orders_by_column
+from ordfuse.model.factors import learn_basis, learn_predictor, orders_by_column
 from ordfuse.model.formula import Formula, parse_formula
 from ordfuse.model.imputations import table_of
-from ordfuse.model.levels import listed_levels, two_outcomes
+from ordfuse.model.levels import listed_levels
 from ordfuse.model.off_scale import off_scale_by_column, with_those_read
+from ordfuse.model.outcome import (
+    Outcome,
+    outcome_of,
+    read_offset,
+    read_response,
+    read_trials,
+    rows_at_no_risk,
+)
 from ordfuse.model.provenance import Remark
 from ordfuse.model.row_roles import row_repeats
 from ordfuse.model.spec import ModelSpec, complete_rows
@@ -37,9 +44,11 @@ class ModelFrame(Drawn):
 
     spec: ModelSpec
     index: pd.Index[Any]
-    response: Floats
+    response: Floats  # of trials, the share that are successes
     values: dict[str, NDArray[Any]]  # each predictor's numbers or codes
     sources: dict[str, Column]  # the formula's columns before bins and functions
+    offset: Floats | None = None  # with the logarithm of the exposure
+    trials: Floats | None = None
 
     @classmethod
     def build(
@@ -48,19 +57,21 @@ class ModelFrame(Drawn):
         data: Any,
         options: Columns = Columns(),  # noqa: B008 (frozen)
         merge_nominal: Collection[str] = (),
-        binary: bool | None = False,
+        outcome: Outcome | None = "number",
         survey: Survey = Survey(),  # noqa: B008 (frozen)
     ) -> ModelFrame:
         """`merge_nominal` names factors, even numeric ones.
 
-        `binary` asks for a yes/no response or, if None, takes any with two values for one.
+        If `outcome` is None, the options and the response's values decide it.
         """
         weights, cluster, time = options.weights, options.cluster, options.time
         frequency = options.weight_kind == "frequency"
         table = table_of(data, survey.imputation)
         roles, tables = Roles(table, survey, weights, frequency, cluster, time), table.imputations
-        parsed = parse_formula(formula, tuple(x for x in table.names if x not in roles.names))
-        parsed = parsed.with_sources(data)
+        sizes = [name for name in (options.exposure, options.trials) if name is not None]
+        for_dot = tuple(x for x in table.names if x not in roles.names and x not in sizes)
+        parsed = parse_formula(formula, for_dot).with_sources(data)
+        outcome = outcome_of(outcome, parsed, options)
         for name in parsed.mentioned:
             table.require(name)
         orders = _by_predictor("ordinal", orders_by_column(options.ordinal), parsed, table)
@@ -73,26 +84,29 @@ class ModelFrame(Drawn):
         for name in aside:
             _check_alone(name, parsed)
 
-        expressions = [parsed.response, *(each.expression for each in parsed.predictors)]
-        names = dict.fromkeys(name for each in expressions for name in each.columns)
+        expressions = [*parsed.of_outcome, *(each.expression for each in parsed.predictors)]
+        names = dict.fromkeys([*(name for each in expressions for name in each.columns), *sizes])
         needed = names if weights is None else {**names, weights: None}
         known = compared_labels(expressions) | {x: listed_levels(orders[x]) for x in orders}
-        columns, reading = learn_columns(table, needed, known, roles.names)
+        whole, reading = learn_columns(table, needed, known, roles.names)
         kept = [name for name in aside if None in aside[name] and name != weights]
         rows, inside = len(table.index), roles.subset()
-        columns, complete, gaps = complete_rows(columns, rows, roles.optional, kept, inside)
+        columns, complete, gaps = complete_rows(whole, rows, roles.optional, kept, inside)
+        dropped = (rows if inside is None else int(inside.sum())) - int(complete.sum())
+        columns, idle = _at_risk(
+            columns, complete, rows_at_no_risk(parsed, options, columns, outcome)
+        )
         index = table.index.copy() if complete.all() else table.index[complete]
-        eligible = rows if inside is None else int(inside.sum())
         if len(index) == 0:
             causes = ", ".join(f"{name!r} in {count:,}" for name, count in gaps.items())
             raise OrdfuseError(
                 f"There are no complete rows. Values are missing for {causes}."
                 if gaps
-                else "The table has no rows."
+                else f"The table has no rows{' with any exposure or trials' * bool(idle)}."
             )
 
-        response, event = _response(parsed.response, columns, binary)
-        drawn = roles.drawn(columns, complete, as_survey=event is not None)
+        response, event, outcome = read_response(parsed.response, columns, outcome)
+        drawn = roles.drawn(columns, complete, as_survey=outcome != "number")
         repeats = row_repeats(drawn.weights, frequency)
         labelled = (x for x in parsed.response.columns if getattr(columns[x], "numbers", None))
         reading = reading.adding(Remark("codes", name) for name in labelled if event is None)
@@ -112,6 +126,8 @@ class ModelFrame(Drawn):
                     drawn.weights,
                     frequency,
                 )
+            if predictor.basis is not None:
+                variable = learn_basis(predictor, variable, whole, weights if frequency else None)
             if tables > 1 and isinstance(variable, Factor):
                 variable = variable.per_table(tables)
             variables |= _with_companion(variable)
@@ -124,7 +140,7 @@ class ModelFrame(Drawn):
             tuple(plan_codings(parsed, variables, merge_nominal)),
             nobs=(len(index) if repeats is None else int(repeats.sum())) // tables,
             dropped={name: round(count / tables) for name, count in gaps.items()},
-            dropped_rows=(eligible - len(index)) // tables,
+            dropped_rows=dropped // tables,
             weightless_rows=0 if repeats is None else int((repeats == 0).sum()) // tables,
             weights=weights,
             weight_kind="frequency" if frequency else "sampling",
@@ -135,10 +151,16 @@ class ModelFrame(Drawn):
             survey=roles.survey,
             tally=drawn.tally(tables, frequency),
             imputations=tables,
+            outcome=outcome,
+            offsets=parsed.offsets,
+            exposure=options.exposure,
+            trials=options.trials,
+            rows_at_no_risk=idle // tables,
         )
         _check_size(spec)
         sources = {name: columns[name] for name in names}
-        return cls(spec, index, response, values, sources, **vars(drawn))._coded()._with_cells()
+        frame = cls(spec, index, response, values, sources, **vars(drawn))
+        return frame._with_sizes(parsed)._coded()._with_cells()
 
     @classmethod
     def applying(cls, spec: ModelSpec, data: Any) -> ModelFrame:
@@ -146,23 +168,28 @@ class ModelFrame(Drawn):
         table = table_of(data, spec.survey.imputation)
         frequency = spec.weight_kind == "frequency"
         roles = Roles(table, spec.survey, spec.weights, frequency, spec.cluster, spec.time)
-        expression = parse_formula(spec.formula, tuple(table.names)).response
-        names = list(dict.fromkeys([*expression.columns, *spec.source_columns]))
+        parsed = parse_formula(spec.formula, tuple(table.names))
+        names = [name for each in parsed.of_outcome for name in each.columns]
+        names = list(dict.fromkeys([*names, *spec.source_columns, *filter(None, [spec.trials])]))
         needed = [*names, *filter(None, [spec.weights])]
         columns = reread_columns(table, needed, spec.spellings(), spec.reading)[0]
         columns, complete, _ = complete_rows(
             columns, len(table.index), roles.optional, spec.kept_gaps, roles.subset()
         )
+        sizes = Columns(exposure=spec.exposure, trials=spec.trials)
+        idle = rows_at_no_risk(parsed, sizes, columns, spec.outcome)
+        columns = _at_risk(columns, complete, idle)[0]
         values: dict[str, NDArray[Any]] = {}
         for name, each in spec.variables.items():
             if not isinstance(each, Factor):
                 values[name] = as_numbers(name, each.expression.evaluate(columns))
             elif each.companion_of is None:
                 values |= each.split(each.encode(each.expression.evaluate(columns), unseen="nan"))
-        response = _response(expression, columns, spec.event is not None)[0]
-        drawn = roles.drawn(columns, complete, as_survey=spec.event is not None)
+        response = read_response(parsed.response, columns, spec.outcome)[0]
+        drawn = roles.drawn(columns, complete, as_survey=spec.outcome != "number")
         sources = {name: columns[name] for name in names}
-        return cls(spec, table.index[complete], response, values, sources, **vars(drawn))._coded()
+        frame = cls(spec, table.index[complete], response, values, sources, **vars(drawn))
+        return frame._with_sizes(parsed)._coded()
 
     def against(self, references: Mapping[str, int]) -> ModelFrame:
         """With these codes for the references. Only an ordinal on its own keeps its steps."""
@@ -189,11 +216,18 @@ class ModelFrame(Drawn):
         """The rows as the engine takes them."""
         return self.for_engine(
             self.design,
-            self.response,
+            self.less_offset if self.spec.outcome == "number" else self.response,
+            offset=None if self.spec.outcome == "number" else self.offset,
+            trials=self.trials,
             frequency=self.frequency,
             imputations=self.spec.imputations,
             has_intercept=self.spec.has_intercept,
         )
+
+    @property
+    def less_offset(self) -> Floats:
+        """The response that the terms are to explain, where there is no link."""
+        return self.response if self.offset is None else self.response - self.offset
 
     @cached_property
     def first_table(self) -> ModelFrame:
@@ -267,6 +301,7 @@ class ModelFrame(Drawn):
             self.response[rows],
             values,
             {name: column[rows] for name, column in self.sources.items()},
+            *(None if column is None else column[rows] for column in (self.offset, self.trials)),
             **vars(drawn),
         )
 
@@ -288,6 +323,12 @@ class ModelFrame(Drawn):
             columns[name] = coded
         for name in self.spec.off_scale_terms:
             del columns[name]
+        for name, number in self.spec.variables.items():
+            if not isinstance(number, Factor) and number.basis is not None:
+                columns.setdefault(number.along, columns.pop(name))
+        if self.trials is not None:
+            columns[self.spec.response] = (self.response * self.trials).round()
+        columns |= {x: self.sources[x] for x in (self.spec.exposure, self.spec.trials) if x}
         return self._data_frame(columns)
 
     def raw_table(self) -> pd.DataFrame:
@@ -297,6 +338,13 @@ class ModelFrame(Drawn):
     def _data_frame(self, columns: Mapping[str, Column]) -> pd.DataFrame:
         converted = {name: as_pandas(column) for name, column in columns.items()}
         return pd.DataFrame(converted, index=self.index, copy=True)
+
+    def _with_sizes(self, formula: Formula) -> ModelFrame:
+        offset = read_offset(self.spec.offsets, self.spec.exposure, self.sources)
+        if self.spec.outcome != "trials":
+            return self if offset is None else replace(self, offset=offset)
+        trials = read_trials(formula, self.spec.trials, self.sources, self.response)
+        return replace(self, response=self.response / trials, offset=offset, trials=trials)
 
     def _coded(self) -> ModelFrame:
         """With codes that the engine need not copy."""
@@ -375,26 +423,14 @@ def _by_predictor(option: str, given: Any, formula: Formula, table: Table) -> Ma
     return entries
 
 
-def _response(
-    response: Expression, columns: Mapping[str, Column], binary: bool | None
-) -> tuple[Floats, str | None]:
-    column = response.evaluate(columns)
-    if not isinstance(column, Coded):
-        response.finite_range(column)
-    if binary or (binary is None and _has_two_values(column)):
-        return two_outcomes(response.text, column)
-    try:
-        return as_numbers(response.text, column), None
-    except OrdfuseError as error:
-        if error.option is not None:
-            raise
-        raise OrdfuseError("The response ", *error.args) from None
-
-
-def _has_two_values(column: Column) -> bool:
-    if isinstance(column, Coded):
-        return bool(column.used().sum() == 2)
-    return len(np.unique(column[:100])) <= 2 and len(np.unique(column)) == 2
+def _at_risk(
+    columns: dict[str, Column], complete: Flags, idle: Flags | None
+) -> tuple[dict[str, Column], int]:
+    """Without the `idle` rows, which are also struck from `complete`; and how many those are."""
+    if idle is None:
+        return columns, 0
+    complete[complete] = ~idle
+    return {name: column[~idle] for name, column in columns.items()}, int(idle.sum())
 
 
 def _check_size(spec: ModelSpec) -> None:

@@ -123,8 +123,8 @@ def two_outcomes(name: str, column: Column) -> tuple[Floats, str]:
         raise OrdfuseError(
             f"A logistic fit needs a response with two values, but {name!r} has "
             f"{listing(outcomes, 3)}."
-            + f" For a threshold, write I({name} > 0) on the left."
-            * (len(outcomes) > 2)
+            + f" For a threshold, write I({name} > 0) on the left; for successes out of trials, "
+            f"cbind({name}, failures)." * (len(outcomes) > 2)
         )
     event = max(outcomes, key=natural_order) if coded.origin == "text" else outcomes[1]
     return (coded.codes == coded.levels.index(event)).astype(np.float64), str(event)

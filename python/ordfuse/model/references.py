@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
 from ordfuse.model.bins import WHO_LABELS
-from ordfuse.model.columns import Flags, Level, as_level, numeric_value
+from ordfuse.model.columns import Level, as_level, numeric_value
 from ordfuse.model.frame import ModelFrame
 from ordfuse.model.labels import match_levels
 from ordfuse.model.spec import ModelSpec
@@ -32,22 +33,21 @@ def with_references(frame: ModelFrame, option: Any, needed: int) -> ModelFrame:
     for name, factor in spec.factors.items():
         if not _has_reference(name, spec):
             continue
+        is_sound = partial(_has_enough, frame, factor, needed)
         if name not in given:
             usual = [WHO_LABELS[1]] if factor.declared == WHO_LABELS else []
             codes = [factor.levels.index(x) for x in usual if x in factor.levels]
             codes += range(len(factor.observed))
-            sound = _has_enough(frame, factor, needed)
-            chosen[name] = next((code for code in codes if sound[code]), codes[0])
+            chosen[name] = next(filter(is_sound, codes), codes[0])
             continue
         chosen[name] = code = _code_of(factor, given[name])
         # The engine counts the off-scale rows here, and would not see that the level is thin.
-        if factor.off_scale and not (sound := _has_enough(frame, factor, needed))[code]:  # noqa: SIM102
-            if sound.any():
-                raise OrdfuseError(
-                    _OPTION,
-                    f": {name!r} has too few rows at {factor.levels[code]!r} to compare its "
-                    "off-scale levels with. Choose a fuller level.",
-                )
+        if factor.off_scale and not is_sound(code) and any(map(is_sound, range(len(factor.counts)))):
+            raise OrdfuseError(
+                _OPTION,
+                f": {name!r} has too few rows at {factor.levels[code]!r} to compare its "
+                "off-scale levels with. Choose a fuller level.",
+            )
     return frame.against({name: code for name, code in chosen.items() if code or name in given})
 
 
@@ -102,22 +102,17 @@ def _code_of(factor: Factor, wanted: Any) -> int:
     )
 
 
-def _has_enough(frame: ModelFrame, factor: Factor, needed: int) -> Flags:
-    """Per level, whether it can have an interval."""
-    sampled = frame.weights is not None and not frame.frequency
-    if frame.spec.event is None and not (sampled and needed > 2):
-        return np.array(factor.counts) >= needed
+def _has_enough(frame: ModelFrame, factor: Factor, needed: int, code: int) -> bool:
+    """Whether this level can have an interval."""
+    sampled, outcome = frame.weights is not None and not frame.frequency, frame.spec.outcome
+    is_counted = outcome in ("yes_no", "trials", "count")
+    if not is_counted and not (sampled and needed > 2):
+        return factor.counts[code] >= needed
     frame = frame.first_table
-    codes, levels = factor.joined(frame.values), len(factor.observed)
-    weights = frame.case_weights / frame.case_weights.max()
-
-    def total(values: Any) -> Any:
-        return np.bincount(codes, values, levels)[:levels]
-
-    if frame.spec.event is not None:
-        both: Flags = (total(weights * frame.response) > 0) & (
-            total(weights * (1 - frame.response)) > 0
-        )
-        return both
-    enough: Flags = total(weights) ** 2 > (needed - 5e-7) * total(weights**2)
-    return enough
+    rows = np.flatnonzero(factor.joined(frame.values) == code)
+    weights = np.ones(len(rows)) if frame.weights is None else frame.weights[rows]
+    if is_counted:
+        responses = frame.response[rows[weights > 0]]
+        return bool((responses > 0).any() and (outcome == "count" or (responses < 1).any()))
+    weights = weights / (weights.max(initial=0) or 1)
+    return bool(weights.sum() ** 2 > (needed - 5e-7) * (weights @ weights))

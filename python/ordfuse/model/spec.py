@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 
 from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError, listing
-from ordfuse.model.columns import Coded, Column, Flags, Level, as_numbers, missing_rows
+from ordfuse.model.columns import Coded, Column, Flags, Floats, Level, as_numbers, missing_rows
+from ordfuse.model.expression import Expression
+from ordfuse.model.outcome import Outcome, read_offset
 from ordfuse.model.provenance import Reading, warn_of
 from ordfuse.model.survey import Tally, sample_notes
 from ordfuse.model.table import Table
@@ -35,6 +37,7 @@ class NewRows:
     outside: Flags  # beyond the range of some predictor
     # Per factor or interaction, those of all rows that have a level of which nothing is known.
     unseen: dict[str, Flags] = field(default_factory=dict)
+    offset: Floats | None = None  # with the logarithm of the exposure
 
     def expand(self, values: NDArray[Any], fill: Any = np.nan) -> NDArray[Any]:
         """Values for the complete rows, spread over all rows."""
@@ -67,6 +70,11 @@ class ModelSpec:
     survey: Survey = Survey()  # noqa: RUF009 (frozen)
     tally: Tally | None = None
     imputations: int = 1  # the counts of rows are those of one table
+    outcome: Outcome = "number"
+    offsets: tuple[Expression, ...] = ()
+    exposure: str | None = None
+    trials: str | None = None
+    rows_at_no_risk: int = 0  # left out, with no exposure or no trials
 
     @cached_property
     def terms(self) -> list[Term]:
@@ -105,8 +113,12 @@ class ModelSpec:
     @property
     def source_columns(self) -> list[str]:
         """The columns that prediction reads."""
-        names = (name for each in self.variables.values() for name in each.expression.columns)
-        return list(dict.fromkeys(names))
+        names = [name for each in self._expressions for name in each.columns]
+        return list(dict.fromkeys([*names, *filter(None, [self.exposure])]))
+
+    @property
+    def _expressions(self) -> list[Expression]:
+        return [*(each.expression for each in self.variables.values()), *self.offsets]
 
     @cached_property
     def overlapping(self) -> set[str]:
@@ -119,7 +131,7 @@ class ModelSpec:
 
     def spellings(self) -> dict[str, Collection[Level]]:
         """Per column, the labels that the model knows: its levels, or those in the formula."""
-        known = compared_labels(each.expression for each in self.variables.values())
+        known = compared_labels(self._expressions)
         for factor in self.factors.values():
             if factor.cuts is None and factor.expression.is_column:
                 known[factor.expression.text] = factor.declared
@@ -138,6 +150,8 @@ class ModelSpec:
         for name, variable in self.variables.items():
             if name != variable.name or not variable.expression.columns:
                 raise ValueError(f"the predictor {name!r} is inconsistent")
+            if not isinstance(variable, Factor) and variable.basis is not None:
+                variable.basis.check()
         for factor in self.factors.values():
             factor.check()
             if factor.off_scale and Coding((factor.companion.name,)) not in (
@@ -203,6 +217,7 @@ class ModelSpec:
             values.setdefault(name, numbers)
         for term in (term for term in self.terms if term.coding.cells is not None):
             lost[term.name] = _unseen_cells(term, values, refuse=unseen == "error")
+        offset = read_offset(self.offsets, self.exposure, columns)
         places = np.flatnonzero(complete) if lost else np.empty(0, np.intp)
         everywhere = {x: np.zeros_like(complete) for x, found in lost.items() if found.any()}
         for name, flags in everywhere.items():
@@ -211,14 +226,16 @@ class ModelSpec:
             known = ~np.any(list(lost.values()), axis=0)
             complete[places], outside, rows = known, outside[known], int(known.sum())
             values = {name: column[known] for name, column in values.items()}
-        return NewRows(self.build_design(values, rows), complete, table.index, outside, everywhere)
+            offset = None if offset is None else offset[known]
+        design = self.build_design(values, rows)
+        return NewRows(design, complete, table.index, outside, everywhere, offset)
 
     def build_design(self, values: Mapping[str, NDArray[Any]], rows: int) -> _core.Design:
         """The engine's design, from each variable's numbers or codes."""
         columns = [
             (values[name].astype(np.uint16, copy=False), len(each.observed))
             if isinstance(each, Factor)
-            else (values[name], each.low, each.high)
+            else each.for_engine(values[name])
             for name, each in self.variables.items()
         ]
         place = {name: at for at, name in enumerate(self.variables)}
@@ -251,6 +268,9 @@ class ModelSpec:
             notes.append(
                 f"{counted(self.dropped_rows, 'row')} left out for missing values: {causes}."
             )
+        if self.rows_at_no_risk:
+            cause = "no trials" if self.exposure is None else f"{self.exposure} 0 and no events"
+            notes.append(f"{counted(self.rows_at_no_risk, 'row')} left out with {cause}.")
         if self.weightless_rows:
             notes.append(f"{counted(self.weightless_rows, 'row')} with weight 0 did not count.")
         empty = [f"{name} {listing(x.empty)}" for name, x in self.factors.items() if x.empty]

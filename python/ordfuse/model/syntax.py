@@ -57,6 +57,25 @@ def postfix(text: str, *, open_calls: bool) -> list[Token]:
     return parser.tokens
 
 
+def split_call(text: str) -> tuple[str, list[tuple[str, str]]]:
+    """The function and each argument with its keyword, or "" if the text is not one call."""
+    tokens = list(_TOKEN.finditer(text))
+    if not tokens or (last := postfix(text, open_calls=True)[-1]).kind != "call":
+        return "", []
+    opening = 0 if tokens[0][0] == "[" else 1
+    if tokens[0][0] == "(":
+        return "", []
+    arguments, depth, keyword, start = [], 0, "", tokens[opening].end()
+    for token in tokens[opening + 1 :]:
+        sign = token["sign"]
+        if depth == 0 and sign in ("=", ",", ")", "]"):
+            part, start = text[start : token.start()].strip(), token.end()
+            arguments += [(keyword, part)] * (sign != "=")
+            keyword = part if sign == "=" else ""
+        depth += (sign in ("(", "[", "{")) - (sign in (")", "]", "}"))
+    return last.text, arguments
+
+
 class _Parser:
     def __init__(self, text: str, open_calls: bool) -> None:
         self.tokens: list[Token] = []
@@ -89,7 +108,7 @@ class _Parser:
         if depth > MAX_NESTING:
             raise OrdfuseError(f"The formula is nested more than {MAX_NESTING} deep.")
         sign, first = self._next, len(self.tokens)
-        if not self._ahead or (self._ahead[-1]["sign"] and sign not in (*_PREFIX, "(", "{")):
+        if not self._ahead or (self._ahead[-1]["sign"] and sign not in (*_PREFIX, *"({[")):
             raise self._unexpected()
         found = self._ahead.pop()
         if sign in _PREFIX:
@@ -100,14 +119,15 @@ class _Parser:
             end = self.expect(")" if sign == "(" else "}")
             if sign == "{":
                 self._close(first, self._text[found.end() : end - 1].strip())
-        elif found["word"] and self._next == "(":
+        elif sign == "[" or (found["word"] and self._next == "("):  # Python's [1, 2] is c(1, 2)
+            self._ahead += [found] * (sign == "[")
             operands = 0
-            while self._next == ("," if operands else "("):
+            while not operands or self._next == ",":
                 self._ahead.pop()
                 self.expression(0, depth + 1)
                 operands += 1
-            self.tokens.append(Token("call", found["word"], operands))
-            self._close(first, self._text[found.start() : self.expect(")")])
+            self.tokens.append(Token("call", found["word"] or "c", operands))
+            self._close(first, self._text[found.start() : self.expect("]" if sign == "[" else ")")])
         else:
             assert found.lastgroup is not None
             self.tokens.append(Token(found.lastgroup, found[found.lastgroup]))

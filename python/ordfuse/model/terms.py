@@ -39,7 +39,7 @@ class Term:
         self._known = known
         # Products of steps are no single run of codes, so several factors use indicators.
         self.steps = len(self.factors) == 1 and self.factors[0].has_steps and not coding.full
-        self.unmerged_width = math.prod(map(self._width, self.factors))
+        self.unmerged_width = math.prod(map(self._width, self.variables))
         self.width = self.unmerged_width if coding.groups is None else max(coding.groups)
         self.columns = slice(start, start + self.width)
 
@@ -57,12 +57,17 @@ class Term:
         return ":".join(self.coding.variables) or ones
 
     @property
-    def kind(self) -> Literal["intercept", "numeric", "ordinal", "nominal", "interaction"]:
+    def has_curve(self) -> bool:
+        """Whether a spline or polynomial is in it, whose coefficients mean nothing one by one."""
+        return any(not isinstance(each, Factor) and each.width > 1 for each in self.variables)
+
+    @property
+    def kind(self) -> Literal["intercept", "numeric", "curve", "ordinal", "nominal", "interaction"]:
         """An "intercept" is any column of ones, also the first level's in a model without one."""
         if len(self.variables) != 1:
             return "interaction" if self.variables else "intercept"
         if not self.factors:
-            return "numeric"
+            return "curve" if self.has_curve else "numeric"
         return "ordinal" if self.steps else "nominal"
 
     @property
@@ -75,18 +80,22 @@ class Term:
             return [f"{factor.name}[{factor.labels[0]}]"]
         if groups is not None and self.kind in ("ordinal", "nominal") and not self.coding.full:
             return self._contrast_names(self.factors[0], self.factors[0].group_labels(groups))
-        parts = [
-            self._contrast_names(each, each.labels) if isinstance(each, Factor) else [each.name]
-            for each in self.variables
-        ]
-        # As in R, the first variable changes fastest.
-        names = [":".join(reversed(cell)) or self.name for cell in product(*reversed(parts))]
+        parts = {
+            x.name: self._contrast_names(x, x.labels) if isinstance(x, Factor) else x.column_names
+            for x in self.variables
+        }
+        # As in R, the first variable changes fastest; but any factor does so before a basis.
+        order = [x.name for x in sorted(self.variables, key=lambda x: x.kind != "factor")][::-1]
+        cells = (dict(zip(order, x, strict=True)) for x in product(*map(parts.__getitem__, order)))
+        names = [":".join(map(cell.__getitem__, parts)) or self.name for cell in cells]
         if groups is None:
             return names
         return [names[groups.index(code) - 1] for code in range(1, max(groups) + 1)]
 
-    def _width(self, factor: Factor) -> int:
-        return len(factor.observed) - (factor.name not in self.coding.full)
+    def _width(self, variable: Variable) -> int:
+        if not isinstance(variable, Factor):
+            return variable.width
+        return len(variable.observed) - (variable.name not in self.coding.full)
 
     def _contrast_names(self, factor: Factor, labels: list[str]) -> list[str]:
         if self.steps:

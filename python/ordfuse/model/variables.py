@@ -11,6 +11,7 @@ import numpy as np
 
 from ordfuse.errors import Mention, OrdfuseError, listing
 from ordfuse.model.bands import range_name
+from ordfuse.model.bases import Basis
 from ordfuse.model.bins import range_label
 from ordfuse.model.columns import (
     Coded,
@@ -38,7 +39,34 @@ class Numeric:
     expression: Expression
     low: float
     high: float
+    basis: Basis | None = None
+    median: float | None = None  # with a basis; its curve is measured from here
     kind: Literal["numeric"] = "numeric"
+
+    @property
+    def along(self) -> str:
+        """The name of the number itself. R sends it under that of its basis."""
+        return ", ".join(self.expression.computed_from) or self.expression.text
+
+    @property
+    def width(self) -> int:
+        return 1 if self.basis is None else self.basis.width
+
+    @property
+    def column_names(self) -> list[str]:
+        return [f"{self.name}{k + 1}" for k in range(self.width)] if self.width > 1 else [self.name]
+
+    def for_engine(self, values: Floats) -> Any:
+        """A column of `_core.Design`."""
+        if self.basis is None:
+            return values, self.low, self.high
+        with np.errstate(over="ignore", invalid="ignore"):
+            columns = self.basis.columns(values)
+        if not all(np.isfinite(column).all() for column in columns):
+            raise OrdfuseError(f"{self.name} overflows. Rescale its number.")
+        if self.width > 1:
+            return columns
+        return columns[0], *self.basis.columns(np.array([self.low, self.high]))[0]
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
+from ordfuse.model.bases import Basis
 from ordfuse.model.labelled import as_measurement, with_labels
 from ordfuse.options import Declaration, of_call
 
@@ -54,6 +55,12 @@ def _read_column(column: Mapping[str, Any]) -> pd.Series[Any]:
     levels = pd.Index(column["levels"], dtype=object)
     coded = pd.Series(pd.Categorical.from_codes(codes, levels, column["kind"] == "ordered"))
     return coded if column["kind"] in ("factor", "ordered") else coded.astype(object)
+
+
+def read_basis(given: Mapping[str, Any]) -> Basis:
+    """From the attributes that R's ns, bs or poly gave its columns."""
+    knots, centres, norms = (tuple(given[name]) for name in ("knots", "centres", "norms"))
+    return Basis(given["name"], int(given["degree"]), knots, given["intercept"], centres, norms)
 
 
 def read_options(given: Mapping[str, Any] | None, function: Callable[..., Any]) -> dict[str, Any]:

@@ -19,9 +19,9 @@ from ordfuse.errors import OrdfuseError
 from ordfuse.files.atomic import write_atomically
 from ordfuse.migrations import r_fits
 from ordfuse.model import ModelFrame, ModelSpec, survey
-from ordfuse.model.formula import SOURCES
+from ordfuse.model.formula import BASES, SOURCES
 from ordfuse.model.off_scale import off_scale_by_column
-from ordfuse.r_adapter.incoming import declaration_of, read_options, read_table
+from ordfuse.r_adapter.incoming import declaration_of, read_basis, read_options, read_table
 from ordfuse.results import schema
 
 
@@ -69,6 +69,7 @@ def _read_inputs(function: Any, inputs: Mapping[str, Any]) -> tuple[pd.DataFrame
     data = read_table(table, as_levels, options.get("bins", ()), by_code, off_scale)
     sources = inputs.get("sources", {}).items()
     data.attrs[SOURCES] = {key: tuple(names) for key, names in sources if set(names) - {key}}
+    data.attrs[BASES] = {key: read_basis(x) for key, x in (inputs.get("bases") or {}).items()}
     return data, options
 
 

@@ -38,7 +38,7 @@ class Fitted:
 
     @cached_property
     def scale(self) -> Scale:
-        return scale_of(self.settings.loss, self.settings.tau, self.spec.response)
+        return scale_of(self.settings.loss, self.settings.tau, self.spec)
 
     @property
     def tau(self) -> float | None:
@@ -90,7 +90,8 @@ def roles(spec: ModelSpec, settings: Settings) -> list[Role]:
         elif term.kind == "ordinal":
             found.append("ordinal")
         else:
-            found.append("optional" if settings.penalize == "all" else "fixed")
+            may_drop = settings.penalize == "all" and (settings.keeps_whole or not term.has_curve)
+            found.append("optional" if may_drop else "fixed")
     return found
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -25,6 +25,8 @@ from ordfuse.results.smearing import smearing
 
 # Each level takes fits of its own, so a saved model can hold only some.
 _SAVED_LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99)
+# A joint covariance grows with the square of all quantiles' coefficients.
+_MOST_SAVED_JOINTLY = 300
 _COUNTS = ("df", "df_residual")
 
 Origin = Literal[
@@ -80,7 +82,16 @@ class Band:
     blind: Matrix
 
 
+@dataclass(frozen=True, eq=False)
+class Joint:
+    """The lowest quantile's record keeps this for all."""
+
+    taus: list[float]
+    covariance: Covariance
+
+
 class Parts(TypedDict, total=False):
+    joint: Joint | Note
     covariance: Covariance | Note
     figures: dict[str, int | float] | Note
     extent: Extent | Note
@@ -234,10 +245,31 @@ class RegressionRecord(Fitted):
             wording.remark(covariance.method, self.spec)
             if not 1 <= covariance.imputations == self.spec.imputations:
                 raise ValueError("its covariance does not match its imputations")
+        if isinstance(joint := self.parts.get("joint"), Joint) and (
+            len(joint.covariance.root) != len(joint.taus) * self.spec.columns
+        ):
+            raise ValueError("its joint covariance does not match its terms")
         for name, word in (("notes", wording.remark), ("findings", wording.finding)):
             if isinstance(notes := self.parts.get(name), list):
                 for note in notes:
                     word(note, self.spec)
+
+
+def joint_covariance(fits: Sequence[RegressionRecord]) -> Covariance:
+    """Of all of one result's quantiles, each one's coefficients below the last's."""
+
+    def compute() -> Joint:
+        found = _core.joint_covariance([fit.engine for fit in fits])
+        return Joint([fit.settings.tau for fit in fits], from_engine(Covariance, found))
+
+    first = fits[0]
+    return first._part(first.parts, "joint", compute, "There is no joint covariance").covariance
+
+
+def complete_jointly(fits: Sequence[RegressionRecord]) -> None:
+    if 1 < len(fits) <= _MOST_SAVED_JOINTLY / fits[0].spec.columns:
+        with suppress(OrdfuseError):
+            joint_covariance(fits)
 
 
 def _with_counts(figures: Iterable[tuple[str, float]]) -> dict[str, float]:

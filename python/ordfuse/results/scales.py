@@ -13,6 +13,7 @@ import pandas as pd
 from ordfuse import _core
 from ordfuse.model import ModelSpec
 from ordfuse.model.columns import Floats
+from ordfuse.model.outcome import Outcome
 from ordfuse.model.response import logged
 from ordfuse.presentation import formats
 
@@ -29,7 +30,7 @@ class Scale:
     # For coefficients that are logarithms: of what, and the least ratio that is worth noting.
     ratio_of: str | None = None
     notable_ratio: float = 1.5
-    is_yes_or_no: bool = False
+    outcome: Outcome = "number"
     # The subject if the response is a logarithm, for the scales that then report in percent.
     subject_if_logged: str | None = None
     percent_of: str | None = None
@@ -124,9 +125,13 @@ def _least_squares_fit(figures: Mapping[str, float], spec: ModelSpec) -> list[st
 
 
 def _deviance_fit(figures: Mapping[str, float], spec: ModelSpec) -> list[str]:
-    line = f"McFadden's pseudo-R² {formats.number(figures['pseudo_r_squared'])}."
+    name = "McFadden's pseudo-R²" if spec.outcome == "yes_no" else "Share of deviance explained"
+    line = f"{name} {formats.number(figures['pseudo_r_squared'])}."
     if not math.isnan(figures["aic"]):
         line += f" AIC {figures['aic']:.1f}, BIC {figures['bic']:.1f}."
+    if not math.isnan(dispersion := figures.get("dispersion", math.nan)):
+        nominal = ", where 1 means no overdispersion" * (spec.outcome != "amount")
+        line += f" Pearson's dispersion {formats.number(dispersion, 3)}{nominal}."
     return [line]
 
 
@@ -150,7 +155,23 @@ _SCALES = {
         "the odds of {response} = {event}",
         _deviance_fit,
         ratio_of="odds",
-        is_yes_or_no=True,
+        outcome="yes_no",
+    ),
+    "log_rate": Scale(
+        "Poisson regression",
+        "the rate of {response}",
+        _deviance_fit,
+        ratio_of="rate",
+        notable_ratio=1.25,
+        outcome="count",
+    ),
+    "log_mean": Scale(
+        "Gamma regression",
+        "the mean of {response}",
+        _deviance_fit,
+        ratio_of="mean",
+        notable_ratio=1.25,
+        outcome="amount",
     ),
 }
 _MEDIAN = replace(
@@ -161,9 +182,18 @@ _MEDIAN = replace(
 )
 
 
-def scale_of(loss: str, tau: float = 0.5, response: str = "") -> Scale:
+def scale_of(loss: str, tau: float = 0.5, spec: ModelSpec | None = None) -> Scale:
     name = dict(_core.LOSSES)[loss]
     scale = _MEDIAN if (name, tau) == ("quantile", 0.5) else _SCALES[name]
-    if scale.subject_if_logged is None or (log := logged(response)) is None:
+    if spec is None:
+        return scale
+    if spec.outcome == "trials":
+        return replace(scale, title="Logistic regression", subject="the odds of {response}")
+    if spec.outcome == "count" and spec.event is not None:
+        ratio_of = "risk" if spec.exposure is None and not spec.offsets else "rate"
+        return replace(
+            scale, subject=f"the {ratio_of} of {{response}} = {{event}}", ratio_of=ratio_of
+        )
+    if scale.subject_if_logged is None or (log := logged(spec.response)) is None:
         return scale
     return replace(scale, subject=scale.subject_if_logged, percent_of=log[0], log_of_base=log[1])

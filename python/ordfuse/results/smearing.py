@@ -12,7 +12,7 @@ from ordfuse.model.response import log_to_undo
 def smearing(frame: ModelFrame, coef: Floats) -> tuple[float, float]:
     """The logarithm of the mean of the unlogged residuals, and its standard error."""
     unit, counted = log_to_undo(frame.spec.response) or 1.0, frame.case_weights > 0
-    residuals = unit * (frame.response - frame.design.times(coef))[counted]
+    residuals = unit * (frame.less_offset - frame.design.times(coef))[counted]
     weights = frame.case_weights[counted]
     shares, ratios = weights / weights.sum(), np.exp(residuals - residuals.max())
     # Less the residual itself, whose part in the error the fit's own interval already has.

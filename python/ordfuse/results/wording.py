@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError, SeparationError, listing
@@ -21,6 +22,7 @@ _ERRORS = {
     "kernel": "kernel (Powell's sandwich)",
     "bootstrap": "bootstrap",
     "classical": "classical",
+    "quasi": "classical, times the root of Pearson's dispersion",
     "linearized": "linearised, for the design",
     "replicates": "from refits under the replicate weights",
     "replicatedscores": "from the scores under the replicate weights",
@@ -133,18 +135,8 @@ def remark(note: Note, spec: ModelSpec) -> str:
             return text
         case "errors", facts:
             return _method_of_errors(spec, **facts)
-        case "separation", {"constant": True}:
-            return f"{response} has only one outcome, so its log odds are infinite."
-        case "separation", {"levels": [], "rows": rows}:
-            return (
-                f"Separation: the predictors give {response} without fail in "
-                f"{counted(rows, 'row')}, so some log odds are infinite."
-            )
-        case "separation", {"levels": levels}:
-            named = ["{} = {!r}".format(*_level(spec, *each)) for each in levels[:_LEVELS_NAMED]]
-            where = ", ".join(named) + " and others" * (len(levels) > _LEVELS_NAMED)
-            cause = f"{response} has only one outcome where {where}"
-            return f"{cause}, so the log odds there are infinite."
+        case "separation", facts:
+            return _separation(spec, **facts)
         case "snapped", {"tau": tau}:
             return (
                 f"{response} has many tied values, and the exact {tau} quantile sits on them, "
@@ -268,6 +260,19 @@ def finding(note: Note, spec: ModelSpec) -> tuple[str, str, str]:
                 "Transform the response, or use median regression (rq).",
             )
     raise ValueError(f"the finding {note.kind!r} is not known")
+
+
+def _separation(spec: ModelSpec, rows: int, levels: Sequence[Any], constant: bool) -> str:
+    is_count, response = spec.outcome == "count", spec.response
+    fault, what = ("no events", "log rates") if is_count else ("only one outcome", "log odds")
+    if constant:
+        return f"{response} has {fault}, so its {what} are infinite."
+    if not levels:
+        given = f"{'no events of ' * is_count}{response} without fail in {counted(rows, 'row')}"
+        return f"Separation: the predictors give {given}, so some {what} are infinite."
+    named = ["{} = {!r}".format(*_level(spec, *each)) for each in levels[:_LEVELS_NAMED]]
+    where = ", ".join(named) + " and others" * (len(levels) > _LEVELS_NAMED)
+    return f"{response} has {fault} where {where}, so the {what} there are infinite."
 
 
 def _method_of_errors(

@@ -108,26 +108,24 @@ def has_levels(term: Term, spec: ModelSpec) -> bool:
 
 
 def term_effects(fit: RegressionRecord, level: float) -> dict[str, pd.DataFrame]:
-    """Per term: `label`, `estimate`, `conf_low` and `conf_high`, NaN where none would hold.
+    """Per term: `label`, `estimate`, `conf_low` and `conf_high`, NaN where none would hold."""
+    return {
+        name: contrasts(lambda: fit, matrix, level, not fit.is_conditional).assign(label=labels)
+        for name, (matrix, labels) in term_contrasts(fit.spec).items()
+    }
 
-    A factor has a row for each level, the reference at 0. Other terms have one for each column.
-    """
-    spec, tables = fit.spec, {}
-    for term in spec.terms:
-        as_levels = has_levels(term, spec)
-        if as_levels and (term.unmerged_width or term.factors[0].off_scale):
+
+def term_contrasts(spec: ModelSpec) -> dict[str, tuple[Floats, list[str]]]:
+    """A factor has a row for each level, the reference at 0. Other terms have one per column."""
+    found = {}
+    for term in (x for x in spec.terms if x.kind != "intercept" and not x.has_curve):
+        if has_levels(term, spec) and (term.unmerged_width or term.factors[0].off_scale):
             own = levels_of(term, spec)
-            matrix, labels = own.matrix, list(map(str, own.levels))
-        elif (
-            term.kind == "intercept" or not term.unmerged_width or term.name in spec.off_scale_terms
-        ):
-            continue
-        else:
-            matrix = _level_contrasts(term, spec.columns, as_levels=False)
+            found[term.name] = own.matrix, list(map(str, own.levels))
+        elif term.unmerged_width and term.name not in spec.off_scale_terms:
             labels = Term(replace(term.coding, groups=None), spec.variables, 0).column_names
-        table = contrasts(lambda: fit, matrix, level, not fit.is_conditional)
-        tables[term.name] = table.assign(label=labels)
-    return tables
+            found[term.name] = _level_contrasts(term, spec.columns, as_levels=False), labels
+    return found
 
 
 def contrasts(

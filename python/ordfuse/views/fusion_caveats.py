@@ -24,6 +24,8 @@ _PENALTIES = {
     "scad": "SCAD",
     "subset": "best subset",
     "ridge": "ridge",
+    "group": "group lasso",
+    "adaptive_group": "adaptive group lasso",
 }
 _CRITERIA = {
     "auto": "extended BIC and a test of fit",
@@ -165,7 +167,8 @@ def about_the_fit(fit: FusedRecord) -> Iterator[str]:
         yield f"Without intervals, any merge may only mean too few rows to tell. {reason}"
         return
     table = group_effects(fit)
-    one_outcome = ", has only one outcome" if fit.scale.is_yes_or_no else ""
+    faults = {"yes_no": ", has only one outcome", "count": ", has no events"}
+    one_outcome = faults.get(fit.scale.outcome, "")
     lacking = table[table["conf_low"].isna()]
     if groups := [f"{row.predictor} {row.group}" for row in lacking.itertuples()]:
         yield (

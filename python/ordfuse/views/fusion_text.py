@@ -12,10 +12,10 @@ import pandas as pd
 from ordfuse.model.terms import Term
 from ordfuse.presentation import Document, formats
 from ordfuse.results.fusion import FusedRecord
-from ordfuse.views import after_selection, effects, inference
+from ordfuse.views import after_selection, curves, effects, inference
 from ordfuse.views import fusion_caveats as caveats
 from ordfuse.views.factors import contrasts
-from ordfuse.views.regression_text import are_changes, shown_effects
+from ordfuse.views.regression_text import are_changes, shown_effects, sizes
 
 _LEVELS_WIDTH = 48
 
@@ -54,6 +54,7 @@ def quantiles_body(fits: Sequence[FusedRecord], findings: Sequence[str] = ()) ->
 def _add_estimates(document: Document, fit: FusedRecord, level: int) -> None:
     _add_groups(document, fit)
     _add_other_terms(document, fit, level)
+    document.extend(curves.lines(fit))
     differing, undecided = caveats.doubtful_merges(fit)
     if differing:
         document.heading("Merged, though they differ", level).paragraph(
@@ -76,7 +77,7 @@ def overview(fit: FusedRecord) -> list[str]:
     """The rows that were used and those that were not."""
     spec = fit.spec
     weighted = f", with {spec.weight_kind} weights from {spec.weights}" if spec.weights else ""
-    return [f"{formats.counted(spec.nobs, 'row')} used{weighted}.", *spec.notes()]
+    return [f"{formats.counted(spec.nobs, 'row')} used{weighted}{sizes(spec)}.", *spec.notes()]
 
 
 def headline(fit: FusedRecord) -> list[str]:
@@ -87,7 +88,7 @@ def headline(fit: FusedRecord) -> list[str]:
         sentence = (
             f"{merged.name}: {merged.unmerged_width + 1} levels form "
             f"{formats.counted(merged.width + 1, 'group')}. Against {rows[reference].group}, "
-            f"{fit.subject} {'are' if fit.spec.event else 'is'} {'; '.join(shifts)}."
+            f"{fit.subject} {'are' if fit.scale.ratio_of == 'odds' else 'is'} {'; '.join(shifts)}."
         )
         sentences.append(" ".join([sentence, *caveats.movable_cuts(fit, merged)]))
     return [*caveats.point_mass(fit), *sentences, *caveats.dropped_out(fit)]
@@ -109,10 +110,10 @@ def _add_groups(document: Document, fit: FusedRecord) -> None:
     groups = [row for _, _, rows in kept for row in rows]
     if groups:
         is_reference = [at == reference for _, reference, rows in kept for at in range(len(rows))]
-        sizes = formats.numbers(scale.shown([row.effect for row in groups]))
+        shown = formats.numbers(scale.shown([row.effect for row in groups]))
         cells: dict[str, Any] = {
             "rows": [formats.count(row.n) for row in groups],
-            scale.effect: np.where(is_reference, "reference", sizes),
+            scale.effect: np.where(is_reference, "reference", shown),
         }
         if not all(math.isnan(row.p_value) for row in groups):
             intervals = scale.intervals([(row.conf_low, row.conf_high) for row in groups])
@@ -169,7 +170,7 @@ def _add_other_terms(document: Document, fit: FusedRecord, level: int) -> None:
     after: list[int] = []
     for term, merged in zip(fit.spec.terms, fit.merged_spec.terms, strict=True):
         # Merging moves the reference that the intercept describes, so it has no unmerged match.
-        if term.name not in shown and term.kind != "intercept":
+        if term.name not in shown and term.kind != "intercept" and not term.has_curve:
             names += merged.column_names
             after += range(merged.columns.start, merged.columns.stop)
             codes = range(1, merged.width + 1)

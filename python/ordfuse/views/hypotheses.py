@@ -4,34 +4,36 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
 
 from ordfuse import _core
 from ordfuse.errors import OrdfuseError
+from ordfuse.model import ModelSpec
 from ordfuse.model.columns import Floats
 from ordfuse.model.terms import Term
-from ordfuse.results.regression import RegressionRecord
+from ordfuse.results.regression import Covariance, RegressionRecord
 from ordfuse.views import inference
 
 _COLUMNS = ["df", "df_residual", "statistic", "p_value"]
+_OF_ROWS = ("response", "weights", "offset", "trials")
 _OF_SURVEYS = ("linearized", "replicates", "replicatedscores")
 
 
-def term_tests(fit: RegressionRecord) -> pd.DataFrame:
+def term_tests(fit: RegressionRecord, names: Collection[str] | None = None) -> pd.DataFrame:
     """Type II tests: a main effect is not tested at the reference level of its interactions."""
     terms = [term for term in fit.spec.terms if term.kind != "intercept"]
     interactions = [term for term in terms if term.kind == "interaction"]
     rows = []
-    for term in terms:
+    for term in (term for term in terms if names is None or term.name in names):
         variables = set(term.coding.variables)
         containing = [other for other in interactions if variables < set(other.coding.variables)]
-        chi_squared = _chi_squared(fit, _selector(fit, [term, *containing]), term.name)
+        found = _all_zero(fit, _selector(fit, [term, *containing]), term.name)
         if containing:
-            chi_squared = chi_squared - _chi_squared(fit, _selector(fit, containing), term.name)
-        rows.append([term.name, *_f_test(fit, chi_squared, len(_selector(fit, [term])))])
+            found = found - _all_zero(fit, _selector(fit, containing), term.name)
+        rows.append([term.name, *f_test(fit.covariance, found, len(_selector(fit, [term])))])
     return pd.DataFrame(rows, columns=["term", *_COLUMNS])
 
 
@@ -48,12 +50,11 @@ def nested_test(first: RegressionRecord, second: RegressionRecord) -> pd.DataFra
     one, other = smaller.frame, larger.frame
     if not (
         one.index.equals(other.index)
-        and np.array_equal(one.response, other.response)
-        and np.array_equal(np.asarray(one.weights), np.asarray(other.weights))
+        and all(np.array_equal(getattr(one, x), getattr(other, x)) for x in _OF_ROWS)
         and one.nobs == other.nobs
     ):
         raise OrdfuseError(
-            "The two fits must have the same rows, response and weights, but they do not "
+            "The two fits must have the same rows, response, offset and weights, but do not "
             f"({one.nobs:,} and {other.nobs:,} rows). Drop incomplete rows before fitting both."
         )
     restrictions = larger.engine.restrictions(one.engine)
@@ -61,9 +62,8 @@ def nested_test(first: RegressionRecord, second: RegressionRecord) -> pd.DataFra
         raise OrdfuseError(
             f"{smaller.spec.formula!r} is not a smaller model nested in {larger.spec.formula!r}."
         )
-    test = _f_test(
-        larger, _chi_squared(larger, restrictions, "the larger model"), len(restrictions)
-    )
+    found = _all_zero(larger, restrictions, "the larger model")
+    test = f_test(larger.covariance, found, len(restrictions))
     return pd.DataFrame([test], columns=_COLUMNS)
 
 
@@ -75,35 +75,40 @@ def _selector(fit: RegressionRecord, terms: Iterable[Term]) -> Floats:
     )
 
 
-def _chi_squared(fit: RegressionRecord, matrix: Floats, subject: str) -> Floats:
+def _all_zero(fit: RegressionRecord, matrix: Floats, subject: str) -> Floats:
+    centres = fit.estimate.coef + inference.shift(fit.covariance)
+    return chi_squared(fit.covariance, fit.spec, centres, matrix, subject)
+
+
+def chi_squared(
+    covariance: Covariance, spec: ModelSpec, centres: Floats, matrix: Floats, subject: str
+) -> Floats:
     """For all of the combinations being zero. NaN if one of them has no standard error.
 
     Beside it, what the variance between imputed tables adds to its mean.
     """
-    covariance = fit.covariance
-    if fit.spec.tally is not None and len(matrix) > covariance.df:
+    if spec.tally is not None and len(matrix) > covariance.df:
         message = (
             f"There are too few clusters to test {subject}: that takes {len(matrix):,} degrees of "
             f"freedom, and the design has {covariance.df:,.0f}. Test fewer coefficients together."
         )
-        if fit.spec.survey.has_design:
+        if spec.survey.has_design:
             raise OrdfuseError(message)
-        warnings.warn(message, stacklevel=4)  # clusters are often a term, as fixed effects
+        warnings.warn(message, stacklevel=5)  # clusters are often a term, as fixed effects
         return np.full(2, math.nan)
     if not (inference.errors(covariance, matrix) > 0).all():
         return np.full(2, math.nan)
-    tested = matrix @ fit.estimate.coef + inference.shift(covariance, matrix)
+    tested = matrix @ centres
     root, tables = matrix @ covariance.root, covariance.imputations
     within, between = (root, root[:, :0]) if tables == 1 else np.hsplit(root, [-tables])
     return np.array([_core.wald(tested, within), sum(_core.wald(x, within) for x in between.T)])
 
 
-def _f_test(fit: RegressionRecord, found: Floats, df: int) -> tuple[int, float, float, float]:
+def f_test(covariance: Covariance, found: Floats, df: int) -> tuple[int, float, float, float]:
     from scipy.special import chdtrc, fdtrc
 
-    covariance, spare = fit.covariance, fit.covariance.df
-    chi_squared, increase = np.maximum(found, 0.0) / (df or math.nan)
-    statistic = float(chi_squared / (1 + increase))
+    mean_square, increase = np.maximum(found, 0.0) / (df or math.nan)
+    statistic, spare = float(mean_square / (1 + increase)), float(covariance.df)
     if covariance.method.facts.get("se") in _OF_SURVEYS and df:
         # Korn and Graubard's adjustment, since the covariance itself rests on few clusters.
         statistic, spare = statistic * (spare - df + 1) / spare, spare - df + 1

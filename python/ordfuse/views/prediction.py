@@ -57,7 +57,7 @@ def predict(fit: RegressionRecord, new: Any, asked: Asked) -> Any:
 def predict_all(fit: RegressionRecord, new: Any) -> pd.Series[float]:
     """Of a model without interactions. A level that has no nearest gets the average effect."""
     rows = fit.spec.design(new, "reference")
-    linear = rows.expand(_linear(fit, rows.design))
+    linear = rows.expand(_linear(fit, rows))
     for term in (term for term in fit.spec.terms if term.name in rows.unseen):
         own = levels_of(term, fit.spec)
         average = np.average(own.matrix @ fit.estimate.coef, weights=own.counts)
@@ -69,14 +69,14 @@ def _predict(fit: RegressionRecord, new: Any, asked: Asked) -> Any:
     rows, level = _rows(fit, new, asked.unseen), asked.level
     if asked.interval is None:
         return _at(fit, rows)
-    linear = _linear(fit, rows.design)
+    linear = _linear(fit, rows)
     if asked.interval == "mean":
         covariance = fit.covariance
         moved = 0 if covariance.shift is None else rows.design.times(covariance.shift)
         df = inference.freedom_from(covariance, rows.design.squared_norms)
         bounds = inference.bounds(df, linear, linear + moved, _errors(fit, rows.design), level)
     else:
-        bounds = _observation_bounds(fit, rows.design, linear, level)
+        bounds = _observation_bounds(fit, rows, linear, level)
     values = (rows.expand(_core.to_response(x, fit.settings.loss)) for x in (linear, *bounds))
     table = pd.DataFrame(dict(zip(("fit", "lower", "upper"), values, strict=True)), rows.index)
     extent = fit.extent
@@ -99,7 +99,7 @@ def predict_merged(fit: FusedRecord, new: Any, asked: Asked) -> Any:
 
 def _on_scale(fit: RegressionRecord, found: Any, asked: Asked) -> Any:
     """An increasing function keeps quantiles, and so the ends of intervals, but not a mean."""
-    if asked.scale == "model" or fit.scale.is_yes_or_no:
+    if asked.scale == "model" or fit.spec.event is not None or fit.spec.outcome == "trials":
         return found
     option, response = Mention("scale", "response"), fit.spec.response
     if (steps := undoings(response)) is None:
@@ -132,19 +132,19 @@ def _rows(fit: RegressionRecord, new: Any, unseen: str = "error") -> NewRows:
     if new is not None:
         return fit.spec.design(new, unseen)
     everywhere = np.ones(fit.frame.rows, dtype=np.bool_)
-    return NewRows(fit.frame.design, everywhere, fit.frame.index, ~everywhere)
+    return NewRows(fit.frame.design, everywhere, fit.frame.index, ~everywhere, {}, fit.frame.offset)
 
 
 def _at(fit: RegressionRecord, rows: NewRows) -> pd.Series[float]:
-    values = _core.to_response(_linear(fit, rows.design), fit.settings.loss)
+    values = _core.to_response(_linear(fit, rows), fit.settings.loss)
     return pd.Series(rows.expand(values), index=rows.index, name="fit", copy=False)
 
 
-def _linear(fit: RegressionRecord, design: _core.Design) -> Floats:
-    linear = design.times(fit.estimate.coef)
+def _linear(fit: RegressionRecord, rows: NewRows) -> Floats:
+    linear = rows.design.times(fit.estimate.coef)
     if fit.estimate.undetermined is not None:
-        linear[_leaves_span(design, fit.estimate.undetermined)] = np.nan
-    return linear
+        linear[_leaves_span(rows.design, fit.estimate.undetermined)] = np.nan
+    return linear if rows.offset is None else linear + rows.offset
 
 
 def _errors(fit: RegressionRecord, design: _core.Design) -> Floats:
@@ -159,8 +159,9 @@ def _leaves_span(design: _core.Design, directions: Floats) -> Flags:
 
 
 def _observation_bounds(
-    fit: RegressionRecord, design: _core.Design, linear: Floats, level: float
+    fit: RegressionRecord, rows: NewRows, linear: Floats, level: float
 ) -> tuple[Floats, Floats]:
+    design = rows.design
     if fit.scale.observation is None:
         reason = f"This model of {fit.subject} has no interval for a new observation. Use "
         raise OrdfuseError(reason, Mention("interval", "mean"), ".")
@@ -176,5 +177,7 @@ def _observation_bounds(
         unsure = (design.squared_norms(fit.extent.root) > band.reach) | (low > high)
         lower = np.where(unsure, np.minimum(lower, low), low)
         upper = np.where(unsure, np.maximum(upper, high), high)
+    if rows.offset is not None:
+        lower, upper = lower + rows.offset, upper + rows.offset
     margin = np.where(_leaves_span(design, band.blind), np.nan, _ROUNDING * (upper - lower))
     return lower - margin * (lower % 1 != 0), upper + margin * (upper % 1 != 0)

@@ -18,7 +18,7 @@ from ordfuse.results import wording
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.results.scales import Scale
-from ordfuse.views import factors, inference
+from ordfuse.views import curves, factors, inference
 from ordfuse.views.diagnostics import describe_findings, findings
 
 _Fit = TypeVar("_Fit", bound=Fitted)
@@ -44,6 +44,7 @@ def body(fit: RegressionRecord) -> Document:
         )
     document.paragraphs(fit.spec.design_line())
     document.extend(_coefficients(fit, f"{_rows(fit)} ")).extend(_levels(fit))
+    document.extend(curves.lines(fit))
     return document.bullets([*_describe_fit(fit), *_aliased(fit), *_notes(fit), *fit.spec.notes()])
 
 
@@ -57,27 +58,38 @@ def quantiles_body(fits: Sequence[RegressionRecord]) -> Document:
     document = Document().paragraphs([*fits[0].spec.design_line(), _rows(fits[0])])
     for fit in fits:
         document.heading(f"tau = {fit.tau}").extend(_coefficients(fit)).extend(_levels(fit))
+        document.extend(curves.lines(fit))
         document.bullets([*_describe_fit(fit), *_notes(fit)])
     return document.bullets([*_aliased(nearest_the_median(fits)), *fits[0].spec.notes()])
+
+
+def sizes(spec: ModelSpec) -> str:
+    """Follows the number of rows."""
+    named = {"exposure": spec.exposure, "trials": spec.trials}
+    return "".join(f"; {role} from {column}" for role, column in named.items() if column)
 
 
 def _rows(fit: RegressionRecord) -> str:
     spec = fit.spec
     weighted = f", with {spec.weight_kind} weights {spec.weights}" if spec.weights else ""
-    return f"{formats.counted(spec.nobs, 'row')}{weighted}."
+    return f"{formats.counted(spec.nobs, 'row')}{weighted}{sizes(spec)}."
 
 
 def _coefficients(fit: RegressionRecord, lead: str = "") -> Document:
+    plain = np.array([not term.has_curve for term in fit.spec.terms for _ in range(term.width)])
     try:
         covariance, tidy = fit.covariance, inference.tidy(fit, 0.95)
     except OrdfuseError as error:
-        return Document().paragraph(f"{lead}{error}").table(inference.coef(fit).reset_index())
+        return (
+            Document().paragraph(f"{lead}{error}").table(inference.coef(fit)[plain].reset_index())
+        )
     cells = {"term": tidy["term"], "estimate": tidy["estimate"], "std. error": tidy["std_error"]}
     if fit.tau is not None and covariance.shift is not None:
         cells["interpolated"] = tidy["estimate"] + covariance.shift
     shown = shown_effects(fit.scale, tidy, are_changes(fit.spec))
     method = f"{lead}Standard errors: {wording.remark(covariance.method, fit.spec)}."
-    return Document().paragraph(method).table(pd.DataFrame(cells | shown), right=list(shown))
+    table = pd.DataFrame(cells | shown)[plain]
+    return Document().paragraph(method).table(table, right=list(shown))
 
 
 def shown_effects(scale: Scale, tested: Any, changes: Flags) -> dict[str, Any]:
@@ -138,8 +150,11 @@ def _describe_fit(fit: RegressionRecord) -> list[str]:
     lines = scale.describe_fit(fit.figures, fit.spec)
     if scale.percent_of is not None:
         return [f"Estimates are for {fit.spec.response}; percentages are of {fit.subject}.", *lines]
-    logarithms = f"Estimates are log {scale.ratio_of}; the intervals are for the {scale.effect}s."
-    return [logarithms] * (scale.ratio_of is not None) + lines
+    if scale.ratio_of is None:
+        return lines
+    logs, costs = scale.ratio_of.removesuffix("s"), " (of a cost, cost ratios)"
+    ratios = f"{scale.effect}s{costs * (scale.outcome == 'amount')}"
+    return [f"Estimates are log {logs}s; the intervals are for the {ratios}.", *lines]
 
 
 def _notes(fit: RegressionRecord) -> list[str]:

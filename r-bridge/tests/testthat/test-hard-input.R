@@ -13,7 +13,7 @@ test_that("bad input is a condition that names its cause", {
   expect_refused(ordfuse(y ~ town, d, ordinal = list(town = c("north", "south", "east"))), "'west'")
   expect_refused(ordfuse(y ~ grade, d, penality = "lasso"), "Did you mean 'penalty'")
   expect_refused(ordfuse(y ~ grade, d, share_groups = NA), "without NA")
-  expect_refused(ordfuse(cbind(y, x) ~ grade, d), "single column")
+  expect_refused(ordfuse_rq(cbind(y, x) ~ grade, d), "single column")
   expect_refused(ordfuse(~grade, d), "needs a response")
   expect_refused(ordfuse(y ~ grade, cbind(d, y = 1)), "more than one column named 'y'")
   expect_refused(ordfuse_lm(y ~ id, data.frame(y = 1:2000, id = paste0("p", 1:2000))), "limit")

@@ -38,7 +38,7 @@ test_that("a quantile fit answers as quantreg does", {
   expect_equal(unname(coef(several)), unname(coef(quantreg::rq(foodexp ~ income, taus, engel))))
   expect_equal(tidy(several)$tau, rep(taus, each = 2))
   expect_false(is.unsorted(predict(several, data.frame(income = -500))[1, ]))
-  expect_refused(vcov(several), "one quantile at a time")
+  expect_refused(confint(several), "one quantile at a time")
   theirs <- coef(summary(quantreg::rq(foodexp ~ income, 0.9, engel), se = "nid"))
   ours <- ordfuse_rq(foodexp ~ income, engel, 0.9, se = "nid")
   expect_equal(sqrt(diag(vcov(ours))), theirs[, 2], tolerance = 1e-6)

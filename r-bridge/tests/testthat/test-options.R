@@ -111,7 +111,8 @@ test_that("an unseen level and a logged response can be predicted", {
   d$price <- exp(d$y)
   logged <- ordfuse_rq(log(price) ~ grade + x, d)
   expect_equal(predict(logged, d, scale = "response"), exp(predict(logged, d)))
-  expect_refused(predict(update(logged, . ~ . + offset(w)), d, scale = "response"), "offset")
+  shifted <- update(logged, . ~ . + offset(w))
+  expect_equal(predict(shifted, d, scale = "response"), exp(predict(shifted, d)))
 })
 
 test_that("a labelled code that means no answer can be off the scale", {

@@ -3,7 +3,7 @@
 
 use faer::Mat;
 
-use super::{Inference, Roots};
+use super::{Inference, Roots, Shared};
 use crate::Result;
 use crate::numeric::linalg::add_up;
 use crate::numeric::threads;
@@ -23,13 +23,11 @@ impl Inference {
         let (totals, count) = (add_up(centre.len(), &fits), draws as f64);
         let deviation =
             |draw: usize, j: usize| (fits[draw][j] - totals[j] / count) / (count - 1.0).sqrt();
-        let covariance = Mat::from_fn(draws, centre.len(), deviation)
-            .qr()
-            .thin_R()
-            .transpose()
-            .to_owned();
+        let deviations = Mat::from_fn(draws, centre.len(), deviation);
+        let covariance = deviations.qr().thin_R().transpose().to_owned();
         Ok(Roots {
             flanking: None,
+            shared: Some(Shared::Draws(deviations.transpose().to_owned())),
             covariance,
             curvature: None,
             spread: spread.is_some(),

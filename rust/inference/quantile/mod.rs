@@ -7,6 +7,7 @@ mod band;
 mod bootstrap;
 mod classical;
 mod gaps;
+mod joint;
 mod robust;
 mod surveyed;
 mod thin;
@@ -40,6 +41,16 @@ struct Roots {
     /// Whether they were estimated on the spread response.
     spread: bool,
     flanking: Option<Vec<f64>>,
+    shared: Option<Shared>,
+}
+
+/// What the covariance with another quantile's fit needs, unless the rows are independent.
+#[derive(Debug)]
+pub enum Shared {
+    /// By row, times the sparsity.
+    Scores(Vec<f64>),
+    /// A root with a column for each bootstrap draw.
+    Draws(Mat<f64>),
 }
 
 /// A fit, cut down to the rows that count and the columns that are not aliased.
@@ -99,7 +110,7 @@ impl Inference {
         drop(residuals);
         let df = sampling.degrees_of_freedom(self.columns.len() as f64)?;
         refuse_unless(!has_two_values(&self.sample), Note::TwoValued)?;
-        let (se, clusters) = (settings.se(sampling), sampling.cluster_count());
+        let (se, clusters) = (settings.se(&self.sample), sampling.cluster_count());
         let draws = (se == Se::Bootstrap).then(|| settings.draws.unwrap_or(USUAL_DRAWS));
         let roots = match (se, clusters, draws) {
             (_, _, Some(draws)) => self.bootstrap(draws, settings.seed)?,
@@ -121,6 +132,7 @@ impl Inference {
             blind: (!self.thin.is_empty())
                 .then(|| self.blind_directions())
                 .transpose()?,
+            shared: roots.shared.map(Arc::new),
             flanking: roots.flanking.map(|coef| self.widen(&coef)),
             ..Covariance::new(self.widen_rows(&roots.covariance), curvature, df, method)
         };
@@ -212,6 +224,8 @@ fn sandwich(
     refuse_unless(kept == sample.design.columns(), Note::NoDensity)?;
     Ok(Roots {
         flanking: None,
+        shared: (sample.sampling.has_design())
+            .then(|| Shared::Scores(scores.iter().map(|score| score * sparsity).collect())),
         covariance: root * Scale(sparsity),
         curvature: Some(projection.root()),
         spread,

@@ -10,9 +10,8 @@ use crate::numeric::threads;
 use crate::sample::Sample;
 use crate::{Note, Result, vectorized};
 
-/// The largest gap, relative to a loss in which no row counts for more than a usual response.
-const GAP: f64 = 1e-10;
-/// The largest imbalance of a column, relative to the most that duals could pull on it.
+/// The largest gap, relative to the loss, and the largest imbalance of a column, relative to the
+/// most that duals could pull on it.
 pub const IMBALANCE: f64 = 1e-10;
 
 /// The rounding in a fitted value from coefficients of this summed size, as when a step up to one
@@ -27,7 +26,8 @@ pub struct Evidence {
     /// `X'd`: how fast the loss falls as each coefficient rises.
     pub pull: Vec<f64>,
     gap: f64,
-    allowed_gap: f64,
+    /// A loss in which no row counts for more than a usual response.
+    usual: f64,
 }
 
 impl Evidence {
@@ -64,13 +64,14 @@ impl Evidence {
             loss: totals[0],
             pull: add_up(design.columns(), parts.iter().map(|part| &part.1)),
             gap: totals[1],
-            allowed_gap: GAP * totals[2],
+            usual: totals[2],
         }
     }
 
-    /// Fails unless the gap is closed and every column is `balanced`.
-    pub fn verify(&self, balanced: bool) -> Result<()> {
-        let closed = self.gap <= self.allowed_gap && self.loss.is_finite();
+    /// Fails unless every column is `balanced` and the gap, with that of the costs, is within this
+    /// `tolerance` of the loss.
+    pub fn verify(&self, balanced: bool, of_costs: f64, tolerance: f64) -> Result<()> {
+        let closed = self.gap + of_costs <= tolerance * self.usual && self.loss.is_finite();
         refuse_unless(balanced && closed, Note::Unproved)
     }
 }

@@ -1,10 +1,12 @@
 //! Exact quantile regression, with case weights and a cost on each coefficient.
 //!
 //! A fit goes down through [`Solver`] (equal rows, units, columns), `preprocess` (rows), `interior`,
-//! `crossover` and `simplex`, and comes back only if it passes its `certificate`.
+//! `crossover` and `simplex`, and comes back only if it passes its `certificate`. Costs on
+//! the lengths of groups take `cone` in place of those three.
 
 mod band;
 mod certificate;
+mod cone;
 mod crossover;
 mod interior;
 mod preprocess;

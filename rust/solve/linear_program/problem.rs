@@ -2,11 +2,11 @@
 
 use faer::Mat;
 
-use super::crossover;
 use super::interior;
 use super::program::{Point, Program};
 use super::simplex::{Context, Outcome};
 use super::{Method, Route};
+use super::{cone, crossover};
 use crate::Result;
 use crate::numeric::factor::{damped_cholesky, solved};
 use crate::sample::Sample;
@@ -71,6 +71,9 @@ impl Problem<'_> {
         start: &[f64],
         route: &mut Route,
     ) -> Result<Option<Point>> {
+        if self.costs.iter().any(|cost| cost.length > 0.0) {
+            return cone::solve(program, &self.costs);
+        }
         let context = Context {
             metric: &self.metric,
             totals: &self.totals,

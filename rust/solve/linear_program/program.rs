@@ -23,7 +23,7 @@ impl Program {
     /// `costs` must be finite.
     pub fn new(sample: &Sample, tau: f64, costs: &[Cost], pull: Vec<f64>) -> Self {
         let unit_columns: Vec<usize> = (0..costs.len())
-            .filter(|&column| costs[column] != Cost::FREE)
+            .filter(|&column| costs[column].alone() != Cost::FREE)
             .collect();
         let weights = sample.sampling.weights_or_ones();
         let units = || unit_columns.iter().map(|&column| costs[column]);

@@ -13,7 +13,7 @@ use crate::numeric::linalg::{gather, positions, scatter, submatrix};
 use crate::numeric::threads;
 use crate::sample::standard::Standard;
 use crate::sample::{Sample, collapse};
-use crate::solve::cost::Cost;
+use crate::solve::cost::{self, Cost};
 
 #[derive(Clone)]
 pub struct Solver {
@@ -106,8 +106,11 @@ impl Solver {
             .collect();
         let mut costs: Vec<Cost> = (0..columns)
             .map(|j| {
-                let cost =
-                    costs[j].map(|price| price * standard.scaling.scale[j] * standard.weight_scale);
+                let unit = standard.scaling.scale[j] * standard.weight_scale;
+                let cost = Cost {
+                    length: costs[j].length * unit,
+                    ..costs[j].map(|price| price * unit)
+                };
                 // A price lost in rounding cannot identify its column.
                 cost.map(|price| {
                     if price > 1e-2 * IMBALANCE * strongest[j] {
@@ -141,6 +144,8 @@ impl Solver {
             warm: start.is_some(),
             ..Route::default()
         };
+        let is_cone = costs.iter().any(|cost| cost.length > 0.0);
+        let tolerance = if is_cone { cost::CONE_GAP } else { IMBALANCE };
         loop {
             let kept = positions(&active);
             let problem = self.problem(tau, &active, &costs, &strongest);
@@ -148,14 +153,13 @@ impl Solver {
             let mut point = preprocess::solve(&problem, from, &mut route)?;
             point.coef = scatter(&point.coef, &kept, columns);
             let evidence = Evidence::gather(&standard.sample, tau, &point);
-            let balanced = |j: usize| {
-                costs[j].imbalance(point.coef[j], evidence.pull[j]) <= IMBALANCE * strongest[j]
-            };
+            let (imbalances, gap) = cost::shortfall(&costs, &point.coef, &evidence.pull);
+            let balanced = |j: usize| imbalances[j] <= tolerance * strongest[j];
             let wanted: Vec<usize> = (0..columns)
                 .filter(|&j| !active[j] && !balanced(j))
                 .collect();
             if wanted.is_empty() {
-                evidence.verify((0..columns).all(balanced))?;
+                evidence.verify((0..columns).all(balanced), gap, tolerance)?;
                 return Ok(Fit {
                     coef: standard.coef_to_given(&point.coef),
                     pull: standard.pull_to_given(&evidence.pull),

@@ -5,7 +5,7 @@ use faer::{Col, Mat};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use super::certificate::Evidence;
+use super::certificate::{Evidence, IMBALANCE};
 use super::program::Point;
 use super::{Method, Options, Solver};
 use crate::design::tests::random_design;
@@ -70,7 +70,9 @@ fn the_certificate_accepts_the_median_alone() {
             duals: duals.to_vec(),
         };
         let evidence = Evidence::gather(&intercept_only(&[1.0, 2.0, 4.0]), 0.5, &point);
-        evidence.verify(evidence.pull[0] == 0.0).is_ok()
+        evidence
+            .verify(evidence.pull[0] == 0.0, 0.0, IMBALANCE)
+            .is_ok()
     };
     assert!(passes(2.0, [-0.5, 0.0, 0.5]));
     assert!(!passes(2.000_001, [-0.5, 0.0, 0.5]), "a gap");

@@ -12,7 +12,9 @@ from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.results.comparison import ComparisonRecord
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
+from ordfuse.views import curves as curve_tables
 from ordfuse.views.plots import quantiles, selection, staircase
+from ordfuse.views.plots.curves import curves
 from ordfuse.views.plots.density import density
 from ordfuse.views.plots.differences import differences
 from ordfuse.views.plots.figure import Figure, without_tex
@@ -25,6 +27,7 @@ _FUSE = "a result of fuse at one quantile, which tau picks among several"
 _ONE_FIT = "a fit at one quantile, which tau picks among several"
 _NEEDS = {
     "staircase": _ONE_FIT,
+    "curves": _ONE_FIT,
     "density": "a model",
     "path": _FUSE,
     "stability": _FUSE,
@@ -38,6 +41,7 @@ def of_regression(fit: RegressionRecord) -> Plots:
     return {
         "residuals": partial(residuals, fit),
         "staircase": partial(staircase.of_regression, fit),
+        "curves": partial(curves, fit, fit.spec, partial(curve_tables.of_regression, fit)),
         "density": partial(density, fit, ()),
     }
 
@@ -46,6 +50,7 @@ def of_fused(fit: FusedRecord) -> Plots:
     return {
         "staircase": partial(staircase.of_fused, fit),
         "density": partial(density, fit, [merged for _, merged in fit.merging_terms]),
+        "curves": partial(curves, fit, fit.merged_spec, partial(curve_tables.of_fused, fit)),
         "path": partial(selection.path, fit),
         "stability": partial(selection.stability, fit),
         "residuals": partial(residuals, fit.refit),

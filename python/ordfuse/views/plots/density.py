@@ -33,6 +33,8 @@ def density(
     spec = frame.spec
     if spec.event is not None:
         raise OrdfuseError(f"{spec.response} is a yes/no response, so it has no density to plot.")
+    if spec.outcome in ("count", "trials"):
+        raise OrdfuseError(f"{spec.response} is a count, so it has no density to plot.")
     ridges = _Ridges(frame)
     panels = {
         name: Panel.of_levels(x.all_levels, x.all_counts, len(x.levels))

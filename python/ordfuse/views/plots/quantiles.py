@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 
 from ordfuse.errors import OrdfuseError
-from ordfuse.model import ModelSpec
 from ordfuse.model.columns import Floats
 from ordfuse.model.terms import Term
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.results.scales import Scale
-from ordfuse.views.factors import INTERVAL, has_levels, levels_of, term_effects
+from ordfuse.views import across_quantiles
+from ordfuse.views.factors import INTERVAL, has_levels, levels_of, term_contrasts, term_effects
 from ordfuse.views.plots.figure import (
     BLUE,
     FAINT,
@@ -48,16 +50,28 @@ class _Lines:
     """A term's levels, or its columns."""
 
     labels: list[str]
-    values: Floats  # by line and quantile, the estimate and its two bounds
+    values: Floats  # by line and quantile, the estimate, its two bounds, and those of the band
     reference: int | None
     on_scale: int
 
     @classmethod
-    def of(cls, term: Term, spec: ModelSpec, tables: Sequence[pd.DataFrame]) -> _Lines:
-        labels = list(map(str, tables[0]["label"]))
-        values = np.stack([table[["estimate", *INTERVAL]] for table in tables], axis=1)
+    def of(
+        cls,
+        term: Term,
+        fits: Sequence[RegressionRecord],
+        tables: Sequence[pd.DataFrame],
+        level: float,
+    ) -> _Lines:
+        spec, labels = fits[0].spec, list(map(str, tables[0]["label"]))
+        values = np.full((len(labels), len(fits), 5), np.nan)
+        values[:, :, :3] = np.stack([table[["estimate", *INTERVAL]] for table in tables], axis=1)
         if len(labels) > _MOST_WITH_INTERVALS:
-            values[:, :, 1:] = values[:, :, :1]
+            values[:, :, 1:3] = values[:, :, :1]
+        elif len(fits) > 1:
+            with suppress(OrdfuseError):
+                matrix = term_contrasts(spec)[term.name][0]
+                values[:, :, 3:] = across_quantiles.bands(fits, matrix, level)
+                values[np.isnan(values[:, :, 1]), 3:] = np.nan
         if not has_levels(term, spec):
             return cls(labels, values, None, len(labels))
         return cls(labels, values, levels_of(term, spec).reference, len(term.groups))
@@ -95,14 +109,15 @@ def _plot(
     spec, by_tau = fits[0].spec, [term_effects(fit, level) for fit in fits]
     known = list(by_tau[0])
     if not known:
-        raise OrdfuseError("This plot is for the effects of predictors, and the model has none.")
+        reason = "This plot is for the effects of predictors, and the model has none"
+        raise OrdfuseError(f"{reason}{' but curves' * any(x.has_curve for x in spec.terms)}.")
     if predictors is None:
         ranked = sorted(known, key=lambda name: name in last)
         names = [name for name in known if name in ranked[:_MOST_PANELS]]
     else:
         names = named_predictors(predictors, known)
     terms = {term.name: term for term in spec.terms}
-    lines = {name: _Lines.of(terms[name], spec, [each[name] for each in by_tau]) for name in names}
+    lines = {x: _Lines.of(terms[x], fits, [each[x] for each in by_tau], level) for x in names}
 
     columns = 2 if len(names) > 1 and all(each.is_narrow for each in lines.values()) else 1
     width = _NARROW_LEGEND if columns == 2 else _WIDE_LEGEND
@@ -112,9 +127,13 @@ def _plot(
         axes = figure.add_subplot(rows, columns, place)
         dress(axes, name)
         _draw(axes, np.array([fit.tau for fit in fits]), lines[name], fits[0].scale, width)
-    drawn = (each.values.reshape(-1, 3) for each in lines.values())
+    drawn = (each.values.reshape(-1, 5) for each in lines.values())
     figure.supylabel(with_interval(what, drawn, level), fontsize=9)
-    if entries := unbounded_key(figure):
+    entries = unbounded_key(figure)
+    if any(np.isfinite(each.values[:, :, 3]).any() for each in lines.values()):
+        band = f"{100 * level:g}% band that holds at all these quantiles together"
+        entries.append((Patch(color=GREY, alpha=0.3, linewidth=0), band))
+    if entries:
         figure.key(entries)
     hidden = len(known) - len(names) if predictors is None else 0
     units = ""
@@ -142,10 +161,11 @@ def _draw(axes: Axes, taus: Floats, lines: _Lines, scale: Scale, width: int) -> 
     if count > _MOST_WITH_INTERVALS:
         shifts[:] = 0
     for at, shade, shift in zip(places, shades, shifts, strict=True):
-        estimate, low, high = lines.values[at].T
+        estimate, low, high, below, above = lines.values[at].T
         style = "o-" if at < lines.on_scale else "s:"
         (handles[at],) = axes.plot(taus + shift, estimate, style, color=shade, ms=3, linewidth=1.2)
         axes.vlines(taus + shift, low, high, color=shade, linewidth=0.7)
+        axes.fill_between(taus + shift, below, above, color=shade, alpha=0.13, lw=0, gid="band")
         mark_unbounded(axes, (taus + shift)[np.isnan(low)], estimate[np.isnan(low)], shade)
     side = shifts.max(initial=0) + 0.02
     axes.set_xlim(min(0, taus[0] - side), max(1, taus[-1] + side))

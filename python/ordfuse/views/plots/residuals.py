@@ -36,9 +36,9 @@ def residuals(fit: RegressionRecord) -> Figure:
     else:
         scaled, name = raw / (fit.engine.residual_spread() or 1), "Residual in robust SDs"
 
-    # Residuals of a yes or no are never normal, and their spread follows from the fitted value.
-    figure = new_figure(3.2 if fit.scale.is_yes_or_no else 5.8)
-    if fit.scale.is_yes_or_no:
+    # Under a link, residuals are not normal, and their spread follows from the fitted value.
+    figure = new_figure(5.8 if fit.scale.ratio_of is None else 3.2)
+    if fit.scale.ratio_of is not None:
         trend, leverage = figure.subplots(1, 2)
     else:
         (trend, normal), (spread, leverage) = figure.subplots(2, 2)

@@ -62,7 +62,7 @@ def _effects(fits: Sequence[RegressionRecord]) -> Iterator[str]:
     fits = [fits[at] for at in sorted({0, len(fits) // 2, len(fits) - 1})]
     spec, tables = fits[0].spec, [term_effects(fit, 0.95) for fit in fits]
     scale, terms = fits[0].scale, [term for term in spec.terms if term.name in tables[0]]
-    if not terms and spec.columns == 1:
+    if not terms and spec.columns == 1 and scale.ratio_of is None:
         for fit in fits:
             estimate = inference.coef(fit).iloc[0]
             if scale.percent_of is not None:
@@ -73,7 +73,6 @@ def _effects(fits: Sequence[RegressionRecord]) -> Iterator[str]:
         for term in terms
         if (term.kind == "numeric" or has_levels(term, spec))
         and term.name not in spec.overlapping
-        and scale.ratio_of is None
         and not (scale.percent_of and term.kind == "numeric" and logged(term.name))
     ]
     for term in plain[:_MOST_SENTENCES]:
@@ -84,6 +83,8 @@ def _effects(fits: Sequence[RegressionRecord]) -> Iterator[str]:
             for fit, each in zip(fits, rows, strict=True)
         ]
         yield f"{term.name}: {contrast}, {'; '.join(shifts)}."
+    if curved := [term.name for term in spec.terms if term.has_curve]:
+        yield f"See the curves for {', '.join(curved)}."
     if others := [term.name for term in terms if term not in plain[:_MOST_SENTENCES]]:
         yield f"See the coefficients for {', '.join(others[:_MOST_SENTENCES])}" + (
             " and others." if len(others) > _MOST_SENTENCES else "."
@@ -110,9 +111,12 @@ def _shift(scale: Scale, row: pd.Series[Any], with_interval: bool) -> str:
     if math.isnan(estimate):
         return "has no estimate"
     change = f"differs by {'+' if estimate > 0 else ''}{formats.number(estimate, 3)}{unit}"
+    if scale.ratio_of is not None:
+        change = f"{'are' if scale.ratio_of == 'odds' else 'is'} {scale.change(row['estimate'])}"
     if not with_interval or math.isnan(low):
         return change
-    doubt = ", which includes 0" if low <= 0 <= high else ""
+    no_effect = float(scale.shown(0))
+    doubt = f", which includes {no_effect:g}" if low <= no_effect <= high else ""
     if estimate == 0 and (low == 0) != (high == 0):  # stretched to hold the exact estimate
         doubt = ": tied values hide a difference in the interpolated quantile"
     return f"{change} (95% interval {formats.interval(low, high)}{unit}{doubt})"

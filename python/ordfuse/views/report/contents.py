@@ -39,6 +39,7 @@ def of_fused(fits: Sequence[FusedRecord], as_list: bool, draws: int | None) -> C
                 sections.plots_of(fits, offered, staircases), sections.selection(fits, draws)
             ),
             "Level by level": sections.levels(fits),
+            "Tests": sections.tests(fits),
             "Table one": sections.rows_used(first),
             "Diagnostics": sections.checks(refits),
             "Settings": recipe.repeating("fuse", first, _taus(fits, as_list)),
@@ -58,6 +59,7 @@ def of_regressions(fits: Sequence[RegressionRecord], as_list: bool) -> Contents:
         {
             "Coefficients": [body],
             "Plots": sections.plots_of(fits, offered, staircases),
+            "Tests": sections.tests(fits),
             "Table one": sections.rows_used(first),
             "Diagnostics": sections.checks([regression_text.nearest_the_median(fits)]),
             "Settings": recipe.of_regression(first, _taus(fits, as_list)),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from ordfuse.presentation import Document, formats
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
-from ordfuse.views import diagnostics, plots
+from ordfuse.views import across_quantiles, curves, diagnostics, plots, trends
 from ordfuse.views.effects import effects, group_effects
 from ordfuse.views.factors import INTERVAL, has_levels, levels_of
 from ordfuse.views.regression_text import nearest_the_median
@@ -35,7 +36,9 @@ def plots_of(
         caption = "How each effect changes from the lower to the upper tail."
         yield picture(offered, "quantiles", f"{caption} A factor's reference level is at 0.")
     yield from stairs
-    if fits[0].rows is not None and spec.event is None:
+    if "curves" in offered and curves.drawable(spec):
+        yield picture(offered, "curves", f"Each curve's effect on {fits[0].subject}.")
+    if fits[0].rows is not None and spec.outcome in ("number", "amount"):
         caption = f"The distribution of {spec.response}, not adjusted for other predictors."
         yield picture(offered, "density", caption)
 
@@ -138,6 +141,16 @@ def _level_table(fit: FusedRecord) -> pd.DataFrame:
     if not fit.is_split:
         cells["its 95% interval"] = np.where(alone, "", list(map(formats.interval, low, high)))
     return pd.DataFrame(cells)
+
+
+def tests(fits: Sequence[RegressionRecord | FusedRecord]) -> Iterator[Part]:
+    """Of trends, and of differences between the quantiles. None rests on merged levels."""
+    with suppress(OrdfuseError):  # the first section says why there are no errors
+        whole = [fit.unmerged if isinstance(fit, FusedRecord) else fit for fit in fits]
+        if whole[0].origin != "refit" and len(trends.trend_tests(whole[0], 0.95)):
+            yield from map(trends.describe, whole)
+        if len(fits) > 1:
+            yield across_quantiles.describe(whole)
 
 
 def rows_used(result: Fitted) -> Iterator[Part]:

@@ -1,0 +1,135 @@
+"""Counts, the group lasso and the tests across quantiles.
+
+    python benches/families.py [counts] [groups] [slopes] [claims] [--draws 1000] [--seed 0]
+
+`claims` needs the optional table of that name, glum, and for smurf an R that has it, which the
+variable SMURF_RSCRIPT may name. The exit status is 1 if a figure misses its target.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import xlogy
+
+import merged
+import ordfuse
+import population
+import realistic
+import workloads
+from merged import Line
+from real_tables import if_at_hand
+from recovery import is_right, kept_steps
+from surveys import holds, seconds
+
+TAUS = [0.25, 0.5, 0.75]
+FOLDS = 5
+
+
+def counts(seeds: range, only: str) -> Iterator[Line]:
+    right, of_glm, of_merged = [], [], []
+    for seed in seeds:
+        draw, true = population.draw("counts", seed), realistic.study("counts", seed).true_steps
+        fit = ordfuse.fuse(draw.formula, draw.frame, **draw.options)
+        right.append(is_right(kept_steps(fit), true))
+        of_glm.append(holds(fit.unmerged.tidy(), np.concatenate([[np.log(0.5)], *true.values()])))
+        of_merged.append(merged.effects_held(draw, fit)[:, 0])
+    shares = [100 * np.mean(np.hstack(x)) for x in (right, of_glm, of_merged)]
+    text = "counts: true groups {:.1f}%; held by glm {:.1f}%, by fuse {:.1f}%".format(*shares)
+    yield text, shares[0] >= 93 and all(93 <= x <= 97 for x in shares[1:])
+
+
+def groups(seeds: range, only: str) -> Iterator[Line]:
+    for name in (name for name in ("normal", "heavy") if only in name):
+        draws = (workloads.study(name, seed) for seed in seeds)
+        fits = (ordfuse.fuse(x.formula, x.frame, penalty="adaptive_group") for x in draws)
+        share = 100 * np.mean([fit.dropped_out == ["region"] for fit in fits])
+        yield f"{name:<10}exactly the five real predictors in {share:.1f}%", share >= 95
+
+
+def slopes(seeds: range, only: str) -> Iterator[Line]:
+    """The noise is the same everywhere, so no slope differs between the quantiles."""
+    cases = [(name, TAUS) for name in ("normal", "heavy", "small", "clustered", "survey")]
+    for name, taus in [*cases, ("normal", [0.1, 0.5, 0.9])]:
+        if only not in name:
+            continue
+        p_values = []
+        for draw in (population.draw(name, seed) for seed in seeds):
+            fit = ordfuse.rq(draw.formula, draw.frame, tau=taus, **draw.options)
+            p_values.append(fit.test_equal_slopes()["p_value"].to_numpy())
+        rejected = 100 * np.mean(np.array(p_values) < 0.05, axis=0)
+        text = f"{name:<10}{taus!s:<19}rejected: a term {rejected[:-1].mean():.1f}%"
+        is_met = 3 <= rejected[:-1].mean() <= 7
+        if not np.isnan(p_values[0][-1]):
+            text, is_met = f"{text}, all {rejected[-1]:.1f}%", is_met and 3 <= rejected[-1] <= 7
+        yield text, is_met
+
+
+def deviance(y: np.ndarray, fitted: np.ndarray) -> float:
+    return float(2 * np.sum(xlogy(y, y / fitted) - y + fitted))
+
+
+def claims(seeds: range, only: str) -> Iterator[Line]:
+    with if_at_hand("claims"):
+        study = realistic.public("claims")
+        steps = workloads.Workload(study.frame.drop(columns="years")).step_matrix()[0]
+        if only in "speed":
+            yield from _against_peers(study, steps)
+        if only in "held out":
+            yield from _held_out(study, steps, seeds[0])
+
+
+def _against_peers(study: realistic.Study, steps: np.ndarray) -> Iterator[Line]:
+    from glum import GeneralizedLinearRegressor
+
+    table, formula = study.frame, study.formula
+    y, logs, levels = table["y"], np.log(table["years"]), table.drop(columns=["y", "years"])
+    path = GeneralizedLinearRegressor(family="poisson", l1_ratio=1, alpha_search=True, n_alphas=30)
+    plain = GeneralizedLinearRegressor(family="poisson", alpha=0, drop_first=True)
+    fuse = seconds(lambda: ordfuse.fuse(formula, table, **study.options))
+    glm = seconds(lambda: ordfuse.glm(formula, table, family="poisson", exposure="years"))
+    races = [
+        ("fuse against glum's path", fuse, seconds(lambda: path.fit(steps, y, offset=logs), 2), 25),
+        ("glm against glum", glm, seconds(lambda: plain.fit(levels, y, offset=logs)), 3),
+        ("fuse against smurf", fuse, _smurf(table), 1),
+    ]
+    for name, own, peer, target in races:
+        yield f"{name}: {own:.3f} s and {peer:.2f} s, {peer / own:.0f} times", peer / own >= target
+
+
+def _smurf(table: pd.DataFrame) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        codes = table.apply(lambda x: x.cat.codes if x.dtype == "category" else x)
+        codes.to_csv(file := Path(folder, "claims.csv"), index=False)
+        script = Path(__file__).with_name("families_peers.R")
+        command = [os.environ.get("SMURF_RSCRIPT", "Rscript"), script, file]
+        return float(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+
+
+def _held_out(study: realistic.Study, steps: np.ndarray, seed: int) -> Iterator[Line]:
+    from glum import GeneralizedLinearRegressorCV
+
+    table, found = study.frame, []
+    y, years = table["y"].to_numpy(), table["years"].to_numpy()
+    folds = np.random.default_rng([600, seed]).permutation(len(table)) % FOLDS
+    for test in (folds == fold for fold in range(FOLDS)):
+        fit = ordfuse.fuse(study.formula, table[~test], select="predictive", **study.options)
+        lasso = GeneralizedLinearRegressorCV(family="poisson", l1_ratio=1, n_alphas=30, cv=5)
+        lasso.fit(steps[~test], y[~test], offset=np.log(years[~test]))
+        predictions = [x.predict(table[test]).to_numpy() for x in (fit, fit.unmerged)]
+        predictions.append(lasso.predict(steps[test]) * years[test])
+        sizes = [len(fit.coef) - 1, steps.shape[1], np.count_nonzero(lasso.coef_)]
+        found.append([[deviance(y[test], x) for x in predictions], sizes])
+    deviances, sizes = np.sum(found, axis=0) / [[1], [FOLDS]]
+    for at, name in enumerate(("predictive", "unmerged", "glum's lasso by cross-validation")):
+        is_met = at == 0 or (deviances[0] <= deviances[at] and sizes[0] < sizes[at])
+        yield f"{name}: held-out deviance {deviances[at]:,.1f} with {sizes[at]:.1f} slopes", is_met
+
+
+if __name__ == "__main__":
+    sys.exit(merged.run({x.__name__: x for x in (counts, groups, slopes, claims)}, __doc__))

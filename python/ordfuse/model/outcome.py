@@ -1,0 +1,130 @@
+"""The response as its loss takes it, with each row's offset, exposure or trials."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.model.columns import Coded, Column, Flags, Floats, as_numbers
+from ordfuse.model.expression import Expression
+from ordfuse.model.formula import Formula
+from ordfuse.model.levels import two_outcomes
+from ordfuse.options import Columns
+from ordfuse.presentation.formats import counted
+
+Outcome: TypeAlias = Literal["number", "yes_no", "trials", "count", "amount"]
+
+
+def outcome_of(wanted: Outcome | None, formula: Formula, options: Columns) -> Outcome | None:
+    """What the loss wants, or the options imply. None leaves it to the response's values."""
+    has_trials = options.trials is not None or formula.failures is not None
+    trials = Mention("trials") if formula.failures is None else "cbind()"
+    if options.trials is not None and formula.failures is not None:
+        raise OrdfuseError("cbind() gives the trials, so leave ", Mention("trials"), " out.")
+    if has_trials and wanted not in (None, "yes_no"):
+        raise OrdfuseError(trials, " is for successes out of trials, in a logistic model.")
+    if options.exposure is not None and (has_trials or wanted in ("number", "yes_no")):
+        raise OrdfuseError(
+            Mention("exposure"),
+            " is for a model on the log scale: ",
+            *(Mention("family", "poisson"), " in glm, or ", Mention("loss", "poisson"), "."),
+        )
+    return "trials" if has_trials else wanted or (None if options.exposure is None else "count")
+
+
+def read_response(
+    expression: Expression, columns: Mapping[str, Column], outcome: Outcome | None
+) -> tuple[Floats, str | None, Outcome]:
+    """With the label of the value that counts as 1, if it is a yes or no."""
+    name, column = expression.text, expression.evaluate(columns)
+    if not isinstance(column, Coded):
+        expression.finite_range(column)
+    if outcome == "yes_no" or (outcome is None and _has_two_values(column)):
+        return *two_outcomes(name, column), "yes_no"
+    if outcome == "count" and _has_two_values(column) and _is_no_count(column):
+        return *two_outcomes(name, column), "count"
+    try:
+        values = as_numbers(name, column)
+    except OrdfuseError as error:
+        if error.option is not None:
+            raise
+        raise OrdfuseError("The response ", *error.args) from None
+    if outcome in ("count", "trials"):
+        _refuse(values < 0, f"{name!r} is negative", "A count must be 0 or more.")
+    if outcome == "amount":
+        advice = "A gamma model is for amounts above 0: leave those rows out, or use Poisson's."
+        _refuse(values <= 0, f"{name!r} is 0 or negative", advice)
+    return values, None, outcome or "number"
+
+
+def read_trials(
+    formula: Formula, name: str | None, columns: Mapping[str, Column], successes: Floats
+) -> Floats:
+    expression = formula.failures or Expression(name or "")
+    trials = numbers_of(expression, columns) + (0 if formula.failures is None else successes)
+    hint = "Give counts, and not shares."
+    _refuse(successes % 1 != 0, f"{formula.response.text!r} is no whole number", hint)
+    _refuse(trials % 1 != 0, f"{expression.text!r} is no whole number", hint)
+    fault = "is negative" if formula.failures else f"is below {formula.response.text!r}"
+    _refuse(trials < successes, f"{expression.text!r} {fault}", "Successes cannot exceed trials.")
+    return trials
+
+
+def read_offset(
+    offsets: Iterable[Expression], exposure: str | None, columns: Mapping[str, Column]
+) -> Floats | None:
+    """Their sum. It is minus infinity where the exposure is 0."""
+    parts = [numbers_of(each, columns) for each in offsets]
+    if exposure is not None:
+        sizes = numbers_of(Expression(exposure), columns)
+        _refuse(sizes < 0, f"The exposure {exposure!r} is negative", "It must be 0 or more.")
+        with np.errstate(divide="ignore"):
+            parts.append(np.log(sizes))
+    return sum(parts[1:], parts[0]) if parts else None
+
+
+def rows_at_no_risk(
+    formula: Formula, options: Columns, columns: Mapping[str, Column], outcome: Outcome | None
+) -> Flags | None:
+    """Those with no exposure or no trials, which say nothing; None if there are none."""
+    if options.exposure is not None:
+        empty = numbers_of(Expression(options.exposure), columns) == 0
+        if empty.any():
+            fault = f"The exposure {options.exposure!r} is 0, and {formula.response.text!r} is not,"
+            response = read_response(formula.response, columns, outcome)[0]
+            advice = "That rate would be infinite: correct those rows, or leave them out."
+            _refuse(empty & (response > 0), fault, advice)
+    elif outcome == "trials":
+        successes = read_response(formula.response, columns, outcome)[0]
+        empty = read_trials(formula, options.trials, columns, successes) == 0
+    else:
+        return None
+    return empty if empty.any() else None
+
+
+def numbers_of(expression: Expression, columns: Mapping[str, Column]) -> Floats:
+    values = as_numbers(expression.text, expression.evaluate(columns))
+    expression.finite_range(values)
+    return values
+
+
+def _refuse(rows: Flags, fault: str, advice: str) -> None:
+    if rows.any():
+        raise OrdfuseError(f"{fault} in {counted(int(rows.sum()), 'row')}. {advice}")
+
+
+def _has_two_values(column: Column) -> bool:
+    if isinstance(column, Coded):
+        return bool(column.used().sum() == 2)
+    return len(np.unique(column[:100])) <= 2 and len(np.unique(column)) == 2
+
+
+def _is_no_count(column: Column) -> bool:
+    """Of two values: whether they are labels, or 0 and 1."""
+    if not isinstance(column, Coded):
+        return bool(column.min() == 0 and column.max() == 1)
+    used = [column.levels[at] for at in np.flatnonzero(column.used())]
+    return any(isinstance(x, str | bool) for x in used) or sorted(used) == [0, 1]

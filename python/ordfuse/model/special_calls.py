@@ -1,0 +1,66 @@
+"""The calls in a formula that give no single column: bases, `offset` and `cbind`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ordfuse.errors import OrdfuseError, suggestion
+from ordfuse.model.bases import ARGUMENTS, Argument, BasisCall
+from ordfuse.model.expression import Expression, read_call
+from ordfuse.model.syntax import split_call
+
+_SEVERAL = ("knots", "Boundary.knots")
+_TRUTH = {"TRUE": True, "True": True, "T": True, "FALSE": False, "False": False, "F": False}
+
+
+def read_basis(text: str) -> tuple[Expression, BasisCall] | None:
+    """The number behind `ns(age, 3)` or the like, and the rest of the call."""
+    function: Any
+    function, arguments = split_call(text)
+    if function not in ARGUMENTS:
+        return None
+    (keyword, number), *rest = arguments
+    names = ARGUMENTS[function]
+    given = {name.replace("boundary_", "Boundary."): value for name, value in rest if name}
+    for name in (given.keys() | {keyword}) - {*names, "", "x"}:
+        hint = suggestion(name, names) or f" It has {', '.join(names)}."
+        raise OrdfuseError(f"{function}() has no argument {name!r}.{hint}")
+    unnamed = [value for name, value in rest if not name]
+    given |= zip([x for x in names if x not in given and x != "raw"], unnamed, strict=False)
+    if len(given) < len(rest) or keyword not in ("", "x"):
+        raise OrdfuseError(f"{function}() does not take these arguments: {text!r}.")
+    constants = tuple((x, _constant(x, given[x], text)) for x in names if x in given)
+    return _number(number), BasisCall(text, function, constants)
+
+
+def read_numbers(text: str, function: str, count: int) -> list[Expression] | None:
+    """The arguments, if this is a call of that function."""
+    name, arguments = split_call(text)
+    if name != function:
+        return None
+    if len(arguments) != count:
+        raise OrdfuseError(f"{function}() takes {count} here, and {text!r} has {len(arguments)}.")
+    return [_number(value) for _, value in arguments]
+
+
+def _number(text: str) -> Expression:
+    expression, as_factor = read_call(text)
+    if as_factor:
+        raise OrdfuseError(f"{text} is a factor, and a number is needed here.")
+    return expression
+
+
+def _constant(name: str, value: str, text: str) -> Argument:
+    if value in _TRUTH and name not in (*_SEVERAL, "df", "degree"):
+        return (_TRUTH[value],)
+    function, items = split_call(value)
+    parts = [part for _, part in items] if function == "c" and name in _SEVERAL else [value]
+    expressions = [Expression(part, is_column=False) for part in parts]
+    if not any(each.columns for each in expressions):
+        numbers = tuple(each.constant() for each in expressions)
+        if np.isfinite(numbers).all():
+            return numbers
+    wanted = "numbers, as in c(30, 50)" if name in _SEVERAL else "one constant"
+    raise OrdfuseError(f"In {text}, {name} must be {wanted}, and not {value}.")

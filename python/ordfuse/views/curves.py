@@ -1,0 +1,80 @@
+"""A spline or polynomial as one curve, and as one line of a summary."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordfuse.errors import OrdfuseError
+from ordfuse.model import ModelSpec
+from ordfuse.model.columns import Floats
+from ordfuse.model.terms import Term
+from ordfuse.model.variables import Numeric
+from ordfuse.presentation import Document, formats
+from ordfuse.results.fitted import Fitted
+from ordfuse.results.fusion import FusedRecord
+from ordfuse.results.regression import RegressionRecord
+from ordfuse.views import after_selection, factors, hypotheses
+
+_POINTS = 100
+
+
+def drawable(spec: ModelSpec) -> dict[str, tuple[Term, Numeric]]:
+    """The curves that no other term changes."""
+    alone = (x for x in spec.terms if x.kind == "curve" and x.name not in spec.overlapping)
+    return {
+        term.name: (term, number)
+        for term in alone
+        if term.width and isinstance(number := term.variables[0], Numeric)
+    }
+
+
+def of_regression(fit: RegressionRecord, level: float) -> pd.DataFrame:
+    holds = not fit.is_conditional
+    return _table(fit, fit.spec, lambda x: factors.contrasts(lambda: fit, x, level, holds))
+
+
+def of_fused(fit: FusedRecord, level: float) -> pd.DataFrame:
+    return _table(fit, fit.merged_spec, lambda x: after_selection.contrasts(fit, x, level))
+
+
+def _table(fit: Fitted, spec: ModelSpec, tested: Callable[[Floats], Any]) -> pd.DataFrame:
+    names, values, matrices = list[str](), [np.empty(0)], [np.empty((0, spec.columns))]
+    for name, (term, number) in drawable(spec).items():
+        assert number.basis is not None
+        centre = np.array([number.median])
+        values.append(np.union1d(np.linspace(number.low, number.high, _POINTS), centre))
+        names += [name] * len(values[-1])
+        matrices.append(np.zeros((len(values[-1]), spec.columns)))
+        at, at_centre = (np.transpose(number.basis.columns(x)) for x in (values[-1], centre))
+        matrices[-1][:, term.columns] = at - at_centre
+    found = tested(np.vstack(matrices))
+    table = pd.DataFrame({"term": pd.Series(names, dtype=str), "value": np.concatenate(values)})
+    table["effect"] = found["estimate"]
+    table[factors.INTERVAL] = np.column_stack([found[end] for end in factors.INTERVAL])
+    return fit.scale.with_shown(table, {"effect": "", "conf_low": "_low", "conf_high": "_high"})
+
+
+def lines(fit: RegressionRecord | FusedRecord) -> Document:
+    """A test of each term that has a curve, in place of its coefficients."""
+    spec = fit.merged_spec if isinstance(fit, FusedRecord) else fit.spec
+    rows = [(x.name, *_test(fit, x)) for x in spec.terms if x.has_curve and x.width]
+    if not rows:
+        return Document()
+    table = pd.DataFrame(rows, columns=["curve", "df", "p"])
+    document = Document().table(table, formats={"df": formats.count, "p": formats.p_value})
+    advice = 'A curve is tested as a whole. The plot "curves" shows its shape.'
+    return document.paragraphs([advice] if drawable(spec) else [])
+
+
+def _test(fit: RegressionRecord | FusedRecord, term: Term) -> tuple[float, float]:
+    try:
+        tested = fit.for_intervals if isinstance(fit, FusedRecord) else fit
+        row = hypotheses.term_tests(tested, [term.name]).iloc[0]
+    except OrdfuseError:  # the summary says elsewhere why there are no errors
+        return term.width, math.nan
+    return row["df"], row["p_value"]

@@ -79,13 +79,10 @@ impl Design {
 
         // Going round the ring of packs gives every strip the same number of partners.
         let partners = (count - 1) / 2 + usize::from(count % 2 == 0 && index < count / 2);
-        let (mut table, mut squares) = (Vec::new(), None);
+        let mut table = Vec::new();
         for offset in 1..=partners {
             let other = &self.packs[(index + offset) % count];
             cross_table(pack, other, carried, &mut table);
-            if pack.pairs_with(other) {
-                squares.get_or_insert_with(|| table.chunks(other.cells).map(sum).collect());
-            }
             for (cell, sums) in table.chunks(other.cells).enumerate() {
                 for member in &other.members {
                     member.add_by_code(sums, by_cell.col_as_slice_mut(cell));
@@ -102,11 +99,8 @@ impl Design {
                 by_cell[(numeric.column, cell)] = total;
             }
         }
-        let squares = squares.unwrap_or_else(|| {
-            let mut squares = vec![0.0; pack.cells];
-            pack.histogram(0, carried, &mut squares);
-            squares
-        });
+        let mut squares = vec![0.0; pack.cells];
+        pack.histogram(0, carried, &mut squares);
         let mut totals = squares.clone();
         if pack.by.is_some() {
             totals.fill(0.0);

@@ -39,7 +39,7 @@ impl Member {
 }
 
 impl Pack {
-    pub(super) fn pairs_with(&self, other: &Self) -> bool {
+    fn pairs_with(&self, other: &Self) -> bool {
         self.by.is_none() && other.by.is_none()
     }
 

@@ -101,7 +101,9 @@ fn confirmed(frame: &Frame, settings: &Settings) -> Result<(Choice, Chosen)> {
         &interpolating,
         chosen.clone(),
     )?;
-    fit.estimate.separation.clone().map_or(Ok(()), Err)?;
+    if fit.estimate.separation.is_some() {
+        return Ok((choice, chosen)); // the refit names its groups
+    }
     let groupings = match confirm(frame, settings, &fit) {
         Err(Error::Refused(Note::ExactFit | Note::NoSpareRows { .. })) => {
             return Ok((choice, chosen));

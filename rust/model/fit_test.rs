@@ -42,10 +42,11 @@ impl Finest<'_> {
         loop {
             threads::checkpoint()?;
             let model = self.restricted()?;
-            let wanted = if added.is_empty() {
-                tuning.rejected
-            } else {
-                tuning.accepted
+            // A gradual effect is mended step by step, and a whole predictor at once.
+            let wanted = match (added.is_empty(), self.settings.penalty().keeps_whole()) {
+                (true, _) => tuning.rejected,
+                (false, true) => tuning.mendable,
+                (false, false) => tuning.accepted,
             };
             let is_rejected = |p_value: f64| p_value < wanted;
             if !is_rejected(self.lack_of_fit(&model)?) {

@@ -42,7 +42,11 @@ def with_references(frame: ModelFrame, option: Any, needed: int) -> ModelFrame:
             continue
         chosen[name] = code = _code_of(factor, given[name])
         # The engine counts the off-scale rows here, and would not see that the level is thin.
-        if factor.off_scale and not is_sound(code) and any(map(is_sound, range(len(factor.counts)))):
+        if (
+            factor.off_scale
+            and not is_sound(code)
+            and any(map(is_sound, range(len(factor.counts))))
+        ):
             raise OrdfuseError(
                 _OPTION,
                 f": {name!r} has too few rows at {factor.levels[code]!r} to compare its "

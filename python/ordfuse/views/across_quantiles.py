@@ -48,7 +48,9 @@ def equal_slopes(fits: Sequence[RegressionRecord]) -> pd.DataFrame:
         # Each term may have its test where the design cannot test them all together.
         if len(matrix) <= own.df or name != "all" or len(slopes) == 1:
             found = hypotheses.chi_squared(own, spec, centres, matrix, name)
-        df, _, statistic, p_value = hypotheses.f_test(own, found, len(matrix))
+        df, _, statistic, p_value = hypotheses.f_test(
+            own, found, len(matrix), adjust=bool(spec.tally)
+        )
         rows.append((name, statistic, df, p_value))
     return pd.DataFrame(rows, columns=["term", "statistic", "df", "p_value"])
 

@@ -104,12 +104,14 @@ def chi_squared(
     return np.array([_core.wald(tested, within), sum(_core.wald(x, within) for x in between.T)])
 
 
-def f_test(covariance: Covariance, found: Floats, df: int) -> tuple[int, float, float, float]:
+def f_test(
+    covariance: Covariance, found: Floats, df: int, adjust: bool = False
+) -> tuple[int, float, float, float]:
     from scipy.special import chdtrc, fdtrc
 
     mean_square, increase = np.maximum(found, 0.0) / (df or math.nan)
     statistic, spare = float(mean_square / (1 + increase)), float(covariance.df)
-    if covariance.method.facts.get("se") in _OF_SURVEYS and df:
+    if (adjust or covariance.method.facts.get("se") in _OF_SURVEYS) and df:
         # Korn and Graubard's adjustment, since the covariance itself rests on few clusters.
         statistic, spare = statistic * (spare - df + 1) / spare, spare - df + 1
     share = np.array([increase / (1 + increase)])

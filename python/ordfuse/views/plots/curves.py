@@ -6,11 +6,9 @@ import math
 from collections.abc import Callable, Sequence
 
 import pandas as pd
-from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from ordfuse.errors import OrdfuseError
 from ordfuse.model import ModelSpec
-from ordfuse.presentation import formats
 from ordfuse.results.fitted import Fitted
 from ordfuse.views.curves import drawable
 from ordfuse.views.factors import INTERVAL
@@ -21,6 +19,7 @@ from ordfuse.views.plots.figure import (
     Figure,
     dress,
     in_percent,
+    log_axis,
     new_figure,
     with_interval,
 )
@@ -46,19 +45,15 @@ def curves(
     for place, name in enumerate(names, 1):
         axes, number = figure.add_subplot(rows, columns, place), known[name][1]
         own = table[table["term"] == name]
-        dress(
-            axes, name, f"{number.along}, against its median {formats.number(number.median or 0)}"
-        )
+        dress(axes, name, f"{number.along}, against its median {number.median:.4g}")
         effect, low, high = scale.shown(own[measures]).T
         axes.axhline(float(scale.shown(0)), color=GREY, linewidth=0.6, zorder=0)
         axes.fill_between(own["value"], low, high, color=BLUE, alpha=0.2, linewidth=0, gid="band")
         axes.plot(own["value"], effect, color=BLUE, linewidth=1.5, gid="curve")
         if scale.percent_of is not None:
             in_percent(axes.yaxis)
-        elif scale.ratio_of is not None and math.log10(effect.max() / effect.min()) > 1:
-            axes.set_yscale("log")
-            axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-            axes.yaxis.set_minor_formatter(NullFormatter())
+        elif scale.ratio_of is not None:
+            log_axis(axes, "y")
     figure.supylabel(f"{scale.effect_on} {fit.subject}", fontsize=FONT_SIZE + 1)
     figure.footer(with_interval("Curve", [table[measures].to_numpy()], level) + " at each value")
     return figure

@@ -87,18 +87,19 @@ def dress(axes: Axes, title: str = "", x: str = "", y: str = "") -> None:
         axis.get_offset_text().set_fontsize(FONT_SIZE)
 
 
-def log_x(axes: Axes) -> None:
+def log_axis(axes: Axes, name: str = "x") -> None:
     """A logarithmic axis with plain numbers, and enough of them within one decade."""
-    axes.set_xscale("log")
-    axes.autoscale_view(scaley=False)
-    low, high = axes.get_xlim()
+    axes.set(**{f"{name}scale": "log"})
+    axes.autoscale_view(scalex=name == "x", scaley=name == "y")
+    axis: Axis = getattr(axes, f"{name}axis")
+    low, high = axis.get_view_interval()
     if high / low <= 2.2:
-        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     elif high / low < 100:
         marks = (1, 2, 5) if high / low > 6 else (1, 1.5, 2, 3, 5, 7)
-        axes.xaxis.set_major_locator(LogLocator(subs=marks))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
+        axis.set_major_locator(LogLocator(subs=marks))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_formatter(NullFormatter())
 
 
 def in_percent(axis: Axis) -> None:

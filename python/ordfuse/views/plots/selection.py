@@ -22,7 +22,7 @@ from ordfuse.views.plots.figure import (
     ORANGE,
     Figure,
     dress,
-    log_x,
+    log_axis,
     new_figure,
 )
 from ordfuse.views.plots.levels import Panel, level_panels
@@ -67,7 +67,7 @@ def path(fit: FusedRecord) -> Figure:
             # Boundaries are moved and tested after the path, so this can lie off the curve.
             (point,) = scores.plot(chosen.lam, chosen.score, "D", color=DARK, markersize=5)
             entries.append((point, "The criterion's model" if fit.is_revised else "Final model"))
-    log_x(steps)
+    log_axis(steps)
     figure.key(entries, columns=min(len(entries), 4))
     return figure
 

@@ -27,7 +27,7 @@ from ordfuse.views.plots.figure import (
     ORANGE,
     Figure,
     in_percent,
-    log_x,
+    log_axis,
     mark_unbounded,
     unbounded_key,
     with_interval,
@@ -131,7 +131,7 @@ def _draw_levels(axes: Axes, scale: Scale, points: Floats, *others: Floats) -> N
             axes.plot(ends, places[beyond], marker=head, ls="", color=DARK, ms=5, gid="beyond")
     axes.set_xlim(left, right)
     if scale.ratio_of is not None:
-        log_x(axes)
+        log_axis(axes)
     elif scale.percent_of is not None:
         in_percent(axes.xaxis)
 

@@ -1,74 +1,142 @@
-"""Times the main public calls of whichever ordfuse Python imports, and compares two such runs.
+"""Times every public call, through Python, the command line and R, beside the cost of one fit.
 
-    PYTHONPATH=old/python python benches/calls.py run before.json
-    python benches/calls.py run after.json
-    python benches/calls.py compare before.json after.json
+    python benches/calls.py [--rows 2000 1000000] [--through python command r] [--only TEXT]
+    python benches/calls.py --save before.json; python benches/calls.py --against before.json
 
-A time is the least of several, since other work only ever adds to it. Give `compare` several runs
-of each version, joined by commas, and it takes the least of those too. Its exit status is 1 if a
-call is more than 10% slower, or missing.
+The table is unlike those of the other benches: text labels, skewed levels, gaps, weights and
+clusters. A view is timed on a new fit, without that fit's own time. A time is the least of several,
+since other work only ever adds to it. With --against, the exit status is 1 if a call has become
+more than 10% slower.
 """
 
 import argparse
-import gc
 import json
-import os
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import ordfuse
-import realistic
-import workloads
 
-TABLES = ("survey", "wide", "million")
 ALLOWANCE = 1.10
-MOST_RUNS = 25
+MOST_RUNS = 15
+RIGHT = "education + income + age + health + region + sex + hours"
+ORDERED = {"education": 7, "income": 14, "age": 12, "health": 5}
 
 # What to make off the clock, and what to time on it.
-Call = tuple[Callable, Callable]
+Call = tuple[Callable[[], Any], Callable[[Any], object]]
 
 
-def table(name: str, rows: int | None) -> tuple[str, pd.DataFrame]:
-    if name == "survey":  # 9,000 tied readings
-        study = realistic.study("survey", 0)
-        formula, frame = study.formula, study.frame.round({"y": 1}).iloc[:rows]
-    else:
-        work = workloads.speed("wide" if name == "wide" else "registry", rows=rows)
-        formula, frame = work.formula, work.frame
-    # Noisy enough that no level has only one outcome.
-    noise = frame["y"].to_numpy()[::-1]
-    return formula, frame.assign(event=frame["y"] > noise)
+def households(rows: int, seed: int) -> pd.DataFrame:
+    rng = np.random.default_rng(seed)
+    psu = rng.integers(0, 200, rows)
+    columns: dict[str, Any] = {"psu": psu, "stratum": psu // 4, "weight": rng.gamma(4, 50, rows)}
+    signal = 0.1 * rng.standard_normal(200)[psu]
+    for name, levels in ORDERED.items():
+        codes = rng.choice(levels, rows, p=rng.dirichlet(np.full(levels, 6.0)))
+        signal += np.cumsum(rng.choice([0, 0, 0.3], levels))[codes] - 0.05 * levels
+        labels = [f"{name} {at:02}" for at in range(levels)]
+        columns[name] = pd.Categorical.from_codes(codes, labels, ordered=True)
+    hours, years = rng.normal(38, 8, rows), rng.uniform(0.2, 2, rows)
+    return pd.DataFrame(columns).assign(
+        region=rng.choice(list("ABCDEFGH"), rows),
+        sex=rng.choice(["female", "male"], rows),
+        hours=np.where(rng.random(rows) < 0.02, np.nan, hours),
+        years=years,
+        pay=signal + 0.02 * hours + (1 + signal**2 / 4) * rng.standard_t(5, rows),
+        ill=rng.random(rows) < 1 / (1 + np.exp(1 - signal)),
+        visits=rng.poisson(years * np.exp(signal / 2)),
+        cost=rng.gamma(2, np.exp(signal / 2)),
+    )
 
 
-def calls(name: str, formula: str, frame: pd.DataFrame, file: Path) -> Iterator[tuple[str, Call]]:
-    """Each view is timed with a new fit, since a version may do its work at either moment."""
+def in_python(table: pd.DataFrame, folder: Path) -> Iterator[tuple[str, Call]]:
+    def fit(call: str, response: str = "pay", right: str = RIGHT, **options: Any) -> Any:
+        return partial(getattr(ordfuse, call), f"{response} ~ {right}", table, **options)
+
+    design = {"weights": "weight", "cluster": "psu", "strata": "stratum"}
+    rates, draws = {"exposure": "years"}, 200 if len(table) < 10**4 else 4
     fits = {
-        "rq": partial(ordfuse.rq, formula, frame),
-        "ols": partial(ordfuse.ols, formula, frame),
-        "fuse": partial(ordfuse.fuse, formula, frame),
-        "fuse squared": partial(ordfuse.fuse, formula, frame, loss="squared"),
-        "fuse logistic": partial(ordfuse.fuse, "event" + formula[1:], frame, loss="logistic"),
+        "rq": fit("rq"),
+        "ols": fit("ols"),
+        "glm": fit("glm", "ill"),
+        "fuse": fit("fuse"),
+        "rq, 9 quantiles": fit("rq", tau=[at / 10 for at in range(1, 10)]),
+        "rq, spline": fit("rq", right=RIGHT.replace("hours", "ns(hours, 4)")),
+        "rq, survey": fit("rq", **design),
+        "glm, poisson": fit("glm", "visits", family="poisson", **rates),
+        "glm, survey": fit("glm", "ill", **design),
+        "fuse, survey": fit("fuse", **design),
+        "fuse, squared": fit("fuse", loss="squared"),
+        "fuse, logistic": fit("fuse", "ill", loss="logistic"),
+        "fuse, poisson": fit("fuse", "visits", loss="poisson", **rates),
+        "fuse, gamma": fit("fuse", "cost", loss="gamma"),
+        "fuse, predictive": fit("fuse", select="predictive"),
+        "fuse, cv": fit("fuse", select="cv"),
+        "fuse, nominal": fit("fuse", merge_nominal=["region"]),
+        "fuse, group": fit("fuse", penalty="adaptive_group"),
+        "compare, 5 folds": fit("compare", folds=5, repeats=1),
+        "table_one": partial(ordfuse.table_one, table, "sex"),
+        "table_one, survey": partial(ordfuse.table_one, table, "sex", **design),
     }
-    views = {"": lambda fit: fit, " + print": str}
-    more = {" + tidy": lambda fit: fit.tidy(), " + save": lambda fit: fit.save(file)}
-    for label, fit in fits.items():
-        for suffix, view in (views if " " in label else views | more).items():
-            yield label + suffix, (lambda fit=fit: fit, lambda fit, view=view: view(fit()))
-    fuse, draws = fits["fuse"], 20 if name == "survey" else 2
-    yield "predict", (fuse, lambda fit: fit.predict(frame))
-    yield "fuse + predict mean", (lambda: fuse, lambda fit: fit().predict(frame, interval="mean"))
-    # On the wide table, release 0.1.0 takes minutes or more for one draw with the quantile loss.
-    resampled = fits["fuse squared"] if name == "wide" else fuse
-    yield f"stability, {draws} draws", (resampled, lambda fit: fit.stability(draws))
-    folds = 5 if name == "survey" else 2
-    compare = partial(ordfuse.compare, formula, folds=folds, repeats=1)
-    yield f"compare, {folds} folds", (lambda: frame, compare)
+    views = {
+        "summary": str,
+        "predict": lambda fit: fit.predict(table),
+        "predict mean": lambda fit: fit.predict(table, interval="mean"),
+        "save": lambda fit: fit.save(folder / "model.json"),
+        "plot": lambda fit: fit.plot().savefig(folder / "plot.png"),
+        "report": lambda fit: fit.report(folder / "report.html"),
+    }
+    for label, call in fits.items():
+        yield label, (lambda call=call: call, lambda call: call())
+        if label in ("rq", "ols", "fuse"):
+            yield from ((f"{label}: {name}", (call, view)) for name, view in views.items())
+        elif not label.startswith(("compare", "table_one")):
+            yield f"{label}: summary", (call, str)
+    yield "fuse: predict observation", (fits["fuse"], lambda x: x.predict(table, "observation"))
+    yield "fuse: transform", (fits["fuse"], lambda fit: fit.transform(table))
+    yield "fuse: path", (fits["fuse"], lambda fit: fit.path)
+    yield f"fuse: stability, {draws} draws", (fits["fuse"], lambda fit: fit.stability(draws))
+    yield (
+        "rq, 9 quantiles: equal slopes",
+        (fits["rq, 9 quantiles"], lambda x: x.test_equal_slopes()),
+    )
+
+
+def by_command(file: Path, folder: Path) -> Iterator[tuple[str, Call]]:
+    orders = [word for name in ORDERED for word in ("--ordinal", f"{name}=sorted")]
+    model, formula = folder / "saved.json", f"pay ~ {RIGHT}"
+    commands = {
+        "rq": ["rq", file, formula, *orders],
+        "ols": ["ols", file, formula, *orders],
+        "fuse": ["fuse", file, formula, *orders],
+        "fuse --save": ["fuse", file, formula, *orders, "--save", model],
+        "predict": ["predict", model, file, "--output", folder / "scored.csv"],
+        "describe": ["describe", file, "--by", "sex"],
+    }
+
+    def run(words: list[object]) -> None:
+        command = [sys.executable, "-m", "ordfuse", *map(str, words)]
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+
+    for label, words in commands.items():
+        if label == "predict" and not model.exists():
+            run(commands["fuse --save"])
+        yield f"command {label}", (lambda words=words: words, run)
+
+
+def in_r(file: Path) -> dict[str, float]:
+    script = Path(__file__).with_suffix(".R")
+    command = ["Rscript", script, file, sys.executable, RIGHT, *ORDERED]
+    lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return {f"R {x.split('=')[0]}": float(x.split("=")[1]) for x in lines.splitlines()}
 
 
 def least_seconds(call: Call, budget: float) -> float:
@@ -76,63 +144,53 @@ def least_seconds(call: Call, budget: float) -> float:
     times, deadline = [], time.perf_counter() + budget
     while not times or (time.perf_counter() < deadline and len(times) < MOST_RUNS):
         subject = prepare()
-        gc.collect()
         started = time.perf_counter()
         timed(subject)
         times.append(time.perf_counter() - started)
     return min(times)
 
 
-def run(options: argparse.Namespace) -> int:
-    print(f"{Path(ordfuse.__file__).parent}, {os.cpu_count()} cores")
-    seconds = {}
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "model.json")
-        for _, call in calls("warm-up", *table("survey", 500), file):  # imports are not timed
-            least_seconds(call, 0)
-        gc.freeze()  # so that a collection need not walk through them
-        for name in options.tables:
-            for label, call in calls(name, *table(name, options.rows), file):
-                if options.only in label:
-                    key = f"{name}: {label}"
-                    seconds[key] = least_seconds(call, options.budget)
-                    print(f"{key:36}{seconds[key]:9.4f} s", flush=True)
-    options.file.write_text(json.dumps({"rows": options.rows, "seconds": seconds}, indent=1))
-    return 0
-
-
-def compare(options: argparse.Namespace) -> int:
-    sides = {
-        side: [json.loads(Path(name).read_text()) for name in getattr(options, side).split(",")]
-        for side in ("before", "after")
-    }
-    if len({each["rows"] for runs in sides.values() for each in runs}) > 1:
-        sys.exit("These runs were made with different --rows.")
-    least = {side: pd.DataFrame([x["seconds"] for x in runs]).min() for side, runs in sides.items()}
-    times = pd.DataFrame(least, least["before"].index).eval("ratio = after / before")
-    failed = ~(times["ratio"] <= ALLOWANCE)
-    print(times.round(4).assign(verdict=failed.map({True: "SLOWER", False: ""})).to_string())
-    print(f"{failed.sum()} of {len(times)} calls are over {ALLOWANCE - 1:.0%} slower, or missing.")
-    return int(failed.any())
+def measured(rows: int, options: argparse.Namespace, folder: Path) -> pd.Series:
+    table, file = households(rows, options.seed), folder / "households.csv"
+    calls = dict(in_python(table, folder))
+    wanted = {x: calls[x] for x in calls if x == "rq" or "python" in options.through}
+    if set(options.through) != {"python"}:
+        table.to_csv(file, index=False)
+    if "command" in options.through:
+        wanted |= dict(by_command(file, folder))
+    chosen = [label for label in wanted if options.only in label or label == "rq"]
+    seconds = {label: least_seconds(wanted[label], options.budget) for label in chosen}
+    return pd.Series(seconds | (in_r(file) if "r" in options.through else {}))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    commands = parser.add_subparsers(required=True)
-    timing, comparing = commands.add_parser("run"), commands.add_parser("compare")
-    timing.set_defaults(command=run)
-    timing.add_argument("file", type=Path)
-    timing.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
-    timing.add_argument("--only", default="", help="the calls whose names hold this text")
-    timing.add_argument("--rows", type=int, help="of each table, for a quick trial")
-    timing.add_argument("--budget", type=float, default=0.8, help="seconds to repeat a call for")
-    comparing.set_defaults(command=compare)
-    comparing.add_argument("before")
-    comparing.add_argument("after")
+    ways = ["python", "command", "r"]
+    parser.add_argument("--rows", type=int, nargs="+", default=[2_000, 1_000_000])
+    parser.add_argument("--through", nargs="+", choices=ways, default=ways)
+    parser.add_argument("--only", default="", help="the calls whose names hold this text")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--budget", type=float, default=0.5, help="seconds to repeat a call for")
+    parser.add_argument("--save", type=Path)
+    parser.add_argument("--against", type=Path)
     options = parser.parse_args()
-    return options.command(options)
+    found, slower = {}, False
+    with tempfile.TemporaryDirectory() as folder:
+        ordfuse.fuse(f"pay ~ {RIGHT}", households(500, 0)).report(Path(folder, "a.html"), draws=0)
+        for rows in options.rows:
+            seconds = measured(rows, options, Path(folder)).sort_values(ascending=False)
+            found[str(rows)] = seconds.to_dict()
+            shown = pd.DataFrame({"seconds": seconds, "fits": seconds / seconds["rq"]})
+            if options.against:
+                before = pd.Series(json.loads(options.against.read_text())[str(rows)])
+                shown["of before"] = seconds / before
+                slower |= bool((shown["of before"] > ALLOWANCE).any())
+            print(f"{rows:,} rows", shown.to_string(float_format="{:.3g}".format), sep="\n")
+    if options.save:
+        options.save.write_text(json.dumps(found, indent=1))
+    return int(slower)
 
 
 if __name__ == "__main__":

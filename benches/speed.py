@@ -27,7 +27,7 @@ from speed_race import EXACT, FAR_SLOWER, Race
 from speed_timing import Timing
 
 PARTS = ("rq", "fuse", "exact-path", "bootstrap", "ols", "scaling", "import")
-RQ_TARGETS = {"survey": 3, "diamonds": 8, "ratings": 15, "wide": 3, "dense": 4, "registry": 25}
+RQ_TARGETS = {"survey": 15, "diamonds": 10, "ratings": 15, "wide": 10, "dense": 20, "registry": 150}
 FUSE_TARGETS = {"survey": 5, "diamonds": 10, "ratings": 20, "wide": 1.5, "registry": 5}
 # The likely winners go first, so that the rest can be cut off early.
 QUANTREG = [f"quantreg {method}" for method in ("pfn", "pfnb", "sfn", "fn", "br")]

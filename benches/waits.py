@@ -3,7 +3,8 @@
     python benches/waits.py [around] [quantiles] [memory] [r] [huge] [--seed 0] [--only TEXT]
 
 The table is `registry` unless a line names another. `quantiles` and `r` need R with quantreg and
-the R package, and `memory` and `huge` need Linux. The exit status is 1 if a figure misses its target.
+the R package, and `memory` and `huge` need Linux. The exit status is 1 if a figure misses its
+target.
 """
 
 import subprocess
@@ -64,7 +65,7 @@ def around(seeds: range, only: str) -> Iterator[Line]:
         twentieths = PERCENTILES[4::5]
         races = {
             "the command over read_csv": (command, 4),
-            "fuse over rq": (lambda: (seconds(lambda: fuse().lack_of_fit, 3), one), 4),
+            "fuse, with its test of fit, over rq": (lambda: (merging, one), 4),
             "cv over fuse": (lambda: (seconds(lambda: fuse(select="cv"), 1), merging), 12),
             "fuse and save over fuse": (
                 lambda: (seconds(lambda: fuse().save(model), 2), merging),
@@ -102,7 +103,8 @@ def r(seeds: range, only: str) -> Iterator[Line]:
 
 _LARGE = """
 import re, sys, time, ordfuse, workloads
-def held(name): return 1024 * int(re.search(name + r":\\s*(\\d+)", open("/proc/self/status").read())[1])
+def held(name):
+    return 1024 * int(re.search(name + r":\\s*(\\d+)", open("/proc/self/status").read())[1])
 work = workloads.speed("registry", int(sys.argv[2]), int(sys.argv[1]))
 ordfuse.fuse(work.formula, work.frame.head(50_000))
 open("/proc/self/clear_refs", "w").write("5")

@@ -200,7 +200,8 @@ def test_across_quantiles_the_effects_are_unmerged_and_have_one_reference():
     assert [text.get_text() for text in axes.get_legend().get_texts()] == ["_a", "b", "c", "d"]
     expected = pd.concat(fit.unmerged.contrasts([0, 1, 1, 1, 0]) for fit in fits)
     np.testing.assert_allclose(axes.lines[-1].get_ydata(), expected["estimate"])
-    bars = np.array(axes.collections[-1].get_segments())[:, :, 1]
+    bars = [each.get_segments() for each in axes.collections if hasattr(each, "get_segments")]
+    bars = np.array(bars[-1])[:, :, 1]
     np.testing.assert_allclose(bars, expected[["conf_low", "conf_high"]])
     assert drawn(fits.plot("staircase", tau=0.75).axes[0], "merged")
 

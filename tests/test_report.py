@@ -88,7 +88,7 @@ def test_the_report_of_a_merged_fit(report, data):
     assert page.inner_text("body").count("association, not cause") == 1
     kinds = [image.get_attribute("alt").split()[1] for image in page.locator("img").all()]
     assert kinds == ["staircase", "density", "path", "stability", "residuals"]
-    cells = page.locator("#section-4 td").all_inner_texts()
+    cells = page.locator("#section-5 td").all_inner_texts()
     assert {*LEVELS, NAME} <= set(cells)
     assert cells[cells.index("=1+1") + 1].startswith(f"{(data[NAME] == '=1+1').sum()} (")
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 _Floats: TypeAlias = NDArray[np.float64]
 _Rows: TypeAlias = NDArray[np.int64]
 _Fields: TypeAlias = Mapping[str, Any]
-_Column = TypeVar("_Column", _Floats, NDArray[np.uint16])
+_Column = TypeVar("_Column", _Floats, NDArray[np.integer[Any]])
 
 MAX_COLUMNS: int
 LOSSES: Sequence[tuple[str, str]]  # each name, and the scale of its coefficients
@@ -22,7 +22,10 @@ class Refusal(Exception):
     """The rows give no answer. The argument is the note that says why."""
 
 def shared_copy(values: _Column) -> _Column:
-    """A read-only copy that `Design` and `Frame` need not copy again."""
+    """A read-only copy of float64, int8 or uint16 values, which the engine need not copy again."""
+
+def count_codes(codes: NDArray[np.integer[Any]], levels: int) -> list[int]:
+    """Of int8 codes."""
 
 @final
 class Design:
@@ -106,7 +109,9 @@ class Comparison:
     def deal(self, folds: int, generator: np.random.Generator) -> list[_Floats]: ...
     def score(self, test: _Floats, settings: Sequence[_Fields]) -> _Fields: ...
 
-def fit(frame: Frame, settings: _Fields) -> Regression: ...
+def fit(frame: Frame, settings: Sequence[_Fields]) -> list[Regression]:
+    """Several settings differ in their ascending quantile alone."""
+
 def unmerged(frame: Frame, settings: _Fields) -> Regression: ...
 def joint_covariance(fits: Sequence[Regression]) -> _Fields:
     """Of the fits at ascending quantiles, each one's coefficients below the last's."""

@@ -170,7 +170,7 @@ class _Sample:
         others = {"frequency": self.frequency, "imputations": self.imputations}
         try:
             frame = drawn.for_engine(constant, values.astype(np.float64), **others)
-            root = _core.fit(frame, {"loss": "squared"}).covariance()["root"]
+            root = _core.fit(frame, [{"loss": "squared"}])[0].covariance()["root"]
         except (_core.Refusal, ValueError):  # one cluster, or no row in some imputed table
             return {}
         return {"std_error": float(np.linalg.norm(np.frombuffer(root["bytes"])))}

@@ -16,6 +16,9 @@ from typing import Any, TypeVar
 from ordfuse import _core, checks
 from ordfuse.errors import Mention, UnknownOptionError, suggestion
 
+MISSING = "missing"  # the name of the level that missing values make
+LARGEST = "largest"  # as a reference
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 

@@ -1,11 +1,14 @@
 //! `X'WX` from weighted cross-tables of the codes: `n·q² + p²` operations for `q` packs, where a
 //! dense design needs `n·p²`.
 
+use std::ops::Range;
+
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, Par};
 
-use super::{Coding, Design, Pack};
-use crate::numeric::linalg::{add_scaled, sum};
+use super::products::{by_length, cells_of, runs};
+use super::{Coding, Design, Numbers, Pack};
+use crate::numeric::linalg::{add_scaled, sum, weights_in};
 use crate::numeric::threads;
 use crate::vectorized;
 
@@ -18,15 +21,7 @@ type Strip = Vec<(usize, Vec<f64>)>;
 impl Design {
     /// `X'WX`, with both triangles filled. No weights means weights of 1.
     pub fn gram(&self, weights: Option<&[f64]>) -> Mat<f64> {
-        let ones;
-        let weights = match weights {
-            Some(weights) => weights,
-            None => {
-                ones = vec![1.0; self.rows];
-                &ones
-            }
-        };
-        assert_eq!(weights.len(), self.rows);
+        assert!(weights.is_none_or(|all| all.len() == self.rows));
         let work = self.rows * self.work_per_row().pow(2) / 2;
         let (strips, mut gram) = threads::join(
             work,
@@ -47,7 +42,7 @@ impl Design {
     }
 
     /// Applies each factor's `convert` to its part of every row and column of a symmetric matrix.
-    fn on_both_sides(
+    pub(super) fn on_both_sides(
         &self,
         mut matrix: Mat<f64>,
         convert: fn(&super::Member, &mut [f64]),
@@ -70,42 +65,57 @@ impl Design {
     }
 
     /// One pack against itself, the intercept, the numeric columns and half of the other packs.
-    fn strip(&self, index: usize, weights: &[f64]) -> Strip {
+    fn strip(&self, index: usize, weights: Option<&[f64]>) -> Strip {
         let (pack, count) = (&self.packs[index], self.packs.len());
         let mut by_cell = Mat::<f64>::zeros(self.columns(), pack.cells);
-        let times_by: Option<Vec<f64>> =
-            (pack.by.as_ref()).map(|by| (0..self.rows).map(|i| weights[i] * by.at(i)).collect());
-        let carried = times_by.as_deref().unwrap_or(weights);
-
         // Going round the ring of packs gives every strip the same number of partners.
         let partners = (count - 1) / 2 + usize::from(count % 2 == 0 && index < count / 2);
-        let mut table = Vec::new();
-        for offset in 1..=partners {
-            let other = &self.packs[(index + offset) % count];
-            cross_table(pack, other, carried, &mut table);
-            for (cell, sums) in table.chunks(other.cells).enumerate() {
-                for member in &other.members {
-                    member.add_by_code(sums, by_cell.col_as_slice_mut(cell));
+        let (later, earlier) = (
+            &self.packs[index + 1..],
+            &self.packs[..(index + 1 + partners).saturating_sub(count)],
+        );
+        let mut tables = Vec::new();
+        for partners in [&later[..partners.min(later.len())], earlier] {
+            for run in runs(partners) {
+                pack.cross(&partners[run], weights, &mut tables, &mut by_cell);
+            }
+        }
+        // Each cell's sums with the numeric columns lie side by side, and are added two at a time.
+        let width = self.numerics.len().next_multiple_of(2).max(2);
+        let mut sums = vec![0.0; width * pack.cells];
+        pack.for_carried(weights, |rows, carried| {
+            let cells = || {
+                (pack.cell_of_row[rows.clone()].iter())
+                    .map(|&cell| cell as usize * width)
+                    .zip(carried)
+            };
+            for (k, pair) in self.numerics.chunks(2).enumerate() {
+                let (a, b) = (
+                    pair[0].numbers.clone(),
+                    pair[pair.len() - 1].numbers.clone(),
+                );
+                let values = a.values[rows.clone()].iter().zip(&b.values[rows.clone()]);
+                for ((cell, weight), (&x, &z)) in cells().zip(values) {
+                    let sums = &mut sums[cell + 2 * k..][..2];
+                    sums[0] += weight * a.read(x);
+                    sums[1] += weight * b.read(z);
                 }
             }
+        });
+        for (cell, sums) in sums.chunks(width).enumerate() {
+            (self.numerics.iter().zip(sums)).for_each(|(own, &x)| by_cell[(own.column, cell)] = x);
         }
-        for numeric in &self.numerics {
-            let mut sums = vec![0.0; pack.cells];
-            let rows = pack.cell_of_row.iter().zip(carried);
-            for ((&cell, weight), &x) in rows.zip(numeric.numbers.values.iter()) {
-                sums[cell as usize] += weight * numeric.numbers.read(x);
+        let squares = pack.squares(weights);
+        let totals = match pack.by {
+            None => squares.clone(),
+            Some(_) => {
+                let mut totals = vec![0.0; pack.cells];
+                for rows in threads::pieces(self.rows, threads::CHUNK) {
+                    pack.histogram(rows.start, weights_in(weights, rows), &mut totals);
+                }
+                totals
             }
-            for (cell, total) in sums.into_iter().enumerate() {
-                by_cell[(numeric.column, cell)] = total;
-            }
-        }
-        let mut squares = vec![0.0; pack.cells];
-        pack.histogram(0, carried, &mut squares);
-        let mut totals = squares.clone();
-        if pack.by.is_some() {
-            totals.fill(0.0);
-            pack.histogram(0, weights, &mut totals);
-        }
+        };
 
         let mut strip = Strip::new();
         for member in &pack.members {
@@ -131,11 +141,11 @@ impl Design {
     }
 
     /// The intercept and the numeric columns against each other, in the lower triangle.
-    fn numeric_gram(&self, weights: &[f64]) -> Mat<f64> {
+    fn numeric_gram(&self, weights: Option<&[f64]>) -> Mat<f64> {
         let count = self.numerics.len();
         let mut gram = Mat::zeros(self.columns(), self.columns());
         if let Some(intercept) = self.intercept {
-            gram[(intercept, intercept)] = sum(weights);
+            gram[(intercept, intercept)] = weights.map_or(self.rows as f64, sum);
         }
         if count == 0 {
             return gram;
@@ -152,7 +162,10 @@ impl Design {
                     let numbers = numeric.numbers.clone();
                     let plain = &mut plain.col_as_slice_mut(k)[..len];
                     let weighted = &mut weighted.col_as_slice_mut(k)[..len];
-                    let (xs, weights) = (&numbers.values[start..][..len], &weights[start..][..len]);
+                    let (xs, weights) = (
+                        &numbers.values[start..][..len],
+                        &weights_in(weights, start..start + len)[..len],
+                    );
                     vectorized!(for i in 0..len {
                         plain[i] = numbers.read(xs[i]);
                         weighted[i] = plain[i] * weights[i];
@@ -176,36 +189,102 @@ impl Design {
         }
         gram
     }
+}
 
-    /// `x'Ax` for every row `x`, given a symmetric `A`.
-    pub fn quadratic_forms(&self, matrix: &Mat<f64>) -> Vec<f64> {
-        let by_code = self.on_both_sides(matrix.clone(), super::Member::effects_from_coefficients);
-        let mut forms = vec![0.0; self.rows];
-        threads::fill_chunks(&mut forms, self.term_columns.len().pow(2), |start, out| {
-            let mut seen: Vec<(usize, f64)> = Vec::new();
-            for (offset, form) in out.iter_mut().enumerate() {
-                seen.clear();
-                self.entries(start + offset, |_, column, value| {
-                    let entries = by_code.col_as_slice(column);
-                    let earlier: f64 = seen.iter().map(|&(j, x)| entries[j] * x).sum();
-                    *form += value * (2.0 * earlier + value * entries[column]);
-                    seen.push((column, value));
-                });
-            }
+impl Pack {
+    /// Visits each chunk of rows with their weights times the number that multiplies this pack.
+    fn for_carried(&self, weights: Option<&[f64]>, mut visit: impl FnMut(Range<usize>, &[f64])) {
+        for rows in threads::pieces(self.cell_of_row.len(), threads::CHUNK) {
+            let weights = weights_in(weights, rows.clone());
+            let times_by = |by: &Numbers| -> Vec<f64> {
+                (rows.clone().zip(weights))
+                    .map(|(row, weight)| weight * by.at(row))
+                    .collect()
+            };
+            let carried = self.by.as_ref().map(times_by);
+            visit(rows, carried.as_deref().unwrap_or(weights));
+        }
+    }
+
+    /// Each cell's weighted sum of squares.
+    pub(super) fn squares(&self, weights: Option<&[f64]>) -> Vec<f64> {
+        let mut squares = vec![0.0; self.cells];
+        self.for_carried(weights, |rows, carried| {
+            self.histogram(rows.start, carried, &mut squares)
         });
-        forms
+        squares
     }
 }
 
-/// Sums `weights` over the rows in each pair of cells, `second`'s cell running fastest.
-fn cross_table(first: &Pack, second: &Pack, weights: &[f64], table: &mut Vec<f64>) {
-    table.clear();
-    table.resize(first.cells * second.cells, 0.0);
-    let (table, stride) = (table.as_mut_slice(), second.cells);
-    let rows = (first.cells_with(second, 0).map(|(a, b)| a * stride + b)).zip(weights);
-    match &second.by {
-        None => rows.for_each(|(cell, weight)| table[cell] += weight),
-        Some(by) => (rows.zip(by.values.iter()))
-            .for_each(|((cell, weight), &x)| table[cell] += weight * by.read(x)),
+impl Pack {
+    /// Adds each cell's sums with the columns, by code, of a run of `others`. `tables` is room.
+    fn cross(
+        &self,
+        others: &[Pack],
+        weights: Option<&[f64]>,
+        tables: &mut Vec<f64>,
+        by_cell: &mut Mat<f64>,
+    ) {
+        let width: usize = others.iter().map(|other| other.cells).sum();
+        // A band has few rows for tables that were sized for the whole sample.
+        if self.cell_of_row.len() * others.len() < self.cells * width || !others[0].is_small() {
+            return self.for_carried(weights, |rows, carried| {
+                for (other, member) in others
+                    .iter()
+                    .flat_map(|x| x.members.iter().map(move |own| (x, own)))
+                {
+                    for (row, ((cell, its), weight)) in
+                        (rows.start..).zip(self.cells_with(other, rows.start).zip(carried))
+                    {
+                        if let Some(below) = member.code_of_cell[its].checked_sub(1) {
+                            by_cell[(member.columns.start + below as usize, cell)] +=
+                                weight * other.size_at(row);
+                        }
+                    }
+                }
+            });
+        }
+        tables.clear();
+        tables.resize(self.cells * width, 0.0);
+        self.for_carried(weights, |rows, carried| {
+            by_length!(
+                others.len(),
+                cross_tables(self, others, rows.start, carried, tables)
+            )
+        });
+        for (cell, mut sums) in tables.chunks(width).enumerate() {
+            for other in others {
+                (other.members.iter())
+                    .for_each(|own| own.add_by_code(sums, by_cell.col_as_slice_mut(cell)));
+                sums = &sums[other.cells..];
+            }
+        }
+    }
+}
+
+/// Sums the weights of the rows from `start` by the cell of `pack`, and then by that of each other.
+fn cross_tables<const N: usize>(
+    pack: &Pack,
+    others: &[Pack],
+    start: usize,
+    weights: &[f64],
+    tables: &mut [f64],
+) {
+    let (own, cells) = (
+        &pack.cell_of_row[start..][..weights.len()],
+        cells_of::<N>(others, start, weights.len()),
+    );
+    let before = |count: usize| {
+        others[..count]
+            .iter()
+            .map(|other| other.cells)
+            .sum::<usize>()
+    };
+    let (offsets, width): ([usize; N], _) = (std::array::from_fn(before), before(N));
+    for (row, weight) in weights.iter().enumerate() {
+        let first = own[row] as usize * width;
+        for k in 0..N {
+            tables[first + offsets[k] + cells[k][row] as usize] += weight;
+        }
     }
 }

@@ -6,20 +6,14 @@ use crate::numeric::threads;
 use crate::vectorized;
 
 impl Design {
-    /// Each row's leverage per unit of weight, as if the terms were unrelated. One pass, not `q²`.
-    pub fn rough_leverage(&self, weights: &[f64]) -> Vec<f64> {
-        let total = sum(weights);
+    /// The root of each row's leverage per unit of weight, as if the terms were unrelated. One pass,
+    /// not `q²`.
+    pub fn uncertainty(&self, weights: Option<&[f64]>) -> Vec<f32> {
+        let total = weights.map_or(self.rows as f64, sum);
         let inverse = |sum: f64| if sum > 0.0 { 1.0 / sum } else { 0.0 };
         let work = self.rows * self.work_per_row();
         let tables = threads::map(&self.packs, work, |pack| {
-            let mut by_cell = vec![0.0; pack.cells];
-            match &pack.by {
-                None => pack.histogram(0, weights, &mut by_cell),
-                Some(by) => {
-                    let carried: Vec<f64> = (0..self.rows).map(|i| weights[i] * by.at(i)).collect();
-                    pack.histogram(0, &carried, &mut by_cell);
-                }
-            }
+            let by_cell = pack.squares(weights);
             let mut table = vec![0.0; pack.cells];
             for member in &pack.members {
                 let mut by_code = vec![0.0; member.columns.len() + 1];
@@ -41,13 +35,16 @@ impl Design {
                 1.0 / (total * (dot(&xs, &xs) / xs.len() as f64).max(0.5))
             })
             .collect();
-        let mut leverage = vec![1.0 / total; self.rows];
-        threads::fill_chunks(&mut leverage, self.work_per_row(), |start, out| {
+        let mut uncertainty = vec![0.0; self.rows];
+        threads::fill_chunks(&mut uncertainty, self.work_per_row(), |start, roots| {
+            let mut out = vec![1.0 / total; roots.len()];
             for (pack, table) in self.packs.iter().zip(&tables) {
-                for (i, (out, &cell)) in out.iter_mut().zip(&pack.cell_of_row[start..]).enumerate()
-                {
-                    let size = pack.by.as_ref().map_or(1.0, |by| by.at(start + i));
-                    *out += table[cell as usize] * size * size;
+                let rows = out.iter_mut().zip(&pack.cell_of_row[start..]);
+                match &pack.by {
+                    None => rows.for_each(|(out, &cell)| *out += table[cell as usize]),
+                    Some(by) => (rows.zip(&by.values[start..])).for_each(|((out, &cell), &x)| {
+                        *out += table[cell as usize] * by.read(x).powi(2)
+                    }),
                 }
             }
             for (numeric, precision) in self.numerics.iter().zip(&precisions) {
@@ -58,7 +55,10 @@ impl Design {
                     }
                 );
             }
+            vectorized!(for (root, &leverage) in roots.iter_mut().zip(&out) {
+                *root = (leverage as f32).clamp(1e-30, 1e30).sqrt();
+            });
         });
-        leverage
+        uncertainty
     }
 }

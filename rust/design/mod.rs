@@ -3,6 +3,8 @@
 //! A factor stays one column of small integers, and neighbouring factors with few levels share one
 //! combined code, a *pack*. A product with the design is then one table look-up per pack and row.
 
+mod codes;
+mod forms;
 mod gram;
 mod leverage;
 mod products;
@@ -15,6 +17,7 @@ pub(crate) mod tests;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use codes::Codes;
 pub use products::{ColumnSums, Predictor};
 pub use reshape::Grouping;
 pub use scaling::Scaling;
@@ -56,7 +59,7 @@ pub enum Term {
     Intercept,
     Numeric(Arc<Vec<f64>>),
     Factor {
-        codes: Arc<Vec<u16>>,
+        codes: Codes,
         columns: usize,
         coding: Coding,
         /// Multiplies every column: a slope per level.
@@ -170,10 +173,10 @@ impl Design {
             Term::Factor {
                 codes, coding, by, ..
             } => {
-                let top = crate::vectorized!(codes.iter().fold(0, |top, &code| code.max(top)));
-                require(codes.len() == self.rows && top as usize <= width, || {
-                    format!("a factor needs one code from 0 to {width} for each row")
-                })?;
+                require(
+                    codes.rows() == self.rows && codes.top() as usize <= width,
+                    || format!("a factor needs one code from 0 to {width} for each row"),
+                )?;
                 let member = Member {
                     term: index,
                     columns: start..start + width,
@@ -195,16 +198,14 @@ impl Design {
     }
 
     /// Adds a factor to the last pack while cross-tables stay small beside the number of rows.
-    fn pack(&mut self, codes: Arc<Vec<u16>>, by: Option<Numbers>, mut member: Member) {
+    fn pack(&mut self, codes: Codes, by: Option<Numbers>, mut member: Member) {
         let levels = member.code_of_cell.len();
         let room = (self.rows.isqrt() / 2).min(MAX_PACK_CELLS);
         match self.packs.last_mut() {
             Some(pack) if by.is_none() && pack.by.is_none() && pack.cells * levels <= room => {
                 let stride = pack.cells as u16;
                 let cell_of_row = Arc::make_mut(&mut pack.cell_of_row);
-                for (cell, code) in cell_of_row.iter_mut().zip(codes.iter()) {
-                    *cell += code * stride;
-                }
+                codes.update(cell_of_row, |cell, code| *cell += code * stride);
                 pack.cells *= levels;
                 for earlier in &mut pack.members {
                     earlier.code_of_cell = earlier.code_of_cell.repeat(levels);
@@ -213,7 +214,7 @@ impl Design {
                 pack.members.push(member);
             }
             _ => self.packs.push(Pack {
-                cell_of_row: codes,
+                cell_of_row: codes.widened(),
                 cells: levels,
                 by,
                 members: vec![member],

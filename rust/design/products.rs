@@ -1,13 +1,79 @@
 //! `Xβ` by table look-up and `X'v` by histogram: one operation per pack and row, however many
 //! columns the pack stands for.
 
-use super::{Coding, Design, Member, Pack};
+use std::ops::Range;
+
+use super::{Coding, Design, MAX_PACK_CELLS, Member, Pack};
 use crate::numeric::linalg::{add_up, sum, sum_pairs};
-use crate::numeric::threads;
+use crate::numeric::threads::{self, BLOCK};
 use crate::vectorized;
 
-/// Rows handled at a time, so that the running values stay in the nearest cache.
-const BLOCK: usize = 2048;
+/// Small packs are handled this many in one pass: that saves reads and writes of the rows' values,
+/// and an addition to one table fills the wait for the last one to another.
+pub(super) const TOGETHER: usize = 4;
+
+/// A value for each cell of a small pack. Its fixed size spares every look-up a check.
+type SmallTable = [f64; MAX_PACK_CELLS];
+
+/// Calls a function that is generic over the length of a run of at most [`TOGETHER`] packs.
+macro_rules! by_length {
+    ($length:expr, $function:ident($($argument:expr),*)) => {
+        match $length {
+            1 => $function::<1>($($argument),*),
+            2 => $function::<2>($($argument),*),
+            3 => $function::<3>($($argument),*),
+            _ => $function::<4>($($argument),*),
+        }
+    };
+}
+pub(super) use by_length;
+
+#[inline(always)]
+pub(super) fn cells_of<'a, const N: usize>(
+    packs: &'a [Pack],
+    start: usize,
+    len: usize,
+) -> [&'a [u16]; N] {
+    std::array::from_fn(|k| &packs[k].cell_of_row[start..][..len])
+}
+
+fn look_up<const N: usize>(packs: &[Pack], tables: &[Vec<f64>], start: usize, out: &mut [f64]) {
+    let cells = cells_of::<N>(packs, start, out.len());
+    let tables: [&SmallTable; N] =
+        std::array::from_fn(|k| tables[k].first_chunk().expect("it is padded"));
+    for (row, out) in out.iter_mut().enumerate() {
+        let value = |k: usize| tables[k][cells[k][row] as usize % MAX_PACK_CELLS];
+        *out += (1..N).fold(value(0), |total, k| total + value(k));
+    }
+}
+
+fn histograms<const N: usize>(
+    packs: &[Pack],
+    tables: &mut [Vec<f64>],
+    start: usize,
+    values: &[f64],
+) {
+    let cells = cells_of::<N>(packs, start, values.len());
+    let mut tables = tables
+        .iter_mut()
+        .map(|table| table.first_chunk_mut().expect("it is padded"));
+    let tables: [&mut SmallTable; N] = std::array::from_fn(|_| tables.next().expect("there are N"));
+    for (row, value) in values.iter().enumerate() {
+        for k in 0..N {
+            tables[k][cells[k][row] as usize % MAX_PACK_CELLS] += value;
+        }
+    }
+}
+
+/// The places of runs of small packs, and of each other pack alone.
+pub(super) fn runs(packs: &[Pack]) -> impl Iterator<Item = Range<usize>> {
+    let runs = packs.chunk_by(|a, b| a.is_small() && b.is_small());
+    runs.flat_map(|run| run.chunks(run.len().div_ceil(run.len().div_ceil(TOGETHER))))
+        .scan(0, |end, run| {
+            *end += run.len();
+            Some(*end - run.len()..*end)
+        })
+}
 
 impl Member {
     /// Turns coefficients into the effects of codes `1..`, in place.
@@ -39,8 +105,12 @@ impl Member {
 }
 
 impl Pack {
-    fn pairs_with(&self, other: &Self) -> bool {
-        self.by.is_none() && other.by.is_none()
+    pub(super) fn is_small(&self) -> bool {
+        self.by.is_none() && self.cells <= MAX_PACK_CELLS
+    }
+
+    fn table(&self) -> Vec<f64> {
+        vec![0.0; self.cells.max(MAX_PACK_CELLS)]
     }
 
     /// The cell of each row from `start`, in this pack and in `other`.
@@ -92,17 +162,13 @@ impl Predictor<'_> {
 
     fn fill_block(&self, start: usize, out: &mut [f64]) {
         out.fill(self.constant);
-        let mut packs = self.design.packs.iter().zip(&self.tables).peekable();
-        while let Some((pack, table)) = packs.next() {
-            // Two look-ups in one pass halve the reads and writes of `out`.
-            if let Some((second, other)) = packs.next_if(|next| pack.pairs_with(next.0)) {
-                let (table, other) = (table.as_slice(), other.as_slice());
-                for (out, (a, b)) in out.iter_mut().zip(pack.cells_with(second, start)) {
-                    *out += table[a] + other[b];
-                }
+        for run in runs(&self.design.packs) {
+            let (packs, tables) = (&self.design.packs[run.clone()], &self.tables[run]);
+            let (pack, table) = (&packs[0], tables[0].as_slice());
+            if pack.is_small() {
+                by_length!(packs.len(), look_up(packs, tables, start, out));
                 continue;
             }
-            let table = table.as_slice();
             let rows = out.iter_mut().zip(&pack.cell_of_row[start..]);
             match &pack.by {
                 None => rows.for_each(|(out, &cell)| *out += table[cell as usize]),
@@ -129,18 +195,11 @@ pub struct ColumnSums<'a> {
 impl ColumnSums<'_> {
     /// Adds the rows from `start`, each times its value.
     pub fn add(&mut self, start: usize, values: &[f64]) {
-        let mut packs = self.design.packs.iter().zip(&mut self.by_cell).peekable();
-        while let Some((pack, by_cell)) = packs.next() {
-            // An addition waits for the last one to its cell; a second table fills the wait.
-            match packs.next_if(|next| pack.pairs_with(next.0)) {
-                Some((second, other)) => {
-                    let (by_cell, other) = (by_cell.as_mut_slice(), other.as_mut_slice());
-                    for (value, (a, b)) in values.iter().zip(pack.cells_with(second, start)) {
-                        by_cell[a] += value;
-                        other[b] += value;
-                    }
-                }
-                None => pack.histogram(start, values, by_cell),
+        for run in runs(&self.design.packs) {
+            let (packs, tables) = (&self.design.packs[run.clone()], &mut self.by_cell[run]);
+            match packs[0].is_small() {
+                true => by_length!(packs.len(), histograms(packs, tables, start, values)),
+                false => packs[0].histogram(start, values, &mut tables[0]),
             }
         }
         for numeric in &self.design.numerics {
@@ -170,7 +229,7 @@ impl Design {
         assert_eq!(coef.len(), self.columns());
         let mut effects = Vec::new();
         let table = |pack: &Pack| {
-            let mut table = vec![0.0; pack.cells];
+            let mut table = pack.table();
             for member in &pack.members {
                 effects.clear();
                 effects.push(0.0);
@@ -195,7 +254,7 @@ impl Design {
     pub fn column_sums(&self) -> ColumnSums<'_> {
         ColumnSums {
             design: self,
-            by_cell: (self.packs.iter().map(|pack| vec![0.0; pack.cells])).collect(),
+            by_cell: self.packs.iter().map(Pack::table).collect(),
             by_column: vec![0.0; self.columns()],
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{Coding, Design, Grouping, MAX_COLUMNS, Term};
+use super::{Codes, Coding, Design, Grouping, MAX_COLUMNS, Term};
 use crate::error::{refuse_unless, require};
 use crate::numeric::linalg::{gather, largest_magnitude};
 use crate::{Note, Result};
@@ -17,7 +17,7 @@ pub enum Column {
     /// Several columns that one number gives, such as a spline's.
     Basis(Vec<Arc<Vec<f64>>>),
     /// Codes from 0, with their count.
-    Levels(Arc<Vec<u16>>, usize),
+    Levels(Codes, usize),
 }
 
 /// The product of some predictors. Of none, it is the intercept.
@@ -77,7 +77,7 @@ impl Column {
             Self::Numbers(values, _) => (values[a] + 0.0).total_cmp(&(values[b] + 0.0)),
             Self::Basis(all) => (all.iter().map(|values| values[a].total_cmp(&values[b])))
                 .fold(Ordering::Equal, Ordering::then),
-            Self::Levels(codes, _) => codes[a].cmp(&codes[b]),
+            Self::Levels(codes, _) => codes.at(a).cmp(&codes.at(b)),
         }
     }
 }
@@ -125,7 +125,12 @@ impl Table {
                 Column::Levels(codes, levels) => {
                     let own = match plan.full.contains(predictor) {
                         true => (
-                            Arc::new(codes.iter().map(|code| code + 1).collect()),
+                            (codes
+                                .widened()
+                                .iter()
+                                .map(|code| code + 1)
+                                .collect::<Vec<_>>())
+                            .into(),
                             *levels,
                         ),
                         false => (codes.clone(), levels - 1),
@@ -155,7 +160,7 @@ impl Table {
             Column::Basis(all) => {
                 Column::Basis(all.iter().map(|x| gather(x, rows).into()).collect())
             }
-            Column::Levels(codes, levels) => Column::Levels(gather(codes, rows).into(), *levels),
+            Column::Levels(codes, levels) => Column::Levels(codes.take(rows), *levels),
         };
         Self {
             rows: rows.len(),
@@ -193,29 +198,30 @@ impl Table {
     pub fn cells(&self, predictors: impl IntoIterator<Item = usize>) -> Cells {
         let (mut of_row, mut parts) = (vec![0u32; self.rows], Vec::new());
         for predictor in predictors {
-            let mut append = |levels: usize, code: &dyn Fn(usize) -> u16| {
-                for (row, cell) in of_row.iter_mut().enumerate() {
-                    *cell = *cell * levels as u32 + u32::from(code(row));
+            let levels = match &self.columns[predictor] {
+                Column::Numbers(values, range) => {
+                    (of_row.iter_mut().zip(values.iter()))
+                        .for_each(|(cell, &x)| *cell = 2 * *cell + u32::from(x == range[1]));
+                    2
                 }
-                parts.push((predictor, levels));
+                Column::Basis(_) => unreachable!("a basis has no levels"),
+                Column::Levels(codes, levels) => {
+                    let own = || (0..*levels as u16).collect();
+                    let groups: Vec<u16> = self.groups_of(predictor).cloned().unwrap_or_else(own);
+                    let levels = groups.iter().max().map_or(0, |&top| u32::from(top)) + 1;
+                    codes.update(&mut of_row, |cell, code| {
+                        *cell = *cell * levels + u32::from(groups[code as usize])
+                    });
+                    levels as usize
+                }
             };
-            match (&self.columns[predictor], self.groups_of(predictor)) {
-                (Column::Numbers(values, range), _) => {
-                    append(2, &|row| (values[row] == range[1]).into())
-                }
-                (Column::Basis(_), _) => unreachable!("a basis has no levels"),
-                (Column::Levels(codes, levels), None) => append(*levels, &|row| codes[row]),
-                (Column::Levels(codes, _), Some(groups)) => {
-                    let levels = groups.iter().max().map_or(0, |&top| top as usize) + 1;
-                    append(levels, &|row| groups[codes[row] as usize]);
-                }
-            }
+            parts.push((predictor, levels));
         }
         Cells { of_row, parts }
     }
 }
 
-type Factor = (Arc<Vec<u16>>, usize);
+type Factor = (Codes, usize);
 
 /// Every product of two lists of columns, the first changing fastest.
 fn products(
@@ -243,13 +249,13 @@ fn crossed((first, stride): Factor, (second, columns): Factor) -> Result<Factor>
     require(stride * columns <= MAX_COLUMNS, || {
         format!("an interaction has more than {MAX_COLUMNS} columns, which is the limit")
     })?;
-    let code = |(&a, &b): (&u16, &u16)| {
-        if a == 0 || b == 0 {
+    let mut codes = first.widened().to_vec();
+    second.update(&mut codes, |a, b| {
+        *a = if *a == 0 || b == 0 {
             0
         } else {
-            a + stride as u16 * (b - 1)
+            *a + stride as u16 * (b - 1)
         }
-    };
-    let codes = first.iter().zip(second.iter()).map(code).collect();
-    Ok((Arc::new(codes), stride * columns))
+    });
+    Ok((codes.into(), stride * columns))
 }

@@ -35,7 +35,7 @@ pub(crate) fn random_design(rng: &mut Pcg64Mcg, rows: usize) -> (Design, Mat<f64
             dense.push((0..rows).map(entry).collect());
         }
         terms.push(Term::Factor {
-            codes: Arc::new(codes),
+            codes: codes.into(),
             columns: columns.into(),
             coding,
             by,
@@ -91,7 +91,7 @@ fn products_match_the_dense_matrix_also_after_taking_rows_and_columns() {
 #[test]
 fn small_factors_share_a_code() {
     let factor = |levels: u16| Term::Factor {
-        codes: Arc::new((0..10_000).map(|i| i % levels).collect()),
+        codes: (0..10_000).map(|i| i % levels).collect::<Vec<_>>().into(),
         columns: levels as usize - 1,
         coding: Coding::Steps,
         by: None,

@@ -6,6 +6,7 @@ use faer::{Mat, Scale};
 
 use super::{Calibration, Deviance, Loss, sparsity};
 use crate::Result;
+use crate::numeric::quantile::quantiles;
 use crate::sample::standard::{centre_and_size, residual_rounding};
 use crate::sample::{Sample, TiedValue};
 use crate::solve::linear_program::{Options, Solver};
@@ -13,6 +14,10 @@ use crate::solve::{Cost, Estimate, Minimize};
 
 /// The sparsity needs about this many rows.
 const ENOUGH_ROWS: f64 = 30.0;
+/// Of this many rows, only those within this share of the quantile are collected.
+const MANY_ROWS: usize = 100_000;
+const WINDOW: f64 = 0.05;
+const EVERYWHERE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 
 pub struct Check {
     solver: Solver,
@@ -38,33 +43,87 @@ impl Check {
         })
     }
 
-    fn sparsity(&self, coef: &[f64]) -> f64 {
-        let (sample, fitted) = (&self.sample, self.sample.design.times(coef));
-        let (centre, size) = centre_and_size(&sample.response, true);
-        let rounding = residual_rounding(centre, size);
-        let off_mass = |value: f64| !self.masses.iter().any(|mass| mass.holds(value));
-        // A fit on a point mass says nothing of the spread. If all of it is there, the responses
-        // off the mass give a scale beside which no difference within the mass counts.
-        let from = |values: &[f64], least: f64| {
-            let mut interpolated = coef.iter().filter(|&&x| x != 0.0).count();
-            let mut pairs = Vec::with_capacity(values.len());
-            for row in (0..values.len()).filter(|&row| off_mass(values[row])) {
-                let (residual, mut weight) =
-                    (sample.response[row] - fitted[row], sample.weight(row));
-                if interpolated > 0 && residual.abs() <= rounding {
-                    (interpolated, weight) = (interpolated - 1, weight - 1.0);
-                }
-                if weight > 1e-9 {
+    /// Residuals between which the sparsity's window is almost sure to lie.
+    fn window(&self, coef: &[f64]) -> [f64; 2] {
+        let ends = [self.tau - WINDOW, self.tau + WINDOW];
+        if self.sample.rows() < MANY_ROWS {
+            return EVERYWHERE;
+        }
+        let probe = self.sample.probe(MANY_ROWS / 20);
+        let weights = (0..probe.rows()).map(|row| probe.weight(row));
+        let mut pairs: Vec<_> = probe.residuals(coef).into_iter().zip(weights).collect();
+        let found = quantiles(&mut pairs, &ends);
+        [0, 1].map(|k| {
+            if (0.0..1.0).contains(&ends[k]) {
+                found[k]
+            } else {
+                EVERYWHERE[k]
+            }
+        })
+    }
+
+    /// The residuals, with their weights, of the rows that are `off_mass` given their fit and their
+    /// response. Those beyond each end of the `window` count as one at infinity.
+    fn residuals(
+        &self,
+        coef: &[f64],
+        window: [f64; 2],
+        off_mass: impl Fn(f64, f64) -> bool + Sync,
+    ) -> Vec<(f64, f64)> {
+        let sample = &self.sample;
+        let parts = sample.map_fitted(coef, |start, fitted| {
+            let (mut pairs, mut beyond) = (Vec::new(), [0.0; 2]);
+            for (row, &fitted) in (start..).zip(fitted) {
+                let y = sample.response[row];
+                let (residual, weight) = (
+                    y - fitted,
+                    sample.weight(row) * f64::from(off_mass(fitted, y)),
+                );
+                let (is_below, is_above) = (residual < window[0], residual > window[1]);
+                beyond[0] += weight * f64::from(is_below);
+                beyond[1] += weight * f64::from(is_above);
+                if !(is_below | is_above) && weight > 0.0 {
                     pairs.push((residual, weight));
                 }
             }
+            pairs.extend(
+                EVERYWHERE
+                    .into_iter()
+                    .zip(beyond)
+                    .filter(|pair| pair.1 > 0.0),
+            );
+            pairs
+        });
+        parts.concat()
+    }
+
+    fn sparsity(&self, coef: &[f64]) -> f64 {
+        let (centre, size) = centre_and_size(&self.sample.response, true);
+        let rounding = residual_rounding(centre, size);
+        let off_mass = |value: f64| !self.masses.iter().any(|mass| mass.holds(value));
+        let within = |window: [f64; 2], by_fit: bool, least: f64| {
+            let mut interpolated = coef.iter().filter(|&&x| x != 0.0).count();
+            let mut pairs = self.residuals(coef, window, |fit, y| {
+                off_mass(if by_fit { fit } else { y })
+            });
+            pairs.retain_mut(|(residual, weight)| {
+                if interpolated > 0 && residual.abs() <= rounding {
+                    (interpolated, *weight) = (interpolated - 1, *weight - 1.0);
+                }
+                *weight > 1e-9
+            });
             let rows: f64 = pairs.iter().map(|pair| pair.1).sum();
-            let found = (rows >= least).then(|| sparsity(&mut pairs, self.tau, rows))?;
-            found.filter(|&sparsity| sparsity > rounding)
+            (rows >= least).then(|| sparsity(&mut pairs, self.tau, rows))?
+        };
+        // A fit on a point mass says nothing of the spread. If all of it is there, the responses
+        // off the mass give a scale beside which no difference within the mass counts.
+        let from = |by_fit: bool, least: f64| {
+            let quick = within(self.window(coef), by_fit, least).filter(|found| found.is_finite());
+            (quick.or_else(|| within(EVERYWHERE, by_fit, least))).filter(|&found| found > rounding)
         };
         match self.masses.is_empty() {
-            true => from(&fitted, 0.0).unwrap_or(if size > 0.0 { 1e-6 * size } else { 1.0 }),
-            false => (from(&fitted, ENOUGH_ROWS).or_else(|| from(&sample.response, 0.0)))
+            true => from(true, 0.0).unwrap_or(if size > 0.0 { 1e-6 * size } else { 1.0 }),
+            false => (from(true, ENOUGH_ROWS).or_else(|| from(false, 0.0)))
                 .map_or(size, |found| found.max(self.masses[0].width)),
         }
     }

@@ -53,8 +53,8 @@ impl Family {
         })
     }
 
-    /// The summed loss of any rows, given their linear predictor.
-    pub fn total(self, sample: &Sample, linear: &[f64]) -> f64 {
+    /// The summed loss of the rows from `start`, given their linear predictor.
+    pub fn total(self, sample: &Sample, start: usize, linear: &[f64]) -> f64 {
         let of_row = |(row, &linear): (usize, &f64)| match (self, sample.response[row]) {
             (Self::Check { tau }, y) => {
                 sample.weight(row) * (y - linear) * (tau - f64::from(y < linear))
@@ -63,7 +63,13 @@ impl Family {
                 sample.weight(row) * family.of_row(sample, row, linear).loss
             }
         };
-        linear.iter().enumerate().map(of_row).sum()
+        (start..).zip(linear).map(of_row).sum()
+    }
+
+    /// The summed loss of any rows at these coefficients.
+    pub fn total_at(self, sample: &Sample, coef: &[f64]) -> f64 {
+        let parts = sample.map_fitted(coef, |start, linear| self.total(sample, start, linear));
+        parts.into_iter().sum()
     }
 
     /// A summed loss as users know it: squares are not halved.

@@ -135,7 +135,7 @@ impl SmoothLoss {
         });
         let level = family.link(usual) - of_offsets;
         coef[columns].fill(if level.is_finite() { level } else { 0.0 });
-        let loss = Family::Smooth(family).total(sample, &sample.design.times(&coef));
+        let loss = Family::Smooth(family).total_at(sample, &coef);
         let usual = if family.is_least_squares() {
             let (centre, size) = centre_and_size(&sample.response, true);
             // A constant response still has rounding.

@@ -93,9 +93,23 @@ impl Projection {
         Ok(self.root() * self.meat_root(&[scores], dependence)?)
     }
 
+    /// The same for independent rows whose scores are all 1.
+    pub fn even_sandwich(&self) -> Result<Mat<f64>> {
+        if self.route() == Route::Qr {
+            return self.sandwich(&vec![1.0; self.rows()], Dependence::Independent);
+        }
+        let inverse = &self.factor.inverse;
+        Ok(self.root()
+            * Self::root_of(&(inverse.transpose() * self.standard.gram(None) * inverse))?)
+    }
+
     /// The root of the variance of the summed scores of one set or several, in the orthonormal basis.
     pub fn meat_root(&self, scores: &[&[f64]], dependence: Dependence) -> Result<Mat<f64>> {
-        let (meat, rank) = (self.meat(scores, dependence)?, scores.len() * self.rank());
+        Self::root_of(&self.meat(scores, dependence)?)
+    }
+
+    fn root_of(meat: &Mat<f64>) -> Result<Mat<f64>> {
+        let rank = meat.nrows();
         let eigen = (meat.self_adjoint_eigen(Side::Lower)).map_err(|_| Note::Collinear)?;
         let values = eigen.S().column_vector();
         // What is below this is rounding, and would hide that few clusters leave the meat singular.

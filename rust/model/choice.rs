@@ -41,7 +41,7 @@ pub fn choose(frame: &Frame, settings: &Settings) -> Result<(Choice, Chosen)> {
         return Ok((choice, chosen));
     }
     let start = choice.search.as_ref().and_then(Search::unmerged);
-    choice.unmerged = possible(unmerged(frame, settings, start.as_deref()))?.map(Arc::new);
+    choice.unmerged = possible(unmerged(frame, settings, start.as_ref()))?.map(Arc::new);
     let better =
         (choice.unmerged.as_ref()).map(|all_levels| improved(frame, settings, &chosen, all_levels));
     match possible(better.transpose())?.flatten().flatten() {

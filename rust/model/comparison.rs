@@ -166,7 +166,7 @@ fn all_scores(
 
 fn score(test: &Sample, tau: f64, predictions: Vec<f64>, parameters: usize) -> Score {
     let weight = test.total_weight();
-    let check_loss = |tau: f64| Family::Check { tau }.total(test, &predictions) / weight;
+    let check_loss = |tau: f64| Family::Check { tau }.total(test, 0, &predictions) / weight;
     let errors: Vec<f64> = (test.response.iter().zip(&predictions))
         .map(|(y, x)| y - x)
         .collect();

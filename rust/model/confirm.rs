@@ -216,8 +216,9 @@ fn terms_of(
             groups
                 .iter_mut()
                 .for_each(|group| group.weights = vec![0.0; clusters]);
-            for (row, (&cluster, &level)) in labels.iter().zip(levels.iter()).enumerate() {
-                groups[codes[level as usize] as usize].weights[cluster] += first.sample.weight(row);
+            for (row, &cluster) in labels.iter().enumerate() {
+                groups[codes[levels.at(row) as usize] as usize].weights[cluster] +=
+                    first.sample.weight(row);
             }
         }
         Term {

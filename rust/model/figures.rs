@@ -57,7 +57,7 @@ impl Regression {
             false => self
                 .settings
                 .family()
-                .total(sample, &vec![0.0; sample.rows()]),
+                .total(sample, 0, &vec![0.0; sample.rows()]),
         };
         // That of the asymmetric Laplace distribution.
         let size = sample.sampling.size();

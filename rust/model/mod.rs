@@ -26,6 +26,7 @@ pub use regression::{Coefficients, Regression};
 use crate::error::refuse_unless;
 use crate::family::Family;
 use crate::sample::{Frame, Sample, spread};
+use crate::select::Start;
 use crate::settings::Settings;
 use crate::solve::least_squares::Fit;
 use crate::solve::linear_program::{Options, Solver};
@@ -44,18 +45,40 @@ pub fn fit(frame: &Frame, settings: &Settings) -> Result<Regression> {
     })
 }
 
+/// As [`fit`] under each of `settings`, which differ in their ascending quantile alone.
+pub fn fit_each(frame: &Frame, settings: &[Settings]) -> Result<Vec<Regression>> {
+    if settings.len() < 2 || frame.imputations > 1 {
+        return settings.iter().map(|each| fit(frame, each)).collect();
+    }
+    let taus: Vec<f64> = settings.iter().map(|each| each.tau).collect();
+    let fits = solver(&frame.sample, &settings[0])?.fit_many(&taus)?;
+    (fits.into_iter().zip(settings))
+        .map(|(fit, each)| {
+            Regression::new(
+                frame,
+                each,
+                Coefficients::plain(fit.coef, fit.aliased, fit.loss),
+            )
+        })
+        .collect()
+}
+
+fn solver(sample: &Sample, settings: &Settings) -> Result<Solver> {
+    let options = Options {
+        method: settings.method,
+        ..Options::default()
+    };
+    Solver::new(sample, options)
+}
+
 fn quantile(
     frame: &Frame,
     settings: &Settings,
     spread: Option<Sample>,
     start: Option<&[f64]>,
 ) -> Result<Regression> {
-    let options = Options {
-        method: settings.method,
-        ..Options::default()
-    };
     let fit =
-        Solver::new(spread.as_ref().unwrap_or(&frame.sample), options)?.fit(settings.tau, start)?;
+        solver(spread.as_ref().unwrap_or(&frame.sample), settings)?.fit(settings.tau, start)?;
     let estimate = match spread {
         None => Coefficients::plain(fit.coef, fit.aliased, fit.loss),
         Some(_) => Coefficients {
@@ -67,7 +90,7 @@ fn quantile(
 }
 
 /// The model of [`fuse`] before any choice was made for it, so that its intervals hold.
-pub fn unmerged(frame: &Frame, settings: &Settings, start: Option<&[f64]>) -> Result<Regression> {
+pub fn unmerged(frame: &Frame, settings: &Settings, start: Option<&Start>) -> Result<Regression> {
     let (coefficients, rows) = (
         frame.sample.design.columns(),
         frame.sample.sampling.size() / frame.imputations as f64,
@@ -84,6 +107,12 @@ pub fn unmerged(frame: &Frame, settings: &Settings, start: Option<&[f64]>) -> Re
         signs: Vec::new(),
         ..settings.clone()
     };
+    if let Some(exact) = start.filter(|start| start.is_exact && free.family().tau().is_some()) {
+        let estimate =
+            Coefficients::on(frame, &free, exact.coef.clone(), vec![false; coefficients]);
+        return Regression::new(frame, &free, estimate);
+    }
+    let start = start.map(|start| &start.coef[..]);
     // On a tied response the exact optimum snaps to the grid, off the centre of its interval.
     let fit = match settings.spreads_ties() {
         true => imputed::pooled(frame, |table| {

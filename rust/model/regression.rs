@@ -68,7 +68,7 @@ impl Coefficients {
     /// With their loss on these rows.
     pub fn on(frame: &Frame, settings: &Settings, coef: Vec<f64>, aliased: Vec<bool>) -> Self {
         let (family, sample) = (settings.family(), &frame.sample);
-        let loss = family.reported(family.total(sample, &sample.design.times(&coef)));
+        let loss = family.reported(family.total_at(sample, &coef));
         Self::plain(coef, aliased, loss / frame.imputations as f64)
     }
 

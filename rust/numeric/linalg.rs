@@ -1,6 +1,10 @@
 //! Vector and matrix kernels.
 
+use std::ops::Range;
+
 use faer::Mat;
+
+use super::threads::CHUNK;
 
 /// Independent partial sums: enough to fill the vector units, and the same on every machine.
 pub const LANES: usize = 8;
@@ -9,11 +13,17 @@ pub const LANES: usize = 8;
 #[macro_export]
 macro_rules! vectorized {
     ($body:expr) => {
-        pulp::Arch::new().dispatch(
+        $crate::numeric::linalg::widest(
             #[inline(always)]
             || $body,
         )
     };
+}
+
+/// A closure that is not declared `FnOnce` is called through a shim, which stays at the narrowest.
+#[inline(always)]
+pub fn widest<R>(body: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(body)
 }
 
 /// The sum of `term(a[i], b[i])`.
@@ -37,6 +47,12 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 
 pub fn sum(values: &[f64]) -> f64 {
     vectorized!(sum_pairs(values, values, |value, _| value))
+}
+
+/// The weights of a chunk of rows at most. No weights means weights of 1.
+pub fn weights_in(weights: Option<&[f64]>, rows: Range<usize>) -> &[f64] {
+    static ONES: [f64; CHUNK] = [1.0; CHUNK];
+    weights.map_or(&ONES[..rows.len()], |all| &all[rows])
 }
 
 /// `out += scale * values`.
@@ -111,10 +127,10 @@ pub fn unit_scale(magnitude: f64) -> f64 {
 
 /// Visits the positions where `test` holds: a vector pass flags them, and a scalar one reads them.
 #[inline(always)]
-pub fn for_flagged(
-    a: &[f64],
-    b: &[f64],
-    test: impl Fn(f64, f64) -> bool,
+pub fn for_flagged<T: Copy>(
+    a: &[T],
+    b: &[T],
+    test: impl Fn(T, T) -> bool,
     mut visit: impl FnMut(usize),
 ) {
     vectorized!(

@@ -62,11 +62,17 @@ pub fn quantiles(pairs: &mut [(f64, f64)], shares: &[f64]) -> Vec<f64> {
     found.into_iter().map(|pair| pair.0).collect()
 }
 
-/// The value at a position, counted from 0, among observations of weight `unit`, interpolated.
-pub fn order_statistic(pairs: &mut [(f64, f64)], position: f64, unit: f64) -> f64 {
-    let needed = [0.5, 1.5].map(|half| (position.floor() + half) * unit);
-    let around = select_many(pairs, &needed, &|&pair| pair);
-    around[0].0 + position.fract() * (around[1].0 - around[0].0)
+/// The values at positions, counted from 0, among observations of weight `unit`, interpolated.
+pub fn order_statistics(pairs: &mut [(f64, f64)], positions: &[f64], unit: f64) -> Vec<f64> {
+    let around = |position: &f64| [0.5, 1.5].map(|half| (position.floor() + half) * unit);
+    let mut needed: Vec<f64> = positions.iter().flat_map(around).collect();
+    needed.sort_by(f64::total_cmp);
+    let found = select_many(pairs, &needed, &|&pair| pair);
+    let value = |position: &f64| {
+        let [low, high] = around(position).map(|own| found[needed.partition_point(|&x| x < own)].0);
+        low + position.fract() * (high - low)
+    };
+    positions.iter().map(value).collect()
 }
 
 #[cfg(test)]

@@ -14,12 +14,14 @@ use crate::{Error, Result};
 
 /// Rows in one piece of a parallel pass.
 pub const CHUNK: usize = 8192;
+/// Rows of a piece that are handled at a time, so that their running values stay in the nearest caches.
+pub const BLOCK: usize = 2048;
 /// Below about this many operations, waking a thread costs more than it saves.
 const WORTH_SHARING: usize = 100_000;
 /// The passes are bound by memory, so more threads than this only add start-up time.
 const DEFAULT_THREADS: usize = 8;
 /// A fit of more rows than this keeps every thread busy by itself.
-const LARGE_FIT: usize = 500_000;
+const LARGE_FIT: usize = 2_000_000;
 
 thread_local! {
     static STOP: OnceCell<Arc<AtomicBool>> = const { OnceCell::new() };
@@ -123,6 +125,11 @@ pub fn pieces(rows: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
     (0..rows)
         .step_by(size)
         .map(move |start| start..rows.min(start + size))
+}
+
+/// Some rows in pieces of [`BLOCK`].
+pub fn blocks(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    pieces(rows.len(), BLOCK).map(move |own| rows.start + own.start..rows.start + own.end)
 }
 
 /// Applies `task` to each chunk of rows, given the operations that one row costs.

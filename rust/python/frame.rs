@@ -10,7 +10,7 @@ use super::shared::to_shared;
 use super::{
     MatrixIn, Plain, Vector, VectorIn, compute, from_python, to_indices, to_mat, to_python, to_vec,
 };
-use crate::design::{Column, Design, Table};
+use crate::design::{Codes, Column, Design, Table};
 use crate::error::require;
 use crate::inference::quantile::ThinLevels;
 use crate::sample::{Chance, Frame, Replicates, Sample, Sampling, Sizes, Strata, Survey};
@@ -18,6 +18,7 @@ use crate::solve::least_squares::squared_norms;
 
 #[derive(FromPyObject)]
 enum ColumnIn<'py> {
+    FewLevels(VectorIn<'py, i8>, usize),
     Numbers(VectorIn<'py>, f64, f64),
     Levels(VectorIn<'py, u16>, usize),
     Basis(Vec<VectorIn<'py>>),
@@ -94,7 +95,12 @@ impl PyDesign {
             ColumnIn::Basis(all) => Ok(Column::Basis(
                 all.iter().map(to_shared).collect::<PyResult<_>>()?,
             )),
-            ColumnIn::Levels(codes, levels) => Ok(Column::Levels(to_shared(&codes)?, levels)),
+            ColumnIn::Levels(codes, levels) => {
+                Ok(Column::Levels(Codes::Wide(to_shared(&codes)?), levels))
+            }
+            ColumnIn::FewLevels(codes, levels) => {
+                Ok(Column::Levels(Codes::Narrow(to_shared(&codes)?), levels))
+            }
         };
         let columns = columns.into_iter().map(column).collect::<PyResult<_>>()?;
         let table = Table {

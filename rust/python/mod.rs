@@ -18,6 +18,10 @@ use serde::de::DeserializeOwned;
 use crate::numeric::threads::Crew;
 use crate::{Error, Result};
 
+/// The system's allocator hands large vectors back at once, and each page then faults anew.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 pyo3::import_exception!(ordfuse.errors, OrdfuseError);
 pyo3::create_exception!(ordfuse._core, Refusal, pyo3::exceptions::PyException);
 
@@ -119,7 +123,7 @@ mod _core {
         quantiles, selective_intervals, stability, to_response, unmerged, wald,
     };
     #[pymodule_export]
-    use super::{shared::shared_copy, solver::solve_quantile};
+    use super::{shared::count_codes, shared::shared_copy, solver::solve_quantile};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -117,11 +117,10 @@ impl Regression {
 }
 
 #[pyfunction]
-pub fn fit(frame: &PyFrame, settings: Plain) -> PyResult<Regression> {
-    let (py, settings) = (settings.py(), from_python(&settings)?);
-    compute(py, || {
-        model::fit(&frame.0, &settings).map(|fit| Regression(fit.into()))
-    })
+pub fn fit(frame: &PyFrame, settings: Plain) -> PyResult<Vec<Regression>> {
+    let (py, settings): (_, Vec<Settings>) = (settings.py(), from_python(&settings)?);
+    let fits = compute(py, || model::fit_each(&frame.0, &settings))?;
+    Ok(fits.into_iter().map(|fit| Regression(fit.into())).collect())
 }
 
 #[pyfunction]

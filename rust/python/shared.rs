@@ -15,6 +15,9 @@ struct Owner(Arc<dyn Any + Send + Sync>);
 
 #[pyfunction]
 pub fn shared_copy<'py>(values: Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    if let Ok(codes) = values.extract::<VectorIn<i8>>() {
+        return share(&codes);
+    }
     match values.extract::<VectorIn<u16>>() {
         Ok(codes) => share(&codes),
         Err(_) => share(&values.extract::<VectorIn>()?),
@@ -24,13 +27,33 @@ pub fn shared_copy<'py>(values: Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>
 fn share<'py, T: Element + Copy + 'static>(
     values: &VectorIn<'py, T>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let copy = Arc::new(to_vec(values)?);
+    let copy = to_shared(values)?;
     let owner = Bound::new(values.py(), Owner(copy.clone()))?;
     // SAFETY: the array keeps `owner` alive, and nothing changes or moves a vector that is shared.
     let array =
         unsafe { PyArray1::borrow_from_array(&ArrayView1::from(&copy[..]), owner.into_any()) };
     array.readwrite().make_nonwriteable();
     Ok(array.into_any())
+}
+
+/// How many of the codes of few levels are 0, 1, and so on. Missing ones are not counted.
+#[pyfunction]
+pub fn count_codes(codes: VectorIn<i8>, levels: usize) -> PyResult<Vec<u64>> {
+    // An increment waits for the last one to its cell; other tables fill the wait.
+    let (codes, mut tables) = (to_shared(&codes)?, [[0u64; 256]; 8]);
+    let (whole, rest) = codes.as_chunks::<8>();
+    let mut count = |codes: &[i8]| {
+        (tables.iter_mut().zip(codes)).for_each(|(table, &code)| table[code as u8 as usize] += 1)
+    };
+    whole.iter().for_each(|codes| count(codes));
+    count(rest);
+    let total = |code: usize| {
+        tables
+            .iter()
+            .filter_map(|table| table[..128].get(code))
+            .sum()
+    };
+    Ok((0..levels).map(total).collect())
 }
 
 /// The values of an array: its own if it is a shared copy, and otherwise a new copy.

@@ -5,6 +5,7 @@ pub mod collapse;
 mod frame;
 mod order;
 mod resampling;
+mod response;
 mod sampling;
 mod spread;
 pub mod standard;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 pub use frame::Frame;
 pub use order::canonical_order;
 pub use resampling::{Chance, Folds, deal};
+pub use response::Response;
 pub use sampling::{Dependence, Sampling, rows_by_label};
 pub use spread::{spread, spread_apart};
 pub use survey::{Replicates, Strata, Survey};
@@ -24,13 +26,15 @@ pub use ties::{Grid, TiedValue, Ties, has_two_values};
 use crate::Result;
 use crate::design::{Design, require_finite};
 use crate::error::require;
+use crate::numeric::hash::scattered;
 use crate::numeric::linalg::gather;
+use crate::numeric::threads;
 
 /// Cloning shares the rows.
 #[derive(Debug, Clone)]
 pub struct Sample {
     pub design: Design,
-    pub response: Arc<Vec<f64>>,
+    pub response: Response,
     pub sampling: Sampling,
     pub sizes: Sizes,
 }
@@ -46,12 +50,8 @@ pub struct Sizes {
 }
 
 impl Sample {
-    pub fn new(
-        design: Design,
-        response: impl Into<Arc<Vec<f64>>>,
-        sampling: Sampling,
-    ) -> Result<Self> {
-        let response = response.into();
+    pub fn new(design: Design, response: impl Into<Response>, sampling: Sampling) -> Result<Self> {
+        let response: Response = response.into();
         require(design.rows() > 0, || "there are no rows to fit".into())?;
         require(sampling.rows() == design.rows(), || {
             "the weights are for other rows".into()
@@ -118,9 +118,14 @@ impl Sample {
                 trials: own(&self.sizes.trials),
             },
             design: self.design.take(rows),
-            response: Arc::new(gather(&self.response, rows)),
+            response: gather(&self.response, rows).into(),
             sampling: self.sampling.take(rows),
         }
+    }
+
+    /// About `count` rows from all over the sample.
+    pub fn probe(&self, count: usize) -> Self {
+        self.take(&scattered(self.rows(), count))
     }
 
     pub fn with_design(&self, design: Design) -> Self {
@@ -132,7 +137,7 @@ impl Sample {
 
     pub fn with_response(&self, response: Vec<f64>) -> Self {
         Self {
-            response: Arc::new(response),
+            response: response.into(),
             ..self.clone()
         }
     }
@@ -144,12 +149,36 @@ impl Sample {
         }
     }
 
+    /// The rows that count under these other weights, which are left off if they are all 1.
+    pub fn part(&self, weights: Vec<f64>) -> Self {
+        let is_plain = self.weights().is_none() && weights.iter().all(|&x| x == 0.0 || x == 1.0);
+        let weighted = self.with_weights(weights);
+        match is_plain {
+            true => self.take(&weighted.sampling.counted().collect::<Vec<_>>()),
+            false => weighted.without_zero_weights(),
+        }
+    }
+
     /// The rows that count: those of positive weight.
     pub fn without_zero_weights(&self) -> Self {
         match self.weights().is_some_and(|weights| weights.contains(&0.0)) {
             true => self.take(&self.sampling.counted().collect::<Vec<_>>()),
             false => self.clone(),
         }
+    }
+
+    /// Applies `task` to each chunk of rows, given its first row and its `Xβ`.
+    pub fn map_fitted<T: Send>(
+        &self,
+        coef: &[f64],
+        task: impl Fn(usize, &[f64]) -> T + Sync + Send,
+    ) -> Vec<T> {
+        let predictor = self.design.predictor(coef);
+        threads::map_chunks(self.rows(), 2 * self.design.work_per_row(), |rows| {
+            let mut fitted = vec![0.0; rows.len()];
+            predictor.fill(rows.start, &mut fitted);
+            task(rows.start, &fitted)
+        })
     }
 
     pub fn residuals(&self, coef: &[f64]) -> Vec<f64> {

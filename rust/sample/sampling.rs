@@ -4,12 +4,13 @@
 //! weight, and otherwise one, or none if its weight is zero.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Replicates, Strata, Survey};
 use crate::design::require_finite;
 use crate::error::{refuse_unless, require};
-use crate::numeric::linalg::{dot, gather, largest_magnitude, sum, unit_scale};
+use crate::numeric::linalg::{dot, gather, largest_magnitude, sum, unit_scale, weights_in};
 use crate::{Note, Result};
 
 #[derive(Debug, Clone)]
@@ -185,6 +186,11 @@ impl Sampling {
 
     pub fn weights_or_ones(&self) -> Cow<'_, [f64]> {
         (self.weights()).map_or_else(|| vec![1.0; self.rows].into(), Cow::Borrowed)
+    }
+
+    /// Of a chunk of rows at most.
+    pub fn weights_in(&self, rows: Range<usize>) -> &[f64] {
+        weights_in(self.weights(), rows)
     }
 
     #[inline]

@@ -3,8 +3,6 @@
 //! Equal rows are collapsed and put in an order that depends on their contents alone, then given
 //! low-discrepancy offsets. So the result is the same for any order of rows, terms or labels.
 
-use std::sync::Arc;
-
 use super::collapse::Distinct;
 use super::order::sorted_rows;
 use super::ties::{Grid, is_spread};
@@ -48,7 +46,7 @@ fn offset(sample: &Sample, counts: &[f64]) -> Spread {
     }
     let sample = Sample {
         design: sample.design.take(&origins),
-        response: Arc::new(response),
+        response: response.into(),
         sampling: sample.sampling.take(&origins).with_weights(weights),
         sizes: Sizes::default(),
     };

@@ -13,12 +13,26 @@ use crate::numeric::factor::aliased_columns;
 use crate::numeric::hash;
 use crate::numeric::linalg::{gather, largest_magnitude, positions, submatrix, unit_scale};
 
+/// How a response is read in standard units, so that it need not be copied.
+#[derive(Clone, Copy)]
+pub struct Units {
+    pub shift: f64,
+    pub scale: f64,
+}
+
+impl Units {
+    #[inline(always)]
+    pub fn read(self, y: f64) -> f64 {
+        (y - self.shift) * self.scale
+    }
+}
+
 #[derive(Clone)]
 pub struct Standard {
+    /// Its response is still as given.
     pub sample: Sample,
     pub scaling: Scaling,
-    pub response_shift: f64,
-    pub response_scale: f64,
+    pub response: Units,
     pub weight_scale: f64,
     pub total_weight: f64,
     /// `X'VX`.
@@ -67,13 +81,12 @@ impl Standard {
         let least_share = if size > 0.0 { 1e-100 } else { 1.0 };
         let response_scale = unit_scale(size.max(least_share * largest_magnitude(&given.response)));
         let weight_scale = unit_scale(given.total_weight() / given.rows() as f64);
-        let response = (given.response.iter()).map(|y| (y - response_shift) * response_scale);
         let scaled = |weights: &[f64]| weights.iter().map(|weight| weight * weight_scale).collect();
         let rows = Sampling::simple(given.rows());
         let sample = Sample {
             design,
             sizes: given.sizes.clone(),
-            response: Arc::new(response.collect()),
+            response: given.response.clone(),
             sampling: given
                 .weights()
                 .map_or(rows.clone(), |all| rows.with_weights(scaled(all))),
@@ -92,8 +105,10 @@ impl Standard {
             total_weight: sample.total_weight(),
             sample,
             scaling,
-            response_shift,
-            response_scale,
+            response: Units {
+                shift: response_shift,
+                scale: response_scale,
+            },
             weight_scale,
             gram,
             singular: aliased.contains(&true).then_some(singular),
@@ -116,9 +131,9 @@ impl Standard {
         let mut given = self.scaling.to_given(standard);
         given
             .iter_mut()
-            .for_each(|coef| *coef /= self.response_scale);
+            .for_each(|coef| *coef /= self.response.scale);
         for coef in &mut given[self.scaling.constant.clone()] {
-            *coef += self.response_shift;
+            *coef += self.response.shift;
         }
         given
     }
@@ -126,11 +141,11 @@ impl Standard {
     pub fn coef_from_given(&self, given: &[f64]) -> Vec<f64> {
         let mut standard = self.scaling.to_standard(given);
         for coef in &mut standard[self.scaling.constant.clone()] {
-            *coef -= self.response_shift;
+            *coef -= self.response.shift;
         }
         standard
             .iter()
-            .map(|coef| coef * self.response_scale)
+            .map(|coef| coef * self.response.scale)
             .collect()
     }
 

@@ -2,7 +2,6 @@
 
 use super::collapse::Keys;
 use crate::Note;
-use crate::numeric::hash::{bits, mix};
 use crate::sample::Sample;
 use crate::sample::standard::centre_and_size;
 
@@ -71,14 +70,7 @@ pub fn has_two_values(sample: &Sample) -> bool {
 fn tied_grid(sample: &Sample) -> Option<Grid> {
     let size = sample.sampling.size();
     let allowed = ((1.0 - TIED_SHARE) * size) as usize;
-    // Hashes that land on different bits are different values, which clears most large tables.
-    let mut seen = vec![0u64; (sample.rows() / 4).next_power_of_two()];
-    let mask = 64 * seen.len() - 1;
-    for &y in sample.response.iter() {
-        let bit = mix(bits(y)) as usize & mask;
-        seen[bit / 64] |= 1 << (bit % 64);
-    }
-    let at_least: usize = seen.iter().map(|word| word.count_ones() as usize).sum();
+    let at_least = sample.response.least_distinct();
     let grid = (at_least <= allowed).then(|| Grid::of(&sample.response))?;
     (2..=allowed).contains(&grid.values.len()).then_some(grid)
 }

@@ -13,11 +13,18 @@ use super::data::Data;
 use super::task::{Model, Task};
 use crate::Result;
 use crate::design::Coding;
+use crate::error::possible;
 use crate::numeric::factor::inverse_on;
 use crate::numeric::linalg::{dot, matrix_times, positions, submatrix};
 use crate::numeric::threads;
 use crate::settings::Select;
 use crate::solve::cost::Cost;
+
+/// With this many times the rows of a probe, a step that clears this many times the bar there is
+/// spared the test on all rows. Were it idle, that would have a chance below 1e-8.
+const ROWS_PER_PROBED: usize = 8;
+const PROBE_BAR: f64 = 3.0;
+const PROBE: usize = 25_000;
 
 /// Drops the weakest step while any fails.
 pub fn confirm(task: &Task, model: &mut Model) -> Result<()> {
@@ -28,27 +35,36 @@ pub fn confirm(task: &Task, model: &mut Model) -> Result<()> {
         rows_price(data)
     };
     let squares = squared_weight_gram(data);
+    let is_large = data.working.rows() >= ROWS_PER_PROBED * PROBE;
+    let probe = possible(is_large.then(|| task.probe(PROBE)).transpose())?.flatten();
     loop {
-        let used = positions(&data.in_model(&model.support));
-        let inverse = inverse_on(&data.gram, &used)?;
-        let meat = submatrix(&squares, &used);
-        let steps = used.iter().enumerate().filter(|&(_, &j)| model.support[j]);
-        let failures = threads::map_whole(steps, data.working.rows(), |(i, &step)| {
-            let direction = inverse.col_as_slice(i);
-            let spread = dot(direction, &matrix_times(&meat, direction)) / direction[i].powi(2);
-            let variance = task.calibration.variance * spread;
-            let mut costs = data.refit_costs(&model.support);
-            if !borders_thin_group(data, &squares, &model.support, step) {
-                costs[step] = Cost::l1((bar * variance).sqrt()).with_sign(data.signs[step]);
-                if task.minimize_near(&costs, &model.estimate)?.coef[step] != 0.0 {
-                    return Ok(None);
-                }
+        let mut doubtful = positions(&model.support);
+        if let Some(probe) = probe.as_ref().filter(|probe| !probe.pilot.penalized) {
+            let own = probe.refit(&model.support, &probe.pilot.estimate)?;
+            let test = Test::new(
+                probe,
+                &own,
+                PROBE_BAR * rows_price(data),
+                squared_weight_gram(&probe.data),
+            )?;
+            let cleared = threads::map_whole(&doubtful, PROBE, |&step| {
+                Ok(own.support[step] && test.clears(step)?)
+            })?;
+            doubtful = (doubtful.into_iter().zip(cleared))
+                .filter(|pair| !pair.1)
+                .map(|pair| pair.0)
+                .collect();
+        }
+        let test = Test::new(task, model, bar, squares.clone())?;
+        let failures = threads::map_whole(doubtful, data.working.rows(), |step| {
+            if test.clears(step)? {
+                return Ok(None);
             }
             let mut support = model.support.clone();
             support[step] = false;
             let without = task.refit(&support, &model.estimate)?;
             Ok(Some((
-                without.estimate.pull[step].powi(2) / variance,
+                without.estimate.pull[step].powi(2) / test.variance(step),
                 without,
             )))
         })?;
@@ -60,6 +76,50 @@ pub fn confirm(task: &Task, model: &mut Model) -> Result<()> {
             Some((_, without)) => *model = without,
             None => return Ok(()),
         }
+    }
+}
+
+/// Of the steps of one model.
+struct Test<'a> {
+    task: &'a Task,
+    model: &'a Model,
+    bar: f64,
+    squares: Arc<Mat<f64>>,
+    used: Vec<usize>,
+    inverse: Mat<f64>,
+    meat: Mat<f64>,
+}
+
+impl<'a> Test<'a> {
+    fn new(task: &'a Task, model: &'a Model, bar: f64, squares: Arc<Mat<f64>>) -> Result<Self> {
+        let used = positions(&task.data.in_model(&model.support));
+        Ok(Self {
+            inverse: inverse_on(&task.data.gram, &used)?,
+            meat: submatrix(&squares, &used),
+            task,
+            model,
+            bar,
+            squares,
+            used,
+        })
+    }
+
+    /// Of the pull on a step in the refit without it.
+    fn variance(&self, step: usize) -> f64 {
+        let at = self.used.partition_point(|&j| j < step);
+        let direction = self.inverse.col_as_slice(at);
+        let spread = dot(direction, &matrix_times(&self.meat, direction)) / direction[at].powi(2);
+        self.task.calibration.variance * spread
+    }
+
+    fn clears(&self, step: usize) -> Result<bool> {
+        let (data, model) = (&self.task.data, self.model);
+        if borders_thin_group(data, &self.squares, &model.support, step) {
+            return Ok(false);
+        }
+        let mut costs = data.refit_costs(&model.support);
+        costs[step] = Cost::l1((self.bar * self.variance(step)).sqrt()).with_sign(data.signs[step]);
+        Ok(self.task.minimize_near(&costs, &model.estimate)?.coef[step] != 0.0)
     }
 }
 

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::design::Scaling;
 use crate::family::Loss;
 use crate::numeric::factor::aliased_columns;
-use crate::numeric::linalg::{positions, submatrix};
+use crate::numeric::linalg::{largest_magnitude, positions, submatrix};
 use crate::sample::standard::centre_and_size;
 use crate::sample::{Sample, Ties, spread};
 use crate::settings::Settings;
@@ -120,7 +120,7 @@ impl Data {
 
     /// Whether the working response is not the given one.
     pub fn response_changed(&self) -> bool {
-        !Arc::ptr_eq(&self.given.response, &self.working.response)
+        !std::ptr::eq(&*self.given.response, &*self.working.response)
     }
 
     /// The loss on the given response, if that is not the working one.
@@ -203,17 +203,21 @@ impl Data {
 fn tamed(sample: &Sample, cap: f64) -> Sample {
     let (centre, size) = centre_and_size(&sample.response, true);
     let distance = |row: usize| (sample.response[row] - centre).abs();
-    let mut wild: Vec<usize> = (0..sample.rows())
+    let is_tame = largest_magnitude(&sample.response) + centre.abs() <= cap * size;
+    let mut wild: Vec<usize> = (0..if is_tame { 0 } else { sample.rows() })
         .filter(|&row| distance(row) > cap * size)
         .collect();
+    if wild.is_empty() {
+        return sample.clone();
+    }
     wild.sort_by(|&a, &b| distance(a).total_cmp(&distance(b)));
-    let mut tamed = sample.clone();
+    let mut tamed = sample.response.to_vec();
     let (mut last_given, mut last_tamed) = (0.0, 0.0);
     for row in wild {
         last_tamed += (distance(row) - last_given).min(cap * size);
         last_given = distance(row);
         let side = (sample.response[row] - centre).signum();
-        Arc::make_mut(&mut tamed.response)[row] = centre + side * last_tamed;
+        tamed[row] = centre + side * last_tamed;
     }
-    tamed
+    sample.with_response(tamed)
 }

@@ -95,6 +95,13 @@ pub struct Path {
     pub coef: Mat<f64>,
 }
 
+/// Coefficients near those of the unmerged fit.
+pub struct Start {
+    pub coef: Vec<f64>,
+    /// They minimise the loss on the response as given, free of any sign.
+    pub is_exact: bool,
+}
+
 /// A sample with its pilot fit, from which a selection and all that is known of it are computed.
 pub struct Search {
     task: Task,
@@ -111,7 +118,7 @@ impl Search {
     }
 
     /// The pilot's coefficients, where they are those of the unmerged fit.
-    pub fn unmerged(&self) -> Option<Vec<f64>> {
+    pub fn unmerged(&self) -> Option<Start> {
         let Task {
             data,
             pilot,
@@ -121,7 +128,12 @@ impl Search {
         let is_whole = !pilot.penalized
             && orders.0.iter().all(Option::is_none)
             && !data.parts.contains(&Part::Excluded);
-        is_whole.then(|| data.scaling.to_given(&pilot.estimate.coef))
+        is_whole.then(|| Start {
+            coef: data.scaling.to_given(&pilot.estimate.coef),
+            is_exact: data.ties.is_none()
+                && !data.response_changed()
+                && data.signs.iter().all(|&sign| sign == 0),
+        })
     }
 
     pub fn choose(&mut self) -> Result<(Selection, Chosen)> {
@@ -208,7 +220,7 @@ impl Search {
         lams.sort_by(|a, b| b.total_cmp(a));
         lams.dedup();
         let most = 2 * steps + task.tuning().overrun;
-        let stops = path::follow(task, &lams, |stop| {
+        let stops = path::follow(task, &lams, &[], |stop| {
             stop.lam < lam && count(&stop.model.support) > most
         })?;
         let unit = data

@@ -29,7 +29,9 @@ impl Orders {
             penalty_weights: None,
             ..settings.clone()
         };
-        let coef = Pilot::fit(&Data::new(sample, &unweighted)?)?.estimate.coef;
+        let coef = Pilot::fit(&Data::new(sample, &unweighted)?, None)?
+            .estimate
+            .coef;
         let order = |term: usize| {
             let effects = [&[0.0], &coef[terms[term].clone()]].concat();
             let mut codes: Vec<u16> = (0..effects.len() as u16).collect();

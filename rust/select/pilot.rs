@@ -15,7 +15,8 @@ pub struct Pilot {
 }
 
 impl Pilot {
-    pub fn fit(data: &Data) -> Result<Self> {
+    /// A `start` near it saves time.
+    pub fn fit(data: &Data, start: Option<&[f64]>) -> Result<Self> {
         let tuning = &data.settings.tuning;
         let used: Vec<usize> = (0..data.columns())
             .filter(|&j| data.parts[j] != Part::Excluded)
@@ -28,7 +29,10 @@ impl Pilot {
         } else {
             0.0
         };
-        let mut estimate = with_price(data, price)?;
+        let mut estimate = match price {
+            0.0 => data.loss.minimize(&data.costs(|_| 0.0), start)?,
+            _ => with_price(data, price)?,
+        };
         let diverges = !scarce && data.loss.diverges(&estimate);
         if diverges {
             estimate = with_price(data, tuning.diverging_price)?;
@@ -42,9 +46,6 @@ impl Pilot {
 }
 
 fn with_price(data: &Data, price: f64) -> Result<Estimate> {
-    if price == 0.0 {
-        return data.loss.minimize(&data.costs(|_| 0.0), None);
-    }
     let null = data.loss.minimize(&data.costs(|_| f64::INFINITY), None)?;
     let variance = data.loss.calibrate(&null).variance;
     // Of two equal steps the later is slightly dearer, so it is the one left at zero.

@@ -3,7 +3,7 @@
 //! That path costs no pass over the rows. Only its most promising stretches are solved exactly.
 
 use super::data::Support;
-use super::path::{self, Stop, least};
+use super::path::{self, Hints, Stop, least};
 use super::penalized::{self, Penalized};
 use super::task::Task;
 use crate::Result;
@@ -77,7 +77,16 @@ pub fn best_stretch(task: &Task) -> Result<Stop> {
     shortlist.truncate(task.tuning().shortlist.max(1));
     let candidates = threads::map_whole(shortlist, task.data.working.rows(), |stretch| {
         let middle = &stretch.fits[stretch.fits.len() / 2];
-        path::stop_at(task, task, middle.lam, Some(&middle.estimate.coef), None)
+        let start = Some(&middle.estimate.coef[..]);
+        path::stop_at(
+            task,
+            task,
+            middle.lam,
+            Hints {
+                start,
+                ..Hints::default()
+            },
+        )
     })?;
     Ok(least(candidates))
 }
@@ -88,15 +97,12 @@ pub fn walk(task: &Task, best: &mut Stop) -> Result<()> {
         .map(|power| task.tuning().ratio.powi(power))
         .to_vec();
     loop {
-        let neighbour = |ratio: &f64| {
-            path::stop_at(
-                task,
-                task,
-                ratio * best.lam,
-                Some(&best.penalized.coef),
-                Some(&best.model),
-            )
+        let hints = Hints {
+            start: Some(&best.penalized.coef),
+            known: Some(&best.model),
+            alike: None,
         };
+        let neighbour = |ratio: &f64| path::stop_at(task, task, ratio * best.lam, hints);
         let next = least(threads::map_whole(
             &ratios,
             task.data.working.rows(),

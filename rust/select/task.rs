@@ -42,9 +42,30 @@ impl Minimize for Task {
 
 impl Task {
     pub fn new(sample: &Sample, settings: &Settings) -> Result<Self> {
+        Self::near(sample, settings, None)
+    }
+
+    /// As `new`, but faster given the task on nearly the same rows.
+    pub fn near(sample: &Sample, settings: &Settings, other: Option<&Self>) -> Result<Self> {
         let orders = Orders::find(sample, settings)?;
         let data = Data::new(&orders.apply(sample), settings)?;
-        let pilot = Pilot::fit(&data)?;
+        let start = (other.filter(|other| other.orders.0 == orders.0 && !other.pilot.penalized))
+            .map(|other| {
+                data.scaling
+                    .to_standard(&other.data.scaling.to_given(&other.pilot.estimate.coef))
+            });
+        Self::on(sample, orders, data, start.as_deref())
+    }
+
+    /// The same columns, in the same order, on about `count` of the rows.
+    pub fn probe(&self, count: usize) -> Result<Self> {
+        let sample = self.sample.probe(count);
+        let data = Data::new(&self.orders.apply(&sample), &self.data.settings)?;
+        Self::on(&sample, self.orders.clone(), data, None)
+    }
+
+    fn on(sample: &Sample, orders: Orders, data: Data, start: Option<&[f64]>) -> Result<Self> {
+        let pilot = Pilot::fit(&data, start)?;
         let calibration = data.loss.calibrate(&pilot.estimate);
         Ok(Self {
             criterion: Criterion::new(&data, calibration.deviance, pilot.scarce),
@@ -71,7 +92,12 @@ impl Task {
     /// Fits the steps of `support`, starting from what the quadratic around `near` predicts.
     /// A step that refits to zero is not in the result's support.
     pub fn refit(&self, support: &[bool], near: &Estimate) -> Result<Model> {
-        let estimate = self.minimize_near(&self.data.refit_costs(support), near)?;
+        let costs = self.data.refit_costs(support);
+        self.refit_from(support, &self.quadratic(near).minimize(&costs, None)?.coef)
+    }
+
+    pub fn refit_from(&self, support: &[bool], start: &[f64]) -> Result<Model> {
+        let estimate = self.minimize(&self.data.refit_costs(support), Some(start))?;
         Ok(Model {
             support: self.data.support(&estimate.coef),
             estimate,

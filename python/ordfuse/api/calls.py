@@ -79,7 +79,7 @@ def rq(formula: str, data: Any, **options: Any) -> Regression | Quantiles:
         data: A pandas, polars or Arrow table, or a list of imputed ones.
     """
     frame, quantiles, several = prepare("rq", formula, data, options)
-    records = [_regression("rq", frame, settings) for settings in quantiles]
+    records = _regressions("rq", frame, quantiles)
     return Quantiles(*records) if several else Regression(*records)
 
 
@@ -91,8 +91,8 @@ def ols(formula: str, data: Any, **options: Any) -> Regression:
         formula: Such as "sbp ~ age + sex".
         data: A pandas, polars or Arrow table, or a list of imputed ones.
     """
-    frame, (settings,), _ = prepare("ols", formula, data, options)
-    return Regression(_regression("ols", frame, settings))
+    frame, settings, _ = prepare("ols", formula, data, options)
+    return Regression(*_regressions("ols", frame, settings))
 
 
 @takes_options("glm")
@@ -103,16 +103,19 @@ def glm(formula: str, data: Any, **options: Any) -> Regression:
         formula: Such as "diabetes ~ age + sex", or "cbind(ill, well) ~ age" for trials.
         data: A pandas, polars or Arrow table, or a list of imputed ones.
     """
-    frame, (settings,), _ = prepare("glm", formula, data, options)
-    record = _regression("glm", frame, settings)
+    frame, settings, _ = prepare("glm", formula, data, options)
+    (record,) = _regressions("glm", frame, settings)
     if record.estimate.separation is not None:
         raise wording.refusal(record.estimate.separation, record.spec)
     return Regression(record)
 
 
-def _regression(call: Origin, frame: ModelFrame, settings: Settings) -> RegressionRecord:
+def _regressions(
+    call: Origin, frame: ModelFrame, quantiles: Sequence[Settings]
+) -> list[RegressionRecord]:
     with wording.explained(frame.spec):
-        return RegressionRecord.of(_core.fit(frame.engine, vars(settings)), frame, settings, call)
+        fits = zip(_core.fit(frame.engine, list(map(vars, quantiles))), quantiles, strict=True)
+        return [RegressionRecord.of(engine, frame, settings, call) for engine, settings in fits]
 
 
 @takes_options("compare")

@@ -12,9 +12,9 @@ from ordfuse.errors import Mention, OrdfuseError, suggestion
 from ordfuse.files.reading import FileTable, is_ordered, read_file
 from ordfuse.files.request import Request
 from ordfuse.model import ModelSpec
-from ordfuse.model.drawing import subset_condition
+from ordfuse.model.drawing import describing_rows
 from ordfuse.model.formula import parse_formula
-from ordfuse.options import ReadOptions, declared, row_roles
+from ordfuse.options import ReadOptions, declared
 
 Given = dict[str, Any]
 Original = Literal["text", "typed"]
@@ -32,7 +32,7 @@ def file_for_formula(given: Given, original: Original | None = None) -> FileTabl
     """Each function here takes the file and its options out of `given`."""
     mentioned = parse_formula(given["formula"], (_ANY_OTHER,)).mentioned
     names = [name for name in mentioned if name != _ANY_OTHER]
-    names += _describing_rows(given)
+    names += describing_rows(given)
     everything = _ANY_OTHER in mentioned
     for option in ("ordinal", "bins", "off_scale"):
         for name in given.get(option, ()):
@@ -56,7 +56,7 @@ def table_for_formula(given: Given) -> pd.DataFrame:
 
 def table_to_describe(given: Given) -> pd.DataFrame:
     names = [*given.get("columns", ()), *given.get("bins", ())]
-    names += [*([given["by"]] if "by" in given else []), *_describing_rows(given)]
+    names += [*([given["by"]] if "by" in given else []), *describing_rows(given)]
     columns = names if "columns" in given else None
     return _read(given, columns=columns, levels=given.get("ordinal", {}), hints=names).table
 
@@ -84,12 +84,6 @@ def file_to_predict(given: Given, spec: ModelSpec, original: Original) -> FileTa
         fitted=spec.reading,
         original=original,
     )
-
-
-def _describing_rows(given: Given) -> list[str]:
-    names = [given[role] for role in row_roles() if role in given]
-    names += subset_condition(given["subset"]).columns if "subset" in given else []
-    return names + (given["replicates"] if len(given.get("replicates", ())) > 1 else [])
 
 
 def _read(given: Given, **needs: Any) -> FileTable:

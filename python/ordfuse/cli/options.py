@@ -7,8 +7,7 @@ from typing import Any
 
 from ordfuse.cli.values import FORMS
 from ordfuse.errors import Mention
-from ordfuse.model.off_scale import MISSING
-from ordfuse.options import Declaration, ReadOptions, declared, of_call, option
+from ordfuse.options import MISSING, Declaration, ReadOptions, declared, of_call, option
 
 _TABLE = "as .csv, .tsv, .xlsx or .parquet"
 _FUSING = "demo fuse"

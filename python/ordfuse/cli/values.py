@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ordfuse.model.off_scale import MISSING
-from ordfuse.model.references import LARGEST
+from ordfuse.options import LARGEST, MISSING
 
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)(\.\d+)?", re.ASCII)  # 01 is a code, and stays text
 _LINES = re.compile(r"(\d{1,9})(?:-(\d{1,6}))?", re.ASCII)

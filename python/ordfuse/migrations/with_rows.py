@@ -21,7 +21,7 @@ def regression(content: Mapping[str, Any], frame: ModelFrame | None) -> Regressi
         return record
     frame = replace(frame, spec=record.spec)
     if record.estimate.separation is not None:  # which rows were separated was not kept
-        engine = _core.fit(frame.engine, vars(record.settings))
+        (engine,) = _core.fit(frame.engine, [vars(record.settings)])
         return RegressionRecord.of(engine, frame, record.settings, record.origin)
     return with_estimate(replace(record, rows=frame))
 

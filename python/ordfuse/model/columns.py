@@ -25,6 +25,7 @@ Origin: TypeAlias = Literal["ordered", "categories", "text", "dates"]
 
 EXACT_BELOW = 2**53  # from here on, a float cannot tell neighbouring whole numbers apart
 
+_FEW_LEVELS = 100  # their codes take one byte, with room for levels off the scale
 _NUMBER_OBJECTS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 _MIXED_OBJECTS = ("mixed", "mixed-integer")
 _DATE_OBJECTS = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "period", "time")
@@ -47,7 +48,7 @@ class Coded:
 
     def used(self) -> Flags:
         """Which levels occur. No value may be missing."""
-        return np.bincount(self.codes, minlength=len(self.levels)) > 0
+        return np.array(count_rows(self.codes, len(self.levels))) > 0
 
     def counts(self) -> dict[Level, int]:
         """Rows per level."""
@@ -56,7 +57,7 @@ class Coded:
 
     def recoded(self, places: Codes, levels: list[Level], origin: Origin) -> Coded:
         """With each old level at its place in `levels`. The place -1 makes it missing."""
-        return Coded(np.append(places, -1)[self.codes], levels, origin)
+        return Coded(looked_up(np.append(places, -1), self.codes), levels, origin)
 
     def checked_numbers(self, name: str, ranked: bool) -> Floats:
         """`numbers`, unless one that occurs stands for no answer."""
@@ -68,6 +69,36 @@ class Coded:
 
 
 Column: TypeAlias = Floats | Coded
+
+
+def _owned(codes: Codes, levels: int) -> Codes:
+    """A copy, which the engine shares if the levels are few."""
+    if levels > _FEW_LEVELS:
+        return codes.copy()
+    return _core.shared_copy(codes.astype(np.int8, copy=False))
+
+
+def looked_up(table: Codes, codes: Codes) -> Codes:
+    """`table[codes]` in few bytes, or `codes` themselves if the table changes none."""
+    if codes.dtype == np.int8 and len(codes) > len(table):
+        met = np.arange(int(codes.min()), int(codes.max()) + 1)
+        if (table[met] == met).all():
+            return codes
+    return table.astype(np.int8 if table.max(initial=0) < _FEW_LEVELS else np.int32)[codes]
+
+
+def count_rows(codes: Codes, levels: int, repeats: Floats | None = None) -> list[int]:
+    """Rows per level, each counted `repeats` times. No code may be missing."""
+    if repeats is None and codes.dtype == np.int8:
+        return _core.count_codes(codes, levels)
+    return [int(count) for count in np.bincount(codes, repeats, levels).tolist()]
+
+
+def for_engine(codes: Codes) -> Codes:
+    """In one of the two widths that the engine takes."""
+    if codes.dtype in (np.int8, np.uint16):
+        return codes
+    return codes.astype(np.int16, copy=False).view(np.uint16)
 
 
 def read_column(name: str, series: pd.Series[Any]) -> Column:
@@ -84,7 +115,9 @@ def read_column(name: str, series: pd.Series[Any]) -> Column:
     values = series.array
     if isinstance(values, pd.Categorical):
         origin: Origin = "ordered" if values.ordered else "categories"
-        return Coded(values.codes.copy(), _levels(values.categories), origin)
+        return Coded(
+            _owned(values.codes, len(values.categories)), _levels(values.categories), origin
+        )
     if dtype.kind in "fiu":
         return series.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
     content = pd.api.types.infer_dtype(series, skipna=True)
@@ -100,7 +133,7 @@ def read_column(name: str, series: pd.Series[Any]) -> Column:
     except (TypeError, NotImplementedError) as error:
         raise OrdfuseError(f"Column {name!r} must hold single numbers or labels.") from error
     origin = "dates" if content in _DATE_OBJECTS else "text"
-    return Coded(codes, _levels(distinct), origin)
+    return Coded(_owned(codes, len(distinct)), _levels(distinct), origin)
 
 
 def widened(narrow: NDArray[Any]) -> Floats:
@@ -172,7 +205,9 @@ def as_coded(name: str, column: Column) -> Coded:
         raise OrdfuseError(
             f"{name!r} has numbers too long to be told apart as levels. Give them as text."
         )
-    return Coded(codes, [as_level(value) for value in distinct.tolist()], "categories")
+    return Coded(
+        _owned(codes, len(distinct)), [as_level(x) for x in distinct.tolist()], "categories"
+    )
 
 
 def as_numbers(name: str, column: Column) -> Floats:

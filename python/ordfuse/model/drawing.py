@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,7 @@ from ordfuse.model.row_roles import cluster_codes, read_weights, time_ranks
 from ordfuse.model.survey import Tally
 from ordfuse.model.table import Table
 from ordfuse.model.tidying import compared_labels, learn_columns
-from ordfuse.options import Survey
+from ordfuse.options import Survey, row_roles
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -163,6 +163,16 @@ class Roles:
                 weights = 1 / sampled
         clusters, time = (None if x is None else renumbered(x[rows]) for x in (clusters, time))
         return Drawn(weights=weights, clusters=clusters, time=time, survey=design)
+
+
+def describing_rows(options: Mapping[str, Any], among: Iterable[str] = ()) -> list[str]:
+    """The columns that options name to describe the rows. A prefix is looked for `among` some."""
+    names = [options[role] for role in row_roles() if options.get(role) is not None]
+    if options.get("subset") is not None:
+        names += subset_condition(options["subset"]).columns
+    if len(replicates := options.get("replicates") or ()) == 1:
+        replicates = [name for name in among if designs.has_prefix(name, replicates[0])]
+    return [*names, *replicates]
 
 
 def subset_condition(text: str) -> Expression:

@@ -13,7 +13,7 @@ from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model.bases import Basis
 from ordfuse.model.bins import BinRule
-from ordfuse.model.columns import Codes, Column, Floats, Level, as_numbers, missing_rows
+from ordfuse.model.columns import Codes, Column, Floats, Level, as_numbers, count_rows, missing_rows
 from ordfuse.model.expression import Expression
 from ordfuse.model.formula import Predictor
 from ordfuse.model.labels import meant_by
@@ -21,7 +21,7 @@ from ordfuse.model.levels import Order, learn_variable, listed_levels
 from ordfuse.model.off_scale import learn_off_scale, off_scale_places, on_scale
 from ordfuse.model.row_roles import row_repeats
 from ordfuse.model.spec import complete_rows
-from ordfuse.model.variables import Factor, Numeric, Variable, count_rows
+from ordfuse.model.variables import Factor, Numeric, Variable
 
 
 def orders_by_column(ordinal: Any) -> Any:
@@ -47,7 +47,7 @@ def learn_predictor(
     aside = learn_off_scale(name, column, off_scale, may_be_absent=bool(listed))
     places = off_scale_places(column, aside)
     on_it, repeats = places < 0, row_repeats(weights, frequency)
-    rows_on_it, *counts = count_rows(places + 1, len(aside) + 1, repeats)
+    rows_on_it, *counts = count_rows(places.astype(np.intp) + 1, len(aside) + 1, repeats)
     if not rows_on_it:
         raise OrdfuseError(Mention("off_scale"), f" leaves no row of {name!r} on its scale.")
     if listed:

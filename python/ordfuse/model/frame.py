@@ -13,8 +13,17 @@ from numpy.typing import NDArray
 
 from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError, listing
-from ordfuse.model.columns import Coded, Codes, Column, Flags, Floats, as_numbers, as_pandas
-from ordfuse.model.drawing import Drawn, Roles
+from ordfuse.model.columns import (
+    Coded,
+    Codes,
+    Column,
+    Flags,
+    Floats,
+    as_numbers,
+    as_pandas,
+    for_engine,
+)
+from ordfuse.model.drawing import Drawn, Roles, describing_rows
 from ordfuse.model.factors import learn_basis, learn_predictor, orders_by_column
 from ordfuse.model.formula import Formula, parse_formula
 from ordfuse.model.imputations import table_of
@@ -66,7 +75,12 @@ class ModelFrame(Drawn):
         """
         weights, cluster, time = options.weights, options.cluster, options.time
         frequency = options.weight_kind == "frequency"
-        table = table_of(data, survey.imputation)
+
+        def used(names: list[str]) -> list[str]:
+            mentioned = parse_formula(formula, tuple(names)).mentioned
+            return [*mentioned, *describing_rows(vars(options) | vars(survey), names)]
+
+        table = table_of(data, survey.imputation, used)
         roles, tables = Roles(table, survey, weights, frequency, cluster, time), table.imputations
         sizes = [name for name in (options.exposure, options.trials) if name is not None]
         for_dot = tuple(x for x in table.names if x not in roles.names and x not in sizes)
@@ -380,8 +394,8 @@ class ModelFrame(Drawn):
         return replace(self, spec=replace(self.spec, codings=codings))
 
 
-def _shared(codes: Codes) -> NDArray[np.uint16]:
-    return _core.shared_copy(codes.astype(np.int16, copy=False).view(np.uint16))
+def _shared(codes: Codes) -> Codes:
+    return _core.shared_copy(for_engine(codes))
 
 
 def _with_companion(variable: Variable) -> dict[str, Variable]:

@@ -12,17 +12,17 @@ from numpy.typing import NDArray
 from ordfuse.errors import Mention, OrdfuseError, listing
 from ordfuse.model.limits import MAX_IMPUTATIONS
 from ordfuse.model.provenance import Remark
-from ordfuse.model.table import Table
+from ordfuse.model.table import Picker, Table
 
 
-def table_of(data: Any, imputation: str | None = None) -> Table:
+def table_of(data: Any, imputation: str | None = None, wanted: Picker | None = None) -> Table:
     """`data` is a table, a list of them, or one in which the column `imputation` numbers them."""
     if not isinstance(data, list | tuple):
-        return Table(data) if imputation is None else _numbered(Table(data), imputation)
+        return Table(data, wanted) if imputation is None else _numbered(Table(data), imputation)
     if imputation is not None:
         raise OrdfuseError(Mention("imputation"), " numbers the tables in one, and this is a list.")
     _require_several(len(data))
-    return _listed([Table(each) for each in data])
+    return _listed([Table(each, wanted) for each in data])
 
 
 class _Stack(Table):

@@ -19,6 +19,8 @@ from ordfuse.model.columns import (
     as_coded,
     as_level,
     as_numbers,
+    count_rows,
+    looked_up,
     natural_order,
     numeric_value,
     positions,
@@ -27,7 +29,7 @@ from ordfuse.model.formula import Predictor
 from ordfuse.model.labels import is_padded, is_stray
 from ordfuse.model.limits import MAX_LEVELS
 from ordfuse.model.row_roles import row_repeats
-from ordfuse.model.variables import Factor, Numeric, Variable, count_rows
+from ordfuse.model.variables import Factor, Numeric, Variable
 
 Order: TypeAlias = str | Iterable[Any]
 
@@ -101,9 +103,7 @@ def learn_variable(
         high,
         names_ranges=True,
     )
-    if len(observed) == len(counts):
-        return factor, coded.codes.astype(np.int16)
-    return factor, factor.code_table().astype(np.int16)[coded.codes]
+    return factor, looked_up(factor.code_table(), coded.codes)
 
 
 def listed_levels(order: Order | None) -> list[Level]:

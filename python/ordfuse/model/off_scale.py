@@ -22,8 +22,7 @@ from ordfuse.model.columns import (
 from ordfuse.model.labels import meant_by
 from ordfuse.model.provenance import Reading
 from ordfuse.model.tidying import coded_as
-
-MISSING = "missing"
+from ordfuse.options import MISSING
 
 
 @dataclass(frozen=True)

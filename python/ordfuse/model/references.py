@@ -16,8 +16,8 @@ from ordfuse.model.frame import ModelFrame
 from ordfuse.model.labels import match_levels
 from ordfuse.model.spec import ModelSpec
 from ordfuse.model.variables import Factor
+from ordfuse.options import LARGEST
 
-LARGEST = "largest"
 _OPTION = Mention("reference")
 
 

@@ -14,7 +14,16 @@ from numpy.typing import NDArray
 
 from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError, listing
-from ordfuse.model.columns import Coded, Column, Flags, Floats, Level, as_numbers, missing_rows
+from ordfuse.model.columns import (
+    Coded,
+    Column,
+    Flags,
+    Floats,
+    Level,
+    as_numbers,
+    for_engine,
+    missing_rows,
+)
 from ordfuse.model.expression import Expression
 from ordfuse.model.outcome import Outcome, read_offset
 from ordfuse.model.provenance import Reading, warn_of
@@ -186,7 +195,7 @@ class ModelSpec:
 
         Or it is "reference": as "nearest", with the reference level where there is no nearest.
         """
-        table = Table(new)
+        table = Table(new, lambda _: self.source_columns)
         columns, complete = self.complete_columns(table, self.source_columns)
         rows, factors = int(complete.sum()), self.factors
         values: dict[str, NDArray[Any]] = {}
@@ -233,7 +242,7 @@ class ModelSpec:
     def build_design(self, values: Mapping[str, NDArray[Any]], rows: int) -> _core.Design:
         """The engine's design, from each variable's numbers or codes."""
         columns = [
-            (values[name].astype(np.uint16, copy=False), len(each.observed))
+            (for_engine(values[name]), len(each.observed))
             if isinstance(each, Factor)
             else each.for_engine(values[name])
             for name, each in self.variables.items()

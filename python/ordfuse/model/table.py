@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,13 +12,18 @@ from ordfuse.errors import OrdfuseError, listing, suggestion
 from ordfuse.model.columns import EXACT_BELOW
 from ordfuse.model.provenance import Reading
 
+Picker: TypeAlias = Callable[[list[str]], Iterable[str]]
+
 
 class Table:
-    """The caller's table. Only the columns that are asked for are converted."""
+    """The caller's table. Only the columns that are asked for are converted.
+
+    A lazy table is run once, for the columns that `wanted` picks from its names, or else for all.
+    """
 
     imputations = 1
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: Any, wanted: Picker | None = None) -> None:
         if isinstance(data, Mapping):
             try:
                 data = pd.DataFrame({key: _dict_column(each) for key, each in data.items()})
@@ -29,9 +34,8 @@ class Table:
             self.index: pd.Index[Any] = data.index
             self._keys: list[Any] = data.columns.tolist()
         else:
-            self._frame = _through_narwhals(data)
+            self._frame, self._keys = _through_narwhals(data, wanted)
             self.index = pd.RangeIndex(len(self._frame))
-            self._keys = self._frame.columns
         self.reading = Reading.of(data)
         self.names = [str(key) for key in self._keys]
         self._key_of = dict(zip(self.names, self._keys, strict=True))
@@ -75,18 +79,21 @@ class Table:
         return result
 
 
-def _through_narwhals(data: Any) -> Any:
+def _through_narwhals(data: Any, wanted: Picker | None) -> tuple[Any, list[str]]:
     import narwhals as nw
 
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
-        frame = frame.collect()
+        names = frame.collect_schema().names()
+        picked = set(names if wanted is None else wanted(names))
+        # With no column at all, its rows could not be counted.
+        return frame.select([x for x in names if x in picked] or names[:1]).collect(), names
     if not isinstance(frame, nw.DataFrame):
         raise OrdfuseError(
             f"The data must be a pandas, polars or Arrow table, not {type(data).__name__}. "
             "To read a file, use ordfuse.read(path)."
         )
-    return frame
+    return frame, frame.columns
 
 
 def from_arrow(column: Any) -> pd.Series[Any]:

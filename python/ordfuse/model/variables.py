@@ -21,6 +21,8 @@ from ordfuse.model.columns import (
     Level,
     as_coded,
     as_numbers,
+    count_rows,
+    looked_up,
     numeric_value,
     positions,
 )
@@ -125,7 +127,7 @@ class Factor:
         """The codes that `split` was given."""
         if not self.off_scale:
             return values[self.name]
-        beyond = values[self.companion.name]
+        beyond = values[self.companion.name].astype(np.int16)
         return np.where(beyond > 0, beyond + (len(self.observed) - 1), values[self.name])
 
     def against(self, code: int, keep_order: bool) -> Factor:
@@ -242,7 +244,7 @@ class Factor:
         """Where complete new values stand in `declared`, or -1."""
         if self.cuts is None:
             coded = as_coded(self.name, column)
-            return positions(coded.levels, list(self.declared)).astype(np.int16)[coded.codes]
+            return looked_up(positions(coded.levels, list(self.declared)), coded.codes)
         numbers = as_numbers(self.name, column)
         self.expression.finite_range(numbers)
         return np.searchsorted(self.cuts, numbers, "right")
@@ -284,10 +286,11 @@ class Factor:
 
     def _encode_levels(self, column: Column, groups: Sequence[int] | None, unseen: str) -> Codes:
         places = self.places(column)
-        codes: Codes = np.append(self.code_table(groups), -1).astype(np.int16)[places]
+        codes = looked_up(np.append(self.code_table(groups), -1), places)
         if codes.min(initial=0) >= 0:
             return codes
         if unseen == "nearest" and self.ordered:
+            codes = codes.copy()
             codes[codes < 0] = self._nearest(column[codes < 0])
         if unseen != "error":
             return codes
@@ -337,8 +340,3 @@ def _places(levels: list[Level], among: list[Level]) -> Floats:
 
 
 Variable: TypeAlias = Numeric | Factor
-
-
-def count_rows(codes: Codes, levels: int, repeats: Floats | None) -> list[int]:
-    """Rows per level, each counted `repeats` times."""
-    return [int(count) for count in np.bincount(codes, repeats, levels).tolist()]

@@ -24,6 +24,7 @@ from ordfuse.results.regression import Covariance, RegressionRecord
 from ordfuse.results.steering import for_selection
 
 # A step below this share of the residuals' standard deviation is not worth noting.
+_SMALL = 10_000_000  # rows times coefficients
 _NOTABLE_SHARE = 1 / 3
 
 
@@ -119,6 +120,11 @@ class FusedRecord(Fitted):
     @property
     def dropped_out(self) -> list[str]:
         return [term.name for term in self.merged_spec.terms if term.width == 0]
+
+    @property
+    def is_small(self) -> bool:
+        """Whether dozens of further fits take no more than a moment."""
+        return self.spec.nobs * self.spec.columns <= _SMALL
 
     @property
     def is_split(self) -> bool:
@@ -224,9 +230,10 @@ class FusedRecord(Fitted):
         return names
 
     def complete(self) -> None:
-        """Computes every part while the rows are there."""
-        self.refit.complete()
-        for name in ("evidence", "margin", "penalized", "path"):
+        """Computes every part while the rows are there; of a large fit, those that the answer needs."""
+        extras = ("path",) if self.is_small else ()
+        self.refit.complete(with_bands=self.is_small or self.is_split)
+        for name in ("evidence", "margin", "penalized", *extras):
             with suppress(OrdfuseError):
                 getattr(self, name)
         with suppress(OrdfuseError):

@@ -213,7 +213,7 @@ class RegressionRecord(Fitted):
             bands += [from_engine(Band, {**x, "level": level}) for level, x in found if x]
         return {band.level: band for band in bands}
 
-    def complete(self) -> None:
+    def complete(self, with_bands: bool = True) -> None:
         """Computes every part while the rows are there."""
         for name in ("covariance", "figures", "extent", "notes", "findings"):
             with suppress(OrdfuseError):
@@ -221,8 +221,9 @@ class RegressionRecord(Fitted):
         if self.scale.observation == "normal" and log_to_undo(self.spec.response):
             with suppress(OrdfuseError):
                 _ = self.smearing
-        with suppress(_core.Refusal):
-            self._bands(_SAVED_LEVELS if self.scale.observation == "quantiles" else ())
+        if with_bands and self.scale.observation == "quantiles":
+            with suppress(_core.Refusal):
+                self._bands(_SAVED_LEVELS)
 
     def check(self) -> None:
         """Raises one of the errors that opening a file catches, if the fields do not agree."""

@@ -8,8 +8,8 @@ use super::{Inference, snapped_residuals, solver};
 use crate::Result;
 use crate::error::require;
 use crate::family::sparsity;
-use crate::numeric::quantile::order_statistic;
-use crate::numeric::{array, threads};
+use crate::numeric::array;
+use crate::numeric::quantile::order_statistics;
 use crate::sample::spread;
 
 /// An outer quantile gets a fit of its own with this many rows beyond it per coefficient.
@@ -54,37 +54,48 @@ impl Inference {
         let smooth = spread(sample).as_ref().map(solver).transpose()?;
         let smooth = smooth.as_ref().unwrap_or(&exact);
 
-        let median = smooth.fit(0.5, None)?.coef;
+        let median = smooth.fit(0.5, Some(&self.coef))?.coef;
         let thin = self.flag_thin();
-        let quartiles = flanks(smooth, 0.5, QUARTER, None)?.difference;
+        let quartiles = flanks(smooth, 0.5, QUARTER, &median)?.difference;
         let gaps = Gaps::steadied(sample, &quartiles, QUARTER, &thin)?;
         let residuals = snapped_residuals(sample, &median);
         let mut scaled: Vec<(f64, f64)> = (gaps.of_rows(sample, &thin).iter().enumerate())
             .map(|(row, gap)| (residuals[row] / gap, sample.weight(row)))
             .collect();
-        let (mut all, unit) = (scaled.clone(), sample.total_weight() / size);
-        let blind = self.blind_directions()?;
+        let (unit, blind) = (sample.total_weight() / size, self.blind_directions()?);
+        let tails: Vec<f64> = levels.iter().map(|level| (1.0 - level) / 2.0).collect();
+        let position = |tail: f64| tail * (size + 1.0) - 1.0 + 1e-9;
+        let positions = tails
+            .iter()
+            .flat_map(|&tail| [position(tail), size - 1.0 - position(tail)]);
+        let stretches = order_statistics(&mut scaled, &positions.collect::<Vec<_>>(), unit);
         // Left out of the fit, a row would lie this much further from it.
         scaled.retain(|pair| pair.0 != 0.0);
         let lean = leverage / 2.0 * sparsity(&mut scaled, 0.5, size).unwrap_or(0.0);
+        drop(scaled);
 
-        let band = |level: &f64| {
-            let tail = (1.0 - level) / 2.0;
-            let position = tail * (size + 1.0) - 1.0 + 1e-9;
-            if position < 0.0 {
+        // A fit leans toward its own rows: new ones fall below that at τ with the chance
+        // τ + (1/2 − τ)·p/n. So the fits aim further out.
+        let aims = |tail: f64| {
+            let aim = (tail - leverage / 2.0) / (1.0 - leverage);
+            (tail >= ROWS_BEYOND * leverage).then_some([aim, 1.0 - aim])
+        };
+        let mut taus: Vec<f64> = tails
+            .iter()
+            .filter_map(|&tail| aims(tail))
+            .flatten()
+            .collect();
+        taus.sort_by(f64::total_cmp);
+        let fits = exact.fit_many(&taus)?;
+        let coef_at = |tau: f64| &fits[taus.partition_point(|&other| other < tau)].coef;
+
+        let band = |(&tail, stretch): (&f64, &[f64])| {
+            if position(tail) < 0.0 {
                 return Ok(None);
             }
-            // A fit leans toward its own rows: new ones fall below that at τ with the chance
-            // τ + (1/2 − τ)·p/n. So the fits aim further out.
-            let aim = (tail - leverage / 2.0) / (1.0 - leverage);
-            let outer = (tail >= ROWS_BEYOND * leverage)
-                .then(|| {
-                    threads::map_whole([aim, 1.0 - aim], exact.rows(), |tau| exact.fit(tau, None))
-                })
-                .transpose()?;
             Ok(Some(Band {
-                outer: outer.map(|fits| {
-                    let sides = Mat::from_fn(median.len(), 2, |j, side| fits[side].coef[j]);
+                outer: aims(tail).map(|aims| {
+                    let sides = Mat::from_fn(median.len(), 2, |j, side| coef_at(aims[side])[j]);
                     self.widen_rows(&sides).transpose().to_owned()
                 }),
                 reach: tail / unit,
@@ -93,12 +104,9 @@ impl Inference {
                 gap_floor: FLOOR,
                 gap_power: gaps.power,
                 blind: blind.clone(),
-                stretch: [
-                    order_statistic(&mut all, position, unit) - lean,
-                    order_statistic(&mut all, size - 1.0 - position, unit) + lean,
-                ],
+                stretch: [stretch[0] - lean, stretch[1] + lean],
             }))
         };
-        levels.iter().map(band).collect()
+        tails.iter().zip(stretches.chunks(2)).map(band).collect()
     }
 }

@@ -12,7 +12,7 @@ use crate::design::{Design, Term};
 use crate::error::refuse_unless;
 use crate::family::hall_sheather;
 use crate::numeric::linalg::gather;
-use crate::numeric::quantile::{order_statistic, select_many};
+use crate::numeric::quantile::{order_statistics, select_many};
 use crate::sample::{Sample, Sampling, spread_apart};
 use crate::{Note, Result};
 
@@ -51,7 +51,7 @@ impl Inference {
             Density::Kernel => fit.kernel(),
         };
         refuse_unless(sparsity > 0.0 && sparsity.is_finite(), Note::NoDensity)?;
-        let scores = independent_scores(&fit.cases, tau * (1.0 - tau));
+        let scores = independent_scores(&fit.sample, tau * (1.0 - tau));
         let root_for = |density: &dyn Fn(usize) -> f64| {
             let bread = (fit.cases.iter().enumerate())
                 .map(|(row, case)| case.count * case.weight.powi(2) * density(row))
@@ -79,7 +79,7 @@ struct Weighted {
 impl Weighted {
     fn new(sample: Sample, tau: f64, start: &[f64]) -> Result<Self> {
         let coef = solver(&sample)?.fit(tau, Some(start))?.coef;
-        let cases = cases(&sample);
+        let cases: Vec<Case> = cases(&sample).collect();
         let residuals = (snapped_residuals(&sample, &coef).iter().zip(&cases))
             .map(|(residual, case)| residual * case.weight)
             .collect();
@@ -114,7 +114,7 @@ impl Weighted {
 
     fn local(&self) -> Result<(f64, Vec<f64>)> {
         let h = self.bandwidth();
-        let slopes = flanks(&solver(&self.sample)?, self.tau, h, Some(&self.coef))?.difference;
+        let slopes = flanks(&solver(&self.sample)?, self.tau, h, &self.coef)?.difference;
         let gaps = self.sample.design.times(&slopes);
         let usual = crate::sample::standard::centre_and_size(&gaps, false).1;
         let relative = |(gap, case): (&f64, &Case)| match *gap > TOUCHING * usual {
@@ -150,10 +150,9 @@ impl Weighted {
         let squares = self.counted().map(|(u, count)| count * (u - mean).powi(2));
         let deviation = (squares.sum::<f64>() / (size - 1.0)).sqrt();
         let mut pairs: Vec<_> = self.counted().collect();
-        let [low, high] =
-            [0.25, 0.75].map(|share| order_statistic(&mut pairs, share * (size - 1.0), 1.0));
+        let quartiles = order_statistics(&mut pairs, &[0.25, 0.75].map(|x| x * (size - 1.0)), 1.0);
         let window = normal.inverse_cdf(self.tau + h) - normal.inverse_cdf(self.tau - h);
-        let width = window * deviation.min((high - low) / NORMAL_IQR);
+        let width = window * deviation.min((quartiles[1] - quartiles[0]) / NORMAL_IQR);
         let densities = self.residuals.iter().map(|u| normal.pdf(u / width));
         (width, densities.collect())
     }

@@ -15,11 +15,9 @@ pub struct Flanks {
     pub mean: Vec<f64>,
 }
 
-/// At `tau - h` and `tau + h`. A `start` must be near both: from afar it is slower than none.
-pub fn flanks(solver: &Solver, tau: f64, h: f64, start: Option<&[f64]>) -> Result<Flanks> {
-    let fits = threads::map_whole([tau - h, tau + h], solver.rows(), |tau| {
-        solver.fit(tau, start)
-    })?;
+/// At `tau - h` and `tau + h`, given coefficients near those at `tau`.
+pub fn flanks(solver: &Solver, tau: f64, h: f64, centre: &[f64]) -> Result<Flanks> {
+    let fits = solver.fit_around(&[tau - h, tau + h], (tau, centre))?;
     let pairs = || fits[1].coef.iter().zip(&fits[0].coef);
     Ok(Flanks {
         difference: pairs().map(|(high, low)| high - low).collect(),
@@ -41,47 +39,69 @@ impl Gaps {
     ///
     /// `thin` rows do not count: their gaps are nothing but noise.
     pub fn steadied(sample: &Sample, difference: &[f64], h: f64, thin: &[bool]) -> Result<Self> {
-        let raw = sample.design.times(difference);
-        let counted = || (0..raw.len()).filter(|&row| !thin[row]);
-        let total: f64 = counted().map(|row| sample.weight(row)).sum();
-        let average = |of: &dyn Fn(f64) -> f64| -> f64 {
-            (counted().map(|row| sample.weight(row) / total * of(raw[row]))).sum()
-        };
-        let (mean, rounding) = (average(&|gap| gap), super::rounding(sample));
-        if mean <= counted().map(rounding).fold(f64::INFINITY, f64::min) {
+        let mut gaps = sample.design.times(difference);
+        let rounding = super::rounding(sample);
+        let [mean] = averages(sample, thin, &mut gaps, |gap| [*gap]);
+        if !(0..gaps.len()).any(|row| !thin[row] && mean > rounding(row)) {
             return Err(Note::NoDensity.into());
         }
-        let variance = average(&|gap| (gap / mean - 1.0).powi(2));
+        let [variance, floored, mean_log] = averages(sample, thin, &mut gaps, |gap| {
+            let relative = *gap / mean;
+            *gap = relative.max(FLOOR).ln();
+            [(relative - 1.0).powi(2), relative.max(FLOOR), *gap]
+        });
         let power_for = |noise: f64| (1.0 - noise / variance).max(0.0);
-        let mean_shape = |power: f64| average(&|gap| shape(gap / mean, power));
+        let mut mean_shape = |power: f64| match power {
+            0.0 => 1.0,
+            _ => averages(sample, thin, &mut gaps, |log| [(power * *log).exp()])[0],
+        };
         let slopes_per_row = (difference.len() - 1) as f64 / sample.sampling.effective_size();
         let noise = slopes_per_row * (1.0 - 2.0 * h) / (2.0 * h);
         // That is the noise if all gaps are equal. Where they are not, the narrow rows pin the fits
         // down, and the noise goes with the geometric mean of the gaps.
         let first = power_for(noise);
-        let typical = average(&|gap| shape(gap / mean, first).ln()).exp() / mean_shape(first);
+        let typical = (first * mean_log).exp() / mean_shape(first);
         let power = power_for(noise * typical * typical);
         Ok(Self {
             slopes: difference.iter().map(|slope| slope / mean).collect(),
             power,
-            unit: mean * mean_shape(1.0) / mean_shape(power),
+            unit: mean * floored / mean_shape(power),
         })
     }
 
     /// Each row's gap over `unit`. `thin` rows get 1.
     pub fn of_rows(&self, sample: &Sample, thin: &[bool]) -> Vec<f64> {
-        let gap = |(relative, &thin): (f64, &bool)| {
-            if thin {
-                1.0
-            } else {
-                shape(relative, self.power)
+        let mut gaps = sample.design.times(&self.slopes);
+        threads::fill_chunks(&mut gaps, 20, |start, gaps| {
+            for (gap, &thin) in gaps.iter_mut().zip(&thin[start..]) {
+                *gap = if thin {
+                    1.0
+                } else {
+                    gap.max(FLOOR).powf(self.power)
+                };
             }
-        };
-        let relative = sample.design.times(&self.slopes);
-        relative.into_iter().zip(thin).map(gap).collect()
+        });
+        gaps
     }
 }
 
-fn shape(relative: f64, power: f64) -> f64 {
-    relative.max(FLOOR).powf(power)
+/// The weighted means of some functions of the rows' `values`, which may change them.
+fn averages<const N: usize>(
+    sample: &Sample,
+    thin: &[bool],
+    values: &mut [f64],
+    of: impl Fn(&mut f64) -> [f64; N] + Sync,
+) -> [f64; N] {
+    let unit = 1.0 / sample.total_weight();
+    let parts = threads::fill_chunks(values, 20, |start, values| {
+        let (mut sums, mut total) = ([0.0; N], 0.0);
+        for (row, value) in (start..).zip(values).filter(|pair| !thin[pair.0]) {
+            let (weight, own) = (sample.weight(row) * unit, of(value));
+            (0..N).for_each(|k| sums[k] += weight * own[k]);
+            total += weight;
+        }
+        (sums, total)
+    });
+    let total: f64 = parts.iter().map(|part| part.1).sum();
+    std::array::from_fn(|k| parts.iter().map(|part| part.0[k]).sum::<f64>() / total)
 }

@@ -26,7 +26,7 @@ impl Inference {
             return Ok(draws);
         }
         let (sample, size) = (&self.sample, self.columns.len());
-        let squares = (cases(sample).iter().map(|x| x.count * x.weight.powi(2))).collect();
+        let squares = (cases(sample).map(|x| x.count * x.weight.powi(2))).collect();
         let projection = Projection::new(&sample.design, Some(Arc::new(squares)))?;
         refuse_unless(projection.rank() == size, Note::Collinear)?;
         let basis = projection.root().partial_piv_lu();

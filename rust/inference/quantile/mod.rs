@@ -103,11 +103,16 @@ impl Inference {
 
     /// With whether it is that of the spread response.
     pub fn covariance(&self, settings: &Settings) -> Result<(Covariance, bool)> {
-        let (sampling, rounding) = (&self.sample.sampling, rounding(&self.sample));
-        let residuals = self.sample.residuals(&self.coef);
-        let is_off = |(row, residual): (usize, &f64)| residual.abs() > rounding(row);
-        refuse_unless(residuals.iter().enumerate().any(is_off), Note::ExactFit)?;
-        drop(residuals);
+        let sampling = &self.sample.sampling;
+        let is_off = |sample: &Sample| {
+            let rounding = rounding(sample);
+            let mut residuals = sample.residuals(&self.coef).into_iter().enumerate();
+            residuals.any(|(row, residual)| residual.abs() > rounding(row))
+        };
+        refuse_unless(
+            is_off(&self.sample.probe(1000)) || is_off(&self.sample),
+            Note::ExactFit,
+        )?;
         let df = sampling.degrees_of_freedom(self.columns.len() as f64)?;
         refuse_unless(!has_two_values(&self.sample), Note::TwoValued)?;
         let (se, clusters) = (settings.se(&self.sample), sampling.cluster_count());
@@ -185,16 +190,22 @@ struct Case {
 }
 
 /// Sampling weights are scaled to average 1.
-fn cases(sample: &Sample) -> Vec<Case> {
+fn cases(sample: &Sample) -> impl Iterator<Item = Case> + Clone {
     let mean = sample.sampling.mean_weight();
-    let case = |row: usize| {
+    let case = move |row: usize| {
         let count = sample.sampling.copies(row);
         Case {
             count,
             weight: sample.weight(row) / count / mean,
         }
     };
-    (0..sample.rows()).map(case).collect()
+    (0..sample.rows()).map(case)
+}
+
+/// What each row adds to the estimating equations, per unit of its predictors.
+enum Scores {
+    Equal(f64),
+    ByRow(Vec<f64>),
 }
 
 /// The roots for `H⁻¹ M H⁻¹`, where `H = Σ bread·xx' / sparsity` and `M` is the variance of `Σ score·x`.
@@ -202,20 +213,25 @@ fn sandwich(
     sample: &Sample,
     bread: Vec<f64>,
     sparsity: f64,
-    scores: &[f64],
+    scores: &Scores,
     spread: bool,
 ) -> Result<Roots> {
     let dependence = sample.sampling.dependence();
     let projection = Projection::new(&sample.design, Some(Arc::new(bread)))?;
-    let mut scores = Cow::Borrowed(scores);
-    if let Some(labels) = sample
-        .sampling
-        .survey()
-        .and_then(|_| sample.sampling.units())
-    {
-        projection.leave_clusters_out(scores.to_mut(), &labels)?;
-    }
-    let root = projection.sandwich(&scores, dependence)?;
+    let (root, shared) = match scores {
+        Scores::Equal(score) => (projection.even_sandwich()? * Scale(*score), None),
+        Scores::ByRow(scores) => {
+            let (sampling, mut scores) = (&sample.sampling, Cow::Borrowed(&scores[..]));
+            if let Some(labels) = sampling.survey().and_then(|_| sampling.units()) {
+                projection.leave_clusters_out(scores.to_mut(), &labels)?;
+            }
+            let shared = || Shared::Scores(scores.iter().map(|score| score * sparsity).collect());
+            (
+                projection.sandwich(&scores, dependence)?,
+                sampling.has_design().then(shared),
+            )
+        }
+    };
     // Only a design can leave `M` singular. Otherwise a density near zero has drowned the others.
     let kept = match dependence {
         Dependence::Independent => root.ncols(),
@@ -224,8 +240,7 @@ fn sandwich(
     refuse_unless(kept == sample.design.columns(), Note::NoDensity)?;
     Ok(Roots {
         flanking: None,
-        shared: (sample.sampling.has_design())
-            .then(|| Shared::Scores(scores.iter().map(|score| score * sparsity).collect())),
+        shared,
         covariance: root * Scale(sparsity),
         curvature: Some(projection.root()),
         spread,
@@ -233,8 +248,10 @@ fn sandwich(
 }
 
 /// The scores of independent rows, which have this variance per observation of weight 1.
-fn independent_scores(cases: &[Case], variance: f64) -> Vec<f64> {
-    (cases.iter())
-        .map(|case| case.weight * (case.count * variance).sqrt())
-        .collect()
+fn independent_scores(sample: &Sample, variance: f64) -> Scores {
+    let score = |case: Case| case.weight * (case.count * variance).sqrt();
+    match sample.weights().is_some() || sample.sampling.has_design() {
+        true => Scores::ByRow(cases(sample).map(score).collect()),
+        false => Scores::Equal(variance.sqrt()),
+    }
 }

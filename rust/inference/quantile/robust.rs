@@ -2,10 +2,12 @@
 
 use super::gaps::{Gaps, flanks};
 use super::surveyed::toward_kernel;
-use super::{Case, Inference, Roots, cases, independent_scores, sandwich, snapped_residuals};
+use super::{
+    Case, Inference, Roots, Scores, cases, independent_scores, sandwich, snapped_residuals,
+};
 use crate::Result;
 use crate::family::hall_sheather;
-use crate::sample::{Grid, spread};
+use crate::sample::{Grid, Sample, spread};
 
 /// The window takes at most this share of the nearer tail, whose end one wild row would decide.
 const WIDEST: f64 = 0.75;
@@ -18,27 +20,25 @@ impl Inference {
         let h =
             hall_sheather(tau, sample.sampling.effective_size()).min(WIDEST * tau.min(1.0 - tau));
         let thin = self.flag_thin();
-        let flanks = flanks(&solver, tau, h, Some(&self.coef))?;
-        let gaps = Gaps::steadied(sample, &flanks.difference, h, &thin)?;
-        let cases = cases(sample);
-        let (mut gaps, sparsity) = (gaps.of_rows(sample, &thin), gaps.unit / (2.0 * h));
+        let flanks = flanks(&solver, tau, h, &self.coef)?;
         let needs_centre =
             sample.sampling.has_design() || sample.sampling.sampling_weights().is_some();
         let centre = match needs_centre {
             true => solver.fit(tau, Some(&self.coef))?.coef,
             false => Vec::new(),
         };
+        drop(solver);
+        let gaps = Gaps::steadied(sample, &flanks.difference, h, &thin)?;
+        let (mut gaps, sparsity) = (gaps.of_rows(sample, &thin), gaps.unit / (2.0 * h));
         if sample.sampling.survey().is_some() {
             let factor = toward_kernel(tau, sample.sampling.effective_size());
             let residuals = snapped_residuals(smooth.as_ref().unwrap_or(sample), &centre);
             (gaps.iter_mut().zip(residuals))
                 .for_each(|(gap, residual)| *gap /= factor(residual, *gap * sparsity));
         }
-        let bread = cases
-            .iter()
-            .zip(gaps)
-            .map(|(case, gap)| case.count * case.weight / gap)
-            .collect();
+        let mut bread = gaps;
+        (bread.iter_mut().zip(cases(sample)))
+            .for_each(|(gap, case)| *gap = case.count * case.weight / *gap);
 
         let shares_below = || self.shares_below(&centre, smooth.is_some());
         let scores = if sample.sampling.has_design() {
@@ -46,15 +46,15 @@ impl Inference {
                 .sampling
                 .small_sample_factor(Some(self.columns.len() as f64)))
             .sqrt();
-            (cases.iter().zip(shares_below()))
-                .map(|(case, below)| factor * case.count * case.weight * (tau - below))
-                .collect()
+            let score =
+                |(case, below): (Case, f64)| factor * case.count * case.weight * (tau - below);
+            Scores::ByRow(cases(sample).zip(shares_below()).map(score).collect())
         } else {
             let mut variance = tau * (1.0 - tau);
             if sample.sampling.sampling_weights().is_some() {
-                variance *= informativeness(tau, &cases, &shares_below());
+                variance *= informativeness(tau, sample, &shares_below());
             }
-            independent_scores(&cases, variance)
+            independent_scores(sample, variance)
         };
         let roots = sandwich(sample, bread, sparsity, &scores, smooth.is_some())?;
         Ok(Roots {
@@ -81,9 +81,9 @@ impl Inference {
 }
 
 /// The factor on the scores' variance where the heavy weights sit on one side of the fit.
-fn informativeness(tau: f64, cases: &[Case], shares_below: &[f64]) -> f64 {
+fn informativeness(tau: f64, sample: &Sample, shares_below: &[f64]) -> f64 {
     let mean_square = |power: i32| {
-        let weights = cases.iter().map(|case| case.weight.powi(power));
+        let weights = cases(sample).map(|case| case.weight.powi(power));
         let squares = (shares_below.iter()).map(|below| tau * tau + below * (1.0 - 2.0 * tau));
         let sum: f64 = weights.clone().zip(squares).map(|(w, s)| w * s).sum();
         sum / weights.sum::<f64>()

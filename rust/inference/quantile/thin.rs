@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use faer::{Mat, Side};
 
 use super::Inference;
+use crate::design::Table;
 use crate::note::Level;
 use crate::numeric::linalg::largest_magnitude;
-use crate::numeric::threads;
+use crate::numeric::{hash, threads};
 use crate::sample::{Frame, Sampling};
 use crate::{Note, Result};
 
@@ -16,6 +17,8 @@ const ROUNDING: f64 = 1e-6;
 
 /// A range of rows may miss their quantile on either side with this chance.
 const TAIL: f64 = 0.025;
+
+const PROBE: usize = 3000;
 
 /// The levels, and the cells of interactions, that are too small to bracket a quantile.
 pub struct ThinLevels {
@@ -56,6 +59,16 @@ impl ThinLevels {
             cells: Vec::new(),
             rows: Vec::new(),
         };
+        // Where more rows can only add to a level's size, a few of them clear most terms.
+        let probe = (sampling.sampling_weights().is_none() && table.rows > 10 * PROBE).then(|| {
+            let rows = hash::scattered(table.rows, PROBE);
+            (table.take(&rows), sampling.take(&rows))
+        });
+        let sized = |table: &Table, sampling: &Sampling, predictors: &[usize]| {
+            let cells = table.cells(predictors.iter().copied());
+            let sizes = sampling.effective_sizes(cells.count(), |row| cells.of_row[row] as usize);
+            (cells, sizes)
+        };
         let mut seen = vec![Vec::new()];
         for (plan, columns) in table.terms.iter().zip(frame.sample.design.term_columns()) {
             let with_levels =
@@ -64,9 +77,14 @@ impl ThinLevels {
             if columns.is_empty() || seen.contains(&with_levels) {
                 continue;
             }
-            let cells = table.cells(with_levels.iter().copied());
-            seen.push(with_levels);
-            let sizes = sampling.effective_sizes(cells.count(), |row| cells.of_row[row] as usize);
+            seen.push(with_levels.clone());
+            let is_ample = |(table, sampling): &(Table, Sampling)| {
+                (sized(table, sampling, &with_levels).1.iter()).all(|&size| reaches(size, needed))
+            };
+            if probe.as_ref().is_some_and(is_ample) {
+                continue;
+            }
+            let (cells, sizes) = sized(table, sampling, &with_levels);
             let is_thin = |&cell: &usize| sizes[cell] > 0.0 && !reaches(sizes[cell], needed);
             let mut found: BTreeMap<usize, Vec<usize>> = (0..sizes.len())
                 .filter(is_thin)

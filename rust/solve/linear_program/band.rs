@@ -1,11 +1,11 @@
 //! The rows near a guess. The others keep their side of the fit and add a linear term to the loss.
 
 use super::Route;
+use super::certificate::{Duals, Evidence, bounds};
 use super::problem::Problem;
 use super::program::{Point, Program};
 use crate::numeric::linalg::{add_scaled, add_up, for_flagged, gather};
 use crate::numeric::{hash, threads};
-use crate::sample::Sample;
 use crate::{Result, vectorized};
 
 /// Rows this near the fit are ties, and are always in the band.
@@ -22,20 +22,22 @@ pub struct Band {
     /// The largest residual in the band, in units of a row's uncertainty.
     pub width: f64,
     /// The uncertainty above which a row is always in the band.
-    rare: f64,
-    /// For every row of the sample: the bound on its side if it is left out, and 0 if not.
-    duals: Vec<f64>,
+    rare: f32,
+    /// For every row of the sample: 1 or -1 if it is left out above or below, and 0 if not.
+    sides: Vec<i8>,
     pull: Vec<f64>,
+    /// The band before it was narrowed, where most strays are to be found.
+    wider: Option<(Vec<usize>, Program)>,
 }
 
 impl Band {
     /// About `size` rows: those whose residuals are least beside the uncertainty of their fit.
-    pub fn around(problem: &Problem, coef: &[f64], uncertainty: &[f64], size: usize) -> Self {
+    pub fn around(problem: &Problem, coef: &[f64], uncertainty: &[f32], size: usize) -> Self {
         let (sample, tau) = (&problem.sample, problem.tau);
         let probe = hash::scattered(sample.rows(), (100 * sample.rows() / size).max(300));
-        let mut distances: Vec<f64> = (sample.take(&probe).residuals(coef).into_iter())
+        let mut distances: Vec<f64> = (problem.rows(Some(&probe)).residuals(coef).into_iter())
             .zip(gather(uncertainty, &probe))
-            .map(|(residual, uncertainty)| residual.abs() / uncertainty)
+            .map(|(residual, uncertainty)| residual.abs() / f64::from(uncertainty))
             .collect();
         let mut reaching = |share: f64| {
             let rank = (share * probe.len() as f64) as usize;
@@ -45,39 +47,46 @@ impl Band {
         let share = size as f64 / sample.rows() as f64;
         let width = reaching(share).max(share * reaching(0.9) / HEAPED);
 
-        let mean_leverage = problem.columns() as f64 / problem.total_weight;
-        let rare = (10.0 * mean_leverage).max(1.0 / RARE_ROWS).sqrt();
+        let mean_leverage = problem.columns() as f64 / problem.standard.total_weight;
+        let rare = (10.0 * mean_leverage).max(1.0 / RARE_ROWS).sqrt() as f32;
 
         let predictor = sample.design.predictor(coef);
-        let mut duals = vec![0.0; sample.rows()];
+        let (mut sides, units) = (vec![0; sample.rows()], problem.standard.response);
         let parts = threads::fill_chunks(
-            &mut duals,
+            &mut sides,
             3 * sample.design.work_per_row(),
-            |start, out| {
-                predictor.fill(start, out);
-                let rows = out.iter_mut().zip(&sample.response[start..]);
-                vectorized!(
-                    for ((out, y), uncertainty) in rows.zip(&uncertainty[start..]) {
-                        let residual = y - *out;
-                        let side = if residual > 0.0 { tau } else { tau - 1.0 };
-                        let near = (residual.abs() <= width * uncertainty + TIE_WIDTH)
-                            | (*uncertainty > rare);
-                        *out = if near { 0.0 } else { side };
-                    }
-                );
-                if let Some(weights) = sample.weights() {
-                    (out.iter_mut().zip(&weights[start..]))
-                        .for_each(|(out, weight)| *out *= weight);
+            |first, sides| {
+                let (mut near, mut sums) = (Vec::new(), sample.design.column_sums());
+                let mut room = [0.0; threads::BLOCK];
+                for (block, sides) in sides.chunks_mut(threads::BLOCK).enumerate() {
+                    let (start, len) = (first + block * threads::BLOCK, sides.len());
+                    let (ys, uncertainty) = (
+                        &sample.response[start..][..len],
+                        &uncertainty[start..][..len],
+                    );
+                    let room = &mut room[..len];
+                    predictor.fill(start, room);
+                    vectorized!(for i in 0..len {
+                        let residual = units.read(ys[i]) - room[i];
+                        let reach = width * f64::from(uncertainty[i]) + TIE_WIDTH;
+                        let is_usual = uncertainty[i] <= rare;
+                        sides[i] = i8::from(is_usual & (residual > reach))
+                            - i8::from(is_usual & (residual < -reach));
+                    });
+                    bounds(
+                        tau,
+                        sides,
+                        sample.sampling.weights_in(start..start + len),
+                        room,
+                    );
+                    sums.add(start, room);
+                    for_flagged(
+                        sides,
+                        sides,
+                        |side, _| side == 0,
+                        |offset| near.push(start + offset),
+                    );
                 }
-                let mut sums = sample.design.column_sums();
-                sums.add(start, out);
-                let mut near = Vec::new();
-                for_flagged(
-                    out,
-                    out,
-                    |dual, _| dual == 0.0,
-                    |offset| near.push(start + offset),
-                );
                 (near, sums.finish())
             },
         );
@@ -87,12 +96,13 @@ impl Band {
             pull: add_up(problem.columns(), pulls),
             width,
             rare,
-            duals,
+            sides,
+            wider: None,
         }
     }
 
     pub fn program(&self, problem: &Problem) -> Program {
-        problem.program(&problem.sample.take(&self.rows), Some(self.pull.clone()))
+        problem.program(&problem.rows(Some(&self.rows)), Some(self.pull.clone()))
     }
 
     /// Keeps about `size` rows, given the band's `program` and its residuals at a sharp guess.
@@ -101,14 +111,14 @@ impl Band {
     /// is. That makes the width proportional to leverage, not to its root.
     pub fn narrow(
         &mut self,
-        program: &Program,
+        program: Program,
         residuals: &[f64],
-        uncertainty: &[f64],
+        uncertainty: &[f32],
         size: usize,
     ) {
         let distances: Vec<f64> = (self.rows.iter().zip(residuals))
             .map(|(&row, residual)| {
-                (residual.abs() - TIE_WIDTH).max(0.0) / uncertainty[row].powi(2)
+                (residual.abs() - TIE_WIDTH).max(0.0) / f64::from(uncertainty[row]).powi(2)
             })
             .collect();
         let mut probe = gather(
@@ -122,7 +132,7 @@ impl Band {
             let sides = [program.lower[place], program.upper[place]];
             let leaves = (distances[place] > width) & (uncertainty[row] <= self.rare);
             duals[place] = sides[usize::from(residuals[place] > 0.0)] * f64::from(leaves);
-            self.duals[row] = duals[place];
+            self.sides[row] = i8::from(duals[place] > 0.0) - i8::from(duals[place] < 0.0);
         }
         add_scaled(&mut self.pull, 1.0, &program.design.transpose_times(&duals));
         let mut kept = Vec::new();
@@ -132,7 +142,7 @@ impl Band {
             |dual, _| dual == 0.0,
             |place| kept.push(self.rows[place]),
         );
-        self.rows = kept;
+        self.wider = Some((std::mem::replace(&mut self.rows, kept), program));
     }
 
     /// Solves the band, taking in rows found on the wrong side. `None` if it is too narrow.
@@ -141,49 +151,57 @@ impl Band {
         problem: &Problem,
         start: &[f64],
         route: &mut Route,
-    ) -> Result<Option<Point>> {
+    ) -> Result<Option<Evidence>> {
         let sample = &problem.sample;
-        let mut start = start.to_vec();
+        let (mut start, mut taken_in) = (start.to_vec(), usize::MAX);
         let limit = 3 * self.rows.len();
         while self.rows.len() <= limit {
             let program = self.program(problem);
-            let Some(Point { coef, duals }) = problem.solve(&program, &start, route)? else {
+            let Some(Point { coef, duals }) =
+                problem.solve_within(&program, &start, taken_in, route)?
+            else {
                 break;
             };
-            let strays = self.strays(sample, &coef);
+            let mut strays = self.near_strays(&coef);
             if strays.is_empty() {
-                for (&row, dual) in self.rows.iter().zip(duals) {
-                    self.duals[row] = dual;
+                let duals = Duals::Band {
+                    sides: &self.sides,
+                    rows: &self.rows,
+                    values: &duals,
+                };
+                let evidence = problem.examine(&coef, &duals);
+                if evidence.strays.is_empty() {
+                    return Ok(Some(evidence));
                 }
-                return Ok(Some(Point {
-                    coef,
-                    duals: self.duals,
-                }));
+                strays = evidence.strays;
             }
             for &row in strays.iter().take(limit) {
-                let dual = std::mem::take(&mut self.duals[row]);
-                sample.design.add_row(row, -dual, &mut self.pull);
+                let share = problem.tau - f64::from(std::mem::take(&mut self.sides[row]) < 0);
+                sample
+                    .design
+                    .add_row(row, -sample.weight(row) * share, &mut self.pull);
             }
+            (start, taken_in) = (coef, strays.len());
             self.rows.extend(strays);
-            start = coef;
+            self.rows.sort();
         }
         Ok(None)
     }
 
-    /// The rows left out that `coef` puts on the other side.
-    fn strays(&self, sample: &Sample, coef: &[f64]) -> Vec<usize> {
-        let predictor = sample.design.predictor(coef);
-        threads::map_chunks(sample.rows(), 2 * sample.design.work_per_row(), |rows| {
-            let mut excess = vec![0.0; rows.len()];
-            predictor.fill(rows.start, &mut excess);
-            add_scaled(&mut excess, -1.0, &sample.response[rows.clone()]);
-            let (mut strays, start) = (Vec::new(), rows.start);
-            let crossed = |excess: f64, dual: f64| excess * dual > 0.0;
-            for_flagged(&excess, &self.duals[rows], crossed, |offset| {
-                strays.push(start + offset)
-            });
-            strays
-        })
-        .concat()
+    /// The rows left out by narrowing that `coef` puts on the other side.
+    fn near_strays(&self, coef: &[f64]) -> Vec<usize> {
+        let Some((rows, program)) = &self.wider else {
+            return Vec::new();
+        };
+        let mut residuals = vec![0.0; program.rows()];
+        program.residuals_into(coef, &mut residuals);
+        let has_crossed =
+            |&(&row, residual): &(&usize, f64)| residual * f64::from(self.sides[row]) < 0.0;
+        (rows
+            .iter()
+            .zip(residuals)
+            .filter(has_crossed)
+            .map(|pair| *pair.0))
+        .collect()
     }
 }

@@ -12,6 +12,7 @@ mod interior;
 mod preprocess;
 mod problem;
 mod program;
+mod quantiles;
 mod sharpen;
 mod simplex;
 mod solver;

@@ -7,10 +7,10 @@
 use std::ops::Range;
 
 use super::band::{Band, TIE_WIDTH};
+use super::certificate::{Duals, Evidence};
 use super::problem::Problem;
-use super::program::Point;
 use super::{Method, Route, interior, sharpen};
-use crate::numeric::linalg::dot;
+use crate::numeric::linalg::sum;
 use crate::numeric::{hash, threads};
 use crate::sample::Sample;
 use crate::{Note, Result};
@@ -25,30 +25,34 @@ const GROWTH: usize = 3;
 /// How often the band may follow a guess that turns out to be far from the optimum.
 const MOVES: usize = 4;
 
-/// The optimum, with a dual for each row of the sample.
-pub fn solve(problem: &Problem, mut guess: Option<Vec<f64>>, route: &mut Route) -> Result<Point> {
+/// The optimum, with what a pass over all rows shows of it.
+pub fn solve(
+    problem: &Problem,
+    mut guess: Option<Vec<f64>>,
+    route: &mut Route,
+) -> Result<Evidence> {
     if let Some(uncertainty) = problem.uncertainty
-        && let Some(point) = from_guesses(problem, &mut guess, uncertainty, route)?
+        && let Some(found) = from_guesses(problem, &mut guess, uncertainty, route)?
     {
         route.preprocessed = true;
-        return Ok(point);
+        return Ok(found);
     }
-    let start = guess.unwrap_or_else(|| problem.least_squares_start(&problem.sample));
-    let program = problem.program(&problem.sample, None);
-    let mut point = problem
+    let sample = problem.rows(None);
+    let start = guess.unwrap_or_else(|| problem.least_squares_start(&sample));
+    let program = problem.program(&sample, None);
+    let point = problem
         .solve(&program, &start, route)?
         .ok_or(Note::Collinear)?;
-    point.duals.truncate(problem.sample.rows());
-    Ok(point)
+    Ok(problem.examine(&point.coef, &Duals::All(&point.duals)))
 }
 
 /// Tries bands around the caller's guess and, if it has none or a poor one, around a subsample's.
 fn from_guesses(
     problem: &Problem,
     guess: &mut Option<Vec<f64>>,
-    uncertainty: &[f64],
+    uncertainty: &[f32],
     route: &mut Route,
-) -> Result<Option<Point>> {
+) -> Result<Option<Evidence>> {
     let rows = problem.sample.rows();
     // This size balances the work on the subsample against the work on the band.
     let drawn = (BAND_ROW_COST * band_size(problem, 1) as f64).powf(2.0 / 3.0) as usize;
@@ -58,18 +62,14 @@ fn from_guesses(
         rows * 2 / 3,
     );
     if let Some(coef) = guess
-        && let Some(point) = in_bands(problem, coef, uncertainty, warm..cold.min(most), route)?
+        && let Some(found) = in_bands(problem, coef, uncertainty, warm..cold.min(most), route)?
     {
-        return Ok(Some(point));
+        return Ok(Some(found));
     }
     if cold >= most {
         return Ok(None);
     }
-    *guess = rough_fit(
-        problem,
-        &subsample(&problem.sample, uncertainty, drawn),
-        route,
-    )?;
+    *guess = rough_fit(problem, &subsample(problem, uncertainty, drawn), route)?;
     match guess {
         Some(coef) => in_bands(problem, coef, uncertainty, cold..most, route),
         None => Ok(None),
@@ -80,10 +80,10 @@ fn from_guesses(
 fn in_bands(
     problem: &Problem,
     guess: &mut Vec<f64>,
-    uncertainty: &[f64],
+    uncertainty: &[f32],
     sizes: Range<usize>,
     route: &mut Route,
-) -> Result<Option<Point>> {
+) -> Result<Option<Evidence>> {
     let (mut size, mut moves_left) = (sizes.start, MOVES);
     while size < sizes.end {
         let mut band = Band::around(problem, guess, uncertainty, size);
@@ -95,7 +95,7 @@ fn in_bands(
             let widths: Vec<f64> = band
                 .rows
                 .iter()
-                .map(|&row| band.width * uncertainty[row])
+                .map(|&row| band.width * f64::from(uncertainty[row]))
                 .collect();
             let sharp = sharpen::sharpen(&program, &problem.costs, guess, &widths)?;
             *guess = sharp.coef;
@@ -106,12 +106,12 @@ fn in_bands(
             let enough = 6 * sharp.crossed + 12 * problem.columns() + 50;
             narrowed = enough < band.rows.len() / 2;
             if narrowed {
-                band.narrow(&program, &sharp.residuals, uncertainty, enough);
+                band.narrow(program, &sharp.residuals, uncertainty, enough);
                 route.sharpened = true;
             }
         }
-        if let Some(point) = band.solve(problem, guess, route)? {
-            return Ok(Some(point));
+        if let Some(found) = band.solve(problem, guess, route)? {
+            return Ok(Some(found));
         }
         moves_left = 0;
         size *= if narrowed { 1 } else { GROWTH };
@@ -129,20 +129,19 @@ fn band_size(problem: &Problem, drawn: usize) -> usize {
 }
 
 /// About `size` rows, drawn by leverage so that rare levels are there, and weighted to match.
-fn subsample(sample: &Sample, uncertainty: &[f64], size: usize) -> Sample {
-    let importance = |row: usize| sample.weight(row) * uncertainty[row].powi(2);
-    let total = match sample.weights() {
-        None => dot(uncertainty, uncertainty),
-        Some(_) => (0..sample.rows()).map(importance).sum(),
-    };
-    let chance = |row: usize| importance(row) * (size as f64 / total);
+fn subsample(problem: &Problem, uncertainty: &[f32], size: usize) -> Sample {
+    let sample = &problem.sample;
+    let importance = |row: usize| sample.weight(row) * f64::from(uncertainty[row]).powi(2);
+    let totals = threads::map_chunks(sample.rows(), 2, |rows| rows.map(importance).sum::<f64>());
+    let share = size as f64 / sum(&totals);
+    let chance = |row: usize| importance(row) * share;
     let rows = threads::map_chunks(sample.rows(), 4, |rows| {
         let drawn = rows.filter(|&row| hash::uniform(row as u64) < chance(row));
         drawn.collect::<Vec<usize>>()
     })
     .concat();
     let weights = (rows.iter()).map(|&row| sample.weight(row) / chance(row).min(1.0));
-    sample.take(&rows).with_weights(weights.collect())
+    problem.rows(Some(&rows)).with_weights(weights.collect())
 }
 
 fn rough_fit(problem: &Problem, sample: &Sample, route: &mut Route) -> Result<Option<Vec<f64>>> {

@@ -2,6 +2,7 @@
 
 use faer::Mat;
 
+use super::certificate::{Duals, Evidence};
 use super::interior;
 use super::program::{Point, Program};
 use super::simplex::{Context, Outcome};
@@ -9,16 +10,24 @@ use super::{Method, Route};
 use super::{cone, crossover};
 use crate::Result;
 use crate::numeric::factor::{damped_cholesky, solved};
+use crate::numeric::linalg::scatter;
 use crate::sample::Sample;
+use crate::sample::standard::Standard;
 use crate::solve::cost::Cost;
 
 /// The interior point hands over to the simplex at this relative gap.
 const CROSSOVER_GAP: f64 = 1e-7;
 /// Up to this many rows times columns, the simplex alone is the faster.
 const PIVOTING_WORK: usize = 30_000;
+/// So it is on any program, if this many rows at most are to be mended.
+const FEW_STRAYS: usize = 8;
 
-/// Responses, columns and weights are of size 1, costs are finite, and no free column is aliased.
+/// Columns and weights are of size 1, costs are finite, and no free column is aliased.
 pub struct Problem<'a> {
+    pub standard: &'a Standard,
+    /// The places of its columns among the standard sample's.
+    pub kept: Vec<usize>,
+    /// On those columns, with the response as given.
     pub sample: Sample,
     pub tau: f64,
     pub costs: Vec<Cost>,
@@ -26,15 +35,27 @@ pub struct Problem<'a> {
     pub metric: Mat<f64>,
     /// `X'v`.
     pub totals: Vec<f64>,
-    pub total_weight: f64,
     pub method: Method,
     /// The square root of each row's rough leverage, or `None` to solve on all rows.
-    pub uncertainty: Option<&'a [f64]>,
+    pub uncertainty: Option<&'a [f32]>,
 }
 
 impl Problem<'_> {
     pub fn columns(&self) -> usize {
         self.costs.len()
+    }
+
+    /// These rows, or all, with the response in standard units.
+    pub fn rows(&self, rows: Option<&[usize]>) -> Sample {
+        let sample = rows.map_or_else(|| self.sample.clone(), |rows| self.sample.take(rows));
+        let units = self.standard.response;
+        sample.with_response(sample.response.iter().map(|&y| units.read(y)).collect())
+    }
+
+    /// Puts a solution to the test on all rows and columns.
+    pub fn examine(&self, coef: &[f64], duals: &Duals) -> Evidence {
+        let coef = scatter(coef, &self.kept, self.standard.sample.design.columns());
+        Evidence::gather(self.standard, self.tau, coef, duals)
     }
 
     pub fn program(&self, sample: &Sample, pull: Option<Vec<f64>>) -> Program {
@@ -56,8 +77,7 @@ impl Problem<'_> {
             Err(_) => vec![0.0; self.columns()],
         };
         if let Some(intercept) = sample.design.intercept() {
-            let probe = crate::numeric::hash::scattered(sample.rows(), 500);
-            let mut residuals = sample.take(&probe).residuals(&coef);
+            let mut residuals = sample.probe(500).residuals(&coef);
             let rank = (self.tau * residuals.len() as f64) as usize;
             coef[intercept] += *residuals.select_nth_unstable_by(rank, f64::total_cmp).1;
         }
@@ -71,19 +91,30 @@ impl Problem<'_> {
         start: &[f64],
         route: &mut Route,
     ) -> Result<Option<Point>> {
+        self.solve_within(program, start, usize::MAX, route)
+    }
+
+    /// The same from a vertex that leaves only this many `strays` on the wrong side.
+    pub fn solve_within(
+        &self,
+        program: &Program,
+        start: &[f64],
+        strays: usize,
+        route: &mut Route,
+    ) -> Result<Option<Point>> {
         if self.costs.iter().any(|cost| cost.length > 0.0) {
             return cone::solve(program, &self.costs);
         }
         let context = Context {
             metric: &self.metric,
             totals: &self.totals,
-            total_weight: self.total_weight,
+            total_weight: self.standard.total_weight,
             whole: program.design.rows() == self.sample.rows(),
         };
         let use_interior = match self.method {
             Method::Simplex => false,
             Method::Interior => true,
-            Method::Auto => program.rows() * self.columns() > PIVOTING_WORK,
+            Method::Auto => strays > FEW_STRAYS && program.rows() * self.columns() > PIVOTING_WORK,
         };
         let inside = match use_interior {
             true => interior::solve(program, start, CROSSOVER_GAP)?,

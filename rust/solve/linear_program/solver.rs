@@ -1,16 +1,16 @@
 //! A sample prepared once for many fits: along a path, over quantiles, or on other weights.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use faer::Mat;
 
-use super::certificate::{Evidence, IMBALANCE};
+use super::certificate::IMBALANCE;
 use super::problem::Problem;
 use super::{Fit, Options, Route, preprocess, require_quantile};
 use crate::Result;
 use crate::error::require;
-use crate::numeric::linalg::{gather, positions, scatter, submatrix};
-use crate::numeric::threads;
+use crate::numeric::linalg::{gather, positions, submatrix};
 use crate::sample::standard::Standard;
 use crate::sample::{Sample, collapse};
 use crate::solve::cost::{self, Cost};
@@ -19,18 +19,22 @@ use crate::solve::cost::{self, Cost};
 pub struct Solver {
     standard: Standard,
     options: Options,
+    /// The rows as they were given, but collapsed.
+    given: Sample,
     collapsed: bool,
     /// The square root of each row's rough leverage.
-    uncertainty: Arc<OnceLock<Vec<f64>>>,
+    uncertainty: Arc<OnceLock<Vec<f32>>>,
 }
 
 impl Solver {
     pub fn new(sample: &Sample, options: Options) -> Result<Self> {
         let sample = sample.without_zero_weights();
         let collapsed = (options.shortcuts.then(|| collapse::collapsed(&sample))).flatten();
+        let (collapsed, given) = (collapsed.is_some(), collapsed.unwrap_or(sample));
         Ok(Self {
-            collapsed: collapsed.is_some(),
-            standard: Standard::new(&collapsed.unwrap_or(sample), options.centre)?,
+            standard: Standard::new(&given, options.centre)?,
+            collapsed,
+            given,
             options,
             uncertainty: Arc::default(),
         })
@@ -40,6 +44,7 @@ impl Solver {
     pub fn keeping_rows(sample: &Sample) -> Result<Self> {
         Ok(Self {
             collapsed: false,
+            given: sample.clone(),
             standard: Standard::new(sample, true)?,
             options: Options::default(),
             uncertainty: Arc::default(),
@@ -62,17 +67,31 @@ impl Solver {
         self.standard.sample.rows()
     }
 
-    fn uncertainty(&self) -> &[f64] {
+    /// Some of the rows, as they were given.
+    pub(super) fn probe(&self) -> Sample {
+        self.uncertainty_for(self.given.design.columns()); // once, before the threads part
+        self.given.probe((10 * self.rows().isqrt()).max(1000))
+    }
+
+    /// The columns that add up to 1 in every row.
+    pub(super) fn constant(&self) -> Range<usize> {
+        self.standard.scaling.constant.clone()
+    }
+
+    /// `None` where a fit with this many columns is solved on all rows.
+    fn uncertainty_for(&self, columns: usize) -> Option<&[f32]> {
+        let many_rows = self.rows() > 40 * columns + 200;
+        (self.options.shortcuts && many_rows).then(|| self.uncertainty())
+    }
+
+    fn uncertainty(&self) -> &[f32] {
         // Not `get_or_init`: a thread that waited there could be the one its filler waits for.
         if self.uncertainty.get().is_none() {
             let sample = &self.standard.sample;
-            let mut leverage = sample
-                .design
-                .rough_leverage(&sample.sampling.weights_or_ones());
-            threads::fill_chunks(&mut leverage, 2, |_, chunk| {
-                crate::vectorized!(chunk.iter_mut().for_each(|h| *h = h.sqrt()))
-            });
-            drop(self.uncertainty.set(leverage));
+            drop(
+                self.uncertainty
+                    .set(sample.design.uncertainty(sample.weights())),
+            );
         }
         self.uncertainty.wait()
     }
@@ -147,13 +166,10 @@ impl Solver {
         let is_cone = costs.iter().any(|cost| cost.length > 0.0);
         let tolerance = if is_cone { cost::CONE_GAP } else { IMBALANCE };
         loop {
-            let kept = positions(&active);
             let problem = self.problem(tau, &active, &costs, &strongest);
-            let from = start.map(|coef| gather(&coef, &kept));
-            let mut point = preprocess::solve(&problem, from, &mut route)?;
-            point.coef = scatter(&point.coef, &kept, columns);
-            let evidence = Evidence::gather(&standard.sample, tau, &point);
-            let (imbalances, gap) = cost::shortfall(&costs, &point.coef, &evidence.pull);
+            let from = start.map(|coef| gather(&coef, &problem.kept));
+            let evidence = preprocess::solve(&problem, from, &mut route)?;
+            let (imbalances, gap) = cost::shortfall(&costs, &evidence.coef, &evidence.pull);
             let balanced = |j: usize| imbalances[j] <= tolerance * strongest[j];
             let wanted: Vec<usize> = (0..columns)
                 .filter(|&j| !active[j] && !balanced(j))
@@ -161,15 +177,15 @@ impl Solver {
             if wanted.is_empty() {
                 evidence.verify((0..columns).all(balanced), gap, tolerance)?;
                 return Ok(Fit {
-                    coef: standard.coef_to_given(&point.coef),
+                    coef: standard.coef_to_given(&evidence.coef),
                     pull: standard.pull_to_given(&evidence.pull),
-                    loss: evidence.loss / standard.response_scale / standard.weight_scale,
+                    loss: evidence.loss / standard.response.scale / standard.weight_scale,
                     aliased,
                     route,
                 });
             }
             wanted.into_iter().for_each(|j| active[j] = true);
-            start = Some(point.coef);
+            start = Some(evidence.coef);
         }
     }
 
@@ -182,16 +198,16 @@ impl Solver {
         let finite = |&j: &usize| costs[j].map(|price| price.min(2.0 * strongest[j]));
         let constant = standard.scaling.constant.clone();
         let total = |&j: &usize| constant.clone().map(|one| standard.gram[(one, j)]).sum();
-        let many_rows = standard.sample.rows() > 40 * kept.len() + 200;
         Problem {
             sample: (standard.sample).with_design(standard.sample.design.select(active)),
             tau,
             costs: kept.iter().map(finite).collect(),
             metric,
             totals: kept.iter().map(total).collect(),
-            total_weight: standard.total_weight,
             method: self.options.method,
-            uncertainty: (self.options.shortcuts && many_rows).then(|| self.uncertainty()),
+            uncertainty: self.uncertainty_for(kept.len()),
+            standard,
+            kept,
         }
     }
 }

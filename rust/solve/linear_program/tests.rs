@@ -5,13 +5,13 @@ use faer::{Col, Mat};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use super::certificate::{Evidence, IMBALANCE};
-use super::program::Point;
+use super::certificate::{Duals, Evidence, IMBALANCE};
 use super::{Method, Options, Solver};
 use crate::design::tests::random_design;
 use crate::design::{Design, Term};
 use crate::numeric::linalg::matrix_times;
 use crate::sample::spread;
+use crate::sample::standard::Standard;
 use crate::sample::{Sample, Sampling};
 
 /// The least check loss among the fits through each choice of as many rows as columns.
@@ -65,11 +65,9 @@ fn intercept_only(y: &[f64]) -> Sample {
 #[test]
 fn the_certificate_accepts_the_median_alone() {
     let passes = |fit: f64, duals: [f64; 3]| {
-        let point = Point {
-            coef: vec![fit],
-            duals: duals.to_vec(),
-        };
-        let evidence = Evidence::gather(&intercept_only(&[1.0, 2.0, 4.0]), 0.5, &point);
+        let mut standard = Standard::new(&intercept_only(&[1.0, 2.0, 4.0]), false).unwrap();
+        standard.response.scale = 1.0;
+        let evidence = Evidence::gather(&standard, 0.5, vec![fit], &Duals::All(&duals));
         evidence
             .verify(evidence.pull[0] == 0.0, 0.0, IMBALANCE)
             .is_ok()

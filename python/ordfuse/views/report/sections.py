@@ -24,8 +24,8 @@ from ordfuse.views.report.parts import Part, findings, picture
 _LEVELS_IN_A_STAIRCASE = 32
 _MOST_STAIRCASES = 6
 _USUAL_DRAWS = 200
-# Rows times coefficients, up to which those draws, and the whole path, take a few seconds.
-_QUICK_DRAWS, _QUICK_PATH = 400_000, 10_000_000
+# Rows times coefficients, up to which those draws take a few seconds.
+_QUICK_DRAWS = 400_000
 
 
 def plots_of(
@@ -45,9 +45,8 @@ def plots_of(
 
 def selection(fits: Sequence[FusedRecord], draws: int | None) -> Iterator[Part]:
     first = fits[0]
-    is_quick = first.spec.nobs * first.spec.columns <= _QUICK_PATH
     has_path = first.settings.penalty != "subset" and first.settings.select != "predictive"
-    if len(fits) == 1 and has_path and is_quick:
+    if len(fits) == 1 and has_path and first.is_small:
         caption = "As the penalty λ grows, the steps between levels shrink toward 0."
         yield picture(plots.of_fused(first), "path", caption)
     for fit in fits:

@@ -52,14 +52,14 @@ fit_model <- function(method, call, formula, data, na.action, options, caller, d
   model <- build_model(method, call, formula, data, na.action, options, caller, design)
   python <- request("run", method, model$inputs)
   model$saved <- request("document", python)
-  fit <- new_fit(model, whole_fit(model, python), list())
+  fit <- new_fit(model, remember(model, python), list())
   fit$call <- call
   fit
 }
 
 # `path` leads from the whole Python fit to a part of it: one quantile, or the refit.
 new_fit <- function(model, python, path) {
-  kept <- request("snapshot", python)
+  kept <- request("snapshot", python, nrow(model$model))
   part <- function(step) new_fit(model, member(python, step), c(path, step))
   fit <- if (is.null(kept$taus)) one_fit(kept, model) else several_fits(kept, part)
   fused <- !is.null(fit$groups)
@@ -71,16 +71,23 @@ new_fit <- function(model, python, path) {
 model_parts <- c("terms", "model", "na.action", "note", "method", "inputs", "saved")
 
 one_fit <- function(kept, model) {
-  at <- match(attr(model$model, "row.names"), attr(kept$rows, "index"))
+  fitted <- as.vector(kept$fitted)
+  response <- as.vector(kept$response)
+  if (!is.null(kept$rows)) {
+    at <- match(attr(model$model, "row.names"), attr(kept$rows, "index"))
+    fitted <- fitted[at]
+    response <- response[at]
+  }
+  if (is.null(response)) response <- as.double(response_of(model$model))
+  fitted <- plus_offset(fitted, offset_of(model$model, model$terms, model$inputs))
   named <- function(values) stats::setNames(values, row.names(model$model))
   c(
-    kept[names(kept) != "rows"],
-    list(
-      fitted.values = named(kept$rows$fitted[at] + offset_of(model$model, model$terms, model$inputs)),
-      residuals = named(kept$rows$residual[at])
-    )
+    kept[!names(kept) %in% c("rows", "fitted", "response")],
+    list(fitted.values = named(fitted), residuals = named(response - fitted))
   )
 }
+
+plus_offset <- function(values, offset) if (identical(offset, 0)) values else values + offset
 
 several_fits <- function(kept, part) {
   taus <- unlist(kept$taus)
@@ -97,14 +104,31 @@ several_fits <- function(kept, part) {
   )
 }
 
+key_of <- function(model) list(model[["saved"]], lams_of_format_1(model), model$method, model$inputs)
+
 # The last few Python fits stay at hand; each holds a copy of its rows.
-whole_fit <- function(model, python = request("reopen", key$method, key$inputs, key$saved)) {
-  key <- list(saved = model[["saved"]], method = model$method, inputs = model$inputs)
-  is_it <- vapply(session$fits, function(known) identical(known$key, key), TRUE)
-  known <- session$fits[is_it]
-  if (!length(known)) known <- list(list(key = key, python = python))
-  session$fits <- utils::head(c(known, session$fits[!is_it]), 4)
-  known[[1]]$python
+remember <- function(model, python) {
+  session$fits <- utils::head(c(list(list(key = key_of(model), python = python)), session$fits), 4)
+  python
+}
+
+whole_fit <- function(model) {
+  key <- key_of(model)
+  at <- Position(function(known) identical(known$key, key), session$fits)
+  if (is.na(at)) {
+    return(remember(model, do.call(request, c("reopen", key))))
+  }
+  python <- session$fits[[at]]$python
+  session$fits[[at]] <- NULL
+  remember(model, python)
+}
+
+lams_of_format_1 <- function(fit) {
+  if (!is.null(fit[["saved"]]) || !inherits(fit, "ordfuse")) {
+    return(list())
+  }
+  fits <- if (is.null(fit[["fits"]])) list(fit) else unname(fit$fits)
+  lapply(fits, function(each) list(each[["tau"]], each[["lam"]]))
 }
 
 python_fit <- function(fit) {

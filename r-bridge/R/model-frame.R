@@ -34,14 +34,16 @@ build_model <- function(method, call, formula, data, na.action, options, caller,
   # Where the missing values are a level, they must not cost their rows.
   own_level <- plain_name(names(frame)) %in% names(Filter(anyNA, as.list(options[["off_scale"]])))
   masked <- replace(frame, which(own_level), list(numeric(nrow(frame))))
-  kept <- if (is.null(na.action)) masked else as_ordfuse_error(match.fun(na.action)(masked))
+  is_complete <- !any(vapply(masked, function(x) anyNA(unclass(x), TRUE), TRUE))
+  kept <- after_na_action(masked, na.action, is_complete)
   if (any(own_level)) kept[which(own_level)] <- take_rows(frame[own_level], row.names(kept))
   refuse_answer_codes(kept, terms, variables, match(row.names(kept), rows))
 
   # Python counts missing values by column, so it gets the incomplete rows too, unless R has left
   # out others as well, or filled them in.
   predictors <- predictor_columns(frame, terms)
-  same_rows <- sum(stats::complete.cases(fit_columns(masked, terms, roles)$table)) == nrow(kept)
+  same_rows <- is_complete && nrow(kept) == nrow(masked) ||
+    sum(stats::complete.cases(fit_columns(masked, terms, roles)$table)) == nrow(kept)
   sent <- if (same_rows) frame else kept
   columns <- with_design(fit_columns(sent, terms, roles), whole, sent, sampled, call)
   by_column <- c("ordinal", "bins", "reference", "off_scale", "keep")
@@ -63,6 +65,13 @@ build_model <- function(method, call, formula, data, na.action, options, caller,
     method = method, inputs = inputs, terms = terms, model = kept, na.action = omitted,
     note = if (!same_rows && length(omitted)) stats::naprint(omitted)
   )
+}
+
+# R's own actions copy a table that they leave as it is.
+after_na_action <- function(frame, na.action, is_complete) {
+  action <- if (is.null(na.action)) identity else as_ordfuse_error(match.fun(na.action))
+  is_usual <- identical(action, stats::na.omit) || identical(action, stats::na.exclude)
+  if (is_complete && is_usual) frame else as_ordfuse_error(action(frame))
 }
 
 as_ordfuse_error <- function(code) {
@@ -197,17 +206,21 @@ predictor_columns <- function(frame, terms) {
 plain_name <- function(name) chartr("\\", "/", gsub("`", "", as_utf8(name), fixed = TRUE))
 
 as_table <- function(columns, frame) {
-  structure(as.list(columns), class = "data.frame", row.names = attr(frame, "row.names"))
+  structure(as.list(columns), class = "data.frame", row.names = .row_names_info(frame, 0L))
 }
 
 predictor_table <- function(frame, terms) {
   as_table(unlist(predictor_columns(frame, terms), recursive = FALSE), frame)
 }
 
-fit_columns <- function(frame, terms, roles) {
+response_of <- function(frame) {
   response <- frame[[1]]
   if (is_labelled(response)) response <- bare_values(response)
-  if (is.logical(response)) response <- as.double(response)
+  if (is.logical(response)) as.double(response) else response
+}
+
+fit_columns <- function(frame, terms, roles) {
+  response <- response_of(frame)
   outcome <- stats::setNames(list(response), plain_name(names(frame)[1]))
   if (NCOL(response) == 2) {
     name <- c(colnames(response)[nzchar(colnames(response)[1])], "successes")[1]

@@ -1,13 +1,20 @@
-# Tables and options as doubles, texts and lists: reticulate would turn an integer NA into a number
-# and a logical NA into FALSE. ordfuse/r_adapter/incoming.py reads these.
+# Tables and options as doubles, bytes, texts and lists: reticulate would turn an integer NA into a
+# number and a logical NA into FALSE. ordfuse/r_adapter/incoming.py reads these.
 
 send_table <- function(data) {
   list(
     names = as.list(as_utf8(as.character(names(data)))),
     columns = unname(Map(send_column, data, names(data))),
-    rows = send_column(attr(data, "row.names"), "row names")
+    rows = send_rows(data)
   )
 }
+
+send_rows <- function(data) {
+  if (is_numbered(data)) nrow(data) else send_column(attr(data, "row.names"), "row names")
+}
+
+# Whether the rows are named 1, 2, 3 and so on, which R stores as their count.
+is_numbered <- function(data) anyNA(.row_names_info(data, 0L)[1]) && nrow(data) > 0
 
 send_column <- function(x, name) {
   if (inherits(x, "POSIXlt")) x <- as.POSIXct(x)
@@ -25,13 +32,15 @@ send_column <- function(x, name) {
   }
   if (is.factor(x)) {
     levels <- replace(levels(x), is.na(levels(x)), "<NA>") # a level made by addNA()
-    return(send_codes(if (is.ordered(x)) "ordered" else "factor", unclass(x), levels))
+    return(send_codes(if (is.ordered(x)) "ordered" else "factor", x, levels))
   }
   list(kind = "number", values = as.array(as.double(x)))
 }
 
 send_codes <- function(kind, codes, levels) {
-  list(kind = kind, values = as.array(as.double(codes)), levels = as.list(as_utf8(levels)))
+  # As a byte, NA becomes 0 with a warning.
+  values <- if (length(levels) < 128) suppressWarnings(as.raw(codes)) else as.array(as.double(codes))
+  list(kind = kind, values = values, levels = as.list(as_utf8(levels)))
 }
 
 send_labelled <- function(x, name) {

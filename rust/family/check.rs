@@ -102,7 +102,7 @@ impl Check {
         let rounding = residual_rounding(centre, size);
         let off_mass = |value: f64| !self.masses.iter().any(|mass| mass.holds(value));
         let within = |window: [f64; 2], by_fit: bool, least: f64| {
-            let mut interpolated = coef.iter().filter(|&&x| x != 0.0).count();
+            let mut interpolated = coef.iter().filter(|x| x.abs() > rounding).count();
             let mut pairs = self.residuals(coef, window, |fit, y| {
                 off_mass(if by_fit { fit } else { y })
             });

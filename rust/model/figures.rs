@@ -59,9 +59,11 @@ impl Regression {
                 .family()
                 .total(sample, 0, &vec![0.0; sample.rows()]),
         };
-        // That of the asymmetric Laplace distribution.
+        // That of the asymmetric Laplace distribution. With no spare row the loss is rounding.
         let size = sample.sampling.size();
-        let log_likelihood = size * ((tau * (1.0 - tau) * sample.total_weight() / loss).ln() - 1.0);
+        let loss_left = if size > rank { loss } else { f64::NAN };
+        let density = tau * (1.0 - tau) * sample.total_weight() / loss_left;
+        let log_likelihood = size * (density.ln() - 1.0);
         let figures = vec![
             ("loss", loss),
             ("tau", tau),

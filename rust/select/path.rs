@@ -23,6 +23,13 @@ pub struct Stop {
     pub score: f64,
 }
 
+impl Stop {
+    /// Two refits of one model differ by rounding, which must not choose between their λ.
+    pub fn beats(&self, other: &Self) -> bool {
+        self.score + 1e-12 * self.score.abs() < other.score
+    }
+}
+
 /// `points` values of λ, evenly spaced in logarithm over the whole path.
 pub fn grid(task: &Task, points: usize) -> Result<Vec<f64>> {
     let (highest, lowest) = match task.data.settings.penalty().merges() {
@@ -156,6 +163,7 @@ pub fn best(task: &Task) -> Result<Stop> {
 
 /// The first stop with the least score.
 pub fn least(stops: Vec<Stop>) -> Stop {
-    let least = stops.into_iter().min_by(|a, b| a.score.total_cmp(&b.score));
+    let least =
+        (stops.into_iter()).reduce(|best, next| if next.beats(&best) { next } else { best });
     least.expect("every search has a first stop")
 }

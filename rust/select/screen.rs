@@ -108,7 +108,7 @@ pub fn walk(task: &Task, best: &mut Stop) -> Result<()> {
             task.data.working.rows(),
             neighbour,
         )?);
-        if next.score >= best.score {
+        if !next.beats(best) {
             return Ok(());
         }
         ratios.retain(|&ratio| (ratio > 1.0) == (next.lam > best.lam));

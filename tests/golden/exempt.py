@@ -45,6 +45,7 @@ def _is_split(case):
 
 _REFIT = ["refit.*", "diagnostics.*"]
 _ERRORS = ["se", "cov", "*.se", "*.cov", "*std_error", "*std.error", "vcov*"]
+_LAMBDA = ["glance.lam", "penalized.*", "path*"]
 _INTERVALS = [
     "*conf[._]*",
     "*statistic",
@@ -170,5 +171,33 @@ EXEMPT: list[Exemption] = [
         "Several quantiles have a joint covariance, and a test of equal slopes.",
         cases=lambda case: case.call == "R" and case.table.endswith("_quantiles"),
         members=["vcov", "anova"],
+    ),
+    Exemption(
+        "Of several λ with one model the first is taken, where rounding chose.",
+        cases=lambda case: (case.table, case.options) == ("point_mass", {"tau": 0.1}),
+        members=_LAMBDA,
+    ),
+    Exemption(
+        "A pilot coefficient that is zero but for rounding no longer counts as a row on the fit.",
+        cases=lambda case: (
+            (case.table, case.options) == ("binary", {"loss": "quantile"})
+            or case.table == "fuse_binary"
+        ),
+        members=[*_LAMBDA, "glance.score", "stability"],
+    ),
+    Exemption(
+        "Exact ties give equal scores and many dual solutions, among which the solver now passes "
+        "by another route.",
+        cases=lambda case: (
+            case.table == "tied"
+            and _has(case, ties="exact", penalty="lasso")
+            and (_has(case, folds=3, penalize="all") or _has(case, select="sic", tau=0.8))
+        ),
+        members=[*_LAMBDA, "table.*", "differences.*"],
+    ),
+    Exemption(
+        "Digits that were rounding are not shown: an exact fit's likelihood, and a vast inflation.",
+        cases=lambda case: (case.call, case.table) in (("rq", "wide"), ("ols", "nearly_collinear")),
+        members=["glance.log_likelihood", "glance.?ic", "diagnostics.findings.message", "summary"],
     ),
 ]

@@ -210,7 +210,9 @@ def test_a_wrong_fit_disagrees(fault):
     elif fault == "loss":
         fit = with_estimate(fit, loss=fit.loss * (1 - 1e-6))
     elif fault == "coding":
-        fit.record.frame.sources["grade"].codes[:20] = 0
+        sources = fit.record.frame.sources
+        miscoded = np.r_[np.zeros(20, int), sources["grade"].codes[20:]]
+        sources["grade"] = replace(sources["grade"], codes=miscoded)
     elif fault == "penalised":
         penalized = fit.record.penalized
         fit.record.parts["penalized"] = replace(penalized, coef=penalized.coef + 0.01)

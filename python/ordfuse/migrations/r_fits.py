@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -21,9 +22,15 @@ _AS_THEN = {"states_reference": False, "names_ranges": False}  # so a factor pri
 
 
 def upgraded(
-    name: str, inputs: Mapping[str, Any], run: Callable[[str, Mapping[str, Any]], Any]
+    name: str,
+    inputs: Mapping[str, Any],
+    lams: Sequence[tuple[float | None, float]],
+    run: Callable[[str, Mapping[str, Any]], Any],
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Inputs that read today as they did then, and the document of their fit."""
+    """Inputs that read today as they did then, and the document of their fit.
+
+    Several λ can give one model, so each quantile keeps the one in `lams`.
+    """
     table, options = inputs["table"], dict(inputs["options"] or {})
     if name == "fuse":
         options = {"loss": "quantile", "select": "ebic"} | options
@@ -62,7 +69,12 @@ def upgraded(
     if moved:  # the first level was then the reference, however thin
         options["reference"] = {x.name: x.declared[min(x.observed)] for x in moved}
         fit = run(name, with_columns(map(_marked, columns.values())))
-    return with_columns(columns.values()), _unmarked(schema.document(fit.kind, fit.records))
+    saved = {tau: lam for tau, lam in lams if not math.isnan(lam)}
+    records = [
+        replace(x, selection=replace(x.selection, lam=saved[x.tau])) if x.tau in saved else x
+        for x in fit.records
+    ]
+    return with_columns(columns.values()), _unmarked(schema.document(fit.kind, records))
 
 
 def as_saved(fit: Any, coefficients: Any) -> Any:

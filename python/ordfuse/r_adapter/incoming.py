@@ -27,7 +27,8 @@ def read_table(
     """The last four say what to make of labelled columns; the rest go as in `ordfuse.read`."""
     columns = {}
     for name, column in zip(table["names"], table["columns"], strict=True):
-        series = _read_column(column).rename(name)
+        series = _read_column(column)
+        series.name = name
         if column["kind"] == "labelled":
             labels = dict(zip(column["codes"], column["labels"], strict=True))
             aside = (off_scale or {}).get(name, ())
@@ -42,18 +43,31 @@ def read_table(
                     off_scale=[str(level) for level in aside if level is not None],
                 )
         columns[name] = series
-    rows = _read_column(table["rows"])
-    index = pd.Index(rows.astype(np.int64) if rows.dtype.kind == "f" else rows)
-    return pd.DataFrame(columns, index=rows.index).set_axis(index)
+    index = _read_rows(table["rows"])
+    read = pd.DataFrame(columns, index=pd.RangeIndex(len(index)), copy=False)
+    read.index = index
+    return read
+
+
+def _read_rows(rows: int | Mapping[str, Any]) -> pd.Index[Any]:
+    if isinstance(rows, int):
+        return pd.RangeIndex(1, rows + 1)
+    names = _read_column(rows)
+    return pd.Index(names.astype(np.int64) if names.dtype.kind == "f" else names)
 
 
 def _read_column(column: Mapping[str, Any]) -> pd.Series[Any]:
-    values = np.asarray(column["values"], dtype=np.float64)
+    """Numbers stay in R's memory, of which a fit takes its own copy."""
+    values = column["values"]
     if "levels" not in column:
-        return pd.Series(values, copy=True)
-    codes = np.nan_to_num(values).astype(np.int64) - 1
+        return pd.Series(np.asarray(values, dtype=np.float64), copy=False)
+    if isinstance(values, bytearray):
+        codes = np.frombuffer(values, np.int8) - 1
+    else:
+        codes = np.nan_to_num(values).astype(np.int64) - 1
     levels = pd.Index(column["levels"], dtype=object)
-    coded = pd.Series(pd.Categorical.from_codes(codes, levels, column["kind"] == "ordered"))
+    ordered = column["kind"] == "ordered"
+    coded = pd.Series(pd.Categorical.from_codes(codes, levels, ordered), copy=False)
     return coded if column["kind"] in ("factor", "ordered") else coded.astype(object)
 
 

@@ -37,9 +37,9 @@ def document(fit: Any) -> str:
     return saving.as_text(schema.document(fit.kind, fit.records))
 
 
-def reopen(name: str, inputs: Mapping[str, Any], saved: str | None) -> Any:
+def reopen(saved: str | None, lams: Any, name: str, inputs: Mapping[str, Any]) -> Any:
     if saved is None:
-        inputs, content = r_fits.upgraded(name, inputs, run)
+        inputs, content = r_fits.upgraded(name, inputs, lams, run)
     else:
         content = saving.from_text(saved, "This fit")
     records = saving.records(content, "This fit")
@@ -97,13 +97,17 @@ def get(owner: Any, path: Sequence[str | float], options: Mapping[str, Any] | No
     return owner
 
 
-def snapshot(fit: Any) -> dict[str, Any]:
-    """The part of a fit that R keeps."""
+def snapshot(fit: Any, rows: int) -> dict[str, Any]:
+    """The part of a fit that R keeps. It has the names of the `rows` unless it used them all."""
     if isinstance(fit, ByQuantile):
         return {"taus": fit.taus, "nobs": fit.nobs}
+    fitted = fit.fitted
+    is_as_sent = len(fitted) == rows and fit.spec.imputations == 1
     kept = {
         "coefficients": fit.coef,
-        "rows": pd.DataFrame({"fitted": fit.fitted, "residual": fit.residuals}),
+        "fitted": fitted.to_numpy(),
+        "response": None if fit.spec.outcome == "number" else np.array(fit.record.frame.response),
+        "rows": None if is_as_sent else pd.DataFrame(index=fitted.index),
         "nobs": fit.nobs,
         "tau": fit.tau,
     }

@@ -23,8 +23,8 @@ from ordfuse.results.fitted import Fitted, Role, for_engine, roles
 from ordfuse.results.regression import Covariance, RegressionRecord
 from ordfuse.results.steering import for_selection
 
-# A step below this share of the residuals' standard deviation is not worth noting.
 _SMALL = 10_000_000  # rows times coefficients
+# A step below this share of the residuals' standard deviation is not worth noting.
 _NOTABLE_SHARE = 1 / 3
 
 
@@ -230,7 +230,7 @@ class FusedRecord(Fitted):
         return names
 
     def complete(self) -> None:
-        """Computes every part while the rows are there; of a large fit, those that the answer needs."""
+        """Computes the parts while the rows are there; of a large fit, those of the answer."""
         extras = ("path",) if self.is_small else ()
         self.refit.complete(with_bands=self.is_small or self.is_split)
         for name in ("evidence", "margin", "penalized", *extras):

@@ -203,6 +203,7 @@ def finding(note: Note, spec: ModelSpec) -> tuple[str, str, str]:
                 "predictors.",
             )
         case "collinearity", {"terms": terms, "inflation": inflation}:
+            inflation = float(f"{inflation:.3g}") if inflation > 1e4 else inflation  # then noise
             return (
                 "collinearity",
                 f"Collinearity: other terms overlap {listing([spec.terms[x].name for x in terms])},"

@@ -110,8 +110,8 @@ def in_python(table: pd.DataFrame, folder: Path) -> Iterator[tuple[str, Call]]:
     )
 
 
-def by_command(file: Path, folder: Path) -> Iterator[tuple[str, Call]]:
-    orders = [word for name in ORDERED for word in ("--ordinal", f"{name}=sorted")]
+def by_command(table: pd.DataFrame, file: Path, folder: Path) -> Iterator[tuple[str, Call]]:
+    orders = [f"--ordinal={name}={','.join(table[name].cat.categories)}" for name in ORDERED]
     model, formula = folder / "saved.json", f"pay ~ {RIGHT}"
     commands = {
         "rq": ["rq", file, formula, *orders],
@@ -157,7 +157,7 @@ def measured(rows: int, options: argparse.Namespace, folder: Path) -> pd.Series:
     if set(options.through) != {"python"}:
         table.to_csv(file, index=False)
     if "command" in options.through:
-        wanted |= dict(by_command(file, folder))
+        wanted |= dict(by_command(table, file, folder))
     chosen = [label for label in wanted if options.only in label or label == "rq"]
     seconds = {label: least_seconds(wanted[label], options.budget) for label in chosen}
     return pd.Series(seconds | (in_r(file) if "r" in options.through else {}))

@@ -88,7 +88,7 @@ def test_floats_are_written_as_typed(dtype, tmp_path):
     for values, expected in [
         ([5.7, None], ["5.7", ""]),
         ([175, None], ["175", ""]),
-        ([1, float("inf")], ["1.0", "inf"]),
+        ([1, float("inf")], ["1", "inf"]),
         ([None], [""]),
         ([], []),
     ]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model.bins import BinRule
-from ordfuse.model.columns import Coded, Column, Flags, Floats, Level
+from ordfuse.model.columns import Coded, Codes, Column, Floats, Level
 from ordfuse.model.drawing import Drawn, Roles
 from ordfuse.model.factors import as_factor, orders_by_column
 from ordfuse.model.imputations import table_of
@@ -91,13 +92,15 @@ def table_one(
     read, rows, gaps = complete_rows(read, len(table.index), roles.optional, kept, inside)
     if not rows.any():
         raise OrdfuseError(f"No row has a value of {', '.join(gaps)}.")
-    sample = _Sample(roles.drawn(read, rows, as_survey=True), frequency, table.imputations)
+    sample = _Sample(
+        roles.drawn(read, rows, as_survey=True), int(rows.sum()), frequency, table.imputations
+    )
 
     def as_described(name: str) -> tuple[Any, ...]:
         levels = orders.get(name), rules.get(name), aside.get(name, ())
         return name, read[name], *levels, sample.drawn.weights, frequency
 
-    groups = {_EVERYONE: np.ones(int(rows.sum()), dtype=np.bool_)}
+    groups = {_EVERYONE: np.arange(sample.rows)}
     if by is not None:
         groups |= _groups(by, as_factor(*as_described(by)))
     records = []
@@ -121,35 +124,43 @@ def table_one(
 @dataclass(frozen=True)
 class _Sample:
     drawn: Drawn
+    rows: int
     frequency: bool
     imputations: int
 
-    def count(self, rows: Flags) -> int:
+    @cached_property
+    def _copies(self) -> Floats | None:
         weights = self.drawn.weights
-        copies = rows if weights is None else (weights if self.frequency else weights > 0)[rows]
-        return round(float(copies.sum()) / self.imputations)
+        return weights if weights is None or self.frequency else (weights > 0).astype(np.float64)
 
-    def describe(self, values: pd.Series[Any], rows: Flags) -> list[dict[str, Any]]:
-        present = rows & values.notna().to_numpy()
-        tally: dict[str, Any] = {"n": self.count(present), "missing": self.count(rows & ~present)}
-        weights: Any = present * (1.0 if self.drawn.weights is None else self.drawn.weights)
+    def count(self, rows: Codes) -> int:
+        total = len(rows) if self._copies is None else self._copies[rows].sum()
+        return round(total / self.imputations)
+
+    def describe(self, values: pd.Series[Any], group: Codes) -> list[dict[str, Any]]:
+        """`group` has the places of its rows."""
+        has_value = values.notna().to_numpy()[group]
+        rows = group if has_value.all() else group[has_value]
+        tally: dict[str, Any] = {"n": self.count(rows), "missing": self.count(group[~has_value])}
+        weights = np.ones(len(rows)) if self.drawn.weights is None else self.drawn.weights[rows]
         if isinstance(values.dtype, pd.CategoricalDtype):
-            codes, total = values.cat.codes.to_numpy(), weights.sum() or np.nan
-            found = []
-            for code, level in enumerate(values.cat.categories):
-                own = codes == code
-                share = {"n": self.count(own & rows), "percent": 100 * weights[own].sum() / total}
-                found.append(
-                    tally | {"level": str(level)} | share | self._error(100 * own, weights)
-                )
-            return found or [tally]
+            codes, labels = values.cat.codes.to_numpy()[rows], values.cat.categories
+            copies = None if self._copies is None else self._copies[rows]
+            counts = np.bincount(codes, copies, len(labels)) / self.imputations
+            percents = 100 * np.bincount(codes, weights, len(labels)) / (weights.sum() or np.nan)
+            errors = self._errors(rows, weights, (100.0 * (codes == x) for x in range(len(labels))))
+            return [
+                tally | {"level": str(label), "n": round(n), "percent": percent} | next(errors, {})
+                for label, n, percent in zip(labels, counts, percents, strict=True)
+            ] or [tally]
         if values.dtype.kind != "f" or not weights.any():
             return [tally]
-        numbers = values.to_numpy()
+        numbers = values.to_numpy()[rows]
+        counted = slice(None) if weights.all() else weights > 0
         with np.errstate(invalid="ignore", divide="ignore"):  # an infinite value has no SD
-            statistics = self._statistics(numbers[weights > 0], weights[weights > 0], tally["n"])
+            statistics = self._statistics(numbers[counted], weights[counted], tally["n"])
         described = dict(zip(_STATISTICS, statistics, strict=True))
-        return [tally | described | self._error(np.where(present, numbers, 0), weights)]
+        return [tally | described | next(self._errors(rows, weights, [numbers]), {})]
 
     def _statistics(self, values: Floats, weights: Floats, count: int) -> list[Any]:
         mean = np.average(values, weights=weights)
@@ -160,20 +171,39 @@ class _Sample:
             q1, median, q3 = _core.quantiles(values, weights, [0.25, 0.5, 0.75])
         return [mean, np.sqrt(variance), median, values.min(), values.max(), q1, q3]
 
-    def _error(self, values: Any, weights: Floats) -> dict[str, float]:
-        """A mean is a regression on a constant, in which the other rows have no weight."""
-        drawn = replace(self.drawn, weights=weights)
-        has_design = drawn.clusters is not None or drawn.survey is not None
-        if not (has_design and weights.any() and np.isfinite(values).all()):
-            return {}
-        constant = _core.Design(len(values), [], [{"predictors": []}])
+    @cached_property
+    def _units(self) -> tuple[Codes, Drawn]:
+        """Each row's unit, and how the units were drawn. A cluster counts only by its totals."""
+        clusters = self.drawn.clusters
+        if clusters is None or self.frequency:
+            return np.arange(self.rows), self.drawn
+        tables = np.arange(self.rows) // (self.rows // self.imputations)
+        units = clusters + tables * (clusters.max() + 1)
+        members = np.empty(units.max() + 1, np.int64)
+        members[units] = np.arange(self.rows)
+        return units, self.drawn.roles_at(members)
+
+    def _errors(
+        self, rows: Codes, weights: Floats, columns: Iterable[Floats]
+    ) -> Iterator[dict[str, float]]:
+        """Of each mean: a regression on a constant, in which the other rows have no weight."""
+        if (self.drawn.clusters is None and self.drawn.survey is None) or not weights.any():
+            return
+        units, drawn = self._units
+        own, count = units[rows], int(units.max()) + 1
+        totals = np.bincount(own, weights, count)
+        constant = _core.Design(count, [], [{"predictors": []}])
         others = {"frequency": self.frequency, "imputations": self.imputations}
-        try:
-            frame = drawn.for_engine(constant, values.astype(np.float64), **others)
-            root = _core.fit(frame, [{"loss": "squared"}])[0].covariance()["root"]
-        except (_core.Refusal, ValueError):  # one cluster, or no row in some imputed table
-            return {}
-        return {"std_error": float(np.linalg.norm(np.frombuffer(root["bytes"])))}
+        for values in columns:
+            with np.errstate(invalid="ignore"):
+                means = np.bincount(own, weights * values, count) / np.where(totals, totals, 1)
+            try:
+                frame = replace(drawn, weights=totals).for_engine(constant, means, **others)
+                root = _core.fit(frame, [{"loss": "squared"}])[0].covariance()["root"]
+            except (_core.Refusal, ValueError):  # one cluster, an infinite value or an empty table
+                yield {}
+            else:
+                yield {"std_error": float(np.linalg.norm(np.frombuffer(root["bytes"])))}
 
 
 def _groups(by: str, levels: pd.Categorical) -> dict[str, Any]:
@@ -189,7 +219,7 @@ def _groups(by: str, levels: pd.Categorical) -> dict[str, Any]:
     if levels.isna().any():
         labels[-1] = f"{by} missing"
     prefix = f"{by}: " if _EVERYONE in labels.values() else ""
-    return {prefix + label: levels.codes == code for code, label in labels.items()}
+    return {prefix + label: np.flatnonzero(levels.codes == code) for code, label in labels.items()}
 
 
 def _values(

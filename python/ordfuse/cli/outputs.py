@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import json
 import os
-import re
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -71,7 +70,7 @@ class Outputs:
 def as_csv(table: pd.DataFrame) -> str:
     """With control characters spelled out: a pipe or a file may end on a terminal too."""
     text = writing.delimited(table).removesuffix("\n")
-    shown = re.sub(r"[^\t\n]+", lambda piece: printable(piece[0]), text)
+    shown = printable(text, keep="\t\n")
     if shown != text:
         print(f"Control characters are spelled out; {flag('output')} keeps them.", file=sys.stderr)
     return shown

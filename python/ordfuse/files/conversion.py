@@ -75,10 +75,11 @@ class Converter:
                 self._notation.allow_comma(cells.sample[0], cells.locate)
                 text = pc.replace_substring(text, ",", ".")
                 self._remark("decimal", cells, [","])
-        spelled = pd.Series(text.to_numpy(), dtype=object)
-        guarded = np.asarray(pc.starts_with(text, "'"), dtype=np.bool_)
-        spelled[guarded] = spelled[guarded].map(unguarded)
-        return spelled.where(spelled != "", None)
+        gaps = pc.if_else(pc.equal(text, ""), None, text)
+        spelled = pd.Series(pd.arrays.ArrowStringArray(gaps))
+        if (guarded := np.asarray(pc.starts_with(text, "'"), dtype=np.bool_)).any():
+            spelled[guarded] = spelled[guarded].map(unguarded)
+        return spelled
 
     def _present(self, cells: Cells) -> list[str]:
         """The texts that are no code for a missing value. -99,0 is the code -99."""

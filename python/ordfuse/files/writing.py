@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import os
 import re
-from functools import cache
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ordfuse.errors import OrdfuseError
 from ordfuse.files.atomic import write_atomically
@@ -19,7 +21,11 @@ from ordfuse.files.workbook_writing import workbook
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 
+_TEXT = pa.large_string()
 _FORMULA_START = re.compile(r"\s*[=+\-@\t\r\uff1d\uff0b\uff0d\uff20]")
+# For Arrow's quick pass: all that `_guarded` could change, and the numbers among those.
+_SUSPECT = r"^[\pZ\pC]*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|^[\pZ\pC]*\t|\r"
+_NEGATIVE = r"^-\d+(\.\d+)?(e[+-]\d+)?$"
 
 
 def write(table: pd.DataFrame, path: str | os.PathLike[str]) -> Path:
@@ -50,11 +56,17 @@ def encode(table: pd.DataFrame, path: Path) -> bytes:
 
 def delimited(table: pd.DataFrame, separator: str = ",") -> str:
     """CSV text. A label that a spreadsheet would evaluate gets an apostrophe in front."""
-    columns = [_guarded_column(values) for _, values in table.items()]
-    header = [_guarded(str(name)) for name in table.columns]
-    return pd.concat(columns, axis=1).to_csv(
-        sep=separator, index=False, header=header, lineterminator="\n"
-    )
+
+    def cells(values: pd.Series[Any]) -> Any:
+        texts = pa.concat_arrays([_texts(pd.Series([values.name], dtype=object)), _texts(values)])
+        needs_quotes = pc.match_substring_regex(texts, f'["\n{separator}]' + "|^$" * is_alone)
+        return _changed(texts, needs_quotes, lambda text: '"' + text.replace('"', '""') + '"')
+
+    is_alone = table.shape[1] == 1  # an empty line would be no row
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        columns = list(pool.map(cells, [values for _, values in table.items()]))
+    lines = pc.binary_join_element_wise(*columns, pa.scalar(separator, _TEXT))
+    return "\n".join([*lines.to_pylist(), ""])
 
 
 def unguarded(text: str) -> str:
@@ -67,15 +79,30 @@ def _guarded(label: str) -> str:
     return "'" + text if _FORMULA_START.match(text) and not is_number(text) else text
 
 
-def _guarded_column(values: pd.Series[Any]) -> pd.Series[Any]:
+def _texts(values: pd.Series[Any]) -> Any:
+    """An Arrow array, in which a gap is empty."""
     if values.dtype.kind == "f":
         numbers = _floats(values)
         whole = np.isnan(numbers) | ((np.abs(numbers) < 1e15) & (np.floor(numbers) == numbers))
-        return pd.Series(numbers, dtype="Int64" if whole.all() else None)  # 175 and not 175.0
-    if values.dtype.kind in "iubM":
-        return values.reset_index(drop=True)
-    guarded = cache(_guarded)
-    return pd.Series([None if x is None else guarded(str(x)) for x in _cells(values)], dtype=object)
+        array = pa.array(numbers, from_pandas=True)
+        return (array.cast(pa.int64()) if whole.all() else array).cast(_TEXT).fill_null("")
+    if not isinstance(values.dtype, pd.StringDtype):
+        values = values.astype(object if values.dtype.kind != "M" else values.dtype)
+        values = values.astype(str).where(values.notna())
+    texts = pa.table({"": values}).column(0).cast(_TEXT).combine_chunks().fill_null("")
+    suspects = pc.match_substring_regex(texts, _SUSPECT)
+    return _changed(
+        texts, pc.and_not(suspects, pc.match_substring_regex(texts, _NEGATIVE)), _guarded
+    )
+
+
+def _changed(texts: Any, chosen: Any, change: Callable[[str], str]) -> Any:
+    """Each distinct text among the `chosen` is changed once."""
+    if not pc.any(chosen).as_py():
+        return texts
+    coded = texts.filter(chosen).dictionary_encode()
+    changed = pa.array(list(map(change, coded.dictionary.to_pylist())), _TEXT)
+    return pc.replace_with_mask(texts, chosen, changed.take(coded.indices))
 
 
 def _floats(values: pd.Series[Any]) -> Any:

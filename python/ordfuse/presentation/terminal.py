@@ -6,13 +6,15 @@ from collections.abc import Sequence
 
 LINE_WIDTH = 100
 
-# Control codes, line separators, lone surrogates, and the marks that reverse the text after them.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Control codes, line separators, lone surrogates, the marks that reverse the text after them, and
+# the two codes that XML forbids.
+_UNPRINTABLE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 
 
-def printable(text: str) -> str:
-    """`text` on one line, with control characters spelled out as Python escapes."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match.group())[1:-1], text)
+def printable(text: str, keep: str = "") -> str:
+    """`text` on one line, with control characters but those in `keep` as Python escapes."""
+    pattern = _UNPRINTABLE + f"(?<![{keep}])" * bool(keep)
+    return re.sub(pattern, lambda match: ascii(match.group())[1:-1], text)
 
 
 def wrap(text: str, marker: str = "") -> str:

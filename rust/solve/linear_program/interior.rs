@@ -11,6 +11,8 @@ use crate::numeric::wide::Wide;
 use crate::numeric::{hash, threads};
 use crate::{Result, vectorized};
 
+/// A flat loss makes it crawl, and with few columns the simplex then finishes sooner.
+const LEAST_PATIENCE: usize = 30;
 const MAX_ITERATIONS: usize = 100;
 /// The share of the way to the boundary that a step goes.
 const STEP_SHARE: f64 = 0.9995;
@@ -49,27 +51,33 @@ struct Iterate<'a> {
     thetas: Vec<f64>,
 }
 
+pub enum Ending {
+    Converged(Point),
+    /// On the way, at these coefficients.
+    Stalled(Vec<f64>),
+    /// As when the program has no optimum.
+    Diverged,
+}
+
 /// Follows the central path from near `start` until the gap is `tolerance` times the loss.
-///
-/// `None` means that it did not get there, as when the program has no optimum.
-pub fn solve(program: &Program, start: &[f64], tolerance: f64) -> Result<Option<Point>> {
+pub fn solve(program: &Program, start: &[f64], tolerance: f64) -> Result<Ending> {
     let total_width = sum(&program.upper) - sum(&program.lower);
     let mut iterate = Iterate::centred_at(program, start);
     let (mut dual_step, mut primal_step) = (0.0, 0.0);
     let mut infeasibility = 1.0;
     let mut first_gap = None;
-    for _ in 0..MAX_ITERATIONS {
+    for _ in 0..MAX_ITERATIONS.min(LEAST_PATIENCE + program.columns()) {
         threads::checkpoint()?;
         let (gap, loss, right_side) = iterate.advance(dual_step, primal_step);
         let first_gap = *first_gap.get_or_insert(gap);
         if gap <= tolerance * loss + 1e-13 * total_width && infeasibility <= tolerance {
-            return Ok(Some(iterate.into_point()));
+            return Ok(Ending::Converged(iterate.into_point()));
         }
         if gap.is_nan() || gap > 1e4 * first_gap {
-            break;
+            return Ok(Ending::Diverged);
         }
         let normal = damped_cholesky(program.gram(&iterate.thetas));
-        let Ok(normal) = normal else { break };
+        let Ok(normal) = normal else { return Ok(Ending::Diverged) };
         let predicted_gap = iterate.predict(&solved(&normal, right_side), gap);
         let mu = gap * (predicted_gap / gap).clamp(0.0, 1.0).powi(3) / (2.0 * total_width);
         let change = solved(&normal, iterate.corrected_right_side(mu));
@@ -77,7 +85,7 @@ pub fn solve(program: &Program, start: &[f64], tolerance: f64) -> Result<Option<
         add_scaled(&mut iterate.coef, primal_step, &change);
         infeasibility *= 1.0 - dual_step;
     }
-    Ok(None)
+    Ok(Ending::Stalled(iterate.coef))
 }
 
 impl<'a> Iterate<'a> {

@@ -8,8 +8,9 @@ use std::ops::Range;
 
 use super::band::{Band, TIE_WIDTH};
 use super::certificate::{Duals, Evidence};
+use super::interior::{self, Ending};
 use super::problem::Problem;
-use super::{Method, Route, interior, sharpen};
+use super::{Method, Route, sharpen};
 use crate::numeric::linalg::sum;
 use crate::numeric::{hash, threads};
 use crate::sample::Sample;
@@ -149,9 +150,12 @@ fn rough_fit(problem: &Problem, sample: &Sample, route: &mut Route) -> Result<Op
         problem.program(sample, None),
         problem.least_squares_start(sample),
     );
-    let point = match problem.method {
-        Method::Simplex => problem.solve(&program, &start, route)?,
-        _ => interior::solve(&program, &start, GUESS_GAP)?,
-    };
-    Ok(point.map(|point| point.coef))
+    if let Method::Simplex = problem.method {
+        return Ok((problem.solve(&program, &start, route)?).map(|point| point.coef));
+    }
+    Ok(match interior::solve(&program, &start, GUESS_GAP)? {
+        Ending::Converged(point) => Some(point.coef),
+        Ending::Stalled(coef) => Some(coef),
+        Ending::Diverged => None,
+    })
 }

@@ -3,7 +3,7 @@
 use faer::Mat;
 
 use super::certificate::{Duals, Evidence};
-use super::interior;
+use super::interior::{self, Ending};
 use super::program::{Point, Program};
 use super::simplex::{Context, Outcome};
 use super::{Method, Route};
@@ -116,17 +116,18 @@ impl Problem<'_> {
             Method::Interior => true,
             Method::Auto => strays > FEW_STRAYS && program.rows() * self.columns() > PIVOTING_WORK,
         };
-        let inside = match use_interior {
-            true => interior::solve(program, start, CROSSOVER_GAP)?,
-            false => None,
-        };
-        let outcome = match inside {
-            Some(point) => {
+        let ending = use_interior.then(|| interior::solve(program, start, CROSSOVER_GAP));
+        let outcome = match ending.transpose()? {
+            Some(Ending::Converged(point)) => {
                 route.interior = true;
                 crossover::from_interior(program, &context, &point)?
             }
-            None if use_interior && !context.whole => Outcome::Unbounded,
-            None => {
+            Some(Ending::Stalled(coef)) => {
+                (route.interior, route.simplex) = (true, true);
+                crossover::from_coefficients(program, &context, &coef)?
+            }
+            Some(Ending::Diverged) if !context.whole => Outcome::Unbounded,
+            _ => {
                 route.simplex = true;
                 crossover::from_coefficients(program, &context, start)?
             }

@@ -8,8 +8,9 @@ use super::{Inference, snapped_residuals, solver};
 use crate::Result;
 use crate::error::require;
 use crate::family::sparsity;
-use crate::numeric::array;
+use crate::numeric::linalg::add_scaled;
 use crate::numeric::quantile::order_statistics;
+use crate::numeric::{array, threads};
 use crate::sample::spread;
 
 /// An outer quantile gets a fit of its own with this many rows beyond it per coefficient.
@@ -80,24 +81,26 @@ impl Inference {
             let aim = (tail - leverage / 2.0) / (1.0 - leverage);
             (tail >= ROWS_BEYOND * leverage).then_some([aim, 1.0 - aim])
         };
-        let mut taus: Vec<f64> = tails
-            .iter()
-            .filter_map(|&tail| aims(tail))
-            .flatten()
-            .collect();
-        taus.sort_by(f64::total_cmp);
-        let fits = exact.fit_many(&taus)?;
-        let coef_at = |tau: f64| &fits[taus.partition_point(|&other| other < tau)].coef;
+        // The other estimate is where each fit starts.
+        let outer = |tail: f64, stretch: &[f64]| {
+            let Some(aims) = aims(tail) else {
+                return Ok(None);
+            };
+            let sides = threads::map_whole(0..2, sample.rows(), |side| {
+                let mut start = median.clone();
+                add_scaled(&mut start, stretch[side], &gaps.slopes);
+                Ok(exact.fit(aims[side], Some(&start))?.coef)
+            })?;
+            let sides = Mat::from_fn(median.len(), 2, |j, side| sides[side][j]);
+            Result::Ok(Some(self.widen_rows(&sides).transpose().to_owned()))
+        };
 
         let band = |(&tail, stretch): (&f64, &[f64])| {
             if position(tail) < 0.0 {
                 return Ok(None);
             }
             Ok(Some(Band {
-                outer: aims(tail).map(|aims| {
-                    let sides = Mat::from_fn(median.len(), 2, |j, side| coef_at(aims[side])[j]);
-                    self.widen_rows(&sides).transpose().to_owned()
-                }),
+                outer: outer(tail, stretch)?,
                 reach: tail / unit,
                 median: self.widen(&median),
                 gap_slopes: self.widen(&gaps.slopes),

@@ -77,7 +77,9 @@ pub fn solve(program: &Program, start: &[f64], tolerance: f64) -> Result<Ending>
             return Ok(Ending::Diverged);
         }
         let normal = damped_cholesky(program.gram(&iterate.thetas));
-        let Ok(normal) = normal else { return Ok(Ending::Diverged) };
+        let Ok(normal) = normal else {
+            return Ok(Ending::Diverged);
+        };
         let predicted_gap = iterate.predict(&solved(&normal, right_side), gap);
         let mu = gap * (predicted_gap / gap).clamp(0.0, 1.0).powi(3) / (2.0 * total_width);
         let change = solved(&normal, iterate.corrected_right_side(mu));

@@ -24,6 +24,7 @@ import numpy as np
 import pandas as pd
 
 import ordfuse
+from running import figure, markdown
 
 ALLOWANCE = 1.10
 MOST_RUNS = 15
@@ -62,7 +63,7 @@ def in_python(table: pd.DataFrame, folder: Path) -> Iterator[tuple[str, Call]]:
         return partial(getattr(ordfuse, call), f"{response} ~ {right}", table, **options)
 
     design = {"weights": "weight", "cluster": "psu", "strata": "stratum"}
-    rates, draws = {"exposure": "years"}, 200 if len(table) < 10**4 else 4
+    rates = {"exposure": "years"}
     fits = {
         "rq": fit("rq"),
         "ols": fit("ols"),
@@ -102,8 +103,9 @@ def in_python(table: pd.DataFrame, folder: Path) -> Iterator[tuple[str, Call]]:
             yield f"{label}: summary", (call, str)
     yield "fuse: predict observation", (fits["fuse"], lambda x: x.predict(table, "observation"))
     yield "fuse: transform", (fits["fuse"], lambda fit: fit.transform(table))
+    yield "fuse: table", (fits["fuse"], lambda x: ordfuse.table(x).save(folder / "table.docx"))
     yield "fuse: path", (fits["fuse"], lambda fit: fit.path)
-    yield f"fuse: stability, {draws} draws", (fits["fuse"], lambda fit: fit.stability(draws))
+    yield "fuse: stability, 20 draws", (fits["fuse"], lambda fit: fit.stability(20))
     yield (
         "rq, 9 quantiles: equal slopes",
         (fits["rq, 9 quantiles"], lambda x: x.test_equal_slopes()),
@@ -124,7 +126,7 @@ def by_command(table: pd.DataFrame, file: Path, folder: Path) -> Iterator[tuple[
 
     def run(words: list[object]) -> None:
         command = [sys.executable, "-m", "ordfuse", *map(str, words)]
-        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        subprocess.run(command, capture_output=True, check=True)
 
     for label, words in commands.items():
         if label == "predict" and not model.exists():
@@ -176,21 +178,21 @@ def main() -> int:
     parser.add_argument("--save", type=Path)
     parser.add_argument("--against", type=Path)
     options = parser.parse_args()
-    found, slower = {}, False
     with tempfile.TemporaryDirectory() as folder:
         ordfuse.fuse(f"pay ~ {RIGHT}", households(500, 0)).report(Path(folder, "a.html"), draws=0)
-        for rows in options.rows:
-            seconds = measured(rows, options, Path(folder)).sort_values(ascending=False)
-            found[str(rows)] = seconds.to_dict()
-            shown = pd.DataFrame({"seconds": seconds, "fits": seconds / seconds["rq"]})
-            if options.against:
-                before = pd.Series(json.loads(options.against.read_text())[str(rows)])
-                shown["of before"] = seconds / before
-                slower |= bool((shown["of before"] > ALLOWANCE).any())
-            print(f"{rows:,} rows", shown.to_string(float_format="{:.3g}".format), sep="\n")
+        found = pd.DataFrame({f"{x:,}": measured(x, options, Path(folder)) for x in options.rows})
+    found = found.sort_values(found.columns[-1], ascending=False)
     if options.save:
-        options.save.write_text(json.dumps(found, indent=1))
-    return int(slower)
+        found.to_json(options.save)
+    shown = found.map(figure).add_suffix(" rows, s")
+    shown["in fits of `rq`"] = (found / found.loc["rq"]).iloc[:, -1].map(figure)
+    ratios = found / (
+        pd.DataFrame(json.loads(options.against.read_text())) if options.against else found
+    )
+    if options.against:
+        shown = shown.join(ratios.map("{:.2f}".format).add_suffix(" over before"))
+    print(markdown(shown.reset_index(names="call").to_dict("records")))
+    return int((ratios > ALLOWANCE).any(axis=None))
 
 
 if __name__ == "__main__":

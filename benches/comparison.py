@@ -1,4 +1,4 @@
-"""Prints the tables of docs/comparison.md: `compare` on three public data sets.
+"""`compare` on three public tables, as they are and with outliers in the training rows.
 
 Usage: python benches/comparison.py
 """
@@ -8,6 +8,7 @@ from typing import Any
 
 import ordfuse
 from real_tables import if_at_hand, real
+from running import markdown
 
 SHARE = 0.05
 
@@ -41,28 +42,18 @@ def problems() -> Iterator[tuple[str, dict[str, Any]]]:
         )
 
 
-def print_table(header: list[str], rows: list[list[str]]) -> None:
-    for cells in [header, ["---"] * len(header), *rows]:
-        print(f"| {' | '.join(cells)} |")
-    print()
-
-
-def main() -> None:
-    scores, differences = [], []
+def rows() -> Iterator[dict[str, str]]:
     for name, problem in problems():
         for training, share in {"clean": 0, "contaminated": SHARE}.items():
             result = ordfuse.compare(**problem, contaminate=share)
-            table, label = result.table, [name, training]
-            scores.append([*label, *(f"{x.mae:#.4g} / {x.mse:#.4g}" for x in table.itertuples())])
-            pairs = result.differences.query("measure == 'mae'").iloc[[0, 4, 1, 2]]
-            gaps = [f"{x.difference:+.3f} ({x.std_error:.3f})" for x in pairs.itertuples()]
-            sizes = [f"{table.parameters[x]:.1f}" for x in ("LAD", "TD+LAD", "predictive")]
-            differences.append([*label, *gaps, " / ".join(sizes)])
-        print(f"{name}: {result}\n")
-    print_table(["Data", "Training", *table.index], scores)
-    names = [f"{x.model} − {x.against}" for x in pairs.itertuples()]
-    print_table(["Data", "Training", *names, "Parameters"], differences)
+            errors = {x.Index: f"{x.mae:#.4g}" for x in result.table.itertuples()}
+            pairs = result.differences.query("measure == 'mae'").iloc[[0, 4, 2]].itertuples()
+            gaps = {
+                f"{x.model} − {x.against}": f"{x.difference:+.3f} ({x.std_error:.3f})"
+                for x in pairs
+            }
+            yield {"table": name, "training": training} | errors | gaps
 
 
 if __name__ == "__main__":
-    main()
+    print(markdown(rows()))

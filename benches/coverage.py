@@ -7,7 +7,6 @@ Each line gives the share over all intervals of all draws, and the lowest and hi
 the single coefficients. The exit status is 1 if a share over all intervals misses its target.
 """
 
-import argparse
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ import ordfuse
 import population
 import realistic
 import workloads
+from running import Line, run
 
 TARGET = (93.0, 97.0)
 # On a point mass most estimates are exactly right, so only the lower limit applies.
@@ -170,31 +170,17 @@ PARTS = {
 }
 
 
-def measure(case: Case, seeds: range) -> bool:
-    results = pd.concat(map(case.draw, seeds))
-    share, by_label = 100 * results.mean(), 100 * results.groupby(level=0).mean()
-    met = case.target[0] <= share <= case.target[1]
-    extremes = f"{by_label.min():.1f} to {by_label.max():.1f}" if case.same_intervals else ""
-    cells = f"{share:>7.1f}  {extremes:>14}  {100 * results.isna().mean():>11.1f}"
-    print(f"{case.name:<44}{cells}{'' if met else '  MISSED'}", flush=True)
-    return met
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
-    parser.add_argument("--draws", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=0, help="that of the first draw")
-    parser.add_argument("--only", default="", help="the lines whose name contains this")
-    options = parser.parse_args()
-    if unknown := set(options.parts) - set(PARTS):
-        parser.error(f"no part is called {', '.join(sorted(unknown))}")
-    seeds, verdicts = range(options.seed, options.seed + options.draws), []
-    for part in options.parts or PARTS:
-        print(f"\n{part:<44}{'held %':>7}  {'per coefficient':>14} {'no interval':>11}")
-        verdicts += [measure(case, seeds) for case in PARTS[part]() if options.only in case.name]
-    return 0 if verdicts and all(verdicts) else 1
+def measure(cases: Callable[[], Iterator[Case]], seeds: range, only: str) -> Iterator[Line]:
+    for case in (case for case in cases() if only in case.name):
+        results = pd.concat(map(case.draw, seeds))
+        share, by_label = 100 * results.mean(), 100 * results.groupby(level=0).mean()
+        row = {"case": case.name, "held": share}
+        if case.same_intervals:
+            row["single coefficients"] = f"{by_label.min():.1f} to {by_label.max():.1f}"
+        if results.hasnans:
+            row["no interval"] = 100 * results.isna().mean()
+        yield row, case.target[0] <= share <= case.target[1]
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run({name: partial(measure, cases) for name, cases in PARTS.items()}, __doc__))

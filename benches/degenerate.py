@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import ordfuse
+from running import markdown
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "engine"))
 from problems import random_problem
@@ -45,10 +46,9 @@ def main() -> int:
         if excess > TOLERANCE:
             failures += 1
             print(f"seed {seed}: objectives {objectives}")
-    print(
-        f"{options.problems} problems, {compared} also by HiGHS: {failures} failures, "
-        f"largest relative excess {worst:.1e}, slowest {slowest:.2f} s"
-    )
+    counts = {"problems": options.problems, "also by HiGHS": compared, "failures": failures}
+    extremes = {"largest relative excess": f"{worst:.0e}", "slowest, s": f"{slowest:.2f}"}
+    print(markdown([counts | extremes]))
     return int(failures > 0)
 
 

@@ -1,8 +1,9 @@
 """Counts, the group lasso and the tests across quantiles.
 
-    python benches/families.py [counts] [groups] [slopes] [claims] [--draws 1000] [--seed 0]
+    python benches/families.py [counts] [groups] [slopes] [speed] [held_out]
+                               [--draws 1000] [--seed 0]
 
-`claims` needs the optional table of that name, glum, and for smurf an R that has it, which the
+The last two need the optional table claims and glum, and for smurf an R that has it, which the
 variable SMURF_RSCRIPT may name. The exit status is 1 if a figure misses its target.
 """
 
@@ -22,10 +23,10 @@ import ordfuse
 import population
 import realistic
 import workloads
-from merged import Line
 from real_tables import if_at_hand
 from recovery import is_right, kept_steps
-from surveys import holds, seconds
+from running import Line, by_name, race, run, seconds
+from surveys import holds
 
 TAUS = [0.25, 0.5, 0.75]
 FOLDS = 5
@@ -40,8 +41,9 @@ def counts(seeds: range, only: str) -> Iterator[Line]:
         of_glm.append(holds(fit.unmerged.tidy(), np.concatenate([[np.log(0.5)], *true.values()])))
         of_merged.append(merged.effects_held(draw, fit)[:, 0])
     shares = [100 * np.mean(np.hstack(x)) for x in (right, of_glm, of_merged)]
-    text = "counts: true groups {:.1f}%; held by glm {:.1f}%, by fuse {:.1f}%".format(*shares)
-    yield text, shares[0] >= 93 and all(93 <= x <= 97 for x in shares[1:])
+    headings = ["the true groups", "`glm`'s intervals hold", "the merged ones hold"]
+    row = {"study": "counts"} | dict(zip(headings, shares, strict=True))
+    yield row, shares[0] >= 93 and all(93 <= x <= 97 for x in shares[1:])
 
 
 def groups(seeds: range, only: str) -> Iterator[Line]:
@@ -49,7 +51,7 @@ def groups(seeds: range, only: str) -> Iterator[Line]:
         draws = (workloads.study(name, seed) for seed in seeds)
         fits = (ordfuse.fuse(x.formula, x.frame, penalty="adaptive_group") for x in draws)
         share = 100 * np.mean([fit.dropped_out == ["region"] for fit in fits])
-        yield f"{name:<10}exactly the five real predictors in {share:.1f}%", share >= 95
+        yield {"study": name, "exactly the five real predictors": share}, share >= 95
 
 
 def slopes(seeds: range, only: str) -> Iterator[Line]:
@@ -63,25 +65,30 @@ def slopes(seeds: range, only: str) -> Iterator[Line]:
             fit = ordfuse.rq(draw.formula, draw.frame, tau=taus, **draw.options)
             p_values.append(fit.test_equal_slopes()["p_value"].to_numpy())
         rejected = 100 * np.mean(np.array(p_values) < 0.05, axis=0)
-        text = f"{name:<10}{taus!s:<19}rejected: a term {rejected[:-1].mean():.1f}%"
-        is_met = 3 <= rejected[:-1].mean() <= 7
+        shares = {"a term": rejected[:-1].mean()}
         if not np.isnan(p_values[0][-1]):
-            text, is_met = f"{text}, all {rejected[-1]:.1f}%", is_met and 3 <= rejected[-1] <= 7
-        yield text, is_met
+            shares["all terms"] = rejected[-1]
+        row = {"study": name, "quantiles": ", ".join(map(str, taus))} | shares
+        yield row, all(3 <= share <= 7 for share in shares.values())
 
 
 def deviance(y: np.ndarray, fitted: np.ndarray) -> float:
     return float(2 * np.sum(xlogy(y, y / fitted) - y + fitted))
 
 
-def claims(seeds: range, only: str) -> Iterator[Line]:
+def _claims() -> tuple[realistic.Study, np.ndarray]:
+    study = realistic.public("claims")
+    return study, workloads.Workload(study.frame.drop(columns="years")).step_matrix()[0]
+
+
+def speed(seeds: range, only: str) -> Iterator[Line]:
     with if_at_hand("claims"):
-        study = realistic.public("claims")
-        steps = workloads.Workload(study.frame.drop(columns="years")).step_matrix()[0]
-        if only in "speed":
-            yield from _against_peers(study, steps)
-        if only in "held out":
-            yield from _held_out(study, steps, seeds[0])
+        yield from _against_peers(*_claims())
+
+
+def held_out(seeds: range, only: str) -> Iterator[Line]:
+    with if_at_hand("claims"):
+        yield from _held_out(*_claims(), seeds[0])
 
 
 def _against_peers(study: realistic.Study, steps: np.ndarray) -> Iterator[Line]:
@@ -93,13 +100,10 @@ def _against_peers(study: realistic.Study, steps: np.ndarray) -> Iterator[Line]:
     plain = GeneralizedLinearRegressor(family="poisson", alpha=0, drop_first=True)
     fuse = seconds(lambda: ordfuse.fuse(formula, table, **study.options))
     glm = seconds(lambda: ordfuse.glm(formula, table, family="poisson", exposure="years"))
-    races = [
-        ("fuse against glum's path", fuse, seconds(lambda: path.fit(steps, y, offset=logs), 2), 25),
-        ("glm against glum", glm, seconds(lambda: plain.fit(levels, y, offset=logs)), 3),
-        ("fuse against smurf", fuse, _smurf(table), 1),
-    ]
-    for name, own, peer, target in races:
-        yield f"{name}: {own:.3f} s and {peer:.2f} s, {peer / own:.0f} times", peer / own >= target
+    of_path = seconds(lambda: path.fit(steps, y, offset=logs), 2)
+    yield race("Poisson `fuse`, against glum's path of 30", fuse, of_path, 25)
+    yield race("Poisson `fuse`, against smurf", fuse, _smurf(table), 1)
+    yield race("`glm`, against glum", glm, seconds(lambda: plain.fit(levels, y, offset=logs)), 3)
 
 
 def _smurf(table: pd.DataFrame) -> float:
@@ -126,10 +130,10 @@ def _held_out(study: realistic.Study, steps: np.ndarray, seed: int) -> Iterator[
         sizes = [len(fit.coef) - 1, steps.shape[1], np.count_nonzero(lasso.coef_)]
         found.append([[deviance(y[test], x) for x in predictions], sizes])
     deviances, sizes = np.sum(found, axis=0) / [[1], [FOLDS]]
-    for at, name in enumerate(("predictive", "unmerged", "glum's lasso by cross-validation")):
+    for at, name in enumerate(('`select="predictive"`', "all levels", "glum's lasso, by CV")):
         is_met = at == 0 or (deviances[0] <= deviances[at] and sizes[0] < sizes[at])
-        yield f"{name}: held-out deviance {deviances[at]:,.1f} with {sizes[at]:.1f} slopes", is_met
+        yield {"model": name, "slopes": sizes[at], "held-out deviance": deviances[at]}, is_met
 
 
 if __name__ == "__main__":
-    sys.exit(merged.run({x.__name__: x for x in (counts, groups, slopes, claims)}, __doc__))
+    sys.exit(run(by_name(counts, groups, slopes, speed, held_out), __doc__))

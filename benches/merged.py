@@ -5,10 +5,9 @@
 The exit status is 1 if a figure misses its target.
 """
 
-import argparse
 import sys
-import time
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -18,6 +17,7 @@ import population
 import realistic
 import workloads
 from real_tables import if_at_hand
+from running import Line, by_name, run, seconds
 
 STUDIES = ("normal", "cauchy", "small", "uneven", "rounded", "weak", "trend", "faint")
 LOSSES = {
@@ -36,8 +36,6 @@ FALLBACKS = {
     "lam=0.001": {"lam": 0.001},
 }
 FOLDS, REPEATS = 5, 10
-
-Line = tuple[str, bool]  # what to print, and whether it meets its target
 
 
 def held(name: str, seed: int, options: dict) -> np.ndarray:
@@ -61,28 +59,32 @@ def effects_held(draw: population.Population, fit: ordfuse.FusedFit) -> np.ndarr
     return np.column_stack([*holds, np.diff(bounds[0])[:, 0] / np.diff(bounds[1])[:, 0]])
 
 
-def coverage(label: str, name: str, seeds: range, options: dict) -> tuple[str, float, float]:
+def coverage(name: str, seeds: range, options: dict) -> np.ndarray:
+    """The percents of our intervals and of the usual ones that hold, and the ratio of widths."""
     found = np.vstack([held(name, seed, options) for seed in seeds])
-    lacking = np.isnan(found[:, 2])
-    ours, usual, width = found[~lacking].mean(axis=0) * [100, 100, 1]
-    text = f"{label:<22}{name:<10} held {ours:5.1f}%, usual {usual:5.1f}%, width {width:4.2f}"
-    return f"{text}, of {len(found):,} with {lacking.sum()} lacking", ours, width
+    return found[~np.isnan(found[:, 2])].mean(axis=0) * [100, 100, 1]
 
 
 def intervals(seeds: range, only: str) -> Iterator[Line]:
-    for label, (options, studies) in LOSSES.items():
-        for name in (name for name in studies if only in f"{label} {name}"):
-            text, share, width = coverage(label, name, seeds, options)
-            widest = 1.1 if (label, name) == ("median", "normal") else 1.35
-            yield text, 93 <= share <= 98 and width <= widest
+    for name in STUDIES:
+        row, is_met = {}, True
+        for label, (options, studies) in LOSSES.items():
+            if name in studies and only in f"{label} {name}":
+                share, usual, width = coverage(name, seeds, options)
+                row[label] = f"{share:.1f} ({usual:.1f}), {width:.2f}"
+                widest = 1.1 if (label, name) == ("median", "normal") else 1.35
+                is_met &= 93 <= share <= 98 and width <= widest
+        if row:
+            yield {"study": name} | row, is_met
 
 
 def fallback(seeds: range, only: str) -> Iterator[Line]:
     """The simultaneous intervals are to hold at least 95%."""
     for label, options in FALLBACKS.items():
-        for name in (name for name in ("normal", "faint") if only in f"{label} {name}"):
-            text, share, _ = coverage(label, name, seeds, options)
-            yield text, share >= 95
+        if only in label:
+            found = {name: coverage(name, seeds, options) for name in ("normal", "faint")}
+            cells = {name: "{:.1f} ({:.1f}), {:.2f}".format(*x) for name, x in found.items()}
+            yield {"option": f"`{label}`"} | cells, all(x[0] >= 95 for x in found.values())
 
 
 def error(seeds: range, only: str) -> Iterator[Line]:
@@ -99,10 +101,10 @@ def error(seeds: range, only: str) -> Iterator[Line]:
                 slope = fit.coef.get("z0", 0.0)
                 errors[select] += np.var(fit.fitted - draw.centre - (slope - 1) * numbers)
         ratios = {select: value / errors["unmerged"] for select, value in errors.items()}
-        text = ", ".join(f"{select} {ratios[select]:.2f}" for select in list(ratios)[1:])
+        cells = {f'`"{select}"`': f"{ratios[select]:.2f}" for select in list(ratios)[1:]}
         is_met = ratios["predictive"] <= 0.85
         is_met &= name not in ("weak", "trend") or ratios["auto"] <= 1.25
-        yield f"{name:<12}{text}", is_met
+        yield {"study": name} | cells, is_met
 
 
 def public(seeds: range, only: str) -> Iterator[Line]:
@@ -117,41 +119,18 @@ def public(seeds: range, only: str) -> Iterator[Line]:
                 row[select] = 100 * (table["mae"]["TD+LAD"] / table["mae"]["LAD"] - 1)
             row["predictive"] = 100 * (table["mae"]["predictive"] / table["mae"]["LAD"] - 1)
             row["coefficients"] = table["parameters"]["predictive"] / table["parameters"]["LAD"]
-            row["time"] = _seconds(study, "predictive") / _seconds(study, "auto")
-            row["lack of fit"] = ordfuse.fuse(study.formula, study.frame).lack_of_fit
+            fuse = partial(ordfuse.fuse, study.formula, study.frame)
+            row["time"] = seconds(partial(fuse, select="predictive")) / seconds(fuse)
             rows[name] = row
     table = pd.DataFrame(rows).T
     table.loc["mean"] = mean = table.mean()
     wins = (table["predictive"].drop("mean") < 0).sum()
     is_met = wins >= len(rows) - 1 and mean["predictive"] <= -0.4 and mean["coefficients"] <= 2 / 3
-    yield table.round(3).to_string(), is_met and table["time"].max() <= 2
-
-
-def _seconds(study: realistic.Study, select: str) -> float:
-    times = []
-    for _ in range(9):
-        started = time.perf_counter()
-        ordfuse.fuse(study.formula, study.frame, select=select)
-        times.append(time.perf_counter() - started)
-    return min(times)
-
-
-def run(parts: dict, description: str) -> int:
-    parser = argparse.ArgumentParser(description=description.splitlines()[0])
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
-    parser.add_argument("--draws", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=0, help="that of the first draw")
-    parser.add_argument("--only", default="", help="the lines whose name contains this")
-    options = parser.parse_args()
-    if unknown := set(options.parts) - set(parts):
-        parser.error(f"no part is called {', '.join(sorted(unknown))}")
-    seeds, verdicts = range(options.seed, options.seed + options.draws), []
-    for part in options.parts or parts:
-        for text, is_met in parts[part](seeds, options.only):
-            print(text + "  MISSED" * (not is_met), flush=True)
-            verdicts.append(is_met)
-    return 0 if verdicts and all(verdicts) else 1
+    for name, row in table.iterrows():
+        cells = {f'`"{x}"`': f"{row[x]:+.2f}" for x in ("ebic", "auto", "predictive")}
+        shares = {f"its share of the {x}": f"{row[x]:.2f}" for x in ("coefficients", "time")}
+        yield {"table": name} | cells | shares, (is_met or name != "mean") and row["time"] <= 2
 
 
 if __name__ == "__main__":
-    sys.exit(run({x.__name__: x for x in (intervals, fallback, error, public)}, __doc__))
+    sys.exit(run(by_name(intervals, fallback, error, public), __doc__))

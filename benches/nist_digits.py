@@ -11,6 +11,7 @@ import pandas as pd
 import nist_problems
 import ordfuse
 from real_tables import if_at_hand
+from running import markdown
 
 CERTIFIED_DIGITS = 15
 LM = """
@@ -49,4 +50,6 @@ if __name__ == "__main__":
     problems = None
     with if_at_hand("Each problem that cannot be rebuilt"):
         problems = nist_problems.certified()
-    print(compare(problems or nist_problems.rebuilt()).round(1).to_string())
+    table = compare(problems or nist_problems.rebuilt()).reset_index()
+    table.columns = ["data set", "terms", "coefficients", "by `lm`", "errors", "errors by `lm`"]
+    print(markdown(table.to_dict("records")))

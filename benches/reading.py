@@ -19,6 +19,7 @@ import pandas as pd
 
 import ordfuse
 import workloads
+from running import markdown
 
 READERS = {"pandas.read_csv": lambda: pd.read_csv, "ordfuse.read": lambda: ordfuse.read}
 
@@ -71,7 +72,7 @@ def main() -> None:
             ]
         medians = pd.DataFrame(runs).groupby("reader", sort=False).median()
         medians.loc["ratio"] = medians.iloc[1] / medians.iloc[0]
-        print(medians.round(2).to_string())
+        print(markdown(medians.map("{:.2f}".format).reset_index().to_dict("records")))
 
 
 if __name__ == "__main__":

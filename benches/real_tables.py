@@ -6,6 +6,7 @@ or from data/ in the folder that ORDFUSE_SHARED names, where sources.json gives 
 
 import json
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -59,7 +60,7 @@ def if_at_hand(label: str) -> Iterator[None]:
     try:
         yield
     except MissingTableError as error:
-        print(f"{label} is left out: it {error}.")
+        print(f"{label} is left out: it {error}.", file=sys.stderr)
 
 
 def source(name: str) -> dict:

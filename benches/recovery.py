@@ -1,16 +1,17 @@
 """How often each method finds exactly the true groups.
 
-python benches/recovery.py [default] [tails] [methods] [peers] [nominal] [wide] [rent]
-                           [--draws 1000] [--first-seed 0]
+    python benches/recovery.py [default] [methods] [peers] [hard] [rent] [--draws 1000] [--seed 0]
 
-The peers, rqPen and smurf, are slow: they get the first --peer-draws draws, if R has them.
+The peers are slow, so give them few draws. They need an R with rqPen and one with smurf, which the
+variable SMURF_RSCRIPT may name. The exit status is 1 if a figure misses its target.
 """
 
-import argparse
-import shutil
+import os
 import subprocess
+import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,15 +22,16 @@ import ordfuse
 import real_tables
 import realistic
 import workloads
+from running import by_name, figure, run
 
 TARGETS = dict.fromkeys(["normal", "heavy", "outliers", "rounded", "zeros", "stray"], 95)
 TARGETS |= {"cauchy": 90, "uneven": 90, "small": 68, "correlated": 95}
 COMPARED = ["normal", "heavy", "cauchy", "outliers", "small"]
 METHODS = {
     "LAD-TD-ADLASSO (default)": {},
-    'select="ebic"': {"select": "ebic"},
-    'select="bic"': {"select": "bic"},
-    'select="sic"': {"select": "sic"},
+    '`select="ebic"`': {"select": "ebic"},
+    '`select="bic"`': {"select": "bic"},
+    '`select="sic"`': {"select": "sic"},
     "LAD-TD-LASSO": {"penalty": "lasso"},
     "quantile SCAD": {"penalty": "scad"},
     "quantile subset": {"penalty": "subset"},
@@ -75,74 +77,75 @@ def peer_recovery(peer, study, seeds):
         files = [Path(folder, f"{seed}.csv") for seed in seeds]
         for draw, file in zip(draws, files, strict=True):
             draw.frame.to_csv(file, index=False)
-        command = ["Rscript", Path(__file__).with_name("recovery_peers.R"), peer, *files]
+        rscript = os.environ.get(f"{peer.upper()}_RSCRIPT", "Rscript")
+        command = [rscript, Path(__file__).with_name("recovery_peers.R"), peer, *files]
         output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     lines = np.array([line.split()[1:] for line in output.splitlines() if line[:1] == "@"], float)
     truths = [np.concatenate(list(draw.true_steps.values())) != 0 for draw in draws]
     return 100 * (lines[:, 1:] == truths).all(axis=1).mean(), 1e3 * np.median(lines[:, 0])
 
 
-def show_rows(rows):
-    """One row per method, from its results on the compared studies."""
-    table = {name: [each[0] for each in row] + [row[0][1]] for name, row in rows.items()}
-    print(pd.DataFrame(table, [*COMPARED, "ms on normal"]).T.round(1).to_string())
+def compared(method, results):
+    shares = {study: each[0] for study, each in zip(COMPARED, results, strict=True)}
+    return {"method": method} | shares | {"ms on normal": figure(results[0][1])}, True
 
 
-def default(seeds, _):
-    found = {study: recovery(study, seeds)[0] for study in TARGETS}
-    print(pd.DataFrame({"percent": found, "target": TARGETS}).T.round(1).to_string())
+def default(seeds, only):
+    for study, target in TARGETS.items():
+        if only in study:
+            share = recovery(study, seeds)[0]
+            yield {"study": study, "true groups": share, "aim": target}, share >= target
+    for tau in (tau for tau in (0.1, 0.9) if only in "normal"):
+        share = recovery("normal", seeds, tau=tau)[0]
+        yield {"study": f"normal, at τ = {tau}", "true groups": share}, True
 
 
-def tails(seeds, _):
-    for tau in (0.1, 0.9):
-        found = {x: recovery("normal", seeds, tau=tau, select=x)[0] for x in ("auto", "ebic")}
-        print(f"normal at tau {tau}: {found['auto']:.1f}, and {found['ebic']:.1f} by ebic alone")
+def methods(seeds, only):
+    for method, options in METHODS.items():
+        if only in method:
+            yield compared(method, [recovery(study, seeds, **options) for study in COMPARED])
 
 
-def methods(seeds, _):
-    show_rows({k: [recovery(s, seeds, **v) for s in COMPARED] for k, v in METHODS.items()})
+def peers(seeds, only):
+    for peer in (peer for peer in ("rqPen", "smurf") if only in peer):
+        yield compared(peer, [peer_recovery(peer, study, seeds) for study in COMPARED])
 
 
-def peers(seeds, options):
-    rows = {}
-    for peer in ("rqPen", "smurf"):
-        probe = ["Rscript", "-e", f"library({peer})"]
-        if shutil.which("Rscript") and not subprocess.run(probe, capture_output=True).returncode:
-            rows[peer] = [peer_recovery(peer, s, seeds[: options.peer_draws]) for s in COMPARED]
-        else:
-            print(f"{peer} is not installed")
-    if rows:
-        show_rows(rows)
+def unordered(seed, loss, groups):
+    rng = np.random.default_rng([groups, seed])
+    effects, codes = rng.permutation(25) % groups, rng.integers(0, 25, 5_000)
+    table = pd.DataFrame({"y": effects[codes] + rng.normal(size=5_000), "x": pd.Categorical(codes)})
+    found = ordfuse.fuse("y ~ x", table, loss=loss, merge_nominal=["x"]).groups["x"]
+    true = [np.flatnonzero(effects == effect).tolist() for effect in range(groups)]
+    return sorted(map(sorted, found)) == sorted(true)
 
 
-def nominal(seeds, _):
-    for loss in ("quantile", "squared"):
-        for groups in (1, 3):
-            right = []
-            for seed in seeds:
-                rng = np.random.default_rng([groups, seed])
-                effects, codes = rng.permutation(25) % groups, rng.integers(0, 25, 5_000)
-                y = effects[codes] + rng.normal(size=5_000)
-                table = pd.DataFrame({"y": y, "x": pd.Categorical(codes)})
-                found = ordfuse.fuse("y ~ x", table, loss=loss, merge_nominal=["x"]).groups["x"]
-                true = [np.flatnonzero(effects == effect).tolist() for effect in range(groups)]
-                right.append(sorted(map(sorted, found)) == sorted(true))
-            print(f"{loss}, 25 unordered levels in {groups} groups: {np.mean(right):.1%}")
+def scarce(seed, loss):
+    draw = workloads.scarce(seed)
+    true = np.array(list(draw.true_steps.values())) != 0
+    kept = np.array(list(kept_steps(ordfuse.fuse(draw.formula, draw.frame, loss=loss)).values()))
+    return kept[true].all() and kept[~true].sum() <= 2
 
 
-def wide(seeds, _):
-    for loss in ("quantile", "squared"):
-        right = []
-        for seed in seeds:
-            draw = workloads.scarce(seed)
-            true = np.array(list(draw.true_steps.values())) != 0
-            fit = ordfuse.fuse(draw.formula, draw.frame, loss=loss)
-            kept = np.array(list(kept_steps(fit).values()))
-            right.append(kept[true].all() and kept[~true].sum() <= 2)
-        print(f"{loss}, 400 steps on 200 rows, all 5 kept, at most 2 false: {np.mean(right):.1%}")
+def hard(seeds, only):
+    tasks = {
+        "25 unordered levels with no effect, 5,000 rows: one group": partial(unordered, groups=1),
+        "The same in three groups a standard deviation apart": partial(unordered, groups=3),
+        "400 steps on 200 rows, t(3) noise: all five real ones, and at most two false": scarce,
+    }
+    for task, is_solved in tasks.items():
+        if only in task:
+            losses = ("quantile", "squared")
+            shares = {x: 100 * np.mean([is_solved(seed, x) for seed in seeds]) for x in losses}
+            yield {"task": task} | shares, True
 
 
 def rent(*_):
+    with real_tables.if_at_hand("rent"):
+        yield from against_vignette()
+
+
+def against_vignette():
     table = real_tables.real("rent").astype({"area": "category"})
     published = real_tables.source("rent")["published_clusters"]["clusters"]
     formula = "rentm ~ " + " + ".join([*published, "warm", "central", "tiles", "kitchen"])
@@ -160,26 +163,9 @@ def rent(*_):
         steps, districts = len(model.coef) - 1, len(groups["area"])
         bic = rows * np.log(model.loss / rows) + steps * np.log(rows)
         score = bic + steps * np.log(candidates) + 2 * np.log(stirling2(25, districts))
-        print(
-            f"{name}: {steps} steps, {districts} groups of districts, SSE {model.loss:.3f}, "
-            f"score {score:.1f}, plain BIC {bic:.1f}"
-        )
-
-
-def main():
-    parts = {part.__name__: part for part in (default, tails, methods, peers, nominal, wide, rent)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=", ".join(parts))
-    parser.add_argument("--draws", type=int, default=1_000)
-    parser.add_argument("--peer-draws", type=int, default=20)
-    parser.add_argument("--first-seed", type=int, default=0)
-    options = parser.parse_args()
-    if unknown := set(options.parts) - set(parts):
-        parser.error(f"no such part: {', '.join(unknown)}")
-    for name in options.parts or ["default"]:
-        with real_tables.if_at_hand(name):
-            parts[name](range(options.first_seed, options.first_seed + options.draws), options)
+        sizes = {"groups from": name, "steps": steps, "groups of districts": districts}
+        yield sizes | {"SSE": model.loss, "our score": score, "plain BIC": bic}, True
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(run(by_name(default, methods, peers, hard, rent), __doc__))

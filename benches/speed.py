@@ -12,6 +12,7 @@ and rqPen in the R on PATH; statsmodels, scikit-learn and pyqreg (`pyqreg2` for 
 """
 
 import argparse
+import contextlib
 import os
 import platform
 import subprocess
@@ -23,6 +24,7 @@ import numpy as np
 
 import workloads
 from real_tables import if_at_hand
+from running import figure, markdown
 from speed_race import EXACT, FAR_SLOWER, Race
 from speed_timing import Timing
 
@@ -41,35 +43,27 @@ class Scoreboard:
     def __init__(self, tau: float):
         self.rows = []
         self.wrong = []
+        self.smoothed = ""  # conquer's time on the last table
         self.allowance = 1 if tau == 0.5 else 2  # the targets are halved away from the median
 
     def ratio(self, label: str, ours: Timing, peers: list[Timing], target: float) -> None:
-        if not ours.runs or not peers:
-            self.rows.append((label, _time(ours), "no peer finished" if ours.runs else "", "", ""))
-            return
-        peer = min(peers, key=lambda timing: timing.seconds)
-        ratio, target = peer.seconds / ours.seconds, target / self.allowance
-        reached = f"{'' if peer.runs else 'over '}{ratio:.1f}×"
-        verdict = f"at least {target:g}×: {'met' if ratio >= target else 'MISSED'}"
-        self.rows.append((label, _time(ours), f"{peer.name} {_time(peer)}", reached, verdict))
+        row = {"call": label, "ordfuse": _time(ours), "MB": f"{ours.megabytes:.0f}"}
+        if ours.runs and peers:
+            peer = min(peers, key=lambda timing: timing.seconds)
+            ratio, target = peer.seconds / ours.seconds, target / self.allowance
+            row["fastest exact peer"] = f"{peer.name}, {_time(peer)}"
+            row["times faster"] = f"{'' if peer.runs else 'over '}{figure(ratio)}"
+            row |= {"aim": f"{target:g}"} | ({} if ratio >= target else {"target": "missed"})
+        self.rows.append(row)
 
     def ceiling(self, label: str, value: float, most: float, unit: str) -> None:
-        verdict = f"at most {most:.3g}{unit}: {'met' if value <= most else 'MISSED'}"
-        self.rows.append((label, "", "", f"{value:.3g}{unit}", verdict))
-
-    def print(self) -> None:
-        rows = [("", "ordfuse", "fastest peer", "reached", "target"), *self.rows]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        print()
-        for row in rows:
-            print("  ".join(map(str.ljust, row, widths)).rstrip())
-        for line in self.wrong:
-            print("WRONG:", line)
+        row = {"call": label, "ordfuse": figure(value) + unit, "aim": f"{most:.3g}{unit} at most"}
+        self.rows.append(row | ({} if value <= most else {"target": "missed"}))
 
 
 def _time(timing: Timing) -> str:
     if timing.runs:
-        return f"{timing.seconds:.3g} s"
+        return f"{figure(timing.seconds)} s"
     return f"over {timing.cut_off_at:.3g} s" if timing.cut_off_at else timing.failure
 
 
@@ -100,7 +94,13 @@ def solve(race: Race, board: Scoreboard, task: str, names: list[str], loss) -> t
     def is_exact(timing: Timing) -> bool:
         return excess(timing) <= EXACT
 
-    peers = race.peers(names, lambda timing: show(timing, remark), is_exact)
+    def note(timing: Timing) -> None:
+        show(timing, remark)
+        if timing.name == "conquer":
+            board.smoothed = _time(timing)
+
+    board.smoothed = ""
+    peers = race.peers(names, note, is_exact)
     for peer in peers:
         if peer.runs and excess(peer) < -EXACT:
             board.wrong.append(f"{peer.name} reached a lower loss than ordfuse {task}")
@@ -125,6 +125,7 @@ def race_table(table: str, race: Race, parts: set[str], board: Scoreboard) -> No
         ours, solvers = solve(race, board, "rq", names, race.check_loss)
         if "rq" in parts:
             board.ratio(f"rq, {table}", ours, solvers, RQ_TARGETS[table])
+            board.rows[-1]["conquer"] = board.smoothed
     if ols:
         board.ratio("ols, registry", *solve(race, board, "ols", ["lm.fit"], race.squared_loss), 20)
     if options.dummies and table != "registry":
@@ -209,10 +210,8 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def main() -> int:
-    options = parse_options()
+def race_all(options: argparse.Namespace, board: Scoreboard) -> None:
     parts = set(options.parts or PARTS)
-    board = Scoreboard(options.tau)
     print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores;", end=" ")
     print(f"tau {options.tau}, seed {options.seed}, row order: {options.order}")
     print(f"A peer is exact if its loss is within {EXACT:g} of ours.")
@@ -231,7 +230,14 @@ def main() -> int:
             scaling(folder, options, board)
     if "import" in parts:
         import_time(options.runs, board)
-    board.print()
+
+
+def main() -> int:
+    options = parse_options()
+    board = Scoreboard(options.tau)
+    with contextlib.redirect_stdout(sys.stderr):  # each peer's line
+        race_all(options, board)
+    print(markdown(board.rows), *(f"WRONG: {line}" for line in board.wrong), sep="\n")
     return 1 if board.wrong else 0
 
 

@@ -1,15 +1,15 @@
 """What each stage and special case of the selection earns, by turning it off.
 
-    python benches/stages.py [--draws 300] [--first-seed 0] [NAME ...]
+    python benches/stages.py [--draws 300] [--seed 0] [--only NAME]
 
 Each is tried on the studies where it should matter most. The columns give the share of draws with
 exactly the true groups, with it and without; the shares in which the groups and λ change; and the
 engine's time without it, over that with it.
 """
 
-import argparse
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -23,6 +23,7 @@ from ordfuse.api.settings import prepare
 from ordfuse.errors import OrdfuseError
 from ordfuse.results.fitted import for_engine
 from recovery import is_right
+from running import Line, run
 from workloads import Workload
 
 SQUARED, LOGISTIC, LASSO = {"loss": "squared"}, {"loss": "logistic"}, {"penalty": "lasso"}
@@ -99,29 +100,26 @@ def outcome(draw: Any, options: dict[str, Any], tuning: dict[str, Any]) -> dict[
     return {"right": right, "ms": ms, "groups": str(groups), "lam": str(selection["lam"])}
 
 
-def trial(study: str, options: dict[str, Any], tuning: dict[str, Any], seeds: range) -> str:
+def trial(study: str, options: dict[str, Any], tuning: dict[str, Any], seeds: range) -> dict:
     make = STUDIES.get(study, partial(workloads.study, study))
     pairs = [(outcome(x, options, {}), outcome(x, options, tuning)) for x in map(make, seeds)]
     on, off = (pd.DataFrame(side) for side in zip(*pairs, strict=True))
     changed = (on[["groups", "lam"]] != off[["groups", "lam"]]).mean()
-    shares = [on["right"].mean(), off["right"].mean(), *changed]
-    return "".join(f"{x:10.1%}" for x in shares) + f"{off['ms'].mean() / on['ms'].mean():10.2f}"
+    return {
+        "with": 100 * on["right"].mean(),
+        "without": 100 * off["right"].mean(),
+        "groups change": 100 * changed["groups"],
+        "λ changes": 100 * changed["lam"],
+        "time": f"{off['ms'].mean() / on['ms'].mean():.2f}",
+    }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=", ".join(TRIALS))
-    parser.add_argument("--draws", type=int, default=300)
-    parser.add_argument("--first-seed", type=int, default=0)
-    given = parser.parse_args()
-    seeds = range(given.first_seed, given.first_seed + given.draws)
-    print(" " * 42 + "".join(f"{x:>10}" for x in ("with", "without", "groups", "lambda", "time")))
-    for name in given.names or TRIALS:
-        tuning, studies = TRIALS[name]
-        for study, options in studies:
-            label = " ".join([study, *map(str, options.values())])
-            print(f"{name:18}{label:24}{trial(study, options, tuning, seeds)}", flush=True)
+def stages(seeds: range, only: str) -> Iterator[Line]:
+    for name, (tuning, studies) in TRIALS.items():
+        for study, options in studies if only in name else ():
+            label = ", ".join([study, *map(str, options.values())])
+            yield {"turned off": name, "study": label} | trial(study, options, tuning, seeds), True
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(run({"stages": stages}, __doc__, draws=300))

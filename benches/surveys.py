@@ -1,6 +1,7 @@
 """Groups, intervals and speed under survey designs.
 
-    python benches/surveys.py [groups] [population] [imputed] [speed] [--draws 1000] [--seed 0]
+    python benches/surveys.py [groups] [population] [imputed] [speed] [large]
+                              [--draws 1000] [--seed 0]
 
 `population` and `speed` need R with survey and quantreg, and `speed` the optional table nhanes.
 The exit status is 1 if a figure misses its target.
@@ -10,8 +11,7 @@ import io
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -22,9 +22,9 @@ import ordfuse
 import population
 import realistic
 import workloads
-from merged import Line
 from real_tables import if_at_hand, real
 from recovery import is_right, kept_steps
+from running import Line, by_name, race, run, seconds
 
 API_FORMULA = "api00 ~ ell + meals + stype"
 STRATA, CLUSTERS = 10, 8  # of districts, and those drawn from each
@@ -47,9 +47,9 @@ def groups(seeds: range, only: str) -> Iterator[Line]:
             of_rq.append(holds(fit.unmerged.tidy(), np.concatenate([[0], *true.values()])))
             of_merged.append(merged.effects_held(draw, fit)[:, 0])
         shares = [100 * np.mean(np.hstack(x)) for x in (right, split, of_rq, of_merged)]
-        text = "true groups {:.1f}%, region split {:.1f}%; held by rq {:.1f}%, by fuse {:.1f}%"
+        headings = ["true groups", "`region` split", "`rq`'s intervals hold", "merged ones hold"]
         is_met = shares[0] >= 88 and shares[1] <= 5 and all(93 <= x <= 97 for x in shares[2:])
-        yield f"{name:<11}{text.format(*shares)}", is_met
+        yield {"study": name} | dict(zip(headings, shares, strict=True)), is_met
 
 
 def schools() -> pd.DataFrame:
@@ -93,9 +93,9 @@ def population_of_schools(seeds: range, only: str) -> Iterator[Line]:
             fit = ordfuse.rq(API_FORMULA, rows, tau=taus, weights="weight", **design)
             found[name].append(holds(fit.tidy(), truth).reshape(len(taus), -1))
     for name, held in found.items():
-        for tau, own in zip(taus, 100 * np.mean(held, axis=0), strict=True):
-            text = f"held {own.mean():.1f}%; by coefficient {own.min():.1f} to {own.max():.1f}"
-            yield f"{name:<11}tau {tau:<5}{text}", 92 <= own.mean() <= 97
+        shares = dict(zip(taus, 100 * np.mean(held, axis=0), strict=True))
+        cells = {f"τ = {tau}": f"{x.mean():.1f} ({x.min():.1f})" for tau, x in shares.items()}
+        yield {"errors": name} | cells, all(92 <= x.mean() <= 97 for x in shares.values())
 
 
 def imputations(draw: population.Population, seed: int, count: int = 5) -> list[pd.DataFrame]:
@@ -121,16 +121,8 @@ def imputed(seeds: range, only: str) -> Iterator[Line]:
             right.append(is_right(kept_steps(fit), workloads.study("normal", seed).true_steps))
             held.append(merged.effects_held(draw, fit)[:, 0])
         share = 100 * np.mean(np.hstack(held))
-        yield f"{loss:<11}true groups {100 * np.mean(right):.1f}%; held {share:.1f}%", share >= 93
-
-
-def seconds(call: Callable[[], object], runs: int = 7) -> float:
-    times = []
-    for _ in range(runs):
-        started = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - started)
-    return min(times)
+        row = {"loss": loss, "true groups": 100 * np.mean(right), "merged intervals hold": share}
+        yield row, share >= 93
 
 
 def against_survey() -> Iterator[Line]:
@@ -150,10 +142,9 @@ def against_survey() -> Iterator[Line]:
         table.to_csv(file := Path(folder, "nhanes.csv"), index=False)
         command = ["Rscript", Path(__file__).with_name("surveys_peers.R"), file, NHANES]
         output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    names = {"glm against svyglm": 10, "rq against withReplicates": 30}
+    names = {"`glm` on NHANES, against `svyglm`": 10, "`rq`, against `withReplicates`": 30}
     for (name, target), own, peer in zip(names.items(), ours, output.split(), strict=True):
-        ratio = float(peer) / own
-        yield f"{name}: {own:.4f} s and {float(peer):.3f} s, {ratio:.0f} times", ratio >= target
+        yield race(name, own, float(peer), target)
 
 
 _ON_REGISTRY = """
@@ -177,17 +168,19 @@ print(min(times), peak() - before)
 def speed(seeds: range, only: str) -> Iterator[Line]:
     with if_at_hand("nhanes"):
         yield from against_survey()
+
+
+def large(seeds: range, only: str) -> Iterator[Line]:
     found = []
     for which in ("plain", "design"):
         command = [sys.executable, "-c", _ON_REGISTRY, which]
         done = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, check=True)
         found.append(np.array(done.stdout.split(), dtype=float))
-    text = (
-        "fuse on registry: {:.2f} s and {:.0f} MB; with 500 strata of 4 PSUs {:.2f} s and {:.0f} MB"
-    )
-    yield text.format(*found[0], *found[1]), (found[1] <= 2 * found[0]).all()
+    for name, (time, memory) in zip(("none", "500 strata of 4 PSUs"), found, strict=True):
+        is_met = time <= 2 * found[0][0] and memory <= 2 * found[0][1]
+        yield {"design": name, "`fuse`, s": f"{time:.2f}", "MB": round(memory)}, is_met
 
 
 if __name__ == "__main__":
-    parts = {"groups": groups, "population": population_of_schools, "imputed": imputed}
-    sys.exit(merged.run(parts | {"speed": speed}, __doc__))
+    parts = by_name(groups, imputed, speed, large) | {"population": population_of_schools}
+    sys.exit(run(parts, __doc__))

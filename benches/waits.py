@@ -15,21 +15,17 @@ from pathlib import Path
 
 import numpy as np
 
-import merged
 import ordfuse
 import workloads
-from merged import Line
-from surveys import seconds
+from running import Line, by_name, figure, race, run, seconds
 
 HERE = Path(__file__).parent
 PERCENTILES = [at / 100 for at in range(1, 100)]
 
 
 def at_most(label: str, own: float, base: float, most: float) -> Line:
-    return (
-        f"{label}: {own:.3g} s over {base:.3g} s is {own / base:.2f}, at most {most}",
-        own <= most * base,
-    )
+    times = {"s": figure(own), "over s": figure(base), "ratio": figure(own / base)}
+    return {"wait": label} | times | {"aim": most}, own <= most * base
 
 
 def output_of(*command: object) -> list[float]:
@@ -64,19 +60,22 @@ def around(seeds: range, only: str) -> Iterator[Line]:
         one, merging, fit = seconds(rq), seconds(fuse, 3), fuse()
         twentieths = PERCENTILES[4::5]
         races = {
-            "the command over read_csv": (command, 4),
-            "fuse, with its test of fit, over rq": (lambda: (merging, one), 4),
-            "cv over fuse": (lambda: (seconds(lambda: fuse(select="cv"), 1), merging), 12),
-            "fuse and save over fuse": (
+            "`ordfuse fuse` on a CSV, over `pandas.read_csv`": (command, 4),
+            "`fuse`, with its test of fit, over `rq`": (lambda: (merging, one), 4),
+            '`select="cv"` over `fuse`': (
+                lambda: (seconds(lambda: fuse(select="cv"), 1), merging),
+                12,
+            ),
+            "`fuse` and `save` over `fuse`": (
                 lambda: (seconds(lambda: fuse().save(model), 2), merging),
                 3,
             ),
             "19 quantiles over one": (lambda: (seconds(lambda: rq(tau=twentieths), 3), one), 6),
-            "predict over rq": (lambda: (seconds(lambda: fit.predict(table)), one), 0.5),
+            "`predict` over `rq`": (lambda: (seconds(lambda: fit.predict(table)), one), 0.5),
         }
-        for label, (race, most) in races.items():
+        for label, (times, most) in races.items():
             if only in label:
-                yield at_most(label, *race(), most)
+                yield at_most(label, *times(), most)
 
 
 def quantiles(seeds: range, only: str) -> Iterator[Line]:
@@ -87,8 +86,7 @@ def quantiles(seeds: range, only: str) -> Iterator[Line]:
             file = Path(folder, "matrix.csv")
             np.savetxt(file, np.c_[work.frame["y"], work.step_matrix()[0]], delimiter=",")
             (peer,) = output_of("Rscript", "waits_peers.R", "percentiles", file)
-        text = f"99 quantiles, {name}: {own:.3g} s and pfnb {peer:.3g} s, {peer / own:.0f} times"
-        yield text, peer >= 20 * own
+        yield race(f"99 quantiles on {name}, against `pfnb`", own, peer, 20)
 
 
 def r(seeds: range, only: str) -> Iterator[Line]:
@@ -98,7 +96,7 @@ def r(seeds: range, only: str) -> Iterator[Line]:
         in_r = output_of("Rscript", "waits_peers.R", "bridge", file, sys.executable)
     for call, own in zip((ordfuse.rq, ordfuse.fuse), in_r, strict=True):
         in_python = seconds(lambda call=call: call(work.formula, work.frame), 3)
-        yield at_most(f"{call.__name__} from R over Python", own, in_python, 1.5)
+        yield at_most(f"`{call.__name__}` from R over Python", own, in_python, 1.5)
 
 
 _LARGE = """
@@ -116,13 +114,14 @@ print(time.perf_counter() - started, (held("VmHWM") - before) / len(work.frame))
 
 def memory(seeds: range, only: str) -> Iterator[Line]:
     time, each = output_of(sys.executable, "-c", _LARGE, 10**7, seeds[0])
-    yield f"ten million rows: {time:.1f} s and {each:.0f} bytes a row, at most 60", each <= 60
+    row = {"rows": 10**7, "`fuse`, s": figure(time), "bytes a row": round(each), "aim": 60}
+    yield row, each <= 60
 
 
 def huge(seeds: range, only: str) -> Iterator[Line]:
     times = [output_of(sys.executable, "-c", _LARGE, 10**x, seeds[0])[0] for x in (8, 7)]
-    yield at_most("100 million rows over ten million", *times, 12)
+    yield at_most("`fuse` on 100 million rows over ten million", *times, 12)
 
 
 if __name__ == "__main__":
-    sys.exit(merged.run({x.__name__: x for x in (around, quantiles, memory, r, huge)}, __doc__))
+    sys.exit(run(by_name(around, quantiles, memory, r, huge), __doc__))

@@ -17,6 +17,7 @@ _MODULES = {
     "api.fusion": "FusedFit FusedQuantiles PenalizedFit",
     "api.loading": "load",
     "api.regression": "Diagnostics Quantiles Regression",
+    "api.tables": "Table table",
     "crosschecking": "Crosscheck crosscheck",
     "datasets": "datasets",
     "describe": "TableOne table_one",
@@ -47,6 +48,8 @@ if TYPE_CHECKING:
     from ordfuse.api.regression import Diagnostics as Diagnostics
     from ordfuse.api.regression import Quantiles as Quantiles
     from ordfuse.api.regression import Regression as Regression
+    from ordfuse.api.tables import Table as Table
+    from ordfuse.api.tables import table as table
     from ordfuse.crosschecking import Crosscheck as Crosscheck
     from ordfuse.crosschecking import crosscheck as crosscheck
     from ordfuse.describe import TableOne as TableOne

@@ -12,6 +12,7 @@ import pandas as pd
 
 from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.files.paper import Numbers, Publishable
 from ordfuse.model.bins import BinRule
 from ordfuse.model.columns import Coded, Codes, Column, Floats, Level
 from ordfuse.model.drawing import Drawn, Roles
@@ -23,7 +24,7 @@ from ordfuse.model.spec import complete_rows
 from ordfuse.model.survey import sample_notes
 from ordfuse.model.tidying import learn_columns
 from ordfuse.options import checked, takes_options
-from ordfuse.presentation import Document, Summarized, formats
+from ordfuse.presentation import Document, formats, paper
 
 _COLUMNS = ["variable", "level", "group", "n", "missing", "percent"]
 _STATISTICS = ["mean", "sd", "median", "min", "max", "q1", "q3"]
@@ -33,7 +34,7 @@ _MOST_GROUPS = 30
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class TableOne(Summarized):
+class TableOne(Publishable):
     """`table` has one row per group and numeric variable, or per group and level.
 
     `percent` is among the group's rows that have a value, and `missing` counts those that do not.
@@ -49,15 +50,38 @@ class TableOne(Summarized):
     weighted: bool = False
 
     def summary(self) -> Document:
+        """The table as text."""
         lines = [
-            line
-            for name, rows in self.table.groupby("variable", sort=False)
-            for line in _lines(str(name), rows, self.weighted)
+            ["" if place else name, label, *cells]
+            for name, own in self._variables()
+            for place, (label, cells) in enumerate(own)
         ]
-        groups = [f"{group} (n = {formats.count(size)})" for group, size in self.sizes.items()]
-        shown = pd.DataFrame(lines, columns=["variable", "", *groups])
-        title = "Table one" if self.by is None else f"Table one, by {self.by}"
-        return Document(title).table(shown, right=groups).bullets(self.notes)
+        shown = pd.DataFrame(lines, columns=["variable", "", *self._groups])
+        return Document(self._title).table(shown, right=self._groups).bullets(self.notes)
+
+    @property
+    def _groups(self) -> list[str]:
+        return [f"{group} (n = {formats.count(size)})" for group, size in self.sizes.items()]
+
+    @property
+    def _title(self) -> str:
+        return "Table one" if self.by is None else f"Table one, by {self.by}"
+
+    def _variables(self) -> Iterator[tuple[str, list[tuple[str, list[str]]]]]:
+        for name, rows in self.table.groupby("variable", sort=False):
+            yield str(name), _lines(rows, self.weighted)
+
+    def _paper(self) -> paper.PaperTable:
+        rows = []
+        for name, lines in self._variables():
+            rows.append(paper.Row(name, [""] * len(self.sizes)))
+            rows += [paper.Row(label, cells, "level") for label, cells in lines]
+        notes = ["A level has its count and its percent of the rows with a value.", *self.notes]
+        columns = list(map(paper.Column, self._groups))
+        return paper.PaperTable(self._title, columns, rows, [" ".join(notes)])
+
+    def _numbers(self) -> Numbers:
+        return Numbers("data", self.table)
 
 
 @takes_options("table_one")
@@ -191,7 +215,7 @@ class _Sample:
             return
         units, drawn = self._units
         own, count = units[rows], int(units.max()) + 1
-        totals = np.bincount(own, weights, count)
+        totals: Any = np.bincount(own, weights, count)
         constant = _core.Design(count, [], [{"predictors": []}])
         others = {"frequency": self.frequency, "imputations": self.imputations}
         for values in columns:
@@ -240,8 +264,8 @@ def _values(
     return pd.Series(as_factor(name, column, order, bins, off_scale, weights, frequency))
 
 
-def _lines(name: str, rows: pd.DataFrame, weighted: bool) -> Iterator[list[str]]:
-    """One variable's lines: its name, a label, and a cell per group."""
+def _lines(rows: pd.DataFrame, weighted: bool) -> list[tuple[str, list[str]]]:
+    """One variable's lines: a label, and a cell per group."""
     cells: list[tuple[str, list[str]]] = []
     per_group = rows.drop_duplicates("group")
     if rows["level"].notna().any():
@@ -259,8 +283,7 @@ def _lines(name: str, rows: pd.DataFrame, weighted: bool) -> Iterator[list[str]]
         cells.append(("with a value", list(map(formats.count, per_group["n"]))))
     if per_group["missing"].any():
         cells.append(("(missing)", list(map(formats.count, per_group["missing"]))))
-    for place, (label, values) in enumerate(cells):
-        yield ["" if place else name, label, *values]
+    return cells
 
 
 def _errors(rows: pd.DataFrame) -> list[str]:

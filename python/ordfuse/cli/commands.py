@@ -29,7 +29,7 @@ _DEMO_TITLE = "Demo: systolic blood pressure (mm Hg) in the NHANES I follow-up o
 
 
 def demo(given: Given) -> int:
-    outputs = Outputs(given)
+    outputs = Outputs(given, for_paper=True)
     survey = ordfuse.datasets.load("nhefs")
     return _fuse(
         FileTable(survey, Reading(), survey), given | _DEMO, outputs, Document(_DEMO_TITLE)
@@ -37,7 +37,7 @@ def demo(given: Given) -> int:
 
 
 def fuse(given: Given) -> int:
-    outputs = Outputs(given, given["file"])
+    outputs = Outputs(given, given["file"], for_paper=True)
     original = inputs.passing_to(outputs.paths, "merged") if "merged" in outputs.paths else None
     return _fuse(inputs.file_for_formula(given, original), given, outputs, Document())
 
@@ -86,7 +86,7 @@ def glm(given: Given) -> int:
 
 
 def _regression(call: Callable[..., Any], given: Given) -> int:
-    outputs = Outputs(given, given["file"])
+    outputs = Outputs(given, given["file"], for_paper=True)
     table = inputs.table_for_formula(given)
     with_effects = given.pop("effects", False)
     fit = call(data=table, **given)
@@ -120,7 +120,7 @@ def compare(given: Given) -> int:
 
 
 def describe(given: Given) -> int:
-    outputs = Outputs(given, given["file"])
+    outputs = Outputs(given, given["file"], for_paper=True)
     table = inputs.table_to_describe(given)
     result = ordfuse.table_one(table, **given)
     record = {"sizes": result.sizes, "table": result.table, "notes": result.notes}

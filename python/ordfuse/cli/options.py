@@ -61,7 +61,11 @@ class Output:
     save: Any = option(None, "Write the model as JSON, for `ordfuse predict`.", _FITTING, "FILE")
     plot: Any = option(None, "Write the plot of effects as .png, .pdf or .svg.", _FUSING, "FILE")
     output: Any = option(
-        None, f"Write the main table {_TABLE}.", f"{_FITTING} compare describe predict", "FILE"
+        None,
+        f"Write the main table {_TABLE}. That of a model or of describe may also be .docx, .tex or "
+        ".html, for a paper. A model's .xlsx is its rating table.",
+        f"{_FITTING} compare describe predict",
+        "FILE",
     )
     merged: Any = option(
         None, f"Write the table with merged levels, {_TABLE}.", f"{_FUSING} predict", "FILE"

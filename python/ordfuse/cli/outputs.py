@@ -12,11 +12,12 @@ from typing import Any
 
 import pandas as pd
 
+import ordfuse
 from ordfuse.cli.inputs import Given
 from ordfuse.cli.options import flag
 from ordfuse.cli.records import plain
 from ordfuse.errors import OrdfuseError
-from ordfuse.files import writing
+from ordfuse.files import paper, writing
 from ordfuse.files.atomic import refuse_read_only, write_atomically
 from ordfuse.presentation import printable
 from ordfuse.presentation.endings import check_ending
@@ -27,14 +28,16 @@ _TABLES = ("merged", "output", "data")
 class Outputs:
     """Takes the output options out of `given`, and refuses bad paths before any work is done."""
 
-    def __init__(self, given: Given, *inputs: str) -> None:
+    def __init__(self, given: Given, *inputs: str, for_paper: bool = False) -> None:
         self.as_json: bool = given.pop("json", False)
+        self._for_paper = for_paper
         self.paths: dict[str, Path] = {}
         taken = {Path(name).expanduser(): "an input of this command" for name in inputs}
         for option in ("report", "save", "plot", *_TABLES):
             if option in given:
                 self.paths[option] = path = given.pop(option).expanduser()
                 _check(option, path, taken)
+                _check_format(option, path, for_paper)
                 taken[path] = f"also given to {flag(option)}"
 
     def deliver(
@@ -50,11 +53,14 @@ class Outputs:
             shown = json.dumps(plain(record()), indent=2, allow_nan=False)
         else:
             shown = str(result) if text is None else text()
-        contents = {
-            path: _picture(result, path) if name == "plot" else writing.encode(tables[name](), path)
-            for name, path in self.paths.items()
-            if name == "plot" or name in _TABLES
-        }
+        contents = {}
+        for name, path in self.paths.items():
+            if name == "plot":
+                contents[path] = _picture(result, path)
+            elif name == "output" and self._for_paper and path.suffix.lower() in paper.SUFFIXES:
+                contents[path] = _for_paper(result, path)
+            elif name in _TABLES:
+                contents[path] = writing.encode(tables[name](), path)
         if "report" in self.paths:
             result.report(self.paths["report"])
         if "save" in self.paths:
@@ -100,10 +106,21 @@ def _check(option: str, path: Path, taken: Mapping[Path, str]) -> None:
         refuse_read_only(path)
     except OSError as error:
         raise OrdfuseError(f"Cannot write {path}: {error.strerror}.") from error
-    if option in _TABLES:
+
+
+def _check_format(option: str, path: Path, for_paper: bool) -> None:
+    if option == "output" and for_paper:
+        paper.check_format(path)
+    elif option in _TABLES:
         writing.check_format(path)
     else:
         check_ending(option, path)
+
+
+def _for_paper(result: Any, path: Path) -> bytes:
+    if isinstance(result, paper.Publishable):
+        return paper.encode(result, path)
+    return paper.encode(ordfuse.table(result), path, numbers_first=True)
 
 
 def _picture(fit: Any, path: Path) -> bytes:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import io
 import math
-from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ordfuse.errors import OrdfuseError
 
@@ -25,42 +26,78 @@ _FORMATS = {
 }
 
 
-def workbook(names: Sequence[str], columns: Sequence[Sequence[Any]]) -> bytes:
-    """A gap is None, and becomes an empty cell."""
-    import xlsxwriter
+class Book:
+    """XlsxWriter's workbook, in which text is never taken for anything else."""
 
-    rows = max(map(len, columns), default=0)
-    if rows > _MOST_ROWS or len(names) > _MOST_COLUMNS:
-        raise OrdfuseError(
-            f"A sheet cannot hold {rows:,} rows by {len(names):,} columns. Write CSV or Parquet."
-        )
-    content = io.BytesIO()
-    book = xlsxwriter.Workbook(content, {"in_memory": True})
-    sheet, plain = book.add_worksheet("data"), book.add_format()
-    styles = {kind: book.add_format({"num_format": form}) for kind, form in _FORMATS.items()}
-    for place, (name, cells) in enumerate(zip(names, columns, strict=True)):
-        as_text = any(map(_would_change, cells))  # the whole column, so that it has one type
-        for row, cell in enumerate([name, *cells]):
-            if cell is None:
-                continue
-            if isinstance(cell, bool | np.bool_):
-                sheet.write_boolean(row, place, cell)
-            elif not as_text and isinstance(cell, Real | Decimal) and math.isfinite(cell):
-                sheet.write_number(row, place, float(cell))
-            elif not as_text and isinstance(cell, tuple(styles)):
-                style = next(style for kind, style in styles.items() if isinstance(cell, kind))
-                sheet.write_datetime(row, place, cell, style)
-            elif len(text := str(cell)) > _MOST_CHARACTERS:
-                raise OrdfuseError(
-                    f"Column {name[:50]!r} has a text of {len(text):,} characters, and a sheet's "
-                    f"cell holds {_MOST_CHARACTERS:,}. Write CSV or Parquet."
-                )
-            elif text.startswith("<r>"):  # in one piece, the library would take it for its own XML
-                sheet.write_rich_string(row, place, text[0], plain, text[1:])
-            else:
-                sheet.write_string(row, place, text)
-    book.close()
-    return content.getvalue()
+    def __init__(self) -> None:
+        import xlsxwriter
+
+        self._content = io.BytesIO()
+        self._book = xlsxwriter.Workbook(self._content, {"in_memory": True})
+        self.style = cache(lambda **properties: self._book.add_format(properties))
+
+    def sheet(self, name: str) -> Any:
+        return self._book.add_worksheet(name)
+
+    def content(self) -> bytes:
+        self._book.close()
+        return self._content.getvalue()
+
+    def write_text(self, sheet: Any, row: int, place: int, text: str, **style: Any) -> None:
+        if len(text) > _MOST_CHARACTERS:
+            raise OrdfuseError(
+                f"The text {text[:50]!r}... has {len(text):,} characters, and a sheet's cell "
+                f"holds {_MOST_CHARACTERS:,}. Write CSV or Parquet."
+            )
+        own = [self.style(**style)] if style else []
+        if text.startswith("<r>"):  # in one piece, the library would take it for its own XML
+            sheet.write_rich_string(row, place, text[0], self.style(), text[1:], *own)
+        elif text or not own:
+            sheet.write_string(row, place, text, *own)
+        else:
+            sheet.write_blank(row, place, None, *own)
+
+    def write_columns(self, sheet: Any, table: pd.DataFrame, **header: Any) -> None:
+        """A gap becomes an empty cell."""
+        rows, columns = table.shape
+        if rows > _MOST_ROWS or columns > _MOST_COLUMNS:
+            raise OrdfuseError(
+                f"A sheet cannot hold {rows:,} rows by {columns:,} columns. Write CSV or Parquet."
+            )
+        for place, (name, values) in enumerate(table.items()):
+            self.write_text(sheet, 0, place, str(name), **header)
+            cells = cells_of(values)
+            as_text = any(map(_would_change, cells))  # the whole column, so that it has one type
+            for row, cell in enumerate(cells, 1):
+                if cell is None:
+                    continue
+                if isinstance(cell, bool | np.bool_):
+                    sheet.write_boolean(row, place, cell)
+                elif not as_text and isinstance(cell, Real | Decimal) and math.isfinite(cell):
+                    sheet.write_number(row, place, float(cell))
+                elif not as_text and isinstance(cell, tuple(_FORMATS)):
+                    form = next(form for kind, form in _FORMATS.items() if isinstance(cell, kind))
+                    sheet.write_datetime(row, place, cell, self.style(num_format=form))
+                else:
+                    self.write_text(sheet, row, place, str(cell))
+
+
+def workbook(table: pd.DataFrame) -> bytes:
+    book = Book()
+    book.write_columns(book.sheet("data"), table)
+    return book.content()
+
+
+def floats_of(values: pd.Series[Any]) -> Any:
+    """In NumPy's type of the same width, which prints a float32 as it was typed."""
+    return values.to_numpy(getattr(values.dtype, "numpy_dtype", None), na_value=np.nan)
+
+
+def cells_of(values: pd.Series[Any]) -> list[Any]:
+    """Python's own values, whatever held them, with None for a gap."""
+    is_float = values.dtype.kind == "f"
+    cells = [float(str(x)) for x in floats_of(values)] if is_float else values.array
+    return [None if pd.isna(cell) is True else cell for cell in cells]
 
 
 def _would_change(cell: object) -> bool:

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from ordfuse.errors import OrdfuseError
 from ordfuse.files.atomic import write_atomically
 from ordfuse.files.numbers import is_number
-from ordfuse.files.workbook_writing import workbook
+from ordfuse.files.workbook_writing import floats_of, workbook
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 
@@ -43,7 +43,7 @@ def encode(table: pd.DataFrame, path: Path) -> bytes:
     check_format(path)
     suffix = path.suffix.lower()
     if suffix == ".xlsx":
-        return workbook(list(map(str, table.columns)), [_cells(x) for _, x in table.items()])
+        return workbook(table)
     if suffix == ".parquet":
         try:
             return table.to_parquet(index=False)
@@ -82,7 +82,7 @@ def _guarded(label: str) -> str:
 def _texts(values: pd.Series[Any]) -> Any:
     """An Arrow array, in which a gap is empty."""
     if values.dtype.kind == "f":
-        numbers = _floats(values)
+        numbers = floats_of(values)
         whole = np.isnan(numbers) | ((np.abs(numbers) < 1e15) & (np.floor(numbers) == numbers))
         array = pa.array(numbers, from_pandas=True)
         return (array.cast(pa.int64()) if whole.all() else array).cast(_TEXT).fill_null("")
@@ -103,14 +103,3 @@ def _changed(texts: Any, chosen: Any, change: Callable[[str], str]) -> Any:
     coded = texts.filter(chosen).dictionary_encode()
     changed = pa.array(list(map(change, coded.dictionary.to_pylist())), _TEXT)
     return pc.replace_with_mask(texts, chosen, changed.take(coded.indices))
-
-
-def _floats(values: pd.Series[Any]) -> Any:
-    """In NumPy's type of the same width, which prints a float32 as it was typed."""
-    return values.to_numpy(getattr(values.dtype, "numpy_dtype", None), na_value=np.nan)
-
-
-def _cells(values: pd.Series[Any]) -> list[Any]:
-    """Python's own values, whatever held them, with None for a gap."""
-    cells = [float(str(x)) for x in _floats(values)] if values.dtype.kind == "f" else values.array
-    return [None if pd.isna(cell) is True else cell for cell in cells]

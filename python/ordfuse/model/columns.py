@@ -84,7 +84,8 @@ def looked_up(table: Codes, codes: Codes) -> Codes:
         met = np.arange(int(codes.min()), int(codes.max()) + 1)
         if (table[met] == met).all():
             return codes
-    return table.astype(np.int8 if table.max(initial=0) < _FEW_LEVELS else np.int32)[codes]
+    narrow: Any = np.int8 if table.max(initial=0) < _FEW_LEVELS else np.int32
+    return table.astype(narrow)[codes]
 
 
 def count_rows(codes: Codes, levels: int, repeats: Floats | None = None) -> list[int]:

@@ -170,7 +170,7 @@ def describing_rows(options: Mapping[str, Any], among: Iterable[str] = ()) -> li
     names = [options[role] for role in row_roles() if options.get(role) is not None]
     if options.get("subset") is not None:
         names += subset_condition(options["subset"]).columns
-    if len(replicates := options.get("replicates") or ()) == 1:
+    if len(replicates := list(options.get("replicates") or ())) == 1:
         replicates = [name for name in among if designs.has_prefix(name, replicates[0])]
     return [*names, *replicates]
 

@@ -1,10 +1,11 @@
 """Numbers as text. Only an exact zero prints as 0, and only a whole share as 100%."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 MISSING = "n/a"
 _FULL_DIGITS = 17
+_MOST_DECIMALS = 7  # beyond these, a table's cells get an exponent
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -15,7 +16,7 @@ def number(value: float, digits: int = 4) -> str:
         return "0"
     if not 1e-4 <= abs(value) < 1e12:
         return f"{value:.{digits - 1}e}"
-    return f"{value:.{_decimals(value, digits)}f}"
+    return f"{value:.{decimals(value, digits)}f}"
 
 
 def numbers(values: Iterable[float]) -> list[str]:
@@ -27,12 +28,12 @@ def numbers(values: Iterable[float]) -> list[str]:
     smallest, largest = min(map(abs, finite)), max(map(abs, finite))
     if smallest < 1e-4 or largest >= 1e12 or largest > 1e4 * smallest:
         return [number(value) for value in column]
-    decimals = max(_decimals(largest, 4), _decimals(smallest, 3))
+    places = max(decimals(largest, 4), decimals(smallest, 3))
     spread = max(finite) - min(finite)
     if spread > 1e-12 * largest:  # values far from zero must still be told apart
-        decimals = max(decimals, _decimals(spread, 2))
+        places = max(places, decimals(spread, 2))
     return [
-        f"{value:.{decimals}f}" if math.isfinite(value) and value != 0 else number(value)
+        f"{value:.{places}f}" if math.isfinite(value) and value != 0 else number(value)
         for value in column
     ]
 
@@ -45,6 +46,38 @@ def interval(low: float, high: float, digits: int = 3) -> str:
         needed = _magnitude(max(abs(low), abs(high))) - _magnitude(high - low) + 2
         digits = min(max(digits, needed), _FULL_DIGITS)
     return f"{number(low, digits)} to {number(high, digits)}"
+
+
+def paper_decimals(rows: Iterable[Sequence[float]], is_ratio: bool) -> int:
+    """For estimates with their ends: two for ratios, three digits of the largest difference, or
+    as many as the narrowest interval needs."""
+    rows = list(rows)
+    sizes = [abs(x) for row in rows for x in row if math.isfinite(x) and x != 0]
+    if not sizes:
+        return 0
+    usual = max(2, decimals(max(sizes), 2)) if is_ratio else decimals(max(sizes), 3)
+    narrow = (decimals((high - low) / 3, 1) for _, low, high in rows if 0 < high - low < math.inf)
+    return min(max([usual, *narrow]), _MOST_DECIMALS + 1)
+
+
+def with_interval(values: Sequence[float], places: int, is_ratio: bool, unit: str = "") -> str:
+    """`1.64 (1.24 to 2.16)`. Rounding puts no end on the value of no effect, and no ratio at 0."""
+
+    def shown(value: float, is_end: bool) -> str:
+        if not math.isfinite(value) or abs(value) >= 1e9 or places > _MOST_DECIMALS:
+            return number(value, 3)
+        barred = ([0] if is_ratio or is_end else []) + ([1] if is_ratio and is_end else [])
+        own = next(
+            x
+            for x in range(places, _FULL_DIGITS + 1)
+            if round(value, x) not in barred or value in barred or x == _FULL_DIGITS
+        )
+        return number(value, 1) if own > 12 else f"{round(value, own) + 0.0:,.{own}f}"
+
+    estimate, low, high = (shown(float(x), at > 0) + unit for at, x in enumerate(values))
+    if math.isnan(values[0]):
+        return MISSING
+    return estimate if math.isnan(values[1]) else f"{estimate} ({low} to {high})"
 
 
 def count(value: float) -> str:
@@ -75,8 +108,8 @@ def p_value(value: float) -> str:
         return MISSING
     if value < 0.001:
         return "<0.001"
-    for decimals in range(3, _FULL_DIGITS):
-        text = f"{value:.{decimals}f}"
+    for places in range(3, _FULL_DIGITS):
+        text = f"{value:.{places}f}"
         if float(text) == value or float(text) not in (0.01, 0.05, 0.1):
             break
     return text
@@ -86,5 +119,6 @@ def _magnitude(value: float) -> int:
     return math.floor(math.log10(abs(value)))
 
 
-def _decimals(value: float, digits: int) -> int:
+def decimals(value: float, digits: int) -> int:
+    """Those that show this many significant digits."""
     return max(0, digits - 1 - _magnitude(value))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
@@ -54,8 +54,13 @@ class Fitted:
         """What the model describes, such as "the median of sbp"."""
         return self._in_words(self.scale.subject)
 
-    def _in_words(self, words: str) -> str:
+    def subject_as(self, labels: Mapping[str, str]) -> str:
+        """The same with the response's label, if it has one."""
+        return self._in_words(self.scale.subject, labels)
+
+    def _in_words(self, words: str, labels: Mapping[str, str] | None = None) -> str:
         response = self.scale.percent_of or self.spec.response
+        response = (labels or {}).get(response, response)
         return words.format(tau=self.tau, response=response, event=self.spec.event)
 
     def _part(

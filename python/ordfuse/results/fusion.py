@@ -192,6 +192,11 @@ class FusedRecord(Fitted):
         return self._part(self.parts, "evidence", compute, "The merged effects have no intervals")
 
     @property
+    def covariance(self) -> Covariance:
+        """That on which the merged effects' intervals rest."""
+        return (self.refit if self.is_split else self.evidence).covariance
+
+    @property
     def lack_of_fit(self) -> float:
         try:
             return self.evidence.lack_of_fit

@@ -81,7 +81,7 @@ def cov(fit: FusedRecord) -> pd.DataFrame:
 
 def df(fit: FusedRecord) -> float:
     """Of the t distribution that goes with `se`. After pooling, that of a complete table."""
-    return (fit.refit if fit.is_split else fit.evidence).covariance.df
+    return fit.covariance.df
 
 
 def _coefficients(fit: FusedRecord, level: float) -> dict[str, Floats]:

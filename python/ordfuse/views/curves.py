@@ -42,16 +42,26 @@ def of_fused(fit: FusedRecord, level: float) -> pd.DataFrame:
     return _table(fit, fit.merged_spec, lambda x: after_selection.contrasts(fit, x, level))
 
 
+def along(
+    term: Term, number: Numeric, spec: ModelSpec, grid: Floats | None = None
+) -> tuple[Floats, Floats, Floats]:
+    """Values, the weights that compare each with the median, and the weights at the median."""
+    assert number.basis is not None
+    grid = np.linspace(number.low, number.high, _POINTS) if grid is None else grid
+    values = np.union1d(grid, np.array([number.median]))
+    matrix = np.zeros((len(values), spec.columns))
+    matrix[:, term.columns] = np.transpose(number.basis.columns(values))
+    at_median = matrix[values == number.median][0]
+    return values, matrix - at_median, at_median
+
+
 def _table(fit: Fitted, spec: ModelSpec, tested: Callable[[Floats], Any]) -> pd.DataFrame:
     names, values, matrices = list[str](), [np.empty(0)], [np.empty((0, spec.columns))]
     for name, (term, number) in drawable(spec).items():
-        assert number.basis is not None
-        centre = np.array([number.median])
-        values.append(np.union1d(np.linspace(number.low, number.high, _POINTS), centre))
-        names += [name] * len(values[-1])
-        matrices.append(np.zeros((len(values[-1]), spec.columns)))
-        at, at_centre = (np.transpose(number.basis.columns(x)) for x in (values[-1], centre))
-        matrices[-1][:, term.columns] = at - at_centre
+        grid, matrix, _ = along(term, number, spec)
+        names += [name] * len(grid)
+        values.append(grid)
+        matrices.append(matrix)
     found = tested(np.vstack(matrices))
     table = pd.DataFrame({"term": pd.Series(names, dtype=str), "value": np.concatenate(values)})
     table["effect"] = found["estimate"]
@@ -62,7 +72,7 @@ def _table(fit: Fitted, spec: ModelSpec, tested: Callable[[Floats], Any]) -> pd.
 def lines(fit: RegressionRecord | FusedRecord) -> Document:
     """A test of each term that has a curve, in place of its coefficients."""
     spec = fit.merged_spec if isinstance(fit, FusedRecord) else fit.spec
-    rows = [(x.name, *_test(fit, x)) for x in spec.terms if x.has_curve and x.width]
+    rows = [(x.name, *test(fit, x)) for x in spec.terms if x.has_curve and x.width]
     if not rows:
         return Document()
     table = pd.DataFrame(rows, columns=["curve", "df", "p"])
@@ -71,7 +81,8 @@ def lines(fit: RegressionRecord | FusedRecord) -> Document:
     return document.paragraphs([advice] if drawable(spec) else [])
 
 
-def _test(fit: RegressionRecord | FusedRecord, term: Term) -> tuple[float, float]:
+def test(fit: RegressionRecord | FusedRecord, term: Term) -> tuple[float, float]:
+    """The degrees of freedom and the p-value of a curve as a whole."""
     try:
         tested = fit.for_intervals if isinstance(fit, FusedRecord) else fit
         row = hypotheses.term_tests(tested, [term.name]).iloc[0]

@@ -23,6 +23,7 @@ from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import inference
 
 INTERVAL = ["conf_low", "conf_high"]
+_TESTED = [*INTERVAL, "p_value"]
 UNSEEN = ("error", "nan", "nearest")
 
 
@@ -70,7 +71,8 @@ def effects(fit: RegressionRecord, level: float) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=["predictor", "level", "n"], dtype=object)
     table = table.astype({"predictor": str, "n": np.int64})  # whole levels stay whole
     matrix = np.vstack([np.empty((0, spec.columns)), *(own.matrix for own in found.values())])
-    table[["effect", *INTERVAL]] = contrasts(lambda: fit, matrix, level, not fit.is_conditional)
+    tested = contrasts(lambda: fit, matrix, level, not fit.is_conditional)
+    table[["effect", *INTERVAL]] = tested[["estimate", *INTERVAL]]
     return fit.scale.with_shown(table, {"effect": "", "conf_low": "_low", "conf_high": "_high"})
 
 
@@ -131,15 +133,15 @@ def term_contrasts(spec: ModelSpec) -> dict[str, tuple[Floats, list[str]]]:
 def contrasts(
     model: Callable[[], RegressionRecord], matrix: Floats, level: float, intervals: bool = True
 ) -> pd.DataFrame:
-    """Estimates and intervals, NaN where there are none. The summary gives the reason."""
+    """Estimates, intervals and tests, NaN where there are none. The summary gives the reason."""
     confidence_level(level)
-    table = pd.DataFrame(math.nan, range(len(matrix)), ["estimate", *INTERVAL])
+    table = pd.DataFrame(math.nan, range(len(matrix)), ["estimate", *_TESTED])
     with suppress(OrdfuseError):
         fit = model()
         table["estimate"] = estimates(fit, matrix)
         if intervals:
-            bounds = inference.contrasts(fit, matrix, level)[INTERVAL]
-            table[INTERVAL] = bounds.where(table["estimate"].notna(), axis=0)
+            tested = inference.contrasts(fit, matrix, level)[_TESTED]
+            table[_TESTED] = tested.where(table["estimate"].notna(), axis=0)
     table.iloc[np.flatnonzero(~matrix.any(axis=1)), : 3 if intervals else 1] = 0.0
     return table
 

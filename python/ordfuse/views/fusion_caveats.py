@@ -179,6 +179,15 @@ def about_the_fit(fit: FusedRecord) -> Iterator[str]:
 
 def about_the_method(fit: FusedRecord) -> Iterator[str]:
     """What was asked for, and where the intervals come from."""
+    yield from steering(fit)
+    yield from source_of_intervals(fit)
+    if fit.spec.imputations > 1:
+        yield "The checks are those of the first imputed table."
+    if fit.settings.select == "cv" and fit.settings.lam is None:
+        yield "In cross-validation, a level with no rows to train on takes a neighbour's effect."
+
+
+def steering(fit: FusedRecord) -> Iterator[str]:
     settings = fit.settings
     for name in interacting(fit.spec, settings):
         yield f"{name} is not merged, because it is also in an interaction."
@@ -191,6 +200,9 @@ def about_the_method(fit: FusedRecord) -> Iterator[str]:
         yield f"No group on a scale has fewer than {settings.min_rows:,} rows."
     if fit.is_smoothed:
         yield "Ridge shrinks the steps between levels and merges none."
+
+
+def source_of_intervals(fit: FusedRecord) -> Iterator[str]:
     if fit.is_split:
         rows = fit.refit.spec.nobs
         yield (
@@ -207,10 +219,6 @@ def about_the_method(fit: FusedRecord) -> Iterator[str]:
         )
         if any(fit.evidence.selective.searched):
             yield "Where the choice has no simple rule, they hold for all possible groups at once."
-    if fit.spec.imputations > 1:
-        yield "The checks are those of the first imputed table."
-    if settings.select == "cv" and settings.lam is None:
-        yield "In cross-validation, a level with no rows to train on takes a neighbour's effect."
 
 
 def method(fit: FusedRecord, with_lambda: bool) -> str:

@@ -1,0 +1,123 @@
+"""`table`: models side by side, for a paper."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from ordfuse.api.base import ByQuantile, Model
+from ordfuse.checks import column_names, confidence_level, whole_number, yes_or_no
+from ordfuse.errors import Mention, OrdfuseError, suggestion
+from ordfuse.files.paper import Numbers, Publishable
+from ordfuse.presentation import Document
+from ordfuse.presentation.paper import PaperTable
+from ordfuse.views.table import layout, notes
+from ordfuse.views.table.rating import Record, rating
+
+_MOST_MODELS = 200
+
+
+class Table(Publishable):
+    """Models side by side. It prints, displays in a notebook, and is saved as a paper's table."""
+
+    __module__ = "ordfuse"
+
+    def __init__(self, fits: Mapping[str, Record], style: layout.Style) -> None:
+        self._ratings = {name: rating(fit, style.level) for name, fit in fits.items()}
+        known = [x for each in self._ratings.values() for x in each["predictor"]]
+        responses = [x.scale.percent_of or x.spec.response for x in fits.values()]
+        _require_known("predictors", style.predictors or (), known)
+        _require_known("labels", list(style.labels), [*known, *responses])
+        self._printed = layout.paper(fits, self._ratings, style)
+        self._how = list(dict.fromkeys(map(notes.how_to_rate, fits.values())))
+
+    @property
+    def rating(self) -> pd.DataFrame:
+        """Every number of the models, whatever is shown: the intercept, and each level or term.
+
+        The columns are `predictor`, `level`, `n`, `effect`, `conf_low`, `conf_high` and `p_value`,
+        and where they apply `model`, `group`, `exposure` and the ratios or percentages. A curve has
+        a row for each of many values, against its median.
+        """
+        table = pd.concat(self._ratings, names=["model"]).drop(columns=["role", "is_change"])
+        return table.reset_index("model", drop=len(self._ratings) == 1).reset_index(drop=True)
+
+    def summary(self) -> Document:
+        """The table as text."""
+        return self._printed.document()
+
+    def _paper(self) -> PaperTable:
+        return self._printed
+
+    def _numbers(self) -> Numbers:
+        return Numbers("rating", self.rating, self._how)
+
+
+def table(
+    fits: Any,
+    *,
+    title: str | None = None,
+    predictors: Sequence[str] | None = None,
+    labels: Mapping[str, str] | None = None,
+    intercept: bool = False,
+    p_values: bool | None = None,
+    level: float = 0.95,
+    digits: int | None = None,
+) -> Table:
+    """Models side by side: each level under its predictor, with its effect and interval.
+
+    Args:
+        fits: A result of `fuse`, `rq`, `ols` or `glm`, a list of them, or a dict by their
+            headings. Several quantiles get a column each.
+        title: By default, what was fitted.
+        predictors: Those to show, in this order. The footnote still has the whole formula.
+        labels: Per predictor or response, the name to print.
+        intercept: Adds the row of the baseline, which has every factor at its reference.
+        p_values: By default they are shown for up to three models.
+        level: Of the intervals.
+        digits: Decimals. By default, as many as the intervals call for.
+    """
+    if not isinstance(labels or {}, Mapping):
+        raise OrdfuseError("Give ", Mention("labels", {"bmi": "Body mass index"}), " by name.")
+    style = layout.Style(
+        None if title is None else str(title),
+        confidence_level(level),
+        None if predictors is None else list(dict.fromkeys(column_names("predictors", predictors))),
+        {str(name): str(label) for name, label in (labels or {}).items()},
+        yes_or_no("intercept", intercept),
+        None if p_values is None else yes_or_no("p_values", p_values),
+        None if digits is None else whole_number("digits", digits, most=15),
+    )
+    named = list(_named(fits, style.labels))
+    if not 0 < len(named) <= _MOST_MODELS:
+        raise OrdfuseError(f"A table takes from 1 to {_MOST_MODELS} models, not {len(named):,}.")
+    uses = Counter(name for name, _ in named)
+    numbered = {
+        name if uses[name] == 1 and name else f"({number}) {name}".strip(): fit
+        for number, (name, fit) in enumerate(named, 1)
+    }
+    return Table(numbered, style)
+
+
+def _named(fits: Any, labels: Mapping[str, str]) -> Iterator[tuple[str, Record]]:
+    listed = fits if isinstance(fits, list | tuple) else [fits]
+    for name, fit in fits.items() if isinstance(fits, Mapping) else ((None, x) for x in listed):
+        if not isinstance(fit, Model):
+            raise OrdfuseError(
+                f"A table takes results of fuse, rq, ols or glm, and not a {type(fit).__name__}."
+            )
+        for record in fit.records:
+            if name is None:
+                subject = record.subject_as(labels).removeprefix("the ")
+                yield subject[0].upper() + subject[1:], record
+            else:
+                yield f"{name}" + f", τ = {record.tau}" * isinstance(fit, ByQuantile), record
+
+
+def _require_known(option: str, names: Sequence[str], known: Sequence[str]) -> None:
+    for name in (name for name in names if name not in known):
+        reason = f" names {name!r}, which is in none of the models."
+        raise OrdfuseError(Mention(option), reason + suggestion(name, known))

@@ -1,0 +1,104 @@
+"""LaTeX and HTML, through pandas' Styler."""
+
+from __future__ import annotations
+
+import re
+from html import escape
+from typing import Any
+
+import pandas as pd
+
+from ordfuse.presentation.paper import PaperTable
+
+_LINE = 118  # characters in \footnotesize, between margins of an inch
+_PAGE = 42  # rows
+# TeX's own signs, those that it prints as others, and the mathematics that pdfLaTeX cannot read.
+_LATEX = {sign: "\\" + sign for sign in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    "[": "{[}",  # after the end of a row, these two would be its arguments
+    "*": "{*}",
+    "≤": r"\(\leq\)",
+    "≥": r"\(\geq\)",
+    "−": r"\(-\)",
+    "τ": r"\(\tau\)",
+    "μ": r"\(\mu\)",
+}
+_CSS = """body { font: 15px/1.4 Georgia, serif; margin: 2em; }
+table { border-collapse: collapse; border-top: 2px solid; border-bottom: 2px solid; }
+caption { font-weight: bold; text-align: left; padding-bottom: 0.5em; }
+th, td { padding: 0.1em 0.7em; text-align: center; white-space: nowrap; }
+thead th:not(:empty), thead tr:last-child th { border-bottom: 1px solid; }
+.col0 { text-align: left; white-space: normal; }
+.variable { font-weight: bold; } td.level { padding-left: 1.8em; } .ruled { border-top: 1px solid; }
+p { font-size: 13px; margin: 0.3em 0; max-width: 60em; }"""
+
+
+def latex(table: PaperTable) -> str:
+    """To be included in a document."""
+    panels = "\\addtocounter{table}{-1}\n".join(map(_latex_panel, table.panels(_LINE)))
+    return f"% Needs \\usepackage{{booktabs,longtable}}\n{panels}"
+
+
+def _latex_panel(given: PaperTable) -> str:
+    table, is_long = given.map(_as_latex), len(given.rows) > _PAGE
+    forms = {"variable": r"\textbf{%s}", "level": r"\quad %s", "total": "%s"}
+    labels = [forms[row.kind] % row.label for row in table.rows]
+    if table.first_total is not None:
+        labels[table.first_total] = rf"\midrule {labels[table.first_total]}"
+    longest = max(len(row.label) for row in given.rows)
+    first = "l" if longest <= given.widths[0] else f"p{{{given.widths[0] * 0.45:.0f}em}}"
+    body = _styler(table, labels).to_latex(
+        column_format=first + "c" * len(table.columns),
+        hrules=True,
+        multicol_align="c",
+        environment="longtable" if is_long else None,
+        caption=table.title if is_long else None,
+    )
+    notes = "".join(rf"\par {note}" + "\n" for note in table.notes)
+    notes = rf"\noindent\parbox{{\linewidth}}{{{notes}}}" + "\n"
+    if is_long:
+        return f"\\begingroup\\footnotesize\n{body}{notes}\\endgroup\n"
+    opening = f"\\begin{{table}}[htbp]\n\\centering\\footnotesize\n\\caption{{{table.title}}}\n"
+    return f"{opening}{body}\\par\\smallskip\n{notes}\\end{{table}}\n"
+
+
+def _as_latex(text: str) -> str:
+    return re.sub(r"([-',])(?=\1)", r"\1{}", text.translate(str.maketrans(_LATEX)))  # no ligature
+
+
+def html(table: PaperTable) -> str:
+    """A page that needs nothing else."""
+    table, first_total = table.map(escape), table.first_total
+    styler = _styler(table, [row.label for row in table.rows])
+    classes = [
+        ["ruled"] * (len(row.cells) + 1) if at == first_total else [row.kind]
+        for at, row in enumerate(table.rows)
+    ]
+    styler.set_td_classes(pd.DataFrame(classes, columns=styler.columns[: max(map(len, classes))]))
+    styler.set_caption(table.title)
+    notes = "".join(f"<p>{note}</p>\n" for note in table.notes)
+    return (
+        f'<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">\n<title>{table.title}</title>\n'
+        f"<style>\n{_CSS}\n</style>\n{styler.to_html(table_uuid='table')}{notes}</html>\n"
+    )
+
+
+def _styler(table: PaperTable, labels: list[str]) -> Any:
+    """A Styler needs headings that differ, so it gets numbers and shows them as the texts."""
+    lines = [[label, *row.cells] for label, row in zip(labels, table.rows, strict=True)]
+    headings = ["", *(column.heading for column in table.columns)]
+    frame = pd.DataFrame(lines, dtype=object)
+    lower: Any = headings.__getitem__
+    if not table.has_spans:
+        return frame.style.hide().format_index(lower, axis="columns")
+    spans = [0, *(places[0] + 1 for _, places in table.spans for _ in places)]
+    frame.columns = pd.MultiIndex.from_arrays([spans, range(len(headings))])
+    upper = ["", *(column.span for column in table.columns)]
+    formats: Any = {0: upper.__getitem__, 1: lower}
+    return frame.style.hide().format_index(formats, axis="columns")

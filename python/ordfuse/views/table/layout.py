@@ -1,0 +1,148 @@
+"""Several models' rating tables as the rows and cells of one table."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from ordfuse.model.terms import INTERCEPT
+from ordfuse.presentation import formats
+from ordfuse.presentation.paper import Column, PaperTable, Row
+from ordfuse.results.fusion import FusedRecord
+from ordfuse.views import curves
+from ordfuse.views.table.notes import footnotes
+from ordfuse.views.table.rating import Record, spec_of
+
+Key: TypeAlias = tuple[str, str | None]  # a predictor, and its level or None for its own row
+
+_MOST_WITH_P = 3
+
+
+@dataclass(frozen=True)
+class Style:
+    """The options of `ordfuse.table`."""
+
+    title: str | None
+    level: float
+    predictors: Sequence[str] | None
+    labels: Mapping[str, str]
+    intercept: bool
+    p_values: bool | None
+    digits: int | None
+
+
+@dataclass(frozen=True)
+class _Entry:
+    effect: str = ""
+    p: str = ""
+    n: str = ""
+
+
+def paper(
+    fits: Mapping[str, Record], ratings: Mapping[str, pd.DataFrame], style: Style
+) -> PaperTable:
+    entries = {name: _entries(fit, ratings[name], style) for name, fit in fits.items()}
+    keys = _in_order(entries.values(), style)
+    counts = [{own[key].n for own in entries.values() if key in own} - {""} for key in keys]
+    shares_counts = all(len(each) <= 1 for each in counts)
+    shows_p = len(fits) <= _MOST_WITH_P if style.p_values is None else style.p_values
+    columns: list[tuple[Column, list[str], list[str]]] = []  # each with its cells and its totals
+    if shares_counts and any(counts):
+        columns.append((Column("n"), ["".join(each) for each in counts], []))
+    for name, fit in fits.items():
+        own = [entries[name].get(key, _Entry()) for key in keys]
+        if not shares_counts:
+            columns.append((Column("n", name), [entry.n for entry in own], []))
+        effect = {"effect": "difference"}.get(fit.scale.effect, fit.scale.effect)
+        heading = f"{effect.capitalize()} ({100 * style.level:g}% CI)"
+        columns.append((Column(heading, name), [entry.effect for entry in own], _totals(fit)))
+        if shows_p:
+            columns.append((Column("p", name), [entry.p for entry in own], []))
+    rows = [
+        Row(
+            style.labels.get(predictor, predictor) if level is None else level,
+            [cells[at] for _, cells, _ in columns],
+            "variable" if level is None else "level",
+        )
+        for at, (predictor, level) in enumerate(keys)
+    ]
+    for at, label in enumerate(("Rows", "Test of fit, p")):
+        if any(cells := ["".join(totals[at : at + 1]) for *_, totals in columns]):
+            rows.append(Row(label, cells, "total"))
+    responses = dict.fromkeys(_response(fit, style) for fit in fits.values())
+    title = f"Regression of {' and '.join(responses)}" if style.title is None else style.title
+    shown = {predictor for predictor, _ in keys}
+    notes = footnotes(fits, {name: x[x["predictor"].isin(shown)] for name, x in ratings.items()})
+    return PaperTable(title, [x[0] for x in columns], rows, notes, shares_counts and any(counts))
+
+
+def _response(fit: Record, style: Style) -> str:
+    response = fit.scale.percent_of or fit.spec.response
+    return style.labels.get(response, response)
+
+
+def _totals(fit: Record) -> list[str]:
+    lack_of_fit = fit.lack_of_fit if isinstance(fit, FusedRecord) else math.nan
+    return [formats.count(fit.spec.nobs), "" if math.isnan(lack_of_fit) else _p(lack_of_fit)]
+
+
+def _in_order(entries: Iterable[Mapping[Key, _Entry]], style: Style) -> list[Key]:
+    """A level that earlier models lack goes after the one that it follows in its own."""
+    levels: dict[str, list[str | None]] = {}
+    for own in entries:
+        place = 0
+        for predictor, level in own:
+            known = levels.setdefault(predictor, [])
+            if level not in known:
+                known.insert(place + 1 if level is not None else 0, level)
+            place = known.index(level)
+    order = [x for x in style.predictors or levels if x != INTERCEPT]
+    order += [INTERCEPT] * (INTERCEPT in levels)
+    return [(predictor, level) for predictor in order for level in levels[predictor]]
+
+
+def _entries(fit: Record, rating: pd.DataFrame, style: Style) -> dict[Key, _Entry]:
+    entries: dict[Key, _Entry] = {}
+    terms = {term.name: term for term in spec_of(fit).terms}
+    for name, lines in rating.groupby("predictor", sort=False):
+        predictor, role = str(name), lines["role"].iloc[0]
+        if role == "baseline" and not (style.intercept or len(rating) == 1):
+            continue
+        entries[predictor, None] = _Entry("Dropped out" * (role == "dropped"))
+        if role in ("curve", "column") and terms[predictor].has_curve:
+            df, p_value = curves.test(fit, terms[predictor])
+            entries[predictor, None] = _Entry(f"Curve, {formats.count(df)} df", _p(p_value))
+            continue
+        line: Any
+        for line, cell in zip(lines.itertuples(), _cells(fit, lines, style.digits), strict=True):
+            if pd.isna(line.level):
+                entries[predictor, None] = _Entry(cell or "Dropped out", _p(line.p_value))
+            elif line.n is pd.NA or line.n > 0:
+                n = "" if line.n is pd.NA else formats.count(line.n)
+                entries[predictor, line.level] = _Entry(cell, _p(line.p_value), n)
+    return entries
+
+
+def _cells(fit: Record, lines: pd.DataFrame, digits: int | None) -> list[str]:
+    """One predictor's cells share their decimals."""
+    scale, values = fit.scale, lines[["effect", "conf_low", "conf_high"]].to_numpy()
+    in_percent = lines["is_change"].to_numpy() & (scale.percent_of is not None)
+    is_ratio = scale.ratio_of is not None
+    values = np.where((in_percent | is_ratio)[:, None], scale.shown(values), values)
+    has_cell = ~lines["role"].isin(["reference", "dropped"]).to_numpy()
+    if digits is None:
+        digits = formats.paper_decimals(values[has_cell].tolist(), is_ratio)
+    words = {"reference": "Reference", "dropped": ""}
+    return [
+        words[role] if role in words else formats.with_interval(row, digits, is_ratio, "%" * unit)
+        for role, row, unit in zip(lines["role"], values.tolist(), in_percent.tolist(), strict=True)
+    ]
+
+
+def _p(value: float) -> str:
+    return "" if math.isnan(value) else formats.p_value(value)

@@ -11,7 +11,7 @@ export VIRTUAL_ENV := $(CURDIR)/.venv
 # maturin refuses to choose between two active environments.
 unexport CONDA_PREFIX
 
-.PHONY: demo test test-rust test-python lint check-install check-lowest clean cargo
+.PHONY: demo test test-rust test-python site lint check-install check-lowest clean cargo
 .NOTPARALLEL:
 
 demo: .venv/has-ordfuse
@@ -26,6 +26,9 @@ test-rust: | cargo
 test-python: .venv/has-ordfuse .venv/has-test-tools
 	r-bridge/tools/with-r $(BIN)/python $(BIN)/python -m pytest $(PYTEST_ARGS)
 
+site: .venv/has-test-tools
+	$(BIN)/mkdocs build --strict
+
 lint: .venv/has-test-tools | cargo
 	cargo fmt --check
 	PYO3_PYTHON="$(CURDIR)/$(BIN)/python" \
@@ -34,6 +37,9 @@ lint: .venv/has-test-tools | cargo
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	r-bridge/tools/with-r $(BIN)/python r-bridge/tools/lint
+	$(BIN)/actionlint
+	$(BIN)/mkdocs build --strict --quiet
 
 check-install: .venv/has-maturin
 	.ci/check-install
@@ -43,7 +49,7 @@ check-lowest: .venv/has-ordfuse
 	.ci/check-lowest
 
 clean:
-	rm -rf .venv .r-env target dist $(ENGINE)
+	rm -rf .venv .r-env target dist site $(ENGINE)
 
 cargo:
 	@command -v cargo >/dev/null || { \
@@ -64,5 +70,5 @@ cargo:
 
 .venv/has-test-tools: pyproject.toml | .venv/has-ordfuse
 	PIP_QUIET=1 $(DEVELOP) --extras files,sklearn
-	$(PIP) --group test --group lint
+	$(PIP) --group test --group lint --group docs
 	@touch $@

@@ -138,7 +138,7 @@ class Columns:
     exposure: str | None = option(
         None,
         "The column of time at risk, such as person-years, to which a count is proportional.",
-        "fuse glm",
+        "fuse glm sklearn",
         "COLUMN",
         checks.column_name,
     )
@@ -403,11 +403,12 @@ def checked(call: str, given: Mapping[str, Any]) -> tuple[Columns, Survey, Setti
     return Columns(**of_columns), Survey(**of_survey), Settings(**values)
 
 
-def takes_options(call: str) -> Callable[[_Function], _Function]:
+def takes_options(call: str, without: Collection[str] = ()) -> Callable[[_Function], _Function]:
     """Spells out a function's `**options` in its signature and at the end of its docstring."""
 
     def decorate(function: Any) -> Any:
-        signature, options = inspect.signature(function), of_call(call)
+        signature = inspect.signature(function)
+        options = {name: each for name, each in of_call(call).items() if name not in without}
         *parameters, _ = signature.parameters.values()
         for name in (name for name in options if name not in signature.parameters):
             default = options[name].default

@@ -1,15 +1,17 @@
-"""Estimators for scikit-learn: a regressor on merged levels, and a transformer that merges them."""
+"""Estimators for scikit-learn: a regressor, a classifier, and a transformer that merges levels."""
 
 from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ordfuse import _core
 from ordfuse.api import calls, saving
 from ordfuse.api.fusion import FusedFit
 from ordfuse.api.settings import beside_shrinking
@@ -18,13 +20,20 @@ from ordfuse.errors import Mention, OrdfuseError, SeparationError
 from ordfuse.model.off_scale import off_scale_by_column
 from ordfuse.model.table import Table
 from ordfuse.model.terms import Term
-from ordfuse.options import of_call, takes_options
+from ordfuse.options import FAMILIES, of_call, takes_options
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.views import prediction
-from ordfuse.views.factors import levels_of
+from ordfuse.views.factors import levels_of, on_all_columns
 
 try:
-    from sklearn.base import BaseEstimator, OneToOneFeatureMixin, RegressorMixin, TransformerMixin
+    from sklearn.base import (
+        BaseEstimator,
+        ClassifierMixin,
+        OneToOneFeatureMixin,
+        RegressorMixin,
+        TransformerMixin,
+    )
+    from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import (
         check_array,
         check_consistent_length,
@@ -37,15 +46,18 @@ except ImportError as error:
         "ordfuse.sklearn needs scikit-learn 1.6 or later: pip install 'scikit-learn>=1.6'"
     ) from error
 
-__all__ = ["FusedRegressor", "LevelMerger"]
+__all__ = ["FusedClassifier", "FusedRegressor", "LevelMerger"]
 
 _OPTIONS = of_call("sklearn")
 _MERGING = ("ordinal", "bins", "merge_nominal", "monotone")
+_NOT_FOR_CLASSES = ("tau", "loss", "ties", "exposure")
+_NOT_FOR_RIDGE = ("penalty", "select", "lam", "merge_nominal", "min_rows")
+_SLIGHT_RIDGE = 1e-3
 _BY_COLUMN = [name for name, each in _OPTIONS.items() if (each.form or "").startswith("COLUMN")]
 
 
 class _Merging(BaseEstimator):  # type: ignore[misc]
-    """The parameters and the fit that both estimators share."""
+    """The parameters and the fit that the estimators share."""
 
     tau: float
     loss: str
@@ -56,10 +68,11 @@ class _Merging(BaseEstimator):  # type: ignore[misc]
     @takes_options("sklearn")
     def __init__(self, ordinal: Any = None, **options: Any) -> None:
         """Args:"""
-        for name in options.keys() - _OPTIONS:
+        known = self._get_param_names()
+        for name in options.keys() - known:
             raise TypeError(f"{type(self).__name__} has no parameter {name!r}.")
-        for name, each in _OPTIONS.items():
-            setattr(self, name, options.get(name, each.default))
+        for name in known:
+            setattr(self, name, options.get(name, _OPTIONS[name].default))
         self.ordinal = ordinal
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
@@ -84,15 +97,19 @@ class _Merging(BaseEstimator):  # type: ignore[misc]
             options["weights"] = _add_column(table, "weight", weights)
         else:
             options.pop("weight_kind", None)  # with no weights, every row counts once either way
-        if merges:
-            self.fit_: Any = self._fused(response, table, options)
-        else:
+        if not merges:
             warnings.warn(
                 f"{type(self).__name__} has no levels to merge. Name the ordinal columns with "
                 "ordinal=, or cut numbers with bins=.",
                 stacklevel=2,
             )
-            self.fit_ = self._without_merging(f"{response} ~ .", table, options)
+        try:
+            fit = calls.fuse if merges else self._without_merging
+            self.fit_: Any = fit(f"{response} ~ .", table, **options)
+        except SeparationError:
+            if _has_link(options) and not isinstance(self, _Predicting):
+                raise
+            self.fit_ = self._despite_separation(response, table, options, merges)
         self.groups_ = self.fit_.groups if merges else {}
         return self
 
@@ -112,20 +129,17 @@ class _Merging(BaseEstimator):  # type: ignore[misc]
     def _options(self) -> dict[str, Any]:
         return dict(self.get_params())
 
-    def _fused(self, response: str, table: pd.DataFrame, options: dict[str, Any]) -> Any:
-        """A pipeline should not stop at one fold in which the log odds are infinite."""
-        try:
-            return calls.fuse(f"{response} ~ .", table, **options)
-        except SeparationError:
-            if self.loss != "auto":
-                raise
+    def _despite_separation(
+        self, response: str, table: pd.DataFrame, options: dict[str, Any], merges: bool
+    ) -> Any:
+        """A pipeline should not stop at one fold in which an estimate is infinite."""
         message = "The predictors separate y's two values, so its mean is fitted by least squares."
         warnings.warn(message, stacklevel=3)
         if table[response].dtype.kind not in "biuf":
             table[response] = pd.factorize(table[response], sort=True)[0]
         return calls.fuse(f"{response} ~ .", table, **options, loss="squared")
 
-    def _without_merging(self, formula: str, table: pd.DataFrame, options: dict[str, Any]) -> Any:
+    def _without_merging(self, formula: str, table: pd.DataFrame, **options: Any) -> Any:
         return None
 
     def _response(self, y: Any) -> Any:
@@ -190,8 +204,62 @@ for _name, _declaration in _OPTIONS.items():
     setattr(_Merging, _name, _declaration.default)
 
 
-class FusedRegressor(RegressorMixin, _Merging):  # type: ignore[misc]
-    """`ordfuse.fuse` on all columns of X, with quantile or squared loss.
+class _Predicting(_Merging):
+    """`select` is "predictive", which gives way to "auto" beside an option that it refuses."""
+
+    @property
+    def coef_names_(self) -> list[str]:
+        """Of `coef_`: each number, each step of an ordinal and each other level of a factor."""
+        check_is_fitted(self)
+        return list(self.fit_.spec.column_names[1:])
+
+    def _coefficients(self) -> Any:
+        check_is_fitted(self)
+        record = self.fit_.record
+        is_merged = isinstance(record, FusedRecord)
+        return on_all_columns(record) if is_merged else record.estimate.coef.copy()
+
+    def _options(self) -> dict[str, Any]:
+        options = super()._options()
+        gives_way = self.select == "predictive" and any(beside_shrinking(self))
+        return options | {"select": "auto"} if gives_way else options
+
+    def _despite_separation(
+        self, response: str, table: pd.DataFrame, options: dict[str, Any], merges: bool
+    ) -> Any:
+        if not _has_link(options):
+            return super()._despite_separation(response, table, options, merges)
+        formula, options = f"{response} ~ .", options | {"penalize": "all"}
+        cause = "The predictors separate some outcomes, which makes an estimate infinite"
+        with suppress(SeparationError):
+            if merges:
+                fit = calls.fuse(formula, table, **options)
+                warnings.warn(f"{cause}, so every term may drop out.", stacklevel=3)
+                return fit
+        warnings.warn(f"{cause}, so a ridge shrinks every term and merges none.", stacklevel=3)
+        kept = {name: x for name, x in options.items() if name not in _NOT_FOR_RIDGE}
+        return calls.fuse(formula, table, **kept, penalty="ridge", lam=_SLIGHT_RIDGE)
+
+    def _predict(self, X: Any, link: bool = False) -> Any:
+        table, fit = self._table(X, reset=False), self.fit_.record
+        merged = fit.on_all_rows if isinstance(fit, FusedRecord) else fit
+        linear = prediction.linear_for_all(merged, table)
+        return linear if link else _core.to_response(linear, fit.settings.loss)
+
+    def _without_merging(self, formula: str, table: pd.DataFrame, **options: Any) -> Any:
+        loss = options.pop("loss", "poisson" if "exposure" in options else "quantile")
+        call: Any = {"quantile": calls.rq, "squared": calls.ols}.get(loss, calls.glm)
+        defaults = ["seed", *["select"] * (self.select in ("predictive", "ebic"))]
+        options = {name: x for name, x in options.items() if name not in defaults}
+        for name in sorted(options.keys() - of_call(call.__name__)):
+            raise OrdfuseError(Mention(name), " needs levels to merge, and X has none.")
+        if call is calls.glm:
+            options["family"] = next(name for name, own in FAMILIES.items() if own == loss)
+        return call(formula, table, **options)
+
+
+class FusedRegressor(RegressorMixin, _Predicting):  # type: ignore[misc]
+    """`ordfuse.fuse` on all columns of X: a quantile, a mean, a count or an amount.
 
     The parameters are those of `fuse`; they may name a column by its position. With nothing to
     merge it warns, and fits the plain regression. `select` is "predictive" by default, which gives
@@ -207,38 +275,100 @@ class FusedRegressor(RegressorMixin, _Merging):  # type: ignore[misc]
         """Args:"""
         super().__init__(ordinal, select=select, **options)
 
-    def _options(self) -> dict[str, Any]:
-        options = super()._options()
-        gives_way = self.select == "predictive" and any(beside_shrinking(self))
-        return options | {"select": "auto"} if gives_way else options
+    @property
+    def coef_(self) -> Any:
+        """One for each of `coef_names_`, on the scale of any link. A merged step is 0."""
+        return self._coefficients()[1:]
+
+    @property
+    def intercept_(self) -> float:
+        """With every ordinal at its first level, and every other factor at its reference."""
+        return float(self._coefficients()[0])
 
     def predict(self, X: Any) -> Any:
         """The fitted quantile or mean of each row. A y with two values gets its logistic mean.
 
         An unseen level gets the effect of the nearest one, or if it has none, the average effect.
         """
-        table, fit = self._table(X, reset=False), self.fit_.record
-        merged = fit.on_all_rows if isinstance(self.fit_, FusedFit) else fit
-        predictions = np.array(prediction.predict_all(merged, table))
+        predictions = self._predict(X)
         if self.fit_.spec.event is None:
             return predictions
         low, high = self.outcomes_
         return low + predictions * (high - low)
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss in ("poisson", "gamma")
+        return tags
+
     def _response(self, y: Any) -> Any:
-        choose("loss", self.loss, ("auto", "quantile", "squared"))
+        choose("loss", self.loss, ("auto", "quantile", "squared", "poisson", "gamma"))
         y = super()._response(y if y is None else np.asarray(y))
         y = check_array(y, ensure_2d=False, input_name="y")
         self.outcomes_ = float(y.min()), float(y.max())
         return y
 
-    def _without_merging(self, formula: str, table: pd.DataFrame, options: dict[str, Any]) -> Any:
-        call = calls.ols if options.pop("loss", None) == "squared" else calls.rq
-        defaults = ["seed", *["select"] * (self.select in ("predictive", "ebic"))]
-        options = {name: x for name, x in options.items() if name not in defaults}
-        for name in sorted(options.keys() - of_call(call.__name__)):
-            raise OrdfuseError(Mention(name), " needs levels to merge, and X has none.")
-        return call(formula, table, **options)
+
+class FusedClassifier(ClassifierMixin, _Predicting):  # type: ignore[misc]
+    """`ordfuse.fuse` with the logistic loss, for two classes.
+
+    The parameters and attributes are those of `FusedRegressor`, less those of other losses.
+    """
+
+    @takes_options("sklearn", without=_NOT_FOR_CLASSES)
+    def __init__(self, ordinal: Any = None, *, select: str = "predictive", **options: Any) -> None:
+        """Args:"""
+        super().__init__(ordinal, select=select, **options)
+
+    @property
+    def coef_(self) -> Any:
+        """One row of log odds, with an entry for each of `coef_names_`. A merged step is 0."""
+        return self._coefficients()[None, 1:]
+
+    @property
+    def intercept_(self) -> Any:
+        """An array of one, as for scikit-learn's own classifiers."""
+        return self._coefficients()[:1]
+
+    def decision_function(self, X: Any) -> Any:
+        """The log odds of the second of `classes_`. Unseen levels go as in `FusedRegressor`."""
+        return self._predict(X, link=True)
+
+    def predict_proba(self, X: Any) -> Any:
+        """A column for each of `classes_`."""
+        odds = self.decision_function(X)
+        return np.column_stack([_core.to_response(x, "logistic") for x in (-odds, odds)])
+
+    def predict(self, X: Any) -> Any:
+        """The likelier class."""
+        is_second = self.decision_function(X) > 0
+        return self.classes_[is_second.astype(np.intp)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """Find the groups and fit the model on them."""
+        try:
+            return super().fit(X, y, sample_weight)
+        except SeparationError as error:  # a ridge mends every other cause
+            raise OrdfuseError("Only one class of y has any weight.") from error
+
+    def _options(self) -> dict[str, Any]:
+        return super()._options() | {"loss": "logistic"}
+
+    def _response(self, y: Any) -> Any:
+        y = super()._response(y if y is None else np.asarray(y))
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if (count := len(self.classes_)) != 2:
+            raise OrdfuseError(
+                f"Only binary classification is supported, and y has {count} class"
+                f"{'es. For more, wrap this in OneVsRestClassifier' * (count > 1)}."
+            )
+        return codes
 
 
 class LevelMerger(OneToOneFeatureMixin, TransformerMixin, _Merging):  # type: ignore[misc]
@@ -270,6 +400,11 @@ def _most_average(fit: FusedRecord, merged: Term) -> str:
     return own.labels[
         own.groups[np.abs(effects - np.average(effects, weights=own.counts)).argmin()]
     ]
+
+
+def _has_link(options: Mapping[str, Any]) -> bool:
+    """Whether one was asked for. A y with two values gets one unasked."""
+    return "loss" in options or "exposure" in options
 
 
 def _is_default(name: str, value: Any) -> bool:

@@ -3,9 +3,9 @@
 ordfuse_data <- function(name = "nhefs") structure(request("example_table", name), index = NULL)
 
 table_one <- function(data = NULL, by = NULL, ..., weights, cluster, strata, fpc, subset,
-                      design = NULL) {
+                      design = NULL, file = NULL) {
   call <- match.call()
-  refuse_unknown_options("table_one", call, c("data", "design"))
+  refuse_unknown_options("table_one", call, c("data", "design", "file"))
   sampled <- sampled_data(data, design)
   whole <- sampled$data
   if (!is.data.frame(whole)) fail("The data must be a data frame, not ", class(data)[1], ".")
@@ -27,7 +27,27 @@ table_one <- function(data = NULL, by = NULL, ..., weights, cluster, strata, fpc
     table = send_table(columns$table), options = design_options(options, sampled, columns$roles)
   )
   python <- request("run", "table_one", inputs)
-  new_result(python, "ordfuse_table_one", table = r_table(member(python, "table")))
+  published(python, file, "ordfuse_table_one", table = r_table(member(python, "table")))
+}
+
+ordfuse_table <- function(fits, file = NULL, ...) {
+  if (inherits(fits, "ordfuse_fit")) fits <- list(fits)
+  if (!is.null(names(fits)) && (anyDuplicated(names(fits)) || !all(nzchar(names(fits))))) {
+    fail("Give each of the fits a name of its own, or none of them.")
+  }
+  headings <- as.list(as_utf8(as.character(names(fits))))
+  fits <- unname(lapply(fits, python_fit))
+  python <- request("paper_table", fits, headings, send_options(list(...)))
+  published(python, file, "ordfuse_table", rating = r_table(member(python, "rating")))
+}
+
+published <- function(python, file, ...) {
+  result <- new_result(python, ...)
+  if (is.null(file)) {
+    return(result)
+  }
+  request("save", python, path.expand(file))
+  invisible(result)
 }
 
 diagnostics <- function(fit) {

@@ -4,7 +4,6 @@ when_fitting <- "Standard errors are chosen when fitting, as in update(fit, se =
 advice <- c(
   se = when_fitting, se.type = when_fitting,
   cluster = "Clusters are given when fitting, as in update(fit, cluster = ~id).",
-  se.fit = "For the uncertainty of a prediction, use interval = \"confidence\".",
   offset = "Write offset(...) in the formula.",
   family = "Use ordfuse_glm(), or ordfuse() with a loss such as \"logistic\" or \"poisson\".",
   contrasts = paste(
@@ -29,6 +28,12 @@ require_value <- function(value, only) {
   if (!identical(value, only)) {
     fail("`", substitute(value), "` can only be ", deparse1(only), ", not ", deparse1(value), ".")
   }
+}
+
+chosen <- function(value, choices, name) {
+  tryCatch(match.arg(value, choices), error = function(error) {
+    fail("`", name, "` must be one of ", toString(dQuote(choices, FALSE)), ".")
+  })
 }
 
 # By name alone: evaluating `offset = w` would stop at w, which is a column.

@@ -9,7 +9,7 @@ tidy.ordfuse_fit <- function(x, conf.int = TRUE, conf.level = 0.95, exponentiate
 }
 
 glance.ordfuse_fit <- function(x, ...) {
-  refuse_dots(...)
+  refuse_dots(..., .passed = "gof_map")
   r_table(ask(x, "glance"))
 }
 

@@ -68,7 +68,7 @@ new_fit <- function(model, python, path) {
   structure(c(fit, model[intersect(model_parts, names(model))], list(part = path)), class = class)
 }
 
-model_parts <- c("terms", "model", "na.action", "note", "method", "inputs", "saved")
+model_parts <- c("terms", "model", "behind", "na.action", "note", "method", "inputs", "saved")
 
 one_fit <- function(kept, model) {
   fitted <- as.vector(kept$fitted)
@@ -104,7 +104,7 @@ several_fits <- function(kept, part) {
   )
 }
 
-key_of <- function(model) list(model[["saved"]], lams_of_format_1(model), model$method, model$inputs)
+key_of <- function(fit) list(fit[["saved"]], lams_of_format_1(fit), fit$method, fit$inputs)
 
 # The last few Python fits stay at hand; each holds a copy of its rows.
 remember <- function(model, python) {

@@ -24,15 +24,10 @@ for_tests <- function(fit) {
 
 vcov.ordfuse_fit <- function(object, complete = TRUE, ...) {
   refuse_dots(...)
-  if (inherits(object, "ordfuse")) require_one_quantile(object) # each has its own groups
+  estimates <- all_coefficients(object)
   covariance <- as.matrix(ask(object, "cov"))
-  estimates <- object$coefficients
-  names <- names(estimates)
-  if (is.matrix(estimates)) {
-    names <- outer(rownames(estimates), colnames(estimates), paste, sep = " at ")
-  }
-  dimnames(covariance) <- rep(list(as.vector(names)), 2)
-  shown <- as.vector(complete | !is.na(estimates))
+  dimnames(covariance) <- rep(list(names(estimates)), 2)
+  shown <- complete | !is.na(estimates)
   covariance[shown, shown, drop = FALSE]
 }
 
@@ -50,10 +45,16 @@ confint.ordfuse_fit <- function(object, parm = NULL, level = 0.95, ...) {
   })
 }
 
+# Where the tests are normal, glm() still counts the spare rows, and mice needs that count.
 df.residual.ordfuse_fit <- function(object, ...) {
   refuse_dots(...)
-  merged <- inherits(require_one_quantile(object), "ordfuse")
-  ask(object, if (merged) "df" else c("record", "covariance", "df"))
+  df <- df_of_tests(require_one_quantile(object))
+  if (is.finite(df)) df else object$nobs - length(coef(object, FALSE))
+}
+
+df_of_tests <- function(fit) {
+  if (inherits(fit, "ordfuse_quantiles")) fit <- fit$fits[[1]]
+  ask(fit, c("record", "covariance", "df"))
 }
 
 anova.ordfuse_fit <- function(object, other = NULL, ...) {
@@ -71,7 +72,8 @@ anova.ordfuse_fit <- function(object, other = NULL, ...) {
 # widened to hold the intervals. So the fit's own tests stand, unless a covariance or df is given.
 coeftest.ordfuse_fit <- function(x, vcov. = NULL, df = NULL, ..., save = FALSE) {
   require_one_quantile(x)
-  table <- lmtest::coeftest.default(x, given_covariance(x, vcov., ...), df, save = save)
+  covariance <- given_covariance(x, vcov., ...)
+  table <- lmtest::coeftest.default(x, covariance, df_unless(df, x), save = save)
   if (is.null(vcov.) && is.null(df)) {
     own <- tidy(x)
     table[, 3:4] <- as.matrix(own[match(rownames(table), own$term), c("statistic", "p.value")])
@@ -85,8 +87,10 @@ coefci.ordfuse_fit <- function(x, parm = NULL, level = 0.95, vcov. = NULL, df = 
   if (is.null(vcov.) && is.null(df)) {
     return(confint(x, parm, level))
   }
-  lmtest::coefci.default(x, parm, level, covariance, df)
+  lmtest::coefci.default(x, parm, level, covariance, df_unless(df, x))
 }
+
+df_unless <- function(given, fit) if (is.null(given)) df_of_tests(fit) else given
 
 # lmtest would use whichever rows of another model's covariance have the right names.
 given_covariance <- function(.fit, .vcov, ...) {
@@ -94,8 +98,28 @@ given_covariance <- function(.fit, .vcov, ...) {
   matches <- function(terms) {
     if (is.null(rownames(.vcov))) NROW(.vcov) == length(terms) else setequal(rownames(.vcov), terms)
   }
-  if (!is.null(.vcov) && !matches(names(coef(.fit))) && !matches(names(coef(.fit, FALSE)))) {
-    fail("`vcov.` must have a row for each of ", toString(names(coef(.fit)), 200), ".")
+  estimates <- all_coefficients(.fit)
+  if (!is.null(.vcov) && !matches(names(estimates)) && !matches(names(which(!is.na(estimates))))) {
+    fail("`vcov.` must have a row for each of ", toString(names(estimates), 200), ".")
   }
   .vcov
 }
+
+# An F test, as for lm and as anova() gives. Several quantiles have one vector of coefficients.
+linearHypothesis.ordfuse_fit <- function(model, hypothesis.matrix, rhs = NULL, test = "F", ...) {
+  car::linearHypothesis.default(
+    model, hypothesis.matrix, rhs, test,
+    coef. = all_coefficients(model), error.df = df_of_tests(model), ...
+  )
+}
+
+Anova.ordfuse <- function(mod, ...) car::Anova(for_tests(mod), ...)
+
+waldtest.ordfuse <- function(object, ...) {
+  fail("Two merged models have groups of their own, and are not nested. Use anova().")
+}
+
+# sandwich asks for these two.
+estfun.ordfuse_fit <- function(x, ...) fail("A fit has no scores for sandwich. ", when_fitting)
+
+bread.ordfuse_fit <- estfun.ordfuse_fit

@@ -78,51 +78,6 @@ formula.ordfuse_fit <- function(x, ...) {
   stats::formula(x$terms)
 }
 
-predict.ordfuse_fit <- function(object, newdata = NULL, interval = "none", level = 0.95,
-                                type = "response", unseen = "error", scale = "model", ...) {
-  refuse_dots(...)
-  require_value(type, "response")
-  interval <- tryCatch(match.arg(interval, names(intervals)), error = function(error) {
-    fail("`interval` must be \"none\", \"confidence\" or \"prediction\".")
-  })
-  if (interval == "none" && !identical(level, 0.95)) fail("A `level` needs an `interval`.")
-  has_offset <- length(attr(object$terms, "offset")) > length(object$inputs$offsets)
-  if (identical(scale, "response") && has_offset && is.call(object$terms[[2]])) {
-    fail("With an offset, scale = \"response\" cannot undo the response. Leave the option out.")
-  }
-  options <- send_options(list(unseen = unseen, scale = scale))
-  if (interval != "none") {
-    require_one_quantile(object)
-    options <- c(options, list(interval = intervals[[interval]], level = level))
-  }
-  if (is.null(newdata)) {
-    table <- by_row(request("predict", python_fit(object), NULL, options))
-    table <- table[match(attr(object$model, "row.names"), attr(table, "row.names")), , drop = FALSE]
-    attr(table, "row.names") <- attr(object$model, "row.names")
-    rows <- list(offset = offset_of(object$model, object$terms, object$inputs))
-  } else {
-    rows <- new_rows(object, newdata)
-    table <- by_row(request("predict", python_fit(object), rows$table, options))
-  }
-  values <- as.matrix(table[names(table) != "extrapolated"], rownames.force = TRUE) + rows$offset
-  pad <- function(x) if (is.null(newdata)) stats::napredict(object$na.action, x) else x
-  values <- pad(values)
-  if (inherits(object, "ordfuse_quantiles")) {
-    return(values)
-  }
-  if (interval == "none") {
-    return(stats::setNames(values[, 1], rownames(values)))
-  }
-  colnames(values) <- c("fit", "lwr", "upr")
-  data.frame(values, extrapolated = pad(table$extrapolated))
-}
-
-# R's names for the intervals, and Python's.
-intervals <- c(
-  none = "none", confidence = "mean", prediction = "observation",
-  mean = "mean", observation = "observation"
-)
-
 plot.ordfuse_fit <- function(x, kind = NULL, ..., file = NULL) {
   options <- send_options(list(kind = kind, ...))
   if (!is.null(file)) {

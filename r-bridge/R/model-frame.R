@@ -15,7 +15,7 @@ build_model <- function(method, call, formula, data, na.action, options, caller,
   refuse_contrasts(frame, terms)
   frame[] <- lapply(frame, without_blanks)
   rows <- row.names(frame)
-  variables <- row_variables(terms, data, length(rows))
+  variables <- row_variables(attr(terms, "variables"), data, environment(terms), length(rows))
   attr(terms, "templates") <- lapply(variables, time_template)
   if (NCOL(frame[[1]]) > 1 + method %in% c("fuse", "glm")) {
     fail("The response must be a single column, or in a logistic fit cbind(successes, failures).")
@@ -60,9 +60,12 @@ build_model <- function(method, call, formula, data, na.action, options, caller,
     inputs$bases <- stats::setNames(lapply(bases, `[[`, "sent"), plain_name(names(bases)))
   }
   inputs$offsets <- if (length(columns$offsets)) as.list(columns$offsets)
+  described <- as.call(c(quote(list), roles$exposure$code, roles$weights$code))
+  behind <- c(variables, row_variables(described, data, environment(terms), length(rows)))
   omitted <- attr(kept, "na.action")
   list(
     method = method, inputs = inputs, terms = terms, model = kept, na.action = omitted,
+    behind = variables_behind(kept, behind[!duplicated(names(behind))], rows),
     note = if (!same_rows && length(omitted)) stats::naprint(omitted)
   )
 }
@@ -148,10 +151,10 @@ variables_in <- function(code) {
 }
 
 # The values of those that have one for each row, which a constant or a function has not.
-row_variables <- function(terms, data, rows) {
-  found <- variables_in(attr(terms, "variables"))
+row_variables <- function(code, data, enclosure, rows) {
+  found <- variables_in(code)
   values <- lapply(found[!duplicated(names(found))], function(variable) {
-    tryCatch(eval(variable, data, environment(terms)), error = function(error) NULL)
+    tryCatch(eval(variable, data, enclosure), error = function(error) NULL)
   })
   Filter(function(x) !is.function(x) && length(x) == rows && NCOL(x) == 1, values)
 }
@@ -224,7 +227,8 @@ fit_columns <- function(frame, terms, roles) {
   outcome <- stats::setNames(list(response), plain_name(names(frame)[1]))
   if (NCOL(response) == 2) {
     name <- c(colnames(response)[nzchar(colnames(response)[1])], "successes")[1]
-    outcome <- stats::setNames(list(response[, 1], response[, 2]), c(plain_name(name), "(failures)"))
+    outcome <- list(response[, 1], response[, 2])
+    names(outcome) <- c(plain_name(name), "(failures)")
   }
   offsets <- lapply(frame[attr(terms, "offset")], as.double)
   names(offsets) <- plain_name(sub("^offset", "", names(offsets)))
@@ -260,37 +264,4 @@ rules_in_use <- function(rules, terms, columns) {
   used <- all.vars(parse(text = attr(terms, "term.labels"), keep.source = FALSE))
   keys <- if (is.null(names(rules))) rules else names(rules)
   if (is.character(keys)) rules[!keys %in% setdiff(columns, used)] else rules
-}
-
-# The variables of `formula`, which are some of the fit's, evaluated on new rows as they were then.
-new_variables <- function(fit, formula, data, names) {
-  data <- as_data(data)
-  if (is.list(data)) {
-    templates <- attr(fit$terms, "templates")
-    data <- as_fitted(data, templates[names(templates) %in% all.vars(formula)])
-  }
-  frame <- as_fitted(stats::setNames(evaluate_variables(formula, data), names), fit$model)
-  for (name in names) {
-    if (NCOL(frame[[name]]) != NCOL(fit$model[[name]])) {
-      fail("'", name, "' had ", NCOL(fit$model[[name]]), " columns in the fit.")
-    }
-    if (!any(is_blank(fit$model[[name]]))) frame[[name]] <- without_blanks(frame[[name]])
-  }
-  frame
-}
-
-new_rows <- function(fit, data) {
-  terms <- stats::delete.response(fit$terms)
-  own <- names(fit$model)[seq_len(length(attr(terms, "variables")) - 1) + 1]
-  frame <- new_variables(fit, terms, data, own)
-  rows <- nrow(frame)
-  refuse_answer_codes(frame, terms, row_variables(terms, as_data(data), rows), seq_len(rows))
-  frame <- with_extras(frame, fit$terms, as_data(data))
-  table <- predictor_table(frame, terms)
-  # A matrix's columns go by their place, as in lm. In the fitted table they follow the response.
-  names(table) <- as.character(fit$inputs$table$names[seq_along(table) + 1])
-  offsets <- unlist(fit$inputs$offsets)
-  if (length(offsets)) table[offsets] <- lapply(frame[attr(terms, "offset")], as.double)
-  if (length(exposure <- fit$inputs$options$exposure)) table[[exposure]] <- frame[["(exposure)"]]
-  list(table = send_table(table), offset = offset_of(frame, terms, fit$inputs))
 }

@@ -38,7 +38,8 @@ imputed_data <- function(data) {
 
 require_alike <- function(first, other, number) {
   rows <- lapply(list(first, other), row.names)
-  if (nrow(first) != nrow(other) || (any(rows[[1]] %in% rows[[2]]) && any(rows[[1]] != rows[[2]]))) {
+  share_names <- any(rows[[1]] %in% rows[[2]])
+  if (nrow(first) != nrow(other) || (share_names && any(rows[[1]] != rows[[2]]))) {
     fail("The imputed tables 1 and ", number, " differ in their rows, or in the rows' order.")
   }
   orders <- function(table) lapply(table, function(x) if (is.ordered(x)) levels(x))
@@ -60,8 +61,8 @@ stratified <- function(design) {
     fail("A pps design without replacement cannot be used. Leave out its `pps` and its `fpc`.")
   }
   population <- design$fpc$popsize
-  if (ncol(design$cluster) > 1 && !is.null(population) &&
-    !isTRUE(getOption("survey.ultimate.cluster"))) {
+  has_stages <- ncol(design$cluster) > 1 && !isTRUE(getOption("survey.ultimate.cluster"))
+  if (has_stages && !is.null(population)) {
     fail(
       "The design has several stages and an fpc, and only the first stage is allowed for here. ",
       "Give the design that stage alone, with its weights."

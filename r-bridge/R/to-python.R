@@ -39,7 +39,8 @@ send_column <- function(x, name) {
 
 send_codes <- function(kind, codes, levels) {
   # As a byte, NA becomes 0 with a warning.
-  values <- if (length(levels) < 128) suppressWarnings(as.raw(codes)) else as.array(as.double(codes))
+  few <- length(levels) < 128
+  values <- if (few) suppressWarnings(as.raw(codes)) else as.array(as.double(codes))
   list(kind = kind, values = values, levels = as.list(as_utf8(levels)))
 }
 

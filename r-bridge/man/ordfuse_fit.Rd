@@ -11,6 +11,7 @@
 \alias{glance.ordfuse_fit}
 \alias{logLik.ordfuse_fit}
 \alias{sigma.ordfuse_fit}
+\alias{model.matrix.ordfuse_fit}
 \alias{nobs.ordfuse_fit}
 \alias{plot.ordfuse_fit}
 \alias{predict.ordfuse_fit}
@@ -24,7 +25,8 @@
 \alias{augment}
 \title{Methods for Fits}
 \description{
-The fits from \code{\link{ordfuse}}, \code{\link{ordfuse_rq}} and \code{\link{ordfuse_lm}} have these
+The fits from \code{\link{ordfuse}}, \code{\link{ordfuse_rq}}, \code{ordfuse_lm} and
+\code{ordfuse_glm} have these
 methods, and also \code{print}, \code{summary}, \code{coef}, \code{fitted}, \code{residuals},
 \code{nobs}, \code{weights}, \code{formula}, \code{model.frame} and \code{update}. Least-squares
 fits have \code{sigma} and \code{logLik}, and so \code{AIC} and \code{BIC}. An argument that
@@ -32,7 +34,8 @@ a method cannot obey is an error.
 }
 \usage{
 \method{predict}{ordfuse_fit}(object, newdata = NULL, interval = "none", level = 0.95,
-        type = "response", unseen = "error", scale = "model", ...)
+        type = "response", unseen = "error", scale = "model", se.fit = FALSE, ...)
+\method{model.matrix}{ordfuse_fit}(object, data = NULL, ...)
 \method{vcov}{ordfuse_fit}(object, complete = TRUE, ...)
 \method{confint}{ordfuse_fit}(object, parm = NULL, level = 0.95, ...)
 \method{anova}{ordfuse_fit}(object, other = NULL, ...)
@@ -52,8 +55,9 @@ a method cannot obey is an error.
 \item{interval}{\code{"confidence"} (or \code{"mean"}) for the fitted mean or quantile;
 \code{"prediction"} (or \code{"observation"}) for a new observation.}
 \item{level, conf.level}{The intervals' level.}
-\item{type, type.predict}{Only \code{"response"}: a logistic fit predicts probabilities. Residuals
-are on that scale too.}
+\item{type}{\code{"response"}, on which a logistic fit predicts probabilities, or \code{"link"}.}
+\item{type.predict}{Only \code{"response"}. Residuals are on that scale too.}
+\item{se.fit}{Whether to return a list of \code{fit}, \code{se.fit} and \code{df}, as for \code{lm}.}
 \item{complete}{Whether to keep the aliased coefficients.}
 \item{effects}{Only \code{"fixed"}.}
 \item{parm}{Which coefficients, by name or number.}
@@ -63,7 +67,8 @@ are on that scale too.}
 \item{file}{Write the plot to this PDF, SVG or PNG file. On a graphics device it is a bitmap.}
 \item{conf.int}{Whether to keep the intervals.}
 \item{exponentiate}{Whether to turn a logistic fit's estimates and intervals into odds ratios.}
-\item{data}{The table that was fitted, to add the columns to; by default the model frame.}
+\item{data}{The table that was fitted, to add the columns to; by default the model frame. For
+\code{model.matrix}, any rows.}
 \item{...}{For \code{plot}: the \code{predictors} to show, the intervals' \code{level}, one \code{tau}
 of several, and the \code{draws} and \code{seed} of the stability plot.}
 }
@@ -76,8 +81,13 @@ with \code{inference = "split"} it tests the merged model's.
 }
 \section{Tied responses}{
 A quantile fit to a tied response is tested at its interpolated estimates. \code{tidy},
-\code{confint}, \code{anova}, \code{lmtest::coeftest} and \code{lmtest::coefci} do so. A test that is built from \code{coef}
-and \code{vcov} alone, such as \code{car::linearHypothesis}, does not hold for such a fit.
+\code{confint}, \code{anova}, \code{lmtest::coeftest} and \code{lmtest::coefci} do so.
+\code{vcov} is widened to hold those intervals, so a test that is built from it is cautious.
+}
+\section{Other packages}{
+Fits work with \pkg{marginaleffects}, \pkg{emmeans}, \pkg{modelsummary}, \code{mice::pool},
+\pkg{car}, \pkg{lmtest} and \code{ggplot2::geom_smooth}. To the first two, a number that the model
+takes in levels, by \code{bins} or \code{ordinal}, is a factor.
 }
 \section{Saving}{
 A fit holds the rows that it was fitted to, and the model in a format that later releases open.

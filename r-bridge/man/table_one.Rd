@@ -3,12 +3,14 @@
 \title{Describe a Sample}
 \description{Counts and percents per level; mean, SD, quartiles and range per number; missing values.}
 \usage{
-table_one(data = NULL, by = NULL, ..., weights, cluster, strata, fpc, subset, design = NULL)
+table_one(data = NULL, by = NULL, ..., weights, cluster, strata, fpc, subset, design = NULL,
+          file = NULL)
 }
 \arguments{
 \item{data, weights, cluster, strata, fpc, subset, design}{As for \code{\link{ordfuse}}. Percents,
 means and quartiles are weighted, and a design gives them standard errors.}
 \item{by}{The name of a column whose levels are described apart.}
+\item{file}{Also write the table, as for \code{\link{ordfuse_table}}.}
 \item{...}{\code{columns}, the names to describe; \code{ordinal} and \code{bins} as for
 \code{\link{ordfuse}}.}
 }

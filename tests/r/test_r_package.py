@@ -18,7 +18,8 @@ from ordfuse.r_adapter.spelling import spell
 ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.r(
     "bit64", "car", "generics", "haven", "jsonlite", "lmtest", "mice", "quantreg", "reticulate",
-    "survey", "testthat", "tibble",
+    "survey", "testthat", "tibble", "broom", "emmeans", "ggplot2", "marginaleffects",
+    "modelsummary",
 )  # fmt: skip
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -240,9 +241,14 @@ class Factor:
         known = positions(column.levels, list(self.declared)) >= 0
         return self.cuts is None and bool(known.all() or known[column.used()].all())
 
+    def _are_bins(self, column: Coded) -> bool:
+        """Whether a number comes as the names of its bins."""
+        used = compress(column.levels, column.used())
+        return column.numbers is None and set(used) <= set(self.declared)
+
     def places(self, column: Column) -> Codes:
         """Where complete new values stand in `declared`, or -1."""
-        if self.cuts is None:
+        if self.cuts is None or (isinstance(column, Coded) and self._are_bins(column)):
             coded = as_coded(self.name, column)
             return looked_up(positions(coded.levels, list(self.declared)), coded.codes)
         numbers = as_numbers(self.name, column)

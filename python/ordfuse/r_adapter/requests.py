@@ -23,6 +23,7 @@ from ordfuse.model.formula import BASES, SOURCES
 from ordfuse.model.off_scale import off_scale_by_column
 from ordfuse.r_adapter.incoming import declaration_of, read_basis, read_options, read_table
 from ordfuse.results import schema
+from ordfuse.views.table.rating import spec_of
 
 
 def run(name: str, inputs: Mapping[str, Any]) -> Any:
@@ -124,6 +125,39 @@ def predict(fit: Any, table: Mapping[str, Any] | None, options: Mapping[str, Any
     return pd.DataFrame(fit.predict(new, **(options or {})))
 
 
+def design(fit: Any, table: Mapping[str, Any]) -> dict[str, Any]:
+    """The columns of the coefficients, the offset, and each term's width and variables."""
+    spec = spec_of(fit.record)
+    rows = spec.design(_read_like(fit.spec, table))
+    columns = [rows.expand(rows.design.times(unit)) for unit in np.eye(spec.columns)]
+    terms = [term for term in spec.terms if term.width]
+    return {
+        "x": np.transpose(columns),
+        "offset": 0.0 if rows.offset is None else rows.expand(rows.offset),
+        "widths": [term.width for term in terms],
+        "variables": [
+            [getattr(x, "companion_of", None) or x.name for x in term.variables] for term in terms
+        ],
+    }
+
+
+def levels(fit: Any) -> pd.DataFrame:
+    """Each fitted row's level of each factor, before merging."""
+    table: pd.DataFrame = fit.record.frame.table()
+    names = [name for name in fit.spec.factors if name in table]
+    return pd.DataFrame({x: table[x].cat.remove_unused_categories() for x in names}, table.index)
+
+
+def paper_table(
+    fits: Sequence[Any], names: Sequence[str] | None, options: Mapping[str, Any] | None
+) -> Any:
+    options = dict(options or {})
+    labels, predictors = options.pop("labels", None), options.pop("predictors", None)
+    headed = dict(zip(names, fits, strict=True)) if names else list(fits)
+    others = read_options(options, ordfuse.table)
+    return ordfuse.table(headed, labels=labels, predictors=predictors, **others)
+
+
 def transform(fit: Any, table: Mapping[str, Any]) -> pd.DataFrame:
     """Only the merged columns."""
     merged: pd.DataFrame = fit.transform(_read_like(fit.spec, table))
@@ -154,6 +188,10 @@ def save_plot(fit: Any, options: Mapping[str, Any] | None, path: str) -> None:
 def save_report(fit: Any, options: Mapping[str, Any] | None, path: str) -> None:
     """One HTML file."""
     fit.report(path, **read_options(options, fit.report))
+
+
+def save(result: Any, path: str) -> None:
+    result.save(path)
 
 
 def example_table(name: str) -> pd.DataFrame:

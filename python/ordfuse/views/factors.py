@@ -102,6 +102,15 @@ def transform(fit: FusedRecord, data: Any, unseen: str = "error") -> Any:
     return table.with_columns(merged_columns)
 
 
+def on_all_columns(fit: FusedRecord) -> Floats:
+    """The merged coefficients in the places of the unmerged ones, with 0 for what was merged."""
+    parts = []
+    for term in fit.merged_spec.terms:
+        by_code = _level_contrasts(term, fit.merged_spec.columns) @ fit.refit.estimate.coef
+        parts.append(np.diff(by_code) if term.steps else by_code[1:])
+    return np.concatenate(parts)
+
+
 def has_levels(term: Term, spec: ModelSpec) -> bool:
     """Whether this is a factor with a reference level, whose effects no other term changes."""
     uses = sum(term.name in coding.variables for coding in spec.codings)

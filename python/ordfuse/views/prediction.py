@@ -54,7 +54,7 @@ def predict(fit: RegressionRecord, new: Any, asked: Asked) -> Any:
     return _on_scale(fit, _predict(fit, new, asked), asked)
 
 
-def predict_all(fit: RegressionRecord, new: Any) -> pd.Series[float]:
+def linear_for_all(fit: RegressionRecord, new: Any) -> Floats:
     """Of a model without interactions. A level that has no nearest gets the average effect."""
     rows = fit.spec.design(new, "reference")
     linear = rows.expand(_linear(fit, rows))
@@ -62,7 +62,7 @@ def predict_all(fit: RegressionRecord, new: Any) -> pd.Series[float]:
         own = levels_of(term, fit.spec)
         average = np.average(own.matrix @ fit.estimate.coef, weights=own.counts)
         linear[rows.unseen[term.name]] += average
-    return pd.Series(_core.to_response(linear, fit.settings.loss), rows.index, name="fit")
+    return linear
 
 
 def _predict(fit: RegressionRecord, new: Any, asked: Asked) -> Any:

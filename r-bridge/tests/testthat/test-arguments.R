@@ -4,7 +4,8 @@ test_that("no method swallows an argument", {
   on.exit(dev.off())
   registered <- getNamespaceInfo("ordfuse", "S3methods")
   expect_gt(nrow(registered), 20)
-  for (name in registered[, 3]) {
+  # Other packages pass their own arguments to every model.
+  for (name in registered[is.na(registered[, 4]) | startsWith(registered[, 1], "coef"), 3]) {
     expect_refused(get(name, asNamespace("ordfuse"))(fit, unheard = 1), "`unheard`")
   }
   expect_refused(stability(fit, unheard = 1), "`unheard`")

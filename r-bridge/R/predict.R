@@ -1,0 +1,73 @@
+predict.ordfuse_fit <- function(object, newdata = NULL, interval = "none", level = 0.95,
+                                type = "response", unseen = "error", scale = "model",
+                                se.fit = FALSE, ...) {
+  refuse_dots(...)
+  is_link <- chosen(type, c("response", "link"), "type") == "link"
+  interval <- chosen(interval, names(intervals), "interval")
+  # geom_smooth() passes its level and se.fit whether or not it wants a band.
+  if (interval == "none" && !identical(level, 0.95) && missing(se.fit)) {
+    fail("A `level` needs an `interval`.")
+  }
+  if ((is_link || isTRUE(se.fit)) && !identical(c(scale, unseen), c("model", "error"))) {
+    fail("`se.fit` and type = \"link\" do not go with `scale` or `unseen`.")
+  }
+  found <- predictions(object, newdata, interval, level, unseen, scale)
+  if (is_link && interval == "none") found[] <- family_of(object)$linkfun(found)
+  if (is_link && interval != "none") found[1:3] <- lapply(found[1:3], family_of(object)$linkfun)
+  if (isTRUE(se.fit)) with_errors(found, object, newdata, is_link) else found
+}
+
+# The list that predict.lm() gives, with the delta method's errors on the response's scale.
+with_errors <- function(found, fit, newdata, is_link) {
+  design <- design_of(require_one_quantile(fit), newdata)
+  x <- design$x[, !is.na(coef(fit)), drop = FALSE]
+  covariance <- vcov(fit, complete = FALSE)
+  lacking <- is.na(diag(covariance))
+  errors <- sqrt(rowSums(x * x %*% replace(covariance, is.na(covariance), 0)))
+  errors[which(rowSums(x[, lacking, drop = FALSE] != 0) > 0)] <- NA
+  linear <- drop(x %*% coef(fit, FALSE)) + design$offset
+  if (!is_link) errors <- errors * family_of(fit)$mu.eta(linear)
+  list(
+    fit = if (is.data.frame(found)) as.matrix(found[1:3]) else found,
+    se.fit = if (is.null(newdata)) stats::napredict(fit$na.action, errors) else errors,
+    df = df_of_tests(fit)
+  )
+}
+
+predictions <- function(object, newdata, interval, level, unseen, scale) {
+  has_offset <- length(attr(object$terms, "offset")) > length(object$inputs$offsets)
+  if (identical(scale, "response") && has_offset && is.call(object$terms[[2]])) {
+    fail("With an offset, scale = \"response\" cannot undo the response. Leave the option out.")
+  }
+  options <- send_options(list(unseen = unseen, scale = scale))
+  if (interval != "none") {
+    require_one_quantile(object)
+    options <- c(options, list(interval = intervals[[interval]], level = level))
+  }
+  if (is.null(newdata)) {
+    table <- by_row(request("predict", python_fit(object), NULL, options))
+    table <- table[match(attr(object$model, "row.names"), attr(table, "row.names")), , drop = FALSE]
+    attr(table, "row.names") <- attr(object$model, "row.names")
+    rows <- list(offset = offset_of(object$model, object$terms, object$inputs))
+  } else {
+    rows <- new_rows(object, newdata)
+    table <- by_row(request("predict", python_fit(object), rows$table, options))
+  }
+  values <- as.matrix(table[names(table) != "extrapolated"], rownames.force = TRUE) + rows$offset
+  pad <- function(x) if (is.null(newdata)) stats::napredict(object$na.action, x) else x
+  values <- pad(values)
+  if (inherits(object, "ordfuse_quantiles")) {
+    return(values)
+  }
+  if (interval == "none") {
+    return(stats::setNames(values[, 1], rownames(values)))
+  }
+  colnames(values) <- c("fit", "lwr", "upr")
+  data.frame(values, extrapolated = pad(table$extrapolated))
+}
+
+# R's names for the intervals, and Python's.
+intervals <- c(
+  none = "none", confidence = "mean", prediction = "observation",
+  mean = "mean", observation = "observation"
+)

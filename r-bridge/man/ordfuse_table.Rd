@@ -1,0 +1,24 @@
+\name{ordfuse_table}
+\alias{ordfuse_table}
+\title{Models Side by Side, for a Paper}
+\description{
+Each level under its predictor, with its count, its effect and its interval, and a footnote with the
+method and the design.
+}
+\usage{
+ordfuse_table(fits, file = NULL, ...)
+}
+\arguments{
+\item{fits}{A fit, or a list of them, whose names are the headings. Several quantiles get a column
+each.}
+\item{file}{Write the table to this \code{.docx}, \code{.tex}, \code{.html} or \code{.xlsx} file.}
+\item{...}{\code{title}; the \code{predictors} to show; \code{labels}, such as
+\code{c(bmi = "Body mass index")}; whether to show the \code{intercept} and the \code{p_values}; the
+intervals' \code{level}; and the \code{digits} after the decimal point.}
+}
+\value{A list that prints as the table, with every number in the data frame \code{rating}.}
+\examples{
+if (ordfuse_available()) withAutoprint({
+  ordfuse_table(list(Mean = ordfuse_lm(dist ~ speed, cars), Median = ordfuse_rq(dist ~ speed, cars)))
+})
+}

@@ -3,6 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 DEVELOP := $(BIN)/maturin develop --release --locked
+ACTIONLINT := .venv/actionlint/bin/actionlint
+CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 ENGINE := python/ordfuse/_core.abi3.so
 
 # rustup's folder, for a shell that was opened before Rust was installed.
@@ -29,7 +31,7 @@ test-python: .venv/has-ordfuse .venv/has-test-tools
 site: .venv/has-test-tools
 	$(BIN)/mkdocs build --strict
 
-lint: .venv/has-test-tools | cargo
+lint: .venv/has-test-tools $(ACTIONLINT) | cargo
 	cargo fmt --check
 	PYO3_PYTHON="$(CURDIR)/$(BIN)/python" \
 	  cargo clippy --locked --all-targets --all-features -- -D warnings
@@ -38,7 +40,7 @@ lint: .venv/has-test-tools | cargo
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	r-bridge/tools/with-r $(BIN)/python r-bridge/tools/lint
-	$(BIN)/actionlint
+	$(ACTIONLINT)
 	$(BIN)/mkdocs build --strict --quiet
 
 check-install: .venv/has-maturin
@@ -55,6 +57,11 @@ cargo:
 	@command -v cargo >/dev/null || { \
 	  echo "ordfuse needs Rust to build, and cargo was not found. Get it from https://rustup.rs" >&2; \
 	  exit 1; }
+
+$(ACTIONLINT): | .venv/has-maturin
+	@test -n "$(CONDA)" || { echo "make lint needs micromamba, mamba or conda." >&2; exit 1; }
+	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/.venv/actionlint" \
+	  --override-channels --channel conda-forge actionlint
 
 .venv/has-maturin: | cargo
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10))' || { \

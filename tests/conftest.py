@@ -1,6 +1,7 @@
 """What some tests need beyond the checkout: R, and the optional tables in ../shared.
 
-Without them those tests are skipped with a reason. Under CI they fail instead.
+Without them those tests are skipped with a reason. Under CI they fail instead, unless the whole
+folder of optional tables is absent: it is no part of a clone.
 """
 
 import functools
@@ -47,12 +48,12 @@ def rqpen_case(request):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call():
-    from real_tables import MissingTableError
+    from real_tables import SHARED, MissingTableError
 
     try:
         return (yield)
     except MissingTableError as error:
-        _unavailable(str(error))
+        (_unavailable if SHARED.exists() else pytest.skip)(str(error))
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""Every example in the README, the docs and --help runs.
+"""Every example in the README, the docs and --help runs, and prints what the page shows.
 
 To run another commit's examples, set ORDFUSE_DOCS to its docs folder. The README beside it counts.
 """
@@ -6,42 +6,20 @@ To run another commit's examples, set ORDFUSE_DOCS to its docs folder. The READM
 import importlib.util
 import os
 import re
-import shlex
 import shutil
-from itertools import takewhile
 from pathlib import Path
 
 import pytest
 
-from ordfuse.cli import main
+import ordfuse
+import reference
+from examples import BLOCK, commands, outputs, run_command
+from manual import FIGURES
 from ordfuse.cli.commands import COMMANDS
 
 ROOT = Path(__file__).parents[1]
 DOCS = Path(os.environ.get("ORDFUSE_DOCS", ROOT / "docs")).resolve(strict=True)
 PAGES = [*DOCS.parent.glob("README.md"), *sorted(DOCS.rglob("*.md"))]
-BLOCK = re.compile(r"^( *)```(python|sh|bash|shell|console)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
-COMMAND = re.compile(r"^ *(?:\$ )?(?:\S*/)?ordfuse (.*)", re.MULTILINE)
-
-
-def commands(script):
-    return [("sh", line) for line in COMMAND.findall(script.replace("\\\n", " "))]
-
-
-def examples(page):
-    found = []
-    for indent, language, code in BLOCK.findall(page.read_text(encoding="utf-8")):
-        code = re.sub(f"(?m)^{indent}", "", code)
-        found += [("python", code)] if language == "python" else commands(code)
-    return found
-
-
-def run_command(line):
-    """The exit status of a command line, up to any pipe or redirection."""
-    words = takewhile(lambda word: word not in ("|", ">"), shlex.split(line, comments=True))
-    try:
-        return main(list(words))
-    except SystemExit as stop:
-        return stop.code
 
 
 @pytest.fixture
@@ -49,24 +27,35 @@ def run(tmp_path, monkeypatch, unavailable):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
 
-    def run(examples):
+    def run(text):
         has_r = shutil.which("Rscript") and importlib.util.find_spec("rpy2")
-        runnable = [each for each in examples if has_r or "crosscheck" not in each[1]]
-        namespace = {"__name__": "__main__"}
-        for language, code in runnable:
-            if language == "python":
-                exec(compile(code, "<example>", "exec"), namespace)
-            else:
-                assert run_command(code) == 0, f"ordfuse {code}"
-        if runnable != examples:
+        for block, output in outputs(text, None if has_r else "crosscheck"):
+            assert block["shown"] == output, "Run python benches/manual.py"
+        if not has_r and any("crosscheck" in block["code"] for block in BLOCK.finditer(text)):
             unavailable("the crosscheck examples need R and rpy2; the other examples ran")
 
     return run
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [x for x in PAGES if BLOCK.search(x.read_text("utf-8"))], ids=lambda page: page.name
+)
 def test_the_examples_of_a_page(page, run):
-    run(examples(page))
+    run(page.read_text("utf-8"))
+
+
+def test_the_reference_is_that_of_the_docstrings():
+    page = (ROOT / "docs" / "reference.md").read_text("utf-8")
+    assert page == reference.page(), "Run python benches/manual.py"
+    assert set(ordfuse.__all__) == {*reference.CALLS, *reference.RESULTS, "datasets"}
+
+
+def test_each_table_of_figures_names_a_bench():
+    blocks = [x for page in PAGES for x in FIGURES.finditer(page.read_text("utf-8"))]
+    assert len(blocks) > 20
+    for block in blocks:
+        assert (ROOT / block[1].split()[1]).exists()
+        assert "\n| --" in block[0]
 
 
 def test_the_examples_in_help(run, capsys):
@@ -75,8 +64,8 @@ def test_the_examples_in_help(run, capsys):
         assert run_command(f"{command} --help") == 0
         _, heading, script = capsys.readouterr().out.partition("examples:")
         assert heading
-        found += commands(script)
-    run(found)
+        found += [f"```sh\nordfuse {line}\n```\n" for line in commands(script)]
+    run("".join(found))
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)

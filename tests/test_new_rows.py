@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import ordfuse
@@ -151,3 +152,21 @@ def test_the_regressor_selects_for_prediction_unless_it_is_steered(data, options
     assert model.fit_.record.settings.select == select
     fit = ordfuse.fuse("price ~ .", data, ordinal=["rooms"], select=select, **options)
     np.testing.assert_allclose(model.predict(X), fit.fitted)
+
+
+def test_a_binned_number_may_come_as_the_names_of_its_bins():
+    survey = ordfuse.datasets.load("nhefs")
+    for call in (ordfuse.fuse, ordfuse.rq):
+        fit = call("sbp ~ age", survey, bins={"age": [30, 40, 50, 60]})
+        by_name = fit.predict({"age": ["60+", "<30", "50 to <60"]})
+        assert by_name.tolist() == fit.predict({"age": [70, 20, 55]}).tolist()
+
+
+def test_a_lazy_table_computes_the_columns_of_the_model_alone():
+    table = pl.DataFrame({"y": [1.0, 2, 4, 3, 6], "x": [1, 2, 3, 4, 5], "w": [1, 2, 1, 2, 1]})
+    lazy = table.with_columns(other=pl.lit("no number")).lazy().cast({"other": pl.Int64})
+    with pytest.raises(pl.exceptions.InvalidOperationError):
+        lazy.collect()
+    fit = ordfuse.ols("y ~ x", lazy, weights="w")
+    assert fit.coef.equals(ordfuse.ols("y ~ x", table, weights="w").coef)
+    assert fit.predict(lazy).tolist() == pytest.approx(fit.fitted.tolist())

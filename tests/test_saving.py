@@ -234,3 +234,18 @@ def test_a_remainder_in_a_version_1_formula_keeps_the_precedence_that_it_had(tmp
     new = table(20)
     expected = ordfuse.load(VERSION_1).predict(new.assign(x=(2 * new["x"]) % 3))
     np.testing.assert_allclose(changed.predict(new), expected)
+
+
+def test_a_large_fit_is_saved_with_its_path_only_if_that_was_used(tmp_path, monkeypatch):
+    monkeypatch.setattr("ordfuse.results.fusion._SMALL", 100)
+    survey, file = ordfuse.datasets.load("nhefs"), tmp_path / "model.json"
+    fit = ordfuse.fuse("sbp ~ age + sex", survey, bins={"age": [30, 40, 50]})
+    fit.save(file)
+    again = ordfuse.load(file)
+    assert again.predict(survey, "observation").equals(fit.predict(survey, "observation"))
+    assert str(again) == str(fit)
+    with pytest.raises(OrdfuseError, match="only if `path` was used"):
+        _ = again.path
+    path = fit.path
+    fit.save(file)
+    assert ordfuse.load(file).path.equals(path)

@@ -25,12 +25,15 @@ get_vcov.ordfuse_fit <- function(model, vcov = NULL, ...) {
   }
   if (!is.null(vcov) && !isTRUE(vcov)) fail("`vcov` can only be a matrix here. ", when_fitting)
   covariance <- stats::vcov(model, complete = FALSE)
-  if (length(lacking <- rownames(covariance)[is.na(diag(covariance))])) {
+  lacking <- is.na(diag(covariance))
+  if (any(lacking) && !all(lacking)) { # one NA would spread to every result
     warning(
-      "There are no standard errors, since ", toString(lacking, 200), " has too few rows for one. ",
-      "Join that level to a neighbour.",
+      "There are too few rows for a standard error of ", toString(names(which(lacking)), 200), ". ",
+      "Results that depend on that get one that is far too wide. Join the level to another.",
       call. = FALSE
     )
+    covariance[is.na(covariance)] <- 0
+    diag(covariance)[lacking] <- 1e6 * max(diag(covariance))
   }
   covariance
 }

@@ -12,7 +12,7 @@ model_parameters.ordfuse_fit <- function(model, ci = 0.95, exponentiate = FALSE,
     table$std.error <- table$std.error * table$estimate
   }
   names <- c(
-    Parameter = "term", tau = "tau", Coefficient = "estimate", SE = "std.error",
+    Parameter = "term", Group = "tau", Coefficient = "estimate", SE = "std.error",
     CI_low = "conf.low", CI_high = "conf.high", t = "statistic", p = "p.value"
   )
   names <- names[names %in% names(table)]
@@ -21,6 +21,8 @@ model_parameters.ordfuse_fit <- function(model, ci = 0.95, exponentiate = FALSE,
     class = c("parameters_model", "data.frame"), ci = ci, model_class = class(model)[1]
   )
 }
+
+model_performance.ordfuse_quantiles <- function(model, ...) data.frame(nobs = model$nobs)
 
 # It prints a figure that it does not know with all its digits, and leaves out one that is NA.
 glance_custom.ordfuse_fit <- function(x, ...) {

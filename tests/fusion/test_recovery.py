@@ -1,4 +1,4 @@
-"""The defaults find the true groups as often as docs/accuracy.md says."""
+"""The defaults find the true groups as often as docs/measurements.md says."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ from scipy.stats import fisher_exact
 
 from recovery import TARGETS, recovery
 
-PAGE = Path(__file__).parents[2] / "docs" / "accuracy.md"
+PAGE = Path(__file__).parents[2] / "docs" / "measurements.md"
 DOCUMENTED_DRAWS = 1_000
 SEEDS = range(50_000, 50_150)  # other draws than the page's
 # The chance that a change which keeps a study's rate fails its test. Both rates are estimates, so
@@ -17,10 +17,9 @@ FALSE_ALARM = 0.001
 
 
 def documented():
-    table = re.search(
-        r"^\| (normal \| heavy .*) \|\n.*\n\| (.*) \|$", PAGE.read_text("utf-8"), re.M
-    )
-    return dict(zip(table[1].split(" | "), map(float, table[2].split(" | ")), strict=True))
+    table = PAGE.read_text("utf-8").partition("<!-- python benches/recovery.py default")[2]
+    rows = re.findall(r"^\| (\w+) \| ([\d.]+) \|", table.partition("<!-- end")[0], re.M)
+    return {study: float(percent) for study, percent in rows}
 
 
 def counts(percent, draws):

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import examples
 import ordfuse
 from ordfuse.errors import Mention
 from ordfuse.r_adapter.spelling import spell
@@ -64,9 +65,22 @@ def test_r_cmd_check_with_examples_and_testthat(run, folder):
     assert "Least squares" in (folder / "ordfuse.Rcheck" / "ordfuse-Ex.Rout").read_text()
 
 
+def r_code(page):
+    return "\n".join(re.findall(r"^```r\n(.*?)^```", page.read_text("utf-8"), re.M | re.S))
+
+
+def test_the_wage_equation_has_one_test_of_equal_slopes_in_r_and_python(run, folder, monkeypatch):
+    page = ROOT / "docs" / "how-to" / "wages.md"
+    monkeypatch.chdir(folder)
+    shown = "".join(output for _, output in examples.outputs(page.read_text("utf-8")))
+    (folder / "wages.R").write_text(r_code(page), "utf-8")
+    printed = run("Rscript", "wages.R")
+    statistics = [float(re.search(r" all +([\d.]+)", text)[1]) for text in (shown, printed)]
+    assert statistics[0] == pytest.approx(statistics[1], abs=1e-3)
+
+
 def test_the_guide_runs_and_shows_the_demo(run, folder):
-    blocks = re.findall(r"^```r\n(.*?)^```", (ROOT / "docs" / "r.md").read_text(), re.M | re.S)
-    (folder / "guide.R").write_text("\n".join(blocks))
+    (folder / "guide.R").write_text(r_code(ROOT / "docs" / "r.md"), "utf-8")
     demo = ordfuse.fuse(
         "sbp ~ education + income + age + bmi + sex",
         ordfuse.datasets.load("nhefs"),

@@ -49,7 +49,9 @@ if (length(arguments) > 1) {
   nhanes <- read.csv(arguments[2])
   whole <- svydesign(~psu, strata = ~stratum, weights = ~survey_weight, data = nhanes, nest = TRUE)
   designs <- list(nhanes = whole, nhanes_jkn = as.svrepdesign(whole, "JKn"))
-  formulas <- c(ols = "sbp ~ age + bmi + sex + race", glm = "I(sbp >= 140) ~ age + bmi + sex + race")
+  formulas <- c(
+    ols = "sbp ~ age + bmi + sex + race", glm = "I(sbp >= 140) ~ age + bmi + sex + race"
+  )
 }
 
 fitted_by <- function(call, design) {

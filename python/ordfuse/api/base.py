@@ -140,10 +140,12 @@ class ByQuantile(Model[_Record], Generic[_Record, _One]):
 
     @cached_property
     def fits(self) -> dict[float, _One]:
+        """Each quantile's own result."""
         return {record.settings.tau: self._single(record) for record in self.records}
 
     @property
     def taus(self) -> list[float]:
+        """The quantiles, ascending."""
         return list(self.fits)
 
     def __getitem__(self, tau: float) -> _One:

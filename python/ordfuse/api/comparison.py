@@ -25,7 +25,10 @@ class Comparison(Result[ComparisonRecord]):
 
     @property
     def table(self) -> pd.DataFrame:
-        """Each model's scores and their differences from OLS; with several quantiles, for each."""
+        """Per model and quantile: `mae`, `mse`, `check_loss` and `parameters`.
+
+        Each score has its difference from OLS and its error, as `mae_diff` and `mae_diff_se`.
+        """
         return comparison.table(self.record)
 
     @property

@@ -29,14 +29,18 @@ from ordfuse.views.regression_text import nearest_the_median
 
 @dataclass(frozen=True, eq=False)
 class PenalizedFit:
-    """The exact penalised fit to the response as given, before levels are merged and refitted."""
+    """The exact penalised fit to the response as given, before levels are merged and refitted.
+
+    `objective` is the mean loss plus the penalty. A weight is 0 for an unpenalised coefficient, and
+    infinite for one that is held at zero.
+    """
 
     __module__ = "ordfuse"
 
     lam: float
-    objective: float  # the mean loss plus the penalty
+    objective: float
     coef: pd.Series[float]
-    weights: pd.Series[float]  # 0 where unpenalised, infinite where held at zero
+    weights: pd.Series[float]
 
 
 class FusedFit(Model[FusedRecord]):
@@ -152,22 +156,31 @@ class FusedFit(Model[FusedRecord]):
         return self.record.lack_of_fit
 
     def group_effects(self, level: float = 0.95) -> pd.DataFrame:
-        """Each group against the reference group, with a test that allows for the selection."""
+        """Each group against the reference group, with a test that allows for the selection.
+
+        The columns are `predictor, group, n, effect, conf_low, conf_high, p_value`, and any ratios.
+        """
         return effects.group_effects(self.record, level)
 
     def effects(self, level: float = 0.95) -> pd.DataFrame:
         """Each level's merged effect, beside its unmerged estimate and that one's interval.
 
-        Both are against the reference group. After a split, the interval is the merged effect's.
+        The columns are `predictor, level, group, n, effect, unmerged, conf_low, conf_high`, and any
+        ratios. `unmerged` stands against the mean of the reference group's levels, so both models
+        have one baseline. After a split, the interval is the merged effect's.
         """
         return effects.effects(self.record, level)
 
     def boundaries(self, level: float = 0.95) -> pd.DataFrame:
-        """Each pair of neighbouring levels: kept or merged, and the unmerged step's interval."""
+        """Each pair of neighbouring levels: kept or merged, and the unmerged step's interval.
+
+        The columns are `predictor, lower, upper, kept, step, unmerged, conf_low, conf_high` and
+        `verdict`.
+        """
         return effects.boundaries(self.record, level)
 
     def stability(self, draws: int = 200, seed: int = 0) -> pd.DataFrame:
-        """The share of bootstrap draws that keep each boundary, the whole selection redone."""
+        """The `share` of bootstrap draws that keep each boundary, the whole selection redone."""
         return effects.stability(self.record, draws, seed)
 
     def tidy(self, level: float = 0.95) -> pd.DataFrame:

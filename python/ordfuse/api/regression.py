@@ -117,11 +117,14 @@ class Regression(Model[RegressionRecord]):
         return prediction.residuals(self.record)
 
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
-        """One row per coefficient, with its test and interval."""
+        """`term, estimate, std_error, statistic, p_value, conf_low, conf_high`."""
         return inference.tidy(self.record, level)
 
     def effects(self, level: float = 0.95) -> pd.DataFrame:
-        """Each level against the reference level, for the factors that are in no interaction."""
+        """Each level against the reference level, for the factors that are in no interaction.
+
+        The columns are `predictor, level, n, effect, conf_low, conf_high`, and any ratios.
+        """
         return factors.effects(self.record, level)
 
     def glance(self) -> pd.DataFrame:
@@ -205,6 +208,7 @@ class Quantiles(ByQuantile[RegressionRecord, Regression]):
 
     @property
     def se(self) -> pd.DataFrame:
+        """The standard errors; NaN where there is none."""
         return self._side_by_side(lambda fit: fit.se)
 
     @property
@@ -213,7 +217,10 @@ class Quantiles(ByQuantile[RegressionRecord, Regression]):
         return across_quantiles.cov(self.records)
 
     def test_equal_slopes(self) -> pd.DataFrame:
-        """An F test of each term having one effect at all the quantiles, and last of all terms."""
+        """An F test of each term having one effect at all the quantiles.
+
+        The columns are `term, statistic, df, p_value`, and the last row tests `all` the terms.
+        """
         return across_quantiles.equal_slopes(self.records)
 
     @property
@@ -228,6 +235,7 @@ class Quantiles(ByQuantile[RegressionRecord, Regression]):
 
     @property
     def residuals(self) -> pd.DataFrame:
+        """The response less `fitted`."""
         return self._side_by_side(lambda fit: fit.residuals)
 
     def effects(self, level: float = 0.95) -> pd.DataFrame:

@@ -1,4 +1,24 @@
-"""Documents as JSON files, which hold no rows and nothing that is run."""
+"""A model is saved as one JSON object, which holds no rows and nothing that is run.
+
+| key | holds |
+|---|---|
+| `format` | `"ordfuse model"` |
+| `version` | 2. Files of version 1 open too, and those of a later version are refused |
+| `sha256` | The checksum of `model`. A file that was edited or cut short is refused |
+| `model.kind` | `"regression"`, `"quantiles"`, `"fused"` or `"fused_quantiles"` |
+| `model.records` | One record, or one for each quantile |
+
+| in a record | holds |
+|---|---|
+| `spec` | The formula; each variable's levels, counts, cuts, knots and range; how it was read |
+| `settings` | The options of the fit |
+| `estimate` | Of a regression: `coef`, which are `aliased`, and the `loss` |
+| `selection`, `refit` | Of a merged fit: λ and its score; the record of the merged model |
+| `parts` | What was computed from the rows, such as the covariance, or the reason why it was not |
+
+A number that is not finite is written as `{"$number": "nan"}`, `"inf"` or `"-inf"`. A pickle holds
+the same document and the fitted rows, and so does a fit that R has saved.
+"""
 
 from __future__ import annotations
 

@@ -126,7 +126,8 @@ build_rows <- function(model) {
   if (length(model$terms)) {
     data <- lapply(model$variables, predictor, model$columns)
     data <- lapply(data, function(x) {
-      if (is.matrix(x)) matrix(x, nrow(x), dimnames = list(NULL, paste0("_", seq_len(ncol(x))))) else x
+      suffixes <- paste0("_", seq_len(NCOL(x)))
+      if (is.matrix(x)) matrix(x, nrow(x), dimnames = list(NULL, suffixes)) else x
     })
     names(data) <- paste0("v", seq_along(data))
     data <- structure(data, class = "data.frame", row.names = seq_along(y))

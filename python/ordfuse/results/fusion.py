@@ -219,6 +219,10 @@ class FusedRecord(Fitted):
     @property
     def path(self) -> Path:
         lam, steps = self.selection.lam, self.selection.steps
+        if self.rows is None and not self.is_small and "path" not in self.parts:
+            raise OrdfuseError(
+                "A model this large is saved with its path only if `path` was used before `save`."
+            )
         return self._part(
             self.parts, "path", lambda: from_engine(Path, self.search.path(lam, steps))
         )

@@ -88,6 +88,16 @@ test_that("a binned number is compared band with band, and has no slope", {
   expect_equal(found$estimate, unname(cumsum(coef(numbered)[2:5])))
 })
 
+test_that("a level too thin for an error leaves the other results theirs", {
+  thin <- transform(d, town = replace(as.character(town), 1:2, "hamlet"))
+  fit <- ordfuse_rq(y ~ town + x, thin)
+  expect_warning(found <- marginaleffects::avg_slopes(fit), "town[hamlet]", fixed = TRUE)
+  errors <- sqrt(diag(vcov(fit)))[-1]
+  expect_equal(found$std.error[-1], unname(errors[-1]), tolerance = 1e-3)
+  expect_gt(found$std.error[1], 100)
+  expect_equal(is.na(summary(emmeans::emmeans(fit, "town"))$SE), 1:5 == 2)
+})
+
 test_that("the rows are the fit's own, whatever has become of the table", {
   changed <- d
   design <- survey::svydesign(~site, weights = ~w, data = d)
@@ -144,6 +154,9 @@ test_that("modelsummary prints lm's cells, a merged fit's own intervals, and few
   all <- cells(c(list(merged, ordfuse_glm(visits ~ x, d, poisson)), several$fits))
   expect_false(any(grepl("[.][0-9]{5}", as.matrix(all[-(1:3)]))))
   expect_true(all(c("tau", "lack.of.fit", "dispersion") %in% all$term))
+  expect_equal(cells(several, shape = term ~ group)[1:4, 4:5], cells(several$fits)[1:4, 4:5],
+    ignore_attr = TRUE
+  )
 })
 
 test_that("mice pools our fits as it pools lm's and glm's", {

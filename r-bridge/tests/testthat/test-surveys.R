@@ -19,7 +19,8 @@ test_that("a design of survey's gives svyglm's fit, also for a subset", {
   for (whole in designs) {
     for (design in list(whole, subset(whole, meals > 30 & psu != 3))) {
       expect_like(
-        ordfuse_lm(api00 ~ ell + meals, design = design), survey::svyglm(api00 ~ ell + meals, design)
+        ordfuse_lm(api00 ~ ell + meals, design = design),
+        survey::svyglm(api00 ~ ell + meals, design)
       )
       expect_like(
         ordfuse_glm(high ~ ell, design = design, family = quasibinomial),

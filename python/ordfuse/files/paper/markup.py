@@ -74,13 +74,13 @@ def _as_latex(text: str) -> str:
 
 def html(table: PaperTable) -> str:
     """A page that needs nothing else."""
-    table, first_total = table.map(escape), table.first_total
+    table = table.map(escape)
     styler = _styler(table, [row.label for row in table.rows])
-    classes = [
-        ["ruled"] * (len(row.cells) + 1) if at == first_total else [row.kind]
-        for at, row in enumerate(table.rows)
-    ]
-    styler.set_td_classes(pd.DataFrame(classes, columns=styler.columns[: max(map(len, classes))]))
+    classes = pd.DataFrame("", styler.index, styler.columns)
+    classes.iloc[:, 0] = [row.kind for row in table.rows]
+    if table.first_total is not None:
+        classes.iloc[table.first_total] = "ruled"
+    styler.set_td_classes(classes)
     styler.set_caption(table.title)
     notes = "".join(f"<p>{note}</p>\n" for note in table.notes)
     return (

@@ -47,6 +47,7 @@ def how_to_rate(fit: Record) -> str:
 
 def _method(fit: Record) -> Iterator[str]:
     kind = fit.title if fit.tau is None else "Quantile regression"
+    kind = kind.removesuffix(" for the odds of True")
     yield f"{kind}, {fit.spec.formula}."
     if isinstance(fit, FusedRecord):
         if not fit.is_smoothed:

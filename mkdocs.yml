@@ -1,0 +1,39 @@
+site_name: ordfuse
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, content.code.copy]
+markdown_extensions:
+  - pymdownx.superfences
+  - toc: { permalink: true }
+validation:
+  omitted_files: warn
+  anchors: warn
+nav:
+  - index.md
+  - tutorial.md
+  - How to:
+      - how-to/survey.md
+      - how-to/wages.md
+      - how-to/claim-rates.md
+      - how-to/scoring.md
+  - Guides:
+      - models.md
+      - levels.md
+      - surveys.md
+      - rates-and-costs.md
+      - least-squares.md
+      - comparing.md
+      - tables.md
+      - plots-and-reports.md
+      - files.md
+      - command-line.md
+      - r.md
+      - scikit-learn.md
+  - Background:
+      - method.md
+      - uncertainty.md
+      - measurements.md
+      - performance.md
+      - architecture.md
+  - reference.md

@@ -1,10 +1,9 @@
 site_name: ordfuse
 theme:
-  name: material
-  font: false
-  features: [navigation.sections, content.code.copy]
+  name: readthedocs
+  highlightjs: false  # which would load from another site
+extra_css: [site.css]
 markdown_extensions:
-  - pymdownx.superfences
   - toc: { permalink: true }
 validation:
   omitted_files: warn

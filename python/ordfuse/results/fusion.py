@@ -157,6 +157,11 @@ class FusedRecord(Fitted):
         return for_selection(self.spec, self.settings)
 
     @cached_property
+    def kept_in_draws(self) -> dict[tuple[int, int], Any]:
+        """By the number of bootstrap draws and their seed, how many kept each column."""
+        return {}
+
+    @cached_property
     def search(self) -> _core.Search:
         if math.isnan(self.selection.lam):
             raise _core.Refusal({"kind": "no_lambda"})

@@ -20,7 +20,7 @@ from ordfuse.views.factors import INTERVAL, Levels, contrasts, estimates, levels
 from ordfuse.views.inference import picks
 
 UNDECIDED, DIFFERS = "too few rows to tell", "differs"
-_DRAWS_PER_TICK = 8
+_DRAWS_PER_TICK = 40
 
 
 def group_effects(fit: FusedRecord, level: float = 0.95) -> pd.DataFrame:
@@ -91,15 +91,16 @@ def stability(fit: FusedRecord, draws: int, seed: int) -> pd.DataFrame:
     table, columns = _neighbours(fit)
     if not columns:
         raise OrdfuseError("Stability is for boundaries between ordered levels; this fit has none.")
-    kept = np.zeros(fit.spec.columns, dtype=np.int64)
-    with progress("Bootstrap draws", draws) as advance, wording.explained(fit.spec):
-        for first in range(0, draws, _DRAWS_PER_TICK):
-            batch = min(_DRAWS_PER_TICK, draws - first)
-            kept += _core.stability(
-                fit.choosing_frame.engine, fit.for_selection, first, batch, seed
-            )
-            advance(batch)
-    return table.drop(columns="step").assign(share=kept[columns] / draws)
+    if (draws, seed) not in fit.kept_in_draws:
+        kept = np.zeros(fit.spec.columns, dtype=np.int64)
+        with progress("Bootstrap draws", draws) as advance, wording.explained(fit.spec):
+            for first in range(0, draws, _DRAWS_PER_TICK):
+                batch = min(_DRAWS_PER_TICK, draws - first)
+                engine = fit.choosing_frame.engine
+                kept += _core.stability(engine, fit.for_selection, first, batch, seed)
+                advance(batch)
+        fit.kept_in_draws[draws, seed] = kept
+    return table.drop(columns="step").assign(share=fit.kept_in_draws[draws, seed][columns] / draws)
 
 
 def glance(fit: FusedRecord) -> pd.DataFrame:

@@ -80,10 +80,14 @@ def dress(axes: Axes, title: str = "", x: str = "", y: str = "") -> None:
     axes.spines[:].set_color(GREY)
     axes.tick_params(labelsize=FONT_SIZE, color=GREY)
     axes.locator_params(nbins=5)
-    axes.set_title(wrapped(title, 30, 2), loc="left", fontsize=FONT_SIZE + 1, fontweight="bold")
+    # A title or label without a fixed place has every tick measured again, each time it is drawn.
+    font = {"fontsize": FONT_SIZE + 1, "fontweight": "bold"}
+    axes.set_title(wrapped(title, 30, 2), font, loc="left", y=1)
     axes.set_xlabel(wrapped(x, 50, 2), fontsize=FONT_SIZE + 1)
     axes.set_ylabel(wrapped(y, 40, 2), fontsize=FONT_SIZE + 1)
-    for axis in (axes.xaxis, axes.yaxis):
+    for axis, label in ((axes.xaxis, x), (axes.yaxis, y)):
+        if not label:
+            axis.set_label_coords(0.5, 0.5)
         axis.get_offset_text().set_fontsize(FONT_SIZE)
 
 

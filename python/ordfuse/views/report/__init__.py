@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -20,10 +21,15 @@ def write(contents: Contents, path: str | os.PathLike[str], title: str | None) -
     templates = Environment(
         loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined
     )
+    with ThreadPoolExecutor(1) as pool:  # the draws stay in this thread, which Ctrl-C reaches
+        made = pool.submit(lambda: {name: list(x) for name, x in contents.sections.items()})
+        resampled = list(contents.resampled)
+    sections = made.result()
+    sections.get("Plots", []).extend(resampled)
     page = templates.get_template("page.html").render(
         title=printable(contents.title if title is None else str(title)),
         formula=printable(contents.formula),
         answer=contents.answer,
-        sections={name: parts for name, made in contents.sections.items() if (parts := list(made))},
+        sections={name: parts for name, parts in sections.items() if parts},
     )
     return write_atomically(path, page)

@@ -22,6 +22,7 @@ class Contents:
     formula: str
     answer: Document
     sections: Mapping[str, Iterable[Part]]
+    resampled: Iterable[Part] = ()  # the last of the plots, which keep the engine busy
 
 
 def of_fused(fits: Sequence[FusedRecord], as_list: bool, draws: int | None) -> Contents:
@@ -35,15 +36,14 @@ def of_fused(fits: Sequence[FusedRecord], as_list: bool, draws: int | None) -> C
         answer.of_fused(fits),
         {
             "Groups": [fusion_text.quantiles_body(fits) if as_list else fusion_text.body(first)],
-            "Plots": chain(
-                sections.plots_of(fits, offered, staircases), sections.selection(fits, draws)
-            ),
+            "Plots": chain(sections.plots_of(fits, offered, staircases), sections.path(fits)),
             "Level by level": sections.levels(fits),
             "Tests": sections.tests(fits),
             "Table one": sections.rows_used(first),
             "Diagnostics": sections.checks(refits),
             "Settings": recipe.repeating("fuse", first, _taus(fits, as_list)),
         },
+        sections.resampled(fits, draws),
     )
 
 

@@ -16,7 +16,7 @@ from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import across_quantiles, curves, diagnostics, plots, trends
-from ordfuse.views.effects import effects, group_effects
+from ordfuse.views.effects import effects, group_effects, stability
 from ordfuse.views.factors import INTERVAL, has_levels, levels_of
 from ordfuse.views.regression_text import nearest_the_median
 from ordfuse.views.report.parts import Part, findings, picture
@@ -43,14 +43,19 @@ def plots_of(
         yield picture(offered, "density", caption)
 
 
-def selection(fits: Sequence[FusedRecord], draws: int | None) -> Iterator[Part]:
+def path(fits: Sequence[FusedRecord]) -> Iterator[Part]:
     first = fits[0]
     has_path = first.settings.penalty != "subset" and first.settings.select != "predictive"
     if len(fits) == 1 and has_path and first.is_small:
         caption = "As the penalty λ grows, the steps between levels shrink toward 0."
         yield picture(plots.of_fused(first), "path", caption)
+
+
+def resampled(fits: Sequence[FusedRecord], draws: int | None) -> Iterator[Part]:
     for fit in fits:
         if count := _default_draws(fit, len(fits)) if draws is None else draws:
+            with suppress(OrdfuseError):  # now, so that no other plot waits for the draws
+                stability(fit, count, fit.settings.seed)
             caption = (
                 f"The whole selection for {fit.subject}, redone on resampled rows. A boundary that "
                 "is kept in only some draws could well come out otherwise in another sample."

@@ -29,11 +29,7 @@ macro_rules! by_length {
 pub(super) use by_length;
 
 #[inline(always)]
-pub(super) fn cells_of<'a, const N: usize>(
-    packs: &'a [Pack],
-    start: usize,
-    len: usize,
-) -> [&'a [u16]; N] {
+pub(super) fn cells_of<const N: usize>(packs: &[Pack], start: usize, len: usize) -> [&[u16]; N] {
     std::array::from_fn(|k| &packs[k].cell_of_row[start..][..len])
 }
 

@@ -30,7 +30,12 @@ plain_column <- function(x) {
 # haven and read.csv give "" for text that is missing.
 is_blank <- function(x) {
   if (is.factor(x)) x <- levels(x)
-  if (is.character(x)) grepl("(*UCP)^\\s*$", as_utf8(unclass(x)), perl = TRUE) else FALSE
+  if (!is.character(x)) {
+    return(FALSE)
+  }
+  distinct <- unique(as.vector(unclass(x)))
+  blank <- distinct[grepl("(*UCP)^\\s*$", as_utf8(distinct), perl = TRUE)]
+  if (length(blank)) unclass(x) %in% blank else FALSE
 }
 
 without_blanks <- function(x) {

@@ -26,9 +26,10 @@ send_column <- function(x, name) {
   }
   if (is.logical(x)) x <- factor(x, c(FALSE, TRUE))
   if (is.character(x)) {
-    x <- as_utf8(as.vector(x))
-    levels <- unique(x[!is.na(x)])
-    return(send_codes("text", match(x, levels), levels))
+    distinct <- unique(x <- as.vector(x))
+    text <- as_utf8(distinct)
+    levels <- unique(text[!is.na(text)])
+    return(send_codes("text", match(text, levels)[match(x, distinct)], levels))
   }
   if (is.factor(x)) {
     levels <- replace(levels(x), is.na(levels(x)), "<NA>") # a level made by addNA()

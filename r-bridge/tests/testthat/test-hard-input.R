@@ -115,3 +115,12 @@ test_that("a level with one outcome is named, and so is a tail without rows", {
   expect_refused(ordfuse(event ~ grade, d, loss = "logistic"), "only one outcome")
   expect_refused(vcov(ordfuse_rq(y ~ x, d[1:100, ], tau = 0.98)), "too few rows lie beyond")
 })
+
+test_that("a label in two encodings is one level, and blank text is missing", {
+  set.seed(4)
+  d <- data.frame(y = rnorm(90), town = rep(c("Malm\u00f6", "Lund", "Ume\u00e5"), 30))
+  expected <- lm(y ~ town, d[-(1:3), ])
+  d$town[4:40] <- iconv(d$town[4:40], "UTF-8", "latin1")
+  d$town[1:3] <- c("", " \u00a0", NA)
+  expect_equal(fitted(ordfuse_lm(y ~ town, d)), fitted(expected))
+})

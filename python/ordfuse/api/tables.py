@@ -28,7 +28,7 @@ class Table(Publishable):
     def __init__(self, fits: Mapping[str, Record], style: layout.Style) -> None:
         self._ratings = {name: rating(fit, style.level) for name, fit in fits.items()}
         known = [x for each in self._ratings.values() for x in each["predictor"]]
-        responses = [x.scale.percent_of or x.spec.response for x in fits.values()]
+        responses = [fit.response_as({}) for fit in fits.values()]
         _require_known("predictors", style.predictors or (), known)
         _require_known("labels", list(style.labels), [*known, *responses])
         self._printed = layout.paper(fits, self._ratings, style)

@@ -162,7 +162,7 @@ def predict(given: Given) -> int:
 
 def _unseen_rows(model: Any, table: pd.DataFrame, unseen: str) -> list[str]:
     """Which lines were left empty, and which were given another level than their own."""
-    spec = model.record.merged_spec if hasattr(model, "groups") else model.spec
+    spec = model.record.coef_spec
     if unseen == "error":
         return []
     with warnings.catch_warnings():

@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
+from ordfuse.model.bases import ARGUMENTS
 from ordfuse.model.columns import Coded, Column, Floats, as_numbers, positions
 from ordfuse.model.syntax import Token, postfix
 from ordfuse.presentation.formats import counted
@@ -44,7 +45,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "!=": np.not_equal, "&": np.logical_and, "|": np.logical_or,
 }  # fmt: skip
 FUNCTIONS = sorted({*_AS_IS, "Q", *_UNARY, *_BINARY}, key=str.casefold)
-_TERMS_ALONE = ("ns", "bs", "poly", "scale", "offset")
+_TERMS_ALONE = (*ARGUMENTS, "offset")
 _TRUTH = {"TRUE": 1.0, "True": 1.0, "FALSE": 0.0, "False": 0.0}
 
 

@@ -46,6 +46,11 @@ class PaperTable:
         return [(self.columns[x[0]].span, range(x[0], x[-1] + 1)) for x in places]
 
     @property
+    def headings(self) -> list[str]:
+        """The lower ones, from the empty one over the labels."""
+        return ["", *(column.heading for column in self.columns)]
+
+    @property
     def has_spans(self) -> bool:
         return any(column.span for column in self.columns)
 
@@ -93,9 +98,9 @@ class PaperTable:
     def document(self) -> Document:
         """For a terminal or a notebook."""
         spans = [name * (at == places[0]) for name, places in self.spans for at in places]
-        headings = [column.heading for column in self.columns]
+        headings = self.headings
         lines = [["  " * (row.kind == "level") + row.label, *row.cells] for row in self.rows]
         if self.has_spans:
-            headings, lines = spans, [["", *headings], *lines]
-        shown = pd.DataFrame(lines, columns=["", *headings])
+            headings, lines = ["", *spans], [headings, *lines]
+        shown = pd.DataFrame(lines, columns=headings)
         return Document(self.title).table(shown).bullets(self.notes)

@@ -23,7 +23,6 @@ from ordfuse.model.formula import BASES, SOURCES
 from ordfuse.model.off_scale import off_scale_by_column
 from ordfuse.r_adapter.incoming import declaration_of, read_basis, read_options, read_table
 from ordfuse.results import schema
-from ordfuse.views.table.rating import spec_of
 
 
 def run(name: str, inputs: Mapping[str, Any]) -> Any:
@@ -127,7 +126,7 @@ def predict(fit: Any, table: Mapping[str, Any] | None, options: Mapping[str, Any
 
 def design(fit: Any, table: Mapping[str, Any]) -> dict[str, Any]:
     """The columns of the coefficients, the offset, and each term's width and variables."""
-    spec = spec_of(fit.record)
+    spec = fit.record.coef_spec
     rows = spec.design(_read_like(fit.spec, table))
     columns = [rows.expand(rows.design.times(unit)) for unit in np.eye(spec.columns)]
     terms = [term for term in spec.terms if term.width]

@@ -36,6 +36,11 @@ class Fitted:
             )
         return self.rows
 
+    @property
+    def coef_spec(self) -> ModelSpec:
+        """That of the coefficients which the user gets."""
+        return self.spec
+
     @cached_property
     def scale(self) -> Scale:
         return scale_of(self.settings.loss, self.settings.tau, self.spec)
@@ -58,9 +63,13 @@ class Fitted:
         """The same with the response's label, if it has one."""
         return self._in_words(self.scale.subject, labels)
 
-    def _in_words(self, words: str, labels: Mapping[str, str] | None = None) -> str:
+    def response_as(self, labels: Mapping[str, str]) -> str:
+        """The name of what the effects are on, or its label if it has one."""
         response = self.scale.percent_of or self.spec.response
-        response = (labels or {}).get(response, response)
+        return labels.get(response, response)
+
+    def _in_words(self, words: str, labels: Mapping[str, str] | None = None) -> str:
+        response = self.response_as(labels or {})
         return words.format(tau=self.tau, response=response, event=self.spec.event)
 
     def _part(

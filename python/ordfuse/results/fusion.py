@@ -107,6 +107,10 @@ class FusedRecord(Fitted):
     def merged_spec(self) -> ModelSpec:
         return self.spec.merged(self.groups)
 
+    @property
+    def coef_spec(self) -> ModelSpec:
+        return self.merged_spec
+
     @cached_property
     def roles(self) -> list[Role]:
         return roles(self.spec, self.settings)

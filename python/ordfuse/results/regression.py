@@ -269,8 +269,7 @@ def joint_covariance(fits: Sequence[RegressionRecord]) -> Covariance:
 
 def complete_jointly(fits: Sequence[RegressionRecord]) -> None:
     if 1 < len(fits) <= _MOST_SAVED_JOINTLY / fits[0].spec.columns:
-        with suppress(OrdfuseError):
-            joint_covariance(fits)
+        joint_covariance(fits)
 
 
 def _with_counts(figures: Iterable[tuple[str, float]]) -> dict[str, float]:

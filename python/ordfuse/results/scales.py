@@ -66,6 +66,10 @@ class Scale:
             table[[self.column + x for x in endings.values()]] = self.shown(table[list(endings)])
         return table
 
+    def with_effects_shown(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The same for `effect` and its interval."""
+        return self.with_shown(table, {"effect": "", "conf_low": "_low", "conf_high": "_high"})
+
     def change(self, effect: float) -> str:
         """An effect in words, such as "12% higher"."""
         size = formats.number(abs(float(self.shown(effect))), 3)

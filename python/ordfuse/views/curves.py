@@ -66,12 +66,12 @@ def _table(fit: Fitted, spec: ModelSpec, tested: Callable[[Floats], Any]) -> pd.
     table = pd.DataFrame({"term": pd.Series(names, dtype=str), "value": np.concatenate(values)})
     table["effect"] = found["estimate"]
     table[factors.INTERVAL] = np.column_stack([found[end] for end in factors.INTERVAL])
-    return fit.scale.with_shown(table, {"effect": "", "conf_low": "_low", "conf_high": "_high"})
+    return fit.scale.with_effects_shown(table)
 
 
 def lines(fit: RegressionRecord | FusedRecord) -> Document:
     """A test of each term that has a curve, in place of its coefficients."""
-    spec = fit.merged_spec if isinstance(fit, FusedRecord) else fit.spec
+    spec = fit.coef_spec
     rows = [(x.name, *test(fit, x)) for x in spec.terms if x.has_curve and x.width]
     if not rows:
         return Document()

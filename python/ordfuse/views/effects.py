@@ -36,7 +36,7 @@ def group_effects(fit: FusedRecord, level: float = 0.95) -> pd.DataFrame:
     }
     tested = after_selection.contrasts(fit, np.vstack(matrices), level)
     table = pd.DataFrame(columns | {"effect": tested.pop("estimate"), **tested})
-    return fit.scale.with_shown(table, {"effect": "", "conf_low": "_low", "conf_high": "_high"})
+    return fit.scale.with_effects_shown(table)
 
 
 def effects(fit: FusedRecord, level: float = 0.95) -> pd.DataFrame:

@@ -73,7 +73,7 @@ def effects(fit: RegressionRecord, level: float) -> pd.DataFrame:
     matrix = np.vstack([np.empty((0, spec.columns)), *(own.matrix for own in found.values())])
     tested = contrasts(lambda: fit, matrix, level, not fit.is_conditional)
     table[["effect", *INTERVAL]] = tested[["estimate", *INTERVAL]]
-    return fit.scale.with_shown(table, {"effect": "", "conf_low": "_low", "conf_high": "_high"})
+    return fit.scale.with_effects_shown(table)
 
 
 def groups(fit: FusedRecord) -> dict[str, list[list[Level]]]:

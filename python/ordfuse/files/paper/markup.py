@@ -92,7 +92,7 @@ def html(table: PaperTable) -> str:
 def _styler(table: PaperTable, labels: list[str]) -> Any:
     """A Styler needs headings that differ, so it gets numbers and shows them as the texts."""
     lines = [[label, *row.cells] for label, row in zip(labels, table.rows, strict=True)]
-    headings = ["", *(column.heading for column in table.columns)]
+    headings = table.headings
     frame = pd.DataFrame(lines, dtype=object)
     lower: Any = headings.__getitem__
     if not table.has_spans:

@@ -52,7 +52,7 @@ def _add_table(document: Any, table: PaperTable, room: int) -> None:
     widths = table.widths
     for column, width in zip(grid.columns, widths, strict=True):
         column.width = int(width * min(1.4 * _CHARACTER, room / sum(widths)))
-    headings = ["", *(column.heading for column in table.columns)]
+    headings = table.headings
     if table.has_spans:
         top = _add_row(grid, [""] * len(headings), is_header=True)
         _rule(top, "top")

@@ -44,7 +44,7 @@ def _add_printed(book: Book, sheet: Any, table: PaperTable) -> None:
             sheet.merge_range(1, places[0] + 1, 1, places[-1] + 1, "", book.style(**style))
         book.write_text(sheet, 1, places[0] + 1, name, **style)
     rules = {"top": int(not table.has_spans), "bottom": 1}
-    for place, text in enumerate(["", *(column.heading for column in table.columns)]):
+    for place, text in enumerate(table.headings):
         sheet.set_column(place, place, widths[place])
         book.write_text(sheet, top - 1, place, text, **heading, **rules)
     first_total = table.first_total

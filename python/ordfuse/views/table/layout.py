@@ -16,7 +16,7 @@ from ordfuse.presentation.paper import Column, PaperTable, Row
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.views import curves
 from ordfuse.views.table.notes import footnotes
-from ordfuse.views.table.rating import Record, spec_of
+from ordfuse.views.table.rating import Record
 
 Key: TypeAlias = tuple[str, str | None]  # a predictor, and its level or None for its own row
 
@@ -74,16 +74,11 @@ def paper(
     for at, label in enumerate(("Rows", "Test of fit, p")):
         if any(cells := ["".join(totals[at : at + 1]) for *_, totals in columns]):
             rows.append(Row(label, cells, "total"))
-    responses = dict.fromkeys(_response(fit, style) for fit in fits.values())
+    responses = dict.fromkeys(fit.response_as(style.labels) for fit in fits.values())
     title = f"Regression of {' and '.join(responses)}" if style.title is None else style.title
     shown = {predictor for predictor, _ in keys}
     notes = footnotes(fits, {name: x[x["predictor"].isin(shown)] for name, x in ratings.items()})
     return PaperTable(title, [x[0] for x in columns], rows, notes, shares_counts and any(counts))
-
-
-def _response(fit: Record, style: Style) -> str:
-    response = fit.scale.percent_of or fit.spec.response
-    return style.labels.get(response, response)
 
 
 def _totals(fit: Record) -> list[str]:
@@ -108,7 +103,7 @@ def _in_order(entries: Iterable[Mapping[Key, _Entry]], style: Style) -> list[Key
 
 def _entries(fit: Record, rating: pd.DataFrame, style: Style) -> dict[Key, _Entry]:
     entries: dict[Key, _Entry] = {}
-    terms = {term.name: term for term in spec_of(fit).terms}
+    terms = {term.name: term for term in fit.coef_spec.terms}
     for name, lines in rating.groupby("predictor", sort=False):
         predictor, role = str(name), lines["role"].iloc[0]
         if role == "baseline" and not (style.intercept or len(rating) == 1):

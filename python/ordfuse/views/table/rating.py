@@ -9,7 +9,6 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ordfuse.model import ModelSpec
 from ordfuse.model.columns import Floats, as_numbers
 from ordfuse.model.terms import INTERCEPT, Term
 from ordfuse.results.fusion import FusedRecord
@@ -39,10 +38,6 @@ class _Line:
     is_change: bool = True  # it can be read as a ratio or a percentage
 
 
-def spec_of(fit: Record) -> ModelSpec:
-    return fit.merged_spec if isinstance(fit, FusedRecord) else fit.spec
-
-
 def rating(fit: Record, level: float) -> pd.DataFrame:
     """The columns `role` and `is_change` are for the layout."""
     lines = list(_lines(fit))
@@ -58,7 +53,7 @@ def rating(fit: Record, level: float) -> pd.DataFrame:
     table = table.join(tested.rename(columns={"estimate": "effect"}))
     table[INTERVAL] = table[INTERVAL].where(pd.Series(matrix.any(axis=1)), axis=0)
     before = table.columns
-    table = fit.scale.with_shown(table, {"effect": "", "conf_low": "_low", "conf_high": "_high"})
+    table = fit.scale.with_effects_shown(table)
     if fit.scale.percent_of is not None:
         table.loc[~table["is_change"], table.columns.difference(before)] = np.nan
     return table
@@ -66,7 +61,7 @@ def rating(fit: Record, level: float) -> pd.DataFrame:
 
 def _lines(fit: Record) -> Iterator[_Line]:
     """The baseline has factors at their reference, curves at their median and numbers at 0."""
-    spec = spec_of(fit)
+    spec = fit.coef_spec
     baseline, changes, lines = np.zeros(spec.columns), are_changes(spec), list[_Line]()
     drawable = curves.drawable(spec)
     for term in spec.terms:
@@ -102,7 +97,7 @@ def _lines(fit: Record) -> Iterator[_Line]:
 
 def _levels(fit: Record, term: Term) -> Iterator[_Line]:
     """In their declared order, with the empty ones that lie inside a group."""
-    own, factor = levels_of(term, spec_of(fit)), term.factors[0]
+    own, factor = levels_of(term, fit.coef_spec), term.factors[0]
     is_dropped = len(own.labels) == 1 < len(own.levels)
     counts = dict(zip(own.levels, own.counts, strict=True))
     exposures = _exposures(fit, term)

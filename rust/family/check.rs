@@ -50,9 +50,7 @@ impl Check {
             return EVERYWHERE;
         }
         let probe = self.sample.probe(MANY_ROWS / 20);
-        let weights = (0..probe.rows()).map(|row| probe.weight(row));
-        let mut pairs: Vec<_> = probe.residuals(coef).into_iter().zip(weights).collect();
-        let found = quantiles(&mut pairs, &ends);
+        let found = quantiles(&mut probe.weighed_residuals(coef), &ends);
         [0, 1].map(|k| {
             if (0.0..1.0).contains(&ends[k]) {
                 found[k]

@@ -156,12 +156,10 @@ impl SmoothLoss {
 
     /// The weighted sum of something of each row, at these coefficients.
     fn total(&self, coef: &[f64], of_row: fn(Row) -> f64) -> f64 {
-        let (sample, predictor) = (&self.sample, self.sample.design.predictor(coef));
-        let parts = threads::map_chunks(sample.rows(), 10, |rows| {
-            let mut linear = vec![0.0; rows.len()];
-            predictor.fill(rows.start, &mut linear);
-            (rows.zip(linear))
-                .map(|(row, x)| sample.weight(row) * of_row(self.family.of_row(sample, row, x)))
+        let sample = &self.sample;
+        let parts = sample.map_fitted(coef, |start, linear| {
+            ((start..).zip(linear))
+                .map(|(row, &x)| sample.weight(row) * of_row(self.family.of_row(sample, row, x)))
                 .sum::<f64>()
         });
         parts.iter().sum()
@@ -260,7 +258,7 @@ impl Curved for SmoothLoss {
 impl Minimize for SmoothLoss {
     fn minimize(&self, costs: &[Cost], start: Option<&[f64]>) -> Result<Estimate> {
         let Status::Converged(estimate) = newton::minimize(self, costs, start, newton::unwatched)?;
-        if costs.iter().any(|cost| cost.length > 0.0) {
+        if cost::has_groups(costs) {
             self.certify(costs, &estimate)?;
         }
         Ok(estimate)
@@ -297,7 +295,7 @@ impl Loss for SmoothLoss {
     fn least_near(&self, costs: &[Cost], start: &[f64], known: &Arc<Mat<f64>>) -> Result<Estimate> {
         let is_cheap = self.family.is_least_squares() || self.sample.rows() < MANY_ROWS;
         // A group's certificate needs the true pulls.
-        match is_cheap || costs.iter().any(|cost| cost.length > 0.0) {
+        match is_cheap || cost::has_groups(costs) {
             true => self.minimize(costs, Some(start)),
             false => newton::least_loss(self, costs, start, known),
         }

@@ -181,6 +181,12 @@ impl Sample {
         })
     }
 
+    /// Each row's residual, with its weight.
+    pub fn weighed_residuals(&self, coef: &[f64]) -> Vec<(f64, f64)> {
+        let weights = (0..self.rows()).map(|row| self.weight(row));
+        self.residuals(coef).into_iter().zip(weights).collect()
+    }
+
     pub fn residuals(&self, coef: &[f64]) -> Vec<f64> {
         let mut residuals = self.design.times(coef);
         for (residual, response) in residuals.iter_mut().zip(self.response.iter()) {

@@ -98,6 +98,10 @@ impl Cost {
     }
 }
 
+pub fn has_groups(costs: &[Cost]) -> bool {
+    costs.iter().any(|cost| cost.length > 0.0)
+}
+
 /// The columns of each group.
 pub fn groups(costs: &[Cost]) -> Vec<Vec<usize>> {
     let members: Vec<usize> = (0..costs.len())

@@ -139,7 +139,7 @@ impl Minimize for Quadratic {
             return self.minimize_with_squares(costs, start);
         }
         let mut at = self.moved(costs, start.unwrap_or(&self.centre.coef));
-        if costs.iter().any(|cost| cost.length > 0.0) {
+        if cost::has_groups(costs) {
             return self.minimize_with_lengths(costs, at);
         }
         let kinked = costs

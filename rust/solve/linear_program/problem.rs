@@ -13,7 +13,7 @@ use crate::numeric::factor::{damped_cholesky, solved};
 use crate::numeric::linalg::scatter;
 use crate::sample::Sample;
 use crate::sample::standard::Standard;
-use crate::solve::cost::Cost;
+use crate::solve::cost::{self, Cost};
 
 /// The interior point hands over to the simplex at this relative gap.
 const CROSSOVER_GAP: f64 = 1e-7;
@@ -102,7 +102,7 @@ impl Problem<'_> {
         strays: usize,
         route: &mut Route,
     ) -> Result<Option<Point>> {
-        if self.costs.iter().any(|cost| cost.length > 0.0) {
+        if cost::has_groups(&self.costs) {
             return cone::solve(program, &self.costs);
         }
         let context = Context {

@@ -59,17 +59,14 @@ impl Solver {
             add_scaled(&mut coef, stretch, last.1);
             add_scaled(&mut coef, -stretch, earlier.1);
         }
-        let weighed = |coef: &[f64]| -> Vec<(f64, f64)> {
-            let weights = (0..probe.rows()).map(|row| probe.weight(row));
-            probe.residuals(coef).into_iter().zip(weights).collect()
-        };
-        let below: f64 = (weighed(last.1)
+        let below: f64 = (probe
+            .weighed_residuals(last.1)
             .iter()
             .filter(|pair| pair.0 < 0.0)
             .map(|pair| pair.1))
         .sum();
         let share = (below / probe.total_weight() + change).clamp(tau / 2.0, (1.0 + tau) / 2.0);
-        let shift = quantiles(&mut weighed(&coef), &[share])[0];
+        let shift = quantiles(&mut probe.weighed_residuals(&coef), &[share])[0];
         coef[self.constant()].iter_mut().for_each(|x| *x += shift);
         Some(coef)
     }

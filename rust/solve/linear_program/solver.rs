@@ -163,7 +163,7 @@ impl Solver {
             warm: start.is_some(),
             ..Route::default()
         };
-        let is_cone = costs.iter().any(|cost| cost.length > 0.0);
+        let is_cone = cost::has_groups(&costs);
         let tolerance = if is_cone { cost::CONE_GAP } else { IMBALANCE };
         loop {
             let problem = self.problem(tau, &active, &costs, &strongest);

@@ -18,13 +18,14 @@ new_variables <- function(fit, formula, data, names) {
 }
 
 new_rows <- function(fit, data) {
+  data <- as_data(data)
   terms <- stats::delete.response(fit$terms)
   own <- names(fit$model)[seq_len(length(attr(terms, "variables")) - 1) + 1]
   frame <- new_variables(fit, terms, data, own)
   rows <- nrow(frame)
-  variables <- row_variables(attr(terms, "variables"), as_data(data), environment(terms), rows)
+  variables <- row_variables(attr(terms, "variables"), data, environment(terms), rows)
   refuse_answer_codes(frame, terms, variables, seq_len(rows))
-  coded_rows(fit, with_extras(frame, fit$terms, as_data(data)), terms)
+  coded_rows(fit, with_extras(frame, fit$terms, data), terms)
 }
 
 # From a model frame with these `terms`, the table for Python and the offset that is left to R.

@@ -7,9 +7,9 @@ import pytest
 
 from fixtures import opening
 from fixtures.v1.catalogue import CATALOGUE
-from golden.cases import CASES, Case
+from fixtures.v1.changed import CHANGES
+from golden.cases import Case
 from golden.differences import differences
-from golden.exempt import EXEMPT
 
 FILES = opening.unpack("v1")
 RECORDED = json.loads(FILES[opening.RECORDED])
@@ -17,7 +17,8 @@ R_FILES = {name: Case("R", Path(name).stem) for name in RECORDED if name.endswit
 
 
 def check(case, name, found):
-    if lines := differences(case, RECORDED[name], found):
+    changed = [member for each in CHANGES if each.cases(case) for member in each.members]
+    if lines := differences(RECORDED[name], found, changed):
         pytest.fail("\n".join([name, *lines]), pytrace=False)
 
 
@@ -48,6 +49,6 @@ def test_the_archive_holds_the_whole_catalogue():
     assert {name.split(".")[0] for name in RECORDED if name not in R_FILES} == set(CATALOGUE)
 
 
-def test_every_exemption_has_a_case_here_or_in_the_golden_master():
-    cases = [*CASES.values(), *R_FILES.values(), *(saved.case for saved in CATALOGUE.values())]
-    assert [each.reason for each in EXEMPT if not any(map(each.cases, cases))] == []
+def test_every_listed_change_has_a_saved_result():
+    cases = [*R_FILES.values(), *(saved.case for saved in CATALOGUE.values())]
+    assert [each.reason for each in CHANGES if not any(map(each.cases, cases))] == []

@@ -13,7 +13,7 @@ import pytest
 
 import ordfuse
 from fixtures import opening
-from fixtures.v2.catalogue import CASE, CATALOGUE
+from fixtures.v2.catalogue import CATALOGUE
 from golden.differences import differences
 
 FILES = opening.unpack("v2")
@@ -60,8 +60,7 @@ def matches(name, patterns):
 
 def check(name, found):
     changed = [member for files, members in CHANGED if matches(name, files) for member in members]
-    expected = {key: x for key, x in RECORDED[name].items() if not matches(key, changed)}
-    if lines := differences(CASE, expected, found):
+    if lines := differences(RECORDED[name], found, changed):
         pytest.fail("\n".join([name, *lines]), pytrace=False)
 
 

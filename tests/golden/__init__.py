@@ -1,7 +1,7 @@
-"""The golden master: what release 0.1.0 answered over a grid of options.
+"""The golden master: what ordfuse answers over a grid of options.
 
-`cases.py` lists the calls, `members.py` what is kept of each, and `exempt.py` what has changed
-on purpose since. To record it again with the ordfuse that Python imports:
+`cases.py` lists the calls, and `members.py` what is kept of each. A commit that changes a result
+records it again, and says why:
 
     cd tests && python -m golden.record
 """

@@ -19,7 +19,7 @@ class Case:
 
     @property
     def formula(self):
-        return f"{'event' if self.options.get('loss') == 'logistic' else 'y'} ~ {self.terms}"
+        return f"{grids.RESPONSES.get(self.options.get('loss'), 'y')} ~ {self.terms}"
 
     @property
     def name(self):
@@ -29,10 +29,14 @@ class Case:
 
     @property
     def data(self):
-        return tables.table(self.table, self.rows)
+        table = tables.table(self.table, self.rows)
+        return tables.imputed(table) if "imputed" in self.options.get("design", "") else table
 
     def run(self):
         arguments = grids.arguments(self.call, self.formula, self.options)
+        if self.call == "table_one":
+            columns = ["y", "grade", "dose", "age"]
+            return ordfuse.table_one(self.data, "town", columns=columns, **arguments)
         return getattr(ordfuse, self.call)(self.formula, self.data, **arguments)
 
 
@@ -50,6 +54,7 @@ def _pairs():
         ("rq", "tied", grids.RQ, grids.rq_takes),
         ("ols", "continuous", grids.OLS, grids.ols_takes),
         ("compare", "tied", grids.COMPARE, grids.fuse_takes),
+        ("fuse", "sampled", grids.SAMPLED, grids.sampled_takes),
     ]
     for seed, (call, table, choices, valid) in enumerate(plans):
         for options in covering(choices, apart(valid), seed):
@@ -123,6 +128,37 @@ def _corners():
     yield Case("ols", "thin", {"se": "HC3"})
 
 
+def _designs():
+    for design in ({}, *({"design": name} for name in grids.DESIGNS)):
+        yield from (Case(call, "sampled", design) for call in ("rq", "ols", "table_one"))
+        yield Case("rq", "sampled_tied", design | {"tau": [0.3, 0.5, 0.7]})
+        yield Case("ols", "sampled", design, "grade * town + ns(x, 3)")
+        for loss in grids.RESPONSES:
+            yield from (Case(call, "sampled", design | {"loss": loss}) for call in ("glm", "fuse"))
+        for table in ("sampled", "sampled_tied"):
+            yield Case("fuse", table, design)
+        yield Case("fuse", "sampled", design | {"loss": "squared"}, "grade + dose + ns(x, 3)")
+    for design in ("clustered", "stratified", "replicated"):
+        yield Case("compare", "sampled", {"design": design})
+
+
+def _repairs():
+    """Tables on which the test of fit has something to mend."""
+    for options in (
+        {},
+        {"loss": "squared"},
+        {"tau": 0.25},
+        {"select": "predictive"},
+        {"monotone": "increasing"},
+        {"min_rows": 400},
+        {"design": "stratified"},
+        {"design": "imputed"},
+    ):
+        for table in ("gradual", "gradual_tied"):
+            yield Case("fuse", table, options | {"bins": "quantiles:10"}, rows=1500)
+        yield Case("fuse", "districts", options | {"merge_nominal": "town"}, rows=1500)
+
+
 def _refusals():
     for options in (
         {"penalty": "ridge"},
@@ -143,7 +179,5 @@ def _refusals():
     yield Case("ols", "continuous", {"se": "HAC", "cluster": "site"})
 
 
-_ALL = (*_single_options(), *_shapes(), *_corners(), *_refusals(), *_pairs())
-CASES = {case.name: case for case in _ALL}
-# Those whose printed summary is kept too. Seven shares no factor with the lists' own periods.
-PRINTED = set(list(CASES)[::7])
+_KINDS = (_single_options, _shapes, _corners, _designs, _repairs, _refusals, _pairs)
+CASES = {case.name: case for kind in _KINDS for case in kind()}

@@ -3,20 +3,18 @@
 import math
 from fnmatch import fnmatchcase
 
-from golden.exempt import EXEMPT
 from golden.members import REFUSED
 
 RELATIVE = 1e-7
 NOISE = 1e-11  # the tables are on the scale of 1, so this much is a rounded zero
 
 
-def differences(case, recorded, actual):
-    """A line for each recorded member that differs and is not exempt. New members are free."""
-    exempt = [pattern for each in EXEMPT if each.cases(case) for pattern in each.members]
+def differences(recorded, actual, ignored=()):
+    """A line for each recorded member that differs, unless it matches an `ignored` pattern."""
     lines = []
     for name, expected in recorded.items():
         found = actual.get(name, _instead(name, actual))
-        if not _same(expected, found) and not any(fnmatchcase(name, x) for x in exempt):
+        if not _same(expected, found) and not any(fnmatchcase(name, x) for x in ignored):
             lines.append(f"{name}\n    recorded: {expected}\n    now:      {found}")
     return lines
 

@@ -17,7 +17,7 @@ _MERGING = {
     "monotone": [None, "increasing", "decreasing"],
     "merge_nominal": [None, "town"],
     "seed": [None, 7],
-    "select": [None, "bic", "aic", "sic", "cv"],
+    "select": [None, "ebic", "bic", "aic", "sic", "cv", "predictive"],
 }
 FUSE = {
     **_MODEL,
@@ -56,6 +56,30 @@ COMPARE = {
     "contaminate": [None, 0.05],
     "penalty": [None, "lasso", "scad", "subset"],
 }
+DESIGNS = {
+    "weighted": {"weights": "w"},
+    "clustered": {"cluster": "site"},
+    "stratified": {"weights": "w", "cluster": "site", "strata": "stratum"},
+    "finite": {"cluster": "site", "strata": "stratum", "fpc": "sites", "subset": "x > -1"},
+    "replicated": {"weights": "w", "replicates": "rep", "replicate_kind": "jk1"},
+    "imputed": {"imputation": "copy"},
+    "imputed_survey": {"imputation": "copy", "weights": "w", "cluster": "site"},
+}
+RESPONSES = {"logistic": "event", "poisson": "visits", "gamma": "cost", "trials": "won"}
+SAMPLED = {
+    "design": [None, *DESIGNS],
+    "loss": [None, "squared", *RESPONSES],
+    "select": [None, "ebic", "cv", "predictive"],
+    "penalty": [None, "subset", "group", "adaptive_group"],
+    "penalize": [None, "all"],
+    "monotone": [None, "increasing"],
+    "merge_nominal": [None, "town"],
+    "keep": [None, "high"],
+    "min_rows": [None, 70],
+    "inference": [None, "split"],
+}
+
+_NOT_PREDICTIVE = ("penalty", "penalty_weights", "ties", "inference")
 
 
 def fuse_takes(options):
@@ -68,6 +92,16 @@ def fuse_takes(options):
         or (penalty == "subset" and get("select") in ("sic", "cv"))
         or (penalty == "subset" and (get("lam") or get("penalty_weights")))
         or (get("lam") and get("select"))
+        or (get("select") == "predictive" and any(map(get, _NOT_PREDICTIVE)))
+    )
+
+
+def sampled_takes(options):
+    get = options.get
+    steers = get("merge_nominal") or get("min_rows")
+    return fuse_takes(options) and not (
+        (get("penalty") in ("group", "adaptive_group") and steers)
+        or ("imputed" in get("design", "") and (get("select") == "cv" or get("inference")))
     )
 
 
@@ -90,8 +124,6 @@ def ols_takes(options):
 def arguments(call, formula, options):
     """The keyword arguments that `options` stand for, on a table from `tables.py`."""
     spelt = {"repeats": 1, **options} if call == "compare" else dict(options)
-    if call in ("fuse", "compare"):
-        spelt.setdefault("select", "ebic")  # the default of the recording
     if "dose" in formula:
         spelt["ordinal"] = {"dose": [20, 10, 5] if "ordinal" in options else "sorted"}
     if "age" in formula:
@@ -109,4 +141,12 @@ def arguments(call, formula, options):
     if "penalty_weights" in options:
         others = 3 if "penalize" in options else 2 if "merge_nominal" in options else 0
         spelt["penalty_weights"] = [(1, 0.5, 3, 1.5)[at % 4] for at in range(9 + others)]
-    return spelt
+    if "keep" in options:
+        spelt["keep"] = {"grade": [options["keep"]]}
+    if options.get("loss") == "poisson":
+        spelt["exposure"] = "years"
+    if options.get("loss") == "trials":
+        spelt |= {"loss": "logistic", "trials": "tried"}
+    if call == "glm":
+        spelt["family"] = spelt.pop("loss").replace("logistic", "binomial")
+    return DESIGNS.get(spelt.pop("design", None), {}) | spelt

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+import ordfuse
 from ordfuse import OrdfuseError
 
 REFUSED = "<refused>"
@@ -41,10 +42,29 @@ def plain(value):
     return value if isinstance(value, int | str) else str(value)
 
 
-def of_model(fit, call, new, taus=None):
+def of_any(result, call, new, taus):
     """The getters for what `call` returned, at one quantile or at the list `taus`."""
+    getters = {"summary": lambda: str(result), "table": lambda: result.table}
+    if call == "table_one":
+        return getters
     if call == "compare":
-        return {  # without the model that the recording did not have
+        return getters | {"differences": lambda: result.differences}
+    getters |= of_model(result, call, new, taus)
+    getters["table"] = lambda: str(ordfuse.table(result))
+    getters["curves"] = lambda: result.curves().iloc[::25].reset_index(drop=True)
+    names = ["effects", "trend_tests"] + ["test_equal_slopes"] * bool(taus)
+    if call == "fuse":
+        names += ["group_effects", "shapes", "methods"]
+        getters["lack_of_fit"] = lambda: result.lack_of_fit
+    if call != "fuse" or not taus:
+        getters["cov_row"] = lambda: result.cov.iloc[-1].to_numpy()
+    return getters | {name: getattr(result, name) for name in names}
+
+
+def of_model(fit, call, new, taus=None):
+    """Those that every release has had, which its saved results are asked for too."""
+    if call == "compare":
+        return {  # without the model that the first release lacked
             "table": lambda: fit.table.drop("predictive", errors="ignore"),
             "differences": lambda: fit.differences.query("model != 'predictive'").reset_index(
                 drop=True

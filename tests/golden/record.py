@@ -5,7 +5,7 @@ import lzma
 from pathlib import Path
 
 from golden import members, tables
-from golden.cases import CASES, PRINTED
+from golden.cases import CASES
 from ordfuse import OrdfuseError
 
 FILE = Path(__file__).with_name("golden.json.xz")
@@ -18,9 +18,7 @@ def observe(case):
         return {"call": members.REFUSED}
     tau = case.options.get("tau")
     taus = tau if isinstance(tau, list) else None
-    getters = members.of_model(result, case.call, tables.new_rows(case.data), taus)
-    if case.name in PRINTED:
-        getters["summary"] = lambda: str(result)
+    getters = members.of_any(result, case.call, tables.new_rows(case.data), taus)
     return {"call": "answered", **members.flatten(getters)}
 
 

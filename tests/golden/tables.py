@@ -109,6 +109,48 @@ def _wide(table):
     return table.head(30).assign(y=y, event=(y > 1).astype(int), **items)
 
 
+def _sampled(table):
+    """Responses for every loss, a design with its jackknife, and a slope that steps fit badly."""
+    draw, centre = Draws(3, len(table)), table.y.clip(-1, 4)
+    years, tried = (0.5 + draw.uniform()).round(2), 1 + draw.codes(9)
+    mean = np.array([math.exp(each / 3) for each in centre])
+    weights = table.w + 0.25
+    return table.assign(
+        y=(table.y + table.dose / 25).round(6),
+        years=years,
+        visits=(3 * years * mean * draw.uniform()).astype(int),
+        cost=(mean * (0.2 + draw.uniform())).round(4),
+        tried=tried,
+        won=(tried * (centre + 1 + 2 * draw.uniform()) / 7).astype(int),
+        w=weights,
+        stratum=table.site // 6,
+        sites=30,
+        **{f"rep{k + 1}": weights * (table.site != k) * 24 / 23 for k in range(24)},
+    )
+
+
+def _gradual(table):
+    return table.assign(y=(table.y / 2 + table.age / 60 + table.grade.cat.codes / 9).round(6))
+
+
+def _districts(table):
+    """Many unordered levels of unequal size, of which a few differ."""
+    codes = (14 * Draws(4, len(table)).uniform() ** 2).astype(int)
+    y = table.y + 0.45 * (codes % 3 == 1) + 1.5 * (codes == 6)
+    return table.assign(town=[f"t{code:02}" for code in codes], y=y.round(6))
+
+
+def imputed(table):
+    """Three copies, which differ in some of their grades and in `x`."""
+
+    def copy(number):
+        draw = Draws(number, len(table))
+        grade = table.grade.mask(table.index % 9 == 0, np.array(GRADES)[draw.codes(5)])
+        return table.assign(copy=number, grade=grade, x=table.x + draw.normal().round(2) / 4)
+
+    return pd.concat(map(copy, [11, 12, 13]), ignore_index=True)
+
+
 _CHANGES = {
     "continuous": lambda table: table,
     "tied": _tied,
@@ -123,6 +165,11 @@ _CHANGES = {
     "wide": _wide,
     "tiny": lambda table: table.head(5),
     "exact": lambda table: table.assign(y=2 * table.x + (table.grade > "low")),
+    "sampled": _sampled,
+    "sampled_tied": lambda table: _tied(_sampled(table)),
+    "gradual": lambda table: _gradual(_sampled(table)),
+    "gradual_tied": lambda table: _tied(_gradual(_sampled(table))),
+    "districts": lambda table: _districts(_sampled(table)),
 }
 
 

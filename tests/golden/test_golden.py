@@ -1,4 +1,4 @@
-"""Today's answers are the recorded ones, but for what exempt.py lists."""
+"""Today's answers are the recorded ones."""
 
 import math
 
@@ -16,7 +16,7 @@ def recorded():
 
 @pytest.mark.parametrize("name", CASES)
 def test_the_answer_is_the_recorded_one(recorded, name):
-    if lines := differences(CASES[name], recorded[name], record.observe(CASES[name])):
+    if lines := differences(recorded[name], record.observe(CASES[name])):
         pytest.fail("\n".join([name, *lines]), pytrace=False)
 
 
@@ -26,6 +26,6 @@ def test_no_recorded_case_has_been_dropped(recorded):
 
 @pytest.mark.parametrize("now", [[1.000001, 0.0], [1.0, 1e-8], [1.0, math.nan], [1.0], "<refused>"])
 def test_a_small_change_is_noticed(now):
-    case, before = CASES["ols-continuous"], {"member": [1.0, 0.0]}
-    assert len(differences(case, before, {"member": now})) == 1
-    assert differences(case, before, {"member": [1.00000001, 1e-12], "new": 1}) == []
+    before = {"member": [1.0, 0.0]}
+    assert len(differences(before, {"member": now})) == 1
+    assert differences(before, {"member": [1.00000001, 1e-12], "new": 1}) == []

@@ -20,7 +20,7 @@ pub struct Tuning {
 
     /// With fewer rows than this for each column, the unpenalised pilot is too noisy to guide.
     pub rows_per_column: f64,
-    /// The pilot's price of a step in standard deviations of its pull: when rows are scarce, when
+    /// The pilot's price of a step in standard deviations of its score: when rows are scarce, when
     /// the fit diverges, and when it only has to choose between collinear steps.
     pub scarce_price: f64,
     pub diverging_price: f64,

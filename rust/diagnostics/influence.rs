@@ -52,11 +52,11 @@ impl Fit {
             projection.root_to_given(inverse),
             projection.standard.take(rows),
         );
-        let pull = |row: usize| {
+        let score = |row: usize| {
             influence.studentized[row]
                 * (self.precision(row) / (1.0 - influence.leverage[row])).sqrt()
         };
-        let pulls: Vec<f64> = rows.iter().map(|&row| pull(row)).collect();
+        let scores: Vec<f64> = rows.iter().map(|&row| score(row)).collect();
         let mut changes = Mat::zeros(rows.len(), root.nrows());
         for j in 0..root.nrows() {
             checkpoint()?;
@@ -66,7 +66,7 @@ impl Fit {
                 dot(&direction, &direction).sqrt(),
             );
             design.times_into(&matrix_times(inverse, &direction), column);
-            (column.iter_mut().zip(&pulls)).for_each(|(change, pull)| *change *= pull / length);
+            (column.iter_mut().zip(&scores)).for_each(|(change, score)| *change *= score / length);
         }
         Ok(changes)
     }

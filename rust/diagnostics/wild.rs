@@ -29,7 +29,7 @@ pub fn wild_responses(sample: &Sample, family: Family, coef: &[f64]) -> Option<F
             // Pearson's residual, but that one event does not stand out where few are expected.
             let pearson = |(row, linear): (usize, f64)| {
                 let at = own.of_row(sample, row, linear);
-                at.pull.abs() / (at.information + 1.0).sqrt()
+                at.score.abs() / (at.information + 1.0).sqrt()
             };
             let linear = sample.design.times(coef).into_iter().enumerate();
             let is_count = own.dispersion_on(sample) == Dispersion::Nominal;

@@ -133,7 +133,7 @@ impl Minimize for Check {
         Ok(Estimate {
             coef: fit.coef,
             loss: fit.loss,
-            pull: fit.pull,
+            score: fit.score,
         })
     }
 }

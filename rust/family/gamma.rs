@@ -9,11 +9,11 @@ pub struct Gamma;
 impl Smooth for Gamma {
     fn at(&self, y: f64, log_mean: f64) -> Row {
         let excess = y.ln() - log_mean;
-        let pull = excess.exp_m1();
+        let score = excess.exp_m1();
         Row {
-            loss: pull - excess,
-            pull,
-            curvature: pull + 1.0,
+            loss: score - excess,
+            score,
+            curvature: score + 1.0,
             information: 1.0,
         }
     }

@@ -152,7 +152,7 @@ impl Deviance {
 pub struct Calibration {
     pub deviance: Deviance,
     pub hessian: Arc<Mat<f64>>,
-    /// The variance of one row's pull.
+    /// The variance of one row's score.
     pub variance: f64,
 }
 

@@ -29,7 +29,7 @@ pub struct Row {
     /// Half the deviance.
     pub loss: f64,
     /// Minus the loss's slope.
-    pub pull: f64,
+    pub score: f64,
     pub curvature: f64,
     /// The curvature's expectation, on which standard errors rest.
     pub information: f64,
@@ -37,10 +37,10 @@ pub struct Row {
 
 impl Row {
     /// Under a canonical link, the curvature does not depend on the response.
-    pub fn canonical(loss: f64, pull: f64, curvature: f64) -> Self {
+    pub fn canonical(loss: f64, score: f64, curvature: f64) -> Self {
         Self {
             loss,
-            pull,
+            score,
             curvature,
             information: curvature,
         }
@@ -87,7 +87,7 @@ pub trait Smooth: Sync {
         let trials = sample.trials(row);
         Row {
             loss: trials * at.loss,
-            pull: trials * at.pull,
+            score: trials * at.score,
             curvature: trials * at.curvature,
             information: trials * at.information,
         }
@@ -98,13 +98,13 @@ pub trait Smooth: Sync {
         false
     }
 
-    /// Turns the linear predictor of the rows from `start` into their pulls, writes their
+    /// Turns the linear predictor of the rows from `start` into their scores, writes their
     /// curvatures and sums their loss. It is here so that `at` is inlined.
     fn rows(&self, sample: &Sample, start: usize, values: &mut [f64], bends: &mut [f64]) -> f64 {
         let rows = values.iter_mut().zip(bends).zip(start..);
         let loss = |((value, bend), row): ((&mut f64, &mut f64), usize)| {
             let (at, weight) = (self.of_row(sample, row, *value), sample.weight(row));
-            *value = weight * at.pull;
+            *value = weight * at.score;
             *bend = weight * at.curvature.max(LEAST_CURVATURE);
             weight * at.loss
         };
@@ -169,7 +169,7 @@ impl SmoothLoss {
     fn dispersion(&self, coef: &[f64]) -> f64 {
         let squares = || {
             self.total(coef, |at| {
-                at.pull.powi(2) / at.information.max(LEAST_CURVATURE)
+                at.score.powi(2) / at.information.max(LEAST_CURVATURE)
             })
         };
         let parameters = coef.iter().filter(|&&x| x != 0.0).count();
@@ -193,9 +193,9 @@ impl SmoothLoss {
         linear.into_iter().enumerate().map(is_far).collect()
     }
 
-    /// Newton's pulls are those of feasible duals once they balance the costs.
+    /// Newton's scores are those of feasible duals once they balance the costs.
     fn certify(&self, costs: &[Cost], found: &Estimate) -> Result<()> {
-        let (imbalances, gap) = cost::shortfall(costs, &found.coef, &found.pull);
+        let (imbalances, gap) = cost::shortfall(costs, &found.coef, &found.score);
         let scale = found.loss + self.usual;
         let strongest = |j: usize| match self.family.is_least_squares() {
             true => (scale * self.gram[(j, j)]).sqrt(),
@@ -222,7 +222,7 @@ impl Curved for SmoothLoss {
         });
         let estimate = Estimate {
             loss: parts.iter().map(|part| part.0).sum(),
-            pull: add_up(coef.len(), parts.iter().map(|part| &part.1)),
+            score: add_up(coef.len(), parts.iter().map(|part| &part.1)),
             coef,
         };
         Point {
@@ -290,7 +290,7 @@ impl Loss for SmoothLoss {
 
     fn least_near(&self, costs: &[Cost], start: &[f64], known: &Arc<Mat<f64>>) -> Result<Estimate> {
         let is_cheap = self.family.is_least_squares() || self.sample.rows() < MANY_ROWS;
-        // A group's certificate needs the true pulls.
+        // A group's certificate needs the true scores.
         match is_cheap || cost::has_groups(costs) {
             true => self.minimize(costs, Some(start)),
             false => newton::least_loss(self, costs, start, known),

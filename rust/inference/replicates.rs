@@ -98,9 +98,9 @@ impl Fit {
                     family.of_row(&self.sample, row, linear[row]),
                     factor * self.sample.weight(row),
                 );
-                (weight * at.pull, weight * at.curvature)
+                (weight * at.score, weight * at.curvature)
             };
-            let (pulls, curvatures): (Vec<f64>, Vec<f64>) =
+            let (scores, curvatures): (Vec<f64>, Vec<f64>) =
                 factors.iter().enumerate().map(of_row).unzip();
             let curvature = basis.transpose() * design.gram(Some(&curvatures)) * basis;
             let cholesky = curvature.llt(Side::Lower).map_err(|_| Note::Collinear)?;
@@ -115,7 +115,7 @@ impl Fit {
             )?;
             let step = solved(
                 &cholesky,
-                transpose_times(basis, &design.transpose_times(&pulls)),
+                transpose_times(basis, &design.transpose_times(&scores)),
             );
             add_scaled(&mut moved, 1.0, &step);
             if family.is_least_squares() {

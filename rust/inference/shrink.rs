@@ -81,10 +81,10 @@ impl Posterior {
         };
         let mut precision = precision_under(&sources)?;
         for _ in 1..ROUNDS {
-            let pulls = transpose_times(&precision, &steps);
+            let scores = transpose_times(&precision, &steps);
             // Each update raises the marginal likelihood, so stopping early leaves a valid prior.
             for source in &mut sources {
-                let seen: f64 = source.cells().map(|(i, j)| pulls[i] * pulls[j]).sum();
+                let seen: f64 = source.cells().map(|(i, j)| scores[i] * scores[j]).sum();
                 let expected: f64 = source.cells().map(|cell| precision[cell]).sum();
                 source.variance *= (seen.max(0.0) / expected).sqrt();
             }
@@ -119,24 +119,24 @@ impl Posterior {
 /// For independent `estimates` of effects that scatter normally about one mean: how much of each is
 /// noise, in expectation.
 pub fn expected_noise(estimates: &[f64], variances: &[f64]) -> Vec<f64> {
-    let (mut prior, mut pulls) = (largest_magnitude(estimates).powi(2), Vec::new());
+    let (mut prior, mut scores) = (largest_magnitude(estimates).powi(2), Vec::new());
     for _ in 0..ROUNDS {
         let weights: Vec<f64> = variances.iter().map(|own| 1.0 / (own + prior)).collect();
         let mean = dot(estimates, &weights) / sum(&weights);
-        pulls = (estimates.iter().zip(&weights))
+        scores = (estimates.iter().zip(&weights))
             .map(|(estimate, weight)| weight * (estimate - mean))
             .collect();
-        prior *= (dot(&pulls, &pulls) / sum(&weights)).sqrt();
+        prior *= (dot(&scores, &scores) / sum(&weights)).sqrt();
     }
-    (pulls.iter().zip(variances))
-        .map(|(pull, variance)| pull * variance)
+    (scores.iter().zip(variances))
+        .map(|(score, variance)| score * variance)
         .collect()
 }
 
 /// What the noise in one of these columns adds to the loss, on average and to second order.
 pub fn cost_of_noise(summary: &Summary, columns: &[usize]) -> Result<f64> {
     let root = some_rows(summary.rows.get(.., 1..), columns);
-    let pulls = inverse_on(&summary.inverse, columns)? * &root;
-    let costs = (0..root.ncols()).map(|k| dot(root.col_as_slice(k), pulls.col_as_slice(k)));
+    let scores = inverse_on(&summary.inverse, columns)? * &root;
+    let costs = (0..root.ncols()).map(|k| dot(root.col_as_slice(k), scores.col_as_slice(k)));
     Ok(costs.sum::<f64>() / columns.len() as f64)
 }

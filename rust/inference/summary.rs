@@ -39,8 +39,8 @@ pub struct Restricted<'a> {
     pub absent: Vec<usize>,
     /// `Σ_AA⁻¹`.
     pub curvature: Mat<f64>,
-    /// Per place, the pull on that column.
-    pub pulls: Mat<f64>,
+    /// Per place, the score on that column.
+    pub scores: Mat<f64>,
 }
 
 impl Summary {
@@ -82,18 +82,18 @@ impl Summary {
 
     pub fn without(&self, absent: Vec<usize>) -> Result<Restricted<'_>> {
         let curvature = inverse_on(&self.inverse, &absent)?;
-        let pulls = &curvature * some_rows(self.rows.as_ref(), &absent);
+        let scores = &curvature * some_rows(self.rows.as_ref(), &absent);
         Ok(Restricted {
             summary: self,
             absent,
             curvature,
-            pulls,
+            scores,
         })
     }
 }
 
 impl Restricted<'_> {
-    /// How far each of these columns moves with the pull on each place.
+    /// How far each of these columns moves with the score on each place.
     fn overlap(&self, columns: &[usize]) -> Mat<f64> {
         let inverse = &self.summary.inverse;
         Mat::from_fn(columns.len(), self.absent.len(), |i, j| {
@@ -108,10 +108,10 @@ impl Restricted<'_> {
 
     /// The same for other `values` in place of the summary's rows.
     pub fn projected(&self, columns: &[usize], values: &Mat<f64>) -> Mat<f64> {
-        some_rows(values.as_ref(), columns) - self.overlap(columns) * self.pulls_of(values)
+        some_rows(values.as_ref(), columns) - self.overlap(columns) * self.scores_of(values)
     }
 
-    pub fn pulls_of(&self, values: &Mat<f64>) -> Mat<f64> {
+    pub fn scores_of(&self, values: &Mat<f64>) -> Mat<f64> {
         &self.curvature * some_rows(values.as_ref(), &self.absent)
     }
 
@@ -123,19 +123,19 @@ impl Restricted<'_> {
 
     /// The p-value for adding the columns at these places.
     pub fn overall(&self, places: &[usize]) -> Result<f64> {
-        let pulls = some_rows(self.pulls.as_ref(), places);
+        let scores = some_rows(self.scores.as_ref(), places);
         let steps = match places.len() == self.absent.len() {
             true => some_rows(self.summary.rows.as_ref(), &self.absent),
-            false => inverse_on(&self.curvature, places)? * &pulls,
+            false => inverse_on(&self.curvature, places)? * &scores,
         };
-        Ok(rao_scott(&pulls, &steps, self.summary.freedom))
+        Ok(rao_scott(&scores, &steps, self.summary.freedom))
     }
 
     /// The p-value for adding one equal step at each of these places.
     pub fn trend(&self, places: &[usize]) -> f64 {
-        let width = self.pulls.ncols();
+        let width = self.scores.ncols();
         let sum = Row::from_fn(width, |k| {
-            places.iter().map(|&place| self.pulls[(place, k)]).sum()
+            places.iter().map(|&place| self.scores[(place, k)]).sum()
         });
         tail(
             z(sum.as_ref()).powi(2),
@@ -145,18 +145,18 @@ impl Restricted<'_> {
     }
 }
 
-/// The p-value of `pulls'·steps`, the gain from a larger model, by Rao and Scott's second-order
+/// The p-value of `scores'·steps`, the gain from a larger model, by Rao and Scott's second-order
 /// correction. Each row of both is a statistic with its error.
-pub fn rao_scott(pulls: &Mat<f64>, steps: &Mat<f64>, freedom: Freedom) -> f64 {
-    let spread = pulls.get(.., 1..) * steps.get(.., 1..).transpose();
-    let cells = (0..pulls.nrows()).flat_map(|i| (0..pulls.nrows()).map(move |j| (i, j)));
+pub fn rao_scott(scores: &Mat<f64>, steps: &Mat<f64>, freedom: Freedom) -> f64 {
+    let spread = scores.get(.., 1..) * steps.get(.., 1..).transpose();
+    let cells = (0..scores.nrows()).flat_map(|i| (0..scores.nrows()).map(move |j| (i, j)));
     let mean: f64 = spread.diagonal().column_vector().sum();
     let squares: f64 = cells
         .map(|(i, j)| (spread[(i, j)] / mean) * (spread[(j, i)] / mean))
         .sum();
-    let statistic = dot(pulls.col_as_slice(0), steps.col_as_slice(0)) / mean;
-    let between = (freedom.between(pulls.ncols())..pulls.ncols())
-        .map(|k| dot(pulls.col_as_slice(k), steps.col_as_slice(k)));
+    let statistic = dot(scores.col_as_slice(0), steps.col_as_slice(0)) / mean;
+    let between = (freedom.between(scores.ncols())..scores.ncols())
+        .map(|k| dot(scores.col_as_slice(k), steps.col_as_slice(k)));
     let df = freedom.given(between.sum::<f64>() / mean, 1.0);
     tail(statistic, 1.0 / squares, df / squares)
 }

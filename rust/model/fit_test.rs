@@ -62,9 +62,9 @@ impl Finest<'_> {
         loop {
             threads::checkpoint()?;
             let (model, columns) = (self.steps.restricted()?, &self.steps.columns);
-            let pulls = model.pulls_of(&shrunken);
+            let scores = model.scores_of(&shrunken);
             let strength = |place: usize| {
-                let z = pulls[(place, 0)] / error(model.pulls.row(place));
+                let z = scores[(place, 0)] / error(model.scores.row(place));
                 match columns[model.absent[place]].sign {
                     0 => z.abs(),
                     sign => z * f64::from(sign),

@@ -172,7 +172,7 @@ impl Regression {
         let working = |(row, &linear): (usize, &f64)| {
             let at = family.of_row(sample, row, linear);
             let curvature = at.information.max(LEAST_CURVATURE);
-            (sample.weight(row) * curvature, at.pull / curvature)
+            (sample.weight(row) * curvature, at.score / curvature)
         };
         let (weights, residuals) = sample
             .design

@@ -39,7 +39,7 @@ pub struct Shape {
 /// The deviance as a quadratic in one term's steps.
 struct Profile {
     curvature: Mat<f64>,
-    pulls: Mat<f64>,
+    scores: Mat<f64>,
 }
 
 /// The best fit along some directions.
@@ -58,15 +58,15 @@ impl Profile {
         });
         let explained = &overlap * inverse_on(&all.curvature, others)?;
         let curvature = submatrix(&all.curvature, own) - &explained * overlap.transpose();
-        let pulls =
-            some_rows(all.pulls.as_ref(), own) - explained * some_rows(all.pulls.as_ref(), others);
+        let scores = some_rows(all.scores.as_ref(), own)
+            - explained * some_rows(all.scores.as_ref(), others);
         // The curvature has no scale of its own. On this one, each step of noise gains 1 on average.
-        let steps = inverse_on(&curvature, &Vec::from_iter(0..own.len()))? * &pulls;
-        let noise = (1..pulls.ncols()).map(|k| dot(pulls.col_as_slice(k), steps.col_as_slice(k)));
+        let steps = inverse_on(&curvature, &Vec::from_iter(0..own.len()))? * &scores;
+        let noise = (1..scores.ncols()).map(|k| dot(scores.col_as_slice(k), steps.col_as_slice(k)));
         let scale = Scale(own.len() as f64 / noise.sum::<f64>());
         Ok(Self {
             curvature: curvature * scale,
-            pulls: pulls.get(.., ..1) * scale,
+            scores: scores.get(.., ..1) * scale,
         })
     }
 
@@ -74,8 +74,8 @@ impl Profile {
         let overlap = &self.curvature * directions;
         let all = Vec::from_iter(0..directions.ncols());
         let inverse = inverse_on(&(directions.transpose() * &overlap), &all)?;
-        let coef = &inverse * (directions.transpose() * &self.pulls);
-        let (left, explained) = (&self.pulls - &overlap * &coef, &overlap * inverse);
+        let coef = &inverse * (directions.transpose() * &self.scores);
+        let (left, explained) = (&self.scores - &overlap * &coef, &overlap * inverse);
         let further = |j: usize| {
             let curvature = self.curvature[(j, j)] - explained.row(j) * overlap.row(j).transpose();
             match curvature > 1e-9 * self.curvature[(j, j)] {
@@ -84,14 +84,14 @@ impl Profile {
             }
         };
         Ok(Fitted {
-            gain: (directions * &coef).col(0).transpose() * self.pulls.col(0),
+            gain: (directions * &coef).col(0).transpose() * self.scores.col(0),
             further: (0..left.nrows()).map(further).collect(),
             coef,
         })
     }
 
     fn with_steps(&self, places: &[usize]) -> Result<Fitted> {
-        self.along(&Mat::from_fn(self.pulls.nrows(), places.len(), |i, k| {
+        self.along(&Mat::from_fn(self.scores.nrows(), places.len(), |i, k| {
             f64::from(i == places[k])
         }))
     }

@@ -41,10 +41,10 @@ pub struct Levels {
 /// Some groups, fitted to those effects.
 struct Fitted {
     groups: Vec<u16>,
-    /// Per group, its effect. Per level, what that leaves of its own, and the pull on it.
+    /// Per group, its effect. Per level, what that leaves of its own, and the score on it.
     effects: Mat<f64>,
     residuals: Mat<f64>,
-    pulls: Mat<f64>,
+    scores: Mat<f64>,
 }
 
 pub struct Test {
@@ -145,7 +145,7 @@ impl Levels {
         let residuals = &self.effects - members * &effects;
         Ok(Fitted {
             groups: groups.codes,
-            pulls: &self.curvature * &residuals,
+            scores: &self.curvature * &residuals,
             effects,
             residuals,
         })
@@ -179,7 +179,7 @@ impl Levels {
     pub fn test(&self, grouping: &Grouping) -> Result<Test> {
         let fitted = self.fitted(grouping)?;
         let differences = self.levels.len().saturating_sub(fitted.effects.nrows());
-        let overall = rao_scott(&fitted.pulls, &fitted.residuals, self.freedom);
+        let overall = rao_scott(&fitted.scores, &fitted.residuals, self.freedom);
         let of_pairs = (self.differing(&fitted.groups).first()).map_or(1.0, |worst| worst.1);
         Ok(Test {
             p_value: match differences {
@@ -214,7 +214,7 @@ impl Levels {
     /// Of the pair that differs most clearly, the level that fits its group less well.
     fn misfit(&self, grouping: &Grouping, level: f64, tried: &[usize]) -> Result<Option<usize>> {
         let fitted = self.fitted(grouping)?;
-        let distance = |at: usize| z(fitted.pulls.row(at)).abs();
+        let distance = |at: usize| z(fitted.scores.row(at)).abs();
         let pairs = self.differing(&fitted.groups).into_iter();
         Ok(pairs
             .take_while(|pair| pair.1 < level)

@@ -150,9 +150,9 @@ impl Standard {
     }
 
     /// `X'd` in the given units, for duals that balance the constant and scale as weights do.
-    pub fn pull_to_given(&self, pull: &[f64]) -> Vec<f64> {
-        (pull.iter().zip(&self.scaling.scale))
-            .map(|(pull, scale)| pull / scale / self.weight_scale)
+    pub fn score_to_given(&self, score: &[f64]) -> Vec<f64> {
+        (score.iter().zip(&self.scaling.scale))
+            .map(|(score, scale)| score / scale / self.weight_scale)
             .collect()
     }
 }

@@ -1,7 +1,7 @@
 //! The rank-score check of each kept step, which needs no density and gives each row one vote.
 //!
-//! The statistic is the squared pull on the step in the refit without it, over that pull's variance.
-//! By convexity it exceeds a bar exactly when the step survives an L1 price of the matching pull,
+//! The statistic is the squared score on the step in the refit without it, over that score's variance.
+//! By convexity it exceeds a bar exactly when the step survives an L1 price of the matching score,
 //! and that fit lies near the model. So only failing steps need the distant refit.
 
 use std::sync::Arc;
@@ -64,7 +64,7 @@ pub fn confirm(task: &Task, model: &mut Model) -> Result<()> {
             support[step] = false;
             let without = task.refit(&support, &model.estimate)?;
             Ok(Some((
-                without.estimate.pull[step].powi(2) / test.variance(step),
+                without.estimate.score[step].powi(2) / test.variance(step),
                 without,
             )))
         })?;
@@ -104,7 +104,7 @@ impl<'a> Test<'a> {
         })
     }
 
-    /// Of the pull on a step in the refit without it.
+    /// Of the score on a step in the refit without it.
     fn variance(&self, step: usize) -> f64 {
         let at = self.used.partition_point(|&j| j < step);
         let direction = self.inverse.col_as_slice(at);

@@ -102,7 +102,7 @@ pub fn as_given(task: &Task, lam: f64) -> Result<Penalized> {
 pub fn null_fit(task: &Task, loss: &dyn Minimize) -> Result<Penalized> {
     let (data, weights) = (&task.data, weights(task));
     let estimate = loss.minimize(&data.costs(|_| f64::INFINITY), None)?;
-    let entry = |j: usize| estimate.pull[j].abs() / (data.size * weights[j]);
+    let entry = |j: usize| estimate.score[j].abs() / (data.size * weights[j]);
     let together = |steps: &Vec<usize>| steps.iter().map(|&j| entry(j).powi(2)).sum::<f64>().sqrt();
     let entries = data
         .steps()

@@ -115,7 +115,7 @@ fn promising_moves(task: &Task, criterion: &Criterion, model: &Model) -> Result<
             if curvature <= 1e-9 * hessian[(new, new)] {
                 continue;
             }
-            let step = model.estimate.pull[new] / curvature;
+            let step = model.estimate.score[new] / curvature;
             let gain = curvature * step * step / 2.0;
             if step * f64::from(data.signs[new]) >= 0.0 {
                 consider(&[new], -gain, step.abs());

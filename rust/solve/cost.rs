@@ -55,9 +55,9 @@ impl Cost {
         }
     }
 
-    /// What the L1 prices leave of a pull on a coefficient at zero.
-    pub fn net(self, pull: f64) -> f64 {
-        (pull - self.positive).max(0.0) + (pull + self.negative).min(0.0)
+    /// What the L1 prices leave of a score on a coefficient at zero.
+    pub fn net(self, score: f64) -> f64 {
+        (score - self.positive).max(0.0) + (score + self.negative).min(0.0)
     }
 
     /// Forbids the sign opposite to `sign`. A `sign` of 0 forbids nothing.
@@ -87,13 +87,13 @@ impl Cost {
         }
     }
 
-    /// How far `pull`, the rate at which the loss falls as `coef` rises, is from optimal under the
+    /// How far `score`, the rate at which the loss falls as `coef` rises, is from optimal under the
     /// L1 prices.
-    pub fn imbalance(self, coef: f64, pull: f64) -> f64 {
+    pub fn imbalance(self, coef: f64, score: f64) -> f64 {
         match coef {
-            _ if coef > 0.0 => (pull - self.positive).abs(),
-            _ if coef < 0.0 => (pull + self.negative).abs(),
-            _ => self.net(pull).abs(),
+            _ if coef > 0.0 => (score - self.positive).abs(),
+            _ if coef < 0.0 => (score + self.negative).abs(),
+            _ => self.net(score).abs(),
         }
     }
 }
@@ -131,22 +131,22 @@ pub fn total(costs: &[Cost], coef: &[f64]) -> f64 {
             .sum::<f64>()
 }
 
-/// How far the pulls of some duals are from proving `coef` optimal: each column's imbalance, and
+/// How far the scores of some duals are from proving `coef` optimal: each column's imbalance, and
 /// the groups' part of the duality gap. A group is balanced if its dual norm is within its cost.
-pub fn shortfall(costs: &[Cost], coef: &[f64], pull: &[f64]) -> (Vec<f64>, f64) {
+pub fn shortfall(costs: &[Cost], coef: &[f64], score: &[f64]) -> (Vec<f64>, f64) {
     let mut imbalances: Vec<f64> = (0..costs.len())
-        .map(|j| costs[j].imbalance(coef[j], pull[j]))
+        .map(|j| costs[j].imbalance(coef[j], score[j]))
         .collect();
     let mut gap = 0.0;
     for group in groups(costs) {
         let squares = group
             .iter()
-            .map(|&j| (costs[j].net(pull[j]) / costs[j].length).powi(2));
+            .map(|&j| (costs[j].net(score[j]) / costs[j].length).powi(2));
         let beyond = (1.0 - 1.0 / squares.sum::<f64>().sqrt()).max(0.0);
         gap += length(costs, &group, coef);
         for j in group {
-            imbalances[j] = beyond * costs[j].net(pull[j]).abs();
-            gap += costs[j].of(coef[j]) - pull[j] * coef[j];
+            imbalances[j] = beyond * costs[j].net(score[j]).abs();
+            gap += costs[j].of(coef[j]) - score[j] * coef[j];
         }
     }
     (imbalances, gap)
@@ -162,7 +162,7 @@ pub struct Estimate {
     /// The summed loss, without the costs.
     pub loss: f64,
     /// How fast the loss falls as each coefficient rises.
-    pub pull: Vec<f64>,
+    pub score: Vec<f64>,
 }
 
 /// A convex loss that can be minimised under costs.

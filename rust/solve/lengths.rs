@@ -42,17 +42,17 @@ impl Quadratic {
     }
 
     /// Moves a group to its best point on the steepest ray from zero, if that is better. That point
-    /// is zero exactly when the group's pull there is within its cost.
+    /// is zero exactly when the group's score there is within its cost.
     fn restart(&self, at: &mut Estimate, costs: &[Cost], group: &[usize]) {
         let (hessian, own) = (submatrix(&self.hessian, group), gather(costs, group));
         let now = gather(&at.coef, group);
-        let pulls: Vec<f64> = (group.iter().zip(matrix_times(&hessian, &now)))
-            .map(|(&j, held)| at.pull[j] + held)
+        let scores: Vec<f64> = (group.iter().zip(matrix_times(&hessian, &now)))
+            .map(|(&j, held)| at.score[j] + held)
             .collect();
-        let slope = |coef: &[f64]| cost::total(&own, coef) - dot(&pulls, coef);
+        let slope = |coef: &[f64]| cost::total(&own, coef) - dot(&scores, coef);
         let bend = |coef: &[f64]| dot(coef, &matrix_times(&hessian, coef));
-        let mut ray: Vec<f64> = (own.iter().zip(&pulls))
-            .map(|(cost, &pull)| cost.net(pull) / cost.length.powi(2))
+        let mut ray: Vec<f64> = (own.iter().zip(&scores))
+            .map(|(cost, &score)| cost.net(score) / cost.length.powi(2))
             .collect();
         let reach = (-slope(&ray) / bend(&ray)).max(0.0);
         (ray.iter_mut()).for_each(|x| *x = if reach > 0.0 { *x * reach } else { 0.0 });
@@ -81,7 +81,7 @@ impl Quadratic {
             }
             let slope = |j: usize| costs[j].length.powi(2) * at.coef[j] / length;
             for &j in group {
-                centre.pull[j] -= slope(j);
+                centre.score[j] -= slope(j);
                 hessian[(j, j)] += costs[j].length.powi(2) / length;
                 for &i in group.iter().filter(|_| is_newton) {
                     hessian[(i, j)] -= slope(i) * slope(j) / length;

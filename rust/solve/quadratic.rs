@@ -24,11 +24,11 @@ impl Quadratic {
     pub(super) fn set(&self, at: &mut Estimate, column: usize, value: f64) {
         let change = value - std::mem::replace(&mut at.coef[column], value);
         if change != 0.0 {
-            add_scaled(&mut at.pull, -change, self.hessian.col_as_slice(column));
+            add_scaled(&mut at.score, -change, self.hessian.col_as_slice(column));
         }
     }
 
-    /// The pulls at `coef`, or at zero where the costs forbid it. The loss is still the centre's.
+    /// The scores at `coef`, or at zero where the costs forbid it. The loss is still the centre's.
     pub(super) fn moved(&self, costs: &[Cost], coef: &[f64]) -> Estimate {
         let mut at = self.centre.clone();
         for (j, &value) in coef.iter().enumerate() {
@@ -48,8 +48,8 @@ impl Quadratic {
     fn sweep(&self, at: &mut Estimate, costs: &[Cost]) {
         for (j, cost) in costs.iter().enumerate() {
             let curvature = self.hessian[(j, j)];
-            let pull_at_zero = at.pull[j] + curvature * at.coef[j];
-            let net = cost.net(pull_at_zero);
+            let score_at_zero = at.score[j] + curvature * at.coef[j];
+            let net = cost.net(score_at_zero);
             self.set(
                 at,
                 j,
@@ -69,12 +69,12 @@ impl Quadratic {
                 (at.coef[j] != 0.0 || costs[j] == Cost::FREE) && self.hessian[(j, j)] > 0.0
             })
             .collect();
-        let net_pull = |&j: &usize| match at.coef[j] > 0.0 {
-            true => at.pull[j] - costs[j].positive,
-            false => at.pull[j] + costs[j].negative,
+        let net_score = |&j: &usize| match at.coef[j] > 0.0 {
+            true => at.score[j] - costs[j].positive,
+            false => at.score[j] + costs[j].negative,
         };
         let factor = damped_cholesky(submatrix(&self.hessian, &active))?;
-        let step = solved(&factor, active.iter().map(net_pull).collect());
+        let step = solved(&factor, active.iter().map(net_score).collect());
         let blocker = (active.iter().zip(&step))
             .filter(|&(&j, &step)| costs[j] != Cost::FREE && step * at.coef[j] < 0.0)
             .map(|(&j, step)| (-at.coef[j] / step, j))
@@ -100,7 +100,7 @@ impl Quadratic {
     fn add_squares(at: &mut Estimate, costs: &[Cost], sign: f64) {
         for (j, cost) in costs.iter().enumerate() {
             at.loss += sign * cost.square * at.coef[j] * at.coef[j];
-            at.pull[j] -= sign * 2.0 * cost.square * at.coef[j];
+            at.score[j] -= sign * 2.0 * cost.square * at.coef[j];
         }
     }
 
@@ -129,7 +129,7 @@ impl Quadratic {
     pub(super) fn fall(&self, at: &Estimate) -> f64 {
         let mut moved = at.coef.clone();
         add_scaled(&mut moved, -1.0, &self.centre.coef);
-        (dot(&moved, &self.centre.pull) + dot(&moved, &at.pull)) / 2.0
+        (dot(&moved, &self.centre.score) + dot(&moved, &at.score)) / 2.0
     }
 }
 
@@ -156,7 +156,7 @@ impl Minimize for Quadratic {
                 threads::checkpoint()?;
             }
             let rests = |j: usize| {
-                let imbalance = costs[j].imbalance(0.0, at.pull[j]);
+                let imbalance = costs[j].imbalance(0.0, at.score[j]);
                 at.coef[j] != 0.0 || imbalance * imbalance <= negligible * self.hessian[(j, j)]
             };
             let fall = self.fall(&at);

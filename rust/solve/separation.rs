@@ -101,7 +101,7 @@ pub fn separated_among(
     }
     let mut separated = vec![false; certainty.len()];
     (rows.into_iter().zip(movable(&directions)?)).for_each(|(row, own)| separated[row] = own);
-    // If rows pull both ways along a direction, the likelihood is flat there.
+    // If rows score both ways along a direction, the likelihood is flat there.
     refuse_unless(separated.contains(&true), Note::NotConverged)?;
     Ok(Some(separated))
 }

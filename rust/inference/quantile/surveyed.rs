@@ -8,7 +8,7 @@ use crate::numeric::linalg::{matrix_times, transpose_times};
 use crate::sample::rows_by_label;
 use crate::solve::least_squares::Projection;
 
-/// With more clusters than this, none is taken to pull the fit noticeably.
+/// With more clusters than this, none is taken to score the fit noticeably.
 const MANY_CLUSTERS: usize = 500;
 /// Terms of the series for leaving a cluster out. The whole would diverge where it alone has a level.
 const TERMS: usize = 2;

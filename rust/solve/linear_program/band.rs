@@ -25,7 +25,7 @@ pub struct Band {
     rare: f32,
     /// For every row of the sample: 1 or -1 if it is left out above or below, and 0 if not.
     sides: Vec<i8>,
-    pull: Vec<f64>,
+    score: Vec<f64>,
     /// The band before it was narrowed, where most strays are to be found.
     wider: Option<(Vec<usize>, Program)>,
 }
@@ -90,10 +90,10 @@ impl Band {
                 (near, sums.finish())
             },
         );
-        let (rows, pulls): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+        let (rows, scores): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
         Self {
             rows: rows.concat(),
-            pull: add_up(problem.columns(), pulls),
+            score: add_up(problem.columns(), scores),
             width,
             rare,
             sides,
@@ -102,7 +102,7 @@ impl Band {
     }
 
     pub fn program(&self, problem: &Problem) -> Program {
-        problem.program(&problem.rows(Some(&self.rows)), Some(self.pull.clone()))
+        problem.program(&problem.rows(Some(&self.rows)), Some(self.score.clone()))
     }
 
     /// Keeps about `size` rows, given the band's `program` and its residuals at a sharp guess.
@@ -134,7 +134,11 @@ impl Band {
             duals[place] = sides[usize::from(residuals[place] > 0.0)] * f64::from(leaves);
             self.sides[row] = i8::from(duals[place] > 0.0) - i8::from(duals[place] < 0.0);
         }
-        add_scaled(&mut self.pull, 1.0, &program.design.transpose_times(&duals));
+        add_scaled(
+            &mut self.score,
+            1.0,
+            &program.design.transpose_times(&duals),
+        );
         let mut kept = Vec::new();
         for_flagged(
             &duals,
@@ -179,7 +183,7 @@ impl Band {
                 let share = problem.tau - f64::from(std::mem::take(&mut self.sides[row]) < 0);
                 sample
                     .design
-                    .add_row(row, -sample.weight(row) * share, &mut self.pull);
+                    .add_row(row, -sample.weight(row) * share, &mut self.score);
             }
             (start, taken_in) = (coef, strays.len());
             self.rows.extend(strays);

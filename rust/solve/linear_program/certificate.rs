@@ -10,7 +10,7 @@ use crate::sample::standard::Standard;
 use crate::{Note, Result, vectorized};
 
 /// The largest gap, relative to the loss, and the largest imbalance of a column, relative to the
-/// most that duals could pull on it.
+/// most that duals could score on it.
 pub const IMBALANCE: f64 = 1e-10;
 
 /// The rounding in a fitted value from coefficients of this summed size, as when a step up to one
@@ -70,7 +70,7 @@ pub struct Evidence {
     pub coef: Vec<f64>,
     pub loss: f64,
     /// `X'd`: how fast the loss falls as each coefficient rises.
-    pub pull: Vec<f64>,
+    pub score: Vec<f64>,
     /// The rows outside a band that lie on the other side than it presumed.
     pub strays: Vec<usize>,
     gap: f64,
@@ -124,7 +124,7 @@ impl Evidence {
         Self {
             coef,
             loss: totals[0],
-            pull: add_up(design.columns(), parts.iter().map(|part| &part.1)),
+            score: add_up(design.columns(), parts.iter().map(|part| &part.1)),
             strays: parts.into_iter().flat_map(|part| part.2).collect(),
             gap: totals[1],
             usual: totals[2],

@@ -1,7 +1,7 @@
 //! A program with costs on the lengths of groups, which is a second-order cone program.
 //!
 //! Clarabel gets its dual, in which the design stands once: the most `y'd` for duals within their
-//! bounds whose pull is zero on a lone column, and within its cost on a group. The coefficients are
+//! bounds whose score is zero on a lone column, and within its cost on a group. The coefficients are
 //! the multipliers of those conditions.
 
 use clarabel::algebra::CscMatrix;
@@ -44,11 +44,11 @@ fn solve_without(
     let mut groups = cost::groups(costs);
     (groups.iter_mut()).for_each(|group| group.retain(|&j| !left_out[j]));
     groups.retain(|group| !group.is_empty());
-    // Per column, the place of its condition and the factor on its pull there.
+    // Per column, the place of its condition and the factor on its score there.
     let (mut places, mut limits) = (vec![None; costs.len()], Vec::new());
     let mut place = |j: usize, factor: f64, limits: &mut Vec<f64>| {
         places[j] = Some((limits.len(), factor));
-        limits.push(-program.pull[j] * factor);
+        limits.push(-program.score[j] * factor);
     };
     for j in (0..costs.len()).filter(|&j| costs[j].length == 0.0 && !left_out[j]) {
         place(j, 1.0, &mut limits);
@@ -106,11 +106,11 @@ fn solve_without(
         .collect();
     let mut zeros = vec![false; costs.len()];
     for (group, tip) in groups.iter().zip(tips) {
-        let pull: f64 = found.s[tip + 1..][..group.len()]
+        let score: f64 = found.s[tip + 1..][..group.len()]
             .iter()
             .map(|x| x * x)
             .sum();
-        let slack = 1.0 - pull.sqrt() / limits[tip];
+        let slack = 1.0 - score.sqrt() / limits[tip];
         (group.iter()).for_each(|&j| zeros[j] = found.z[tip] < slack.max(NEGLIGIBLE));
     }
     for (row, &j) in (program.design.rows()..).zip(&program.unit_columns) {

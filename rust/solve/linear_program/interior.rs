@@ -147,7 +147,7 @@ impl<'a> Iterate<'a> {
 
     fn right_side(&self, parts: impl IntoIterator<Item = Vec<f64>>) -> Vec<f64> {
         let mut total = add_up(self.program.columns(), parts);
-        add_scaled(&mut total, 1.0, &self.program.pull);
+        add_scaled(&mut total, 1.0, &self.program.score);
         total
     }
 

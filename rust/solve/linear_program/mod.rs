@@ -72,7 +72,7 @@ pub struct Fit {
     /// The weighted sum of the check loss, without the costs.
     pub loss: f64,
     /// `X'd` for the dual solution, on every column, the excluded ones too.
-    pub pull: Vec<f64>,
+    pub score: Vec<f64>,
     pub route: Route,
 }
 

@@ -58,9 +58,9 @@ impl Problem<'_> {
         Evidence::gather(self.standard, self.tau, coef, duals)
     }
 
-    pub fn program(&self, sample: &Sample, pull: Option<Vec<f64>>) -> Program {
-        let pull = pull.unwrap_or_else(|| vec![0.0; self.columns()]);
-        Program::new(sample, self.tau, &self.costs, pull)
+    pub fn program(&self, sample: &Sample, score: Option<Vec<f64>>) -> Program {
+        let score = score.unwrap_or_else(|| vec![0.0; self.columns()]);
+        Program::new(sample, self.tau, &self.costs, score)
     }
 
     /// Least squares on clipped responses, moved to the quantile: a start that outliers cannot drag.

@@ -1,7 +1,7 @@
 //! The linear program that both solvers work on.
 //!
-//! Minimise `Σ max(lower·r, upper·r) − pull'β` over `β`, with residuals `r = y − Xβ`. Its dual asks
-//! for one `d` per row, between `lower` and `upper`, with `X'd + pull = 0`. A coefficient's cost
+//! Minimise `Σ max(lower·r, upper·r) − score'β` over `β`, with residuals `r = y − Xβ`. Its dual asks
+//! for one `d` per row, between `lower` and `upper`, with `X'd + score = 0`. A coefficient's cost
 //! is one more row, a *unit row*, with `x = eⱼ` and `y = 0`.
 
 use crate::design::Design;
@@ -16,12 +16,12 @@ pub struct Program {
     pub lower: Vec<f64>,
     pub upper: Vec<f64>,
     /// `X'd` of the rows that were left out because their side of the fit is known.
-    pub pull: Vec<f64>,
+    pub score: Vec<f64>,
 }
 
 impl Program {
     /// `costs` must be finite.
-    pub fn new(sample: &Sample, tau: f64, costs: &[Cost], pull: Vec<f64>) -> Self {
+    pub fn new(sample: &Sample, tau: f64, costs: &[Cost], score: Vec<f64>) -> Self {
         let unit_columns: Vec<usize> = (0..costs.len())
             .filter(|&column| costs[column].alone() != Cost::FREE)
             .collect();
@@ -34,7 +34,7 @@ impl Program {
             lower: (bounds(tau - 1.0).chain(units().map(|cost| -cost.positive))).collect(),
             upper: (bounds(tau).chain(units().map(|cost| cost.negative))).collect(),
             unit_columns,
-            pull,
+            score,
         }
     }
 

@@ -62,12 +62,12 @@ pub fn sharpen(program: &Program, costs: &[Cost], start: &[f64], widths: &[f64])
     let hessian = Arc::new(curvature);
     let mut guess = Guess::at(program, start.to_vec());
     for round in 0..MAX_STEPS {
-        let mut pull = program.design.transpose_times(&guess.duals[..widths.len()]);
-        add_scaled(&mut pull, 1.0, &program.pull);
+        let mut score = program.design.transpose_times(&guess.duals[..widths.len()]);
+        add_scaled(&mut score, 1.0, &program.score);
         let centre = Estimate {
             coef: guess.coef.clone(),
             loss: guess.loss,
-            pull,
+            score,
         };
         let quadratic = Quadratic {
             centre,
@@ -78,7 +78,7 @@ pub fn sharpen(program: &Program, costs: &[Cost], start: &[f64], widths: &[f64])
             .filter(|(a, b)| a != b)
             .count();
         let share = next.crossed as f64 / widths.len() as f64;
-        let outside_gain = dot(&program.pull, &next.coef) - dot(&program.pull, &guess.coef);
+        let outside_gain = dot(&program.score, &next.coef) - dot(&program.score, &guess.coef);
         if share > HEAP_SHARE || next.loss - outside_gain >= guess.loss {
             guess.crossed = next.crossed;
             break;

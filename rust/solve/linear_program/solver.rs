@@ -119,7 +119,7 @@ impl Solver {
         let start =
             start.filter(|coef| coef.len() == columns && coef.iter().all(|x| x.is_finite()));
         let mut start = start.map(|coef| standard.coef_from_given(coef));
-        // No duals can pull harder on a column, so twice this is as good as an infinite cost.
+        // No duals can score harder on a column, so twice this is as good as an infinite cost.
         let strongest: Vec<f64> = (0..columns)
             .map(|j| (standard.total_weight * standard.gram[(j, j)]).sqrt())
             .collect();
@@ -169,7 +169,7 @@ impl Solver {
             let problem = self.problem(tau, &active, &costs, &strongest);
             let from = start.map(|coef| gather(&coef, &problem.kept));
             let evidence = preprocess::solve(&problem, from, &mut route)?;
-            let (imbalances, gap) = cost::shortfall(&costs, &evidence.coef, &evidence.pull);
+            let (imbalances, gap) = cost::shortfall(&costs, &evidence.coef, &evidence.score);
             let balanced = |j: usize| imbalances[j] <= tolerance * strongest[j];
             let wanted: Vec<usize> = (0..columns)
                 .filter(|&j| !active[j] && !balanced(j))
@@ -178,7 +178,7 @@ impl Solver {
                 evidence.verify((0..columns).all(balanced), gap, tolerance)?;
                 return Ok(Fit {
                     coef: standard.coef_to_given(&evidence.coef),
-                    pull: standard.pull_to_given(&evidence.pull),
+                    score: standard.score_to_given(&evidence.score),
                     loss: evidence.loss / standard.response.scale / standard.weight_scale,
                     aliased,
                     route,

@@ -69,7 +69,7 @@ fn the_certificate_accepts_the_median_alone() {
         standard.response.scale = 1.0;
         let evidence = Evidence::gather(&standard, 0.5, vec![fit], &Duals::All(&duals));
         evidence
-            .verify(evidence.pull[0] == 0.0, 0.0, IMBALANCE)
+            .verify(evidence.score[0] == 0.0, 0.0, IMBALANCE)
             .is_ok()
     };
     assert!(passes(2.0, [-0.5, 0.0, 0.5]));

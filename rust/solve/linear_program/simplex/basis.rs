@@ -107,9 +107,9 @@ impl<'a> Basis<'a> {
         }
     }
 
-    /// The duals of the basic rows that balance `pull`.
-    pub fn duals(&self, pull: &[f64]) -> Vec<f64> {
-        let mut duals = transpose_times(&self.edges, pull);
+    /// The duals of the basic rows that balance `score`.
+    pub fn duals(&self, score: &[f64]) -> Vec<f64> {
+        let mut duals = transpose_times(&self.edges, score);
         duals.iter_mut().for_each(|dual| *dual = -*dual);
         duals
     }

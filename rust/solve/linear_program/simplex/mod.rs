@@ -48,8 +48,8 @@ pub struct Simplex<'a> {
     residuals: Vec<f64>,
     /// At the bound on the residual's side; anywhere between for a tie; zero for a basic row.
     duals: Vec<f64>,
-    /// `X'd` plus the program's own pull.
-    pull: Vec<f64>,
+    /// `X'd` plus the program's own score.
+    score: Vec<f64>,
     leans: Option<Vec<f64>>,
     /// How fast each fitted value changes along the current edge.
     rates: Vec<f64>,
@@ -77,7 +77,7 @@ impl<'a> Simplex<'a> {
             coef: coef.to_vec(),
             residuals: vec![0.0; program.rows()],
             duals: vec![0.0; program.rows()],
-            pull: Vec::new(),
+            score: Vec::new(),
             leans: None,
             rates: vec![0.0; program.rows()],
             crossings: Vec::new(),
@@ -105,7 +105,7 @@ impl<'a> Simplex<'a> {
                 self.recompute();
                 fresh = true;
             }
-            let duals = self.basis.duals(&self.pull);
+            let duals = self.basis.duals(&self.score);
             let next = match pinned {
                 true => self.unpinning_move(&duals),
                 false => (self.descending_move(&duals))
@@ -152,7 +152,7 @@ impl<'a> Simplex<'a> {
         (TIE * self.slack() * self.peak_size.min(1e4)).max(rounding(self.peak_size) / 2.0)
     }
 
-    /// Computes the coefficients, residuals and pull from the basis, free of accumulated rounding.
+    /// Computes the coefficients, residuals and score from the basis, free of accumulated rounding.
     fn recompute(&mut self) {
         let program = self.program;
         self.basis.interpolate(&mut self.coef);
@@ -170,15 +170,15 @@ impl<'a> Simplex<'a> {
         for (_, row) in self.basis.rows() {
             (self.residuals[row], self.duals[row]) = (0.0, 0.0);
         }
-        self.pull = program.transpose_times(&self.duals);
-        add_scaled(&mut self.pull, 1.0, &program.pull);
+        self.score = program.transpose_times(&self.duals);
+        add_scaled(&mut self.score, 1.0, &program.score);
     }
 
     fn into_point(mut self, mut duals: Vec<f64>) -> Point {
         for (slot, row) in self.basis.rows() {
-            self.program.add_row(row, duals[slot], &mut self.pull);
+            self.program.add_row(row, duals[slot], &mut self.score);
         }
-        add_scaled(&mut duals, 1.0, &self.basis.duals(&self.pull));
+        add_scaled(&mut duals, 1.0, &self.basis.duals(&self.score));
         for (slot, row) in self.basis.rows() {
             self.duals[row] = duals[slot].clamp(self.program.lower[row], self.program.upper[row]);
         }

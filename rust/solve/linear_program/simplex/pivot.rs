@@ -117,7 +117,7 @@ impl Simplex<'_> {
 
     fn set_dual(&mut self, row: usize, dual: f64) {
         let change = dual - std::mem::replace(&mut self.duals[row], dual);
-        self.program.add_row(row, change, &mut self.pull);
+        self.program.add_row(row, change, &mut self.score);
     }
 
     fn advance(&mut self, distance: f64, edge: &[f64]) {

@@ -13,19 +13,27 @@ import pandas as pd
 from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.files.paper import Numbers, Publishable
-from ordfuse.model.bins import BinRule
-from ordfuse.model.columns import Coded, Codes, Column, Floats, Level, natural_order, numeric_value
-from ordfuse.model.drawing import Drawn, Roles
+from ordfuse.model.data.columns import (
+    Coded,
+    Codes,
+    Column,
+    Floats,
+    Level,
+    natural_order,
+    numeric_value,
+)
+from ordfuse.model.data.imputations import table_of
+from ordfuse.model.data.labels import is_stray
+from ordfuse.model.data.provenance import Remark
+from ordfuse.model.design.drawing import Drawn, Roles
+from ordfuse.model.design.survey import sample_notes
 from ordfuse.model.factors import as_factor, orders_by_column
-from ordfuse.model.imputations import table_of
-from ordfuse.model.labels import is_stray
-from ordfuse.model.levels import Order, listed_levels
-from ordfuse.model.off_scale import off_scale_by_column, with_those_read
-from ordfuse.model.orders import Orders, scale_of, split_auto
-from ordfuse.model.provenance import Remark
+from ordfuse.model.levels.bins import BinRule
+from ordfuse.model.levels.kinds import Order, listed_levels
+from ordfuse.model.levels.off_scale import off_scale_by_column, with_those_read
+from ordfuse.model.levels.orders import Orders, scale_of, split_auto
+from ordfuse.model.levels.tidying import learn_columns
 from ordfuse.model.spec import complete_rows
-from ordfuse.model.survey import sample_notes
-from ordfuse.model.tidying import learn_columns
 from ordfuse.options import checked, takes_options
 from ordfuse.presentation import Document, formats, paper
 

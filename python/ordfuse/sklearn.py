@@ -18,12 +18,12 @@ from ordfuse.api.fusion import FusedFit
 from ordfuse.api.settings import beside_shrinking, prepare
 from ordfuse.checks import choose
 from ordfuse.errors import Mention, OrdfuseError, SeparationError, listing
-from ordfuse.model.columns import Floats
-from ordfuse.model.off_scale import off_scale_by_column
-from ordfuse.model.orders import Orders, split_auto
-from ordfuse.model.table import Table
+from ordfuse.model.data.columns import Floats
+from ordfuse.model.data.table import Table
+from ordfuse.model.levels.off_scale import off_scale_by_column
+from ordfuse.model.levels.orders import Orders, split_auto
+from ordfuse.model.levels.tidying import learn_columns
 from ordfuse.model.terms import Term
-from ordfuse.model.tidying import learn_columns
 from ordfuse.options import AUTO, FAMILIES, of_call, takes_options
 from ordfuse.presentation import formats
 from ordfuse.results.fusion import FusedRecord

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import ordfuse
-from ordfuse.model.answer_scales import find_scale
+from ordfuse.model.levels.answer_scales import find_scale
 from ordfuse.sklearn import FusedClassifier, FusedRegressor, LevelMerger
 
 ORDERED = """

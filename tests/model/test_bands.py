@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import ordfuse
-from ordfuse.model.bands import range_name
+from ordfuse.model.levels.bands import range_name
 
 
 @pytest.mark.parametrize(

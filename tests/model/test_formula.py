@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import ordfuse
 from ordfuse import OrdfuseError
 from ordfuse.model import ModelFrame
-from ordfuse.model.formula import SOURCES, parse_formula
+from ordfuse.model.formula.parser import SOURCES, parse_formula
 from ordfuse.options import Columns
 
 

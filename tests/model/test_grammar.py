@@ -10,9 +10,9 @@ import pytest
 
 import ordfuse
 from ordfuse import OrdfuseError
-from ordfuse.model.columns import as_numbers
-from ordfuse.model.expression import read_call
-from ordfuse.model.formula import parse_formula
+from ordfuse.model.data.columns import as_numbers
+from ordfuse.model.formula.expression import read_call
+from ordfuse.model.formula.parser import parse_formula
 
 COLUMNS = {"a": [1.0, 2, 7, -4, 0], "b": [3.0, 2, -5, 8, 1], "c": [2.0, 6, 1, 3, -2]}
 

@@ -10,7 +10,7 @@ import pytest
 
 import ordfuse
 from ordfuse.crosschecking import r_process
-from ordfuse.model.expression import FUNCTIONS
+from ordfuse.model.formula.expression import FUNCTIONS
 
 needs_r = pytest.mark.r("quantreg")
 CONFIRMED = {"agrees", "same optimum at another vertex"}

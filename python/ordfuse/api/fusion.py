@@ -10,7 +10,7 @@ import pandas as pd
 from ordfuse.api.base import ByQuantile, Model
 from ordfuse.api.regression import Diagnostics, Regression
 from ordfuse.errors import Mention, OrdfuseError
-from ordfuse.model.columns import Level
+from ordfuse.model.data.columns import Level
 from ordfuse.presentation import Document
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.views import (

@@ -9,11 +9,11 @@ from typing import Any
 from ordfuse.checks import choose
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
 from ordfuse.model import ModelFrame, ModelSpec
-from ordfuse.model.answer_scales import AnswerScale, find_scale
-from ordfuse.model.formula import parse_formula
-from ordfuse.model.provenance import Remark
+from ordfuse.model.data.provenance import Remark
+from ordfuse.model.formula.parser import parse_formula
+from ordfuse.model.levels.answer_scales import AnswerScale, find_scale
+from ordfuse.model.levels.variables import Factor, Variable
 from ordfuse.model.references import rows_needed, with_references
-from ordfuse.model.variables import Factor, Variable
 from ordfuse.options import AUTO, FAMILIES, Settings, checked
 from ordfuse.results.fitted import interacting, roles
 from ordfuse.results.scales import scale_of

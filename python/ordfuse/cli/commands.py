@@ -17,7 +17,7 @@ from ordfuse.cli.outputs import Outputs, as_csv
 from ordfuse.errors import OrdfuseError, listing
 from ordfuse.files.reading import FileTable, is_ordered
 from ordfuse.model import ModelSpec
-from ordfuse.model.provenance import Reading
+from ordfuse.model.data.provenance import Reading
 from ordfuse.options import of_call
 from ordfuse.presentation import Document, formats, printable
 

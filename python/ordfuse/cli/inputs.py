@@ -14,9 +14,9 @@ from ordfuse.files.header import NoColumnError
 from ordfuse.files.reading import FileTable, is_ordered, read_file
 from ordfuse.files.request import Request
 from ordfuse.model import ModelSpec
-from ordfuse.model.drawing import describing_rows
-from ordfuse.model.formula import parse_formula
-from ordfuse.model.orders import without_auto
+from ordfuse.model.design.drawing import describing_rows
+from ordfuse.model.formula.parser import parse_formula
+from ordfuse.model.levels.orders import without_auto
 from ordfuse.model.syntax import numbers_as_names
 from ordfuse.options import AUTO, ReadOptions, declared
 

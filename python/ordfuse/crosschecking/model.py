@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from ordfuse.model import ModelFrame
-from ordfuse.model.columns import Coded, Column, Floats, numeric_value, positions
-from ordfuse.model.conditions import BY_ORDER, COMPARISONS
-from ordfuse.model.expression import Call, Expression, Name, Step
-from ordfuse.model.formula import parse_formula
-from ordfuse.model.off_scale import off_scale_places
-from ordfuse.model.variables import Factor, Variable
+from ordfuse.model.data.columns import Coded, Column, Floats, numeric_value, positions
+from ordfuse.model.formula.conditions import BY_ORDER, COMPARISONS
+from ordfuse.model.formula.expression import Call, Expression, Name, Step
+from ordfuse.model.formula.parser import parse_formula
+from ordfuse.model.levels.off_scale import off_scale_places
+from ordfuse.model.levels.variables import Factor, Variable
 
 
 def doubles(values: Any) -> bytes:

@@ -15,7 +15,7 @@ from ordfuse.api.regression import Quantiles, Regression
 from ordfuse.crosschecking.model import describe_design, describe_model, doubles
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model import ModelFrame, ModelSpec
-from ordfuse.model.columns import Floats
+from ordfuse.model.data.columns import Floats
 from ordfuse.results import wording
 from ordfuse.results.fields import field_of
 from ordfuse.results.fitted import for_engine

@@ -18,8 +18,8 @@ from ordfuse.files import numbers
 from ordfuse.files.grid import MEMORY, Grid
 from ordfuse.files.numbers import GAPS_AMONG_NUMBERS
 from ordfuse.files.writing import unguarded
-from ordfuse.model.columns import EXACT_BELOW, Codes, Floats
-from ordfuse.model.labels import trimmed
+from ordfuse.model.data.columns import EXACT_BELOW, Codes, Floats
+from ordfuse.model.data.labels import trimmed
 from ordfuse.model.limits import MAX_LEVELS
 
 _SAMPLE = 1_000

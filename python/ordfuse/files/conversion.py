@@ -21,11 +21,11 @@ from ordfuse.files.grid import Grid
 from ordfuse.files.numbers import GAPS, GAPS_AMONG_NUMBERS, Notation
 from ordfuse.files.request import Request
 from ordfuse.files.writing import unguarded
-from ordfuse.model import labels
-from ordfuse.model.answer_scales import find_scale
-from ordfuse.model.columns import EXACT_BELOW
+from ordfuse.model.data import labels
+from ordfuse.model.data.columns import EXACT_BELOW
+from ordfuse.model.data.provenance import Kind, Remark
+from ordfuse.model.levels.answer_scales import find_scale
 from ordfuse.model.limits import MOST_NAMED
-from ordfuse.model.provenance import Kind, Remark
 
 _TRUTH = {"true": True, "false": False}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ordfuse.errors import OrdfuseError
-from ordfuse.model.columns import Codes, Flags
-from ordfuse.model.labels import trimmed
+from ordfuse.model.data.columns import Codes, Flags
+from ordfuse.model.data.labels import trimmed
 from ordfuse.model.limits import MAX_FILE_COLUMNS
 
 # Arrow's default allocator asks for huge pages, which a virtual machine is slow to hand out.

@@ -11,7 +11,7 @@ import numpy as np
 
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
 from ordfuse.files.grid import Grid
-from ordfuse.model.labels import spelling_key
+from ordfuse.model.data.labels import spelling_key
 
 _NUMBER_BUT_NO_YEAR = re.compile(r"(?!(?:19|20)\d\d$)[+-]?\d+(?:[.,]\d+)?")
 _SEARCHED_ROWS = 200

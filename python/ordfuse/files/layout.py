@@ -16,10 +16,10 @@ from ordfuse.files.header import find_header, top_rows
 from ordfuse.files.numbers import GAPS_AMONG_NUMBERS, is_number
 from ordfuse.files.request import Request
 from ordfuse.files.writing import unguarded
-from ordfuse.model.answer_codes import is_no_answer
-from ordfuse.model.columns import Codes
-from ordfuse.model.labels import meant_by, spelling_key
-from ordfuse.model.provenance import Kind, Remark
+from ordfuse.model.data.answer_codes import is_no_answer
+from ordfuse.model.data.columns import Codes
+from ordfuse.model.data.labels import meant_by, spelling_key
+from ordfuse.model.data.provenance import Kind, Remark
 
 ROW_NAMES = "row names"
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from ordfuse.errors import Mention, OrdfuseError
-from ordfuse.model.labels import plain_signs
+from ordfuse.model.data.labels import plain_signs
 
 # How programs write a gap. Among numbers these are always gaps; among labels they may be labels.
 GAPS = frozenset("NA N/A n/a na NaN nan NULL null #N/A #NULL! <NA> .".split())  # noqa: SIM905

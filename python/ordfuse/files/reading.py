@@ -23,15 +23,15 @@ from ordfuse.files.request import Order, Request, listed
 from ordfuse.files.summaries import summary_rows
 from ordfuse.files.text import utf8_text
 from ordfuse.files.workbooks import Worksheet, read_sheet
+from ordfuse.model.data.imputations import TABLE_NUMBERS
+from ordfuse.model.data.provenance import ColumnReading, Reading, Remark, warn_of
+from ordfuse.model.data.table import Table
+from ordfuse.model.design.survey import has_prefix
 from ordfuse.model.factors import as_factor, orders_by_column
-from ordfuse.model.imputations import TABLE_NUMBERS
-from ordfuse.model.levels import listed_levels
-from ordfuse.model.off_scale import off_scale_by_column
-from ordfuse.model.orders import Orders, split_auto, without_auto
-from ordfuse.model.provenance import ColumnReading, Reading, Remark, warn_of
-from ordfuse.model.survey import has_prefix
-from ordfuse.model.table import Table
-from ordfuse.model.tidying import learn_columns
+from ordfuse.model.levels.kinds import listed_levels
+from ordfuse.model.levels.off_scale import off_scale_by_column
+from ordfuse.model.levels.orders import Orders, split_auto, without_auto
+from ordfuse.model.levels.tidying import learn_columns
 from ordfuse.options import ReadOptions
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

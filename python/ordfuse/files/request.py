@@ -11,8 +11,8 @@ import pandas as pd
 
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.files.grid import Grid
-from ordfuse.model.columns import as_level
-from ordfuse.model.provenance import Reading, Remark
+from ordfuse.model.data.columns import as_level
+from ordfuse.model.data.provenance import Reading, Remark
 from ordfuse.options import ReadOptions
 
 Order: TypeAlias = Sequence[Hashable] | str

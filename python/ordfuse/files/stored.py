@@ -14,9 +14,9 @@ import pyarrow as pa
 
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.files.dates import as_shown
-from ordfuse.model.columns import Floats, as_level, widened
-from ordfuse.model.provenance import Kind
-from ordfuse.model.table import from_arrow, with_signed_codes
+from ordfuse.model.data.columns import Floats, as_level, widened
+from ordfuse.model.data.provenance import Kind
+from ordfuse.model.data.table import from_arrow, with_signed_codes
 
 PARQUET = (".parquet", ".pq")
 STATISTICAL = {

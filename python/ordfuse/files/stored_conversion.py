@@ -11,10 +11,10 @@ import pandas as pd
 from ordfuse.errors import OrdfuseError
 from ordfuse.files.request import Request
 from ordfuse.files.stored import StoredColumn
-from ordfuse.model.columns import EXACT_BELOW, as_level
-from ordfuse.model.labelled import level_names, with_labels
-from ordfuse.model.labels import is_blank, match_levels, meant_by
-from ordfuse.model.provenance import ColumnReading, Remark
+from ordfuse.model.data.columns import EXACT_BELOW, as_level
+from ordfuse.model.data.labelled import level_names, with_labels
+from ordfuse.model.data.labels import is_blank, match_levels, meant_by
+from ordfuse.model.data.provenance import ColumnReading, Remark
 
 
 def convert(

@@ -17,9 +17,9 @@ import numpy as np
 from ordfuse.files.cells import Cells
 from ordfuse.files.numbers import GAPS, is_number
 from ordfuse.files.request import Request
-from ordfuse.model.columns import Codes, Flags, Floats
-from ordfuse.model.labels import match_levels
-from ordfuse.model.levels import listed_levels
+from ordfuse.model.data.columns import Codes, Flags, Floats
+from ordfuse.model.data.labels import match_levels
+from ordfuse.model.levels.kinds import listed_levels
 
 Marked = tuple[Codes, Cells, str]  # some rows, the column that marks them, and their look
 # How a row may look, and the digits in which its numbers must then agree with a summary.

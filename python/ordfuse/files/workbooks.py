@@ -23,7 +23,7 @@ from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.files import sheet_xml
 from ordfuse.files.grid import Grid, check_size
 from ordfuse.files.header import may_hold
-from ordfuse.model.columns import EXACT_BELOW
+from ordfuse.model.data.columns import EXACT_BELOW
 from ordfuse.model.limits import MAX_SHEET_CELLS
 
 # The releases of calamine for Python 3.10 always load merged cells, and have no word for it.

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from ordfuse.migrations.with_rows import with_estimate
-from ordfuse.model.bins import make_bins
-from ordfuse.model.columns import natural_order
-from ordfuse.model.labelled import level_names
+from ordfuse.model.data.columns import natural_order
+from ordfuse.model.data.labelled import level_names
+from ordfuse.model.levels.bins import make_bins
 from ordfuse.results import schema
 from ordfuse.results.fusion import FusedRecord
 

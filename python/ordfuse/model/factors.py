@@ -11,17 +11,25 @@ import pandas as pd
 
 from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError
-from ordfuse.model.bases import Basis
-from ordfuse.model.bins import BinRule
-from ordfuse.model.columns import Codes, Column, Floats, Level, as_numbers, count_rows, missing_rows
-from ordfuse.model.expression import Expression
-from ordfuse.model.formula import Predictor
-from ordfuse.model.labels import meant_by
-from ordfuse.model.levels import Order, learn_variable, listed_levels
-from ordfuse.model.off_scale import learn_off_scale, off_scale_places, on_scale
+from ordfuse.model.data.columns import (
+    Codes,
+    Column,
+    Floats,
+    Level,
+    as_numbers,
+    count_rows,
+    missing_rows,
+)
+from ordfuse.model.data.labels import meant_by
+from ordfuse.model.formula.bases import Basis
+from ordfuse.model.formula.expression import Expression
+from ordfuse.model.formula.parser import Predictor
+from ordfuse.model.levels.bins import BinRule
+from ordfuse.model.levels.kinds import Order, learn_variable, listed_levels
+from ordfuse.model.levels.off_scale import learn_off_scale, off_scale_places, on_scale
+from ordfuse.model.levels.variables import Factor, Numeric, Variable
 from ordfuse.model.row_roles import row_repeats
 from ordfuse.model.spec import complete_rows
-from ordfuse.model.variables import Factor, Numeric, Variable
 
 
 def orders_by_column(ordinal: Any) -> Any:

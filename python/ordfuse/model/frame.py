@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ordfuse import _core
 from ordfuse.errors import Causes, Mention, OrdfuseError, listing, raise_together
-from ordfuse.model.columns import (
+from ordfuse.model.data.columns import (
     Coded,
     Codes,
     Column,
@@ -24,13 +24,18 @@ from ordfuse.model.columns import (
     for_engine,
     missing_rows,
 )
-from ordfuse.model.drawing import Drawn, Roles, describing_rows
-from ordfuse.model.expression import Expression
+from ordfuse.model.data.imputations import refuse_side_by_side, table_of
+from ordfuse.model.data.provenance import Remark
+from ordfuse.model.data.table import Table
+from ordfuse.model.design.drawing import Drawn, Roles, describing_rows
+from ordfuse.model.design.subset import subset_condition
 from ordfuse.model.factors import learn_basis, learn_predictor, orders_by_column
-from ordfuse.model.formula import Formula, parse_formula
-from ordfuse.model.imputations import refuse_side_by_side, table_of
-from ordfuse.model.off_scale import off_scale_by_column, with_those_read
-from ordfuse.model.orders import Orders, as_response, orders_of, split_auto, with_orders
+from ordfuse.model.formula.expression import Expression
+from ordfuse.model.formula.parser import Formula, parse_formula
+from ordfuse.model.levels.off_scale import off_scale_by_column, with_those_read
+from ordfuse.model.levels.orders import Orders, as_response, orders_of, split_auto, with_orders
+from ordfuse.model.levels.tidying import compared_labels, learn_columns, reread_columns
+from ordfuse.model.levels.variables import Factor, Variable
 from ordfuse.model.outcome import (
     Outcome,
     outcome_of,
@@ -39,14 +44,9 @@ from ordfuse.model.outcome import (
     read_trials,
     rows_at_no_risk,
 )
-from ordfuse.model.provenance import Remark
 from ordfuse.model.row_roles import row_repeats
 from ordfuse.model.spec import ModelSpec, complete_rows
-from ordfuse.model.subset import subset_condition
-from ordfuse.model.table import Table
 from ordfuse.model.terms import plan_codings
-from ordfuse.model.tidying import compared_labels, learn_columns, reread_columns
-from ordfuse.model.variables import Factor, Variable
 from ordfuse.options import Columns, Survey
 
 

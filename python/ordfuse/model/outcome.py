@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from ordfuse.errors import Mention, OrdfuseError
-from ordfuse.model.columns import (
+from ordfuse.model.data.columns import (
     FOR_STRAYS,
     Coded,
     Column,
@@ -17,10 +17,10 @@ from ordfuse.model.columns import (
     as_numbers,
     numeric_value,
 )
-from ordfuse.model.expression import Expression
-from ordfuse.model.formula import Formula
-from ordfuse.model.levels import two_outcomes
-from ordfuse.model.orders import or_auto
+from ordfuse.model.formula.expression import Expression
+from ordfuse.model.formula.parser import Formula
+from ordfuse.model.levels.kinds import two_outcomes
+from ordfuse.model.levels.orders import or_auto
 from ordfuse.options import Columns
 from ordfuse.presentation.formats import counted
 

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
-from ordfuse.model.bins import WHO_LABELS
-from ordfuse.model.columns import Level, as_level, as_numbers, numeric_value
+from ordfuse.model.data.columns import Level, as_level, as_numbers, numeric_value
+from ordfuse.model.data.labels import match_levels
 from ordfuse.model.frame import ModelFrame
-from ordfuse.model.labels import match_levels
+from ordfuse.model.levels.bins import WHO_LABELS
+from ordfuse.model.levels.variables import Factor, Numeric
 from ordfuse.model.spec import ModelSpec
 from ordfuse.model.syntax import written
-from ordfuse.model.variables import Factor, Numeric
 from ordfuse.options import LARGEST
 
 _OPTION = Mention("reference")

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ordfuse.errors import Mention, OrdfuseError
-from ordfuse.model.columns import EXACT_BELOW, Coded, Column, Floats, as_numbers
-from ordfuse.model.expression import Expression
-from ordfuse.model.labels import is_blank
+from ordfuse.model.data.columns import EXACT_BELOW, Coded, Column, Floats, as_numbers
+from ordfuse.model.data.labels import is_blank
+from ordfuse.model.formula.expression import Expression
 from ordfuse.presentation.formats import counted
 
 

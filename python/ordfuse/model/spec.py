@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ordfuse import _core
 from ordfuse.errors import Causes, Mention, OrdfuseError, listing, raise_together
-from ordfuse.model.columns import (
+from ordfuse.model.data.columns import (
     Coded,
     Column,
     Flags,
@@ -26,15 +26,15 @@ from ordfuse.model.columns import (
     missing_rows,
     unknown_rows,
 )
-from ordfuse.model.expression import Expression
-from ordfuse.model.orders import outside_order, with_orders
+from ordfuse.model.data.provenance import Reading, warn_of
+from ordfuse.model.data.table import Table
+from ordfuse.model.design.survey import Tally, sample_notes
+from ordfuse.model.formula.expression import Expression
+from ordfuse.model.levels.orders import outside_order, with_orders
+from ordfuse.model.levels.tidying import coded_as, compared_labels, reread_columns
+from ordfuse.model.levels.variables import FOR_UNSEEN, Factor, Variable
 from ordfuse.model.outcome import Outcome, read_offset
-from ordfuse.model.provenance import Reading, warn_of
-from ordfuse.model.survey import Tally, sample_notes
-from ordfuse.model.table import Table
 from ordfuse.model.terms import Coding, Term
-from ordfuse.model.tidying import coded_as, compared_labels, reread_columns
-from ordfuse.model.variables import FOR_UNSEEN, Factor, Variable
 from ordfuse.options import Survey
 from ordfuse.presentation.formats import counted
 

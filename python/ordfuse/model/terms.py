@@ -11,9 +11,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ordfuse.model.columns import Codes
-from ordfuse.model.formula import Formula
-from ordfuse.model.variables import Factor, Variable
+from ordfuse.model.data.columns import Codes
+from ordfuse.model.formula.parser import Formula
+from ordfuse.model.levels.variables import Factor, Variable
 
 INTERCEPT = "Intercept"
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
-from ordfuse.model.bases import Basis
-from ordfuse.model.labelled import as_measurement, with_labels
+from ordfuse.model.data.labelled import as_measurement, with_labels
+from ordfuse.model.formula.bases import Basis
 from ordfuse.options import Declaration, of_call
 
 _NO_OPTIONS = ("formula", "data", "result", "path")

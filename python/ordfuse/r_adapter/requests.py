@@ -19,9 +19,9 @@ from ordfuse.errors import OrdfuseError
 from ordfuse.files.atomic import write_atomically
 from ordfuse.migrations import r_fits
 from ordfuse.model import ModelFrame, ModelSpec, imputations, survey
-from ordfuse.model.answer_scales import find_scale
-from ordfuse.model.formula import BASES, SOURCES
-from ordfuse.model.off_scale import off_scale_by_column
+from ordfuse.model.formula.parser import BASES, SOURCES
+from ordfuse.model.levels.answer_scales import find_scale
+from ordfuse.model.levels.off_scale import off_scale_by_column
 from ordfuse.r_adapter.incoming import declaration_of, read_basis, read_options, read_table
 from ordfuse.results import schema
 from ordfuse.results.regression import joint_covariance

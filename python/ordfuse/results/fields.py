@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from ordfuse.model.columns import Floats
+from ordfuse.model.data.columns import Floats
 
 _Record = TypeVar("_Record")
 

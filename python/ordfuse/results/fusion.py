@@ -16,7 +16,7 @@ from typing_extensions import TypedDict
 from ordfuse import _core
 from ordfuse.errors import OrdfuseError
 from ordfuse.model import ModelFrame, ModelSpec
-from ordfuse.model.columns import Floats
+from ordfuse.model.data.columns import Floats
 from ordfuse.model.terms import Term
 from ordfuse.results.fields import Matrix, Note, Unsaved, Vector, from_engine
 from ordfuse.results.fitted import Fitted, Role, for_engine, roles

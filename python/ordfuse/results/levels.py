@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ordfuse import _core
-from ordfuse.model.columns import as_numbers, numeric_value
-from ordfuse.model.variables import Factor
+from ordfuse.model.data.columns import as_numbers, numeric_value
+from ordfuse.model.levels.variables import Factor
 from ordfuse.results.fitted import Fitted
 
 

@@ -15,8 +15,8 @@ from typing_extensions import TypedDict
 from ordfuse import _core
 from ordfuse.errors import OrdfuseError, listing
 from ordfuse.model import ModelFrame
-from ordfuse.model.columns import Flags
-from ordfuse.model.response import log_to_undo
+from ordfuse.model.data.columns import Flags
+from ordfuse.model.formula.response import log_to_undo
 from ordfuse.options import Settings
 from ordfuse.results import wording
 from ordfuse.results.fields import Matrix, Note, Vector, from_engine

@@ -12,9 +12,9 @@ import pandas as pd
 
 from ordfuse import _core
 from ordfuse.model import ModelSpec
-from ordfuse.model.columns import Floats
+from ordfuse.model.data.columns import Floats
+from ordfuse.model.formula.response import logged
 from ordfuse.model.outcome import Outcome
-from ordfuse.model.response import logged
 from ordfuse.presentation import formats
 
 

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from ordfuse.model import ModelFrame, ModelSpec
-from ordfuse.model.columns import Coded
+from ordfuse.model.data.columns import Coded
 from ordfuse.results.comparison import ComparisonRecord
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord

@@ -8,9 +8,9 @@ from typing import Any
 
 from ordfuse.errors import Mention, OrdfuseError, listing
 from ordfuse.model import ModelSpec
+from ordfuse.model.levels.variables import Factor
 from ordfuse.model.references import level_named
 from ordfuse.model.terms import Term
-from ordfuse.model.variables import Factor
 from ordfuse.options import Settings
 from ordfuse.results.fitted import Role, for_engine, roles
 

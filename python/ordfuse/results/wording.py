@@ -11,7 +11,7 @@ from typing import Any
 from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError, SeparationError, listing
 from ordfuse.model import ModelSpec
-from ordfuse.model.variables import Factor
+from ordfuse.model.levels.variables import Factor
 from ordfuse.presentation.formats import counted, number, p_value, percent, some
 from ordfuse.results.fields import Note
 

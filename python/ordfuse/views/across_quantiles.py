@@ -11,7 +11,7 @@ import pandas as pd
 
 from ordfuse.checks import confidence_level
 from ordfuse.errors import OrdfuseError
-from ordfuse.model.columns import Floats
+from ordfuse.model.data.columns import Floats
 from ordfuse.presentation import Document, formats
 from ordfuse.results.regression import RegressionRecord, joint_covariance
 from ordfuse.views import hypotheses, inference

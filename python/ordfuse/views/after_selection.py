@@ -10,7 +10,7 @@ import pandas as pd
 
 from ordfuse.checks import confidence_level
 from ordfuse.errors import OrdfuseError
-from ordfuse.model.columns import Floats
+from ordfuse.model.data.columns import Floats
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.views import inference
 from ordfuse.views.factors import INTERVAL, estimates

@@ -11,9 +11,9 @@ import pandas as pd
 
 from ordfuse.errors import OrdfuseError
 from ordfuse.model import ModelSpec
-from ordfuse.model.columns import Floats
+from ordfuse.model.data.columns import Floats
+from ordfuse.model.levels.variables import Numeric
 from ordfuse.model.terms import Term
-from ordfuse.model.variables import Numeric
 from ordfuse.presentation import Document, formats
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord

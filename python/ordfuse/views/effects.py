@@ -11,7 +11,7 @@ import pandas as pd
 from ordfuse import _core
 from ordfuse.checks import whole_number
 from ordfuse.errors import OrdfuseError
-from ordfuse.model.columns import Floats
+from ordfuse.model.data.columns import Floats
 from ordfuse.presentation import progress
 from ordfuse.results import wording
 from ordfuse.results.fusion import FusedRecord

@@ -14,8 +14,8 @@ import pandas as pd
 from ordfuse.checks import choose, confidence_level
 from ordfuse.errors import Causes, OrdfuseError, raise_together
 from ordfuse.model import ModelSpec
-from ordfuse.model.columns import Floats, Level
-from ordfuse.model.table import Table
+from ordfuse.model.data.columns import Floats, Level
+from ordfuse.model.data.table import Table
 from ordfuse.model.terms import Term
 from ordfuse.results.fitted import interacting
 from ordfuse.results.fusion import FusedRecord

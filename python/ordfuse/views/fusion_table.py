@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ordfuse.model.columns import Floats
-from ordfuse.model.response import logged
+from ordfuse.model.data.columns import Floats
+from ordfuse.model.formula.response import logged
 from ordfuse.model.terms import Term
 from ordfuse.presentation import Document, formats
 from ordfuse.results.fusion import FusedRecord

@@ -12,7 +12,7 @@ import pandas as pd
 from ordfuse import _core
 from ordfuse.errors import OrdfuseError
 from ordfuse.model import ModelSpec
-from ordfuse.model.columns import Floats
+from ordfuse.model.data.columns import Floats
 from ordfuse.model.terms import Term
 from ordfuse.results.regression import Covariance, RegressionRecord
 from ordfuse.views import inference

@@ -13,7 +13,7 @@ import pandas as pd
 from ordfuse import _core
 from ordfuse.checks import confidence_level
 from ordfuse.errors import OrdfuseError
-from ordfuse.model.columns import Floats
+from ordfuse.model.data.columns import Floats
 from ordfuse.results.regression import Covariance, RegressionRecord
 
 # Other tools divide an estimate by its standard error. That must never promise more than the

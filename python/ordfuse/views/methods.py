@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from importlib import metadata
 
 from ordfuse.model import ModelSpec
-from ordfuse.model.columns import as_level
+from ordfuse.model.data.columns import as_level
 from ordfuse.model.terms import Term
 from ordfuse.presentation import formats
 from ordfuse.results import wording

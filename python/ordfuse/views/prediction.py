@@ -12,9 +12,9 @@ from ordfuse import _core
 from ordfuse.checks import choose, confidence_level
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model import NewRows
-from ordfuse.model.columns import Flags, Floats
+from ordfuse.model.data.columns import Flags, Floats
+from ordfuse.model.formula.response import log_to_undo, undoings
 from ordfuse.model.outcome import read_offset
-from ordfuse.model.response import log_to_undo, undoings
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import inference

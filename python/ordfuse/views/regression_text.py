@@ -10,9 +10,9 @@ import pandas as pd
 
 from ordfuse.errors import OrdfuseError, listing
 from ordfuse.model import ModelSpec
-from ordfuse.model.columns import Flags
-from ordfuse.model.response import logged
-from ordfuse.model.variables import Numeric
+from ordfuse.model.data.columns import Flags
+from ordfuse.model.formula.response import logged
+from ordfuse.model.levels.variables import Numeric
 from ordfuse.presentation import Document, formats
 from ordfuse.results import wording
 from ordfuse.results.fitted import Fitted

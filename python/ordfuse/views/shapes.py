@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from ordfuse.errors import OrdfuseError
-from ordfuse.model.columns import Level, as_level
+from ordfuse.model.data.columns import Level, as_level
+from ordfuse.model.levels.variables import Factor
 from ordfuse.model.terms import Term
-from ordfuse.model.variables import Factor
 from ordfuse.presentation import formats
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.views import inference, trends

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from ordfuse.model.columns import Floats
+from ordfuse.model.data.columns import Floats
 from ordfuse.model.terms import Term
 from ordfuse.presentation import Document
 from ordfuse.results.regression import RegressionRecord

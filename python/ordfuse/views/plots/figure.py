@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import Formatter, FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from ordfuse.model.columns import Floats
+from ordfuse.model.data.columns import Floats
 from ordfuse.views.plots.text import fonts_for, wrapped
 
 WIDTH = 7.2  # inches: two columns of a journal

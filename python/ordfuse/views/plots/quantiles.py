@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from ordfuse.errors import OrdfuseError
-from ordfuse.model.columns import Floats
+from ordfuse.model.data.columns import Floats
 from ordfuse.model.terms import Term
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord

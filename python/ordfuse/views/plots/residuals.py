@@ -11,7 +11,7 @@ from matplotlib.colors import ListedColormap, LogNorm
 from scipy.special import ndtr, ndtri
 
 from ordfuse import _core
-from ordfuse.model.columns import Floats
+from ordfuse.model.data.columns import Floats
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import diagnostics
 from ordfuse.views.plots.figure import BLUE, GREY, ORANGE, Figure, dress, new_figure

@@ -14,7 +14,7 @@ from matplotlib.markers import CARETLEFT, CARETRIGHT
 from matplotlib.patches import Patch
 
 from ordfuse.model import ModelSpec
-from ordfuse.model.columns import Floats
+from ordfuse.model.data.columns import Floats
 from ordfuse.model.terms import Term
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord

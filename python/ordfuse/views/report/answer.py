@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import pandas as pd
 
-from ordfuse.model.response import logged
+from ordfuse.model.formula.response import logged
 from ordfuse.model.terms import Term
 from ordfuse.presentation import Document, formats
 from ordfuse.results.fitted import Fitted

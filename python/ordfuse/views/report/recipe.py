@@ -10,7 +10,7 @@ from textwrap import indent
 from typing import Any
 
 from ordfuse.model import ModelSpec
-from ordfuse.model.bins import WHO_LABELS
+from ordfuse.model.levels.bins import WHO_LABELS
 from ordfuse.options import Columns, Settings, Survey, declared
 from ordfuse.presentation import Document
 from ordfuse.results.fitted import Fitted

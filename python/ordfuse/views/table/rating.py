@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ordfuse.model.columns import Floats, as_numbers
+from ordfuse.model.data.columns import Floats, as_numbers
 from ordfuse.model.terms import INTERCEPT, Term
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord

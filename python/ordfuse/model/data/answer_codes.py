@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Mapping
 
 from ordfuse.errors import Mention, OrdfuseError
-from ordfuse.model.labels import spelling_key
+from ordfuse.model.data.labels import spelling_key
 
 _NO_ANSWER = re.compile(
     r"^\W*(refus|missing|unknown|inapplic|(dk|n/?a|iap)\b)|\brefused\b|\bdeclined? to\b"

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ordfuse.errors import OrdfuseError, suggestion
-from ordfuse.model.bases import ARGUMENTS, Argument, BasisCall
-from ordfuse.model.expression import Expression, read_call
+from ordfuse.model.formula.bases import ARGUMENTS, Argument, BasisCall
+from ordfuse.model.formula.expression import Expression, read_call
 from ordfuse.model.syntax import split_call
 
 _SEVERAL = ("knots", "Boundary.knots")

@@ -11,7 +11,7 @@ import numpy as np
 
 from ordfuse import _core
 from ordfuse.errors import OrdfuseError
-from ordfuse.model.columns import Floats, as_level, numeric_value
+from ordfuse.model.data.columns import Floats, as_level, numeric_value
 from ordfuse.model.limits import MAX_LEVELS
 
 BinRule: TypeAlias = str | Sequence[float] | Floats | Mapping[str, float]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ordfuse.model.labels import plain_signs
+from ordfuse.model.data.labels import plain_signs
 
 _CURRENCIES = "$£€¥"
 _NUMBER = r"-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?"

@@ -14,9 +14,17 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
-from ordfuse.model import conditions
-from ordfuse.model.bases import ARGUMENTS
-from ordfuse.model.columns import Coded, Column, Flags, Floats, as_level, as_numbers, unknown_rows
+from ordfuse.model.data.columns import (
+    Coded,
+    Column,
+    Flags,
+    Floats,
+    as_level,
+    as_numbers,
+    unknown_rows,
+)
+from ordfuse.model.formula import conditions
+from ordfuse.model.formula.bases import ARGUMENTS
 from ordfuse.model.limits import MAX_LEVELS
 from ordfuse.model.syntax import Token, postfix, written
 from ordfuse.presentation.formats import counted

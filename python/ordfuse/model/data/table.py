@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ordfuse.errors import OrdfuseError, listing, suggestion
-from ordfuse.model.columns import EXACT_BELOW
-from ordfuse.model.provenance import Reading
+from ordfuse.model.data.columns import EXACT_BELOW
+from ordfuse.model.data.provenance import Reading
 
 Picker: TypeAlias = Callable[[list[str]], Iterable[str]]
 

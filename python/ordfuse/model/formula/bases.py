@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from ordfuse.errors import OrdfuseError, listing
-from ordfuse.model.columns import Floats
+from ordfuse.model.data.columns import Floats
 from ordfuse.model.limits import MAX_BASIS_COLUMNS
 
 Function: TypeAlias = Literal["ns", "bs", "poly", "scale"]

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from ordfuse import _core
 from ordfuse.errors import OrdfuseError, listing
-from ordfuse.model.answer_codes import refuse_non_answers
-from ordfuse.model.labels import is_padded
+from ordfuse.model.data.answer_codes import refuse_non_answers
+from ordfuse.model.data.labels import is_padded
 from ordfuse.model.limits import MOST_NAMED
 from ordfuse.model.syntax import written
 

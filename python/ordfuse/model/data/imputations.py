@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ordfuse.errors import Mention, OrdfuseError, listing
-from ordfuse.model.columns import Codes
+from ordfuse.model.data.columns import Codes
+from ordfuse.model.data.provenance import Remark
+from ordfuse.model.data.table import Picker, Table
 from ordfuse.model.limits import MAX_IMPUTATIONS
-from ordfuse.model.provenance import Remark
-from ordfuse.model.table import Picker, Table
 
 # What mice, SPSS, SAS, Stata and its ice call the number of a table.
 TABLE_NUMBERS = (".imp", "Imputation_", "_Imputation_", "_mi_m", "_mj")

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError, listing, raise_together
-from ordfuse.model.columns import Codes, Flags, Floats, as_numbers, read_column
-from ordfuse.model.imputations import require_same
+from ordfuse.model.data.columns import Codes, Flags, Floats, as_numbers, read_column
+from ordfuse.model.data.imputations import require_same
+from ordfuse.model.data.table import Table
 from ordfuse.model.row_roles import cluster_codes
-from ordfuse.model.table import Table
 from ordfuse.options import Survey
 from ordfuse.presentation.formats import counted
 

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from ordfuse.errors import Mention, OrdfuseError, listing
-from ordfuse.model.answer_codes import is_no_answer
-from ordfuse.model.answer_scales import AnswerScale, find_scale
-from ordfuse.model.columns import Coded, Column, Level, as_level, numeric_value, positions
-from ordfuse.model.labels import meant_by
-from ordfuse.model.levels import Order, in_order, listed_levels
-from ordfuse.model.off_scale import OffScale, learn_off_scale, off_scale_places, on_scale
-from ordfuse.model.provenance import Kind, Remark
-from ordfuse.model.table import Table
-from ordfuse.model.tidying import learn_columns
+from ordfuse.model.data.answer_codes import is_no_answer
+from ordfuse.model.data.columns import Coded, Column, Level, as_level, numeric_value, positions
+from ordfuse.model.data.labels import meant_by
+from ordfuse.model.data.provenance import Kind, Remark
+from ordfuse.model.data.table import Table
+from ordfuse.model.levels.answer_scales import AnswerScale, find_scale
+from ordfuse.model.levels.kinds import Order, in_order, listed_levels
+from ordfuse.model.levels.off_scale import OffScale, learn_off_scale, off_scale_places, on_scale
+from ordfuse.model.levels.tidying import learn_columns
 from ordfuse.options import AUTO
 
 _MAY_BE_A_SCALE = range(3, 13)  # answers

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ordfuse.errors import OrdfuseError
-from ordfuse.model.expression import Call, Name, Step, logarithm, read_call
+from ordfuse.model.formula.expression import Call, Name, Step, logarithm, read_call
 
 _Inverse: TypeAlias = Callable[[Any], Any]
 _CALL = re.compile(r"[\w.]+\((.*?)(?:,\s*[\d.]+\s*)?\)", re.DOTALL)

@@ -7,12 +7,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from ordfuse.model.columns import Coded, Column, Flags, Level, natural_order, positions, read_column
-from ordfuse.model.expression import Expression, Name
-from ordfuse.model.labels import is_blank, level_key, match_levels, meant_by, usual_spellings
+from ordfuse.model.data.columns import (
+    Coded,
+    Column,
+    Flags,
+    Level,
+    natural_order,
+    positions,
+    read_column,
+)
+from ordfuse.model.data.labels import is_blank, level_key, match_levels, meant_by, usual_spellings
+from ordfuse.model.data.provenance import ColumnReading, Reading, Remark
+from ordfuse.model.data.table import Table
+from ordfuse.model.formula.expression import Expression, Name
 from ordfuse.model.limits import MAX_LEVELS
-from ordfuse.model.provenance import ColumnReading, Reading, Remark
-from ordfuse.model.table import Table
 
 
 def compared_labels(expressions: Iterable[Expression]) -> dict[str, Collection[Level]]:

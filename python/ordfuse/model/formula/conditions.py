@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ordfuse.errors import OrdfuseError, listing, suggestion
-from ordfuse.model.columns import Coded, Column, Floats, positions
+from ordfuse.model.data.columns import Coded, Column, Floats, positions
 
 COMPARISONS: dict[str, Callable[..., Any]] = {
     "<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal,

@@ -9,8 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ordfuse.errors import Mention, OrdfuseError, listing
-from ordfuse.model.bins import BinRule, make_bins
-from ordfuse.model.columns import (
+from ordfuse.model.data.columns import (
     FOR_STRAYS,
     Coded,
     Codes,
@@ -26,13 +25,14 @@ from ordfuse.model.columns import (
     numeric_value,
     positions,
 )
-from ordfuse.model.expression import Expression
-from ordfuse.model.formula import Predictor
-from ordfuse.model.labels import is_padded, is_stray
+from ordfuse.model.data.labels import is_padded, is_stray
+from ordfuse.model.formula.expression import Expression
+from ordfuse.model.formula.parser import Predictor
+from ordfuse.model.levels.bins import BinRule, make_bins
+from ordfuse.model.levels.variables import Factor, Numeric, Variable
 from ordfuse.model.limits import MAX_LEVELS, MOST_NAMED
 from ordfuse.model.row_roles import row_repeats
 from ordfuse.model.syntax import written
-from ordfuse.model.variables import Factor, Numeric, Variable
 
 Order: TypeAlias = str | Iterable[Any]
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from ordfuse.errors import Mention, OrdfuseError
-from ordfuse.model.columns import Coded, Column, Flags, Floats, unknown_rows
-from ordfuse.model.expression import Expression
-from ordfuse.model.orders import Orders, orders_of
-from ordfuse.model.table import Table
-from ordfuse.model.tidying import compared_labels, learn_columns
+from ordfuse.model.data.columns import Coded, Column, Flags, Floats, unknown_rows
+from ordfuse.model.data.table import Table
+from ordfuse.model.formula.expression import Expression
+from ordfuse.model.levels.orders import Orders, orders_of
+from ordfuse.model.levels.tidying import compared_labels, learn_columns
 
 
 def subset_condition(text: str) -> Expression:

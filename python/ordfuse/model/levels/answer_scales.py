@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise, product
 
-from ordfuse.model import answer_words as words
-from ordfuse.model.answer_codes import is_no_answer
-from ordfuse.model.bands import band_order
-from ordfuse.model.columns import Level
-from ordfuse.model.labels import spelling_key
+from ordfuse.model.data.answer_codes import is_no_answer
+from ordfuse.model.data.columns import Level
+from ordfuse.model.data.labels import spelling_key
+from ordfuse.model.levels import answer_words as words
+from ordfuse.model.levels.bands import band_order
 
 _MOST_LABELS = 200
 _MOST_WORDS = 8

@@ -10,11 +10,11 @@ from typing import TypeAlias
 import pandas as pd
 
 from ordfuse.errors import OrdfuseError
-from ordfuse.model.bases import Basis, BasisCall
-from ordfuse.model.expression import Expression, read_call
+from ordfuse.model.formula.bases import Basis, BasisCall
+from ordfuse.model.formula.expression import Expression, read_call
+from ordfuse.model.formula.notations import refuse_bars
+from ordfuse.model.formula.special_calls import read_basis, read_numbers
 from ordfuse.model.limits import MAX_FORMULA_LENGTH, MAX_INTERACTION_ORDER, MAX_TERMS
-from ordfuse.model.notations import refuse_bars
-from ordfuse.model.special_calls import read_basis, read_numbers
 from ordfuse.model.syntax import Token, postfix
 
 SOURCES, BASES = "ordfuse.sources", "ordfuse.bases"

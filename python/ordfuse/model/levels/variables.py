@@ -11,10 +11,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from ordfuse.errors import Mention, OrdfuseError, listing
-from ordfuse.model.bands import range_name
-from ordfuse.model.bases import Basis
-from ordfuse.model.bins import range_label
-from ordfuse.model.columns import (
+from ordfuse.model.data.columns import (
     Coded,
     Codes,
     Column,
@@ -27,9 +24,12 @@ from ordfuse.model.columns import (
     numeric_value,
     positions,
 )
-from ordfuse.model.expression import Expression
+from ordfuse.model.formula.bases import Basis
+from ordfuse.model.formula.expression import Expression
+from ordfuse.model.levels.bands import range_name
+from ordfuse.model.levels.bins import range_label
+from ordfuse.model.levels.off_scale import OffScale, off_scale_places, on_scale
 from ordfuse.model.limits import MAX_LEVELS, MOST_NAMED
-from ordfuse.model.off_scale import OffScale, off_scale_places, on_scale
 
 FOR_UNSEEN = ("Recode those rows, or leave them empty with ", Mention("unseen", "nan"), ".")
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from ordfuse.model.answer_codes import refuse_non_answers
-from ordfuse.model.labels import meant_by
+from ordfuse.model.data.answer_codes import refuse_non_answers
+from ordfuse.model.data.labels import meant_by
 
 
 def with_labels(

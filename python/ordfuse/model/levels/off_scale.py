@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ordfuse.errors import Mention, OrdfuseError, suggestion
-from ordfuse.model.columns import (
+from ordfuse.model.data.columns import (
     Coded,
     Codes,
     Column,
@@ -19,9 +19,9 @@ from ordfuse.model.columns import (
     missing_rows,
     numeric_value,
 )
-from ordfuse.model.labels import meant_by
-from ordfuse.model.provenance import Reading
-from ordfuse.model.tidying import coded_as
+from ordfuse.model.data.labels import meant_by
+from ordfuse.model.data.provenance import Reading
+from ordfuse.model.levels.tidying import coded_as
 from ordfuse.options import MISSING
 
 

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError
-from ordfuse.model import survey as designs
-from ordfuse.model.columns import Coded, Codes, Column, Flags, Floats, Level
-from ordfuse.model.imputations import TABLE_NUMBERS, refuse_unpooled, require_same
-from ordfuse.model.orders import Orders
+from ordfuse.model.data.columns import Coded, Codes, Column, Flags, Floats, Level
+from ordfuse.model.data.imputations import TABLE_NUMBERS, refuse_unpooled, require_same
+from ordfuse.model.data.table import Table
+from ordfuse.model.design import survey as designs
+from ordfuse.model.design.subset import Subset, subset_condition
+from ordfuse.model.design.survey import Tally
+from ordfuse.model.levels.orders import Orders
 from ordfuse.model.row_roles import cluster_codes, read_weights, time_ranks
-from ordfuse.model.subset import Subset, subset_condition
-from ordfuse.model.survey import Tally
-from ordfuse.model.table import Table
 from ordfuse.options import Survey, row_roles
 
 

@@ -1,0 +1,1 @@
+"""How the rows were drawn: weights, clusters, strata, replicates and subpopulations."""

@@ -1,0 +1,1 @@
+"""A predictor's levels: their order, bins, those off the scale, and the codes of new values."""

@@ -1,22 +1,28 @@
-"""Lets `pickle` find the modules that pickles of format 1 name, and that are gone."""
+"""Lets `pickle` find the modules that pickles of format 1 name, and that are gone or moved."""
 
 from __future__ import annotations
 
 import sys
+from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 _GONE = ("ordfuse.regression", "ordfuse.fusion", "ordfuse.comparison")
+_MOVED = {
+    "ordfuse.model.columns": "ordfuse.model.data.columns",
+    "ordfuse.model.expression": "ordfuse.model.formula.expression",
+    "ordfuse.model.variables": "ordfuse.model.levels.variables",
+}
 
 
 class _Finder:
-    """Each such module is empty, and gets its classes from `pickles`."""
+    """Makes an empty module, with the classes of its successor or else with stand-ins."""
 
     def __init__(self, public: ModuleType) -> None:
         self.public = public
 
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
-        is_gone = ".".join(name.split(".")[:2]) in _GONE
+        is_gone = ".".join(name.split(".")[:2]) in _GONE or name in _MOVED
         return ModuleSpec(name, self, is_package=True) if is_gone else None  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
@@ -25,7 +31,11 @@ class _Finder:
     def exec_module(self, module: ModuleType) -> None:
         from ordfuse.migrations import pickles  # slow to import, and seldom needed
 
-        vars(module).update(pickles.classes(self.public))
+        if module.__name__ in _MOVED:
+            successor = vars(import_module(_MOVED[module.__name__]))
+            vars(module).update({name: x for name, x in successor.items() if isinstance(x, type)})
+        else:
+            vars(module).update(pickles.classes(self.public))
 
 
 def install(public: ModuleType) -> None:

@@ -15,8 +15,8 @@ import pytest
 
 import ordfuse
 from ordfuse import OrdfuseError
-from ordfuse.files.atomic import write_atomically
-from ordfuse.files.writing import SUFFIXES, delimited, encode
+from ordfuse.files.writing.atomic import write_atomically
+from ordfuse.files.writing.tables import SUFFIXES, delimited, encode
 
 LABELS = ["=1+1", "@SUM(A1)", "-5 to 0", "+x", "{=1+1}", "小学", "a,\n'b'"]
 TABLE = pd.DataFrame({"=name": pd.Categorical(LABELS), "y": [-0.1 * n for n in range(1, 8)]})

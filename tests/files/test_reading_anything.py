@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import ordfuse
 from ordfuse import OrdfuseError
-from ordfuse.files.delimited import delimited_grid
+from ordfuse.files.formats.delimited import delimited_grid
 
 fuzz = settings(
     max_examples=150,

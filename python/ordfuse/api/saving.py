@@ -31,7 +31,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from ordfuse.errors import OrdfuseError
-from ordfuse.files.atomic import write_atomically
+from ordfuse.files.writing.atomic import write_atomically
 from ordfuse.migrations.documents import upgraded
 from ordfuse.presentation.endings import check_ending
 from ordfuse.results import schema, wording

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ordfuse.cli.names import ANY_OTHER, with_full_names
 from ordfuse.errors import Mention, OrdfuseError, suggestion
-from ordfuse.files.header import NoColumnError
+from ordfuse.files.layout.header import NoColumnError
 from ordfuse.files.reading import FileTable, is_ordered, read_file
 from ordfuse.files.request import Request
 from ordfuse.model import ModelSpec

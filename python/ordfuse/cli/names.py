@@ -7,7 +7,7 @@ from typing import Any
 
 from ordfuse.cli.options import flag, of_command
 from ordfuse.errors import Causes, OrdfuseError, raise_together
-from ordfuse.files.header import columns_meant
+from ordfuse.files.layout.header import columns_meant
 from ordfuse.model.design.subset import subset_condition
 from ordfuse.model.formula.parser import parse_formula
 from ordfuse.model.syntax import renamed

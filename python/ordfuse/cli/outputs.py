@@ -17,8 +17,9 @@ from ordfuse.cli.inputs import Given
 from ordfuse.cli.options import flag
 from ordfuse.cli.records import plain
 from ordfuse.errors import OrdfuseError
-from ordfuse.files import paper, writing
-from ordfuse.files.atomic import refuse_read_only, write_atomically
+from ordfuse.files import paper
+from ordfuse.files.writing import tables as writing
+from ordfuse.files.writing.atomic import refuse_read_only, write_atomically
 from ordfuse.presentation import printable
 from ordfuse.presentation.endings import check_ending
 

@@ -12,17 +12,18 @@ import numpy as np
 import pandas as pd
 
 from ordfuse.errors import Mention, OrdfuseError
-from ordfuse.files import stored, stored_conversion
-from ordfuse.files.cells import Cells, cast_together
-from ordfuse.files.conversion import Converter
-from ordfuse.files.delimited import delimited_grid, find_separator
+from ordfuse.files.formats import stored
+from ordfuse.files.formats.delimited import delimited_grid, find_separator
+from ordfuse.files.formats.text import utf8_text
+from ordfuse.files.formats.workbooks import Worksheet, read_sheet
 from ordfuse.files.grid import Grid
-from ordfuse.files.header import match_names
-from ordfuse.files.layout import ROW_NAMES, lay_out
+from ordfuse.files.layout.header import match_names
+from ordfuse.files.layout.summaries import summary_rows
+from ordfuse.files.layout.table import ROW_NAMES, lay_out
 from ordfuse.files.request import Order, Request, listed
-from ordfuse.files.summaries import summary_rows
-from ordfuse.files.text import utf8_text
-from ordfuse.files.workbooks import Worksheet, read_sheet
+from ordfuse.files.values import from_stored
+from ordfuse.files.values.cells import Cells, cast_together
+from ordfuse.files.values.from_text import Converter
 from ordfuse.model.data.imputations import TABLE_NUMBERS
 from ordfuse.model.data.provenance import ColumnReading, Reading, Remark, warn_of
 from ordfuse.model.data.table import Table
@@ -198,17 +199,17 @@ def _of_sheet(sheet: Worksheet, body: Grid, at: int, name: str) -> list[Remark]:
     return [Remark("merged", name, rows=rows)] if rows else []
 
 
-def _from_stored(columns: list[stored.StoredColumn], request: Request) -> FileTable:
+def _from_stored(columns: list[from_stored.StoredColumn], request: Request) -> FileTable:
     found = {at: str(column.values.name) for at, column in enumerate(columns)}
     names, needed, remarks = _select(found, request)
     table, how = [], []
     for at in needed:
-        values, reading, said = stored_conversion.convert(names[at], columns[at], request)
+        values, reading, said = from_stored.convert(names[at], columns[at], request)
         table.append(values)
         how.append(reading)
         remarks += said
     passed = names if request.original else {}
-    original = [stored_conversion.pass_along(columns[at]).rename(x) for at, x in passed.items()]
+    original = [from_stored.pass_along(columns[at]).rename(x) for at, x in passed.items()]
     index = pd.RangeIndex(1, len(columns[0].values) + 1, name="row")
     file = _assemble(table, original, index, how, remarks, request)
     return replace(file, names=list(names.values()))

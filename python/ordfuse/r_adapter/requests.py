@@ -16,7 +16,7 @@ from ordfuse.api.base import ByQuantile
 from ordfuse.api.fusion import FusedFit
 from ordfuse.api.loading import RESULTS
 from ordfuse.errors import OrdfuseError
-from ordfuse.files.atomic import write_atomically
+from ordfuse.files.writing.atomic import write_atomically
 from ordfuse.migrations import r_fits
 from ordfuse.model import ModelFrame, ModelSpec, imputations, survey
 from ordfuse.model.formula.parser import BASES, SOURCES

@@ -10,9 +10,9 @@ from pathlib import Path
 import pandas as pd
 
 from ordfuse.errors import OrdfuseError
-from ordfuse.files import writing
-from ordfuse.files.atomic import write_atomically
 from ordfuse.files.paper import markup, workbook
+from ordfuse.files.writing import tables
+from ordfuse.files.writing.atomic import write_atomically
 from ordfuse.presentation import Summarized, printable
 from ordfuse.presentation.paper import PaperTable
 
@@ -47,14 +47,14 @@ class Publishable(Summarized):
 
 
 def check_format(path: Path) -> None:
-    if path.suffix.lower() not in (known := dict.fromkeys(SUFFIXES + writing.SUFFIXES)):
+    if path.suffix.lower() not in (known := dict.fromkeys(SUFFIXES + tables.SUFFIXES)):
         raise OrdfuseError(f"Cannot write {path}: its name must end in {', '.join(known)}.")
 
 
 def encode(result: Publishable, path: Path, numbers_first: bool = False) -> bytes:
     check_format(path)
     if (suffix := path.suffix.lower()) not in SUFFIXES:
-        return writing.encode(result._numbers().table, path)
+        return tables.encode(result._numbers().table, path)
     table = result._paper().map(printable)
     if suffix == ".docx":
         from ordfuse.files.paper import word  # its library is slow to import

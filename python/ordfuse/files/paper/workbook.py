@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from ordfuse.files.workbook_writing import Book, cells_of
+from ordfuse.files.writing.workbook import Book, cells_of
 from ordfuse.presentation import formats, printable
 from ordfuse.presentation.paper import PaperTable
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ordfuse.files.atomic import write_atomically
+from ordfuse.files.writing.atomic import write_atomically
 from ordfuse.presentation import printable
 from ordfuse.presentation.endings import check_ending
 from ordfuse.views.report.contents import Contents, of_comparison, of_fused, of_regressions

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,9 @@ import pandas as pd
 import pyarrow as pa
 
 from ordfuse.errors import Mention, OrdfuseError
-from ordfuse.files.dates import as_shown
+from ordfuse.files.formats.dates import as_shown
+from ordfuse.files.values.from_stored import StoredColumn
 from ordfuse.model.data.columns import Floats, as_level, widened
-from ordfuse.model.data.provenance import Kind
 from ordfuse.model.data.table import from_arrow, with_signed_codes
 
 PARQUET = (".parquet", ".pq")
@@ -26,18 +25,6 @@ STATISTICAL = {
     ".xpt": ("SAS", "read_xport"),
     ".sas7bdat": ("SAS", "read_sas7bdat"),
 }
-
-
-@dataclass
-class StoredColumn:
-    """`fault` matters only if the column is needed."""
-
-    values: pd.Series[Any]
-    labels: dict[Any, str] = field(default_factory=dict)
-    ordered: bool = False
-    missing: tuple[str, ...] = ()  # the codes that the file declares missing, and has blanked
-    remark: Kind | None = None
-    fault: str | None = None
 
 
 def read_parquet(path: Path) -> list[StoredColumn]:

@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ordfuse.files import numbers
 from ordfuse.files.grid import MEMORY, Grid
-from ordfuse.files.numbers import GAPS_AMONG_NUMBERS
-from ordfuse.files.writing import unguarded
+from ordfuse.files.values import numbers
+from ordfuse.files.values.apostrophes import unguarded
+from ordfuse.files.values.numbers import GAPS_AMONG_NUMBERS
 from ordfuse.model.data.columns import EXACT_BELOW, Codes, Floats
 from ordfuse.model.data.labels import trimmed
 from ordfuse.model.limits import MAX_LEVELS

@@ -15,12 +15,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ordfuse.errors import Mention, OrdfuseError
-from ordfuse.files import numbers
-from ordfuse.files.cells import Cells
 from ordfuse.files.grid import Grid
-from ordfuse.files.numbers import GAPS, GAPS_AMONG_NUMBERS, Notation
 from ordfuse.files.request import Request
-from ordfuse.files.writing import unguarded
+from ordfuse.files.values import numbers
+from ordfuse.files.values.apostrophes import unguarded
+from ordfuse.files.values.cells import Cells
+from ordfuse.files.values.numbers import GAPS, GAPS_AMONG_NUMBERS, Notation
 from ordfuse.model.data import labels
 from ordfuse.model.data.columns import EXACT_BELOW
 from ordfuse.model.data.provenance import Kind, Remark

@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from ordfuse.files.cells import Cells
-from ordfuse.files.numbers import GAPS, is_number
 from ordfuse.files.request import Request
+from ordfuse.files.values.cells import Cells
+from ordfuse.files.values.numbers import GAPS, is_number
 from ordfuse.model.data.columns import Codes, Flags, Floats
 from ordfuse.model.data.labels import match_levels
 from ordfuse.model.levels.kinds import listed_levels

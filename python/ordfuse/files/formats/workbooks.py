@@ -20,9 +20,9 @@ import pyarrow as pa
 import python_calamine as calamine
 
 from ordfuse.errors import Mention, OrdfuseError
-from ordfuse.files import sheet_xml
+from ordfuse.files.formats import sheet_xml
 from ordfuse.files.grid import Grid, check_size
-from ordfuse.files.header import may_hold
+from ordfuse.files.layout.header import may_hold
 from ordfuse.model.data.columns import EXACT_BELOW
 from ordfuse.model.limits import MAX_SHEET_CELLS
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,22 @@ import pandas as pd
 
 from ordfuse.errors import OrdfuseError
 from ordfuse.files.request import Request
-from ordfuse.files.stored import StoredColumn
 from ordfuse.model.data.columns import EXACT_BELOW, as_level
 from ordfuse.model.data.labelled import level_names, with_labels
 from ordfuse.model.data.labels import is_blank, match_levels, meant_by
-from ordfuse.model.data.provenance import ColumnReading, Remark
+from ordfuse.model.data.provenance import ColumnReading, Kind, Remark
+
+
+@dataclass
+class StoredColumn:
+    """`fault` matters only if the column is needed."""
+
+    values: pd.Series[Any]
+    labels: dict[Any, str] = field(default_factory=dict)
+    ordered: bool = False
+    missing: tuple[str, ...] = ()  # the codes that the file declares missing, and has blanked
+    remark: Kind | None = None
+    fault: str | None = None
 
 
 def convert(

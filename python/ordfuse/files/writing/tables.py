@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,14 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ordfuse.errors import OrdfuseError
-from ordfuse.files.numbers import is_number
-from ordfuse.files.workbook_writing import floats_of, workbook
+from ordfuse.files.values.apostrophes import guarded
+from ordfuse.files.writing.workbook import floats_of, workbook
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 _TEXT = pa.large_string()
-_FORMULA_START = re.compile(r"\s*[=+\-@\t\r\uff1d\uff0b\uff0d\uff20]")
-# For Arrow's quick pass: all that `_guarded` could change, and the numbers among those.
+# For Arrow's quick pass: all that `guarded` could change, and the numbers among those.
 _SUSPECT = r"^[\pZ\pC]*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|^[\pZ\pC]*\t|\r"
 _NEGATIVE = r"^-\d+(\.\d+)?(e[+-]\d+)?$"
 
@@ -62,16 +60,6 @@ def delimited(table: pd.DataFrame, separator: str = ",") -> str:
     return "\n".join([*lines.to_pylist(), ""])
 
 
-def unguarded(text: str) -> str:
-    """The label that `delimited` was given."""
-    return text[1:] if text.startswith("'") and _FORMULA_START.match(text, 1) else text
-
-
-def _guarded(label: str) -> str:
-    text = re.sub("\r\n?", "\n", label)  # older Pythons leave a lone CR unquoted, ending the row
-    return "'" + text if _FORMULA_START.match(text) and not is_number(text) else text
-
-
 def _texts(values: pd.Series[Any]) -> Any:
     """An Arrow array, in which a gap is empty."""
     if values.dtype.kind == "f":
@@ -85,7 +73,7 @@ def _texts(values: pd.Series[Any]) -> Any:
     texts = pa.table({"": values}).column(0).cast(_TEXT).combine_chunks().fill_null("")
     suspects = pc.match_substring_regex(texts, _SUSPECT)
     return _changed(
-        texts, pc.and_not(suspects, pc.match_substring_regex(texts, _NEGATIVE)), _guarded
+        texts, pc.and_not(suspects, pc.match_substring_regex(texts, _NEGATIVE)), guarded
     )
 
 

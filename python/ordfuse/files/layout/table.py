@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 
 from ordfuse.errors import Mention, OrdfuseError, listing
 from ordfuse.files.grid import Grid
-from ordfuse.files.header import find_header, top_rows
-from ordfuse.files.numbers import GAPS_AMONG_NUMBERS, is_number
+from ordfuse.files.layout.header import find_header, top_rows
 from ordfuse.files.request import Request
-from ordfuse.files.writing import unguarded
+from ordfuse.files.values.apostrophes import unguarded
+from ordfuse.files.values.numbers import GAPS_AMONG_NUMBERS, is_number
 from ordfuse.model.data.answer_codes import is_no_answer
 from ordfuse.model.data.columns import Codes
 from ordfuse.model.data.labels import meant_by, spelling_key

@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.files.formats.text import Text
 from ordfuse.files.grid import MEMORY, Grid, check_size
-from ordfuse.files.numbers import GAPS
-from ordfuse.files.text import Text
+from ordfuse.files.values.numbers import GAPS
 from ordfuse.model.limits import MAX_FILE_CELLS, MAX_LINE_BYTES
 
 _SEPARATORS = [",", ";", "\t", "|"]

@@ -1,0 +1,1 @@
+"""Turning a file's cells into numbers, labels, dates and truth values."""

@@ -1,0 +1,251 @@
+"""The three estimators."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, OneToOneFeatureMixin, RegressorMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from ordfuse import _core
+from ordfuse.api.fusion import FusedFit
+from ordfuse.api.regression import Regression
+from ordfuse.api.settings import beside_shrinking
+from ordfuse.checks import choose
+from ordfuse.errors import OrdfuseError, listing
+from ordfuse.model.data.columns import Floats
+from ordfuse.model.terms import Term
+from ordfuse.options import takes_options
+from ordfuse.results.fusion import FusedRecord
+from ordfuse.results.regression import RegressionRecord
+from ordfuse.sklearn import fallbacks, inputs
+from ordfuse.sklearn.base import MergingEstimator
+from ordfuse.views import prediction
+from ordfuse.views.factors import has_levels, levels_of, on_all_columns
+
+_NOT_FOR_CLASSES = ("tau", "loss", "ties", "exposure")
+
+
+class _Predicting(MergingEstimator):
+    """What the regressor and the classifier share."""
+
+    fit_: FusedFit | Regression
+
+    # scikit-learn's selectors would take any `coef_` for one number per column of X.
+    @property
+    def coef_names_(self) -> list[str]:
+        """Of `coefs_`: each number, each step of an ordinal and each other level of a factor."""
+        check_is_fitted(self)
+        return list(self.fit_.spec.column_names[1:])
+
+    def _coefficients(self) -> Floats:
+        """The intercept, and then one for each of `coef_names_`."""
+        check_is_fitted(self)
+        record = self.fit_.record
+        if isinstance(record, FusedRecord):
+            return on_all_columns(record)
+        return record.estimate.coef.copy()
+
+    @property
+    def _model(self) -> RegressionRecord:
+        """The regression that predicts."""
+        record = self.fit_.record
+        return record.on_all_rows if isinstance(record, FusedRecord) else record
+
+    def _linear_predictor(self, X: object) -> Floats:
+        check_is_fitted(self)
+        linear = prediction.linear_for_all(self._model, inputs.as_table(self, X, reset=False))
+        if len(rows := np.flatnonzero(np.isnan(linear))):
+            raise OrdfuseError(
+                f"X cannot be scored at the row positions {listing(rows.tolist())}, where a value "
+                "is blank or missing. Impute it."
+            )
+        return linear
+
+    def _parameters(self) -> dict[str, object]:
+        """select="predictive" gives way to "auto" beside an option that it would refuse."""
+        parameters = super()._parameters()
+        if self.select == "predictive" and any(beside_shrinking(self)):
+            parameters["select"] = "auto"
+        return parameters
+
+    def _without_merging(self, formula: str, table: pd.DataFrame, **options: object) -> Regression:
+        return fallbacks.plain_regression(formula, table, options)
+
+    def _after_fit(self) -> None:
+        spreads = _spreads_of_effects(self._model)
+        self.feature_importances_ = np.array([spreads[x] for x in inputs.feature_names(self)])
+
+
+class FusedRegressor(RegressorMixin, _Predicting):  # type: ignore[misc]
+    """`ordfuse.fuse` on all columns of X: a quantile, a mean, a count or an amount.
+
+    The parameters are those of `fuse`; they may name a column by its position. With nothing to
+    merge it warns, and fits the plain regression. `select` is "predictive" by default, which gives
+    way to "auto" beside a `lam`, another `penalty` or exact `ties`.
+
+    Attributes:
+        fit_: The result of `fuse`, with its summary, plots and report.
+        groups_: Each merged column's levels, by group.
+        feature_importances_: Per column of X, the standard deviation of its effect over the rows.
+    """
+
+    __module__ = "ordfuse.sklearn"
+
+    @takes_options("sklearn")
+    def __init__(
+        self, ordinal: object = None, *, select: str = "predictive", **options: object
+    ) -> None:
+        """Args:"""
+        super().__init__(ordinal, select=select, **options)
+
+    @property
+    def coefs_(self) -> Floats:
+        """One for each of `coef_names_`, on the scale of any link. A merged step is 0."""
+        return self._coefficients()[1:]
+
+    @property
+    def intercept_(self) -> float:
+        """With every ordinal at its first level, and every other factor at its reference."""
+        return float(self._coefficients()[0])
+
+    def predict(self, X: object) -> Floats:
+        """The fitted quantile or mean of each row. A y with two values gets its logistic mean.
+
+        An unseen level gets the effect of the nearest one, or if it has none, the average effect.
+        """
+        predictions = _core.to_response(self._linear_predictor(X), self._model.settings.loss)
+        if self._model.spec.event is None:
+            return predictions
+        low, high = self.outcomes_
+        return low + predictions * (high - low)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss in ("poisson", "gamma")
+        return tags
+
+    def _response(self, y: object) -> NDArray[np.generic]:
+        choose("loss", self.loss, ("auto", "quantile", "squared", "poisson", "gamma"))
+        values = super()._response(y if y is None else np.asarray(y))
+        numbers: Floats = check_array(values, ensure_2d=False, input_name="y")
+        self.outcomes_ = float(numbers.min()), float(numbers.max())
+        return numbers
+
+
+class FusedClassifier(ClassifierMixin, _Predicting):  # type: ignore[misc]
+    """`ordfuse.fuse` with the logistic loss, for two classes.
+
+    The parameters and attributes are those of `FusedRegressor`, less those of other losses.
+    """
+
+    __module__ = "ordfuse.sklearn"
+
+    @takes_options("sklearn", without=_NOT_FOR_CLASSES)
+    def __init__(
+        self, ordinal: object = None, *, select: str = "predictive", **options: object
+    ) -> None:
+        """Args:"""
+        super().__init__(ordinal, select=select, **options)
+
+    @property
+    def coefs_(self) -> Floats:
+        """One row of log odds, with an entry for each of `coef_names_`. A merged step is 0."""
+        return self._coefficients()[None, 1:]
+
+    @property
+    def intercept_(self) -> Floats:
+        """An array of one, as for scikit-learn's own classifiers."""
+        return self._coefficients()[:1]
+
+    def decision_function(self, X: object) -> Floats:
+        """The log odds of the second of `classes_`. Unseen levels go as in `FusedRegressor`."""
+        return self._linear_predictor(X)
+
+    def predict_proba(self, X: object) -> Floats:
+        """A column for each of `classes_`."""
+        logits = self.decision_function(X)
+        return np.column_stack([_core.to_response(x, "logistic") for x in (-logits, logits)])
+
+    def predict(self, X: object) -> NDArray[np.generic]:
+        """The likelier class."""
+        is_second = self.decision_function(X) > 0
+        return self.classes_[is_second.astype(np.intp)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _parameters(self) -> dict[str, object]:
+        return super()._parameters() | {"loss": "logistic"}
+
+    def _response(self, y: object) -> NDArray[np.generic]:
+        labels = super()._response(y if y is None else np.asarray(y))
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(np.asarray(labels), return_inverse=True)
+        refusal = f"Only binary classification is supported, and y has {len(self.classes_)} class"
+        if len(self.classes_) < 2:
+            raise OrdfuseError(f"{refusal}.")
+        if len(self.classes_) > 2:
+            raise OrdfuseError(f"{refusal}es. For more, wrap this in OneVsRestClassifier.")
+        return codes
+
+
+class LevelMerger(OneToOneFeatureMixin, TransformerMixin, MergingEstimator):  # type: ignore[misc]
+    """Replaces each level by the number of its group, from 0. Other columns pass through.
+
+    The parameters, `fit_` and `groups_` are those of `FusedRegressor`. `loss` may be "logistic".
+    """
+
+    __module__ = "ordfuse.sklearn"
+
+    def transform(self, X: object) -> pd.DataFrame | NDArray[np.generic]:
+        """An array for an array. A table gives a DataFrame whose merged columns are categorical.
+
+        An unseen level joins its nearest one, or if it has none, the group nearest the average.
+        """
+        check_is_fitted(self)
+        table = inputs.as_table(self, X, reset=False)
+        if isinstance(self.fit_, FusedFit):
+            table = self.fit_.transform(table, unseen="nearest")
+            for _, term in self.fit_.record.merging_terms:
+                groups = table[term.name].fillna(_most_average_group(self.fit_.record, term)).cat
+                table[term.name] = groups.rename_categories(range(len(groups.categories)))
+        if inputs.is_frame(X):
+            return table
+        is_numeric = all(np.asarray(column).dtype.kind in "biuf" for _, column in table.items())
+        return table.to_numpy(np.float64 if is_numeric else object, copy=True)
+
+
+def _most_average_group(fit: FusedRecord, merged: Term) -> str:
+    """The label of the group whose effect is nearest to the mean effect over the fitted rows."""
+    levels = levels_of(merged, fit.merged_spec)
+    effects = levels.matrix @ fit.refit.estimate.coef
+    nearest = np.abs(effects - np.average(effects, weights=levels.counts)).argmin()
+    return levels.labels[levels.groups[nearest]]
+
+
+def _spreads_of_effects(fit: RegressionRecord) -> dict[str, float]:
+    """By column, the standard deviation of what it adds to the fitted rows' linear predictor."""
+    frame, spec, coef = fit.frame, fit.spec, fit.estimate.coef
+
+    def spread(effects: Floats) -> float:
+        centred = effects - np.average(effects, weights=frame.weights)
+        return float(np.sqrt(np.average(centred**2, weights=frame.weights)))
+
+    spreads = {}
+    for term in spec.terms:
+        if has_levels(term, spec):
+            effects = (levels_of(term, spec).matrix @ coef)[term.factors[0].joined(frame.values)]
+        elif term.kind == "numeric":
+            effects = frame.values[term.name] * coef[term.columns].sum()  # 0 if it dropped out
+        else:
+            continue
+        spreads[term.variables[0].expression.columns[0]] = spread(effects)
+    if spec.exposure is not None and frame.offset is not None:
+        spreads[spec.exposure] = spread(frame.offset)
+    return spreads

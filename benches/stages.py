@@ -69,12 +69,10 @@ STUDIES: dict[str, Callable[[int], Any]] = {
 # The change to rust/tuning.rs, and the studies with their options.
 TRIALS: dict[str, tuple[dict[str, Any], list[tuple[str, dict[str, Any]]]]] = {
     "screen": ({"shortlist": 0}, [("normal", {}), ("large", {})]),
-    "walk": ({"skip": ["walk"]}, [("normal", {}), ("small", {}), ("cauchy", {"tau": 0.9})]),
     "polish": (
         {"skip": ["polish"]},
         [("small", {}), ("correlated", {}), ("normal", LASSO), ("scarce", SQUARED)],
     ),
-    "recalibrate": ({"skip": ["recalibrate"]}, [("scarce", {}), ("crowded", {})]),
     "confirm": ({"skip": ["confirm"]}, [("uneven", {}), ("stray", {})]),
     "prove": ({"skip": ["prove"]}, [("small", SUBSET), ("weak", SUBSET)]),
     "thin groups": ({"rows_beyond": 0}, [("stray", {"tau": 0.9})]),

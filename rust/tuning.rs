@@ -7,7 +7,7 @@ use serde::Deserialize;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[rustfmt::skip]
-pub enum Stage { Walk, Polish, Recalibrate, Gather, Confirm, Prove }
+pub enum Stage { Polish, Gather, Confirm, Prove }
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -39,8 +39,6 @@ pub struct Tuning {
     pub slack: f64,
     /// Moves refitted side by side. The best is taken, so this must not follow the thread count.
     pub batch: usize,
-    /// How often the noise is measured again on the chosen model when rows were scarce.
-    pub recalibrations: usize,
     /// A group needs this many rows, in expectation, on the thinner side of the quantile.
     pub rows_beyond: f64,
 
@@ -99,7 +97,6 @@ impl Default for Tuning {
             doubt: 2.0,
             slack: 2.0,
             batch: 2,
-            recalibrations: 3,
             rows_beyond: 2.0,
             leniency: 3.0,
             rejected: 0.01,

@@ -90,28 +90,3 @@ pub fn best_stretch(task: &Task) -> Result<Stop> {
     })?;
     Ok(least(candidates))
 }
-
-/// The quadratic can misplace the best stretch, so this goes on while a neighbouring λ does better.
-pub fn walk(task: &Task, best: &mut Stop) -> Result<()> {
-    let mut ratios = [2, -2]
-        .map(|power| task.tuning().ratio.powi(power))
-        .to_vec();
-    loop {
-        let hints = Hints {
-            start: Some(&best.penalized.coef),
-            known: Some(&best.model),
-            alike: None,
-        };
-        let neighbour = |ratio: &f64| path::stop_at(task, task, ratio * best.lam, hints);
-        let next = least(threads::map_whole(
-            &ratios,
-            task.data.working.rows(),
-            neighbour,
-        )?);
-        if !next.beats(best) {
-            return Ok(());
-        }
-        ratios.retain(|&ratio| (ratio > 1.0) == (next.lam > best.lam));
-        *best = next;
-    }
-}

@@ -25,7 +25,7 @@ pub struct Choice {
 }
 
 pub fn choose(task: &Task) -> Result<Choice> {
-    use Stage::{Confirm, Gather, Polish, Prove, Recalibrate, Walk};
+    use Stage::{Confirm, Gather, Polish, Prove};
     let settings = &task.data.settings;
     let mut curve = None;
     let (stop, stages): (_, &[Stage]) = match (settings.lam, settings.select) {
@@ -35,13 +35,12 @@ pub fn choose(task: &Task) -> Result<Choice> {
             (path::best(task)?, &[Gather])
         }
         _ if settings.penalty == PenaltyName::Subset => {
-            (screen::best_stretch(task)?, &[Walk, Polish, Gather, Prove])
+            (screen::best_stretch(task)?, &[Polish, Gather, Prove])
         }
-        _ if settings.family().tau().is_some() && task.data.wholes.is_empty() => (
-            screen::best_stretch(task)?,
-            &[Walk, Polish, Recalibrate, Gather, Confirm],
-        ),
-        _ => (screen::best_stretch(task)?, &[Walk, Polish, Gather]),
+        _ if settings.family().tau().is_some() && task.data.wholes.is_empty() => {
+            (screen::best_stretch(task)?, &[Polish, Gather, Confirm])
+        }
+        _ => (screen::best_stretch(task)?, &[Polish, Gather]),
     };
     let mut choice = Choice {
         stop,
@@ -73,15 +72,7 @@ fn run(
     }: &mut Choice,
 ) -> Result<()> {
     match stage {
-        Stage::Walk => screen::walk(task, stop)?,
         Stage::Polish => polish(task, criterion, &mut stop.model)?,
-        Stage::Recalibrate => {
-            for _ in (0..task.tuning().recalibrations).take_while(|_| task.pilot.scarce) {
-                let deviance = task.data.loss.calibrate(&stop.model.estimate).deviance;
-                *criterion = Criterion::new(&task.data, deviance, true);
-                polish(task, criterion, &mut stop.model)?;
-            }
-        }
         Stage::Gather if task.data.settings.min_rows > 1.0 => {
             let sizes = GroupSizes::new(&task.sample.design, &task.data.settings, &task.orders.0);
             gather(task, &sizes, &mut stop.model)?;

@@ -1,4 +1,5 @@
-//! Newton's method for a smooth loss, with the costs kept exact in every step.
+//! Damped Newton's method for a smooth loss. Each step minimises the loss's quadratic approximation
+//! plus the exact costs (a proximal Newton step), and is halved until the objective does not rise.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -12,13 +13,12 @@ use crate::{Note, Result};
 
 const MAX_STEPS: usize = 200;
 const MAX_HALVINGS: usize = 60;
-/// Newton's steps square the error, so after a relative gain this small only rounding is left.
-const SETTLED: f64 = 1e-13;
-/// A step may gain nothing, by rounding, if it promised no more than this.
+/// Convergence is quadratic, so after a relative decrease this small only rounding is left.
+const CONVERGED: f64 = 1e-13;
+/// Rounding may hide a step's gain if its predicted relative decrease is below this.
 const STALLED: f64 = 1e-7;
-
-/// While each step promises this share of the last one's gain, its Hessian is as good as a new one.
-const BRISK: f64 = 1e-2;
+/// An old Hessian is reused while each predicted decrease is at most this share of the one before.
+const CONTRACTION: f64 = 1e-2;
 
 /// A loss at some coefficients, with each row's curvature there.
 pub struct Point {
@@ -26,12 +26,13 @@ pub struct Point {
     pub curvatures: Vec<f64>,
 }
 
+/// A loss with two derivatives.
 pub trait Curved {
     fn evaluate(&self, coef: Vec<f64>) -> Point;
     fn hessian(&self, at: &Point) -> Arc<Mat<f64>>;
-    /// Coefficients that explain nothing and that the `costs` leave free, with their loss.
+    /// The coefficients of a null model on which the `costs` are zero, and its loss.
     fn origin(&self, costs: &[Cost]) -> (Vec<f64>, f64);
-    /// The size of loss beside which others are rounding.
+    /// A typical size of the loss, for relative tolerances where the loss itself is near 0.
     fn usual(&self) -> f64;
 }
 
@@ -40,86 +41,93 @@ pub enum Status<T> {
     Stopped(T),
 }
 
-/// For a search, which needs the least loss but not every digit of the coefficients that give it.
-/// It keeps a Hessian for as long as that serves, starting with the one that is `known`.
+/// As [`minimize`], for a search that needs the least loss but not every digit of the coefficients.
+/// It reuses a `known` Hessian from near the `start` for as long as that converges quickly.
 pub fn least_loss(
     loss: &impl Curved,
     costs: &[Cost],
     start: &[f64],
     known: &Arc<Mat<f64>>,
 ) -> Result<Estimate> {
-    let objective = |at: &Estimate| at.loss + cost::total(costs, &at.coef);
-    let (mut at, mut last) = (loss.evaluate(start.to_vec()).estimate, loss.usual());
-    while objective(&at).is_finite() {
-        let quadratic = Quadratic {
-            hessian: known.clone(),
-            centre: at.clone(),
-        };
-        let target = quadratic.minimize(costs, None)?;
-        let promised = objective(&at) - objective(&target);
-        if promised > BRISK * last {
-            break;
-        }
-        // The gain that is left after this step falls as the last one did.
-        if promised * (promised / last) <= SETTLED * loss.usual() && last < loss.usual() {
-            return Ok(target);
-        }
-        let next = loss.evaluate(target.coef).estimate;
-        if objective(&next).is_nan() || objective(&next) >= objective(&at) {
-            break;
-        }
-        (at, last) = (next, promised);
-    }
-    let Status::Converged(estimate) = minimize(loss, costs, Some(&at.coef), unwatched)?;
+    let Status::Converged(estimate) = iterate(loss, costs, Some(start), Some(known), unwatched)?;
     Ok(estimate)
 }
 
+/// The `watch` that never stops [`minimize`].
 pub fn unwatched(_: &[f64]) -> Result<Option<Infallible>> {
     Ok(None)
 }
 
-/// `watch` sees each step before it is taken, and may stop the search with a reason.
+/// The minimum of the loss plus `costs`. `watch` sees each step before it is taken, and may stop
+/// the search with a reason.
 pub fn minimize<T>(
     loss: &impl Curved,
     costs: &[Cost],
     start: Option<&[f64]>,
     watch: impl Fn(&[f64]) -> Result<Option<T>>,
 ) -> Result<Status<T>> {
-    let objective = |at: &Estimate| at.loss + cost::total(costs, &at.coef);
-    let (origin, worst) = loss.origin(costs);
-    let mut at = (start.map(|coef| loss.evaluate(coef.to_vec())))
+    iterate(loss, costs, start, None, watch)
+}
+
+/// Newton's iterations, on the `reused` Hessian until it stops serving and then on fresh ones.
+fn iterate<T>(
+    loss: &impl Curved,
+    costs: &[Cost],
+    start: Option<&[f64]>,
+    mut reused: Option<&Arc<Mat<f64>>>,
+    watch: impl Fn(&[f64]) -> Result<Option<T>>,
+) -> Result<Status<T>> {
+    let objective = |fit: &Estimate| fit.loss + cost::total(costs, &fit.coef);
+    // A start must beat the null model, or come within one step of it with the reused Hessian.
+    let (origin, null_loss) = loss.origin(costs);
+    let worst = null_loss + reused.map_or(0.0, |_| CONTRACTION * loss.usual());
+    let mut point = (start.map(|coef| loss.evaluate(coef.to_vec())))
         .filter(|start| objective(&start.estimate) < worst)
         .unwrap_or_else(|| loss.evaluate(origin));
+    let mut last_decrease = None;
     for _ in 0..MAX_STEPS {
         let quadratic = Quadratic {
-            hessian: loss.hessian(&at),
-            centre: at.estimate,
+            hessian: reused.map_or_else(|| loss.hessian(&point), Arc::clone),
+            centre: point.estimate.clone(),
         };
-        let (here, target) = (&quadratic.centre, quadratic.minimize(costs, None)?);
+        let target = quadratic.minimize(costs, None)?;
+        let before = objective(&point.estimate);
+        let (decrease, scale) = (before - objective(&target), before + loss.usual());
+        if reused.is_some() {
+            if decrease > CONTRACTION * last_decrease.unwrap_or(loss.usual()) {
+                reused = None;
+                continue;
+            }
+            // With an old Hessian convergence is linear: the decreases fall geometrically.
+            let next_decrease = last_decrease.map(|last| decrease * (decrease / last));
+            if next_decrease.is_some_and(|next| next <= CONVERGED * loss.usual()) {
+                return Ok(Status::Converged(target));
+            }
+        }
         let mut step = target.coef.clone();
-        add_scaled(&mut step, -1.0, &here.coef);
+        add_scaled(&mut step, -1.0, &point.estimate.coef);
         if let Some(reason) = watch(&step)? {
             return Ok(Status::Stopped(reason));
         }
-        let before = objective(here);
-        let (promised, scale) = (before - objective(&target), before + loss.usual());
         let (mut next, mut halvings) = (loss.evaluate(target.coef), 0);
         let is_worse = |next: &Estimate| {
-            objective(next).is_nan() || objective(next) > before + SETTLED * scale
+            objective(next).is_nan() || objective(next) > before + CONVERGED * scale
         };
-        while is_worse(&next.estimate) && halvings < MAX_HALVINGS {
-            let sums = next.estimate.coef.iter().zip(&here.coef);
-            next = loss.evaluate(sums.map(|(a, b)| (a + b) / 2.0).collect());
+        while reused.is_none() && is_worse(&next.estimate) && halvings < MAX_HALVINGS {
+            let pairs = next.estimate.coef.iter().zip(&point.estimate.coef);
+            next = loss.evaluate(pairs.map(|(a, b)| (a + b) / 2.0).collect());
             halvings += 1;
         }
-        if promised <= SETTLED * scale || objective(&next.estimate) >= before {
-            refuse_unless(promised <= STALLED * scale, Note::NotConverged)?;
-            return Ok(Status::Converged(match halvings {
-                0 => next.estimate,
-                _ => quadratic.centre,
-            }));
+        let has_descended = objective(&next.estimate) < before;
+        if has_descended && (reused.is_some() || decrease > CONVERGED * scale) {
+            (point, last_decrease) = (next, Some(decrease));
+        } else if reused.is_some() {
+            reused = None;
+        } else {
+            refuse_unless(decrease <= STALLED * scale, Note::NotConverged)?;
+            let best = if halvings == 0 { next } else { point };
+            return Ok(Status::Converged(best.estimate));
         }
-        at = next;
     }
     Err(Note::NotConverged.into())
 }

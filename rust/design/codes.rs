@@ -1,4 +1,4 @@
-//! A factor's codes, in the width in which they came.
+//! A factor's level codes, kept in the integer type in which they came.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use crate::numeric::linalg::gather;
 
 #[derive(Debug, Clone)]
 pub enum Codes {
-    /// As pandas holds those of few levels, so that they need no second copy.
+    /// pandas holds the codes of a factor with few levels as bytes, which are kept as they are.
     Narrow(Arc<Vec<i8>>),
     Wide(Arc<Vec<u16>>),
 }
@@ -33,7 +33,7 @@ impl Codes {
         }
     }
 
-    /// The greatest. A negative code counts as a huge one.
+    /// The greatest code. A negative code counts as a huge one.
     pub fn top(&self) -> u16 {
         crate::vectorized!(match self {
             Self::Narrow(codes) => codes.iter().fold(0, |top, &code| (code as u16).max(top)),
@@ -41,7 +41,7 @@ impl Codes {
         })
     }
 
-    /// Lets each row's code `change` that row's entry of `out`.
+    /// Calls `change` with each row's entry of `out` and its code.
     #[inline(always)]
     pub fn update<T>(&self, out: &mut [T], change: impl Fn(&mut T, u16)) {
         crate::vectorized!(match self {

@@ -7,17 +7,9 @@ use crate::numeric::linalg::add_scaled;
 use crate::numeric::threads;
 
 impl Pack {
-    /// The columns, by code, in which a cell has an entry.
+    /// The indicator columns that are 1 in this cell.
     fn columns_of(&self, cell: usize) -> impl Iterator<Item = usize> {
-        self.members.iter().filter_map(move |member| {
-            let below = member.code_of_cell[cell].checked_sub(1)?;
-            Some(member.columns.start + below as usize)
-        })
-    }
-
-    #[inline(always)]
-    pub(super) fn size_at(&self, row: usize) -> f64 {
-        self.by.as_ref().map_or(1.0, |by| by.at(row))
+        (self.members.iter()).filter_map(move |member| member.column_of(cell))
     }
 }
 
@@ -25,6 +17,7 @@ impl Design {
     /// `x'Ax` for every row `x`, given a symmetric `A`.
     pub fn quadratic_forms(&self, matrix: &Mat<f64>) -> Vec<f64> {
         let mut forms = self.forms_outside_packs(matrix);
+        // The matrix that gives the same form when every factor is coded by indicators.
         let by_code = self.on_both_sides(matrix.clone(), Member::effects_from_coefficients);
         for (index, pack) in self.packs.iter().enumerate() {
             let mut by_cell = Mat::<f64>::zeros(self.columns(), pack.cells);
@@ -33,16 +26,15 @@ impl Design {
                 (pack.columns_of(cell))
                     .for_each(|j| add_scaled(sums, 1.0, by_code.col_as_slice(j)));
             }
-            let entry = |cell: usize, other: &Pack, its: usize| -> f64 {
-                other.columns_of(its).map(|j| by_cell[(j, cell)]).sum()
+            let entry = |cell: usize, other: &Pack, other_cell: usize| -> f64 {
+                other
+                    .columns_of(other_cell)
+                    .map(|j| by_cell[(j, cell)])
+                    .sum()
             };
-            let own: Vec<f64> = (0..pack.cells).map(|at| entry(at, pack, at)).collect();
+            let diagonal: Vec<f64> = (0..pack.cells).map(|a| entry(a, pack, a)).collect();
             threads::fill_chunks(&mut forms, 2, |start, out| {
-                for (row, (out, &cell)) in
-                    (start..).zip(out.iter_mut().zip(&pack.cell_of_row[start..]))
-                {
-                    *out += own[cell as usize] * pack.size_at(row).powi(2);
-                }
+                pack.add_squared(&diagonal, start, out)
             });
             for other in &self.packs[..index] {
                 let pairs = (0..pack.cells).flat_map(|a| (0..other.cells).map(move |b| (a, b)));
@@ -50,7 +42,9 @@ impl Design {
                 threads::fill_chunks(&mut forms, 2, |start, out| {
                     let rows = (start..).zip(out.iter_mut().zip(pack.cells_with(other, start)));
                     for (row, (out, (a, b))) in rows {
-                        *out += table[a * other.cells + b] * pack.size_at(row) * other.size_at(row);
+                        *out += table[a * other.cells + b]
+                            * pack.multiplier(row)
+                            * other.multiplier(row);
                     }
                 });
             }
@@ -58,12 +52,10 @@ impl Design {
         forms
     }
 
-    /// The products in which the intercept or a numeric column has a part.
+    /// The terms of `x'Ax` that involve the intercept or a numeric column.
     fn forms_outside_packs(&self, matrix: &Mat<f64>) -> Vec<f64> {
-        let numerics = self
-            .numerics
-            .iter()
-            .map(|own| (own.column, Some(&own.numbers)));
+        let numerics =
+            (self.numerics.iter()).map(|numeric| (numeric.column, Some(&numeric.numbers)));
         let predictors: Vec<_> = (numerics.chain(self.intercept.map(|column| (column, None))))
             .map(|(column, numbers)| {
                 let mut coef = matrix.col_as_slice(column).to_vec();
@@ -73,19 +65,16 @@ impl Design {
             })
             .collect();
         let mut forms = vec![0.0; self.rows];
-        threads::fill_chunks(
-            &mut forms,
-            predictors.len() * self.work_per_row(),
-            |start, out| {
-                let mut along = vec![0.0; out.len()];
-                for (predictor, numbers) in &predictors {
-                    predictor.fill(start, &mut along);
-                    for (row, (out, along)) in (start..).zip(out.iter_mut().zip(&along)) {
-                        *out += along * numbers.map_or(1.0, |numbers| numbers.at(row));
-                    }
+        let work = predictors.len() * self.work_per_row();
+        threads::fill_chunks(&mut forms, work, |start, out| {
+            let mut products = vec![0.0; out.len()];
+            for (predictor, numbers) in &predictors {
+                predictor.fill(start, &mut products);
+                for (row, (out, product)) in (start..).zip(out.iter_mut().zip(&products)) {
+                    *out += product * numbers.map_or(1.0, |numbers| numbers.at(row));
                 }
-            },
-        );
+            }
+        });
         forms
     }
 }

@@ -7,7 +7,7 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, Par};
 
 use super::products::{by_length, cells_of, runs};
-use super::{Coding, Design, Numbers, Pack};
+use super::{Coding, Design, Member, Numbers, NumericColumn, Pack};
 use crate::numeric::linalg::{add_scaled, sum, weights_in};
 use crate::numeric::threads;
 use crate::vectorized;
@@ -15,7 +15,7 @@ use crate::vectorized;
 /// Rows of the numeric columns that are multiplied at a time.
 const NUMERIC_BLOCK: usize = 512;
 
-/// A pack's rows of the Gram matrix, by code: one full-length vector for each of its columns.
+/// A pack's part of the Gram matrix in indicator coding: each of its columns, with its sums.
 type Strip = Vec<(usize, Vec<f64>)>;
 
 impl Design {
@@ -38,14 +38,15 @@ impl Design {
                 gram[(j, i)] = gram[(i, j)];
             }
         }
-        self.on_both_sides(gram, super::Member::columns_from_codes)
+        self.on_both_sides(gram, Member::columns_from_codes)
     }
 
-    /// Applies each factor's `convert` to its part of every row and column of a symmetric matrix.
+    /// `CAC'` for a symmetric `A`, where `convert` applies `C` to one factor's part of a vector. It
+    /// changes a matrix between step coding and indicator coding.
     pub(super) fn on_both_sides(
         &self,
         mut matrix: Mat<f64>,
-        convert: fn(&super::Member, &mut [f64]),
+        convert: fn(&Member, &mut [f64]),
     ) -> Mat<f64> {
         if self.members().all(|m| m.coding == Coding::Indicators) {
             return matrix;
@@ -64,47 +65,22 @@ impl Design {
         matrix
     }
 
-    /// One pack against itself, the intercept, the numeric columns and half of the other packs.
+    /// The cross-products of one pack with itself, the intercept, the numeric columns and half of
+    /// the other packs.
     fn strip(&self, index: usize, weights: Option<&[f64]>) -> Strip {
         let (pack, count) = (&self.packs[index], self.packs.len());
         let mut by_cell = Mat::<f64>::zeros(self.columns(), pack.cells);
         // Going round the ring of packs gives every strip the same number of partners.
         let partners = (count - 1) / 2 + usize::from(count % 2 == 0 && index < count / 2);
-        let (later, earlier) = (
-            &self.packs[index + 1..],
-            &self.packs[..(index + 1 + partners).saturating_sub(count)],
-        );
+        let later = &self.packs[index + 1..];
+        let earlier = &self.packs[..(index + 1 + partners).saturating_sub(count)];
         let mut tables = Vec::new();
         for partners in [&later[..partners.min(later.len())], earlier] {
             for run in runs(partners) {
                 pack.cross(&partners[run], weights, &mut tables, &mut by_cell);
             }
         }
-        // Each cell's sums with the numeric columns lie side by side, and are added two at a time.
-        let width = self.numerics.len().next_multiple_of(2).max(2);
-        let mut sums = vec![0.0; width * pack.cells];
-        pack.for_carried(weights, |rows, carried| {
-            let cells = || {
-                (pack.cell_of_row[rows.clone()].iter())
-                    .map(|&cell| cell as usize * width)
-                    .zip(carried)
-            };
-            for (k, pair) in self.numerics.chunks(2).enumerate() {
-                let (a, b) = (
-                    pair[0].numbers.clone(),
-                    pair[pair.len() - 1].numbers.clone(),
-                );
-                let values = a.values[rows.clone()].iter().zip(&b.values[rows.clone()]);
-                for ((cell, weight), (&x, &z)) in cells().zip(values) {
-                    let sums = &mut sums[cell + 2 * k..][..2];
-                    sums[0] += weight * a.read(x);
-                    sums[1] += weight * b.read(z);
-                }
-            }
-        });
-        for (cell, sums) in sums.chunks(width).enumerate() {
-            (self.numerics.iter().zip(sums)).for_each(|(own, &x)| by_cell[(own.column, cell)] = x);
-        }
+        pack.cross_numerics(&self.numerics, weights, &mut by_cell);
         let squares = pack.squares(weights);
         let totals = match pack.by {
             None => squares.clone(),
@@ -130,8 +106,8 @@ impl Design {
                         values[intercept] += totals[cell];
                     }
                     for earlier in pack.members.iter().take_while(|m| m.term != member.term) {
-                        if let Some(below) = earlier.code_of_cell[cell].checked_sub(1) {
-                            values[earlier.columns.start + below as usize] += squares[cell];
+                        if let Some(column) = earlier.column_of(cell) {
+                            values[column] += squares[cell];
                         }
                     }
                 }
@@ -140,7 +116,7 @@ impl Design {
         strip
     }
 
-    /// The intercept and the numeric columns against each other, in the lower triangle.
+    /// The cross-products of the intercept and the numeric columns, in the lower triangle.
     fn numeric_gram(&self, weights: Option<&[f64]>) -> Mat<f64> {
         let count = self.numerics.len();
         let mut gram = Mat::zeros(self.columns(), self.columns());
@@ -162,10 +138,8 @@ impl Design {
                     let numbers = numeric.numbers.clone();
                     let plain = &mut plain.col_as_slice_mut(k)[..len];
                     let weighted = &mut weighted.col_as_slice_mut(k)[..len];
-                    let (xs, weights) = (
-                        &numbers.values[start..][..len],
-                        &weights_in(weights, start..start + len)[..len],
-                    );
+                    let xs = &numbers.values[start..][..len];
+                    let weights = &weights_in(weights, start..start + len)[..len];
                     vectorized!(for i in 0..len {
                         plain[i] = numbers.read(xs[i]);
                         weighted[i] = plain[i] * weights[i];
@@ -192,8 +166,12 @@ impl Design {
 }
 
 impl Pack {
-    /// Visits each chunk of rows with their weights times the number that multiplies this pack.
-    fn for_carried(&self, weights: Option<&[f64]>, mut visit: impl FnMut(Range<usize>, &[f64])) {
+    /// Visits each chunk of rows, with each row's weight times its [multiplier](Self::multiplier).
+    fn for_weighted_chunks(
+        &self,
+        weights: Option<&[f64]>,
+        mut visit: impl FnMut(Range<usize>, &[f64]),
+    ) {
         for rows in threads::pieces(self.cell_of_row.len(), threads::CHUNK) {
             let weights = weights_in(weights, rows.clone());
             let times_by = |by: &Numbers| -> Vec<f64> {
@@ -201,23 +179,56 @@ impl Pack {
                     .map(|(row, weight)| weight * by.at(row))
                     .collect()
             };
-            let carried = self.by.as_ref().map(times_by);
-            visit(rows, carried.as_deref().unwrap_or(weights));
+            let multiplied = self.by.as_ref().map(times_by);
+            visit(rows, multiplied.as_deref().unwrap_or(weights));
         }
     }
 
-    /// Each cell's weighted sum of squares.
+    /// For each cell, the sum over its rows of the weight times the squared multiplier.
     pub(super) fn squares(&self, weights: Option<&[f64]>) -> Vec<f64> {
         let mut squares = vec![0.0; self.cells];
-        self.for_carried(weights, |rows, carried| {
-            self.histogram(rows.start, carried, &mut squares)
+        self.for_weighted_chunks(weights, |rows, multiplied| {
+            self.histogram(rows.start, multiplied, &mut squares)
         });
         squares
     }
-}
 
-impl Pack {
-    /// Adds each cell's sums with the columns, by code, of a run of `others`. `tables` is room.
+    /// Writes each cell's cross-products with the numeric columns to its column of `by_cell`.
+    fn cross_numerics(
+        &self,
+        numerics: &[NumericColumn],
+        weights: Option<&[f64]>,
+        by_cell: &mut Mat<f64>,
+    ) {
+        // A cell's sums lie side by side, and are added two at a time.
+        let width = numerics.len().next_multiple_of(2).max(2);
+        let mut sums = vec![0.0; width * self.cells];
+        self.for_weighted_chunks(weights, |rows, multiplied| {
+            let cells = || {
+                (self.cell_of_row[rows.clone()].iter())
+                    .map(|&cell| cell as usize * width)
+                    .zip(multiplied)
+            };
+            for (k, pair) in numerics.chunks(2).enumerate() {
+                let a = pair[0].numbers.clone();
+                let b = pair[pair.len() - 1].numbers.clone();
+                let values = a.values[rows.clone()].iter().zip(&b.values[rows.clone()]);
+                for ((cell, weight), (&x, &z)) in cells().zip(values) {
+                    let sums = &mut sums[cell + 2 * k..][..2];
+                    sums[0] += weight * a.read(x);
+                    sums[1] += weight * b.read(z);
+                }
+            }
+        });
+        for (cell, sums) in sums.chunks(width).enumerate() {
+            for (numeric, &sum) in numerics.iter().zip(sums) {
+                by_cell[(numeric.column, cell)] = sum;
+            }
+        }
+    }
+
+    /// Adds each cell's weighted cross-products with the indicator columns of `others`, which are
+    /// one of the [`runs`], to its column of `by_cell`. `tables` is scratch space.
     fn cross(
         &self,
         others: &[Pack],
@@ -226,19 +237,16 @@ impl Pack {
         by_cell: &mut Mat<f64>,
     ) {
         let width: usize = others.iter().map(|other| other.cells).sum();
-        // A band has few rows for tables that were sized for the whole sample.
+        // With fewer rows than table entries, as in a subsample, it is faster to skip the tables.
         if self.cell_of_row.len() * others.len() < self.cells * width || !others[0].is_small() {
-            return self.for_carried(weights, |rows, carried| {
-                for (other, member) in others
-                    .iter()
-                    .flat_map(|x| x.members.iter().map(move |own| (x, own)))
-                {
-                    for (row, ((cell, its), weight)) in
-                        (rows.start..).zip(self.cells_with(other, rows.start).zip(carried))
-                    {
-                        if let Some(below) = member.code_of_cell[its].checked_sub(1) {
-                            by_cell[(member.columns.start + below as usize, cell)] +=
-                                weight * other.size_at(row);
+            return self.for_weighted_chunks(weights, |rows, multiplied| {
+                for other in others {
+                    for member in &other.members {
+                        let cells = self.cells_with(other, rows.start).zip(multiplied);
+                        for (row, ((cell, other_cell), weight)) in (rows.start..).zip(cells) {
+                            if let Some(column) = member.column_of(other_cell) {
+                                by_cell[(column, cell)] += weight * other.multiplier(row);
+                            }
                         }
                     }
                 }
@@ -246,23 +254,25 @@ impl Pack {
         }
         tables.clear();
         tables.resize(self.cells * width, 0.0);
-        self.for_carried(weights, |rows, carried| {
+        self.for_weighted_chunks(weights, |rows, multiplied| {
             by_length!(
                 others.len(),
-                cross_tables(self, others, rows.start, carried, tables)
+                cross_tables(self, others, rows.start, multiplied, tables)
             )
         });
         for (cell, mut sums) in tables.chunks(width).enumerate() {
             for other in others {
-                (other.members.iter())
-                    .for_each(|own| own.add_by_code(sums, by_cell.col_as_slice_mut(cell)));
+                for member in &other.members {
+                    member.add_by_code(sums, by_cell.col_as_slice_mut(cell));
+                }
                 sums = &sums[other.cells..];
             }
         }
     }
 }
 
-/// Sums the weights of the rows from `start` by the cell of `pack`, and then by that of each other.
+/// Adds the weights of the rows from `start` to the cross-tables of `pack` with each of `others`.
+/// The tables lie side by side, with one line for each cell of `pack`.
 fn cross_tables<const N: usize>(
     pack: &Pack,
     others: &[Pack],
@@ -270,19 +280,13 @@ fn cross_tables<const N: usize>(
     weights: &[f64],
     tables: &mut [f64],
 ) {
-    let (own, cells) = (
-        &pack.cell_of_row[start..][..weights.len()],
-        cells_of::<N>(others, start, weights.len()),
-    );
-    let before = |count: usize| {
-        others[..count]
-            .iter()
-            .map(|other| other.cells)
-            .sum::<usize>()
-    };
-    let (offsets, width): ([usize; N], _) = (std::array::from_fn(before), before(N));
+    let lines = &pack.cell_of_row[start..][..weights.len()];
+    let cells = cells_of::<N>(others, start, weights.len());
+    let offset = |k: usize| -> usize { others[..k].iter().map(|other| other.cells).sum() };
+    let offsets: [usize; N] = std::array::from_fn(offset);
+    let width = offset(N);
     for (row, weight) in weights.iter().enumerate() {
-        let first = own[row] as usize * width;
+        let first = lines[row] as usize * width;
         for k in 0..N {
             tables[first + offsets[k] + cells[k][row] as usize] += weight;
         }

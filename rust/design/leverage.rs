@@ -1,4 +1,4 @@
-//! How rare each row is, which says how uncertain its fitted value is.
+//! Approximate leverages, to which the variances of the fitted values are proportional.
 
 use super::Design;
 use crate::numeric::linalg::{dot, sum};
@@ -6,9 +6,10 @@ use crate::numeric::threads;
 use crate::vectorized;
 
 impl Design {
-    /// The root of each row's leverage per unit of weight, as if the terms were unrelated. One pass,
-    /// not `q²`.
-    pub fn uncertainty(&self, weights: Option<&[f64]>) -> Vec<f32> {
+    /// `√(x'(X'WX)⁻¹x)` for each row, as if the terms were uncorrelated. That is the root of `1/N`,
+    /// plus `1/N(level) − 1/N` for each factor and `x²/Σwx²` for each numeric column, where `N` is
+    /// a sum of weights. It takes one pass over the rows, and no cross-table.
+    pub fn root_leverages(&self, weights: Option<&[f64]>) -> Vec<f32> {
         let total = weights.map_or(self.rows as f64, sum);
         let inverse = |sum: f64| if sum > 0.0 { 1.0 / sum } else { 0.0 };
         let work = self.rows * self.work_per_row();
@@ -20,14 +21,14 @@ impl Design {
                 for (&code, weight) in member.code_of_cell.iter().zip(&by_cell) {
                     by_code[code as usize] += weight;
                 }
-                let shared = if pack.by.is_none() { 1.0 / total } else { 0.0 };
+                let of_intercept = if pack.by.is_none() { 1.0 / total } else { 0.0 };
                 for (entry, &code) in table.iter_mut().zip(&member.code_of_cell) {
-                    *entry += (inverse(by_code[code as usize]) - shared).max(0.0);
+                    *entry += (inverse(by_code[code as usize]) - of_intercept).max(0.0);
                 }
             }
             table
         });
-        // A sample of a numeric column gives its size well enough.
+        // A sample of a numeric column gives its mean square well enough.
         let probe = crate::numeric::hash::scattered(self.rows, 1000);
         let precisions: Vec<f64> = (self.numerics.iter())
             .map(|numeric| {
@@ -35,17 +36,11 @@ impl Design {
                 1.0 / (total * (dot(&xs, &xs) / xs.len() as f64).max(0.5))
             })
             .collect();
-        let mut uncertainty = vec![0.0; self.rows];
-        threads::fill_chunks(&mut uncertainty, self.work_per_row(), |start, roots| {
+        let mut root_leverages = vec![0.0; self.rows];
+        threads::fill_chunks(&mut root_leverages, self.work_per_row(), |start, roots| {
             let mut out = vec![1.0 / total; roots.len()];
             for (pack, table) in self.packs.iter().zip(&tables) {
-                let rows = out.iter_mut().zip(&pack.cell_of_row[start..]);
-                match &pack.by {
-                    None => rows.for_each(|(out, &cell)| *out += table[cell as usize]),
-                    Some(by) => (rows.zip(&by.values[start..])).for_each(|((out, &cell), &x)| {
-                        *out += table[cell as usize] * by.read(x).powi(2)
-                    }),
-                }
+                pack.add_squared(table, start, &mut out);
             }
             for (numeric, precision) in self.numerics.iter().zip(&precisions) {
                 let numbers = numeric.numbers.clone();
@@ -59,6 +54,6 @@ impl Design {
                 *root = (leverage as f32).clamp(1e-30, 1e30).sqrt();
             });
         });
-        uncertainty
+        root_leverages
     }
 }

@@ -1,7 +1,9 @@
 //! A design matrix that is never written out.
 //!
 //! A factor stays one column of small integers, and neighbouring factors with few levels share one
-//! combined code, a *pack*. A product with the design is then one table look-up per pack and row.
+//! combined code. Such a set of factors is a *pack*, each factor is a *member* of it, and each
+//! combination of their levels is a *cell*. A product with the design is then one table look-up per
+//! pack and row.
 
 mod codes;
 mod forms;
@@ -97,7 +99,7 @@ impl Numbers {
     }
 }
 
-/// One factor's share of a pack.
+/// One factor of a pack.
 #[derive(Debug, Clone)]
 struct Member {
     term: usize,
@@ -106,10 +108,12 @@ struct Member {
     code_of_cell: Vec<u16>,
 }
 
+/// Factors that share one code for each row.
 #[derive(Debug, Clone)]
 struct Pack {
     cell_of_row: Arc<Vec<u16>>,
     cells: usize,
+    /// Multiplies every column. A pack that has it has one member.
     by: Option<Numbers>,
     members: Vec<Member>,
 }
@@ -260,7 +264,7 @@ impl Design {
         self.packs.iter().flat_map(|pack| &pack.members)
     }
 
-    /// The columns as they were given, a factor's `by` counting as one more numeric column.
+    /// The stored factors and numeric columns, unscaled. A factor's `by` is one more column.
     pub fn variables(&self) -> Vec<Variable<'_>> {
         let numerics = self.numerics.iter().map(|numeric| &numeric.numbers);
         let multipliers = self.packs.iter().filter_map(|pack| pack.by.as_ref());

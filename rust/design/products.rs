@@ -8,11 +8,11 @@ use crate::numeric::linalg::{add_up, sum, sum_pairs};
 use crate::numeric::threads::{self, BLOCK};
 use crate::vectorized;
 
-/// Small packs are handled this many in one pass: that saves reads and writes of the rows' values,
-/// and an addition to one table fills the wait for the last one to another.
+/// This many small packs are handled in one pass. That saves reads and writes of the rows' values,
+/// and lets the processor add to several tables at once.
 pub(super) const TOGETHER: usize = 4;
 
-/// A value for each cell of a small pack. Its fixed size spares every look-up a check.
+/// A value for each cell of a small pack. Its fixed size spares every look-up a bounds check.
 type SmallTable = [f64; MAX_PACK_CELLS];
 
 /// Calls a function that is generic over the length of a run of at most [`TOGETHER`] packs.
@@ -28,11 +28,13 @@ macro_rules! by_length {
 }
 pub(super) use by_length;
 
+/// The cells of `len` rows from `start`, in each of `N` packs.
 #[inline(always)]
 pub(super) fn cells_of<const N: usize>(packs: &[Pack], start: usize, len: usize) -> [&[u16]; N] {
     std::array::from_fn(|k| &packs[k].cell_of_row[start..][..len])
 }
 
+/// Adds to `out`, for each row from `start`, its cell's entry in the table of each of `N` packs.
 fn look_up<const N: usize>(packs: &[Pack], tables: &[Vec<f64>], start: usize, out: &mut [f64]) {
     let cells = cells_of::<N>(packs, start, out.len());
     let tables: [&SmallTable; N] =
@@ -43,6 +45,7 @@ fn look_up<const N: usize>(packs: &[Pack], tables: &[Vec<f64>], start: usize, ou
     }
 }
 
+/// Adds the value of each row from `start` to its cell's entry in the table of each of `N` packs.
 fn histograms<const N: usize>(
     packs: &[Pack],
     tables: &mut [Vec<f64>],
@@ -61,7 +64,7 @@ fn histograms<const N: usize>(
     }
 }
 
-/// The places of runs of small packs, and of each other pack alone.
+/// The ranges of packs that share a pass: up to [`TOGETHER`] small neighbours, or one other pack.
 pub(super) fn runs(packs: &[Pack]) -> impl Iterator<Item = Range<usize>> {
     let runs = packs.chunk_by(|a, b| a.is_small() && b.is_small());
     runs.flat_map(|run| run.chunks(run.len().div_ceil(run.len().div_ceil(TOGETHER))))
@@ -72,7 +75,14 @@ pub(super) fn runs(packs: &[Pack]) -> impl Iterator<Item = Range<usize>> {
 }
 
 impl Member {
-    /// Turns coefficients into the effects of codes `1..`, in place.
+    /// The indicator column that is 1 in this cell. Code 0 has none.
+    #[inline(always)]
+    pub(super) fn column_of(&self, cell: usize) -> Option<usize> {
+        let offset = self.code_of_cell[cell].checked_sub(1)?;
+        Some(self.columns.start + offset as usize)
+    }
+
+    /// Turns coefficients into the effects of codes `1..`, in place: steps are summed cumulatively.
     pub(super) fn effects_from_coefficients(&self, values: &mut [f64]) {
         if self.coding == Coding::Steps {
             for j in 1..values.len() {
@@ -81,7 +91,7 @@ impl Member {
         }
     }
 
-    /// Turns sums over the rows of codes `1..` into sums over columns, in place.
+    /// Turns sums over the rows of each code `1..` into sums over each column, in place.
     pub(super) fn columns_from_codes(&self, values: &mut [f64]) {
         if self.coding == Coding::Steps {
             for j in (1..values.len()).rev() {
@@ -90,7 +100,7 @@ impl Member {
         }
     }
 
-    /// Adds sums per cell to the sums per code that stand in this member's columns of `out`.
+    /// Adds each cell's sum to the entry of `out` for this member's indicator column in that cell.
     pub(super) fn add_by_code(&self, by_cell: &[f64], out: &mut [f64]) {
         for (&code, value) in self.code_of_cell.iter().zip(by_cell) {
             if code > 0 {
@@ -105,6 +115,23 @@ impl Pack {
         self.by.is_none() && self.cells <= MAX_PACK_CELLS
     }
 
+    /// The number that multiplies this row's entries: its value of `by`, or 1.
+    #[inline(always)]
+    pub(super) fn multiplier(&self, row: usize) -> f64 {
+        self.by.as_ref().map_or(1.0, |by| by.at(row))
+    }
+
+    /// Adds to `out`, for each row from `start`, its cell's entry times its squared multiplier.
+    pub(super) fn add_squared(&self, table: &[f64], start: usize, out: &mut [f64]) {
+        let rows = out.iter_mut().zip(&self.cell_of_row[start..]);
+        match &self.by {
+            None => rows.for_each(|(out, &cell)| *out += table[cell as usize]),
+            Some(by) => (rows.zip(&by.values[start..]))
+                .for_each(|((out, &cell), &x)| *out += table[cell as usize] * by.read(x).powi(2)),
+        }
+    }
+
+    /// A zero for each cell, padded to a [`SmallTable`].
     fn table(&self) -> Vec<f64> {
         vec![0.0; self.cells.max(MAX_PACK_CELLS)]
     }
@@ -122,7 +149,7 @@ impl Pack {
         pairs.map(|(&a, &b)| (a as usize, b as usize))
     }
 
-    /// Adds `values`, which belong to the rows from `start`, to their cells.
+    /// Adds the value of each row from `start`, times its multiplier, to its cell's sum.
     pub(super) fn histogram(&self, start: usize, values: &[f64], by_cell: &mut [f64]) {
         let cells = &self.cell_of_row[start..start + values.len()];
         match &self.by {
@@ -140,7 +167,7 @@ impl Pack {
     }
 }
 
-/// Coefficients laid out as one table of effects per pack.
+/// The linear predictor `Xβ`, with `β` laid out as one table of effects per pack.
 pub struct Predictor<'a> {
     design: &'a Design,
     constant: f64,
@@ -181,7 +208,7 @@ impl Predictor<'_> {
     }
 }
 
-/// `X'v` gathered a run of rows at a time.
+/// `X'v`, accumulated over blocks of rows.
 pub struct ColumnSums<'a> {
     design: &'a Design,
     by_cell: Vec<Vec<f64>>,
@@ -281,9 +308,9 @@ impl Design {
         add_up(self.columns(), parts)
     }
 
-    /// Visits one entry per term of a row, a step-coded factor's being its highest step.
+    /// Visits a row's entries in indicator coding: the factor if any, the column and the value.
     #[inline(always)]
-    pub(super) fn entries(&self, row: usize, mut visit: impl FnMut(Option<&Member>, usize, f64)) {
+    fn entries(&self, row: usize, mut visit: impl FnMut(Option<&Member>, usize, f64)) {
         if let Some(column) = self.intercept {
             visit(None, column, 1.0);
         }
@@ -292,21 +319,21 @@ impl Design {
         }
         for pack in &self.packs {
             let cell = pack.cell_of_row[row] as usize;
-            let value = pack.by.as_ref().map_or(1.0, |by| by.at(row));
+            let value = pack.multiplier(row);
             for member in &pack.members {
-                let code = member.code_of_cell[cell] as usize;
-                if code > 0 {
-                    visit(Some(member), member.columns.start + code - 1, value);
+                if let Some(column) = member.column_of(cell) {
+                    visit(Some(member), column, value);
                 }
             }
         }
     }
 
-    /// As `add_row`, but faster for many rows: `out` is by code until [`Self::codes_to_columns`].
+    /// [`Self::add_row`] in indicator coding, which is faster. End with [`Self::codes_to_columns`].
     pub fn add_codes(&self, row: usize, scale: f64, out: &mut [f64]) {
         self.entries(row, |_, column, value| out[column] += scale * value);
     }
 
+    /// Turns sums in indicator coding into sums over the design's columns.
     pub fn codes_to_columns(&self, sums: &mut [f64]) {
         self.members()
             .for_each(|member| member.columns_from_codes(&mut sums[member.columns.clone()]));

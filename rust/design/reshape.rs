@@ -10,7 +10,8 @@ use super::{Coding, Design, Member, Numbers, NumericColumn, Pack};
 use crate::numeric::linalg::gather;
 use crate::numeric::threads;
 
-/// New codes for one term. A numeric term or the intercept has `[0, 1]` to stay, `[0, 0]` to go.
+/// For each code of one term, its code after merging. A numeric term or the intercept has `[0, 1]`
+/// to stay, and `[0, 0]` to go.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Grouping {
     pub codes: Vec<u16>,
@@ -43,13 +44,14 @@ impl Grouping {
         }
     }
 
-    /// With these levels moved to a group, which may be a new one.
+    /// This grouping with some levels moved to a group, which may be a new one.
     pub fn moving(&self, levels: &[usize], group: u16) -> Self {
         let mut codes = self.codes.clone();
         levels.iter().for_each(|&level| codes[level] = group);
         Self::by_labels(codes, self.coding)
     }
 
+    /// The levels in a group.
     pub fn members(&self, group: u16) -> Vec<usize> {
         (0..self.codes.len())
             .filter(|&level| self.codes[level] == group)
@@ -119,32 +121,28 @@ impl Design {
             })
             .collect();
         let first_column = |term: usize| term_columns[term].clone().next();
-        // A part of a term: how many new columns precede its own, and those.
+        // For the `old` columns of a part of a term: how many of the term's new columns precede
+        // that part's, and its new columns. `None` if it has none left.
         let regrouped = |term: usize, old: Range<usize>| {
             let (start, codes) = (self.term_columns[term].start, &groupings[term].codes);
             let up_to = |end: usize| codes[..=end - start].iter().copied().max().unwrap_or(0);
-            let before = if old.start == start {
-                0
-            } else {
-                up_to(old.start)
-            };
+            let is_first = old.start == start;
+            let before = if is_first { 0 } else { up_to(old.start) };
             let through = up_to(old.end);
             let first = term_columns[term].start;
             (through > before).then(|| (before, first + before as usize..first + through as usize))
         };
         let member = |member: &Member| {
-            let (grouping, start) = (
-                &groupings[member.term],
-                self.term_columns[member.term].start,
-            );
-            let codes = &grouping.codes[member.columns.start - start..];
-            regrouped(member.term, member.columns.clone()).map(|(before, columns)| Member {
+            let (before, columns) = regrouped(member.term, member.columns.clone())?;
+            let grouping = &groupings[member.term];
+            let offset = member.columns.start - self.term_columns[member.term].start;
+            let recode =
+                |&code: &u16| grouping.codes[offset + code as usize].saturating_sub(before);
+            Some(Member {
                 term: member.term,
                 columns,
                 coding: grouping.coding,
-                code_of_cell: (member.code_of_cell.iter())
-                    .map(|&code| codes[code as usize].saturating_sub(before))
-                    .collect(),
+                code_of_cell: member.code_of_cell.iter().map(recode).collect(),
             })
         };
         let packs = self.packs.iter().map(|pack| Pack {
@@ -154,11 +152,10 @@ impl Design {
             members: pack.members.iter().filter_map(member).collect(),
         });
         let numerics = self.numerics.iter().filter_map(|numeric| {
-            regrouped(numeric.term, numeric.column..numeric.column + 1).map(|(_, own)| {
-                NumericColumn {
-                    column: own.start,
-                    ..numeric.clone()
-                }
+            let (_, columns) = regrouped(numeric.term, numeric.column..numeric.column + 1)?;
+            Some(NumericColumn {
+                column: columns.start,
+                ..numeric.clone()
             })
         });
         let term_of = |column| self.term_columns.iter().position(|c| c.contains(&column));

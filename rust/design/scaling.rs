@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Coding, Design, Numbers};
-use crate::numeric::linalg::{sum_pairs, unit_scale};
+use crate::numeric::linalg::{dot, sum_pairs, unit_scale};
 use crate::numeric::threads;
 use crate::vectorized;
 
@@ -22,15 +22,16 @@ impl Scaling {
         let mut given: Vec<f64> = (standard.iter().zip(&self.scale))
             .map(|(coef, scale)| coef * scale)
             .collect();
-        let offset = crate::numeric::linalg::dot(&given, &self.shift);
+        let offset = dot(&given, &self.shift);
         for coef in &mut given[self.constant.clone()] {
             *coef -= offset;
         }
         given
     }
 
+    /// The inverse of [`Self::to_given`].
     pub fn to_standard(&self, given: &[f64]) -> Vec<f64> {
-        let offset = crate::numeric::linalg::dot(given, &self.shift);
+        let offset = dot(given, &self.shift);
         let mut standard: Vec<f64> = (given.iter().zip(&self.scale))
             .map(|(coef, scale)| coef / scale)
             .collect();
@@ -42,7 +43,8 @@ impl Scaling {
 }
 
 impl Numbers {
-    /// The shift and scale that standardise these numbers as they are read.
+    /// The shift and scale that standardise these numbers: their mean if `centre`, and the power of
+    /// two that brings their mean absolute deviation near 1.
     fn standardizer(&self, centre: bool) -> (f64, f64) {
         let values = &self.values[..];
         let count = values.len().max(1) as f64;
@@ -58,7 +60,8 @@ impl Numbers {
 }
 
 impl Design {
-    /// The intercept or, without one, the first factor that gives every row a column.
+    /// Columns that add up to 1 in every row: the intercept or, without one, those of the first
+    /// factor in which no row has code 0. Empty if there are none.
     pub fn constant_columns(&self) -> Range<usize> {
         if let Some(column) = self.intercept {
             return column..column + 1;
@@ -87,10 +90,10 @@ impl Design {
             constant,
         };
         let work = self.rows * self.numerics.len();
-        let found = threads::map(&self.numerics, work, |numeric| {
+        let standardizers = threads::map(&self.numerics, work, |numeric| {
             (numeric.column, numeric.numbers.standardizer(centre))
         });
-        for (column, standardizer) in found {
+        for (column, standardizer) in standardizers {
             (scaling.shift[column], scaling.scale[column]) = standardizer;
         }
         for pack in &self.packs {
@@ -101,7 +104,7 @@ impl Design {
         (self.scaled_as(&scaling), scaling)
     }
 
-    /// The same columns under a scaling found for other rows, as prediction needs them.
+    /// The same columns under a scaling standardizers for other rows, as prediction needs them.
     pub fn scaled_as(&self, scaling: &Scaling) -> Self {
         let mut design = self.clone();
         for numeric in &mut design.numerics {

@@ -12,21 +12,22 @@ use crate::{Note, Result};
 
 #[derive(Debug, Clone)]
 pub enum Column {
-    /// With the least and the greatest value that the fit saw.
+    /// The values, and the least and the greatest value that the fit saw.
     Numbers(Arc<Vec<f64>>, [f64; 2]),
-    /// Several columns that one number gives, such as a spline's.
+    /// The columns of a basis expansion of one number, such as a spline.
     Basis(Vec<Arc<Vec<f64>>>),
-    /// Codes from 0, with their count.
+    /// The codes, from 0, and the number of levels.
     Levels(Codes, usize),
 }
 
-/// The product of some predictors. Of none, it is the intercept.
+/// A term as the product of some predictors. With no predictors it is the intercept.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct TermPlan {
     pub predictors: Vec<usize>,
-    /// Those of them that have a column for their first level too.
+    /// The factors among them that have a column for their first level too.
     pub full: Vec<usize>,
+    /// Whether its levels are coded as steps, and not as indicators.
     pub steps: bool,
     /// After merging, each code's merged code.
     pub groups: Option<Vec<u16>>,
@@ -53,6 +54,7 @@ impl Cells {
         self.parts.iter().map(|part| part.1).product()
     }
 
+    /// Each predictor with its level in this cell.
     pub fn levels(&self, mut cell: usize) -> Vec<(usize, usize)> {
         let mut levels = self.parts.clone();
         for (_, size) in levels.iter_mut().rev() {
@@ -63,7 +65,7 @@ impl Cells {
 }
 
 impl Column {
-    /// A factor, or numbers with only two values.
+    /// Whether it is a factor, or numbers with only two values.
     pub fn has_levels(&self) -> bool {
         match self {
             Self::Numbers(values, range) => values.iter().all(|value| range.contains(value)),
@@ -72,6 +74,7 @@ impl Column {
         }
     }
 
+    /// The order of rows `a` and `b` by their values in this column.
     pub fn compare(&self, a: usize, b: usize) -> Ordering {
         match self {
             Self::Numbers(values, _) => (values[a] + 0.0).total_cmp(&(values[b] + 0.0)),
@@ -83,12 +86,15 @@ impl Column {
 }
 
 impl TermPlan {
+    fn coding(&self) -> Coding {
+        match self.steps {
+            true => Coding::Steps,
+            false => Coding::Indicators,
+        }
+    }
+
     pub fn grouping(&self, codes: Vec<u16>) -> Grouping {
-        let coding = if self.steps {
-            Coding::Steps
-        } else {
-            Coding::Indicators
-        };
+        let coding = self.coding();
         Grouping { codes, coding }
     }
 }
@@ -111,46 +117,42 @@ impl Table {
         Ok(design.regroup(&groupings))
     }
 
+    /// A term's columns: its factors crossed, times each product of its numeric columns.
     fn term(&self, term: usize) -> Result<Term> {
         let plan = &self.terms[term];
-        let (mut by, mut factor) = (None::<Vec<Arc<Vec<f64>>>>, None::<Factor>);
+        let mut numbers: Option<Vec<Values>> = None;
+        let mut factor: Option<Factor> = None;
         for predictor in &plan.predictors {
-            let times = |own: Vec<_>| {
-                by.as_ref()
-                    .map_or(Ok(own.clone()), |by| products(by, &own, term))
+            let times = |columns: &[Values]| match &numbers {
+                Some(earlier) => products(earlier, columns, term),
+                None => Ok(columns.to_vec()),
             };
             match &self.columns[*predictor] {
-                Column::Numbers(values, _) => by = Some(times(vec![values.clone()])?),
-                Column::Basis(all) => by = Some(times(all.clone())?),
+                Column::Numbers(values, _) => numbers = Some(times(std::slice::from_ref(values))?),
+                Column::Basis(columns) => numbers = Some(times(columns)?),
                 Column::Levels(codes, levels) => {
-                    let own = match plan.full.contains(predictor) {
-                        true => (
-                            (codes
-                                .widened()
-                                .iter()
-                                .map(|code| code + 1)
-                                .collect::<Vec<_>>())
-                            .into(),
-                            *levels,
-                        ),
-                        false => (codes.clone(), levels - 1),
+                    let next = if plan.full.contains(predictor) {
+                        let from_one: Vec<u16> = codes.widened().iter().map(|c| c + 1).collect();
+                        (from_one.into(), *levels)
+                    } else {
+                        (codes.clone(), levels - 1)
                     };
-                    factor = Some(factor.map_or(Ok(own.clone()), |first| crossed(first, own))?);
+                    factor = Some(factor.map_or(Ok(next.clone()), |first| crossed(first, next))?);
                 }
             }
         }
-        let part = |by: Option<Arc<Vec<f64>>>| match (factor.clone(), by) {
+        let part = |by: Option<Values>| match (factor.clone(), by) {
             (None, None) => Term::Intercept,
             (None, Some(values)) => Term::Numeric(values),
             (Some((codes, columns)), by) => Term::Factor {
                 codes,
                 columns,
-                coding: plan.grouping(Vec::new()).coding,
+                coding: plan.coding(),
                 by,
             },
         };
         let parts = |all: Vec<_>| Term::Several(all.into_iter().map(Some).map(part).collect());
-        Ok(by.map_or_else(|| part(None), parts))
+        Ok(numbers.map_or_else(|| part(None), parts))
     }
 
     /// The given rows, in that order, repeats allowed.
@@ -169,12 +171,10 @@ impl Table {
         }
     }
 
-    /// Of a merged table.
+    /// Each term's grouping. Its codes are empty if the table has not been merged.
     pub fn groupings(&self) -> Vec<Grouping> {
-        self.terms
-            .iter()
-            .map(|plan| plan.grouping(plan.groups.clone().unwrap_or_default()))
-            .collect()
+        let grouping = |plan: &TermPlan| plan.grouping(plan.groups.clone().unwrap_or_default());
+        self.terms.iter().map(grouping).collect()
     }
 
     /// The predictors that are factors.
@@ -184,17 +184,15 @@ impl Table {
 
     /// A factor's merged codes, if it is merged and no other term tells its levels apart.
     fn groups_of(&self, predictor: usize) -> Option<&Vec<u16>> {
-        let mut terms = self
-            .terms
-            .iter()
-            .filter(|term| term.predictors.contains(&predictor));
-        let term = terms
-            .next()
-            .filter(|term| term.predictors.len() == 1 && term.full.is_empty())?;
-        term.groups.as_ref().filter(|_| terms.next().is_none())
+        let mut terms = (self.terms.iter()).filter(|term| term.predictors.contains(&predictor));
+        let term = terms.next()?;
+        let is_only_use =
+            term.predictors.len() == 1 && term.full.is_empty() && terms.next().is_none();
+        term.groups.as_ref().filter(|_| is_only_use)
     }
 
-    /// The combinations of predictors that [have levels](Column::has_levels).
+    /// Each row's cell in the cross-classification by predictors that [have
+    /// levels](Column::has_levels). Merged levels count as one.
     pub fn cells(&self, predictors: impl IntoIterator<Item = usize>) -> Cells {
         let (mut of_row, mut parts) = (vec![0u32; self.rows], Vec::new());
         for predictor in predictors {
@@ -206,8 +204,8 @@ impl Table {
                 }
                 Column::Basis(_) => unreachable!("a basis has no levels"),
                 Column::Levels(codes, levels) => {
-                    let own = || (0..*levels as u16).collect();
-                    let groups: Vec<u16> = self.groups_of(predictor).cloned().unwrap_or_else(own);
+                    let unmerged = || (0..*levels as u16).collect();
+                    let groups = self.groups_of(predictor).cloned().unwrap_or_else(unmerged);
                     let levels = groups.iter().max().map_or(0, |&top| u32::from(top)) + 1;
                     codes.update(&mut of_row, |cell, code| {
                         *cell = *cell * levels + u32::from(groups[code as usize])
@@ -221,27 +219,23 @@ impl Table {
     }
 }
 
+/// The values of one numeric column.
+type Values = Arc<Vec<f64>>;
+/// A factor's codes, and its number of columns.
 type Factor = (Codes, usize);
 
 /// Every product of two lists of columns, the first changing fastest.
-fn products(
-    first: &[Arc<Vec<f64>>],
-    second: &[Arc<Vec<f64>>],
-    term: usize,
-) -> Result<Vec<Arc<Vec<f64>>>> {
-    let product = |(a, b): (&Arc<Vec<f64>>, &Arc<Vec<f64>>)| {
-        let values: Vec<f64> = a.iter().zip(b.iter()).map(|(a, b)| a * b).collect();
-        refuse_unless(
-            largest_magnitude(&values).is_finite(),
-            Note::Overflow { term },
-        )?;
-        Ok(Arc::new(values))
-    };
-    (second
-        .iter()
-        .flat_map(|b| first.iter().map(move |a| (a, b))))
-    .map(product)
-    .collect()
+fn products(first: &[Values], second: &[Values], term: usize) -> Result<Vec<Values>> {
+    let mut products = Vec::new();
+    for b in second {
+        for a in first {
+            let values: Vec<f64> = a.iter().zip(b.iter()).map(|(a, b)| a * b).collect();
+            let is_finite = largest_magnitude(&values).is_finite();
+            refuse_unless(is_finite, Note::Overflow { term })?;
+            products.push(Arc::new(values));
+        }
+    }
+    Ok(products)
 }
 
 /// Every product of two factors' columns. As in R, the first changes fastest.

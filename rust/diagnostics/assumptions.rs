@@ -1,7 +1,7 @@
 //! Tests of a fit's assumptions, each with the size of the departure that it measures.
 //!
-//! Weights are read in one of two ways. As `sampled`, they say how many people a row stands for,
-//! and nothing of its error. Otherwise they are inverse variances, as in R's `lm`.
+//! Weights are read in one of two ways. If `sampled`, they are sampling weights, which say nothing
+//! of a row's error. Otherwise they are inverse variances, as in R's `lm`.
 
 use std::sync::Arc;
 
@@ -15,6 +15,7 @@ use crate::solve::least_squares::{Fit, Projection, mean, weighted_dot};
 /// An added column that the design explains to within this share of its length adds nothing.
 const EXPLAINED: f64 = 1e-7;
 
+/// A test statistic with its degrees of freedom.
 #[derive(Debug, Clone, Copy)]
 pub struct Check {
     pub statistic: f64,
@@ -24,7 +25,7 @@ pub struct Check {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Shape {
+pub struct Normality {
     pub jarque_bera: f64,
     pub skewness: f64,
     pub excess_kurtosis: f64,
@@ -34,7 +35,7 @@ impl Fit {
     /// Ramsey's RESET: the F statistic for adding the square and cube of the fitted values, or for
     /// `sampled` rows the robust score statistic over its degrees of freedom. Its size is the share
     /// of the residual squares that they explain.
-    pub fn curvature(&self, sampled: bool) -> Result<Option<Check>> {
+    pub fn reset(&self, sampled: bool) -> Result<Option<Check>> {
         let (projection, weights) = (&self.projection, self.projection.weights());
         let mut fitted = self.sample.design.times(&self.coef);
         let rounding = 16.0 * f64::EPSILON * largest_magnitude(&fitted);
@@ -47,35 +48,26 @@ impl Fit {
             return Ok(None);
         }
         let power = |k: i32| fitted.iter().map(|value| (value / unit).powi(k)).collect();
-        let added = [2, 3]
-            .into_iter()
-            .filter_map(|k| self.unexplained(power(k)));
-        let terms = added
-            .map(|column| Term::Numeric(Arc::new(column)))
-            .collect();
-        let added = Projection::new(
-            &Design::new(fitted.len(), terms)?,
-            projection.shared_weights(),
-        )?;
+        let columns = [2, 3].map(|k| self.unexplained(power(k)).map(Arc::new));
+        let terms = columns.into_iter().flatten().map(Term::Numeric).collect();
+        let design = Design::new(fitted.len(), terms)?;
+        let added = Projection::new(&design, projection.shared_weights())?;
         let df = added.rank();
-        let spare = self.residual_df() - df as f64;
-        if df == 0 || spare <= 0.0 {
+        let residual_df = self.residual_df() - df as f64;
+        if df == 0 || residual_df <= 0.0 {
             return Ok(None);
         }
-        let (coef, left) = added.regress(self.residuals.clone());
-        let along = added.coordinates(&self.residuals);
-        let explained = dot(&along, &along);
+        let (coef, residuals) = added.regress(self.residuals.clone());
+        let coordinates = added.coordinates(&self.residuals);
+        let explained = dot(&coordinates, &coordinates);
         let statistic = if sampled {
             let score = |row: usize| self.score(row, self.residuals[row]);
             let scores: Vec<f64> = (0..fitted.len()).map(score).collect();
-            let (root, kept) = (
-                added.sandwich(&scores, Dependence::Independent)?,
-                &added.factor.kept,
-            );
+            let root = added.sandwich(&scores, Dependence::Independent)?;
             // Of the two powers only the later can be aliased.
-            wald(&coef[..kept.len()], &root.subrows(0, kept.len()).to_owned())
+            wald(&coef[..df], &root.subrows(0, df).to_owned())
         } else {
-            explained / weighted_dot(&left, &left, weights) * spare
+            explained / weighted_dot(&residuals, &residuals, weights) * residual_df
         };
         Ok(Some(Check {
             statistic: statistic / df as f64,
@@ -84,7 +76,7 @@ impl Fit {
         }))
     }
 
-    /// What the design leaves of a column, if anything.
+    /// The residuals of a column on the design, or `None` if the design explains it.
     fn unexplained(&self, mut column: Vec<f64>) -> Option<Vec<f64>> {
         let squares = |column: &[f64]| weighted_dot(column, column, self.projection.weights());
         let before = squares(&column);
@@ -92,45 +84,38 @@ impl Fit {
         (squares(&column) > EXPLAINED.powi(2) * before).then_some(column)
     }
 
-    /// The residuals that should have one spread, in a unit near it, and each row's copies.
+    /// The residuals that should have equal variance, scaled to a mean square of 1, and the number
+    /// of observations that each stands for.
     fn comparable_residuals(&self, sampled: bool) -> (Vec<f64>, Vec<f64>) {
         let rows = 0..self.sample.rows();
         let copies: Vec<f64> = rows.clone().map(|row| self.copies(row)).collect();
-        let scale = |row| {
-            if sampled {
-                1.0
-            } else {
-                self.precision(row).sqrt()
-            }
+        let scale = |row| match sampled {
+            true => 1.0,
+            false => self.precision(row).sqrt(),
         };
         let residuals: Vec<f64> = rows.map(|row| scale(row) * self.residuals[row]).collect();
         let unit = (weighted_dot(&residuals, &residuals, Some(&copies)) / sum(&copies)).sqrt();
         (residuals.iter().map(|value| value / unit).collect(), copies)
     }
 
-    /// The studentised Breusch-Pagan statistic: squared residuals against the design, or against
-    /// the fitted values if it has no constant. Its size is the standard deviation of the variance
-    /// so explained, over the mean variance.
+    /// Koenker's studentised Breusch-Pagan statistic: `n·R²` of the squared residuals on the
+    /// design, or on the fitted values if it has no constant. Its size is the standard deviation of
+    /// the variance so explained, over the mean variance.
     pub fn unequal_variance(&self, sampled: bool) -> Result<Option<Check>> {
         let (residuals, copies) = self.comparable_residuals(sampled);
         let (design, copies) = (&self.sample.design, Arc::new(copies));
         let regressors = if design.constant_columns().is_empty() {
-            let terms = vec![
-                Term::Intercept,
-                Term::Numeric(Arc::new(design.times(&self.coef))),
-            ];
-            Arc::new(Projection::new(
-                &Design::new(design.rows(), terms)?,
-                Some(copies.clone()),
-            )?)
+            let fitted = Term::Numeric(Arc::new(design.times(&self.coef)));
+            let design = Design::new(design.rows(), vec![Term::Intercept, fitted])?;
+            Arc::new(Projection::new(&design, Some(copies.clone()))?)
         } else if self.sample.sampling.sampling_weights().is_some() {
             Arc::new(Projection::new(design, Some(copies.clone()))?)
         } else {
             self.projection.clone()
         };
         let excess: Vec<f64> = residuals.iter().map(|value| value * value - 1.0).collect();
-        let along = regressors.coordinates(&excess);
-        let (explained, size) = (dot(&along, &along), sum(&copies));
+        let coordinates = regressors.coordinates(&excess);
+        let (explained, size) = (dot(&coordinates, &coordinates), sum(&copies));
         let total = weighted_dot(&excess, &excess, Some(&copies));
         let varies = total > EXPLAINED.powi(2) * size;
         Ok((regressors.rank() > 1 && varies).then(|| Check {
@@ -140,20 +125,18 @@ impl Fit {
         }))
     }
 
-    pub fn shape(&self, sampled: bool) -> Shape {
+    /// The residuals' skewness `S`, excess kurtosis `K` and Jarque-Bera `n·(S² + K²/4)/6`.
+    pub fn normality(&self, sampled: bool) -> Normality {
         let (residuals, copies) = self.comparable_residuals(sampled);
         let (centre, size) = (mean(&residuals, Some(&copies)), sum(&copies));
         let moment = |k: i32| {
-            let terms = residuals.iter().zip(&copies);
-            terms
-                .map(|(e, copies)| copies * (e - centre).powi(k))
-                .sum::<f64>()
-                / size
+            let term = |(residual, copies): (&f64, &f64)| copies * (residual - centre).powi(k);
+            residuals.iter().zip(&copies).map(term).sum::<f64>() / size
         };
         let variance = moment(2);
         let skewness = moment(3) / variance.powf(1.5);
         let excess_kurtosis = moment(4) / variance.powi(2) - 3.0;
-        Shape {
+        Normality {
             jarque_bera: size / 6.0 * (skewness.powi(2) + excess_kurtosis.powi(2) / 4.0),
             skewness,
             excess_kurtosis,
@@ -167,11 +150,8 @@ impl Fit {
         let weight = |row: usize| self.projection.weight(row);
         let rows = rows_by_label(periods, |row| self.copies(row) > 0.0);
         let pool = |rows: &[usize]| {
-            let score: f64 = rows
-                .iter()
-                .map(|&row| weight(row) * self.residuals[row])
-                .sum();
-            score / rows.iter().map(|&row| weight(row)).sum::<f64>().sqrt()
+            let weighted = rows.iter().map(|&row| weight(row) * self.residuals[row]);
+            weighted.sum::<f64>() / rows.iter().map(|&row| weight(row)).sum::<f64>().sqrt()
         };
         let series: Vec<f64> =
             (rows.chunk_by(|&a, &b| periods[a] == periods[b]).map(pool)).collect();
@@ -179,10 +159,8 @@ impl Fit {
         if series.len() < 3 || squares <= EXPLAINED.powi(2) * self.sse {
             return None;
         }
-        let changes: f64 = series
-            .windows(2)
-            .map(|pair| (pair[1] - pair[0]).powi(2))
-            .sum();
+        let squared_change = |pair: &[f64]| (pair[1] - pair[0]).powi(2);
+        let durbin_watson = series.windows(2).map(squared_change).sum::<f64>() / squares;
         let correlation = dot(&series[1..], &series) / squares;
         let explained = if series.len() == rows.len() && length == self.size() {
             let mut lagged = vec![0.0; periods.len()];
@@ -200,6 +178,6 @@ impl Fit {
             df: 1,
             size: correlation,
         };
-        Some((changes / squares, check))
+        Some((durbin_watson, check))
     }
 }

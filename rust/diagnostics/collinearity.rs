@@ -6,15 +6,16 @@ use crate::solve::least_squares::Projection;
 use crate::{Note, Result};
 
 /// `ln det(A'A)`.
-fn log_volume(columns: MatRef<f64>) -> f64 {
+fn log_determinant(columns: MatRef<f64>) -> f64 {
     let qr = columns.qr();
     let diagonal = qr.thin_R().diagonal().column_vector();
     diagonal.iter().map(|entry| 2.0 * entry.abs().ln()).sum()
 }
 
 impl Projection {
-    /// Fox and Monette's generalised variance inflation of each term, over its unaliased columns.
-    /// NaN for the intercept and for a term without any. Without an intercept it is uncentred.
+    /// Fox and Monette's generalised variance inflation of each term, over its unaliased columns:
+    /// the determinant of its block of the centred `X'WX`, times that of its block of the inverse.
+    /// NaN for the intercept and for a term without columns. Without an intercept it is uncentred.
     pub fn inflation(&self) -> Vec<f64> {
         let factor = &self.factor;
         // Below the intercept's row, `R` is the factor of the centred columns.
@@ -29,7 +30,7 @@ impl Projection {
             let variance = Mat::from_fn(self.rank(), end - start, |k, j| {
                 factor.inverse[(factor.kept[start + j], k)]
             });
-            (log_volume(alone) + log_volume(variance.as_ref())).exp()
+            (log_determinant(alone) + log_determinant(variance.as_ref())).exp()
         };
         self.given.term_columns().iter().map(of_term).collect()
     }
@@ -42,10 +43,8 @@ impl Projection {
             let entry = |j: usize, k: usize| root[(kept[j], k)] * length(kept[j]);
             let values = (Mat::from_fn(kept.len(), kept.len(), entry).singular_values())
                 .map_err(|_| Note::Collinear)?;
-            Ok(values
-                .first()
-                .zip(values.last())
-                .map_or(f64::NAN, |(top, least)| top / least))
+            let extremes = values.first().zip(values.last());
+            Ok(extremes.map_or(f64::NAN, |(largest, least)| largest / least))
         };
         Ok((condition(&|_| 1.0)?, condition(&|j| gram[(j, j)].sqrt())?))
     }

@@ -18,7 +18,8 @@ pub struct Influence {
 }
 
 impl Fit {
-    /// `dispersion` is the variance of a residual of weight 1, if it is known rather than `s²`.
+    /// Each row's leverage, standardised and studentised residual, Cook's distance and DFFITS.
+    /// `dispersion` is the variance of a residual of weight 1 if it is known. Otherwise it is `s²`.
     pub fn influence(&self, dispersion: Option<f64>) -> Result<Influence> {
         let (df, rank) = (self.residual_df(), self.parameters);
         let variance = dispersion.unwrap_or_else(|| self.variance());
@@ -44,34 +45,32 @@ impl Fit {
         Ok(influence)
     }
 
-    /// For the given rows, each coefficient's change in standard errors. NaN where aliased.
+    /// DFBETAS: how far leaving out each of these rows moves each coefficient, in standard errors.
+    /// NaN where aliased.
     pub fn dfbetas(&self, rows: &[usize], dispersion: Option<f64>) -> Result<Mat<f64>> {
         let (projection, influence) = (&self.hat, self.influence(dispersion)?);
         let inverse = &projection.factor.inverse;
-        let (root, design) = (
-            projection.root_to_given(inverse),
-            projection.standard.take(rows),
-        );
-        let score = |row: usize| {
+        let root = projection.root_to_given(inverse);
+        let design = projection.standard.take(rows);
+        let factor = |&row: &usize| {
             influence.studentized[row]
                 * (self.precision(row) / (1.0 - influence.leverage[row])).sqrt()
         };
-        let scores: Vec<f64> = rows.iter().map(|&row| score(row)).collect();
+        let factors: Vec<f64> = rows.iter().map(factor).collect();
         let mut changes = Mat::zeros(rows.len(), root.nrows());
         for j in 0..root.nrows() {
             checkpoint()?;
             let direction: Vec<f64> = root.row(j).iter().copied().collect();
-            let (column, length) = (
-                changes.col_as_slice_mut(j),
-                dot(&direction, &direction).sqrt(),
-            );
+            let error = dot(&direction, &direction).sqrt();
+            let column = changes.col_as_slice_mut(j);
             design.times_into(&matrix_times(inverse, &direction), column);
-            (column.iter_mut().zip(&scores)).for_each(|(change, score)| *change *= score / length);
+            (column.iter_mut().zip(&factors)).for_each(|(change, scale)| *change *= scale / error);
         }
         Ok(changes)
     }
 
-    /// The mean squared error of predicting each observation from the others. NaN if one cannot be.
+    /// The mean square of the leave-one-out errors `residual / (1 − h)`. NaN if a leverage `h` is
+    /// 1.
     pub fn leave_one_out_error(&self) -> Result<f64> {
         let mut total = 0.0;
         for (row, residual) in self.residuals.iter().enumerate() {

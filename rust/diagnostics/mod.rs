@@ -1,4 +1,4 @@
-//! Checks of a fit: measures per row and per term, tests of its assumptions, and what matters of them.
+//! Checks of a fit: measures per row and per term, tests of its assumptions, and findings.
 
 mod assumptions;
 mod collinearity;
@@ -61,7 +61,7 @@ pub struct Diagnostics<'a> {
 }
 
 impl Diagnostics<'_> {
-    /// Of one observation: a row with a frequency weight stands for several.
+    /// Each row's leverage. Under frequency weights, that of one of its observations.
     fn leverage(&self) -> Result<Vec<f64>> {
         let sampling = &self.frame.sample.sampling;
         if let Some(residuals) = &self.residuals {
@@ -69,24 +69,25 @@ impl Diagnostics<'_> {
                 .map(|row| residuals.fit.leverage(row))
                 .collect();
         }
-        let own = |row: usize| sampling.weight(row) / sampling.copies(row).max(1.0);
+        let weight = |row: usize| sampling.weight(row) / sampling.copies(row).max(1.0);
         let variances = self.projection.variances()?.iter().enumerate();
         Ok(variances
-            .map(|(row, variance)| (own(row) * variance).min(1.0))
+            .map(|(row, variance)| (weight(row) * variance).min(1.0))
             .collect())
     }
 
+    /// The measures of influence that this fit has, by name, with a value for each row.
     pub fn row_measures(&self) -> Result<Vec<(&'static str, Vec<f64>)>> {
         let Some(residuals) = &self.residuals else {
             return Ok(vec![("leverage", self.leverage()?)]);
         };
-        let found = residuals.fit.influence(residuals.dispersion)?;
+        let influence = residuals.fit.influence(residuals.dispersion)?;
         Ok(vec![
-            ("leverage", found.leverage),
-            ("standardized", found.standardized),
-            ("studentized", found.studentized),
-            ("cooks_distance", found.cooks_distance),
-            ("dffits", found.dffits),
+            ("leverage", influence.leverage),
+            ("standardized", influence.standardized),
+            ("studentized", influence.studentized),
+            ("cooks_distance", influence.cooks_distance),
+            ("dffits", influence.dffits),
         ])
     }
 
@@ -100,11 +101,8 @@ impl Diagnostics<'_> {
             Some(residuals) => residuals.check(of_design)?,
             None => (of_design, Vec::new()),
         };
-        findings.extend(wild::wild_responses(
-            &self.frame.sample,
-            self.family,
-            self.coef,
-        ));
+        let sample = &self.frame.sample;
+        findings.extend(wild::wild_responses(sample, self.family, self.coef));
         Ok(Checks {
             findings,
             tests,

@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use super::assumptions::Check;
 use super::{ALPHA, Finding, worst_first};
 use crate::note::Se;
 use crate::numeric::tails::{f_critical, f_tail};
@@ -10,7 +9,7 @@ use crate::solve::least_squares::Fit;
 use crate::{Note, Result};
 
 // Below these sizes a departure is not reported, however small its p-value.
-/// Of the residual squares.
+/// The shares of the residual sum of squares that RESET's powers explain, and that outliers hold.
 const CURVED_SHARE: f64 = 0.01;
 const OUTLYING_SHARE: f64 = 0.05;
 /// The explained variance's standard deviation over its mean.
@@ -33,17 +32,6 @@ pub struct Test {
     pub p_value: f64,
 }
 
-impl Test {
-    fn chi_squared(name: TestName, statistic: f64, df: f64) -> Self {
-        Self {
-            name,
-            statistic,
-            df,
-            p_value: f_tail(statistic / df, df, f64::INFINITY),
-        }
-    }
-}
-
 pub struct Residuals<'a> {
     pub fit: &'a Fit,
     /// The variance of a residual of weight 1, if the family fixes it.
@@ -52,128 +40,129 @@ pub struct Residuals<'a> {
 }
 
 impl Residuals<'_> {
-    /// Whether a weight says how many people a row stands for, and nothing of its error.
+    /// Whether the weights are to be read as sampling weights, and not as inverse variances.
     fn sampled(&self) -> bool {
         self.dispersion.is_some()
             || self.fit.sample.sampling.sampling_weights().is_some() && self.se != Se::Classical
     }
 
+    /// Ramsey's RESET, with the share of the residual sum of squares that its powers explain.
     fn reset(&self, robust: bool) -> Result<Option<(Test, f64)>> {
-        let test = |Check {
-                        statistic,
-                        df,
-                        size,
-                    }| {
-            let df = df as f64;
-            let spare = if robust {
-                f64::INFINITY
-            } else {
-                self.fit.residual_df() - df
-            };
-            (
-                Test {
-                    name: TestName::Reset,
-                    statistic,
-                    df,
-                    p_value: f_tail(statistic, df, spare),
-                },
-                size,
-            )
+        let Some(check) = self.fit.reset(robust)? else {
+            return Ok(None);
         };
-        Ok(self.fit.curvature(robust)?.map(test))
+        let (df, residual_df) = (check.df as f64, self.fit.residual_df());
+        let residual_df = if robust {
+            f64::INFINITY
+        } else {
+            residual_df - df
+        };
+        let test = Test {
+            name: TestName::Reset,
+            statistic: check.statistic,
+            df,
+            p_value: f_tail(check.statistic, df, residual_df),
+        };
+        Ok(Some((test, check.size)))
     }
 
-    /// All findings, those of the design among them, and the tests that could be made.
+    /// The design's `findings` and those from the residuals, with the tests that could be made.
     pub(super) fn check(&self, mut findings: Vec<Finding>) -> Result<(Vec<Finding>, Vec<Test>)> {
-        let (fit, mut tests) = (self.fit, Vec::new());
-        if fit.sse == 0.0 || fit.residual_df() <= 1.0 {
+        let mut tests = Vec::new();
+        if self.fit.sse == 0.0 || self.fit.residual_df() <= 1.0 {
             return Ok((findings, tests));
         }
-        let outliers = self
-            .dispersion
-            .map_or_else(|| self.outliers(), |_| Ok(None))?;
-        let has_outliers = outliers.is_some();
-        let mut failure = |test: Test, is_large: bool| {
-            tests.push(test);
-            (test.p_value < ALPHA && is_large).then_some(test.p_value)
+        let outliers = match self.dispersion {
+            None => self.outliers()?,
+            Some(_) => None,
         };
-        if let Some((test, share)) = self.reset(self.sampled())?
-            && let Some(p_value) = failure(test, share >= CURVED_SHARE)
+        let has_outliers = outliers.is_some();
+        if let Some((test @ Test { p_value, .. }, share)) = self.reset(self.sampled())? {
+            tests.push(test);
             // A few wild responses can fake a bend in the usual RESET, but not in the robust one.
-            && (!has_outliers || self.reset(true)?.is_some_and(|robust| robust.0.p_value < ALPHA))
-        {
-            findings.insert(0, Note::Curvature { share, p_value }.into());
+            if p_value < ALPHA
+                && share >= CURVED_SHARE
+                && (!has_outliers
+                    || self
+                        .reset(true)?
+                        .is_some_and(|(test, _)| test.p_value < ALPHA))
+            {
+                findings.insert(0, Note::Curvature { share, p_value }.into());
+            }
         }
         findings.extend(outliers);
-        if self.dispersion.is_some() {
-            return Ok((findings, tests));
+        if self.dispersion.is_none() {
+            let notes = self.check_errors(has_outliers, &mut tests)?;
+            findings.extend(notes.into_iter().map(Finding::from));
         }
-        let mut notes = Vec::new();
-        if let Some(check) = fit.unequal_variance(self.sampled())? {
-            let test = Test::chi_squared(TestName::BreuschPagan, check.statistic, check.df as f64);
-            let matters = check.size >= VARIANCE_SPREAD && self.se == Se::Classical;
-            notes.extend(failure(test, matters).map(|p_value| Note::UnequalVariance { p_value }));
-        }
-        if let Some((durbin_watson, check)) = fit.serial_dependence(&fit.sample.sampling.periods())
-        {
-            failure(
-                Test::chi_squared(TestName::DurbinWatson, durbin_watson, f64::NAN),
-                false,
-            );
-            let (test, correlation) = (
-                Test::chi_squared(TestName::BreuschGodfrey, check.statistic, 1.0),
-                check.size,
-            );
-            let matters = correlation.abs() >= AUTOCORRELATION
-                && fit.sample.sampling.is_timed()
-                && self.se != Se::Hac;
-            notes.extend(
-                failure(test, matters).map(|p_value| Note::SerialDependence {
-                    correlation,
-                    p_value,
-                }),
-            );
-        }
-        let shape = fit.shape(self.sampled());
-        let (skewness, kurtosis) = (shape.skewness, shape.excess_kurtosis);
-        let matters = !has_outliers && (skewness.abs() >= SKEWNESS || kurtosis >= EXCESS_KURTOSIS);
-        let test = Test::chi_squared(TestName::JarqueBera, shape.jarque_bera, 2.0);
-        notes.extend(failure(test, matters).map(|p_value| Note::NotNormal {
-            skewness,
-            kurtosis,
-            p_value,
-        }));
-        findings.extend(notes.into_iter().map(Finding::from));
         Ok((findings, tests))
     }
 
+    /// Adds the tests of whether the errors have equal variance, are independent and are normal.
+    /// Returns a note for each failure that is large and that the standard errors ignore.
+    fn check_errors(&self, has_outliers: bool, tests: &mut Vec<Test>) -> Result<Vec<Note>> {
+        let (fit, sampling) = (self.fit, &self.fit.sample.sampling);
+        let mut chi_squared = |name: TestName, statistic: f64, df: f64| {
+            let p_value = f_tail(statistic / df, df, f64::INFINITY);
+            tests.push(Test {
+                name,
+                statistic,
+                df,
+                p_value,
+            });
+            p_value
+        };
+        let mut notes = Vec::new();
+        if let Some(check) = fit.unequal_variance(self.sampled())? {
+            let p_value = chi_squared(TestName::BreuschPagan, check.statistic, check.df as f64);
+            if p_value < ALPHA && check.size >= VARIANCE_SPREAD && self.se == Se::Classical {
+                notes.push(Note::UnequalVariance { p_value });
+            }
+        }
+        if let Some((durbin_watson, check)) = fit.serial_dependence(&sampling.periods()) {
+            chi_squared(TestName::DurbinWatson, durbin_watson, f64::NAN); // it gets no p-value
+            let p_value = chi_squared(TestName::BreuschGodfrey, check.statistic, 1.0);
+            let correlation = check.size;
+            let is_large = correlation.abs() >= AUTOCORRELATION;
+            if p_value < ALPHA && is_large && sampling.is_timed() && self.se != Se::Hac {
+                notes.push(Note::SerialDependence {
+                    correlation,
+                    p_value,
+                });
+            }
+        }
+        let normality = fit.normality(self.sampled());
+        let p_value = chi_squared(TestName::JarqueBera, normality.jarque_bera, 2.0);
+        let (skewness, kurtosis) = (normality.skewness, normality.excess_kurtosis);
+        let is_large = skewness.abs() >= SKEWNESS || kurtosis >= EXCESS_KURTOSIS;
+        if p_value < ALPHA && is_large && !has_outliers {
+            notes.push(Note::NotNormal {
+                skewness,
+                kurtosis,
+                p_value,
+            });
+        }
+        Ok(notes)
+    }
+
+    /// The rows that fail the Bonferroni outlier test of the studentised residuals, if they hold
+    /// much of the residual sum of squares or one of them is influential.
     fn outliers(&self) -> Result<Option<Finding>> {
         let (fit, influence) = (self.fit, self.fit.influence(None)?);
         let counted = fit.sample.sampling.counted();
         let distances: Vec<f64> = if self.sampled() {
-            // A row that stands for many people is not expected nearer the fit.
+            // A large sampling weight is no reason to expect a small residual.
             let squares: f64 = counted.clone().map(|row| fit.residuals[row].powi(2)).sum();
             let spread = (squares / fit.size()).sqrt();
-            fit.residuals
-                .iter()
-                .map(|residual| residual.abs() / spread)
-                .collect()
+            fit.residuals.iter().map(|r| r.abs() / spread).collect()
         } else {
-            influence
-                .studentized
-                .iter()
-                .map(|residual| residual.abs())
-                .collect()
+            influence.studentized.iter().map(|r| r.abs()).collect()
         };
         let bound = f_critical(ALPHA / fit.size(), 1.0, fit.residual_df() - 1.0).sqrt();
         let rows = worst_first(counted.filter(|&row| distances[row] > bound), &distances);
-        let squares = rows
-            .iter()
-            .map(|&row| fit.sample.weight(row) * fit.residuals[row].powi(2));
-        let share = squares.sum::<f64>() / fit.sse;
-        let influential = rows
-            .iter()
-            .any(|&row| influence.cooks_distance[row] >= COOKS_DISTANCE);
+        let square = |&row: &usize| fit.sample.weight(row) * fit.residuals[row].powi(2);
+        let share = rows.iter().map(square).sum::<f64>() / fit.sse;
+        let influential = (rows.iter()).any(|&row| influence.cooks_distance[row] >= COOKS_DISTANCE);
         let note = Note::Outliers {
             rows: rows.len(),
             share,

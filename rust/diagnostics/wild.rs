@@ -9,30 +9,29 @@ use crate::family::{Dispersion, Family};
 use crate::sample::Sample;
 use crate::sample::standard::{centre_and_size, residual_rounding};
 
-/// A wild row is this many times as far from the fit as any other,
+/// A wild row is at least this many times as far from the fit as any row that is not wild.
 const GAP: f64 = 3.0;
-/// and at most this share of the rows are.
+/// At most this share of the rows can be wild.
 const MOST: f64 = 0.05;
 
-/// Least squares has a test of its own, and a yes or no cannot be wild.
+/// The largest set of rows whose absolute residuals exceed all others by the factor [`GAP`]. There
+/// is none for least squares, which has its outlier test, nor for a yes or no.
 pub fn wild_responses(sample: &Sample, family: Family, coef: &[f64]) -> Option<Finding> {
     let (distances, least): (Vec<f64>, f64) = match family {
         Family::Check { .. } => {
             let (centre, size) = centre_and_size(&sample.response, true);
-            let residuals = sample.residuals(coef).into_iter();
-            (
-                residuals.map(f64::abs).collect(),
-                residual_rounding(centre, size),
-            )
+            let distances = sample.residuals(coef).into_iter().map(f64::abs);
+            (distances.collect(), residual_rounding(centre, size))
         }
-        Family::Smooth(own) if family.may_be_overdispersed(sample) => {
-            // Pearson's residual, but that one event does not stand out where few are expected.
+        Family::Smooth(smooth) if family.may_be_overdispersed(sample) => {
+            // Pearson's residual with 1 added to the variance, so that a single event does not
+            // stand out where few are expected.
             let pearson = |(row, linear): (usize, f64)| {
-                let at = own.of_row(sample, row, linear);
-                at.score.abs() / (at.information + 1.0).sqrt()
+                let terms = smooth.of_row(sample, row, linear);
+                terms.score.abs() / (terms.information + 1.0).sqrt()
             };
             let linear = sample.design.times(coef).into_iter().enumerate();
-            let is_count = own.dispersion_on(sample) == Dispersion::Nominal;
+            let is_count = smooth.dispersion_on(sample) == Dispersion::Nominal;
             (linear.map(pearson).collect(), f64::from(is_count))
         }
         Family::Smooth(_) => return None,

@@ -4,8 +4,8 @@ use faer::{Mat, MatMut};
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 pub trait Array {
-    /// The shape and the values, row by row.
-    fn laid_out(&self) -> Option<(Vec<usize>, Vec<u8>)>;
+    /// The shape, and the values row by row in the machine's byte order. `None` for no array.
+    fn shape_and_bytes(&self) -> Option<(Vec<usize>, Vec<u8>)>;
 }
 
 fn bytes(values: &[f64]) -> Vec<u8> {
@@ -14,13 +14,13 @@ fn bytes(values: &[f64]) -> Vec<u8> {
 }
 
 impl Array for Vec<f64> {
-    fn laid_out(&self) -> Option<(Vec<usize>, Vec<u8>)> {
+    fn shape_and_bytes(&self) -> Option<(Vec<usize>, Vec<u8>)> {
         Some((vec![self.len()], bytes(self)))
     }
 }
 
 impl Array for Mat<f64> {
-    fn laid_out(&self) -> Option<(Vec<usize>, Vec<u8>)> {
+    fn shape_and_bytes(&self) -> Option<(Vec<usize>, Vec<u8>)> {
         let (rows, columns) = self.shape();
         let mut values = vec![0.0; rows * columns];
         MatMut::from_row_major_slice_mut(&mut values, rows, columns).copy_from(self);
@@ -29,8 +29,8 @@ impl Array for Mat<f64> {
 }
 
 impl<T: Array> Array for Option<T> {
-    fn laid_out(&self) -> Option<(Vec<usize>, Vec<u8>)> {
-        self.as_ref()?.laid_out()
+    fn shape_and_bytes(&self) -> Option<(Vec<usize>, Vec<u8>)> {
+        self.as_ref()?.shape_and_bytes()
     }
 }
 
@@ -44,7 +44,7 @@ impl Serialize for Bytes {
 
 /// For `#[serde(with = "array")]`.
 pub fn serialize<S: Serializer>(array: &impl Array, serializer: S) -> Result<S::Ok, S::Error> {
-    let Some((shape, bytes)) = array.laid_out() else {
+    let Some((shape, bytes)) = array.shape_and_bytes() else {
         return serializer.serialize_none();
     };
     let mut fields = serializer.serialize_struct("Array", 2)?;

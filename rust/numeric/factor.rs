@@ -1,4 +1,4 @@
-//! Cholesky factors of Gram matrices, and the one that faer lacks, which skips aliased columns.
+//! Cholesky factors of Gram matrices, and the search for aliased columns.
 
 use faer::linalg::solvers::{DenseSolveCore, Llt, Solve};
 use faer::{ColMut, Mat, Side};
@@ -6,9 +6,10 @@ use faer::{ColMut, Mat, Side};
 use super::linalg::{add_scaled, dot, submatrix};
 use crate::{Note, Result};
 
-/// What forming a Gram matrix may have lost of its diagonal.
+/// The share of its diagonal by which rounding may have changed a Gram matrix.
 const ROUNDING: f64 = 1e-14;
 
+/// The Cholesky factor, after raising the diagonal by each share in `ridges` until there is one.
 fn with_ridges(mut gram: Mat<f64>, ridges: &[f64]) -> Result<Llt<f64>> {
     for ridge in ridges {
         for j in 0..gram.ncols() {
@@ -21,17 +22,18 @@ fn with_ridges(mut gram: Mat<f64>, ridges: &[f64]) -> Result<Llt<f64>> {
     Err(Note::Collinear.into())
 }
 
-/// Keeps directions lost to rounding from moving. That alters the matrix, so this is only for a
-/// step or a guess whose outcome the caller checks.
+/// The Cholesky factor with a small ridge, so that a singular matrix has one too. That alters the
+/// matrix, so this is only for a step or a guess whose outcome the caller checks.
 pub fn damped_cholesky(gram: Mat<f64>) -> Result<Llt<f64>> {
     with_ridges(gram, &[ROUNDING, 1e-11, 1e-7])
 }
 
-/// The inverse on the columns `used`, or a refusal if they are singular beyond rounding.
+/// The inverse of the submatrix of the columns `used`. Refuses if it is singular beyond rounding.
 pub fn inverse_on(gram: &Mat<f64>, used: &[usize]) -> Result<Mat<f64>> {
     Ok(with_ridges(submatrix(gram, used), &[ROUNDING])?.inverse())
 }
 
+/// The `x` with `Ax = right_side`, given the Cholesky factor of `A`.
 pub fn solved(factor: &Llt<f64>, mut right_side: Vec<f64>) -> Vec<f64> {
     factor.solve_in_place(ColMut::from_slice_mut(&mut right_side));
     right_side
@@ -40,7 +42,8 @@ pub fn solved(factor: &Llt<f64>, mut right_side: Vec<f64>) -> Vec<f64> {
 /// A column is aliased when the earlier ones leave less than this share of its sum of squares.
 const ALIASED_SHARE: f64 = 1e-12;
 
-/// Which columns of a Gram matrix are combinations of earlier ones.
+/// Flags the columns of a Gram matrix that are combinations of earlier ones, by a Cholesky
+/// factorisation in column order that skips each column whose pivot is negligible.
 pub fn aliased_columns(gram: &Mat<f64>) -> Result<Vec<bool>> {
     let size = gram.ncols();
     let clearly_independent =
@@ -57,11 +60,11 @@ pub fn aliased_columns(gram: &Mat<f64>) -> Result<Vec<bool>> {
         for (_, earlier) in &factor {
             add_scaled(&mut column[j..], -earlier[j], &earlier[j..]);
         }
-        // The pivot's rounding grows with the multiples of earlier columns that cancel in it.
-        let (mut multiples, mut cancelled) = (vec![0.0; j], 0.0);
+        // The pivot's rounding error grows with the coefficients of column `j` on the earlier ones.
+        let (mut coef, mut cancelled) = (vec![0.0; j], 0.0);
         for (k, earlier) in factor.iter().rev() {
-            multiples[*k] = (earlier[j] - dot(&multiples[*k..], &earlier[*k..j])) / earlier[*k];
-            cancelled += multiples[*k].powi(2) * gram[(*k, *k)];
+            coef[*k] = (earlier[j] - dot(&coef[*k..], &earlier[*k..j])) / earlier[*k];
+            cancelled += coef[*k].powi(2) * gram[(*k, *k)];
         }
         if column[j] > ALIASED_SHARE * gram[(j, j)] + 1e-14 * cancelled {
             let root = column[j].sqrt();

@@ -15,13 +15,13 @@ pub fn uniform(key: u64) -> f64 {
     f64::from_bits(1f64.to_bits() | mix(key) >> 12) - 1.0
 }
 
-/// Equal for numbers that compare equal, so for both zeros.
+/// The bits of a number as a key for hashing, in which -0.0 is the same as 0.0.
 #[inline(always)]
 pub fn bits(value: f64) -> u64 {
     (value + 0.0).to_bits()
 }
 
-/// About `count` of `0..rows`, ascending: one from each of equal stretches, at an irregular place.
+/// A stratified sample of about `count` of `0..rows`, ascending: one from each of equal stretches.
 pub fn scattered(rows: usize, count: usize) -> Vec<usize> {
     let stretch = (rows / count).max(1);
     (0..rows / stretch)

@@ -1,4 +1,4 @@
-//! Vector and matrix kernels.
+//! Vector and matrix kernels. They add in a fixed order, whatever the processor's vector width.
 
 use std::ops::Range;
 
@@ -20,7 +20,8 @@ macro_rules! vectorized {
     };
 }
 
-/// A closure that is not declared `FnOnce` is called through a shim, which stays at the narrowest.
+/// Runs `body` with the widest vector instructions. It must be passed as `FnOnce`: any other
+/// closure is called through a shim, which is compiled for the narrowest.
 #[inline(always)]
 pub fn widest<R>(body: impl FnOnce() -> R) -> R {
     pulp::Arch::new().dispatch(body)
@@ -49,7 +50,7 @@ pub fn sum(values: &[f64]) -> f64 {
     vectorized!(sum_pairs(values, values, |value, _| value))
 }
 
-/// The weights of a chunk of rows at most. No weights means weights of 1.
+/// The weights of these rows, of which there are at most [`CHUNK`]. No weights means weights of 1.
 pub fn weights_in(weights: Option<&[f64]>, rows: Range<usize>) -> &[f64] {
     static ONES: [f64; CHUNK] = [1.0; CHUNK];
     weights.map_or(&ONES[..rows.len()], |all| &all[rows])
@@ -103,14 +104,15 @@ pub fn positions(flags: &[bool]) -> Vec<usize> {
     (0..flags.len()).filter(|&index| flags[index]).collect()
 }
 
-pub fn gather<T: Copy>(values: &[T], at: &[usize]) -> Vec<T> {
-    at.iter().map(|&index| values[index]).collect()
+/// The values at these indices.
+pub fn gather<T: Copy>(values: &[T], indices: &[usize]) -> Vec<T> {
+    indices.iter().map(|&index| values[index]).collect()
 }
 
-/// A vector of `len` zeros with `values` written at `at`.
-pub fn scatter(values: &[f64], at: &[usize], len: usize) -> Vec<f64> {
+/// A vector of `len` zeros with `values` written at these indices.
+pub fn scatter(values: &[f64], indices: &[usize], len: usize) -> Vec<f64> {
     let mut full = vec![0.0; len];
-    for (&index, &value) in at.iter().zip(values) {
+    for (&index, &value) in indices.iter().zip(values) {
         full[index] = value;
     }
     full
@@ -125,7 +127,8 @@ pub fn unit_scale(magnitude: f64) -> f64 {
     }
 }
 
-/// Visits the positions where `test` holds: a vector pass flags them, and a scalar one reads them.
+/// Visits each `i` for which `test(a[i], b[i])` holds. The tests are vectorised, 64 at a time, so
+/// this is faster than a filter where few hold.
 #[inline(always)]
 pub fn for_flagged<T: Copy>(
     a: &[T],

@@ -1,8 +1,9 @@
 //! The weighted quantile, by selection: no values are sorted.
 
-/// The index of the least item by which the weights add up to `needed`, or else of the greatest.
+/// The index of a weighted order statistic: the least item at which the cumulative weight reaches
+/// `needed`, or the greatest if it never does.
 ///
-/// Moves the lesser items in front of it, in linear time.
+/// Takes linear time, and moves the lesser items in front of that index.
 pub fn select_by_weight<T>(
     items: &mut [T],
     mut needed: f64,
@@ -25,7 +26,8 @@ pub fn select_by_weight<T>(
     low
 }
 
-/// For each of the ascending `needed`, the item that [`select_by_weight`] finds. `items` has some.
+/// For each of the ascending cumulative weights `needed`, the item that [`select_by_weight`] finds.
+/// The middle one splits `items`, which must not be empty, for the search for the others.
 pub fn select_many<T: Copy>(
     items: &mut [T],
     needed: &[f64],
@@ -35,41 +37,44 @@ pub fn select_many<T: Copy>(
         return Vec::new();
     };
     let index = select_by_weight(items, middle, value_and_weight);
-    let (item, mut found) = (items[index], Vec::new());
-    if needed.len() > 1 {
-        let (lesser, greater) = items.split_at_mut(index);
-        let below: f64 = lesser.iter().map(|item| value_and_weight(item).1).sum();
-        let through = below + value_and_weight(&item).1;
-        let (earlier, later) = (&needed[..needed.len() / 2], &needed[needed.len() / 2 + 1..]);
-        let earlier = &earlier[..earlier.partition_point(|&weight| index > 0 && weight <= below)];
-        let is_here = |weight: &f64| greater.len() == 1 || *weight <= through;
-        let later = later.iter().copied().skip_while(is_here);
-        let later: Vec<f64> = later.map(|weight| weight - through).collect();
-        found = select_many(lesser, earlier, value_and_weight);
-        found.resize(needed.len() - later.len(), item);
-        found.extend(select_many(&mut greater[1..], &later, value_and_weight));
+    let item = items[index];
+    if needed.len() == 1 {
+        return vec![item];
     }
-    found.resize(needed.len(), item);
-    found
+    let (lesser, greater) = items.split_at_mut(index);
+    let below: f64 = lesser.iter().map(|item| value_and_weight(item).1).sum();
+    let through = below + value_and_weight(&item).1;
+    let (earlier, later) = (&needed[..needed.len() / 2], &needed[needed.len() / 2 + 1..]);
+    let earlier = &earlier[..earlier.partition_point(|&weight| index > 0 && weight <= below)];
+    let falls_on_item = |weight: &f64| greater.len() == 1 || *weight <= through;
+    let later = later.iter().copied().skip_while(falls_on_item);
+    let later: Vec<f64> = later.map(|weight| weight - through).collect();
+    let mut selected = select_many(lesser, earlier, value_and_weight);
+    selected.resize(needed.len() - later.len(), item);
+    selected.extend(select_many(&mut greater[1..], &later, value_and_weight));
+    selected
 }
 
-/// Of `(value, weight)` pairs, the least values that hold these ascending shares of the weight.
+/// The weighted quantiles of `(value, weight)` pairs: for each of the ascending `shares`, the least
+/// value at which the empirical distribution function reaches it.
 pub fn quantiles(pairs: &mut [(f64, f64)], shares: &[f64]) -> Vec<f64> {
     let total: f64 = pairs.iter().map(|pair| pair.1).sum();
     // The nudge keeps rounding from deciding between two rows when the weights are equal.
     let needed: Vec<f64> = (shares.iter().map(|share| share * total * (1.0 - 1e-10))).collect();
-    let found = select_many(pairs, &needed, &|&pair| pair);
-    found.into_iter().map(|pair| pair.0).collect()
+    let selected = select_many(pairs, &needed, &|&pair| pair);
+    selected.into_iter().map(|pair| pair.0).collect()
 }
 
-/// The values at positions, counted from 0, among observations of weight `unit`, interpolated.
+/// The order statistics at `positions`, counted from 0, where a weight of `unit` is one
+/// observation. A fractional position is interpolated linearly.
 pub fn order_statistics(pairs: &mut [(f64, f64)], positions: &[f64], unit: f64) -> Vec<f64> {
     let around = |position: &f64| [0.5, 1.5].map(|half| (position.floor() + half) * unit);
     let mut needed: Vec<f64> = positions.iter().flat_map(around).collect();
     needed.sort_by(f64::total_cmp);
-    let found = select_many(pairs, &needed, &|&pair| pair);
+    let selected = select_many(pairs, &needed, &|&pair| pair);
     let value = |position: &f64| {
-        let [low, high] = around(position).map(|own| found[needed.partition_point(|&x| x < own)].0);
+        let index = |weight: f64| needed.partition_point(|&other| other < weight);
+        let [low, high] = around(position).map(|weight| selected[index(weight)].0);
         low + position.fract() * (high - low)
     };
     positions.iter().map(value).collect()

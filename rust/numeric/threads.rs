@@ -14,7 +14,7 @@ use crate::{Error, Result};
 
 /// Rows in one piece of a parallel pass.
 pub const CHUNK: usize = 8192;
-/// Rows of a piece that are handled at a time, so that their running values stay in the nearest caches.
+/// Rows of a piece that are handled at a time, so that their values stay in the nearest caches.
 pub const BLOCK: usize = 2048;
 /// Below about this many operations, waking a thread costs more than it saves.
 const WORTH_SHARING: usize = 100_000;
@@ -60,7 +60,7 @@ impl Crew {
     }
 }
 
-/// Called by every long loop.
+/// Fails if the user has interrupted the computation. Every long loop calls it.
 pub fn checkpoint() -> Result<()> {
     match STOP.with(|stop| stop.get().is_some_and(|flag| flag.load(Ordering::Relaxed))) {
         true => Err(Error::Interrupted),
@@ -68,7 +68,7 @@ pub fn checkpoint() -> Result<()> {
     }
 }
 
-fn shared(work: usize) -> bool {
+fn is_worth_sharing(work: usize) -> bool {
     work >= WORTH_SHARING && rayon::current_thread_index().is_some() && !ALONE.get()
 }
 
@@ -78,7 +78,7 @@ pub fn map<I: Send, T: Send>(
     work: usize,
     task: impl Fn(I) -> T + Sync + Send,
 ) -> Vec<T> {
-    if shared(work) {
+    if is_worth_sharing(work) {
         let items: Vec<I> = items.into_iter().collect();
         items.into_par_iter().map(task).collect()
     } else {
@@ -113,7 +113,7 @@ pub fn join<A: Send, B: Send>(
     first: impl FnOnce() -> A + Send,
     second: impl FnOnce() -> B + Send,
 ) -> (A, B) {
-    if shared(work) {
+    if is_worth_sharing(work) {
         rayon::join(first, second)
     } else {
         (first(), second())

@@ -1,4 +1,4 @@
-//! Eight numbers as one, so that vector code reads like scalar code. Use it inside `vectorized!`.
+//! A vector of eight numbers with elementwise arithmetic, for use inside `vectorized!`.
 
 use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub};
 

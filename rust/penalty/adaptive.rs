@@ -1,4 +1,4 @@
-//! Each step's size over that of the pilot's, so that clear steps are hardly shrunk.
+//! The adaptive lasso (Zou): `|θ| / |pilot θ|`, so that clear steps are hardly shrunk.
 
 use super::{Penalty, Step};
 

@@ -1,5 +1,5 @@
-//! The length of a predictor's steps, times the root of their number (Yuan and Lin). It keeps or
-//! drops them together. The adaptive form divides by the pilot's length (Wang and Leng).
+//! The group lasso (Yuan and Lin): `√k·‖θ‖₂` on a predictor's `k` steps, which keeps or drops them
+//! together. The adaptive form (Wang and Leng) divides by the pilot's `‖θ‖₂`.
 
 use super::{Penalty, Step};
 

@@ -1,4 +1,4 @@
-//! The size of each step, in the units of the data.
+//! The lasso: `|θ|` for each step, in the units of the data.
 
 use super::{Penalty, Step};
 

@@ -1,4 +1,4 @@
-//! What a step costs. How λ is chosen is the business of `select`.
+//! The penalties on steps. `select` chooses λ.
 
 mod adaptive;
 mod group;
@@ -14,13 +14,15 @@ pub use scad::Scad;
 
 use crate::solve::Cost;
 
-/// A penalised coefficient, on its standardised column.
+/// What a penalty's weight may depend on, for one coefficient of a standardised column.
 pub struct Step {
-    /// A coefficient of 1 in the given units.
+    /// The factor that turns the coefficient into the units of the data.
     pub scale: f64,
+    /// The pilot fit's coefficient.
     pub pilot: f64,
-    /// If its predictor is kept whole: its steps, and the length of their pilot in the given units.
+    /// Under a grouped penalty, the number of steps of its predictor.
     pub in_predictor: usize,
+    /// Under a grouped penalty, the pilot's `‖θ‖₂` of those steps, in the units of the data.
     pub pilot_length: f64,
 }
 
@@ -32,13 +34,13 @@ pub trait Penalty: Sync {
         1
     }
 
-    /// For a concave penalty, the share of its weight that is left for a coefficient of this many
-    /// times the size up to which the weight holds it at zero.
-    fn relief(&self, _thresholds: f64) -> Option<f64> {
+    /// For a concave penalty, its derivative as a share of the derivative at zero. `size` is
+    /// `|θ|/t`, where `t` is the threshold below which the lasso sets a coefficient to zero.
+    fn relief(&self, _size: f64) -> Option<f64> {
         None
     }
 
-    /// Whether the sum is over predictors, of the length of their weighted steps.
+    /// Whether the penalty is grouped: a sum over predictors of the norm of their weighted steps.
     fn keeps_whole(&self) -> bool {
         false
     }
@@ -48,6 +50,7 @@ pub trait Penalty: Sync {
         self.power() == 1
     }
 
+    /// The cost of a coefficient for the solvers, given `price = N·λ·weight`.
     fn cost(&self, price: f64) -> Cost {
         if self.merges() {
             Cost::l1(price)

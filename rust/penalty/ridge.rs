@@ -1,4 +1,4 @@
-//! The square of each step. It smooths the effects and merges nothing.
+//! The ridge: `θ²` for each step. It smooths the effects and merges nothing.
 
 use super::{Penalty, Step};
 

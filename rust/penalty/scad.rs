@@ -1,8 +1,8 @@
-//! A lasso that stops charging for large steps.
+//! SCAD (Fan and Li): the lasso's slope λ up to a threshold `t`, falling linearly to 0 at `3.7·t`.
 
 use super::{Penalty, Step};
 
-/// The charge ends at this multiple of the threshold, as Fan and Li advise.
+/// Fan and Li's `a`, at the value that they advise.
 const SHAPE: f64 = 3.7;
 
 pub struct Scad;
@@ -12,7 +12,7 @@ impl Penalty for Scad {
         step.scale
     }
 
-    fn relief(&self, thresholds: f64) -> Option<f64> {
-        Some(((SHAPE - thresholds) / (SHAPE - 1.0)).clamp(0.0, 1.0))
+    fn relief(&self, size: f64) -> Option<f64> {
+        Some(((SHAPE - size) / (SHAPE - 1.0)).clamp(0.0, 1.0))
     }
 }

@@ -1,8 +1,9 @@
 //! Minimising a loss under costs. Each solver reaches the optimum or refuses.
 
+mod conic;
 pub mod cost;
+mod group_lasso;
 pub mod least_squares;
-mod lengths;
 pub mod linear_program;
 pub mod newton;
 mod quadratic;

@@ -1,4 +1,4 @@
-//! Refinement with sums carried in twice the working precision, on the columns as given.
+//! Iterative refinement with sums carried in twice the working precision, on the columns as given.
 //!
 //! Refinement in working precision stalls at an error of the squared condition number times the
 //! residual. With these sums it reaches the exact solution for the data as they are stored.
@@ -51,7 +51,7 @@ impl Sum {
     }
 }
 
-/// Improves `coef` in place, and writes its residuals.
+/// Improves `coef` in place by adding `(X'WX)⁻¹X'Wr`, and writes its residuals `r`.
 pub(crate) fn refine_solution(
     projection: &Projection,
     response: &[f64],
@@ -62,31 +62,31 @@ pub(crate) fn refine_solution(
     let root = projection.root_to_given(&projection.factor.inverse);
     for _ in 0..ROUNDS {
         let parts = threads::fill_chunks(residuals, 10 * coef.len(), |start, chunk| {
-            let mut gradient = vec![Sum::default(); coef.len()];
+            let mut score = vec![Sum::default(); coef.len()];
             for (row, residual) in (start..).zip(chunk) {
                 let x = design.row(row);
-                let mut excess = Sum::of_products(&x, coef);
-                excess.add(-response[row]);
-                *residual = -excess.value();
-                let mut score = Sum::default();
-                score.add_product(-projection.weight(row), excess.high);
-                score.add_product(-projection.weight(row), excess.low);
-                for (sum, &x) in gradient.iter_mut().zip(&x).filter(|&(_, &x)| x != 0.0) {
-                    sum.add_product(x, score.high);
-                    sum.low += x * score.low;
+                let mut minus_residual = Sum::of_products(&x, coef);
+                minus_residual.add(-response[row]);
+                *residual = -minus_residual.value();
+                let mut weighted = Sum::default();
+                weighted.add_product(-projection.weight(row), minus_residual.high);
+                weighted.add_product(-projection.weight(row), minus_residual.low);
+                for (sum, &x) in score.iter_mut().zip(&x).filter(|&(_, &x)| x != 0.0) {
+                    sum.add_product(x, weighted.high);
+                    sum.low += x * weighted.low;
                 }
             }
-            checkpoint().map(|()| gradient)
+            checkpoint().map(|()| score)
         });
-        let mut gradient = vec![Sum::default(); coef.len()];
+        let mut score = vec![Sum::default(); coef.len()];
         for part in parts {
-            for (total, sum) in gradient.iter_mut().zip(part?) {
+            for (total, sum) in score.iter_mut().zip(part?) {
                 total.add(sum.high);
                 total.low += sum.low;
             }
         }
-        let gradient: Vec<f64> = gradient.into_iter().map(Sum::value).collect();
-        let step = matrix_times(&root, &transpose_times(&root, &gradient));
+        let score: Vec<f64> = score.into_iter().map(Sum::value).collect();
+        let step = matrix_times(&root, &transpose_times(&root, &score));
         add_scaled(coef, 1.0, &step);
         // The residuals take the whole step, even the part that rounding keeps out of `coef`.
         add_scaled(residuals, -1.0, &design.times(&step));
@@ -94,7 +94,7 @@ pub(crate) fn refine_solution(
     Ok(())
 }
 
-/// Corrects a root `L` of `(X'WX)⁻¹` by how far `XL` is from orthonormal.
+/// Improves a root `L` of `(X'WX)⁻¹` to `LC'⁻¹`, where `CC' = L'X'WXL` is nearly the identity.
 pub(crate) fn refine_root(projection: &Projection, root: Mat<f64>) -> Mat<f64> {
     let whitened = from_columns(
         root.ncols(),

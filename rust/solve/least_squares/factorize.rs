@@ -16,7 +16,7 @@ use crate::numeric::threads::{self, checkpoint};
 const MAX_INFLATION: f64 = 1e6;
 /// A column is aliased when the earlier ones leave less than this share of its length.
 const ALIASED_SHARE: f64 = 1e-10;
-/// A row leaves the design's span when it breaks a dependency by this many times the tolerance.
+/// A row is outside the design's span if it breaks a dependency by this many times the tolerance.
 const CLEAR_BREAK: f64 = 1e3;
 const QR_BLOCK: usize = 1024;
 const QR_PIECES: usize = 4;
@@ -30,6 +30,7 @@ pub enum Route {
 #[derive(Debug, Clone)]
 pub(crate) struct Factor {
     pub route: Route,
+    /// The columns that are not aliased.
     pub kept: Vec<usize>,
     /// `R`, over the kept columns.
     pub triangle: Mat<f64>,
@@ -37,14 +38,15 @@ pub(crate) struct Factor {
     pub inverse: Mat<f64>,
     /// Per aliased column, a `v` with `Xv = 0`, scaled so that `|x'v| > 1` is not rounding.
     pub dependencies: Mat<f64>,
-    /// The columns that are aliased only because they were to be dropped.
-    pub forced: Vec<usize>,
+    /// The columns that are aliased only because the caller asked to drop them.
+    pub nearly_aliased: Vec<usize>,
 }
 
-/// Tells what is left of a column from what rounding could have left.
+/// Decides whether a combination `Xv` of the columns is zero but for rounding.
 pub(crate) struct Tolerance {
+    /// The weighted norm of each standardised column.
     lengths: Vec<f64>,
-    /// The lengths before centring: the data were rounded at that size.
+    /// The norms before centring: the data were rounded at that size.
     uncentred: Vec<f64>,
     root_weight: f64,
 }
@@ -61,21 +63,22 @@ impl Tolerance {
         }
     }
 
-    /// How far from its true value rounding of the data can put `Xv`.
+    /// A bound on the norm of the error in `Xv` from the rounding of the data.
     pub fn rounding(&self, combination: &[f64]) -> f64 {
         let sizes = combination.iter().zip(&self.uncentred);
         f64::EPSILON * sizes.map(|(v, size)| v.abs() * size).sum::<f64>()
     }
 
-    /// The length of `Xv` at or below which `column` counts as a combination of the others in `v`.
+    /// The norm of `Xv` at or below which `column` counts as a combination of the others in `v`.
     fn limit(&self, column: usize, combination: &[f64]) -> f64 {
         let share = ALIASED_SHARE * combination[column].abs() * self.lengths[column];
         share.max(2.0 * self.rounding(combination))
     }
 
-    /// `left` is the length of `Xv`, which the fitted rows themselves must not count as a break.
-    fn as_dependency(&self, column: usize, combination: &[f64], left: f64) -> Vec<f64> {
-        let limit = self.limit(column, combination).max(left);
+    /// Scales `v` for [`Factor::dependencies`]. `norm` is that of `Xv`, which sets a floor under
+    /// the tolerance so that the fitted rows themselves stay within it.
+    fn as_dependency(&self, column: usize, combination: &[f64], norm: f64) -> Vec<f64> {
+        let limit = self.limit(column, combination).max(norm);
         let per_row = (limit / self.root_weight).max(ALIASED_SHARE);
         (combination.iter().map(|v| v / (CLEAR_BREAK * per_row))).collect()
     }
@@ -90,16 +93,14 @@ pub(crate) fn factorize(
     Restraints { dropped, ridge }: Restraints,
 ) -> Result<Factor> {
     let is_dropped = |j: usize| dropped.get(j) == Some(&true);
-    match by_cholesky(design, weights, gram, tolerance, &is_dropped)? {
-        Some(factor) => Ok(factor),
-        None => skip_aliased(
-            &triangle_of_rows(design, weights, ridge)?,
-            tolerance,
-            &is_dropped,
-        ),
+    if let Some(factor) = by_cholesky(design, weights, gram, tolerance, &is_dropped)? {
+        return Ok(factor);
     }
+    let whole = triangle_of_rows(design, weights, ridge)?;
+    skip_aliased(&whole, tolerance, &is_dropped)
 }
 
+/// The factor from the Gram matrix, or `None` if the columns are too nearly collinear for that.
 fn by_cholesky(
     design: &Design,
     weights: Option<&[f64]>,
@@ -131,12 +132,13 @@ fn by_cholesky(
     let mut dependencies = Vec::new();
     for j in suspects {
         checkpoint()?;
-        let mut along = transpose_times(&inverse, gram.col_as_slice(j));
-        along[kept.partition_point(|&k| k < j)..].fill(0.0);
-        let combination = less_its_fit(j, matrix_times(&inverse, &along));
+        let mut coordinates = transpose_times(&inverse, gram.col_as_slice(j));
+        coordinates[kept.partition_point(|&k| k < j)..].fill(0.0);
+        let combination = less_its_fit(j, matrix_times(&inverse, &coordinates));
         if gram[(j, j)] > 0.0 {
-            let left = design.times(&combination);
-            if weighted_dot(&left, &left, weights).sqrt() > tolerance.limit(j, &combination) {
+            let residual = design.times(&combination);
+            if weighted_dot(&residual, &residual, weights).sqrt() > tolerance.limit(j, &combination)
+            {
                 return Ok(None);
             }
         }
@@ -144,7 +146,7 @@ fn by_cholesky(
     }
     Ok(Some(Factor {
         route: Route::Cholesky,
-        forced: Vec::new(),
+        nearly_aliased: Vec::new(),
         kept,
         triangle,
         inverse,
@@ -152,7 +154,7 @@ fn by_cholesky(
     }))
 }
 
-/// `R` of all columns. Only one block of rows per thread is ever written out.
+/// `R` of all columns, by QR of the weighted rows. Each thread writes out a block at a time.
 fn triangle_of_rows(design: &Design, weights: Option<&[f64]>, ridge: &[f64]) -> Result<Mat<f64>> {
     let (rows, columns) = (design.rows(), design.columns());
     let block_rows = QR_BLOCK.max(columns);
@@ -185,45 +187,46 @@ fn triangle_of_rows(design: &Design, weights: Option<&[f64]>, ridge: &[f64]) -> 
     Ok(whole.unwrap_or_else(|| Mat::zeros(columns, columns)))
 }
 
-/// Gram-Schmidt over the columns of a triangle, in order, so that the later of two is dropped.
+/// The factor without the aliased columns of the triangle `whole`. Gram-Schmidt takes the columns
+/// in order, so of two dependent ones the later is dropped.
 fn skip_aliased(
     whole: &Mat<f64>,
     tolerance: &Tolerance,
     is_dropped: &dyn Fn(usize) -> bool,
 ) -> Result<Factor> {
     let columns = whole.ncols();
-    let (mut kept, mut dependencies, mut forced) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut kept, mut dependencies, mut nearly_aliased) = (Vec::new(), Vec::new(), Vec::new());
     let (mut basis, mut triangle, mut inverse) = (Vec::<Vec<f64>>::new(), Vec::new(), Vec::new());
     for j in 0..columns {
         checkpoint()?;
-        let mut left = whole.col_as_slice(j)[..=j].to_vec();
-        let mut along = vec![0.0; columns];
+        let mut residual = whole.col_as_slice(j)[..=j].to_vec();
+        let mut coordinates = vec![0.0; columns];
         // The second sweep removes what rounding left in the first.
         for (k, direction) in (0..2).flat_map(|_| basis.iter().enumerate()) {
-            let share = dot(direction, &left);
-            add_scaled(&mut left, -share, direction);
-            along[k] += share;
+            let share = dot(direction, &residual);
+            add_scaled(&mut residual, -share, direction);
+            coordinates[k] += share;
         }
         let mut fit = vec![0.0; columns];
-        for (&share, column) in along.iter().zip(&inverse) {
+        for (&share, column) in coordinates.iter().zip(&inverse) {
             add_scaled(&mut fit, share, Vec::as_slice(column));
         }
-        let (combination, length) = (less_its_fit(j, fit), dot(&left, &left).sqrt());
+        let (combination, length) = (less_its_fit(j, fit), dot(&residual, &residual).sqrt());
         let explained = length <= tolerance.limit(j, &combination);
         if explained || is_dropped(j) {
-            forced.extend((!explained).then_some(j));
+            nearly_aliased.extend((!explained).then_some(j));
             dependencies.push(tolerance.as_dependency(j, &combination, length));
             continue;
         }
-        along[kept.len()] = length;
+        coordinates[kept.len()] = length;
         kept.push(j);
-        triangle.push(along);
-        basis.push(left.iter().map(|value| value / length).collect());
+        triangle.push(coordinates);
+        basis.push(residual.iter().map(|value| value / length).collect());
         inverse.push(combination.iter().map(|value| value / length).collect());
     }
     Ok(Factor {
         route: Route::Qr,
-        forced,
+        nearly_aliased,
         triangle: from_columns(kept.len(), triangle),
         kept,
         inverse: from_columns(columns, inverse),
@@ -231,7 +234,7 @@ fn skip_aliased(
     })
 }
 
-/// The combination "column `j` less its fit on other columns".
+/// The `v` for which `Xv` is column `j` less its regression, whose coefficients are `fit`.
 fn less_its_fit(j: usize, mut fit: Vec<f64>) -> Vec<f64> {
     fit.iter_mut().for_each(|value| *value = -*value);
     fit[j] = 1.0;
@@ -243,6 +246,7 @@ pub fn from_columns(rows: usize, columns: impl IntoIterator<Item = Vec<f64>>) ->
     Mat::from_fn(rows, columns.len(), |i, j| columns[j][i])
 }
 
+/// `Σ w·a·b`. No weights means weights of 1.
 pub fn weighted_dot(a: &[f64], b: &[f64], weights: Option<&[f64]>) -> f64 {
     match weights {
         None => dot(a, b),

@@ -10,7 +10,7 @@ use crate::numeric::linalg::{add_scaled, dot, largest_magnitude, sum};
 use crate::sample::Sample;
 use crate::{Note, Result};
 
-/// Squared and summed, a response within this many powers of ten stays an ordinary number.
+/// The sum of squares of a response of this size neither overflows nor underflows.
 const RESPONSE_RANGE: std::ops::RangeInclusive<f64> = 1e-100..=1e100;
 
 /// From here on a leverage is 1 but for rounding.
@@ -20,9 +20,9 @@ const FULL_LEVERAGE: f64 = 1.0 - 1e-9;
 pub struct Fit {
     pub sample: Sample,
     pub projection: Arc<Projection>,
-    /// What maps the response to the fit: the projection, or the same with a ridge.
+    /// The factorisation behind the hat matrix: `projection`, or that of `X'WX` plus a ridge.
     pub hat: Arc<Projection>,
-    /// The trace of that map.
+    /// The effective number of parameters: the trace of the hat matrix.
     pub parameters: f64,
     /// 0 where aliased.
     pub coef: Vec<f64>,
@@ -81,11 +81,8 @@ impl Fit {
                 dropped: &[],
                 ridge,
             };
-            hat = Arc::new(Projection::restrained(
-                &sample.design,
-                hat.shared_weights(),
-                restraints,
-            )?);
+            let weights = projection.shared_weights();
+            hat = Arc::new(Projection::restrained(&sample.design, weights, restraints)?);
             parameters = sum(&hat.weighted(hat.variances()?));
         }
         Ok(Self {
@@ -99,12 +96,13 @@ impl Fit {
         })
     }
 
+    /// How many observations a row stands for: its frequency weight, or 1, or 0 if left out.
     #[inline]
     pub(crate) fn copies(&self, row: usize) -> f64 {
         self.sample.sampling.copies(row)
     }
 
-    /// The weight of one copy of a row.
+    /// The weight of one of a row's observations, read as its inverse variance.
     #[inline]
     pub(crate) fn precision(&self, row: usize) -> f64 {
         match self.copies(row) {
@@ -113,13 +111,11 @@ impl Fit {
         }
     }
 
+    /// The hat matrix's diagonal entry for one of a row's observations.
     pub(crate) fn leverage(&self, row: usize) -> Result<f64> {
         let leverage = self.precision(row) * self.hat.variances()?[row];
-        Ok(if leverage < FULL_LEVERAGE {
-            leverage
-        } else {
-            1.0
-        })
+        let is_partial = leverage < FULL_LEVERAGE;
+        Ok(if is_partial { leverage } else { 1.0 })
     }
 
     /// The number of observations.
@@ -131,7 +127,7 @@ impl Fit {
         self.size() - self.parameters
     }
 
-    /// `s²`.
+    /// The residual variance `s²`.
     pub fn variance(&self) -> f64 {
         self.sse / self.residual_df()
     }
@@ -148,7 +144,7 @@ impl Fit {
         weighted_dot(&centred, &centred, weights)
     }
 
-    /// Under normal errors whose variances are inverse to the sampling weights, as R has it.
+    /// The log-likelihood under normal errors with variances inverse to the weights, as in `lm`.
     pub fn log_likelihood(&self) -> f64 {
         let size = self.size();
         let rows = (0..self.sample.rows()).filter(|&row| self.copies(row) > 0.0);
@@ -157,18 +153,14 @@ impl Fit {
     }
 }
 
-/// The weighted mean, exact for a constant.
+/// The weighted mean. A second pass corrects the rounding of the first, so a constant's is exact.
 pub fn mean(values: &[f64], weights: Option<&[f64]>) -> f64 {
-    let rough = weights.map_or_else(
-        || sum(values) / values.len() as f64,
-        |weights| dot(values, weights) / sum(weights),
-    );
-    let rest = match weights {
-        None => values.iter().map(|v| v - rough).sum::<f64>() / values.len() as f64,
-        Some(weights) => {
-            let rests = values.iter().zip(weights).map(|(v, w)| w * (v - rough));
-            rests.sum::<f64>() / sum(weights)
-        }
+    let total = weights.map_or(values.len() as f64, sum);
+    let rough = weights.map_or_else(|| sum(values), |weights| dot(values, weights)) / total;
+    let deviations = values.iter().map(|value| value - rough);
+    let correction: f64 = match weights {
+        None => deviations.sum(),
+        Some(weights) => deviations.zip(weights).map(|(d, w)| w * d).sum(),
     };
-    rough + rest
+    rough + correction / total
 }

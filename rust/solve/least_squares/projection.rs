@@ -16,15 +16,16 @@ use crate::numeric::threads::{self, checkpoint};
 /// Up to this many rows times squared columns, extended precision takes a few milliseconds.
 const SMALL: usize = 500_000;
 
-/// What a fit that was found elsewhere did beyond least squares. Each is by column, or empty.
+/// The dropped columns and the ridge of a fit from another solver. Each is by column, or empty.
 #[derive(Clone, Copy, Default)]
 pub struct Restraints<'a> {
-    /// Aliased by that solver's rule, which may be stricter than the one here.
+    /// The columns aliased by that solver's rule, which may be stricter than the one here.
     pub dropped: &'a [bool],
     /// Added to the diagonal of `X'WX`.
     pub ridge: &'a [f64],
 }
 
+/// The factorisation `X'WX = R'R` of the `standard` design, which is the `given` one standardised.
 pub struct Projection {
     pub(crate) given: Design,
     pub(crate) standard: Design,
@@ -42,6 +43,7 @@ impl Projection {
         Self::restrained(design, weights, Restraints::default())
     }
 
+    /// As [`Self::new`], with some columns dropped or a ridge added.
     pub fn restrained(
         design: &Design,
         weights: Option<Arc<Vec<f64>>>,
@@ -65,16 +67,11 @@ impl Projection {
         (ridge.iter().enumerate()).for_each(|(j, ridge)| gram[(j, j)] += ridge);
         let total_weight = row_weights.map_or(design.rows() as f64, sum);
         let tolerance = Tolerance::new(&gram, &scaling, total_weight);
-        let factor = factorize(
-            &standard,
-            row_weights,
-            &gram,
-            &tolerance,
-            Restraints {
-                ridge: &ridge,
-                ..restraints
-            },
-        )?;
+        let scaled = Restraints {
+            ridge: &ridge,
+            ..restraints
+        };
+        let factor = factorize(&standard, row_weights, &gram, &tolerance, scaled)?;
         // Centring is undone through the constant's columns, so none of them may be lost.
         let lost = |j: usize| gram[(j, j)] > 0.0 && !factor.kept.contains(&j);
         if constant.into_iter().any(lost) {
@@ -111,7 +108,7 @@ impl Projection {
 
     /// The dropped columns that are not exact combinations of earlier ones.
     pub fn nearly_aliased(&self) -> &[usize] {
-        &self.factor.forced
+        &self.factor.nearly_aliased
     }
 
     pub fn weights(&self) -> Option<&[f64]> {
@@ -127,12 +124,14 @@ impl Projection {
         self.weights.clone()
     }
 
+    /// Each value times its row's weight.
     pub(crate) fn weighted<'a>(&self, values: &'a [f64]) -> Cow<'a, [f64]> {
         self.weights().map_or(values.into(), |weights| {
             values.iter().zip(weights).map(|(v, w)| v * w).collect()
         })
     }
 
+    /// Whether refinement in extended precision is cheap enough to be done always.
     pub(crate) fn is_small(&self) -> bool {
         self.rows() * self.given.columns().pow(2) <= SMALL
     }
@@ -143,7 +142,7 @@ impl Projection {
         transpose_times(&self.factor.inverse, &sums)
     }
 
-    /// Takes their fit off `values`, and returns its coefficients on the standardised columns.
+    /// Replaces `values` by their residuals, and returns their standardised coefficients.
     pub(crate) fn sweep(&self, values: &mut [f64]) -> Vec<f64> {
         let mut total = vec![0.0; self.given.columns()];
         // The second round is iterative refinement.
@@ -160,11 +159,12 @@ impl Projection {
         total
     }
 
-    /// The least-squares coefficients of `values`, 0 where aliased, and what they leave of them.
+    /// The least-squares coefficients of `values`, 0 where aliased, and their residuals.
     pub fn regress(&self, mut values: Vec<f64>) -> (Vec<f64>, Vec<f64>) {
         (self.coef_to_given(&self.sweep(&mut values)), values)
     }
 
+    /// Coefficients of the standardised columns as those of the given ones, 0 where aliased.
     pub(crate) fn coef_to_given(&self, standard: &[f64]) -> Vec<f64> {
         let mut given = self.scaling.to_given(standard);
         for j in self.scaling.constant.clone() {
@@ -175,12 +175,13 @@ impl Projection {
         given
     }
 
+    /// The root of a covariance on the standardised columns as one on the given columns.
     pub(crate) fn root_to_given(&self, standard: &Mat<f64>) -> Mat<f64> {
         let column = |k| self.coef_to_given(standard.col_as_slice(k));
         from_columns(standard.nrows(), (0..standard.ncols()).map(column))
     }
 
-    /// The root of `(X'WX)⁻¹`.
+    /// A root `L` with `LL' = (X'WX)⁻¹`, on the given columns.
     pub fn root(&self) -> Mat<f64> {
         let root = self.root_to_given(&self.factor.inverse);
         match self.is_small() && !self.has_ridge {
@@ -189,7 +190,7 @@ impl Projection {
         }
     }
 
-    /// Columns `v` such that the data say nothing of a combination `x` with `|x'v| > 1`.
+    /// The null space of the design, as columns `v`. `x'β` is not estimable if some `|x'v| > 1`.
     pub fn dependencies(&self) -> Mat<f64> {
         let standard = &self.factor.dependencies;
         let column = |k| self.scaling.to_given(standard.col_as_slice(k));
@@ -209,7 +210,8 @@ impl Projection {
         Ok(self.variances.get_or_init(|| variances))
     }
 
-    /// The largest of [`Self::variances`] among the rows that count: the edge of the data.
+    /// The largest of [`Self::variances`] among the rows of positive weight. A prediction at an `x`
+    /// with a larger one is an extrapolation.
     pub fn reach(&self) -> Result<f64> {
         let rows = self.variances()?.iter().enumerate();
         let counted = rows.filter(|&(row, _)| self.weight(row) > 0.0);
@@ -224,9 +226,9 @@ pub fn squared_norms(design: &Design, root: &Mat<f64>) -> Result<Vec<f64>> {
         checkpoint()?;
         let predictor = design.predictor(root.col_as_slice(k));
         threads::fill_chunks(&mut norms, design.work_per_row(), |start, chunk| {
-            let mut along = vec![0.0; chunk.len()];
-            predictor.fill(start, &mut along);
-            for (norm, value) in chunk.iter_mut().zip(along) {
+            let mut fitted = vec![0.0; chunk.len()];
+            predictor.fill(start, &mut fitted);
+            for (norm, value) in chunk.iter_mut().zip(fitted) {
                 *norm += value * value;
             }
         });

@@ -1,18 +1,21 @@
-//! A primal-dual interior point method with Mehrotra's predictor and corrector.
+//! A primal-dual interior point method with Mehrotra's predictor and corrector, which Portnoy and
+//! Koenker call Frisch-Newton.
 //!
-//! A row's dual lies `a` above its lower bound and `s` below its upper one, and its residual is
-//! `w − z`. The central path has `a·z = s·w = μ·(a + s)`, so a weight acts as repeated rows.
+//! A row's dual `d` lies `a` above its lower bound and `s` below its upper one, and its residual is
+//! `w − z`, with all four positive. The central path has `a·z = s·w = μ·(a + s)`, so a weight acts
+//! as repeated rows. Each step solves normal equations in `X'ΘX`, where `θ = 1 / (z/a + w/s)`.
 
 use super::program::{Point, Program};
 use crate::design::Predictor;
 use crate::numeric::factor::{damped_cholesky, solved};
-use crate::numeric::linalg::{LANES, add_scaled, add_up, sum};
+use crate::numeric::linalg::{LANES, add_scaled, add_up, gather, scatter, sum};
 use crate::numeric::wide::Wide;
 use crate::numeric::{hash, threads};
 use crate::{Result, vectorized};
 
-/// A flat loss makes it crawl, and with few columns the simplex then finishes sooner.
-const LEAST_PATIENCE: usize = 30;
+/// It gives up after this many iterations and one for each column. A flat loss makes it crawl, and
+/// with few columns the simplex then finishes sooner.
+const BASE_ITERATIONS: usize = 30;
 const MAX_ITERATIONS: usize = 100;
 /// The share of the way to the boundary that a step goes.
 const STEP_SHARE: f64 = 0.9995;
@@ -20,7 +23,7 @@ const STEP_SHARE: f64 = 0.9995;
 const CLIP: f64 = 1e6;
 const SLAB_ROWS: usize = 2048;
 
-/// Eight rows.
+/// The variables of eight rows, as vectors.
 #[derive(Clone, Copy, Default)]
 struct Rows {
     lower: Wide,
@@ -29,13 +32,13 @@ struct Rows {
     z: Wide,
     w: Wide,
     theta: Wide,
-    /// The step in the dual, and so in `a` and `−s`.
+    /// The step in the dual, and so in `a` and `−s`; and those in `z` and `w`.
     dd: Wide,
     dz: Wide,
     dw: Wide,
 }
 
-/// The rows that one thread handles at a time: all of the design, or all unit rows.
+/// The rows that one thread handles at a time: some of the design's, or all unit rows.
 struct Slab {
     start: usize,
     len: usize,
@@ -53,9 +56,9 @@ struct Iterate<'a> {
 
 pub enum Ending {
     Converged(Point),
-    /// On the way, at these coefficients.
+    /// Out of iterations, at these coefficients.
     Stalled(Vec<f64>),
-    /// As when the program has no optimum.
+    /// The gap grew, or the normal equations were singular, as when the program is unbounded.
     Diverged,
 }
 
@@ -66,7 +69,7 @@ pub fn solve(program: &Program, start: &[f64], tolerance: f64) -> Result<Ending>
     let (mut dual_step, mut primal_step) = (0.0, 0.0);
     let mut infeasibility = 1.0;
     let mut first_gap = None;
-    for _ in 0..MAX_ITERATIONS.min(LEAST_PATIENCE + program.columns()) {
+    for _ in 0..MAX_ITERATIONS.min(BASE_ITERATIONS + program.columns()) {
         threads::checkpoint()?;
         let (gap, loss, right_side) = iterate.advance(dual_step, primal_step);
         let first_gap = *first_gap.get_or_insert(gap);
@@ -76,8 +79,7 @@ pub fn solve(program: &Program, start: &[f64], tolerance: f64) -> Result<Ending>
         if gap.is_nan() || gap > 1e4 * first_gap {
             return Ok(Ending::Diverged);
         }
-        let normal = damped_cholesky(program.gram(&iterate.thetas));
-        let Ok(normal) = normal else {
+        let Ok(normal) = damped_cholesky(program.gram(&iterate.thetas)) else {
             return Ok(Ending::Diverged);
         };
         let predicted_gap = iterate.predict(&solved(&normal, right_side), gap);
@@ -91,7 +93,8 @@ pub fn solve(program: &Program, start: &[f64], tolerance: f64) -> Result<Ending>
 }
 
 impl<'a> Iterate<'a> {
-    /// The point with the residuals of `coef` that lies on the central path but for `X'd`.
+    /// The starting point: it has the residuals of `coef` and lies on the central path, but does
+    /// not yet meet the constraint on `X'd`.
     fn centred_at(program: &'a Program, coef: &[f64]) -> Self {
         let mut residuals = vec![0.0; program.rows()];
         program.times_into(coef, &mut residuals);
@@ -117,6 +120,7 @@ impl<'a> Iterate<'a> {
                     true => (residuals[row], program.lower[row], program.upper[row]),
                     false => (0.0, -1e-50, 1e-50),
                 };
+                // The roots of `w − z = r` and `μ/z + μ/w = 1`, in a form that does not cancel.
                 let far = (r.abs() + (r * r + 4.0 * mu * mu).sqrt()) / 2.0;
                 let (near, far) = (mu + mu * mu / far, mu + far);
                 let (z, w) = if r > 0.0 { (near, far) } else { (far, near) };
@@ -145,14 +149,15 @@ impl<'a> Iterate<'a> {
         threads::map(&mut self.slabs, work, pass)
     }
 
+    /// The right side of the normal equations: the slabs' `parts`, and the program's linear term.
     fn right_side(&self, parts: impl IntoIterator<Item = Vec<f64>>) -> Vec<f64> {
         let mut total = add_up(self.program.columns(), parts);
-        add_scaled(&mut total, 1.0, &self.program.score);
+        add_scaled(&mut total, 1.0, &self.program.linear_term);
         total
     }
 
-    /// Takes the last step. Returns the gap, a loss that outliers cannot inflate, and the
-    /// predictor's right side.
+    /// Takes the step that was computed last. Returns the duality gap `Σ a·z + s·w`, a loss that
+    /// outliers cannot inflate, and the right side of the predictor's normal equations.
     fn advance(&mut self, dual_step: f64, primal_step: f64) -> (f64, f64, Vec<f64>) {
         let program = self.program;
         let parts = self.each_slab(|slab| {
@@ -182,7 +187,8 @@ impl<'a> Iterate<'a> {
         (gap, loss, self.right_side(parts.into_iter().map(|p| p.2)))
     }
 
-    /// The step straight at the optimum. Returns the gap at the boundary that stops it.
+    /// The predictor: the affine-scaling step, which aims at `μ = 0`, given its `change` in the
+    /// coefficients. Returns the gap that it would leave, if taken as far as the bounds allow.
     fn predict(&mut self, change: &[f64], gap: f64) -> f64 {
         let (program, predictor) = (self.program, self.program.design.predictor(change));
         let parts = self.each_slab(|slab| {
@@ -209,8 +215,9 @@ impl<'a> Iterate<'a> {
         gap + dual * linear - primal * (gap + linear) + dual * primal * cross
     }
 
-    /// Aims at `mu` and allows for the predictor's second-order error, leaving in `dz` and `dw`
-    /// the parts of their steps that do not depend on `dd`.
+    /// The right side of the corrector's normal equations, which aim at `mu` and allow for the
+    /// predictor's second-order error. Leaves in `dz` and `dw` their parts that do not depend on
+    /// `dd`.
     fn corrected_right_side(&mut self, mu: f64) -> Vec<f64> {
         let program = self.program;
         let parts = self.each_slab(|slab| {
@@ -226,7 +233,7 @@ impl<'a> Iterate<'a> {
         self.right_side(parts)
     }
 
-    /// Completes the step. Returns how far its dual and its primal part may go.
+    /// The corrector, given its `change` in the coefficients. Returns the two step lengths.
     fn correct(&mut self, change: &[f64]) -> (f64, f64) {
         let (program, predictor) = (self.program, self.program.design.predictor(change));
         step_lengths(self.each_slab(|slab| {
@@ -257,7 +264,8 @@ impl<'a> Iterate<'a> {
     }
 }
 
-/// Step lengths from the largest shares of the way to a boundary that a full step would use.
+/// The dual and primal step lengths, from each slab's largest shares of the way to a bound that a
+/// full step would go.
 fn step_lengths(limits: impl IntoIterator<Item = [f64; 2]>) -> (f64, f64) {
     let length = |limit: f64| (STEP_SHARE / limit).min(1.0);
     (limits.into_iter()).fold((1.0, 1.0), |(dual, primal), limit| {
@@ -278,7 +286,7 @@ impl Slab {
         if self.start < program.design.rows() {
             predictor.fill(self.start, values);
         } else {
-            values.copy_from_slice(&crate::numeric::linalg::gather(coef, &program.unit_columns));
+            values.copy_from_slice(&gather(coef, &program.unit_columns));
         }
     }
 
@@ -290,7 +298,7 @@ impl Slab {
             sums.add(self.start, values);
             sums.finish()
         } else {
-            crate::numeric::linalg::scatter(values, &program.unit_columns, program.columns())
+            scatter(values, &program.unit_columns, program.columns())
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Exact quantile regression, with case weights and a cost on each coefficient.
 //!
-//! A fit goes down through [`Solver`] (equal rows, units, columns), `preprocess` (rows), `interior`,
-//! `crossover` and `simplex`, and comes back only if it passes its `certificate`. Costs on
-//! the lengths of groups take `cone` in place of those three.
+//! [`Solver`] collapses equal rows, standardises, and chooses the columns. `preprocess` chooses the
+//! rows. `interior`, `crossover` and `simplex` then find the optimal vertex, or for a group lasso
+//! `cone` finds the optimum. A fit is returned only if it passes its `certificate`.
 
 mod band;
 mod certificate;
@@ -27,7 +27,7 @@ use crate::error::require;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Method {
-    /// The simplex on small programs, the interior point on large ones. All three end at the same vertex.
+    /// The simplex on small programs, the interior point on large ones. All end at the same vertex.
     Auto,
     Simplex,
     Interior,
@@ -71,7 +71,7 @@ pub struct Fit {
     pub aliased: Vec<bool>,
     /// The weighted sum of the check loss, without the costs.
     pub loss: f64,
-    /// `X'd` for the dual solution, on every column, the excluded ones too.
+    /// The score `X'd` of the dual solution `d`, on every column, the excluded ones too.
     pub score: Vec<f64>,
     pub route: Route,
 }

@@ -1,13 +1,12 @@
-//! One quantile regression in standard units, and its solution on all of its rows at once.
+//! One quantile regression in standard units, and the choice of solver for a program on its rows.
 
 use faer::Mat;
 
-use super::certificate::{Duals, Evidence};
+use super::certificate::{Certificate, Duals};
 use super::interior::{self, Ending};
 use super::program::{Point, Program};
-use super::simplex::{Context, Outcome};
-use super::{Method, Route};
-use super::{cone, crossover};
+use super::simplex::Context;
+use super::{Method, Route, cone, crossover};
 use crate::Result;
 use crate::numeric::factor::{damped_cholesky, solved};
 use crate::numeric::linalg::scatter;
@@ -19,25 +18,25 @@ use crate::solve::cost::{self, Cost};
 const CROSSOVER_GAP: f64 = 1e-7;
 /// Up to this many rows times columns, the simplex alone is the faster.
 const PIVOTING_WORK: usize = 30_000;
-/// So it is on any program, if this many rows at most are to be mended.
-const FEW_STRAYS: usize = 8;
+/// It is also the faster from the optimum of a program that lacked at most this many of the rows.
+const FEW_ADDED_ROWS: usize = 8;
 
 /// Columns and weights are of size 1, costs are finite, and no free column is aliased.
 pub struct Problem<'a> {
     pub standard: &'a Standard,
-    /// The places of its columns among the standard sample's.
+    /// The indices of its columns among the standard sample's.
     pub kept: Vec<usize>,
-    /// On those columns, with the response as given.
+    /// The standard sample on those columns. Its response is still as given.
     pub sample: Sample,
     pub tau: f64,
     pub costs: Vec<Cost>,
-    /// `X'VX`, made positive definite.
+    /// `X'VX`, made positive definite. It measures the length of an edge in the simplex.
     pub metric: Mat<f64>,
-    /// `X'v`.
+    /// The weighted column sums `X'v`.
     pub totals: Vec<f64>,
     pub method: Method,
-    /// The square root of each row's rough leverage, or `None` to solve on all rows.
-    pub uncertainty: Option<&'a [f32]>,
+    /// The root of each row's approximate leverage, or `None` to solve on all rows.
+    pub root_leverages: Option<&'a [f32]>,
 }
 
 impl Problem<'_> {
@@ -46,24 +45,25 @@ impl Problem<'_> {
     }
 
     /// These rows, or all, with the response in standard units.
-    pub fn rows(&self, rows: Option<&[usize]>) -> Sample {
+    pub fn standardized(&self, rows: Option<&[usize]>) -> Sample {
         let sample = rows.map_or_else(|| self.sample.clone(), |rows| self.sample.take(rows));
         let units = self.standard.response;
         sample.with_response(sample.response.iter().map(|&y| units.read(y)).collect())
     }
 
-    /// Puts a solution to the test on all rows and columns.
-    pub fn examine(&self, coef: &[f64], duals: &Duals) -> Evidence {
+    /// The certificate of a solution, on all rows and all of the standard sample's columns.
+    pub fn certificate(&self, coef: &[f64], duals: &Duals) -> Certificate {
         let coef = scatter(coef, &self.kept, self.standard.sample.design.columns());
-        Evidence::gather(self.standard, self.tau, coef, duals)
+        Certificate::new(self.standard, self.tau, coef, duals)
     }
 
-    pub fn program(&self, sample: &Sample, score: Option<Vec<f64>>) -> Program {
-        let score = score.unwrap_or_else(|| vec![0.0; self.columns()]);
-        Program::new(sample, self.tau, &self.costs, score)
+    /// The program of these rows alone, with no linear term.
+    pub fn program(&self, sample: &Sample) -> Program {
+        Program::new(sample, self.tau, &self.costs, vec![0.0; self.columns()])
     }
 
-    /// Least squares on clipped responses, moved to the quantile: a start that outliers cannot drag.
+    /// A start that outliers cannot drag: least squares on clipped responses, with the L1 prices as
+    /// a ridge, and the intercept moved to the quantile of the residuals.
     pub fn least_squares_start(&self, sample: &Sample) -> Vec<f64> {
         let clipped: Vec<f64> = (sample.response.iter().enumerate())
             .map(|(row, y)| y.clamp(-8.0, 8.0) * sample.weight(row))
@@ -84,22 +84,13 @@ impl Problem<'_> {
         coef
     }
 
-    /// The optimal vertex of `program`, or `None` if it has none.
+    /// The optimal vertex of `program`, or `None` if it is unbounded. If `start` is the optimum on
+    /// all but some of its rows, `added_rows` is their number.
     pub fn solve(
         &self,
         program: &Program,
         start: &[f64],
-        route: &mut Route,
-    ) -> Result<Option<Point>> {
-        self.solve_within(program, start, usize::MAX, route)
-    }
-
-    /// The same from a vertex that leaves only this many `strays` on the wrong side.
-    pub fn solve_within(
-        &self,
-        program: &Program,
-        start: &[f64],
-        strays: usize,
+        added_rows: Option<usize>,
         route: &mut Route,
     ) -> Result<Option<Point>> {
         if cost::has_groups(&self.costs) {
@@ -109,32 +100,31 @@ impl Problem<'_> {
             metric: &self.metric,
             totals: &self.totals,
             total_weight: self.standard.total_weight,
-            whole: program.design.rows() == self.sample.rows(),
+            has_all_rows: program.design.rows() == self.sample.rows(),
         };
         let use_interior = match self.method {
             Method::Simplex => false,
             Method::Interior => true,
-            Method::Auto => strays > FEW_STRAYS && program.rows() * self.columns() > PIVOTING_WORK,
+            Method::Auto => {
+                added_rows.is_none_or(|rows| rows > FEW_ADDED_ROWS)
+                    && program.rows() * self.columns() > PIVOTING_WORK
+            }
         };
         let ending = use_interior.then(|| interior::solve(program, start, CROSSOVER_GAP));
-        let outcome = match ending.transpose()? {
+        match ending.transpose()? {
             Some(Ending::Converged(point)) => {
                 route.interior = true;
-                crossover::from_interior(program, &context, &point)?
+                crossover::from_interior(program, &context, &point)
             }
             Some(Ending::Stalled(coef)) => {
                 (route.interior, route.simplex) = (true, true);
-                crossover::from_coefficients(program, &context, &coef)?
+                crossover::from_coefficients(program, &context, &coef)
             }
-            Some(Ending::Diverged) if !context.whole => Outcome::Unbounded,
+            Some(Ending::Diverged) if !context.has_all_rows => Ok(None),
             _ => {
                 route.simplex = true;
-                crossover::from_coefficients(program, &context, start)?
+                crossover::from_coefficients(program, &context, start)
             }
-        };
-        Ok(match outcome {
-            Outcome::Optimal(point) => Some(point),
-            Outcome::Unbounded => None,
-        })
+        }
     }
 }

@@ -1,8 +1,10 @@
-//! The linear program that both solvers work on.
+//! The linear program that the simplex and the interior point method work on.
 //!
-//! Minimise `Σ max(lower·r, upper·r) − score'β` over `β`, with residuals `r = y − Xβ`. Its dual asks
-//! for one `d` per row, between `lower` and `upper`, with `X'd + score = 0`. A coefficient's cost
-//! is one more row, a *unit row*, with `x = eⱼ` and `y = 0`.
+//! Minimise `Σ max(lower·r, upper·r) − c'β` over `β`, with residuals `r = y − Xβ` and the linear
+//! term `c`. A row of weight `v` has `lower = v(τ − 1)` and `upper = vτ`, which gives the check
+//! loss. An L1 cost is one more row, a *unit row*, with `x = eⱼ` and `y = 0`.
+//!
+//! The dual maximises `y'd` over one `d` per row, from `lower` to `upper`, with `X'd + c = 0`.
 
 use crate::design::Design;
 use crate::sample::Sample;
@@ -15,15 +17,15 @@ pub struct Program {
     pub response: Vec<f64>,
     pub lower: Vec<f64>,
     pub upper: Vec<f64>,
-    /// `X'd` of the rows that were left out because their side of the fit is known.
-    pub score: Vec<f64>,
+    /// `c`: the `X'd` of the rows that were left out because their side of the fit is presumed.
+    pub linear_term: Vec<f64>,
 }
 
 impl Program {
     /// `costs` must be finite.
-    pub fn new(sample: &Sample, tau: f64, costs: &[Cost], score: Vec<f64>) -> Self {
+    pub fn new(sample: &Sample, tau: f64, costs: &[Cost], linear_term: Vec<f64>) -> Self {
         let unit_columns: Vec<usize> = (0..costs.len())
-            .filter(|&column| costs[column].alone() != Cost::FREE)
+            .filter(|&column| costs[column].without_group() != Cost::FREE)
             .collect();
         let weights = sample.sampling.weights_or_ones();
         let units = || unit_columns.iter().map(|&column| costs[column]);
@@ -34,7 +36,7 @@ impl Program {
             lower: (bounds(tau - 1.0).chain(units().map(|cost| -cost.positive))).collect(),
             upper: (bounds(tau).chain(units().map(|cost| cost.negative))).collect(),
             unit_columns,
-            score,
+            linear_term,
         }
     }
 
@@ -46,6 +48,7 @@ impl Program {
         self.design.columns()
     }
 
+    /// `Xβ`. This and the products below are the design's, extended to the unit rows.
     pub fn times_into(&self, coef: &[f64], out: &mut [f64]) {
         let (data, units) = out.split_at_mut(self.design.rows());
         self.design.times_into(coef, data);

@@ -9,13 +9,14 @@ use crate::sample::Sample;
 
 /// From a quantile further away than this, a start is slower than none.
 const NEAR: f64 = 0.06;
-/// The trend of the slopes is measured over this many fits, which steadies it.
+/// The coefficients' trend in τ is measured over this many fits, which steadies it.
 const TREND: usize = 4;
-/// A chain's first fit has no start, so chains are no shorter than this and no more than that.
+/// Quantiles are fitted in chains that run in parallel. A chain's first fit has no start, so it
+/// pays to have few and long ones.
 const SHORTEST_CHAIN: usize = 10;
 const MOST_CHAINS: usize = 8;
 
-/// The coefficients at a quantile.
+/// A quantile, and the coefficients there.
 pub type Known<'a> = (f64, &'a [f64]);
 
 impl Solver {
@@ -26,10 +27,10 @@ impl Solver {
         let probe = (length > 1).then(|| self.probe());
         let chains = threads::map_whole(taus.chunks(length.max(1)), self.rows(), |taus| {
             let mut fits: Vec<Fit> = Vec::new();
-            for (at, &tau) in taus.iter().enumerate() {
-                let known = |at: usize| (taus[at], &fits[at].coef[..]);
-                let start = (probe.as_ref().filter(|_| at > 0)).and_then(|probe| {
-                    self.guess(probe, tau, known(at - 1), known(at.saturating_sub(TREND)))
+            for (k, &tau) in taus.iter().enumerate() {
+                let known = |k: usize| (taus[k], &fits[k].coef[..]);
+                let start = (probe.as_ref().filter(|_| k > 0)).and_then(|probe| {
+                    self.guess(probe, tau, known(k - 1), known(k.saturating_sub(TREND)))
                 });
                 fits.push(self.fit(tau, start.as_deref())?);
             }
@@ -38,7 +39,7 @@ impl Solver {
         Ok(chains.into_iter().flatten().collect())
     }
 
-    /// The unpenalised fits at `taus`, given coefficients near those at a quantile among them.
+    /// The unpenalised fits at `taus`, each started from a rough fit at a `centre` near them.
     pub fn fit_around(&self, taus: &[f64], centre: Known) -> Result<Vec<Fit>> {
         let probe = self.probe();
         threads::map_whole(taus, self.rows(), |&tau| {
@@ -46,8 +47,9 @@ impl Solver {
         })
     }
 
-    /// Follows the trend from `earlier` through `last`, and then moves the constant until the share
-    /// of the rows below has changed as the quantile has. A probe measures that change well.
+    /// A start at `tau`, or `None` if `last` is too far. It extrapolates from `earlier` through
+    /// `last`, and shifts the constant until the share of the `probe`'s rows below has changed as τ
+    /// has.
     fn guess(&self, probe: &Sample, tau: f64, last: Known, earlier: Known) -> Option<Vec<f64>> {
         let (change, mut coef) = (tau - last.0, last.1.to_vec());
         // Few rows are solved whole, and then any start beats none.
@@ -59,12 +61,9 @@ impl Solver {
             add_scaled(&mut coef, stretch, last.1);
             add_scaled(&mut coef, -stretch, earlier.1);
         }
-        let below: f64 = (probe
-            .weighed_residuals(last.1)
-            .iter()
-            .filter(|pair| pair.0 < 0.0)
-            .map(|pair| pair.1))
-        .sum();
+        let residuals = probe.weighed_residuals(last.1);
+        let negative = residuals.iter().filter(|(residual, _)| *residual < 0.0);
+        let below: f64 = negative.map(|(_, weight)| weight).sum();
         let share = (below / probe.total_weight() + change).clamp(tau / 2.0, (1.0 + tau) / 2.0);
         let shift = quantiles(&mut probe.weighed_residuals(&coef), &[share])[0];
         coef[self.constant()].iter_mut().for_each(|x| *x += shift);

@@ -1,8 +1,9 @@
 //! Sharpens a guess by Newton steps on a band of rows.
 //!
-//! Residuals fill a band about evenly, so its Gram matrix over its width is the loss's curvature. A
-//! step costs two products, a tenth of an interior point iteration, and a few steps leave only about
-//! `p` rows on the wrong side. Nothing here needs to be right: the exact solve follows.
+//! Residuals fill a band about evenly, so its Gram matrix over its width estimates the Hessian of
+//! the expected loss, as in Powell's kernel estimator. A step costs two products, a tenth of an
+//! interior point iteration, and a few steps leave only about `p` rows on the wrong side. Nothing
+//! here needs to be right: the exact solve follows.
 
 use std::sync::Arc;
 
@@ -50,7 +51,8 @@ impl Guess {
     }
 }
 
-/// `widths` says how far from `start` the band reaches at each of the program's data rows.
+/// The guess after Newton steps from `start`, for as long as they lower the loss. `widths` says how
+/// far from `start` the band reaches at each of the program's data rows.
 pub fn sharpen(program: &Program, costs: &[Cost], start: &[f64], widths: &[f64]) -> Result<Guess> {
     let densities: Vec<f64> = (widths.iter().enumerate())
         .map(|(row, width)| (program.upper[row] - program.lower[row]) / (2.0 * width))
@@ -63,7 +65,7 @@ pub fn sharpen(program: &Program, costs: &[Cost], start: &[f64], widths: &[f64])
     let mut guess = Guess::at(program, start.to_vec());
     for round in 0..MAX_STEPS {
         let mut score = program.design.transpose_times(&guess.duals[..widths.len()]);
-        add_scaled(&mut score, 1.0, &program.score);
+        add_scaled(&mut score, 1.0, &program.linear_term);
         let centre = Estimate {
             coef: guess.coef.clone(),
             loss: guess.loss,
@@ -78,8 +80,9 @@ pub fn sharpen(program: &Program, costs: &[Cost], start: &[f64], widths: &[f64])
             .filter(|(a, b)| a != b)
             .count();
         let share = next.crossed as f64 / widths.len() as f64;
-        let outside_gain = dot(&program.score, &next.coef) - dot(&program.score, &guess.coef);
-        if share > HEAP_SHARE || next.loss - outside_gain >= guess.loss {
+        let gain_outside =
+            dot(&program.linear_term, &next.coef) - dot(&program.linear_term, &guess.coef);
+        if share > HEAP_SHARE || next.loss - gain_outside >= guess.loss {
             guess.crossed = next.crossed;
             break;
         }

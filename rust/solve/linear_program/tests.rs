@@ -5,7 +5,7 @@ use faer::{Col, Mat};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use super::certificate::{Duals, Evidence, IMBALANCE};
+use super::certificate::{Certificate, Duals, TOLERANCE};
 use super::{Method, Options, Solver};
 use crate::design::tests::random_design;
 use crate::design::{Design, Term};
@@ -36,19 +36,15 @@ fn both_solvers_find_the_best_vertex_among_ties() {
     while compared < 200 {
         let (design, dense) = random_design(rng, 11);
         let y: Vec<f64> = (0..11).map(|_| f64::from(rng.random_range(0..3))).collect();
-        let (sample, tau) = (
-            Sample::new(design, y.clone(), Sampling::simple(11)).unwrap(),
-            rng.random_range(0.05..0.95),
-        );
+        let sample = Sample::new(design, y.clone(), Sampling::simple(11)).unwrap();
+        let tau = rng.random_range(0.05..0.95);
         for method in [Method::Simplex, Method::Interior] {
-            let solver = Solver::new(
-                &sample,
-                Options {
-                    method,
-                    ..Options::default()
-                },
-            );
-            let fit = solver.unwrap().fit(tau, None).unwrap();
+            let options = Options {
+                method,
+                ..Options::default()
+            };
+            let solver = Solver::new(&sample, options).unwrap();
+            let fit = solver.fit(tau, None).unwrap();
             if !fit.aliased.contains(&true) {
                 assert!((fit.loss - brute_force(&dense, &y, tau)).abs() < 1e-9);
                 compared += 1;
@@ -67,15 +63,14 @@ fn the_certificate_accepts_the_median_alone() {
     let passes = |fit: f64, duals: [f64; 3]| {
         let mut standard = Standard::new(&intercept_only(&[1.0, 2.0, 4.0]), false).unwrap();
         standard.response.scale = 1.0;
-        let evidence = Evidence::gather(&standard, 0.5, vec![fit], &Duals::All(&duals));
-        evidence
-            .verify(evidence.score[0] == 0.0, 0.0, IMBALANCE)
-            .is_ok()
+        let certificate = Certificate::new(&standard, 0.5, vec![fit], &Duals::All(&duals));
+        let are_feasible = certificate.score[0] == 0.0;
+        certificate.verify(are_feasible, 0.0, TOLERANCE).is_ok()
     };
     assert!(passes(2.0, [-0.5, 0.0, 0.5]));
     assert!(!passes(2.000_001, [-0.5, 0.0, 0.5]), "a gap");
     assert!(!passes(1.0, [-1.0, 0.5, 0.5]), "a dual out of bounds");
-    assert!(!passes(1.0, [-0.5, 0.5, 0.5]), "an unbalanced column");
+    assert!(!passes(1.0, [-0.5, 0.5, 0.5]), "a score that is not zero");
 }
 
 #[test]

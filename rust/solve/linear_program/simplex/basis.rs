@@ -11,7 +11,7 @@ use crate::solve::linear_program::program::Program;
 pub enum Slot {
     /// This row's residual is zero.
     Row(usize),
-    /// This coefficient stays where it started, until a row takes its place.
+    /// This coefficient stays where it started: an artificial equation, until a row replaces it.
     Pinned(usize),
 }
 
@@ -26,12 +26,12 @@ pub struct Basis<'a> {
     pub lengths: Vec<f64>,
 }
 
-/// How strongly the factorisation favours the least wanted row, and a pin, beside the best row.
+/// In choosing a basis, the least priority of a row and that of a pin. The best rows have 1.
 const LEAST_PRIORITY: f64 = 1e-3;
 const PIN_PRIORITY: f64 = 1e-8;
 
 impl<'a> Basis<'a> {
-    /// Independent rows out of `wanted`, favouring priorities near 1, and pins for what is missing.
+    /// A basis of independent rows out of `wanted`, by priority, with pins for the rest.
     ///
     /// Partial pivoting on the rows scaled by priority makes that choice in one factorisation.
     pub fn from_rows(program: &'a Program, metric: &'a Mat<f64>, wanted: &[(usize, f64)]) -> Self {
@@ -44,8 +44,8 @@ impl<'a> Basis<'a> {
             lengths: (0..size).map(|j| metric[(j, j)]).collect(),
         };
         if !wanted.is_empty() {
-            let rows =
-                (wanted.iter()).map(|&(row, rank)| (Slot::Row(row), rank.max(LEAST_PRIORITY)));
+            let rows = (wanted.iter())
+                .map(|&(row, priority)| (Slot::Row(row), priority.max(LEAST_PRIORITY)));
             let pins = basis.slots.iter().map(|&pin| (pin, PIN_PRIORITY));
             let (slots, priorities): (Vec<Slot>, Vec<f64>) = rows.chain(pins).unzip();
             let mut tall = basis.equations(&slots);
@@ -62,7 +62,7 @@ impl<'a> Basis<'a> {
         basis
     }
 
-    /// One column per slot.
+    /// The transpose of the basis matrix of these slots: one column for each.
     fn equations(&self, slots: &[Slot]) -> Mat<f64> {
         let mut matrix = Mat::zeros(self.program.columns(), slots.len());
         for (j, slot) in slots.iter().enumerate() {
@@ -76,11 +76,8 @@ impl<'a> Basis<'a> {
 
     /// Rebuilds the edges, clearing the rounding that updates have left in them.
     pub fn refactor(&mut self) {
-        self.edges = self
-            .equations(&self.slots)
-            .transpose()
-            .partial_piv_lu()
-            .inverse();
+        let equations = self.equations(&self.slots);
+        self.edges = equations.transpose().partial_piv_lu().inverse();
         let moved = self.metric * &self.edges;
         for (k, length) in self.lengths.iter_mut().enumerate() {
             *length = dot(self.edges.col_as_slice(k), moved.col_as_slice(k));
@@ -107,14 +104,15 @@ impl<'a> Basis<'a> {
         }
     }
 
-    /// The duals of the basic rows that balance `score`.
+    /// The duals of the basic rows that make `X'd` zero, given the `score` of all other rows.
     pub fn duals(&self, score: &[f64]) -> Vec<f64> {
         let mut duals = transpose_times(&self.edges, score);
         duals.iter_mut().for_each(|dual| *dual = -*dual);
         duals
     }
 
-    /// Puts `row` in slot `k`.
+    /// Puts `row` in slot `k`. The inverse gets a rank-one update, and the edges' lengths Goldfarb
+    /// and Reid's, unless that cancels too many digits.
     pub fn replace(&mut self, k: usize, row: usize) {
         let rates = transpose_times(&self.edges, &self.program.row(row));
         let edge: Vec<f64> = (self.edges.col_as_slice(k).iter())

@@ -1,11 +1,11 @@
-//! A long-step simplex: free one basic row, go to the lowest point along that edge, repeat.
+//! A simplex with Barrodale and Roberts's long steps: free one basic row, go to the lowest point
+//! along that edge, past any number of vertices, and repeat.
 //!
 //! It starts from any coefficients, which are pinned until rows replace them. Among equal optima it
 //! ends at the one with the lowest mean fit, which no order of rows or terms changes, and then at
 //! the lexicographically least.
 
 mod basis;
-mod line_search;
 mod pivot;
 mod pricing;
 
@@ -18,27 +18,22 @@ use super::program::{Point, Program};
 use crate::numeric::linalg::{add_scaled, sum_pairs};
 use crate::numeric::threads;
 use crate::{Note, Result, vectorized};
-use line_search::Crossing;
+use pivot::Crossing;
 
 /// A residual below this share of the coefficients' size is a tie.
 const TIE: f64 = 1e-13;
-/// How often a fresh computation may overturn an optimum before rounding is blamed.
+/// How often an apparent optimum may be computed afresh before the solver refuses.
 const MAX_SETBACKS: i32 = 12;
 
 /// What the simplex needs to know of the whole problem when it sees only some rows.
 pub struct Context<'a> {
+    /// `X'VX`, in which the length of an edge is measured.
     pub metric: &'a Mat<f64>,
     /// `X'v`, which turns coefficients into the total of the fitted values.
     pub totals: &'a [f64],
     pub total_weight: f64,
-    /// No rows were left out.
-    pub whole: bool,
-}
-
-pub enum Outcome {
-    Optimal(Point),
-    /// The loss falls for ever along some edge, as it can when rows were left out.
-    Unbounded,
+    /// The program has every row, so its loss is bounded below.
+    pub has_all_rows: bool,
 }
 
 pub struct Simplex<'a> {
@@ -48,14 +43,16 @@ pub struct Simplex<'a> {
     residuals: Vec<f64>,
     /// At the bound on the residual's side; anywhere between for a tie; zero for a basic row.
     duals: Vec<f64>,
-    /// `X'd` plus the program's own score.
+    /// `X'd` over the rows that are not basic, plus the program's linear term.
     score: Vec<f64>,
-    leans: Option<Vec<f64>>,
+    /// The infinitesimal residuals that order the ties during a run of degenerate pivots.
+    perturbations: Option<Vec<f64>>,
     /// How fast each fitted value changes along the current edge.
     rates: Vec<f64>,
     crossings: Vec<Crossing>,
-    /// Recent steps' length over a quadratic's, which says how far to look for the next.
-    reach: Option<f64>,
+    /// A running mean of the steps' length over that which a quadratic loss would give. It says how
+    /// far to look for the end of the next step.
+    step_ratio: Option<f64>,
     context: &'a Context<'a>,
     /// The coefficients' largest size since the residuals were last computed afresh.
     peak_size: f64,
@@ -78,10 +75,10 @@ impl<'a> Simplex<'a> {
             residuals: vec![0.0; program.rows()],
             duals: vec![0.0; program.rows()],
             score: Vec::new(),
-            leans: None,
+            perturbations: None,
             rates: vec![0.0; program.rows()],
             crossings: Vec::new(),
-            reach: None,
+            step_ratio: None,
             context,
             peak_size: 0.0,
             setbacks: 0,
@@ -91,9 +88,10 @@ impl<'a> Simplex<'a> {
         simplex
     }
 
-    /// Pivots to the optimum. `hint` has duals that nearly certify it, which settle ties at once.
-    pub fn solve(mut self, mut hint: Option<&[f64]>) -> Result<Outcome> {
-        let whole = self.context.whole;
+    /// Pivots to the optimum, or returns `None` if the program is unbounded. `hint` has duals that
+    /// nearly certify the optimum, which settle the duals of ties at once.
+    pub fn solve(mut self, mut hint: Option<&[f64]>) -> Result<Option<Point>> {
+        let has_all_rows = self.context.has_all_rows;
         let refactor_after = 100 + self.coef.len();
         let max_pivots = 100 * refactor_after + 10 * self.program.rows();
         let (mut fresh, mut break_ties) = (true, true);
@@ -120,11 +118,14 @@ impl<'a> Simplex<'a> {
                         self.recompute();
                     }
                 }
-                // Only collinear columns with one-sided costs leave the optima without a least one.
-                Some(next) if whole && !pinned && next.descent <= next.flat => break_ties = false,
-                // With all rows the loss is bounded, so there an endless descent is rounding.
-                Some(_) if !whole => return Ok(Outcome::Unbounded),
-                None if fresh => return Ok(Outcome::Optimal(self.into_point(duals))),
+                // A flat edge without end, from collinear columns with one-sided costs: no optimum
+                // is the least, so any will do.
+                Some(next) if has_all_rows && !pinned && next.descent <= next.flat => {
+                    break_ties = false
+                }
+                Some(_) if !has_all_rows => return Ok(None),
+                None if fresh => return Ok(Some(self.into_point(duals))),
+                // An optimum that rounding may have faked, or an endless descent that it must have.
                 _ => {
                     if self.setbacks > 0 {
                         self.basis.refactor();
@@ -138,15 +139,17 @@ impl<'a> Simplex<'a> {
         Err(Note::Unproved.into())
     }
 
+    /// One more than the L1 norm of the coefficients.
     fn size(&self) -> f64 {
         1.0 + vectorized!(sum_pairs(&self.coef, &self.coef, |x, _| x.abs()))
     }
 
-    /// Tolerances widen only after the tight ones have failed to settle.
+    /// The factor on the tolerances, which grows only after the tight ones have failed to settle.
     fn slack(&self) -> f64 {
         3f64.powi((self.setbacks - 1).max(0))
     }
 
+    /// The largest absolute residual that counts as zero.
     fn tie(&self) -> f64 {
         // A huge coefficient usually belongs to a few wild rows and must not blur the others.
         (TIE * self.slack() * self.peak_size.min(1e4)).max(rounding(self.peak_size) / 2.0)
@@ -171,9 +174,11 @@ impl<'a> Simplex<'a> {
             (self.residuals[row], self.duals[row]) = (0.0, 0.0);
         }
         self.score = program.transpose_times(&self.duals);
-        add_scaled(&mut self.score, 1.0, &program.score);
+        add_scaled(&mut self.score, 1.0, &program.linear_term);
     }
 
+    /// The solution, with the basic rows' `duals` refined once, and coefficients that are zero but
+    /// for rounding set to exactly zero.
     fn into_point(mut self, mut duals: Vec<f64>) -> Point {
         for (slot, row) in self.basis.rows() {
             self.program.add_row(row, duals[slot], &mut self.score);

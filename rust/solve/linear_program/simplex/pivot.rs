@@ -1,21 +1,31 @@
-//! One move along an edge, past as many rows as lower the loss.
+//! One move along an edge, to the lowest point of the loss. The slope rises at each row that the
+//! fit crosses, so that point is a weighted quantile of the distances to the crossings.
 //!
-//! Rows that tie at zero are given distinct infinitesimal residuals, their *leans*. A step of length
-//! zero then still lowers the perturbed loss, so the simplex cannot cycle.
+//! Rows that tie at zero are given distinct infinitesimal residuals, their *perturbations*. A step
+//! of length zero then still lowers the perturbed loss, so the simplex cannot cycle.
 
 use super::Simplex;
 use super::basis::Slot;
-use super::line_search::{self, Crossing, total_gain};
 use super::pricing::Move;
 use crate::numeric::hash;
 use crate::numeric::linalg::{add_scaled, for_flagged, largest_magnitude};
+use crate::numeric::quantile::select_by_weight;
 use crate::vectorized;
 
 /// A row that moves by less than this share of an edge's size does not move.
 const STILL: f64 = 1e-11;
 
+/// A row whose residual reaches zero along the edge.
+#[derive(Debug, Clone, Copy)]
+pub struct Crossing {
+    distance: f64,
+    /// How much the slope of the loss rises there.
+    gain: f64,
+    row: usize,
+}
+
 impl Simplex<'_> {
-    /// Makes the move. Returns false if nothing stops it.
+    /// Makes the move, and puts the row at which it ends in the basis. False if it has no end.
     pub(super) fn pivot(&mut self, next: &Move) -> bool {
         let edge = self.basis.edges.col_as_slice(next.slot);
         let edge: Vec<f64> = edge.iter().map(|entry| entry * next.sign).collect();
@@ -26,10 +36,13 @@ impl Simplex<'_> {
         let needed = (next.descent - next.flat).max(next.flat);
         let quadratic_step = needed / self.basis.lengths[next.slot];
         let still = STILL * largest_magnitude(&edge);
-        let near = (self.reach).map_or(f64::INFINITY, |reach| 4.0 * reach * quadratic_step);
+        let near = (self.step_ratio).map_or(f64::INFINITY, |step_ratio| {
+            4.0 * step_ratio * quadratic_step
+        });
         if !([near, 16.0 * near, f64::INFINITY].into_iter())
             .any(|horizon| self.find_crossings(horizon, still) >= needed)
         {
+            // A pin must leave the basis, and along a flat edge it may go the other way.
             let free_pin = matches!(self.basis.slots[next.slot], Slot::Pinned(_))
                 && (0.0..=next.flat).contains(&next.descent);
             return free_pin
@@ -44,13 +57,17 @@ impl Simplex<'_> {
         let degenerate = crossings.iter().filter(tied).map(|c| c.gain).sum::<f64>() >= needed;
         if degenerate {
             crossings.retain(|crossing| crossing.distance == 0.0);
-            let leans = self.leans.take().unwrap_or_else(|| self.draw_leans());
+            let perturbations = self
+                .perturbations
+                .take()
+                .unwrap_or_else(|| self.draw_perturbations());
             for crossing in &mut crossings {
-                crossing.distance = (leans[crossing.row] / self.rates[crossing.row]).max(0.0);
+                crossing.distance =
+                    (perturbations[crossing.row] / self.rates[crossing.row]).max(0.0);
             }
-            self.leans = Some(leans);
+            self.perturbations = Some(perturbations);
         }
-        let stop = line_search::stop(&mut crossings, needed);
+        let stop = select_by_weight(&mut crossings, needed, |c| (c.distance, c.gain));
         let Crossing { distance, row, .. } = crossings[stop];
 
         for passed in &crossings[..stop] {
@@ -61,21 +78,19 @@ impl Simplex<'_> {
             self.rates[freed] = next.sign;
             self.set_dual(freed, self.bound_beyond(freed));
         }
-        match &mut self.leans {
-            Some(leans) if degenerate && distance > 0.0 => {
-                add_scaled(leans, -distance, &self.rates);
-                leans[row] = 0.0;
+        match &mut self.perturbations {
+            Some(perturbations) if degenerate && distance > 0.0 => {
+                add_scaled(perturbations, -distance, &self.rates);
+                perturbations[row] = 0.0;
             }
-            _ => self.leans = None,
+            _ => self.perturbations = None,
         }
         if !degenerate {
             self.advance(distance, &edge);
             if next.descent > next.flat {
                 let ratio = distance / quadratic_step;
-                self.reach = Some(
-                    self.reach
-                        .map_or(ratio, |old| (old.powi(3) * ratio).powf(0.25)),
-                );
+                let smoothed = |old: f64| (old.powi(3) * ratio).powf(0.25);
+                self.step_ratio = Some(self.step_ratio.map_or(ratio, smoothed));
             }
         }
         self.residuals[row] = 0.0;
@@ -105,7 +120,7 @@ impl Simplex<'_> {
             }
         });
         self.crossings = crossings;
-        total_gain(&self.crossings)
+        self.crossings.iter().map(|crossing| crossing.gain).sum()
     }
 
     /// A row's dual once the fit has moved past it.
@@ -120,6 +135,7 @@ impl Simplex<'_> {
         self.program.add_row(row, change, &mut self.score);
     }
 
+    /// Moves the coefficients and the residuals this far along the edge.
     fn advance(&mut self, distance: f64, edge: &[f64]) {
         add_scaled(&mut self.coef, distance, edge);
         self.peak_size = self.peak_size.max(self.size());
@@ -133,8 +149,8 @@ impl Simplex<'_> {
     }
 
     /// Infinitesimal residuals on the side where each dual stands, none for one between its bounds.
-    fn draw_leans(&self) -> Vec<f64> {
-        let mut leans: Vec<f64> = (0..self.duals.len())
+    fn draw_perturbations(&self) -> Vec<f64> {
+        let mut perturbations: Vec<f64> = (0..self.duals.len())
             .map(|row| {
                 let above = f64::from(self.duals[row] >= self.program.upper[row]);
                 let below = f64::from(self.duals[row] <= self.program.lower[row]);
@@ -142,8 +158,8 @@ impl Simplex<'_> {
             })
             .collect();
         for (_, row) in self.basis.rows() {
-            leans[row] = 0.0;
+            perturbations[row] = 0.0;
         }
-        leans
+        perturbations
     }
 }

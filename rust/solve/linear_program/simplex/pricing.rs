@@ -1,4 +1,4 @@
-//! Which edge to take: the steepest, or at an optimum the one that breaks a tie between optima.
+//! Steepest-edge pricing: which edge to take, and at an optimum how to break a tie between optima.
 
 use super::Simplex;
 use super::basis::Slot;
@@ -19,11 +19,12 @@ pub struct Move {
 }
 
 impl Simplex<'_> {
+    /// The descent along a slot's edge that rounding could explain, in proportion to its length.
     fn flat(&self, slot: usize) -> f64 {
         FLAT * self.slack() * (self.context.total_weight * self.basis.lengths[slot]).sqrt()
     }
 
-    /// The better direction in which to free a slot.
+    /// The better direction in which to free a slot. The loss falls if its `dual` is out of bounds.
     fn candidate(&self, slot: usize, dual: f64) -> Move {
         let (lower, upper) = match self.basis.slots[slot] {
             Slot::Row(row) => (self.program.lower[row], self.program.upper[row]),
@@ -42,6 +43,7 @@ impl Simplex<'_> {
         (duals.iter().enumerate()).map(|(slot, &dual)| self.candidate(slot, dual))
     }
 
+    /// The move with the most descent per unit of length.
     fn steepest(moves: impl Iterator<Item = Move>) -> Option<Move> {
         moves.max_by(|a, b| (a.descent / a.flat).total_cmp(&(b.descent / b.flat)))
     }
@@ -58,21 +60,23 @@ impl Simplex<'_> {
     /// A flat edge that lowers the mean fit or, failing that, the first coefficient that changes.
     pub(super) fn tie_breaking_move(&self, duals: &[f64]) -> Option<Move> {
         self.candidates(duals).find(|next| {
-            let edge = self.basis.edges.col_as_slice(next.slot);
             let Slot::Row(row) = self.basis.slots[next.slot] else {
                 return false;
             };
             // A row too light to tell its bounds apart cannot say which edges are flat.
             let distinct = self.program.upper[row] - self.program.lower[row] > 100.0 * next.flat;
-            distinct && next.descent >= -next.flat && {
-                let noise = 1e-9 * largest_magnitude(edge);
-                let mean = dot(edge, self.context.totals) / self.context.total_weight;
-                let first = [mean]
-                    .into_iter()
-                    .chain(edge.iter().copied())
-                    .find(|x| x.abs() > noise);
-                first.is_some_and(|change| change * next.sign < 0.0)
-            }
+            let is_flat = next.descent >= -next.flat;
+            distinct && is_flat && self.first_change(next.slot) * next.sign < 0.0
         })
+    }
+
+    /// The change in the mean fit along a slot's edge or, if that is nil, in the first coefficient
+    /// that changes.
+    fn first_change(&self, slot: usize) -> f64 {
+        let edge = self.basis.edges.col_as_slice(slot);
+        let noise = 1e-9 * largest_magnitude(edge);
+        let mean = dot(edge, self.context.totals) / self.context.total_weight;
+        let mut changes = [mean].into_iter().chain(edge.iter().copied());
+        changes.find(|change| change.abs() > noise).unwrap_or(0.0)
     }
 }

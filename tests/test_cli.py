@@ -347,6 +347,7 @@ def test_rates_are_predicted_without_the_exposure(run, refusal):
     Path("counts.csv").write_text("n,years,g\n1,2,a\n3,2,b\n2,4,a\n5,3,b\n")
     Path("new.csv").write_text("g\na\nb\n")
     run("glm", "counts.csv", "n ~ g", "--family=poisson", "--exposure=years", "--save=m.json")
-    assert "--scale rate" in refusal("predict", "m.json", "new.csv")
+    assert refusal("predict", "m.json", "new.csv").count("--scale rate") == 1
+    assert "--scale rate" not in refusal("predict", "m.json", "absent.csv")
     rates = run("predict", "m.json", "new.csv", "--scale", "rate", "--json")["predictions"]
     assert [row["fit"] for row in rates] == pytest.approx([3 / 6, 8 / 5])

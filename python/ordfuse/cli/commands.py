@@ -169,8 +169,7 @@ def predict(given: Given) -> int:
     spec, merged = model.spec, model.record.coef_spec
     if given.get("scale") == "rate":
         spec, merged = spec.per_unit, merged.per_unit
-    with spec.naming_rates(()):
-        file = inputs.file_to_predict(given, spec, original)
+    file = inputs.file_to_predict(given, spec, original)
     table, notes = file.table, file.reading.notes()
     unseen = given.setdefault("unseen", "nan")
     predictions = pd.DataFrame(model.predict(table, **given))

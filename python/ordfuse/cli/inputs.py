@@ -97,9 +97,8 @@ def file_to_predict(given: Given, spec: ModelSpec, original: Original) -> FileTa
     needs = {"off_scale": aside, "columns": columns, "levels": levels, "fitted": spec.reading}
     try:
         return _read(given, lambda: needs | {"original": original})
-    except OrdfuseError as error:
-        # The file's names are known only to the reader, whose message tells which one it lacks.
-        with spec.naming_rates([x for x in columns if f"no column {x!r}" not in str(error)]):
+    except NoColumnError as error:
+        with spec.naming_rates(set(columns) - {error.name}):
             raise
 
 

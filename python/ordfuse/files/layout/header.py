@@ -19,9 +19,10 @@ _SEARCHED_CELLS = 500_000
 
 
 class NoColumnError(OrdfuseError):
-    """It carries the names that the file does have."""
+    """The file lacks the column `name`, and has the columns `found`."""
 
-    found: Sequence[str] = ()
+    name: str
+    found: Sequence[str]
 
 
 def top_rows(grid: Grid) -> list[list[str]]:
@@ -71,7 +72,7 @@ def match_names(found: Sequence[str], wanted: Collection[str]) -> list[str]:
         if not places:
             hint = suggestion(name, found) or f" Its columns are {listing(found, 20)}."
             error = NoColumnError(f"The file has no column {name!r}.{hint}")
-            error.found = found
+            error.name, error.found = name, found
             raise error
         if len(places) > 1:
             raise OrdfuseError(f"The file has {len(places)} columns named {name!r}. Rename one.")

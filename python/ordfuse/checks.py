@@ -115,5 +115,9 @@ def kept_boundaries(option: str, given: object) -> dict[str, Any]:
     return found
 
 
+def wrong_value(option: str, rule: str, value: object) -> OrdfuseError:
+    return _must(option, f"{rule}, not {value!r}")
+
+
 def _must(option: str, rule: str) -> OrdfuseError:
     return OrdfuseError(Mention(option), f" must {rule}.")

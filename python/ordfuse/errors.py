@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -18,8 +19,18 @@ class Mention:
         return self.option if self.value is None else f"{self.option}={self.value!r}"
 
 
-# How a note spells an option. A front end sets it, as it passes its own way to `spelled`.
+# How a note spells an option. An error is spelled where it is caught, by `spelled`.
 SPELLING: ContextVar[Callable[[Mention], str]] = ContextVar("spelling", default=str)
+
+
+@contextmanager
+def spelling_options(spell: Callable[[Mention], str]) -> Iterator[None]:
+    """Within this block, notes spell options in a front end's own way."""
+    token = SPELLING.set(spell)
+    try:
+        yield
+    finally:
+        SPELLING.reset(token)
 
 
 class OrdfuseError(ValueError):
@@ -58,9 +69,9 @@ def raise_together(errors: Iterable[OrdfuseError]) -> None:
         by_remedy.setdefault("".join(map(str, remedy)), []).append(error)
     parts: list[object] = []
     for *earlier, last in by_remedy.values():
-        parts += [*[" "] * bool(parts), *(error.args[0] for error in earlier), *last.args]
+        parts += [" ", *(error.args[0] for error in earlier), *last.args]
     if parts:
-        raise OrdfuseError(*parts)
+        raise OrdfuseError(*parts[1:])
 
 
 class Causes(list[OrdfuseError]):

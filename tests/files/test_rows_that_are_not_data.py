@@ -16,7 +16,7 @@ import xlsxwriter
 import kept_rows
 import ordfuse
 from ordfuse import OrdfuseError
-from ordfuse.cli.inputs import table_for_formula
+from ordfuse.cli.inputs import file_for_formula
 from ordfuse.errors import Mention
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(Left out|merged cells):UserWarning")
@@ -556,11 +556,11 @@ def test_a_file_of_many_blocks_keeps_its_rows_and_lines(read, label):
 
 def test_the_commands_know_rows_by_their_lines():
     Path("a.csv").write_text('Title\n\ny,g\n1,"two\nlines"\n\n2,b\n3,c\n')
-    index = table_for_formula({"file": "a.csv", "formula": "y ~ g"}).index
+    index = file_for_formula({"file": "a.csv", "formula": "y ~ g"}).table.index
     assert (index.name, index.tolist()) == ("line", [4, 7, 8])
     assert ordfuse.read("a.csv").index.equals(pd.RangeIndex(3))
     pd.DataFrame({"y": [1], "g": ["a"]}).to_excel(
         "a.xlsx", startrow=4, index=False, engine="xlsxwriter"
     )
-    index = table_for_formula({"file": "a.xlsx", "formula": "y ~ g"}).index
+    index = file_for_formula({"file": "a.xlsx", "formula": "y ~ g"}).table.index
     assert (index.name, index.tolist()) == ("row", [6])

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from ordfuse.cli.options import spell
 from ordfuse.cli.parser import parse
-from ordfuse.errors import SPELLING, OrdfuseError
+from ordfuse.errors import OrdfuseError, spelling_options
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,9 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     def tell(message: str) -> None:
         print(f"ordfuse: {printable(message)}", file=sys.stderr)
 
-    spelling = SPELLING.set(spell)
     try:
-        with warnings.catch_warnings():
+        with spelling_options(spell), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: tell(str(message))
             status = COMMANDS[given.pop("command")](given)
         sys.stdout.flush()
@@ -45,6 +44,4 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader has left, as `head` does. Python would complain on flushing again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    finally:
-        SPELLING.reset(spelling)
     return status

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
-from ordfuse.cli.options import flag, of_command
+from ordfuse.cli.options import Given, flag, of_command
 from ordfuse.errors import Causes, OrdfuseError, raise_together
 from ordfuse.files.layout.header import columns_meant
 from ordfuse.model.design.subset import subset_condition
@@ -15,29 +14,30 @@ from ordfuse.options import AUTO
 
 ANY_OTHER = "\0"  # no file has this column, so only a dot in the formula can bring it in
 _MOST_MATCHES = 12
+# The options that name columns, with their forms. These two commands have them all.
 _NAMING = {
-    name: each.form
+    name: declaration.form
     for command in ("crosscheck", "describe")
     for group in of_command(command).values()
-    for name, each in group.items()
-    if "COLUMN" in (each.form or "")
+    for name, declaration in group.items()
+    if "COLUMN" in (declaration.form or "")
 }
 
 
-def with_full_names(given: dict[str, Any], found: Sequence[str]) -> dict[str, Any]:
-    """`found` has the file's names. One that means none of them stays, for the reader to refuse."""
+def with_full_names(given: Given, in_file: Sequence[str]) -> Given:
+    """The options, with the file's own names. The reader will refuse one that fits none."""
     full, causes = dict(given), Causes()
 
     def in_full(name: str) -> str:
         with causes:
-            return _full_name(name, found)
+            return _full_name(name, in_file)
         return name
 
     in_formula, calls = {}, []
     if "formula" in given:
         parsed = parse_formula(given["formula"], (ANY_OTHER,))
         in_formula = _changes(parsed.mentioned, in_full)
-        calls = [each.name for each in parsed.predictors if not each.expression.is_column]
+        calls = [term.name for term in parsed.predictors if not term.expression.is_column]
         full["formula"] = renamed(given["formula"], in_formula)
     if "subset" in given:
         columns = subset_condition(given["subset"]).columns
@@ -68,17 +68,17 @@ def _changes(names: Sequence[str], in_full: Callable[[str], str]) -> dict[str, s
     return {name: new for name in names if (new := in_full(name)) != name}
 
 
-def _full_name(name: str, found: Sequence[str]) -> str:
-    places = columns_meant(name, found)
-    if len(places) > 1:
-        matches = [f"{at + 1} is {found[at]!r}" for at in places[:_MOST_MATCHES]]
+def _full_name(name: str, in_file: Sequence[str]) -> str:
+    positions = columns_meant(name, in_file)
+    if len(positions) > 1:
+        matches = [f"{x + 1} is {in_file[x]!r}" for x in positions[:_MOST_MATCHES]]
         raise OrdfuseError(
-            f"{name!r} fits {len(places):,} columns: {'; '.join(matches)}. ",
+            f"{name!r} fits {len(positions):,} columns: {'; '.join(matches)}. ",
             "Give the column's number, or more of its name.",
         )
-    if not places and name.isdecimal():
+    if not positions and name.isdecimal():
         raise OrdfuseError(
-            f"The file has {len(found):,} columns, so none is number {name}. ",
+            f"The file has {len(in_file):,} columns, so none is number {name}. ",
             "`ordfuse describe` shows their numbers.",
         )
-    return found[places[0]] if places else name
+    return in_file[positions[0]] if positions else name

@@ -6,62 +6,77 @@ import io
 import json
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 import ordfuse
-from ordfuse.cli.inputs import Given
-from ordfuse.cli.options import flag
+from ordfuse.cli.options import Given, Output, flag
 from ordfuse.cli.records import plain
 from ordfuse.errors import OrdfuseError
 from ordfuse.files import paper
-from ordfuse.files.writing import tables as writing
+from ordfuse.files.request import Original
+from ordfuse.files.writing import tables
 from ordfuse.files.writing.atomic import refuse_read_only, write_atomically
+from ordfuse.options import declared
 from ordfuse.presentation import printable
-from ordfuse.presentation.endings import check_ending
+from ordfuse.presentation.endings import check_ending, require_ending
 
 _TABLES = ("merged", "output", "data")
 
 
 class Outputs:
-    """Takes the output options out of `given`, and refuses bad paths before any work is done."""
+    """Takes the output options out of `given`, and refuses bad paths before any work is done.
 
-    def __init__(self, given: Given, *inputs: str, for_paper: bool = False) -> None:
-        self.as_json: bool = given.pop("json", False)
+    `inputs` are the arguments that name files to read. With `for_paper`, --output may be a table
+    for a paper.
+    """
+
+    def __init__(
+        self, given: Given, inputs: Sequence[str] = ("file",), for_paper: bool = False
+    ) -> None:
+        self.asked = Output(**{name: given.pop(name) for name in declared(Output) if name in given})
         self._for_paper = for_paper
         self.paths: dict[str, Path] = {}
-        taken = {Path(name).expanduser(): "an input of this command" for name in inputs}
+        taken = {Path(given[name]).expanduser(): "an input of this command" for name in inputs}
         for option in ("report", "save", "plot", *_TABLES):
-            if option in given:
-                self.paths[option] = path = given.pop(option).expanduser()
-                _check(option, path, taken)
+            if (path := getattr(self.asked, option)) is not None:
+                self.paths[option] = path = path.expanduser()
+                _check_path(option, path, taken)
                 _check_format(option, path, for_paper)
                 taken[path] = f"also given to {flag(option)}"
+
+    def original_for(self, *options: str) -> Original:
+        """How the file's columns pass into these outputs: as text, unless they all have types."""
+        suffixes = {self.paths[name].suffix.lower() for name in options if name in self.paths}
+        return "typed" if suffixes and suffixes <= {".xlsx", ".parquet"} else "text"
 
     def deliver(
         self,
         result: Any,
-        record: Callable[[], Mapping[str, Any]],
-        text: Callable[[], str] | None = None,
-        **tables: Callable[[], pd.DataFrame],
+        record: Callable[[], Mapping[str, object]],
+        text: Callable[[], str],
+        **table_for: Callable[[], pd.DataFrame],
     ) -> None:
-        """Write the files, then print `record` as JSON or else `text`, by default the summary."""
+        """Write the files and then print `record` as JSON or else `text`."""
         # What the data can make fail comes first, so that an error leaves no file behind.
-        if self.as_json:
-            shown = json.dumps(plain(record()), indent=2, allow_nan=False)
-        else:
-            shown = str(result) if text is None else text()
+        shown = (
+            json.dumps(plain(record()), indent=2, allow_nan=False) if self.asked.json else text()
+        )
         contents = {}
         for name, path in self.paths.items():
             if name == "plot":
-                contents[path] = _picture(result, path)
+                picture = io.BytesIO()
+                result.plot().savefig(picture, format=path.suffix[1:].lower(), dpi=200)
+                contents[path] = picture.getvalue()
             elif name == "output" and self._for_paper and path.suffix.lower() in paper.SUFFIXES:
-                contents[path] = _for_paper(result, path)
+                is_model = not isinstance(result, paper.Publishable)
+                table = ordfuse.table(result) if is_model else result
+                contents[path] = paper.encode(table, path, numbers_first=is_model)
             elif name in _TABLES:
-                contents[path] = writing.encode(tables[name](), path)
+                contents[path] = tables.encode(table_for[name](), path)
         if "report" in self.paths:
             result.report(self.paths["report"])
         if "save" in self.paths:
@@ -75,8 +90,8 @@ class Outputs:
 
 
 def as_csv(table: pd.DataFrame) -> str:
-    """With control characters spelled out: a pipe or a file may end on a terminal too."""
-    text = writing.delimited(table).removesuffix("\n")
+    """CSV to print, with control characters spelled out: a pipe may end on a terminal too."""
+    text = tables.delimited(table).removesuffix("\n")
     shown = printable(text, keep="\t\n")
     if shown != text:
         print(f"Control characters are spelled out; {flag('output')} keeps them.", file=sys.stderr)
@@ -94,7 +109,7 @@ def _print(text: str) -> None:
         raise OrdfuseError(f"Cannot write the output: {error.strerror}.") from error
 
 
-def _check(option: str, path: Path, taken: Mapping[Path, str]) -> None:
+def _check_path(option: str, path: Path, taken: Mapping[Path, str]) -> None:
     try:
         for other, role in taken.items():
             both_exist = path.exists() and other.exists()
@@ -110,21 +125,11 @@ def _check(option: str, path: Path, taken: Mapping[Path, str]) -> None:
 
 
 def _check_format(option: str, path: Path, for_paper: bool) -> None:
-    if option == "output" and for_paper:
-        paper.check_format(path)
-    elif option in _TABLES:
-        writing.check_format(path)
-    else:
+    if option in ("report", "save"):
         check_ending(option, path)
-
-
-def _for_paper(result: Any, path: Path) -> bytes:
-    if isinstance(result, paper.Publishable):
-        return paper.encode(result, path)
-    return paper.encode(ordfuse.table(result), path, numbers_first=True)
-
-
-def _picture(fit: Any, path: Path) -> bytes:
-    content = io.BytesIO()
-    fit.plot().savefig(content, format=path.suffix[1:].lower(), dpi=200)
-    return content.getvalue()
+    elif option == "plot":
+        require_ending(path, (".png", ".pdf", ".svg"))
+    elif option == "output" and for_paper:
+        require_ending(path, paper.ALL_SUFFIXES)
+    else:
+        require_ending(path, tables.SUFFIXES)

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import ordfuse
-from ordfuse.cli import options
+from ordfuse.cli.options import Given, flag, of_command
+from ordfuse.cli.values import FORMS
+from ordfuse.options import Declaration
 
 _ARGUMENTS = {
     "file": "a CSV, TSV, Excel, Parquet, SPSS, Stata or SAS file",
@@ -88,12 +90,14 @@ class _Parser(argparse.ArgumentParser):
 
 
 class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+    """Looks the version up only when it is asked for, which argparse's own action does not."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         print(f"ordfuse {ordfuse.__version__}")
         parser.exit()
 
 
-def parse(words: Sequence[str]) -> dict[str, Any]:
+def parse(words: Sequence[str]) -> Given:
     """The command and the options that were given."""
     joined: list[str] = []
     for word in words:
@@ -129,11 +133,25 @@ def _build_parser() -> argparse.ArgumentParser:
         )
         for argument in arguments.split():
             command.add_argument(argument, metavar=argument.upper(), help=_ARGUMENTS[argument])
-        for title, members in options.of_command(name).items():
+        for title, members in of_command(name).items():
             group = command.add_argument_group(title)
             for keyword, declaration in members.items():
-                group.add_argument(options.flag(keyword), **options.for_argparse(declaration))
+                _add_option(group, flag(keyword), declaration)
     return parser
+
+
+def _add_option(group: argparse._ArgumentGroup, name: str, declaration: Declaration) -> None:
+    help = declaration.help.replace("%", "%%")
+    if declaration.default is False:
+        group.add_argument(name, action="store_true", help=help)
+        return
+    if declaration.default not in (None, ()):
+        help += f" Default: {declaration.default}."
+    if declaration.form is None:
+        group.add_argument(name, choices=declaration.choices, help=help)
+    else:
+        read, action = FORMS.get(declaration.form, (str, "store"))
+        group.add_argument(name, type=read, action=action, metavar=declaration.form, help=help)
 
 
 def _examples(*commands: str) -> str:

@@ -5,17 +5,24 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from ordfuse.errors import OrdfuseError
+from ordfuse.model import ModelSpec
+
+if TYPE_CHECKING:
+    from ordfuse import FusedFit, FusedQuantiles, Quantiles, Regression
+
+    Merged: TypeAlias = FusedFit | FusedQuantiles
+    Unmerged: TypeAlias = Regression | Quantiles
 
 
-def fused(fit: Any) -> dict[str, Any]:
+def fused(fit: Merged) -> dict[str, object]:
     """With several quantiles, `groups` has one entry per quantile and tables have a `tau`."""
-    return _rows_used(fit) | {
+    return _rows_used(fit.spec) | {
         "groups": fit.groups,
         "group_effects": fit.group_effects(),
         "lack_of_fit": fit.lack_of_fit,
@@ -28,29 +35,32 @@ def fused(fit: Any) -> dict[str, Any]:
     }
 
 
-def regression(fit: Any) -> dict[str, Any]:
-    """Where the data give no standard errors, the estimates and the reason."""
-    record = _rows_used(fit) | {"coef": fit.coef.to_dict(), "loss": fit.loss, "fit": fit.glance()}
+def regression(fit: Unmerged) -> dict[str, object]:
+    """Where the data give no standard errors, `coefficients` is absent and a note says why."""
+    record = _rows_used(fit.spec) | {
+        "coef": fit.coef.to_dict(),
+        "loss": fit.loss,
+        "fit": fit.glance(),
+    }
     try:
         record["coefficients"] = fit.tidy()
     except OrdfuseError as error:
-        record["notes"].append(str(error))
+        record["notes"] = [*fit.spec.notes(), str(error)]
     fields = ("kind", "message", "remedy", "rows")
-    return record | {"findings": [{x: getattr(each, x) for x in fields} for each in fit.findings()]}
+    return record | {"findings": [{x: getattr(item, x) for x in fields} for item in fit.findings()]}
 
 
-def tests(fit: Any) -> dict[str, pd.DataFrame]:
-    """Those that apply. The summary says why a fit has no standard errors."""
-    found = {}
+def tests(fit: Merged | Unmerged) -> dict[str, pd.DataFrame]:
+    """The tests that apply. A fit without standard errors has none, and its summary says why."""
+    tables = {}
     with suppress(OrdfuseError):
-        found["trend_tests"] = fit.trend_tests()
+        tables["trend_tests"] = fit.trend_tests()
         if hasattr(fit, "test_equal_slopes"):
-            found["equal_slopes"] = fit.test_equal_slopes()
-    return {name: table for name, table in found.items() if len(table)}
+            tables["equal_slopes"] = fit.test_equal_slopes()
+    return {name: table for name, table in tables.items() if len(table)}
 
 
-def _rows_used(fit: Any) -> dict[str, Any]:
-    spec = fit.spec
+def _rows_used(spec: ModelSpec) -> dict[str, object]:
     return {
         "formula": spec.formula,
         "nobs": spec.nobs,
@@ -61,14 +71,14 @@ def _rows_used(fit: Any) -> dict[str, Any]:
     }
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> object:
     """Strict JSON values. A table is a list of rows, and what is not finite is null."""
     if isinstance(value, pd.DataFrame):
         return plain(value.to_dict("records"))
     if isinstance(value, Mapping | pd.Series):
-        return {str(key): plain(each) for key, each in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(each) for each in value]
+        return [plain(item) for item in value]
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float):

@@ -3,7 +3,7 @@
 import argparse
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,11 @@ class Collect(argparse.Action):
     """Gathers the (column, value) pairs of a repeated option in a dict."""
 
     def __call__(
-        self, parser: Any, namespace: argparse.Namespace, values: Any, option_string: Any = None
+        self,
+        parser: object,
+        namespace: argparse.Namespace,
+        values: Any,
+        option_string: object = None,
     ) -> None:
         collected = vars(namespace).setdefault(self.dest, {})
         column, value = values
@@ -38,12 +42,12 @@ class Collect(argparse.Action):
 def items(text: str) -> list[str]:
     """A list with commas between its items. An item with a comma goes in double quotes."""
     try:
-        found = [item.strip() for item in next(csv.reader([text], skipinitialspace=True))]
+        parts = [item.strip() for item in next(csv.reader([text], skipinitialspace=True))]
     except csv.Error as error:
         raise argparse.ArgumentTypeError(f"cannot read the list {text!r}") from error
-    if not found or "" in found:
+    if not parts or "" in parts:
         raise argparse.ArgumentTypeError(f"the list {text!r} has an empty item")
-    return found
+    return parts
 
 
 def numbers(text: str) -> list[float]:
@@ -60,13 +64,13 @@ def quantiles(text: str) -> float | list[float]:
 
 def lines(text: str) -> list[int]:
     """Numbers and ranges, such as 1-3,60."""
-    found: list[int] = []
+    listed: list[int] = []
     for item in items(text):
         span = _LINES.fullmatch(item)
         if span is None or int(span[2] or span[1]) < int(span[1]):
             raise argparse.ArgumentTypeError(f"{item!r} is not a line's number or a range, as 1-3")
-        found += range(int(span[1]), int(span[2] or span[1]) + 1)
-    return found
+        listed += range(int(span[1]), int(span[2] or span[1]) + 1)
+    return listed
 
 
 def separator(text: str) -> str:
@@ -96,7 +100,7 @@ def bins(text: str) -> tuple[str, str | list[float]]:
 
 
 def level(text: str) -> tuple[str, str]:
-    """The column is "" for all."""
+    """A column and its reference. The column is "" for "largest" alone, which is for all."""
     return ("", text) if text == LARGEST else assignment(text)
 
 
@@ -111,20 +115,20 @@ def missing_codes(text: str) -> tuple[str, list[str]]:
     return column, items(value)
 
 
-# How the command line takes an option's value: its form in the help, and what argparse needs.
-FORMS: dict[str, dict[str, Any]] = {
-    "N": {"type": int},
-    "NUMBER": {"type": float},
-    "NUMBER,...": {"type": numbers},
-    "TAU,...": {"type": quantiles},
-    "FILE": {"type": Path},
-    "CHARACTER": {"type": separator},
-    "LINE,FROM-TO,...": {"type": lines, "action": "extend"},
-    "COLUMN,...": {"type": items, "action": "extend"},
-    "COLUMN=LOW,...,HIGH": {"type": order, "action": Collect},
-    "COLUMN=CUT,...": {"type": bins, "action": Collect},
-    "COLUMN=LEVEL": {"type": level, "action": Collect},
-    "COLUMN=LEVEL,...": {"type": labels, "action": Collect},
-    "COLUMN=DIRECTION": {"type": assignment, "action": Collect},
-    "[COLUMN=]CODE,...": {"type": missing_codes, "action": Collect},
+# By an option's form in the help: what reads its text, and argparse's action for the value.
+FORMS: dict[str, tuple[Callable[[str], object], str | type[Collect]]] = {
+    "N": (int, "store"),
+    "NUMBER": (float, "store"),
+    "NUMBER,...": (numbers, "store"),
+    "TAU,...": (quantiles, "store"),
+    "FILE": (Path, "store"),
+    "CHARACTER": (separator, "store"),
+    "LINE,FROM-TO,...": (lines, "extend"),
+    "COLUMN,...": (items, "extend"),
+    "COLUMN=LOW,...,HIGH": (order, Collect),
+    "COLUMN=CUT,...": (bins, Collect),
+    "COLUMN=LEVEL": (level, Collect),
+    "COLUMN=LEVEL,...": (labels, Collect),
+    "COLUMN=DIRECTION": (assignment, Collect),
+    "[COLUMN=]CODE,...": (missing_codes, Collect),
 }

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -23,13 +22,13 @@ MEMORY = pa.jemalloc_memory_pool() if "jemalloc" in pa.supported_memory_backends
 class Grid:
     """Choosing rows copies no text. A null is a word such as NA that is certainly a gap."""
 
-    stored: list[Any]  # Arrow columns
+    stored: list[pa.ChunkedArray]  # the columns, with the rows that were left out too
     rows: Codes  # positions in `stored`
-    lines: Codes
+    lines: Codes  # the number of each row in the file, from 1
     lengths: Codes  # the cells that each row came with
     separator: str | None = None  # None in a workbook
     gap_word: str = "NA"  # how the file wrote its nulls
-    quotes_names: bool = False  # of the columns and of the first row, as R does
+    quotes_names: bool = False  # whether the header and the first row start with a quote, as in R
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -47,32 +46,33 @@ class Grid:
     def unit(self) -> str:
         return "row" if self.separator is None else "line"
 
-    def column(self, at: int) -> Any:
-        span, places = self._span
-        return self.stored[at][span] if places is None else self.stored[at][span].take(places)
+    def column(self, position: int) -> pa.ChunkedArray:
+        span, rows = self._span
+        stretch = self.stored[position][span]
+        return stretch if rows is None else stretch.take(rows)
 
     def cells(self) -> list[list[str]]:
-        """Row by row, without spaces around them. For a few rows only."""
-        columns = (self.column(at).to_pylist() for at in range(self.width))
+        """The texts row by row, without spaces around them. This is slow for many rows."""
+        columns = (self.column(position).to_pylist() for position in range(self.width))
         return [
             [self.gap_word if cell is None else trimmed(cell) for cell in row]
             for row in zip(*columns, strict=True)
         ]
 
-    def has_content(self, places: range) -> Flags:
+    def has_content(self, positions: range) -> Flags:
         """Per row, whether one of these columns holds something. The first settles most rows."""
-        found = np.zeros(len(self), dtype=np.bool_)
-        for at in places:
-            cells = (self[~found] if found.any() else self).column(at)
+        filled = np.zeros(len(self), dtype=np.bool_)
+        for position in positions:
+            cells = (self[~filled] if filled.any() else self).column(position)
             blank = pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)).fill_null(False)
             if not pc.any(blank).as_py():
                 return np.ones(len(self), dtype=np.bool_)
-            found[~found] = ~np.asarray(blank, dtype=np.bool_)
-        return found
+            filled[~filled] = ~np.asarray(blank, dtype=np.bool_)
+        return filled
 
     @cached_property
     def _span(self) -> tuple[slice, Codes | None]:
-        """The stretch of `stored` that holds the rows, and their places unless they fill it."""
+        """The stretch of `stored` that holds the rows, and their positions unless they fill it."""
         first, last = (int(self.rows.min()), int(self.rows.max())) if len(self) else (0, -1)
         whole = last - first + 1 == len(self) and (self.rows[:-1] < self.rows[1:]).all()
         return slice(first, last + 1), None if whole else self.rows - first

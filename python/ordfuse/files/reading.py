@@ -6,44 +6,42 @@ import os
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordfuse.errors import Mention, OrdfuseError
-from ordfuse.files.formats import stored
+from ordfuse.files.formats import parquet, statistical, workbooks
 from ordfuse.files.formats.delimited import delimited_grid, find_separator
 from ordfuse.files.formats.text import utf8_text
-from ordfuse.files.formats.workbooks import Worksheet, read_sheet
 from ordfuse.files.grid import Grid
 from ordfuse.files.layout.header import match_names
 from ordfuse.files.layout.summaries import summary_rows
-from ordfuse.files.layout.table import ROW_NAMES, lay_out
-from ordfuse.files.request import Order, Request, listed
+from ordfuse.files.layout.table import ROW_NAMES, find_table
+from ordfuse.files.request import Request, as_list
 from ordfuse.files.values import from_stored
-from ordfuse.files.values.cells import Cells, cast_together
+from ordfuse.files.values.cells import Cells, columns_of
 from ordfuse.files.values.from_text import Converter
 from ordfuse.model.data.imputations import TABLE_NUMBERS
 from ordfuse.model.data.provenance import ColumnReading, Reading, Remark, warn_of
 from ordfuse.model.data.table import Table
 from ordfuse.model.design.survey import has_prefix
 from ordfuse.model.factors import as_factor, orders_by_column
-from ordfuse.model.levels.kinds import listed_levels
+from ordfuse.model.levels.kinds import Order, listed_levels
 from ordfuse.model.levels.off_scale import off_scale_by_column
 from ordfuse.model.levels.orders import Orders, split_auto, without_auto
 from ordfuse.model.levels.tidying import learn_columns
 from ordfuse.options import ReadOptions
 
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_STORED = (*stored.PARQUET, *stored.STATISTICAL)
+_STORED = (*parquet.SUFFIXES, *statistical.READERS)
 _NOT_FOR = {
     "skip": _STORED,
     "decimal": _STORED,
-    "separator": (*_STORED, *_WORKBOOKS),
-    "encoding": (*stored.PARQUET, *_WORKBOOKS),
+    "separator": (*_STORED, *workbooks.SUFFIXES),
+    "encoding": (*parquet.SUFFIXES, *workbooks.SUFFIXES),
 }
-_WITNESSES = 30  # the first columns, which show a summary row whichever columns are wanted
+# Summary rows are sought in the file's first columns, whichever are needed, and in as many others.
+_SEARCHED_COLUMNS = 30
 
 
 def read(
@@ -51,7 +49,7 @@ def read(
     *,
     columns: Sequence[str] | None = None,
     ordinal: Mapping[str, Order] | Sequence[str] | str | None = None,
-    off_scale: Mapping[str, Any] | None = None,
+    off_scale: Mapping[str, object] | None = None,
     missing: Sequence[Hashable] | Mapping[str, Sequence[Hashable]] = (),
     text: Sequence[str] = (),
     sheet: str | int | None = None,
@@ -80,35 +78,44 @@ def read(
         skip: The lines, or a sheet's rows, to leave out, by number from 1.
     """
     options = ReadOptions(missing, text, sheet, encoding, separator, decimal, skip)
-    orders, aside = orders_by_column(ordinal), off_scale_by_column(off_scale)
-    wanted = None if columns is None else listed(columns)
-    named, auto = without_auto(orders)
-    file = read_file(path, Request(options, wanted, named, off_scale=aside, auto=auto))
+    given, outside = orders_by_column(ordinal), off_scale_by_column(off_scale)
+    needed = None if columns is None else as_list(columns)
+    named, auto = without_auto(given)
+    file = read_file(path, Request(options, needed, named, outside, auto))
     table = file.table
     table.index = pd.RangeIndex(len(table))
-    orders, auto = split_auto(orders, Table(table), table.columns)
-    unsettled = [x for x in table.columns if auto or isinstance(orders.get(x), str)]
-    texts = [x for x in unsettled if x in orders or table[x].dtype.kind == "O"]
-    scales = Orders(orders, aside, auto).found(learn_columns(Table(table), texts, {})[0], own=texts)
-    orders, aside = scales.given, scales.off_scale
-    said = [each for each in scales.remarks if each.kind != "no_order"]
-    reading = file.reading.adding(said)
-    for name, order in orders.items():
-        if not (isinstance(order, str) and is_ordered(table[name])):
-            values = learn_columns(Table(table), [name], {name: listed_levels(order)})[0][name]
-            off = [level for level in aside.get(name, ()) if level is not None]
-            with file.reading.naming_encoding():
-                table[name] = as_factor(name, values, order, None, off)
-    how = {each.name: each for each in reading.columns}
-    for name, levels in aside.items():
+    named, auto = split_auto(given, Table(table), table.columns)
+    orders = _make_ordinals(file, Orders(named, outside, auto))
+    reading = file.reading.adding(x for x in orders.remarks if x.kind != "no_order")
+    by_name = {column.name: column for column in reading.columns}
+    for name, levels in orders.off_scale.items():
         labels = tuple(level if level is None else str(level) for level in levels)
-        how[name] = replace(reading.column(name), off_scale=labels)
-    replace(reading, columns=tuple(how.values())).attach(table)
+        by_name[name] = replace(reading.column(name), off_scale=labels)
+    replace(reading, columns=tuple(by_name.values())).attach(table)
     warn_of(reading.remarks, stacklevel=2)
     return table
 
 
-def is_ordered(column: pd.Series[Any]) -> bool:
+def _make_ordinals(file: FileTable, orders: Orders) -> Orders:
+    """Make ordered categoricals in place. Returns the orders, with those that "auto" found."""
+    table = file.table
+    candidates = [
+        name
+        for name in table.columns
+        if isinstance(orders.given.get(name), str)
+        or (orders.auto and table[name].dtype.kind == "O")
+    ]
+    orders = orders.found(learn_columns(Table(table), candidates, {})[0], own=candidates)
+    for name, order in orders.given.items():
+        if not (isinstance(order, str) and is_ordered(table[name])):
+            values = learn_columns(Table(table), [name], {name: listed_levels(order)})[0][name]
+            off_scale = [level for level in orders.off_scale.get(name, ()) if level is not None]
+            with file.reading.naming_encoding():
+                table[name] = as_factor(name, values, order, None, off_scale)
+    return orders
+
+
+def is_ordered(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype) and bool(column.dtype.ordered)
 
 
@@ -119,36 +126,34 @@ class FileTable:
     table: pd.DataFrame  # the needed columns, which carry `reading`
     reading: Reading
     original: pd.DataFrame  # every column as it came, if that was asked for
-    names: Sequence[str] = ()  # of all its columns
+    names: Sequence[str] = ()  # of all the file's columns
 
 
 def read_file(path: str | os.PathLike[str], request: Request) -> FileTable:
     """The file's table, with labels spelled as the request has them."""
     file, options = Path(path).expanduser(), request.options
     suffix = file.suffix.lower()
-    if options.sheet is not None and suffix not in _WORKBOOKS:
+    if options.sheet is not None and suffix not in workbooks.SUFFIXES:
         raise OrdfuseError(f"{file} is not a workbook, so it has no sheet {options.sheet!r}.")
     for option, suffixes in _NOT_FOR.items():
-        if suffix in suffixes and listed(getattr(options, option)):
+        if suffix in suffixes and as_list(getattr(options, option)):
             raise OrdfuseError(Mention(option), f" does not apply to a {suffix} file. Drop it.")
-    if suffix == ".gz" and Path(file.stem).suffix.lower() in (*_WORKBOOKS, *_STORED):
+    if suffix == ".gz" and Path(file.stem).suffix.lower() in (*workbooks.SUFFIXES, *_STORED):
         raise OrdfuseError(f"Unpack {file} first: only text is read through gzip.")
     try:
         if not file.exists():
             raise OrdfuseError(f"There is no file {file}.")
-        if suffix in stored.PARQUET:
-            return _from_stored(stored.read_parquet(file), request)
-        if suffix in stored.STATISTICAL:
-            return _from_stored(stored.read_statistical(file, options.encoding), request)
-        if suffix in _WORKBOOKS:
-            sheet, picked = read_sheet(file, options.sheet, request.named, options.decimal or ".")
-            remarks = [Remark("sheet", "", (sheet.name,))] * picked
+        if suffix in parquet.SUFFIXES:
+            return _from_stored(parquet.read_parquet(file), request)
+        if suffix in statistical.READERS:
+            return _from_stored(statistical.read_statistical(file, options.encoding), request)
+        if suffix in workbooks.SUFFIXES:
+            sheet, remarks = workbooks.read_sheet(file, request)
             return _from_grid(sheet.grid, request, remarks, sheet)
-        text, assumed = utf8_text(file, options.encoding, request.fitted.encoding)
+        text, remarks = utf8_text(file, options.encoding, request.fitted.encoding)
         separator = options.separator or find_separator(text, request.fitted.separator)
         grid = delimited_grid(text, separator)
         del text  # the grid has a copy
-        remarks = [Remark("encoding", "", (assumed,))] if assumed else []
         with Reading(remarks=tuple(remarks)).naming_encoding():
             return _from_grid(grid, request, remarks)
     except OSError as error:
@@ -156,96 +161,94 @@ def read_file(path: str | os.PathLike[str], request: Request) -> FileTable:
 
 
 def _from_grid(
-    grid: Grid, request: Request, remarks: list[Remark], sheet: Worksheet | None = None
+    grid: Grid, request: Request, remarks: list[Remark], sheet: workbooks.Worksheet | None = None
 ) -> FileTable:
-    layout, decimal = lay_out(grid, request), request.options.decimal
+    layout, decimal = find_table(grid, request), request.options.decimal
     names, needed, renamed = _select(layout.names, request, Remark("row_names") in layout.remarks)
 
-    def cells_of(places: Sequence[int]) -> dict[int, Cells]:
-        found = {at: Cells(names[at], layout.body, at, decimal) for at in places}
-        cast_together(found.values())
-        return found
-
-    cells = cells_of(list(dict.fromkeys([*list(names)[:_WITNESSES], *needed])))
-    summaries, doubtful = summary_rows(list(cells.values())[: 2 * _WITNESSES], request)
-    if lines := layout.body.lines[doubtful].tolist():
+    searched = dict(list(names.items())[:_SEARCHED_COLUMNS]) | needed
+    cells = columns_of(layout.body, searched, decimal)
+    summaries, doubtful = summary_rows(list(cells.values())[: 2 * _SEARCHED_COLUMNS], request)
+    if doubtful:
+        lines = layout.body.lines[doubtful].tolist()
         layout.remarks.append(Remark.on_lines("doubtful", lines, grid.unit))
     if len(summaries):
         layout.leave_out("summary", summaries)
-        cells = cells_of(needed)
-    body, wanted = layout.body, [names[at] for at in needed]
-    converter = Converter(body, request)
-    remarks = [*remarks, *layout.remarks, *renamed]
+        cells = columns_of(layout.body, needed, decimal)
+
+    body, remarks = layout.body, [*remarks, *layout.remarks, *renamed]
     if sheet is not None:
-        remarks += [x for at in needed for x in _of_sheet(sheet, body, at, names[at])]
-    table = converter.convert_all(cells.pop(at) for at in needed)
+        remarks += sheet.check_columns(body, needed)
+    converter = Converter(body, request)
+    columns = converter.convert_all(cells.pop(position) for position in needed)  # pop frees them
     as_text = request.original == "text" and sheet is None
-    passed = (Cells(names[at], body, at, decimal) for at in names if request.original)
-    original = [converter.pass_along(each, as_text).rename(each.name) for each in passed]
-    how = [ColumnReading(x, request.missing(x), request.is_text(x)) for x in wanted]
+    original = [
+        converter.as_it_came(Cells(name, body, position, decimal), as_text).rename(name)
+        for position, name in names.items()
+        if request.original
+    ]
+    readings = [ColumnReading(x, request.missing(x), request.is_text(x)) for x in needed.values()]
+    reading = _reading(readings, remarks + converter.remarks, request)
     index = pd.Index(body.lines.astype(np.int64), name=body.unit, copy=False)
-    file = _assemble(table, original, index, how, remarks + converter.remarks, request)
-    return replace(file, names=list(names.values()))
+    return _assemble(columns, original, index, reading, names)
 
 
-def _of_sheet(sheet: Worksheet, body: Grid, at: int, name: str) -> list[Remark]:
-    """Of one needed column's formulas and merged cells."""
-    if len(uncomputed := body.lines[np.asarray(body.column(at).is_null())]):
-        raise OrdfuseError(
-            f"Column {name!r} has a formula with no stored value in row {uncomputed[0]}. "
-            "Open the workbook in a spreadsheet program and save it again."
-        )
-    rows = int(np.isin(sheet.filled.get(at, []), body.lines).sum())
-    return [Remark("merged", name, rows=rows)] if rows else []
-
-
-def _from_stored(columns: list[from_stored.StoredColumn], request: Request) -> FileTable:
-    found = {at: str(column.values.name) for at, column in enumerate(columns)}
-    names, needed, remarks = _select(found, request)
-    table, how = [], []
-    for at in needed:
-        values, reading, said = from_stored.convert(names[at], columns[at], request)
-        table.append(values)
-        how.append(reading)
-        remarks += said
-    passed = names if request.original else {}
-    original = [from_stored.pass_along(columns[at]).rename(x) for at, x in passed.items()]
-    index = pd.RangeIndex(1, len(columns[0].values) + 1, name="row")
-    file = _assemble(table, original, index, how, remarks, request)
-    return replace(file, names=list(names.values()))
+def _from_stored(stored: list[from_stored.StoredColumn], request: Request) -> FileTable:
+    in_file = {position: str(column.values.name) for position, column in enumerate(stored)}
+    names, needed, remarks = _select(in_file, request)
+    columns, readings = [], []
+    for position, name in needed.items():
+        values, reading, more_remarks = from_stored.convert(name, stored[position], request)
+        columns.append(values)
+        readings.append(reading)
+        remarks += more_remarks
+    original = [
+        from_stored.as_it_came(stored[position]).rename(name)
+        for position, name in names.items()
+        if request.original
+    ]
+    index = pd.RangeIndex(1, len(stored[0].values) + 1, name="row")
+    return _assemble(columns, original, index, _reading(readings, remarks, request), names)
 
 
 def _select(
-    found: Mapping[int, str], request: Request, has_row_names: bool = False
-) -> tuple[dict[int, str], list[int], list[Remark]]:
-    """The columns under the user's names, and the places of those that must be sound."""
+    in_file: Mapping[int, str], request: Request, has_row_names: bool = False
+) -> tuple[dict[int, str], dict[int, str], list[Remark]]:
+    """By position, all names as the user spells them, and the needed ones. Also the remarks."""
     named = request.named
-    names = dict(zip(found, match_names(list(found.values()), named), strict=True))
+    names = dict(zip(in_file, match_names(list(in_file.values()), named), strict=True))
     if request.columns is None:
         named += [name for name in names.values() if not (has_row_names and name == ROW_NAMES)]
         match_names(list(names.values()), named)  # no name may stand twice
-    of_imputations = (*TABLE_NUMBERS, "_mi_id") if request.hints else ()
-    wanted, prefix = {*named, *of_imputations}, request.prefix
-    needed = [at for at, x in names.items() if x in wanted or (prefix and has_prefix(x, prefix))]
+    wanted, prefix = set(named), request.prefix
+    if request.in_command:
+        wanted |= {*TABLE_NUMBERS, "_mi_id"}  # which show that the file holds imputed tables
+    needed = {
+        position: name
+        for position, name in names.items()
+        if name in wanted or (prefix and has_prefix(name, prefix))
+    }
     if not (needed or request.original):
         raise OrdfuseError("No column of the file was asked for.")
-    renamed = [at for at in needed if names[at] != found[at]]
-    return names, needed, [Remark("renamed", names[at], (found[at],)) for at in renamed]
+    renamed = [Remark("renamed", x, (in_file[at],)) for at, x in needed.items() if x != in_file[at]]
+    return names, needed, renamed
+
+
+def _reading(columns: list[ColumnReading], remarks: list[Remark], request: Request) -> Reading:
+    special = tuple(column for column in columns if column != ColumnReading(column.name))
+    distinct, options = tuple(dict.fromkeys(remarks)), request.options
+    return Reading(special, distinct, options.encoding, options.separator, options.decimal)
 
 
 def _assemble(
-    columns: list[pd.Series[Any]],
-    original: list[pd.Series[Any]],
-    index: pd.Index[Any],
-    how: list[ColumnReading],
-    remarks: list[Remark],
-    request: Request,
+    columns: list[pd.Series],
+    original: list[pd.Series],
+    index: pd.Index,
+    reading: Reading,
+    names: Mapping[int, str],
 ) -> FileTable:
-    special, given = tuple(x for x in how if x != ColumnReading(x.name)), request.options
-    said = tuple(dict.fromkeys(remarks))
-    reading = Reading(special, said, given.encoding, given.separator, given.decimal)
     table = pd.DataFrame({column.name: column for column in columns}, copy=False)
     table.index = index
     reading.attach(table)
     whole = pd.concat(original, axis=1).set_axis(index) if original else pd.DataFrame()
-    return FileTable(table, reading, whole)
+    return FileTable(table, reading, whole, list(names.values()))

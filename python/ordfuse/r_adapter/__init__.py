@@ -9,7 +9,7 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
-from ordfuse.errors import SPELLING, OrdfuseError
+from ordfuse.errors import OrdfuseError, spelling_options
 from ordfuse.r_adapter import requests
 from ordfuse.r_adapter.outgoing import to_r
 from ordfuse.r_adapter.spelling import spell
@@ -17,12 +17,9 @@ from ordfuse.r_adapter.spelling import spell
 
 def call(request: str, *arguments: Any) -> dict[str, Any]:
     """Run a function of `requests`. R raises the error and the warnings as its own."""
-    spelling = SPELLING.set(spell)
-    with warnings.catch_warnings(record=True) as caught:
+    with spelling_options(spell), warnings.catch_warnings(record=True) as caught:
         try:
             reply: dict[str, Any] = {"value": to_r(getattr(requests, request)(*arguments))}
         except OrdfuseError as error:
             reply = {"error": error.spelled(spell)}
-        finally:
-            SPELLING.reset(spelling)
     return {**reply, "warnings": [str(each.message) for each in caught]}

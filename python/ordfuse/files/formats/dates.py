@@ -6,7 +6,7 @@ pyreadstat knows such formats by their whole names only, and drops the days of a
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,9 @@ _SAS_DATES = (
     "DATE|(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQR?)[BCDNPS]?|(WEEK|WORD)DAT[EX]|WEEK[UVW]|MONYY|YYMON"
     "|(JUL|WEEK)?DAY|(DOW|MON)NAME|MONTH|QTRR?|YEAR|JULIAN|MINGUO|NENGO|NLDATE.*|EURDF.+|.+8601DA"
 )
-# A format's pattern, what it shows, and the seconds or the months that its numbers count.
-_FORMATS: dict[str, list[tuple[str, str, float]]] = {
+_Shown: TypeAlias = Literal["duration", "time", "date", "week", "month"]
+# A display format's pattern, what it shows, and the seconds or the months that its numbers count.
+_FORMATS: dict[str, list[tuple[str, _Shown, float]]] = {
     "Stata": [
         (r"%-?t[cC]([Hh][Hh]|MM|mm|SS|ss|[apAP]\.?[mM]|[s.:_+])+", "duration", 0.001),
         (r"%-?t[cC].*", "time", 0.001),
@@ -41,25 +42,32 @@ _FORMATS: dict[str, list[tuple[str, str, float]]] = {
 }
 
 
-def as_shown(values: pd.Series[Any], program: str, form: str) -> pd.Series[Any]:
-    """Dates, times or durations if the format shows such. A period becomes its first day."""
-    name = form if program == "Stata" else form.upper().rstrip("0123456789.")
-    found = [each[1:] for each in _FORMATS[program] if re.fullmatch(each[0], name)]
-    if not found:
+def as_shown(values: pd.Series, program: str, display_format: str) -> pd.Series:
+    """Dates, times or durations if the format shows such. A period becomes its first day.
+
+    Raises OverflowError for a date outside the years 1 to 9999.
+    """
+    if program != "Stata":
+        display_format = display_format.upper().rstrip("0123456789.")  # without its width
+    matching = [row for row in _FORMATS[program] if re.fullmatch(row[0], display_format)]
+    if not matching:
         return values
-    (kind, unit), counts = found[0], values.to_numpy(np.float64)
+    _, shown, unit = matching[0]
+    counts = values.to_numpy(np.float64)
     start = np.datetime64("1582-10-14" if program == "SPSS" else "1960-01-01")
-    seconds = 31 * _DAY * unit if kind == "month" else unit
-    if (np.abs(counts) * seconds > 8_500 * 366 * _DAY).any():
+    most_seconds = 31 * _DAY * unit if shown == "month" else unit
+    if (np.abs(counts) * most_seconds > 8_500 * 366 * _DAY).any():  # before NumPy wraps around
         raise OverflowError
-    if kind in ("week", "month"):  # Stata's year has 52 weeks, of which the last is longer
-        years, weeks = np.divmod(np.floor(counts), 52)
-        months = 12 * years if kind == "week" else np.floor(counts) * unit
-        start, counts = start.astype("M8[M]") + months.astype("m8[M]"), weeks * (kind == "week")
+    if shown == "month":
+        start = start.astype("M8[M]") + (np.floor(counts) * unit).astype("m8[M]")
+        counts = np.zeros_like(counts)
+    elif shown == "week":  # Stata's year has 52 weeks, of which the last is longer
+        years, counts = np.divmod(np.floor(counts), 52)
+        start = start.astype("M8[Y]") + years.astype("m8[Y]")
     spans = np.round(counts * (unit * 1e6)).astype("m8[us]")
-    if kind == "duration":
+    if shown == "duration":
         return pd.Series(spans, name=values.name)
     times = pd.Series(start + spans, name=values.name)
     if not times.dt.year.dropna().between(1, 9999).all():
         raise OverflowError
-    return times if kind == "time" else times.dt.date.where(times.notna())
+    return times if shown == "time" else times.dt.date.where(times.notna())

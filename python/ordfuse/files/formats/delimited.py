@@ -6,7 +6,6 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,10 +16,11 @@ from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.files.formats.text import Text
 from ordfuse.files.grid import MEMORY, Grid, check_size
 from ordfuse.files.values.numbers import GAPS
+from ordfuse.model.data.columns import Codes
 from ordfuse.model.limits import MAX_FILE_CELLS, MAX_LINE_BYTES
 
 _SEPARATORS = [",", ";", "\t", "|"]
-_STAND_IN = "\x1f"
+_STAND_IN = "\x1f"  # for a separator of several bytes
 _SAMPLE_LINES = 60
 _SAMPLE_BYTES = 20_000
 _MOST_EMPTINESS = 20  # cells per byte, so that one very long line cannot fill the memory
@@ -29,18 +29,18 @@ _QUOTED_GAP = re.compile(f'"({"|".join(map(re.escape, sorted(GAPS)))})"'.encode(
 
 
 def find_separator(text: Text, fitted: str | None) -> str:
-    """`fitted` is the separator that was named for a model's own file."""
+    """The character between cells. `fitted`, the one named for a model's own file, may be it."""
     sample = _head(text, _SAMPLE_LINES, _SAMPLE_BYTES).decode()
     by_r = [" "] if re.match(r'"[^"]*" "', sample) else []  # as write.table does by default
-    candidates = [each for each in (*_SEPARATORS, *by_r, *(fitted or "")) if each in sample]
+    candidates = [sign for sign in (*_SEPARATORS, *by_r, *(fitted or "")) if sign in sample]
     if candidates in ([], [","]):  # nothing to choose, and the import takes a fifth of a second
         return ","
     from clevercsv import Detector
 
     dialect = Detector().detect(sample, delimiters=candidates)
     if dialect is None:
-        said = "The character between the file's cells is unclear. Name it with the option "
-        raise OrdfuseError(said, Mention("separator"), ".")
+        cause = "The character between the file's cells is unclear. Name it with the option "
+        raise OrdfuseError(cause, Mention("separator"), ".")
     return dialect.delimiter or ","
 
 
@@ -53,53 +53,64 @@ def delimited_grid(text: Text, separator: str) -> Grid:
         return replace(grid, stored=stored)
     if separator == " ":  # any number of them, as in aligned columns
         text = re.sub(f"(?<![^ \r\n])(?:({_QUOTED})| +)".encode(), rb"\1", bytes(text))
-    gaps: list[str] | None = None
-    breaks = 0
+    gaps, line_count = None, 0
     if text.find(b'"') >= 0:
         text = _well_quoted(bytes(text), separator)
-        breaks = text.count(b"\n") + (not text.endswith(b"\n"))
-        # A file that puts the label "NA" in quotes, as R does, writes a gap without them.
-        quoted = {word.decode() for word in _QUOTED_GAP.findall(text)}
-        gaps = sorted(quoted | {"NA"} if text.startswith(b'"') else quoted)
+        gaps, line_count = _gap_words(text), text.count(b"\n") + (not text.endswith(b"\n"))
+    columns, rows, lengths = _columns(text, separator, gaps)
+    lines = np.arange(1, len(rows) + 1, dtype=np.int32)
+    if line_count > len(rows):  # a quoted cell spans lines
+        breaks = sum(np.asarray(pc.count_substring(x, "\n").fill_null(0)) for x in columns)
+        lines[1:] += np.cumsum(np.asarray(breaks)[rows[:-1]])
+    gap_word = gaps[0] if gaps and len(gaps) == 1 else "NA"
+    quotes_names = re.match(rb'"[^\n]*\n"', text[:MAX_LINE_BYTES]) is not None
+    return Grid(columns, rows, lines, lengths, separator, gap_word, quotes_names)
+
+
+def _gap_words(text: bytes) -> list[str]:
+    """The words that are gaps where they are bare. R quotes the label "NA", but not the gap."""
+    quoted = {word.decode() for word in _QUOTED_GAP.findall(text)}
+    return sorted(quoted | {"NA"} if text.startswith(b'"') else quoted)
+
+
+def _columns(
+    text: Text, separator: str, gaps: list[str] | None
+) -> tuple[list[pa.ChunkedArray], Codes, Codes]:
+    """The columns, each row's position in them, and each row's number of cells.
+
+    Arrow reads rows of one length at a time. So those of the usual length come first in the
+    columns, and then the others, from the shortest to the longest, padded with empty cells.
+    """
     usual = _usual_length(text, separator)
     table, others = _split(text or b"\n", separator, usual, gaps, len(text) > MAX_LINE_BYTES)
-
     lengths = np.full(len(table) + sum(map(len, others.values())), usual, dtype=np.int32)
     width = max([usual, *others])
     check_size(len(lengths), width, MAX_FILE_CELLS)
     if len(lengths) * width > _MOST_EMPTINESS * (len(text) + 10_000):
         raise OrdfuseError(f"The file is not a table: only a few lines have its {width:,} cells.")
-    parts, rows = [table], np.arange(len(lengths), dtype=np.int32)
+    tables, rows = [table], np.arange(len(lengths), dtype=np.int32)
     for length, lines in sorted(others.items()):
         lengths[list(lines)] = length
-        parts.append(_split("\n".join([*lines.values(), ""]).encode(), separator, length, gaps)[0])
+        tables.append(_split("\n".join([*lines.values(), ""]).encode(), separator, length, gaps)[0])
     if others:
         rows[np.argsort(np.where(lengths == usual, 0, lengths), kind="stable")] = rows.copy()
-    columns = _padded(parts, width)
-
-    numbers = np.arange(1, len(rows) + 1, dtype=np.int32)
-    if breaks > len(rows):
-        inside = sum(np.asarray(pc.count_substring(x, "\n").fill_null(0)) for x in columns)
-        numbers[1:] += np.cumsum(np.asarray(inside)[rows[:-1]])  # a quoted cell may span lines
-    gap_word = gaps[0] if gaps and len(gaps) == 1 else "NA"
-    by_r = re.match(rb'"[^\n]*\n"', text[:MAX_LINE_BYTES]) is not None
-    return Grid(columns, rows, numbers, lengths, separator, gap_word, by_r)
+    return _stacked(tables, width), rows, lengths
 
 
 def _split(
     text: Text, separator: str, length: int, gaps: list[str] | None, threads: bool = False
-) -> tuple[Any, dict[int, dict[int, str]]]:
+) -> tuple[pa.Table, dict[int, dict[int, str]]]:
     """The rows of this length as text columns, and the others by their length and position.
 
     `gaps` are the words that are gaps unless quoted, and None if nothing in the text is quoted.
     """
     others: dict[int, dict[int, str]] = defaultdict(dict)
 
-    def set_aside(row: Any) -> str:
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         others[row.actual_columns][row.number - 1] = row.text
         return "skip"
 
-    names = [str(at) for at in range(length)]
+    names = list(map(str, range(length)))
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(text),
@@ -133,25 +144,26 @@ def _split(
 
 def _head(text: Text, lines: int, size: int) -> bytes:
     """The first lines, of which only the very first may be cut short."""
-    found = list(islice(re.finditer(rb"[^\r\n]+", text[:size]), lines))
-    cut = len(found) > 1 and found[-1].end() == size
-    head = b"\n".join(line[0] for line in found[: len(found) - cut])
+    matches = list(islice(re.finditer(rb"[^\r\n]+", text[:size]), lines))
+    if len(matches) > 1 and matches[-1].end() == size:
+        matches.pop()
+    head = b"\n".join(match[0] for match in matches)
     return head.decode(errors="ignore").encode() + b"\n"
 
 
 def _usual_length(text: Text, separator: str) -> int:
-    """The length that most cells at the top are in a row of. Any other would only be slower."""
+    """The length of row that has most of the cells at the top. A wrong one only costs time."""
     table, others = _split(_head(text, _SAMPLE_LINES, MAX_LINE_BYTES // 2), separator, 1, [])
     check_size(1, max(others, default=1), MAX_FILE_CELLS)
     cells = Counter({1: len(table)} | {length: length * len(x) for length, x in others.items()})
     return cells.most_common(1)[0][0]
 
 
-def _padded(parts: list[Any], width: int) -> list[Any]:
+def _stacked(tables: list[pa.Table], width: int) -> list[pa.ChunkedArray]:
     pieces = []
-    for part in parts:
-        empty = [pa.repeat("", len(part))] if part.num_columns < width else []
-        pieces.append([x.chunks for x in part.columns] + [empty] * (width - part.num_columns))
+    for table in tables:
+        empty = [pa.repeat("", len(table))] if table.num_columns < width else []
+        pieces.append([x.chunks for x in table.columns] + [empty] * (width - table.num_columns))
     return [
         pa.chunked_array([chunk for chunks in column for chunk in chunks], pa.string())
         for column in zip(*pieces, strict=True)
@@ -159,7 +171,10 @@ def _padded(parts: list[Any], width: int) -> list[Any]:
 
 
 def _well_quoted(text: bytes, separator: str) -> bytes:
-    """Arrow lets an unclosed quote swallow rows, and sees no quote after a space."""
+    """The text without spaces before its quotes, or an error if a quote is not closed.
+
+    Arrow sees no quote after a space, and would let an unclosed one swallow rows.
+    """
     end = rf"\x{ord(separator):02x}\r\n"
     spaces = "" if separator == " " else " *"
     whole = pa.array([text], pa.large_binary())

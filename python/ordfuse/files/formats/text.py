@@ -13,6 +13,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.model.data.provenance import Remark
 from ordfuse.model.limits import MAX_FILE_BYTES
 
 Text: TypeAlias = bytes | mmap.mmap  # a large file is mapped, which spares a copy
@@ -21,20 +22,20 @@ _UNICODE = ["utf-8", "utf-16"]
 _EAST_ASIAN = ["gb18030", "big5", "cp932", "cp949"]
 # A word that could be double-byte characters, which "Größe", "süß" and "°C" could not.
 _DOUBLE_BYTE = re.compile(rb"^[A-Z]?(?=[\x81-\xfe].?[\x80-\xff])(?:[\x81-\xfe].)+$|[\x80-\xff]{4}")
-_BLOCK = 1 << 16
-_MAPPED_FROM = 1 << 22
+_BLOCK, _MOST_BLOCKS = 1 << 16, 4  # chardet sees the words of so many blocks of so many bytes
+_MAPPED_FROM = 1 << 22  # bytes
 _ADVICE = ("Save it as UTF-8 CSV, or name its encoding with the option ", Mention("encoding"), ".")
 
 
-def utf8_text(path: Path, encoding: str | None, fitted: str | None) -> tuple[Text, str | None]:
-    """The text, and the encoding that was assumed if that is no Unicode one.
+def utf8_text(path: Path, encoding: str | None, fitted: str | None) -> tuple[Text, list[Remark]]:
+    """The text, and a remark if an encoding other than Unicode's was assumed.
 
     `fitted` is the encoding that was named for a model's own file.
     """
     content = _unpacked(path)
     if not encoding and np.frombuffer(content, np.int8).min(initial=1) > 0:  # ASCII, with no NUL
-        return content, None
-    name = encoding or _detect(_vocabulary(content), fitted)
+        return content, []
+    name = encoding or _detect(content, fitted)
     if name is None:
         raise OrdfuseError(f"{path} is not text in a known encoding. ", *_ADVICE)
     try:
@@ -44,10 +45,10 @@ def utf8_text(path: Path, encoding: str | None, fitted: str | None) -> tuple[Tex
             content = text.removeprefix("\ufeff").encode()
     except (UnicodeError, LookupError) as error:
         raise OrdfuseError(f"{path} cannot be read as {name!r}. ", *_ADVICE) from error
-    if (at := content.find(b"\0")) >= 0:
-        line = content[:at].count(b"\n") + 1
+    if (nul := content.find(b"\0")) >= 0:
+        line = content[:nul].count(b"\n") + 1
         raise OrdfuseError(f"{path} is not plain text: line {line} has a NUL character. ", *_ADVICE)
-    return content, None if encoding or name.startswith("utf") else name
+    return content, [] if encoding or name.startswith("utf") else [Remark("encoding", "", (name,))]
 
 
 def _unpacked(path: Path) -> Text:
@@ -68,19 +69,20 @@ def _unpacked(path: Path) -> Text:
     return content
 
 
-def _detect(words: list[bytes], fitted: str | None) -> str | None:
+def _detect(content: Text, fitted: str | None) -> str | None:
     import chardet
 
+    words = _vocabulary(content)
     # An accent and the next letter pass for an East Asian character, so those must be plausible.
     legacy = ["cp1252", *(_EAST_ASIAN if any(map(_DOUBLE_BYTE.search, words)) else ())]
-    found = chardet.detect(
+    guess = chardet.detect(
         b"".join(word + b" " for word in words),
         include_encodings=_UNICODE if fitted else _UNICODE + legacy,
         max_bytes=8 * _BLOCK,
         no_match_encoding=None,
         compat_names=False,
     )
-    return found["encoding"] or fitted
+    return guess["encoding"] or fitted
 
 
 def _vocabulary(content: Text) -> list[bytes]:
@@ -88,10 +90,10 @@ def _vocabulary(content: Text) -> list[bytes]:
 
     chardet's models are of prose. Numbers and endless repeats of a label only mislead them.
     """
-    # It takes a first word such as "BZh" for a file's signature. Only a byte-order mark is one.
+    # An empty first word keeps chardet from taking "BZh" or the like for a file's signature.
     words: dict[bytes, None] = {b"": None} if content[:1].isascii() else {}
     start = blocks = 0
-    while start < len(content) and blocks < 4:
+    while start < len(content) and blocks < _MOST_BLOCKS:
         end = content.find(b"\n", start + _BLOCK) + 1 or len(content)
         if not (block := content[start:end]).isascii():
             # From @ on, a byte may be the second half of a character.

@@ -6,7 +6,7 @@ import io
 import zlib
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -23,8 +23,12 @@ from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.files.formats import sheet_xml
 from ordfuse.files.grid import Grid, check_size
 from ordfuse.files.layout.header import may_hold
+from ordfuse.files.request import Request
 from ordfuse.model.data.columns import EXACT_BELOW
+from ordfuse.model.data.provenance import Remark
 from ordfuse.model.limits import MAX_SHEET_CELLS
+
+SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 # The releases of calamine for Python 3.10 always load merged cells, and have no word for it.
 _CAN_ASK = hasattr(calamine, "MergedCellsNotLoaded")
@@ -36,17 +40,25 @@ class Worksheet:
     """A null in its grid is a formula with no stored value."""
 
     grid: Grid
-    name: str
-    filled: dict[int, list[int]]  # by the column's place, the rows filled from a merged cell
+    filled: dict[int, list[int]]  # by the column's position, the rows filled from a merged cell
+
+    def check_columns(self, body: Grid, names: Mapping[int, str]) -> list[Remark]:
+        """Remarks on these columns' merged cells, or an error for a formula with no value."""
+        remarks = []
+        for position, name in names.items():
+            if len(lines := body.lines[np.asarray(body.column(position).is_null())]):
+                raise OrdfuseError(
+                    f"Column {name!r} has a formula with no stored value in row {lines[0]}. "
+                    "Open the workbook in a spreadsheet program and save it again."
+                )
+            if rows := int(np.isin(self.filled.get(position, []), body.lines).sum()):
+                remarks.append(Remark("merged", name, rows=rows))
+        return remarks
 
 
-def read_sheet(
-    path: Path, sheet: str | int | None, wanted: Collection[str], decimal: str
-) -> tuple[Worksheet, bool]:
-    """The sheet with this name or number, or else the only one with a table of those columns.
-
-    Also whether it was picked from several.
-    """
+def read_sheet(path: Path, request: Request) -> tuple[Worksheet, list[Remark]]:
+    """The sheet that the user named, or else the only one with a table of the named columns."""
+    sheet, decimal = request.options.sheet, request.options.decimal or "."
     content = path.read_bytes()
     open_workbook = cache(lambda workbook: calamine.load_workbook(io.BytesIO(workbook)))
 
@@ -59,10 +71,10 @@ def read_sheet(
         in_ods = sheet_xml.ods_sheets(content)
         names = list(in_ods) or open_workbook(content).sheet_names
         if sheet is None and len(names) > 1:
-            fitting = [name for name in names if may_hold(load(name).grid, wanted)]
+            fitting = [name for name in names if may_hold(load(name).grid, request.named)]
             if len(fitting) == 1:
-                return load(fitting[0]), True
-        return load(_choose(names, sheet, path)), False
+                return load(fitting[0]), [Remark("sheet", "", (fitting[0],))]
+        return load(_choose(names, sheet, path)), []
     except _DAMAGE as error:
         raise OrdfuseError(f"{path} cannot be read as a workbook: {error}.") from error
 
@@ -70,20 +82,25 @@ def read_sheet(
 def _choose(names: list[str], sheet: str | int | None, path: Path) -> str:
     if sheet is None and len(names) == 1:
         return names[0]
-    numbered = {str(number): name for number, name in enumerate(names, 1)}
-    if name := sheet if sheet in names else numbered.get(str(sheet)):
-        return str(name)
+    by_number = {str(number): name for number, name in enumerate(names, 1)}
+    if sheet in names:
+        return str(sheet)
+    if str(sheet) in by_number:
+        return by_number[str(sheet)]
     problem = "has several sheets" if sheet is None else f"has no sheet {sheet!r}"
     choice = f", choose one of {', '.join(map(repr, names))}, by its name or its number from 1."
     raise OrdfuseError(f"{path} {problem}. With the option ", Mention("sheet"), choice)
 
 
-def _worksheet(book: Any, source: sheet_xml.Sheet, name: str, decimal: str) -> Worksheet:
+def _worksheet(
+    book: calamine.CalamineWorkbook, source: sheet_xml.Sheet, name: str, decimal: str
+) -> Worksheet:
     asked = {"load_merged_cells": source.merged is None} if _CAN_ASK else {}
     sheet = book.get_sheet_by_name(name, **asked)
     last_row, last_column = sheet.end or (0, 0)
     check_size(last_row + 1, last_column + 1, MAX_SHEET_CELLS)
     cells: list[list[Any]] = sheet.to_python(skip_empty_area=False) or [[""]]
+    # The numbers that the rows and columns had before the sheet was closed up.
     rows = source.rows or range(MAX_SHEET_CELLS)
     columns = (source.columns or range(len(cells[0])))[: len(cells[0])]
     for row, column in source.uncomputed:
@@ -101,16 +118,16 @@ def _worksheet(book: Any, source: sheet_xml.Sheet, name: str, decimal: str) -> W
         for column in zip(*(cells[at] for at in used), strict=True)
     ]
     lines, lengths = np.array([rows[at] + 1 for at in used]), np.full(len(used), len(stored))
-    return Worksheet(Grid(stored, np.arange(len(used)), lines, lengths), name, filled)
+    return Worksheet(Grid(stored, np.arange(len(used)), lines, lengths), filled)
 
 
 def _fill_down(
-    cells: list[list[Any]],
+    cells: list[list[object]],
     rows: Sequence[int],
     columns: Sequence[int],
     merged: Sequence[tuple[sheet_xml.Place, sheet_xml.Place]],
 ) -> dict[int, list[int]]:
-    """A cell merged over several rows belongs to each of them that holds anything else."""
+    """Copy a cell merged over several rows into each that is not empty, and return those rows."""
     filled = defaultdict(list)
     for (top, left), (bottom, _) in merged:
         first, across = bisect_left(rows, top), bisect_left(columns, left)

@@ -19,10 +19,10 @@ _SEARCHED_CELLS = 500_000
 
 
 class NoColumnError(OrdfuseError):
-    """The file lacks the column `name`, and has the columns `found`."""
+    """The file lacks the column `name`, and has the columns `in_file`."""
 
     name: str
-    found: Sequence[str]
+    in_file: Sequence[str]
 
 
 def top_rows(grid: Grid) -> list[list[str]]:
@@ -42,13 +42,16 @@ def find_header(grid: Grid, top: list[list[str]], wanted: Collection[str]) -> in
     # R's write.table gives the rows' names no heading, so that its header is one cell short.
     if len(top) > 1 and grid.lengths[0] + 1 == grid.lengths[1] > 2 and _numbers_in(top[1]):
         return 0
-    at = _first_full_row(top)
-    numbers = _numbers_in(top[at])
-    if 2 * numbers >= sum(map(bool, top[at])) or (numbers and at):
-        said = f"No row with a name for every column was found: {grid.unit} {grid.lines[at]} "
-        said += "already holds data. Put the column names above it, or leave it out with "
-        raise OrdfuseError(said, Mention("skip"), ".")
-    return at
+    row = _first_full_row(top)
+    numbers = _numbers_in(top[row])
+    if 2 * numbers >= sum(map(bool, top[row])) or (numbers and row):
+        raise OrdfuseError(
+            f"No row with a name for every column was found: {grid.unit} {grid.lines[row]} "
+            "already holds data. Put the column names above it, or leave it out with ",
+            Mention("skip"),
+            ".",
+        )
+    return row
 
 
 def may_hold(grid: Grid, wanted: Collection[str]) -> bool:
@@ -59,41 +62,41 @@ def may_hold(grid: Grid, wanted: Collection[str]) -> bool:
     return sum(sum(map(bool, row)) > 1 for row in top) > 1
 
 
-def match_names(found: Sequence[str], wanted: Collection[str]) -> list[str]:
+def match_names(in_file: Sequence[str], wanted: Collection[str]) -> list[str]:
     """The file's names, with the wanted ones spelled as the user spells them."""
     exact, alike, asked = defaultdict(list), defaultdict(list), set(wanted)
-    for at, name in enumerate(found):
-        exact[name].append(at)
+    for position, name in enumerate(in_file):
+        exact[name].append(position)
         if name not in asked:
-            alike[_name_key(name)].append(at)
-    names = list(found)
+            alike[_name_key(name)].append(position)
+    names = list(in_file)
     for name in wanted:
-        places = exact[name] or alike.pop(_name_key(name), [])
-        if not places:
-            hint = suggestion(name, found) or f" Its columns are {listing(found, 20)}."
+        positions = exact[name] or alike.pop(_name_key(name), [])
+        if not positions:
+            hint = suggestion(name, in_file) or f" Its columns are {listing(in_file, 20)}."
             error = NoColumnError(f"The file has no column {name!r}.{hint}")
-            error.name, error.found = name, found
+            error.name, error.in_file = name, in_file
             raise error
-        if len(places) > 1:
-            raise OrdfuseError(f"The file has {len(places)} columns named {name!r}. Rename one.")
-        names[places[0]] = name
+        if len(positions) > 1:
+            raise OrdfuseError(f"The file has {len(positions)} columns named {name!r}. Rename one.")
+        names[positions[0]] = name
     return names
 
 
-def columns_meant(name: str, found: Sequence[str]) -> list[int]:
-    """The places of the columns that have this name, or else this number, or else this part.
+def columns_meant(name: str, in_file: Sequence[str]) -> list[int]:
+    """The positions of the columns that have this name, or else this number, or else this part.
 
     A part starts where a word does, so that "age" is never taken for "wage".
     """
-    key, keys = _name_key(name), list(map(_name_key, found))
-    if name in found:
-        return [found.index(name)]
+    key, keys = _name_key(name), list(map(_name_key, in_file))
+    if name in in_file:
+        return [in_file.index(name)]
     if key in keys:
-        return [at for at, each in enumerate(keys) if each == key]
+        return [position for position, other in enumerate(keys) if other == key]
     if name.isascii() and name.isdecimal():
-        return [at for at in range(len(found)) if str(at + 1) == name]
+        return [position for position in range(len(in_file)) if str(position + 1) == name]
     part = re.compile(rf"(?<![a-z\d]){re.escape(key)}")
-    return [at for at, each in enumerate(keys) if key and part.search(each)]
+    return [position for position, other in enumerate(keys) if key and part.search(other)]
 
 
 def _name_key(name: str) -> str:
@@ -110,14 +113,20 @@ def _row_naming(top: list[list[str]], wanted: Collection[str]) -> int | None:
     if len(keys) < 2:  # one name alone may be the title
         return None
     best, most = None, len(keys) // 2
-    for at, row in enumerate(top):
-        if most < len(keys) and (hits := len(keys.intersection(map(_name_key, row)))) > most:
-            best, most = at, hits
+    for row, cells in enumerate(top):
+        hits = len(keys.intersection(map(_name_key, cells)))
+        if hits == len(keys):
+            return row
+        if hits > most:
+            best, most = row, hits
     return best
 
 
 def _first_full_row(top: list[list[str]]) -> int:
-    """Titles and notes are narrower than the table: they stop short of its last busy column."""
+    """The first row that fills the last busy column, and half of them. A title is narrower.
+
+    A column is busy if it is mostly filled in the lower half of `top`.
+    """
     filled = np.array([list(map(bool, row)) for row in top])
     shares = filled[(len(top) - 1) // 2 :].mean(axis=0)
     busy = filled[:, shares >= min(0.5, shares.max())]

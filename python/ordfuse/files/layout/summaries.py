@@ -7,220 +7,206 @@ labelled alike. Where just one of the two does, the user is asked or the row is 
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, groupby, product
-from typing import Any
+from dataclasses import dataclass
+from itertools import chain
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ordfuse.files.layout.sums import Agreement, agreement_with_blocks, chains_of_sums
 from ordfuse.files.request import Request
 from ordfuse.files.values.cells import Cells
 from ordfuse.files.values.numbers import GAPS, is_number
-from ordfuse.model.data.columns import Codes, Flags, Floats
+from ordfuse.model.data.columns import Codes, Flags
 from ordfuse.model.data.labels import match_levels
 from ordfuse.model.levels.kinds import listed_levels
 
-Marked = tuple[Codes, Cells, str]  # some rows, the column that marks them, and their look
-# How a row may look, and the digits in which its numbers must then agree with a summary.
-_DIGITS = {"summary": 2, "total": 3, "statistic": 3, "odd": 3, "plain": 5}
+# The kinds of label, as in "Total", "North total", "SD", a gap among names, and any name.
+_Label: TypeAlias = Literal["only_total", "has_total", "statistic", "unusual", "ordinary"]
+# The weaker the label, the more digits of the row's numbers must agree with a summary.
+_DIGITS = {"only_total": 2, "has_total": 3, "statistic": 3, "unusual": 3, "ordinary": 5}
 _TOTAL = (
     r"(grand |sub[ -]?|sous-)?tota(ls?|le|lt|al)|sum|sum+a|(zwischen|gesamt)?summe|overall|mean"
     r"|(ins)?gesamt(ergebnis)?|итого|всего|[合总總小][计計]"
 )
-_ANY = re.compile(rf"\b({_TOTAL}|average|avg|median|all)\b", re.I)
-_WORDS = {  # the widest first, so that rows which belong together go together
-    "statistic": re.compile(rf"{_ANY.pattern}|^(s[de]|std.*|min(imum)?|max(imum)?|n|count)$", re.I),
-    "total": re.compile(rf"\b({_TOTAL})\b", re.I),
-    "summary": re.compile(rf"^\W*({_TOTAL})\W*$|sub[ -]?total", re.I),
+_SUMMARY = re.compile(rf"\b({_TOTAL}|average|avg|median|all)\b", re.I)
+_SPREAD = r"^(s[de]|std.*|min(imum)?|max(imum)?|n|count)$"
+_WORDS: dict[_Label, re.Pattern[str]] = {  # the widest first, so that related rows go together
+    "statistic": re.compile(f"{_SUMMARY.pattern}|{_SPREAD}", re.I),
+    "has_total": re.compile(rf"\b({_TOTAL})\b", re.I),
+    "only_total": re.compile(rf"^\W*({_TOTAL})\W*$|sub[ -]?total", re.I),
 }
-_NEAR, _END = 100, 4  # the rows at each end whose labels are compared, and those that end it
+_NEAR_END = 100  # labels are sought in so many rows at each end of the table
+_AT_END = 4  # so many rows count as its top, and as its bottom
+
+
+class _Candidates(NamedTuple):
+    """Rows that are labelled alike, and so are summaries all together or not at all."""
+
+    rows: Codes
+    column: Cells | None  # with their labels; None if the file has only numbers
+    label: _Label
 
 
 @np.errstate(all="ignore")  # an infinite number equals no summary
 def summary_rows(columns: Sequence[Cells], request: Request) -> tuple[Codes, list[int]]:
-    """The rows to leave out, and the doubtful ones that are kept."""
-    numeric = [column for column in columns if column.mostly_numbers]
-    label = next((column for column in columns if not column.mostly_numbers), None)
-    grid, kept = columns[0].grid, np.ones(len(columns[0].grid), dtype=np.bool_)
+    """The rows to leave out, and the doubtful ones that are kept since no label can settle them."""
+    grid = columns[0].grid
+    kept = np.ones(len(grid), dtype=np.bool_)
     while True:  # a grand total may add up only once the subtotals have gone
-        rows, doubts = np.flatnonzero(kept), dict[int, Cells | None]()
-        sums = ((x, label, "plain") for each in numeric for x in _sum_chains(each, rows))
-        for marked, column, look in chain(_labelled(columns, rows, request), sums):
-            own = marked[kept[marked]]
-            # A column of numbers is a key only to the columns after it.
-            after = column.at if column and column.mostly_numbers and look == "odd" else -1
-            agree, suspects = _judge(own, rows, [x for x in numeric if x.at > after], look)
-            if agree and look != "plain":
-                kept[own] = False
-                break
-            if look == "statistic" and rows[-1] in own and not kept[rows[-1] - 1]:
-                suspects = own[-1:]  # below a total, such as an SD of another kind
-            doubts |= {row: column for row in suspects.tolist() if row not in doubts}
-        else:
+        summaries, doubts = _next_summaries(columns, kept, request)
+        if summaries is None:
             break
-    if unsettled := [(row, x) for row, x in doubts.items() if x and not request.is_text(x.name)]:
-        (row, column), names = unsettled[0], [x.name for _, x in unsettled]
-        cell = repr(text) if (text := column.texts_at(np.array([row]))[0]) else "a gap"
+        kept[summaries] = False
+    unsettled = {row: x for row, x in doubts.items() if x and not request.is_text(x.name)}
+    if unsettled:
+        row, column = next(iter(unsettled.items()))
+        (text,) = column.texts_at(np.array([row]))
+        cell = repr(text) if text else "a gap"
         doubt = f"{cell} in column {column.name!r}, may be a total or another summary of the rows"
-        raise request.question(grid, [row, *doubts], doubt, names)
+        raise request.doubtful_rows(
+            grid, [row, *doubts], doubt, [x.name for x in unsettled.values()]
+        )
     return np.flatnonzero(~kept), sorted(doubts)
 
 
-def _labelled(columns: Sequence[Cells], rows: Codes, request: Request) -> Iterator[Marked]:
-    """Sets of rows with a word such as Total, or with a label that is unlike most of its column."""
-    sign = _ANY if len(rows) == len(columns[0].grid) else _WORDS["statistic"]  # Max may be a name
+def _next_summaries(
+    columns: Sequence[Cells], kept: Flags, request: Request
+) -> tuple[Codes | None, dict[int, Cells | None]]:
+    """Some kept rows that are summaries; or None, and each doubtful row with its label's column."""
+    rows = np.flatnonzero(kept)
+    numeric = [column for column in columns if column.mostly_numbers]
+    names = next((column for column in columns if not column.mostly_numbers), None)
+    by_sums = (_Candidates(x, names, "ordinary") for y in numeric for x in chains_of_sums(y, rows))
+    doubts: dict[int, Cells | None] = {}
+    for marked, column, label in chain(_by_label(columns, rows, request), by_sums):
+        marked, compared = marked[kept[marked]], numeric
+        if label == "unusual" and column and column.mostly_numbers:
+            # A column of numbers is a key only to the columns after it.
+            compared = [other for other in numeric if other.position > column.position]
+        all_agree, suspects = _judge(marked, rows, compared, label)
+        if all_agree and label != "ordinary":
+            return marked, {}
+        if label == "statistic" and rows[-1] in marked and not kept[rows[-1] - 1]:
+            suspects = marked[-1:]  # the last row, below a total: perhaps an SD of another kind
+        for row in suspects.tolist():
+            doubts.setdefault(row, column)
+    return None, doubts
+
+
+def _by_label(columns: Sequence[Cells], rows: Codes, request: Request) -> Iterator[_Candidates]:
+    """Rows with a word such as Total, or with a label that is unlike most of its column."""
+    # Max or N may be a name, and so starts a search only once some summary has been found.
+    starts_search = _SUMMARY if len(rows) == len(columns[0].grid) else _WORDS["statistic"]
     for column in columns:
-        ends = column.texts_at(rows[-_NEAR:])[::-1], column.texts_at(rows[:_NEAR])
-        if any(map(sign.search, [*ends[0][:_END], " ".join([*ends[0], *column.sample])])):
-            levels = match_levels(column.texts, listed_levels(request.levels.get(column.name)))
-            for look, words in _WORDS.items():
-                yield (
-                    column.rows_with(filter(words.search, {*column.texts} - {*levels})),
-                    column,
-                    look,
-                )
-        for texts, kind in product(ends, [_form] if column.mostly_numbers else [_form, _repeats]):
-            counts = Counter(texts)
-            kinds = [kind(text, counts[text]) for text in texts]
-            near = kinds[:_END] if column.mostly_numbers else kinds
-            for rare in dict.fromkeys(x for x in near if 2 * kinds.count(x) <= len(kinds)):
-                if column.plain is not None:  # a long column of numbers, and so a gap
-                    yield np.flatnonzero(np.isnan(column.plain)), column, "odd"
-                else:
-                    alike = (x for x, count in column.counts.items() if kind(x, count) == rare)
-                    yield column.rows_with(alike), column, "odd"
+        bottom, top = column.texts_at(rows[-_NEAR_END:])[::-1], column.texts_at(rows[:_NEAR_END])
+        if any(map(starts_search.search, [*bottom[:_AT_END], " ".join([*bottom, *column.sample])])):
+            levels = match_levels(column.texts, listed_levels(request.orders.get(column.name)))
+            texts = set(column.texts).difference(levels)
+            for label, words in _WORDS.items():
+                yield _Candidates(column.rows_with(filter(words.search, texts)), column, label)
+        for unusual in chain(_unusual_rows(column, bottom), _unusual_rows(column, top)):
+            yield _Candidates(unusual, column, "unusual")
 
 
-def _form(text: str, _: int) -> object:
-    """Whether it is a number, and has a digit. None for a gap."""
+def _unusual_rows(column: Cells, texts: list[str]) -> Iterator[Codes]:
+    """For each trait that is rare among `texts`, from one end of the column, all rows with it."""
+    counts = Counter(texts)
+    for trait_of in [_form] if column.mostly_numbers else [_form, _is_repeated]:
+        traits = [trait_of(text, counts[text]) for text in texts]
+        for trait in dict.fromkeys(traits[:_AT_END] if column.mostly_numbers else traits):
+            if 2 * traits.count(trait) > len(traits):
+                continue
+            if column.all_numbers is not None:  # in which only a gap is unusual
+                yield np.flatnonzero(np.isnan(column.all_numbers))
+            else:
+                alike = (x for x, count in column.counts.items() if trait_of(x, count) == trait)
+                yield column.rows_with(alike)
+
+
+def _form(text: str, count: int) -> object:
+    """Whether the text is a number, and whether it has a digit. None for a gap."""
     return (is_number(text), any(map(str.isdigit, text))) if text and text not in GAPS else None
 
 
-def _repeats(_: str, count: int) -> object:
+def _is_repeated(text: str, count: int) -> object:
     return count > 1
 
 
-def _judge(own: Codes, rows: Codes, numeric: list[Cells], look: str) -> tuple[bool, Codes]:
-    """Whether all the rows `own` summarise the other `rows`, and those of them that may."""
-    is_stretch = (own[_END:] - own[:-_END] == _END).any() and look not in _WORDS
-    if is_stretch or not (0 < len(own) < len(rows) and numeric):
-        return False, own[:0]
-    data, is_worded = np.delete(rows, rows.searchsorted(own)), look in _WORDS
-    at_end = own[0] in rows[:_END] or own[-1] in rows[-_END:]
-    recurs = np.count_nonzero(np.diff(own) > 1) > 1  # in three places or more
-    # Totals may not add up, as when small counts are withheld. A category is strewn among the rest.
-    is_strewn = len(set(np.diff(own[1:-1]) == 1)) > 1 or 2 * len(own) > len(data)
-    is_total = look in ("summary", "total") and (at_end or len(own) > 1)
-    suspect = np.full(len(own), is_total and look == "summary" and not is_strewn)
-    for step in (1, -1) if at_end or is_worded or recurs else ():  # below or above blocks
-        values, digits, is_sum, is_large = _agreement(own, data, numeric, is_worded, step)
-        filled = ~np.isnan(values)
-        # The waves 1, 2 and 3 add up in every block, and a year is the mean of its block.
-        varies = (np.fmin.reduce(values) < np.fmax.reduce(values)) | (len(own) == 1)
-        telling = (is_sum | ((digits >= 1) & (look != "plain"))) & varies
-        agrees = (np.isnan(digits) != filled).all(axis=0)
-        support, against = agrees & telling.any(axis=0), np.sum(~agrees)
-        if is_sum[:, support].any():  # rates and row numbers may stand beside sums
-            enough = is_total or len(own) == 1 or support.sum() > against
-        else:
-            enough = against <= (support.sum() if look == "summary" else 0)
-        is_agreed = len(values) == len(own) and filled[:, support].any(axis=1).all() and at_end
-        is_agreed &= np.nansum(digits[:, support]) >= _DIGITS[look]
-        if is_agreed and enough:
-            return True, own
-        # Some of the rows may agree, or some of the columns.
-        telling &= is_sum | ((digits >= 2) & at_end & (is_worded or len(own) > 1))
-        telling &= 2 * telling.sum(axis=0) >= len(own)
-        shown = digits.sum(axis=0, where=telling) >= _DIGITS[look]
-        if is_total or (recurs and len(data) > 2 * len(own)):
-            shown |= 4 * (is_large & varies).sum(axis=0) > 3 * len(own)
-        if is_total or (look != "plain" and not is_large[:, shown].any()):
-            suspect |= shown.any()
-        suspect[::step][: len(values)] |= ((digits >= 0) | is_large)[:, shown].any(axis=1)
-        suspect |= is_agreed and len(own) > 1
-    return False, own[suspect]
+def _judge(marked: Codes, rows: Codes, numeric: list[Cells], label: _Label) -> tuple[bool, Codes]:
+    """Whether all the `marked` rows summarise the other `rows`, and those of them that may."""
+    is_word = label in _WORDS
+    has_long_run = (marked[_AT_END:] - marked[:-_AT_END] == _AT_END).any()
+    if (has_long_run and not is_word) or not (0 < len(marked) < len(rows) and numeric):
+        return False, marked[:0]
+    data = np.delete(rows, rows.searchsorted(marked))
+    at_end = marked[0] in rows[:_AT_END] or marked[-1] in rows[-_AT_END:]
+    recurs = int(np.sum(np.diff(marked) > 1)) > 1  # in three places or more
+    is_total = label in ("only_total", "has_total") and (at_end or len(marked) > 1)
+    like_subtotals = recurs and len(data) > 2 * len(marked)
+    case = _Case(label, len(marked), at_end, is_total, like_subtotals)
+
+    # Totals may not add up, as when small counts are withheld. But a category of that name would
+    # be frequent, or strewn among the other rows, now alone and now in runs.
+    is_category = 2 * len(marked) > len(data) or len(set(np.diff(marked[1:-1]) == 1)) > 1
+    suspect = np.full(len(marked), is_total and label == "only_total" and not is_category)
+    if at_end or is_word or recurs:
+        for direction in (1, -1):  # summaries below their blocks, and above them
+            agreement = agreement_with_blocks(marked, data, numeric, is_word, direction)
+            rows_agree, enough_columns = case.all_rows_agree(agreement)
+            if rows_agree and enough_columns:
+                return True, marked
+            suspect[::direction] |= case.suspects(agreement) | (rows_agree and len(marked) > 1)
+    return False, marked[suspect]
 
 
-def _agreement(own: Codes, data: Codes, numeric: list[Cells], worded: bool, step: int) -> list[Any]:
-    """For each row and column: its number, and what `_compare` finds in its likeliest block."""
-    places = data.searchsorted(own) if step > 0 else len(data) - data.searchsorted(own)[::-1]
-    found, hits, data = [], np.zeros(len(numeric)), data[::step]
-    for row, spans in zip(own[::step], _spans(places.tolist(), len(data)), strict=True):
-        values = np.array([each.rough(row) for each in numeric])
-        blocks = [np.array([x.rough(data[a:b]) for x in numeric]) for a, b in spans if a < b]
-        blocks = blocks or [values[:, None] * np.nan]
-        tried = [_compare(values, x, worded and x.shape[1] == len(data)) for x in blocks]
-        found.append((values, *max(tried, key=lambda x: np.nansum(x[0] + 1) + x[2].mean())))
-        hits += (found[-1][1] > 0.5) | found[-1][3]
-        if len(found) > 2 * hits.max() + (10 if worded else 2):  # an ordinary label
-            break
-    return list(map(np.array, zip(*found, strict=True)))
+@dataclass(frozen=True)
+class _Case:
+    """The label and the places of some rows, which decide what their numbers must show."""
 
+    label: _Label
+    rows: int
+    at_end: bool  # one of them is at the table's top or bottom
+    is_total: bool  # they are called totals, and are not just one row in the middle
+    like_subtotals: bool  # they are few, and recur down the table
 
-def _spans(places: list[int], size: int) -> Iterator[set[tuple[int, int]]]:
-    """The stretches of data that each row may summarise. `places` counts the data before each.
+    def all_rows_agree(self, agreement: Agreement) -> tuple[bool, bool]:
+        """Whether some columns show every row to be a summary, and whether few enough deny it."""
+        filled = ~np.isnan(agreement.values)
+        agrees = (~np.isnan(agreement.digits) == filled).all(axis=0)  # per column, in every row
+        support, against = agrees & self._telling(agreement).any(axis=0), np.sum(~agrees)
+        rows_agree = bool(
+            self.at_end
+            and len(agreement.values) == self.rows
+            and filled[:, support].any(axis=1).all()
+            and np.nansum(agreement.digits[:, support]) >= _DIGITS[self.label]
+        )
+        if agreement.is_sum[:, support].any():  # rates and row numbers may stand beside sums
+            return rows_agree, self.is_total or self.rows == 1 or support.sum() > against
+        return rows_agree, against <= (support.sum() if self.label == "only_total" else 0)
 
-    Of several rows together, the second reaches back to the last row that came second, and so on.
-    """
-    starts: dict[int, int] = defaultdict(int)
-    for place, together in groupby(places):
-        depths, whole = range(len(list(together))), [(0, size)] * (place in (0, size))
-        yield from ({(starts[0], place), (starts[depth], place), *whole} for depth in depths)
-        starts.update(dict.fromkeys(depths, place))
+    def suspects(self, agreement: Agreement) -> Flags:
+        """Per row, whether it may be a summary, where only some rows or some columns agree."""
+        digits, near_sum = agreement.digits, agreement.near_sum
+        means_count = self.at_end and (self.label in _WORDS or self.rows > 1)
+        telling = self._telling(agreement) & (agreement.is_sum | ((digits >= 2) & means_count))
+        telling &= 2 * telling.sum(axis=0) >= self.rows
+        shows = digits.sum(axis=0, where=telling) >= _DIGITS[self.label]  # per column
+        if self.is_total or self.like_subtotals:
+            shows |= 4 * (near_sum & self._varies(agreement)).sum(axis=0) > 3 * self.rows
+        all_or_none = self.is_total or (self.label != "ordinary" and not near_sum[:, shows].any())
+        suspects = np.full(self.rows, all_or_none and shows.any())
+        suspects[: len(digits)] |= ((digits >= 0) | near_sum)[:, shows].any(axis=1)
+        return suspects
 
+    def _telling(self, agreement: Agreement) -> Flags:
+        """Per row and column, whether the agreement is more than a likely coincidence."""
+        is_close = (agreement.digits >= 1) & (self.label != "ordinary")
+        return (agreement.is_sum | is_close) & self._varies(agreement)
 
-def _compare(values: Floats, block: Floats, is_footer: bool) -> tuple[Floats, Flags, Flags]:
-    """Per column, the digits in which a value agrees with a summary of its block, or NaN.
-
-    Also whether it exceeds all the block's values and is their sum, and whether it nearly is.
-    """
-    low, high = np.fmin.reduce(block, 1), np.fmax.reduce(block, 1)
-    total, count = np.nansum(block, 1), np.isfinite(block).sum(1)
-    step, finest = _last_digit(values), _last_digit(block[:, :20]).min(axis=1)
-    # The rows may have been rounded after they were added up, or the total alone.
-    slack = np.where(finest < 1, np.maximum(finest * np.sqrt(count + 1), step * (step < 1)), 1)
-    adds_up = np.abs(values - total) <= slack / 2
-    centres, others = [total / count], []
-    if is_footer:  # which may hold other statistics too
-        weights, middle = np.nan_to_num(block), np.array([count - 1, count]).T // 2
-        median = np.take_along_axis(np.sort(block), middle, axis=1).mean(axis=1)
-        centres += [median, *(weights @ weights.T / total[:, None])]
-        sd = np.sqrt(np.nansum((block.T - centres[0]) ** 2, axis=0) / (count - 1))
-        others = [sd, low, high, count]
-    near = np.abs(values - np.array(centres + others)) <= 0.501 * step
-    # The centre of a design lies midway between its two settings.
-    is_spread = ((low < block.T) & (high > block.T)).any(axis=0) | (count == 2)
-    exceeds = (np.abs(values) > np.maximum(high, -low)) & (low < high)
-    digits = np.log10(np.maximum((high - low) / np.where(adds_up, slack, step), 1))
-    digits *= adds_up | (near[: len(centres)].any(axis=0) & is_spread)
-    digits += (adds_up & exceeds) * np.log10(2) * (np.abs(block) > 0).sum(1)
-    is_large = exceeds & (np.abs(values - total) < np.abs(values) / 10)
-    return np.where(adds_up | near.any(axis=0), digits, np.nan), adds_up & exceeds, is_large
-
-
-def _last_digit(values: Floats) -> Any:
-    """What the last decimal of each number is worth, up to its twelfth digit."""
-    scaled = np.abs(values)[..., None] * 10.0 ** np.arange(20)
-    exact = ~(np.abs(np.round(scaled) - scaled) > 1e-12 * scaled)
-    return np.fmax(10.0 ** -exact.argmax(axis=-1), 1e-11 * np.abs(values))
-
-
-def _sum_chains(column: Cells, rows: Codes) -> Iterator[Codes]:
-    """Rows that cut the whole table into blocks, and are each about the sum of theirs."""
-    for inward, tolerance in product((rows[::-1], rows), (1e-9, 0.01)):
-        found, at, idle = list[int](), 0, 0  # an idle row has no block, but may add up subtotals
-        while at < len(inward) - 1 and idle <= 3 + len(found) / 2:
-            value = float(column.rough(inward[at]))
-            for size in _NEAR, _NEAR**2, len(inward):
-                sums = np.nancumsum(column.rough(inward[at + 1 : at + 1 + size]))
-                if not 0 <= sums[-1] <= value:
-                    break
-            misses = np.abs(sums - value)[::-1]
-            length = len(sums) - int(misses.argmin()) if misses.min() <= tolerance * value else 0
-            found.append(inward[at])
-            at, idle = at + length + 1, idle + (length < 2 or value < 10)
-        if found and at >= len(inward):  # each tier of subtotals counts every row once more
-            own = column.rough(np.array(found)).sum()
-            if np.isclose(own / (np.nansum(column.rough(rows)) - own), [1, 2, 3], 0.01).any():
-                yield np.sort(found)
+    def _varies(self, agreement: Agreement) -> Flags:
+        """Per column, whether the rows differ in it. The waves 1, 2 and 3 add up in every block."""
+        low, high = np.fmin.reduce(agreement.values), np.fmax.reduce(agreement.values)
+        return np.asarray((low < high) | (self.rows == 1))

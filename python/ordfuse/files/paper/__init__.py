@@ -9,14 +9,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from ordfuse.errors import OrdfuseError
 from ordfuse.files.paper import markup, workbook
 from ordfuse.files.writing import tables
 from ordfuse.files.writing.atomic import write_atomically
 from ordfuse.presentation import Summarized, printable
+from ordfuse.presentation.endings import require_ending
 from ordfuse.presentation.paper import PaperTable
 
 SUFFIXES = (".docx", ".tex", ".html", ".htm", ".xlsx")
+ALL_SUFFIXES = tuple(dict.fromkeys(SUFFIXES + tables.SUFFIXES))  # the others hold numbers alone
 
 
 @dataclass(frozen=True)
@@ -46,13 +47,9 @@ class Publishable(Summarized):
         raise NotImplementedError
 
 
-def check_format(path: Path) -> None:
-    if path.suffix.lower() not in (known := dict.fromkeys(SUFFIXES + tables.SUFFIXES)):
-        raise OrdfuseError(f"Cannot write {path}: its name must end in {', '.join(known)}.")
-
-
 def encode(result: Publishable, path: Path, numbers_first: bool = False) -> bytes:
-    check_format(path)
+    """The file's content. `numbers_first` makes the numbers a workbook's first sheet."""
+    require_ending(path, ALL_SUFFIXES)
     if (suffix := path.suffix.lower()) not in SUFFIXES:
         return tables.encode(result._numbers().table, path)
     table = result._paper().map(printable)

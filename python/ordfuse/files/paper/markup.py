@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from ordfuse.files.paper import tex_text
 from ordfuse.presentation.paper import PaperTable
+
+if TYPE_CHECKING:
+    from pandas.io.formats.style import Styler
 
 _LINE = 118  # characters in \footnotesize, between margins of an inch
 _PAGE = 42  # rows
@@ -23,7 +26,7 @@ p { font-size: 13px; margin: 0.3em 0; max-width: 60em; }"""
 
 
 def latex(table: PaperTable) -> str:
-    """To be included in a document."""
+    """A table to be included in a document, cut into panels if it is too wide."""
     panels = "\\addtocounter{table}{-1}\n".join(map(_latex_panel, table.panels(_LINE)))
     return f"% Needs \\usepackage{{booktabs,longtable}}\n{panels}"
 
@@ -73,16 +76,15 @@ def html(table: PaperTable) -> str:
     )
 
 
-def _styler(table: PaperTable, labels: list[str]) -> Any:
+def _styler(table: PaperTable, labels: list[str]) -> Styler:
     """A Styler needs headings that differ, so it gets numbers and shows them as the texts."""
     lines = [[label, *row.cells] for label, row in zip(labels, table.rows, strict=True)]
     headings = table.headings
     frame = pd.DataFrame(lines, dtype=object)
-    lower: Any = headings.__getitem__
-    if not table.has_spans:
-        return frame.style.hide().format_index(lower, axis="columns")
-    spans = [0, *(places[0] + 1 for _, places in table.spans for _ in places)]
-    frame.columns = pd.MultiIndex.from_arrays([spans, range(len(headings))])
-    upper = ["", *(column.span for column in table.columns)]
-    formats: Any = {0: upper.__getitem__, 1: lower}
-    return frame.style.hide().format_index(formats, axis="columns")
+    texts: dict[int, Any] = {0: headings.__getitem__}  # by level, from a number to its text
+    if table.has_spans:
+        spans = [0, *(places[0] + 1 for _, places in table.spans for _ in places)]
+        frame.columns = pd.MultiIndex.from_arrays([spans, range(len(headings))])
+        upper = ["", *(column.span for column in table.columns)]
+        texts = {0: upper.__getitem__, 1: headings.__getitem__}
+    return frame.style.hide().format_index(texts, axis="columns")

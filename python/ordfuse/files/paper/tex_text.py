@@ -30,10 +30,10 @@ _NEEDS_T1 = "«»‹›‚„ÐðÞþĐđŊŋĄąĘęĮįŲųǪǫ˛"  # noqa: RU
 
 
 def escaped(text: str) -> str:
-    """Other scripts stay as they are, and `definitions` tells pdfLaTeX what to do with them."""
+    """The text as LaTeX. Other scripts stay as they are, for `definitions` to deal with."""
     text = unicodedata.normalize("NFC", text).translate(str.maketrans(_ESCAPES))
     text = re.sub(r"([-',])(?=\1)", r"\1{}", text)  # no ligature
-    return _MATHEMATICS.sub(lambda found: _COMMANDS.get(found[0], found[0]), text)
+    return _MATHEMATICS.sub(lambda sign: _COMMANDS.get(sign[0], sign[0]), text)
 
 
 def definitions(latex: str) -> str:
@@ -43,7 +43,7 @@ def definitions(latex: str) -> str:
 
 
 def _definition(character: str) -> str:
-    """Its command if the document has that; or else its code point, so that nothing is lost."""
+    """Defines the character as its command if the document has that, or else its code point."""
     name = rf"u8:\detokenize{{{character}}}"
     define = rf"\expandafter\def\csname {name}\endcsname"
     plain = unicodedata.normalize("NFKC", character)  # such as II for the Roman numeral
@@ -52,7 +52,7 @@ def _definition(character: str) -> str:
         command = _COMMANDS.get(character, shown)
         return rf"{define}{{{{\fontencoding{{T1}}\selectfont{command}}}}}"
     if command := _COMMANDS.get(character):
-        for each in re.findall(r"\\(?!ensuremath)[A-Za-z]+", command):
-            command = rf"\ifdefined{each} {command}\else {shown}\fi"
+        for macro in re.findall(r"\\(?!ensuremath)[A-Za-z]+", command):
+            command = rf"\ifdefined{macro} {command}\else {shown}\fi"
         shown = command
     return rf"\ifcsname {name}\endcsname\else{define}{{{shown}}}\fi"

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Sequence
 from typing import Any
 
 import docx
+from docx.document import Document
 from docx.enum.section import WD_ORIENT
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
-from docx.shared import Inches, Pt, RGBColor
+from docx.shared import Emu, Inches, Pt, RGBColor
+from docx.table import Table, _Cell, _Row
 
 from ordfuse.presentation.paper import PaperTable
 
@@ -24,7 +27,7 @@ def encode(table: PaperTable) -> bytes:
     properties = document.core_properties
     properties.title, properties.author, properties.comments = table.title[:255], "", ""
     for name, points in (("Normal", _POINTS), ("Caption", _POINTS + 2)):
-        style: Any = document.styles[name]
+        style = document.styles[name]
         style.font.name, style.font.size = "Times New Roman", Pt(points)
         style.font.color.rgb = RGBColor(0, 0, 0)
         style.paragraph_format.space_before = style.paragraph_format.space_after = Pt(1.5)
@@ -46,12 +49,12 @@ def encode(table: PaperTable) -> bytes:
     return content.getvalue()
 
 
-def _add_table(document: Any, table: PaperTable, room: int) -> None:
+def _add_table(document: Document, table: PaperTable, room: int) -> None:
     grid = document.add_table(0, len(table.columns) + 1)
     grid.autofit = False
     widths = table.widths
     for column, width in zip(grid.columns, widths, strict=True):
-        column.width = int(width * min(1.4 * _CHARACTER, room / sum(widths)))
+        column.width = Emu(int(width * min(1.4 * _CHARACTER, room / sum(widths))))
     headings = table.headings
     if table.has_spans:
         top = _add_row(grid, [""] * len(headings), is_header=True)
@@ -61,24 +64,29 @@ def _add_table(document: Any, table: PaperTable, room: int) -> None:
             cell.paragraphs[0].add_run(name).bold = True
             _rule([cell], "bottom")
     lower = _add_row(grid, headings, is_header=True)
-    _rule([] if table.has_spans else lower, "top")
+    if not table.has_spans:
+        _rule(lower, "top")
     _rule(lower, "bottom")
-    first_total, cells = table.first_total, []
-    for at, row in enumerate(table.rows):
+    first_total = table.first_total
+    cells: Sequence[_Cell] = ()
+    for number, row in enumerate(table.rows):
         cells = _add_row(grid, [row.label, *row.cells])
         label = cells[0].paragraphs[0]
-        label.paragraph_format.left_indent = Pt(9 * (row.kind == "level"))
+        label.paragraph_format.left_indent = Pt(9 if row.kind == "level" else 0)
         label.paragraph_format.keep_with_next = row.kind == "variable"
         for run in label.runs:
             run.bold = row.kind == "variable"
-        _rule(cells if at == first_total else [], "top")
+        if number == first_total:
+            _rule(cells, "top")
     _rule(cells, "bottom")
 
 
-def _add_row(grid: Any, texts: list[str], is_header: bool = False) -> Any:
-    row = grid.add_row()
-    for flag in ["w:cantSplit", *["w:tblHeader"] * is_header]:  # a header repeats on each page
-        row._tr.get_or_add_trPr().append(OxmlElement(flag))
+def _add_row(grid: Table, texts: list[str], is_header: bool = False) -> Sequence[_Cell]:
+    row: _Row = grid.add_row()  # type: ignore[no-untyped-call]
+    properties = row._tr.get_or_add_trPr()
+    properties.append(OxmlElement("w:cantSplit"))
+    if is_header:  # it repeats on each page
+        properties.append(OxmlElement("w:tblHeader"))
     cells = row.cells
     for place, (cell, text) in enumerate(zip(cells, texts, strict=True)):
         paragraph = cell.paragraphs[0]
@@ -88,8 +96,8 @@ def _add_row(grid: Any, texts: list[str], is_header: bool = False) -> Any:
     return cells
 
 
-def _rule(cells: Any, side: str) -> None:
-    """python-docx has no call for a border."""
+def _rule(cells: Sequence[_Cell], side: str) -> None:
+    """Draw a line along one side of these cells, for which python-docx has no call."""
     for cell in cells:
         properties = cell._tc.get_or_add_tcPr()
         if (borders := properties.find(qn("w:tcBorders"))) is None:

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from ordfuse.files.writing.workbook import Book, cells_of
 from ordfuse.presentation import formats, printable
 from ordfuse.presentation.paper import PaperTable
+
+if TYPE_CHECKING:
+    from xlsxwriter.worksheet import Worksheet
 
 _WIDEST = 45
 _LINE_HEIGHT = 13
@@ -20,11 +23,12 @@ def encode(
     table: PaperTable, name: str, numbers: pd.DataFrame, notes: Sequence[str], numbers_first: bool
 ) -> bytes:
     book = Book()
-    names = [*([name, "table"] if numbers_first else ["table", name]), *["notes"] * bool(notes)]
+    names = [name, "table"] if numbers_first else ["table", name]
     sheets = {name: book.sheet(name) for name in names}
     _add_printed(book, sheets["table"], table)
     _add_numbers(book, sheets[name], numbers)
     if notes:  # not below the numbers, where a program would read them as rows
+        sheets["notes"] = book.sheet("notes")
         _add_notes(book, sheets["notes"], [*map(printable, notes), *table.notes], 0, [100])
     for sheet in sheets.values():
         sheet.set_landscape()
@@ -32,12 +36,12 @@ def encode(
     return book.content()
 
 
-def _add_printed(book: Book, sheet: Any, table: PaperTable) -> None:
+def _add_printed(book: Book, sheet: Worksheet, table: PaperTable) -> None:
     widths, top = table.widths, 2 + table.has_spans
     sheet.hide_gridlines(2)
     sheet.freeze_panes(top, 1)
     book.write_text(sheet, 0, 0, table.title, bold=True)
-    heading: dict[str, Any] = {"bold": True, "align": "center", "text_wrap": True}
+    heading = {"bold": True, "align": "center", "text_wrap": True}
     for name, places in [("", range(-1, 0)), *table.spans] if table.has_spans else ():
         style = heading | {"top": 1, "bottom": int(bool(name))}
         if len(places) > 1:
@@ -57,9 +61,11 @@ def _add_printed(book: Book, sheet: Any, table: PaperTable) -> None:
     _add_notes(book, sheet, table.notes, top + len(table.rows), widths)
 
 
-def _add_notes(book: Book, sheet: Any, notes: Sequence[str], top: int, widths: list[int]) -> None:
+def _add_notes(
+    book: Book, sheet: Worksheet, notes: Sequence[str], top: int, widths: list[int]
+) -> None:
     """A merged cell does not grow with its text, so its height is estimated."""
-    style: dict[str, Any] = {"font_size": 9, "text_wrap": True, "valign": "top"}
+    style = {"font_size": 9, "text_wrap": True, "valign": "top"}
     sheet.set_column(0, 0, widths[0])
     for row, note in enumerate(notes, top):
         if len(widths) > 1:
@@ -68,7 +74,7 @@ def _add_notes(book: Book, sheet: Any, notes: Sequence[str], top: int, widths: l
         book.write_text(sheet, row, 0, note, **style)
 
 
-def _add_numbers(book: Book, sheet: Any, numbers: pd.DataFrame) -> None:
+def _add_numbers(book: Book, sheet: Worksheet, numbers: pd.DataFrame) -> None:
     book.write_columns(sheet, numbers, bold=True, bottom=1, bg_color="#EEEEEE")
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, len(numbers), numbers.shape[1] - 1)
@@ -78,8 +84,8 @@ def _add_numbers(book: Book, sheet: Any, numbers: pd.DataFrame) -> None:
         sheet.set_column(place, place, width, book.style(num_format=_number_format(column)))
 
 
-def _number_format(column: pd.Series[Any]) -> str:
-    """The cells keep every digit. A column shows three of its smallest, as far as is useful."""
+def _number_format(column: pd.Series) -> str:
+    """Excel's format that shows three digits of the smallest number. The cells keep them all."""
     if column.dtype.kind != "f":
         return "#,##0" if column.dtype.kind in "iu" else "General"
     if column.name == "p_value":

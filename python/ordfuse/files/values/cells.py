@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,20 +22,26 @@ from ordfuse.model.data.columns import EXACT_BELOW, Codes, Floats
 from ordfuse.model.data.labels import trimmed
 from ordfuse.model.limits import MAX_LEVELS
 
-_SAMPLE = 1_000
-_LONG = 50_000
+if TYPE_CHECKING:
+    from pandas._typing import Dtype
+
+_Numbers: TypeAlias = NDArray[np.number]
+
+_SAMPLE = 1_000  # the first rows, which show what kind of column it is
+_THREADS_FROM = 50_000  # rows
 _SHORT = 10**12
 
 
 class Cells:
     """`decimal` is the mark that the user named."""
 
-    def __init__(self, name: str, grid: Grid, at: int, decimal: str | None) -> None:
-        self.name, self.grid, self.at, self._decimal = name, grid, at, decimal
-        self.text = grid.column(at)
+    def __init__(self, name: str, grid: Grid, position: int, decimal: str | None) -> None:
+        self.name, self.grid, self.position, self._decimal = name, grid, position, decimal
+        self.text = grid.column(position)
 
     @cached_property
     def _distinct(self) -> tuple[Codes, list[str]]:
+        """Each row's code, and each code's text. Tidying may give two codes the same text."""
         encoded = pc.dictionary_encode(self.text, null_encoding="encode")
         texts = [_tidy(text) for text in encoded.chunks[-1].dictionary.to_pylist()]
         codes = [np.asarray(chunk.indices) for chunk in encoded.chunks]
@@ -43,7 +49,7 @@ class Cells:
 
     @cached_property
     def texts(self) -> list[str]:
-        """Those that are not empty."""
+        """The distinct texts that are not empty."""
         return [text for text in dict.fromkeys(self._distinct[1]) if text]
 
     @cached_property
@@ -54,23 +60,28 @@ class Cells:
             counts[text] += rows
         return counts
 
+    def count(self, texts: Iterable[str]) -> int:
+        return sum(self.counts[text] for text in texts)
+
     def texts_at(self, rows: Codes) -> list[str]:
-        """Those of a few rows, in ascending order."""
+        """The texts of a few rows, which must ascend."""
         stretch = self.text[rows[0] : rows[-1] + 1]  # `take` joins all the chunks that it is given
         return [_tidy(text) for text in stretch.take(rows - rows[0]).to_pylist()]
 
     def rows_with(self, wanted: Iterable[str]) -> Codes:
-        (codes, texts), chosen = self._distinct, set(wanted)
+        codes, texts = self._distinct
+        chosen = set(wanted)
         return np.flatnonzero(np.array([text in chosen for text in texts])[codes])
 
-    def place(self, text: str) -> str:
+    def quote(self, text: str) -> str:
+        """For a message: the text, and the first line that has it."""
         line = self.grid.lines[self.rows_with([text])[0]]
         return f"{text[:60]!r} on {self.grid.unit} {line}"
 
     def locate(self, text: str) -> str:
-        return f"Column {self.name!r} has {self.place(text)}"
+        return f"Column {self.name!r} has {self.quote(text)}"
 
-    def expand(self, values: Mapping[str, object], dtype: Any = None) -> pd.Series[Any]:
+    def expand(self, values: Mapping[str, object], dtype: Dtype | None = None) -> pd.Series:
         """Every row's value. A text that `values` lacks is missing."""
         codes, texts = self._distinct
         gap = pd.NA if dtype == "Int64" else np.nan  # a NaN would take the others through floats
@@ -79,11 +90,15 @@ class Cells:
             return pd.Series(distinct.to_numpy()[codes], dtype=distinct.dtype, copy=False)
         return pd.Series(distinct.array.take(codes), copy=False)
 
+    def expand_texts(self, texts: Iterable[str]) -> pd.Series:
+        """Every row's text, if it is one of these. The others are missing."""
+        return self.expand({text: text for text in texts})
+
     @cached_property
     def sample(self) -> list[str]:
-        """The distinct values in the first rows."""
-        texts = dict.fromkeys(map(_tidy, pc.unique(self.text[:_SAMPLE]).to_pylist()))
-        return [text for text in texts if text and text not in GAPS_AMONG_NUMBERS]
+        """The distinct texts in the first rows, without gaps."""
+        texts = map(_tidy, pc.unique(self.text[:_SAMPLE]).to_pylist())
+        return numbers.without_gaps(dict.fromkeys(texts))
 
     @cached_property
     def may_hold_codes(self) -> bool:
@@ -96,11 +111,11 @@ class Cells:
         return next(filter(None, map(numbers.proven_mark, self.sample)), None)
 
     @cached_property
-    def plain(self) -> NDArray[Any] | None:
-        """The quick way for a long column of numbers that can be read in one way only."""
+    def all_numbers(self) -> _Numbers | None:
+        """A long column cast by Arrow, which is quick; None unless its numbers leave no doubt."""
         return self.cast()
 
-    def cast(self) -> NDArray[Any] | None:
+    def cast(self) -> _Numbers | None:
         if len(self.text) < _SAMPLE or not self.sample:
             return None
         if self.mark and (self._decimal not in (None, self.mark) or self.may_hold_codes):
@@ -118,32 +133,35 @@ class Cells:
 
     @cached_property
     def mostly_numbers(self) -> bool:
-        texts = self.texts_at(np.arange(min(len(self.text), _SAMPLE // 10)))
-        values = [text for text in texts if text and text not in GAPS_AMONG_NUMBERS]
+        values = numbers.without_gaps(self.texts_at(np.arange(min(len(self.text), _SAMPLE // 10))))
         return 2 * sum(map(numbers.is_number, values)) > len(values)
 
-    def rough(self, rows: Codes) -> Floats:
+    def numbers_at(self, rows: Codes) -> Floats:
         """These rows' numbers by the likelier decimal mark, and NaN for other cells."""
-        if self.plain is not None:
-            return np.asarray(self.plain[rows], dtype=np.float64)
-        return self._rough[self._distinct[0][rows]]
+        if self.all_numbers is not None:
+            return np.asarray(self.all_numbers[rows], dtype=np.float64)
+        return self._likely_values[self._distinct[0][rows]]
 
     @cached_property
-    def _rough(self) -> Floats:
+    def _likely_values(self) -> Floats:
         mark = self._decimal or self.mark or "."
         return np.array([numbers.value_of(text, mark) for text in self._distinct[1]])
 
 
-def cast_together(columns: Collection[Cells]) -> None:
-    """Work out `plain` on all cores. Before Python 3.12, a cached property takes them in turn."""
-    long = [column for column in columns if len(column.text) > _LONG]
-    with ThreadPoolExecutor(pa.cpu_count()) as threads:
-        for column, values in zip(long, threads.map(Cells.cast, long), strict=True):
-            column.plain = values
+def columns_of(grid: Grid, names: Mapping[int, str], decimal: str | None) -> dict[int, Cells]:
+    """These columns by their positions, with `all_numbers` of long ones worked out on all cores."""
+    columns = {position: Cells(name, grid, position, decimal) for position, name in names.items()}
+    if len(grid) > _THREADS_FROM:
+        # Before Python 3.12, threads would take turns at the cached property itself.
+        with ThreadPoolExecutor(pa.cpu_count()) as threads:
+            cast = threads.map(Cells.cast, columns.values())
+            for column, values in zip(columns.values(), cast, strict=True):
+                column.all_numbers = values
+    return columns
 
 
-def _whole_numbers(text: Any, as_floats: bool) -> NDArray[Any] | None:
-    """None unless they are written in the usual way, since Arrow also takes 007 and 0x1F."""
+def _whole_numbers(text: pa.Array, as_floats: bool) -> _Numbers | None:
+    """The values, if all are written in the usual way. Arrow also takes 007 and 0x1F."""
     whole = text.cast(pa.int64())
     values = np.asarray(whole)
     low, high = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
@@ -151,30 +169,30 @@ def _whole_numbers(text: Any, as_floats: bool) -> NDArray[Any] | None:
         exact = not as_floats or max(-int(low), int(high)) < EXACT_BELOW
         return values if exact and whole.cast(pa.string()).equals(text) else None
     # Any other way to write a short number is longer, so it is enough to count the characters.
-    sizes = np.abs(values) if low < 0 else values
-    powers = (10**power for power in range(1, len(str(int(max(-low, high))))))
-    usual = sum(np.count_nonzero(sizes >= power) for power in powers)
-    usual += len(text) - text.null_count + (np.count_nonzero(values < 0) if low < 0 else 0)
+    sizes, minus_signs = (np.abs(values), np.count_nonzero(values < 0)) if low < 0 else (values, 0)
+    usual = len(text) - text.null_count + minus_signs  # with one digit each
+    for power in range(1, len(str(int(max(-low, high))))):
+        usual += np.count_nonzero(sizes >= 10**power)
     return values if usual == (pc.sum(pc.binary_length(text)).as_py() or 0) else None
 
 
-def _decimals(text: Any, mark: str) -> NDArray[Any] | None:
-    if mark == ",":
+def _decimals(text: pa.Array, mark: str) -> _Numbers | None:
+    if mark == ",":  # a point must then make the cast fail
         text = pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
     values = np.asarray(text.cast(pa.float64()))
     return values if np.count_nonzero(np.isfinite(values)) == len(text) - text.null_count else None
 
 
-def _cast(text: Any, mark: str | None) -> NDArray[Any] | None:
-    """Chunk by chunk, since a chunk fits in the processor's cache."""
+def _cast(text: pa.ChunkedArray, mark: str | None) -> _Numbers | None:
+    """Whole numbers, or decimals with `mark`. It goes by chunks, which fit in the CPU's cache."""
     memory = pa.allocate_buffer(8 * len(text), MEMORY)  # which splitting has just given back
     as_floats = bool(mark or text.null_count)
     values, start = np.frombuffer(memory, np.float64 if as_floats else np.int64), 0
     for chunk in text.chunks:
-        found = _whole_numbers(chunk, as_floats) if mark is None else _decimals(chunk, mark)
-        if found is None:
+        cast = _whole_numbers(chunk, as_floats) if mark is None else _decimals(chunk, mark)
+        if cast is None:
             return None
-        values[start : start + len(chunk)] = found
+        values[start : start + len(chunk)] = cast
         start += len(chunk)
     return values
 

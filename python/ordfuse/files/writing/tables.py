@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ import pyarrow.compute as pc
 from ordfuse.errors import OrdfuseError
 from ordfuse.files.values.apostrophes import guarded
 from ordfuse.files.writing.workbook import floats_of, workbook
+from ordfuse.presentation.endings import require_ending
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 
@@ -24,14 +24,9 @@ _SUSPECT = r"^[\pZ\pC]*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|^[\pZ\pC]*\t|\r"
 _NEGATIVE = r"^-\d+(\.\d+)?(e[+-]\d+)?$"
 
 
-def check_format(path: Path) -> None:
-    if path.suffix.lower() not in SUFFIXES:
-        raise OrdfuseError(f"Cannot write {path}: its name must end in {', '.join(SUFFIXES)}.")
-
-
 def encode(table: pd.DataFrame, path: Path) -> bytes:
     """The columns of `table` in the format of the file's extension."""
-    check_format(path)
+    require_ending(path, SUFFIXES)
     suffix = path.suffix.lower()
     if suffix == ".xlsx":
         return workbook(table)
@@ -48,20 +43,23 @@ def encode(table: pd.DataFrame, path: Path) -> bytes:
 def delimited(table: pd.DataFrame, separator: str = ",") -> str:
     """CSV text. A label that a spreadsheet would evaluate gets an apostrophe in front."""
 
-    def cells(values: pd.Series[Any]) -> Any:
+    special = f'["\n{separator}]'
+    if table.shape[1] == 1:
+        special += "|^$"  # an empty line would be no row
+
+    def cells(values: pd.Series) -> pa.Array:
         texts = pa.concat_arrays([_texts(pd.Series([values.name], dtype=object)), _texts(values)])
-        needs_quotes = pc.match_substring_regex(texts, f'["\n{separator}]' + "|^$" * is_alone)
+        needs_quotes = pc.match_substring_regex(texts, special)
         return _changed(texts, needs_quotes, lambda text: '"' + text.replace('"', '""') + '"')
 
-    is_alone = table.shape[1] == 1  # an empty line would be no row
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         columns = list(pool.map(cells, [values for _, values in table.items()]))
     lines = pc.binary_join_element_wise(*columns, pa.scalar(separator, _TEXT))
     return "\n".join([*lines.to_pylist(), ""])
 
 
-def _texts(values: pd.Series[Any]) -> Any:
-    """An Arrow array, in which a gap is empty."""
+def _texts(values: pd.Series) -> pa.Array:
+    """The values as guarded texts, in which a gap is empty."""
     if values.dtype.kind == "f":
         numbers = floats_of(values)
         whole = np.isnan(numbers) | ((np.abs(numbers) < 1e15) & (np.floor(numbers) == numbers))
@@ -72,13 +70,12 @@ def _texts(values: pd.Series[Any]) -> Any:
         values = values.astype(str).where(values.notna())
     texts = pa.table({"": values}).column(0).cast(_TEXT).combine_chunks().fill_null("")
     suspects = pc.match_substring_regex(texts, _SUSPECT)
-    return _changed(
-        texts, pc.and_not(suspects, pc.match_substring_regex(texts, _NEGATIVE)), guarded
-    )
+    negatives = pc.match_substring_regex(texts, _NEGATIVE)
+    return _changed(texts, pc.and_not(suspects, negatives), guarded)
 
 
-def _changed(texts: Any, chosen: Any, change: Callable[[str], str]) -> Any:
-    """Each distinct text among the `chosen` is changed once."""
+def _changed(texts: pa.Array, chosen: pa.BooleanArray, change: Callable[[str], str]) -> pa.Array:
+    """The texts, with `change` applied to the chosen ones. It is called once per distinct text."""
     if not pc.any(chosen).as_py():
         return texts
     coded = texts.filter(chosen).dictionary_encode()

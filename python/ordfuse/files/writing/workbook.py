@@ -8,12 +8,16 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ordfuse.errors import OrdfuseError
+
+if TYPE_CHECKING:
+    from xlsxwriter.worksheet import Worksheet
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS, _MOST_DIGITS = 1_048_575, 16_384, 32_767, 15
 # Excel has no earlier year, and counts a 29 February 1900 that other programs do not.
@@ -36,50 +40,52 @@ class Book:
         self._book = xlsxwriter.Workbook(self._content, {"in_memory": True})
         self.style = cache(lambda **properties: self._book.add_format(properties))
 
-    def sheet(self, name: str) -> Any:
+    def sheet(self, name: str) -> Worksheet:
         return self._book.add_worksheet(name)
 
     def content(self) -> bytes:
         self._book.close()
         return self._content.getvalue()
 
-    def write_text(self, sheet: Any, row: int, place: int, text: str, **style: Any) -> None:
+    def write_text(
+        self, sheet: Worksheet, row: int, column: int, text: str, **style: object
+    ) -> None:
         if len(text) > _MOST_CHARACTERS:
             raise OrdfuseError(
                 f"The text {text[:50]!r}... has {len(text):,} characters, and a sheet's cell "
                 f"holds {_MOST_CHARACTERS:,}. Write CSV or Parquet."
             )
-        own = [self.style(**style)] if style else []
-        if text.startswith("<r>"):  # in one piece, the library would take it for its own XML
-            sheet.write_rich_string(row, place, text[0], self.style(), text[1:], *own)
-        elif text or not own:
-            sheet.write_string(row, place, text, *own)
+        formats = [self.style(**style)] if style else []
+        if text.startswith("<r>"):  # in one piece, the library would take it for its formats XML
+            sheet.write_rich_string(row, column, text[0], self.style(), text[1:], *formats)
+        elif text or not formats:
+            sheet.write_string(row, column, text, *formats)
         else:
-            sheet.write_blank(row, place, None, *own)
+            sheet.write_blank(row, column, None, *formats)
 
-    def write_columns(self, sheet: Any, table: pd.DataFrame, **header: Any) -> None:
-        """A gap becomes an empty cell."""
+    def write_columns(self, sheet: Worksheet, table: pd.DataFrame, **header: object) -> None:
+        """Write the table from the top left, with `header` as the style of its names."""
         rows, columns = table.shape
         if rows > _MOST_ROWS or columns > _MOST_COLUMNS:
             raise OrdfuseError(
                 f"A sheet cannot hold {rows:,} rows by {columns:,} columns. Write CSV or Parquet."
             )
-        for place, (name, values) in enumerate(table.items()):
-            self.write_text(sheet, 0, place, str(name), **header)
+        for column, (name, values) in enumerate(table.items()):
+            self.write_text(sheet, 0, column, str(name), **header)
             cells = cells_of(values)
             as_text = any(map(_would_change, cells))  # the whole column, so that it has one type
             for row, cell in enumerate(cells, 1):
                 if cell is None:
                     continue
                 if isinstance(cell, bool | np.bool_):
-                    sheet.write_boolean(row, place, cell)
+                    sheet.write_boolean(row, column, cell)
                 elif not as_text and isinstance(cell, Real | Decimal) and math.isfinite(cell):
-                    sheet.write_number(row, place, float(cell))
+                    sheet.write_number(row, column, float(cell))
                 elif not as_text and isinstance(cell, tuple(_FORMATS)):
                     form = next(form for kind, form in _FORMATS.items() if isinstance(cell, kind))
-                    sheet.write_datetime(row, place, cell, self.style(num_format=form))
+                    sheet.write_datetime(row, column, cell, self.style(num_format=form))
                 else:
-                    self.write_text(sheet, row, place, str(cell))
+                    self.write_text(sheet, row, column, str(cell))
 
 
 def workbook(table: pd.DataFrame) -> bytes:
@@ -88,19 +94,20 @@ def workbook(table: pd.DataFrame) -> bytes:
     return book.content()
 
 
-def floats_of(values: pd.Series[Any]) -> Any:
-    """In NumPy's type of the same width, which prints a float32 as it was typed."""
-    return values.to_numpy(getattr(values.dtype, "numpy_dtype", None), na_value=np.nan)
+def floats_of(values: pd.Series) -> NDArray[np.floating]:
+    """The floats in NumPy's type of the same width, which prints a float32 as it was typed."""
+    return np.asarray(values.to_numpy(getattr(values.dtype, "numpy_dtype", None), na_value=np.nan))
 
 
-def cells_of(values: pd.Series[Any]) -> list[Any]:
-    """Python's own values, whatever held them, with None for a gap."""
+def cells_of(values: pd.Series) -> list[object]:
+    """The values as Python's own objects, with None for a gap."""
     is_float = values.dtype.kind == "f"
     cells = [float(str(x)) for x in floats_of(values)] if is_float else values.array
     return [None if pd.isna(cell) is True else cell for cell in cells]
 
 
 def _would_change(cell: object) -> bool:
+    """Whether a spreadsheet's number or date could not hold this value."""
     if isinstance(cell, Integral):
         return bool(abs(int(cell)) >= 10**_MOST_DIGITS)
     if isinstance(cell, Decimal):

@@ -69,10 +69,9 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'ordfuse' has no attribute {name!r}")
     with _IMPORTING:
         module = import_module(_EXPORTS[name])
-    value = globals()[name] = (
-        module if module.__name__ == f"ordfuse.{name}" else getattr(module, name)
-    )
-    return value
+    is_module = module.__name__ == f"ordfuse.{name}"
+    globals()[name] = module if is_module else getattr(module, name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterable, Mapping
 from numbers import Integral, Real
-from typing import Any
 
 from ordfuse.errors import Mention, OrdfuseError, listing
 
@@ -19,7 +18,7 @@ def choose(option: str, value: object, valid: Collection[str]) -> str:
 
 def whole_number(option: str, value: object, least: int = 0, most: int = 2**63 - 1) -> int:
     if not isinstance(value, Integral) or int(value) < least:
-        raise _must(option, f"be a whole number, {least} or more, not {value!r}")
+        raise wrong_value(option, f"be a whole number, {least} or more", value)
     if int(value) > most:
         raise OrdfuseError(Mention(option), f" is limited to {most:,}, not {value:,}.")
     return int(value)
@@ -29,31 +28,30 @@ def number_below(option: str, value: object, limit: float = math.inf) -> float:
     if isinstance(value, Real) and 0 <= float(value) < limit:
         return float(value)
     span = "a finite number, 0 or more" if math.isinf(limit) else f"from 0 to below {limit}"
-    raise _must(option, f"be {span}, not {value!r}")
+    raise wrong_value(option, f"be {span}", value)
 
 
 def confidence_level(level: object) -> float:
     if isinstance(level, Real) and 0 < float(level) < 1:
         return float(level)
-    raise _must("level", f"lie between 0 and 1, such as 0.95, not {level!r}")
+    raise wrong_value("level", "lie between 0 and 1, such as 0.95", level)
 
 
 def quantile_levels(option: str, tau: object) -> float | tuple[float, ...]:
     """One quantile, or several in ascending order."""
-    several = isinstance(tau, Iterable) and not isinstance(tau, str)
-    given = list(tau) if isinstance(tau, Iterable) and several else [tau]
-    taus = [float(each) for each in given if isinstance(each, Real)]
-    if not taus or len(taus) < len(given) or not all(0 < each < 1 for each in taus):
-        raise _must(option, f"lie strictly between 0 and 1, as the median's 0.5 does, not {tau!r}")
+    several = _several(tau)
+    taus = _numbers(several or [tau])
+    if not taus or not all(0 < level < 1 for level in taus):
+        raise wrong_value(option, "lie strictly between 0 and 1, as the median's 0.5 does", tau)
     if len(set(taus)) < len(taus):
         raise OrdfuseError(Mention(option), f" lists a quantile twice: {tau!r}.")
     return tuple(sorted(taus)) if several else taus[0]
 
 
-def yes_or_no(option: str, value: Any) -> bool:
+def yes_or_no(option: str, value: object) -> bool:
     if value in (True, False):
         return bool(value)
-    raise _must(option, f"be true or false, not {value!r}")
+    raise wrong_value(option, "be true or false", value)
 
 
 def column_name(option: str, name: object) -> str:
@@ -76,43 +74,57 @@ def condition(option: str, text: object) -> str:
     raise OrdfuseError(Mention(option), " must be text, as in ", Mention(option, "age >= 40"), ".")
 
 
-def factors(option: str, given: Any) -> tuple[float, ...]:
-    values: list[Any] = list(given) if isinstance(given, Iterable) else [None]
-    if all(isinstance(x, Real) and 0 <= float(x) < math.inf for x in values) and any(values):
-        return tuple(map(float, values))
+def factors(option: str, given: object) -> tuple[float, ...]:
+    values = _numbers(given)
+    if values and any(values) and all(0 <= value < math.inf for value in values):
+        return values
     raise _must(option, "be a list of numbers, 0 or more and not all 0")
 
 
-def step_weights(option: str, given: Any) -> tuple[float, ...]:
+def step_weights(option: str, given: object) -> tuple[float, ...]:
     """An infinite weight holds its step at zero."""
-    weights: list[Any] = list(given) if isinstance(given, Iterable) else [None]
-    if all(isinstance(weight, Real) and float(weight) >= 0 for weight in weights):
-        return tuple(map(float, weights))
+    weights = _numbers(given)
+    if weights is not None and all(weight >= 0 for weight in weights):
+        return weights
     raise _must(option, "be a list of numbers, 0 or more, one per step")
 
 
 def directions(option: str, given: object) -> dict[str, str]:
-    if not isinstance(given, Mapping):
-        example = Mention(option, {"age": "increasing"})
-        raise OrdfuseError(Mention(option), " must be a dict, as in ", example, ".")
-    for name, direction in given.items():
+    by_name = _as_dict(option, given, {"age": "increasing"})
+    for name, direction in by_name.items():
         if direction not in ("increasing", "decreasing"):
             wrong = Mention(option, {name: direction})
             raise OrdfuseError(wrong, " is not known. Choose 'increasing' or 'decreasing'.")
-    return {str(name): direction for name, direction in given.items()}
+    return {str(name): str(direction) for name, direction in by_name.items()}
 
 
-def kept_boundaries(option: str, given: object) -> dict[str, Any]:
+def kept_boundaries(option: str, given: object) -> dict[str, str | list[str]]:
     """Per predictor, "all" or a list of labels."""
-    if not isinstance(given, Mapping):
-        example = Mention(option, {"education": "all", "age": ["60+"]})
-        raise OrdfuseError(Mention(option), " must be a dict, as in ", example, ".")
-    found: dict[str, Any] = {}
-    for name, levels in given.items():
-        several = isinstance(levels, Iterable) and not isinstance(levels, str)
-        labels = [str(level) for level in (levels if several else [levels])]
-        found[str(name)] = "all" if labels == ["all"] else labels
-    return found
+    kept: dict[str, str | list[str]] = {}
+    for name, levels in _as_dict(option, given, {"education": "all", "age": ["60+"]}).items():
+        several = _several(levels)
+        labels = [str(levels)] if several is None else list(map(str, several))
+        kept[str(name)] = "all" if labels == ["all"] else labels
+    return kept
+
+
+def _as_dict(option: str, given: object, example: object) -> Mapping[object, object]:
+    if isinstance(given, Mapping):
+        return given
+    raise OrdfuseError(Mention(option), " must be a dict, as in ", Mention(option, example), ".")
+
+
+def _several(given: object) -> list[object] | None:
+    """The items of a list or the like; None for a text or another single value."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else None
+
+
+def _numbers(given: object) -> tuple[float, ...] | None:
+    """The items of a list or the like, if they are all numbers."""
+    if not isinstance(given, Iterable):
+        return None
+    items = list(given)
+    return tuple(map(float, items)) if all(isinstance(item, Real) for item in items) else None
 
 
 def wrong_value(option: str, rule: str, value: object) -> OrdfuseError:

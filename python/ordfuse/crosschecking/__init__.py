@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import pandas as pd
+
 from ordfuse.crosschecking.problems import problems_of
 from ordfuse.crosschecking.r_process import solve_in_r
 from ordfuse.crosschecking.result import Crosscheck, judge
@@ -17,5 +19,5 @@ def crosscheck(fit: object) -> Crosscheck:
     svyglm checks the standard errors of a mean or of log odds. This needs R and rpy2.
     """
     problems = problems_of(fit)
-    rows = [row for each in problems for row in judge(each, solve_in_r(each.for_r()))]
-    return Crosscheck.of(problems[0].frame.spec.formula, rows)
+    rows = [row for problem in problems for row in judge(problem, solve_in_r(problem.for_r()))]
+    return Crosscheck(problems[0].frame.spec.formula, pd.DataFrame(rows))

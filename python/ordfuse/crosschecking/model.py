@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ordfuse.model import ModelFrame
 from ordfuse.model.data.columns import Coded, Column, Floats, numeric_value, positions
@@ -17,33 +17,29 @@ from ordfuse.model.levels.off_scale import off_scale_places
 from ordfuse.model.levels.variables import Factor, Variable
 
 
-def doubles(values: Any) -> bytes:
-    """What becomes a numeric vector in R."""
+def doubles(values: ArrayLike) -> bytes:
+    """The values as the bytes that become a numeric vector in R."""
     return np.asarray(values, dtype=np.float64).tobytes()
 
 
-def describe_model(frame: ModelFrame, orders: Mapping[str, Sequence[int]]) -> dict[str, Any]:
-    """`orders` names the nominal terms whose columns are steps along an order of their codes."""
+def describe_model(frame: ModelFrame, orders: Mapping[str, Sequence[int]]) -> dict[str, object]:
+    """The model for `build_rows`. `orders` has the nominal terms that are steps along an order."""
     spec, sources = frame.spec, frame.sources
     names = list(spec.variables)
     with_baseline = {coding.baseline_of for coding in spec.codings}
     formula = parse_formula(spec.formula, tuple(sources))
     response = formula.response
 
-    def steps(expression: Expression | str | None) -> Any:
-        expression = Expression(expression) if isinstance(expression, str) else expression
-        return expression and [_step(step, sources) for step in expression.steps]
-
     event: str | float | None = spec.event
     if spec.event is not None and _labels_of(response, sources) is None:
-        event = {"True": 1.0}.get(spec.event) or float(spec.event)
+        event = 1.0 if spec.event == "True" else float(spec.event)
     return {
         "columns": [_column(column) for column in sources.values()],
-        "response": steps(response),
-        "failures": steps(formula.failures),
-        "trials": steps(spec.trials),
-        "exposure": steps(spec.exposure),
-        "offsets": [steps(each) for each in spec.offsets],
+        "response": _steps(response, sources),
+        "failures": formula.failures and _steps(formula.failures, sources),
+        "trials": None if spec.trials is None else _steps(spec.trials, sources),
+        "exposure": None if spec.exposure is None else _steps(spec.exposure, sources),
+        "offsets": [_steps(offset, sources) for offset in spec.offsets],
         "has_link": spec.outcome != "number",
         "event": event,
         "response_order": [str(level) for level in spec.orders.get(spec.response, ())],
@@ -66,8 +62,8 @@ def describe_model(frame: ModelFrame, orders: Mapping[str, Sequence[int]]) -> di
     }
 
 
-def describe_design(frame: ModelFrame) -> dict[str, Any]:
-    """For svydesign or svrepdesign, over the rows that have weight."""
+def describe_design(frame: ModelFrame) -> dict[str, object]:
+    """The design for svydesign or svrepdesign, over the rows that have weight."""
     survey, rows = frame.survey or {}, frame.case_weights > 0
     if "replicates" in survey:
         return {
@@ -84,7 +80,7 @@ def describe_design(frame: ModelFrame) -> dict[str, Any]:
     }
 
 
-def _column(column: Column) -> dict[str, Any]:
+def _column(column: Column) -> dict[str, object]:
     if not isinstance(column, Coded):
         return {"numbers": doubles(column)}
     numbers = column.numbers or map(numeric_value, column.levels)
@@ -96,14 +92,14 @@ def _column(column: Column) -> dict[str, Any]:
 
 
 def _raw(column: Column) -> Floats:
-    """Its numbers, or its codes from 1."""
+    """The column's numbers, or its codes from 1."""
     if not isinstance(column, Coded):
         return column
     return np.where(column.codes < 0, math.nan, column.codes + 1.0)
 
 
-def _off_scale(variable: Variable, frame: ModelFrame) -> dict[str, Any]:
-    """The raw values that are off the scale, and the code from 1 that each gets here."""
+def _off_scale(variable: Variable, frame: ModelFrame) -> dict[str, object]:
+    """The raw values that are off the scale, and the code from 1 that each gets in `variable`."""
     factor = frame.spec.factors.get(getattr(variable, "companion_of", None) or variable.name)
     if factor is None or not factor.off_scale:
         return {}
@@ -115,15 +111,18 @@ def _off_scale(variable: Variable, frame: ModelFrame) -> dict[str, Any]:
 
 
 def _labels_of(expression: Expression, sources: Mapping[str, Column]) -> Coded | None:
+    """The column of labels that the expression is, if it is one."""
     column = sources[expression.text] if expression.is_column else None
     return column if isinstance(column, Coded) else None
 
 
-def _variable(variable: Variable, sources: Mapping[str, Column]) -> dict[str, Any]:
-    described = {"expression": [_step(step, sources) for step in variable.expression.steps]}
+def _variable(variable: Variable, sources: Mapping[str, Column]) -> dict[str, object]:
+    described = {"expression": _steps(variable.expression, sources)}
     if not isinstance(variable, Factor):
-        fields = variable.basis and vars(variable.basis).items()
-        basis = fields and {k: doubles(x) if isinstance(x, tuple) else x for k, x in fields}
+        if variable.basis is None:
+            return {**described, "basis": None}
+        fields = vars(variable.basis).items()
+        basis = {name: doubles(x) if isinstance(x, tuple) else x for name, x in fields}
         return {**described, "basis": basis}
     levels: Sequence[str | float | None]
     if variable.companion_of is not None:
@@ -139,7 +138,14 @@ def _variable(variable: Variable, sources: Mapping[str, Column]) -> dict[str, An
     return {**described, "levels": levels, "cuts": cuts, "ordered": variable.has_steps}
 
 
-def _step(step: Step, sources: Mapping[str, Column]) -> dict[str, Any]:
+def _steps(expression: Expression | str, sources: Mapping[str, Column]) -> list[dict[str, object]]:
+    """An expression or a column's name, in the postfix order that `evaluate` takes."""
+    if isinstance(expression, str):
+        expression = Expression(expression)
+    return [_step(step, sources) for step in expression.steps]
+
+
+def _step(step: Step, sources: Mapping[str, Column]) -> dict[str, object]:
     if isinstance(step, Call):
         return {"call": step.function.__name__, "operands": step.operands}
     if not isinstance(step, Name):
@@ -147,9 +153,9 @@ def _step(step: Step, sources: Mapping[str, Column]) -> dict[str, Any]:
     column, label = sources[step.name], step.label
     if label is not None and isinstance(column, Coded):
         # As the column spells it: the formula may give "TRUE" for True, or "2.0" for 2.
-        at = positions([label], column.levels)[0]
-        label = label if at < 0 else str(column.levels[at])
-    described: dict[str, Any] = {"column": list(sources).index(step.name) + 1, "label": label}
+        position = positions([label], column.levels)[0]
+        label = label if position < 0 else str(column.levels[position])
+    described: dict[str, object] = {"column": list(sources).index(step.name) + 1, "label": label}
     if step.sign in BY_ORDER and isinstance(column, Coded):
         rank = positions([str(step.label)], list(column.order or ()))[0] + 1.0
         described |= {"ranks": doubles(column.ranks()), "rank": float(rank)}

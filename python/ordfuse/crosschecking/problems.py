@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -24,6 +23,10 @@ from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import inference
 
 MAX_CELLS = 100_000_000  # R holds several dense copies of the design
+_REFIT = (
+    "This is the refit of a merged fit, which may be interpolated, shrunk or constrained and then "
+    "differs from R's. Cross-check the merged fit itself."
+)
 _NO_GROUP_PEER = "No R package solves this group lasso exactly, so only the refit is checked."
 _NOT_IN_SURVEY = "The package survey has no such model, so the standard errors are not checked."
 
@@ -38,21 +41,21 @@ class Problem:
     tau: float | None
     coef: Floats
     objective: float
-    penalty: Floats | None = None
+    penalty: Floats | None = None  # per coefficient, the factor on its |value|^power
     power: int = 1
-    signs: Sequence[int] | None = None
-    orders: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    signs: Sequence[int] | None = None  # per coefficient, the sign that it must have, or 0
+    orders: Mapping[str, Sequence[int]] = field(default_factory=dict)  # of merged nominal terms
     note: str = ""
     errors: Floats | None = None  # under a design, for survey to check
 
     def scale(self, total_weight: float) -> float:
-        """What takes R's objective, a mean with squares halved, to the scale of ours."""
+        """The factor that takes R's objective, a mean with squares halved, to the scale of ours."""
         if self.penalty is not None:
             return 1.0
         return total_weight * (2 if self.loss == "squared" else 1)
 
-    def for_r(self) -> dict[str, Any]:
-        """As peers.R takes it."""
+    def for_r(self) -> dict[str, object]:
+        """The problem as `solve_problem` in peers.R takes it."""
         columns = self.frame.spec.columns
         unmerged = sum(term.unmerged_width for term in self.frame.spec.terms)
         if self.frame.rows * unmerged > MAX_CELLS:
@@ -74,13 +77,9 @@ class Problem:
 
 
 def problems_of(fit: object) -> list[Problem]:
-    """One per quantile, and for `fuse` one for each stage."""
+    """One problem per quantile, and for `fuse` one for each stage."""
     if isinstance(fit, Regression | Quantiles):
-        note = (
-            "This is the refit of a merged fit, which may be interpolated, shrunk or constrained "
-            "and then differs from R's. Cross-check the merged fit itself."
-        )
-        return [_regression("fit", x, note * x.is_conditional) for x in fit.records]
+        return [_regression("fit", x, _REFIT if x.is_conditional else "") for x in fit.records]
     if isinstance(fit, FusedFit | FusedQuantiles):
         return [problem for record in fit.records for problem in _stages(record)]
     raise OrdfuseError(
@@ -113,7 +112,7 @@ def _regression(name: str, fit: RegressionRecord, note: str = "") -> Problem:
     if fit.tau is not None or fit.settings.monotone or fit.frame.frequency:
         return replace(problem, note=f"{note} {_NOT_IN_SURVEY}".strip())
     errors = np.asarray(inference.se(fit), dtype=np.float64)
-    if fit.frame.survey is None and fit.settings.se != "HC0":  # survey has no such factor
+    if fit.frame.survey is None and fit.settings.se != "HC0":  # undo HC1's (n - 1) / (n - p)
         errors = errors * math.sqrt(fit.figures["df_residual"] / (fit.spec.nobs - 1))
     return replace(problem, errors=errors)
 
@@ -135,7 +134,7 @@ def _penalized(fit: FusedRecord) -> Problem:
 
 
 def _refit(fit: FusedRecord) -> Problem:
-    note = _NO_GROUP_PEER * fit.settings.keeps_whole
+    note = _NO_GROUP_PEER if fit.settings.keeps_whole else ""
     problem = replace(_regression("refit", fit.refit, note), signs=_signs(fit, fit.merged_spec))
     if not fit.refit.estimate.interpolated:
         return problem

@@ -11,7 +11,7 @@ import sys
 import threading
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from ordfuse.errors import OrdfuseError
 
@@ -19,7 +19,25 @@ _lock = threading.Lock()
 _workers: dict[int, subprocess.Popen[bytes]] = {}  # by process, since a fork must not share one
 
 
-def solve_in_r(problem: dict[str, Any]) -> dict[str, Any]:
+class Answer(TypedDict, total=False):
+    """One peer's answer. It has only `peer` if that is not installed."""
+
+    peer: str
+    version: str
+    failure: str  # the peer's error, in place of the figures below
+    objective: float
+    difference: float  # the largest between two coefficients, or two standard errors
+    shift: float  # the most that one coefficient's difference moves a fitted value
+
+
+class Reply(TypedDict, total=False):
+    ours: float  # the objective at the fit's coefficients, on R's design
+    total: float  # of the weights
+    answers: list[Answer]
+    survey: Answer  # only under a design
+
+
+def solve_in_r(problem: dict[str, object]) -> Reply:
     """The result of `solve_problem` in peers.R."""
     _require_r()
     with _lock:
@@ -28,7 +46,7 @@ def solve_in_r(problem: dict[str, Any]) -> dict[str, Any]:
             assert worker.stdin is not None
             pickle.dump(problem, worker.stdin)
             worker.stdin.flush()
-            result: dict[str, Any] = _reply(worker, "R could not set up the problem")
+            result: Reply = _reply(worker, "R could not set up the problem")
         except (EOFError, OSError) as error:
             _stop()
             raise OrdfuseError("R crashed during the cross-check.") from error

@@ -6,12 +6,14 @@ system's C++ library, an R from conda can no longer be loaded.
 
 import os
 import pickle
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, SupportsFloat
 
 
-def to_r(r: Any, value: Any) -> Any:
-    """Bytes are doubles; dicts and lists are lists."""
+def to_r(r: ModuleType, value: object) -> object:
+    """The value in R, where `r` is rpy2's interface. Bytes are doubles, and a dict is a list."""
     match value:
         case None:
             return r.NULL
@@ -22,25 +24,26 @@ def to_r(r: Any, value: Any) -> Any:
         case str():
             return r.StrSexpVector([value])
         case dict():
-            items = to_r(r, list(value.values()))
+            items = r.ListSexpVector([to_r(r, item) for item in value.values()])
             items.names = r.StrSexpVector(list(value))
             return items
         case list():
             return r.ListSexpVector([to_r(r, item) for item in value])
-    return r.FloatSexpVector([float(value)])
+        case SupportsFloat():
+            return r.FloatSexpVector([float(value)])
+    raise TypeError(f"R cannot be given {type(value).__name__}")
 
 
-def from_r(r: Any, value: Any) -> Any:
-    """Lists, with or without names, of single numbers and texts."""
+def from_r(r: ModuleType, value: Any) -> object:
+    """R's lists of single numbers and texts, as lists or, if they have names, as dicts."""
     if not isinstance(value, r.ListSexpVector):
         return value[0] if isinstance(value, r.StrSexpVector) else float(value[0])
     items = [from_r(r, item) for item in value]
     return items if value.names is r.NULL else dict(zip(value.names, items, strict=True))
 
 
-def start_r() -> Any:
-    import rpy2.rinterface as r
-
+def start_r() -> ModuleType:
+    r = import_module("rpy2.rinterface")
     r.initr()
     for script in ("design.R", "survey.R", "peers.R"):
         r.baseenv["source"](str(Path(__file__).with_name(script)))
@@ -51,7 +54,7 @@ def serve() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what R prints must not mix with the replies
 
-    def reply(**message: Any) -> None:
+    def reply(**message: object) -> None:
         pickle.dump(message, replies)
         replies.flush()
 

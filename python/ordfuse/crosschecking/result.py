@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordfuse.crosschecking.problems import Problem
+from ordfuse.crosschecking.r_process import Answer, Reply
 from ordfuse.presentation import Document, Summarized, formats
 
 AGREES = "agrees"
@@ -37,10 +37,6 @@ class Crosscheck(Summarized):
 
     formula: str
     table: pd.DataFrame
-
-    @classmethod
-    def of(cls, formula: str, rows: list[dict[str, Any]]) -> Crosscheck:
-        return cls(formula, pd.DataFrame(rows))
 
     @property
     def ok(self) -> bool:
@@ -75,13 +71,13 @@ class Crosscheck(Summarized):
         return document
 
 
-def judge(problem: Problem, reply: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-    """One row for each of R's answers."""
+def judge(problem: Problem, reply: Reply) -> Iterator[dict[str, object]]:
+    """One row of the table for each of R's answers."""
     scale = problem.scale(reply["total"])
     values = np.unique(problem.frame.response)
-    size, spread = np.median(abs(values)), np.median(abs(values - np.median(values)))
-    rounding = _ROUNDING * float(size)  # of one residual
-    noise = scale * rounding
+    spread = np.median(abs(values - np.median(values)))
+    rounding = _ROUNDING * float(np.median(abs(values)))  # of one residual
+    noise = scale * rounding  # what that rounding does to the objective
     if problem.loss == "squared":
         noise *= rounding + math.sqrt(2 * abs(problem.objective) / scale)
 
@@ -122,7 +118,7 @@ def judge(problem: Problem, reply: Mapping[str, Any]) -> Iterator[dict[str, Any]
         yield _judge_errors(reply["survey"])
 
 
-def _judge_errors(answer: Mapping[str, Any]) -> dict[str, Any]:
+def _judge_errors(answer: Answer) -> dict[str, object]:
     verdict, note = NOT_INSTALLED, ""
     if "failure" in answer:
         verdict, note = FAILED, f"{answer['peer']} stopped: {answer['failure']}"

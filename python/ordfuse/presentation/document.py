@@ -31,8 +31,7 @@ class Document:
         return self
 
     def paragraph(self, text: str) -> Document:
-        self.blocks.append(Paragraph(printable(text)))
-        return self
+        return self.paragraphs([text])
 
     def paragraphs(self, texts: Iterable[str]) -> Document:
         self.blocks += [Paragraph(printable(text)) for text in texts]
@@ -109,7 +108,7 @@ class Summarized:
         return self.summary().html()
 
 
-def _cells(values: pd.Series[Any], cell_format: CellFormat | None) -> Iterator[str]:
+def _cells(values: pd.Series, cell_format: CellFormat | None) -> Iterator[str]:
     if cell_format is not None:
         return map(cell_format, values)
     if values.dtype.kind == "f":

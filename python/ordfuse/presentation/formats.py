@@ -49,8 +49,10 @@ def interval(low: float, high: float, digits: int = 3) -> str:
 
 
 def paper_decimals(rows: Iterable[Sequence[float]], is_ratio: bool) -> int:
-    """For estimates with their ends: two for ratios, three digits of the largest difference, or
-    as many as the narrowest interval needs."""
+    """The decimals for a column of estimates, each with the ends of its interval.
+
+    Ratios get two and differences three digits of the largest, or more if an interval needs them.
+    """
     rows = list(rows)
     sizes = [abs(x) for row in rows for x in row if math.isfinite(x) and x != 0]
     if not sizes:
@@ -63,18 +65,16 @@ def paper_decimals(rows: Iterable[Sequence[float]], is_ratio: bool) -> int:
 def with_interval(values: Sequence[float], places: int, is_ratio: bool, unit: str = "") -> str:
     """`1.64 (1.24 to 2.16)`. Rounding puts no end on the value of no effect, and no ratio at 0."""
 
-    def shown(value: float, is_end: bool) -> str:
+    def shown(value: float, misleading: Sequence[int]) -> str:
         if not math.isfinite(value) or abs(value) >= 1e9 or places > _MOST_DECIMALS:
-            return number(value, 3)
-        barred = ([0] if is_ratio or is_end else []) + ([1] if is_ratio and is_end else [])
-        own = next(
-            x
-            for x in range(places, _FULL_DIGITS + 1)
-            if round(value, x) not in barred or value in barred or x == _FULL_DIGITS
-        )
-        return number(value, 1) if own > 12 else f"{round(value, own) + 0.0:,.{own}f}"
+            return number(value, 3) + unit
+        for needed in range(places, 13):
+            if value in misleading or round(value, needed) not in misleading:
+                return f"{round(value, needed) + 0.0:,.{needed}f}{unit}"  # adding 0 turns -0 to 0
+        return number(value, 1) + unit
 
-    estimate, low, high = (shown(float(x), at > 0) + unit for at, x in enumerate(values))
+    estimate = shown(float(values[0]), [0] if is_ratio else [])
+    low, high = (shown(float(end), [0, 1] if is_ratio else [0]) for end in values[1:])
     if math.isnan(values[0]):
         return MISSING
     return estimate if math.isnan(values[1]) else f"{estimate} ({low} to {high})"
@@ -92,7 +92,8 @@ def counted(value: float, noun: str, plural: str | None = None) -> str:
 
 def some(names: Sequence[str], most: int = 8) -> str:
     """`a, b, c and 20 more`."""
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+    shown = ", ".join(names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
 def percent(share: float, decimals: int = 1) -> str:
@@ -125,5 +126,5 @@ def _magnitude(value: float) -> int:
 
 
 def decimals(value: float, digits: int) -> int:
-    """Those that show this many significant digits."""
+    """How many decimals show this many significant digits of the value."""
     return max(0, digits - 1 - _magnitude(value))

@@ -29,6 +29,10 @@ class Row:
     # A level stands below its variable, and the totals below a rule.
     kind: Literal["variable", "level", "total"] = "variable"
 
+    @property
+    def indented(self) -> str:
+        return f"  {self.label}" if self.kind == "level" else self.label
+
 
 @dataclass(frozen=True)
 class PaperTable:
@@ -47,7 +51,7 @@ class PaperTable:
 
     @property
     def headings(self) -> list[str]:
-        """The lower ones, from the empty one over the labels."""
+        """The lower headings, starting with an empty one over the labels."""
         return ["", *(column.heading for column in self.columns)]
 
     @property
@@ -60,13 +64,14 @@ class PaperTable:
 
     @property
     def widths(self) -> list[int]:
-        """In characters, of the labels and then of each column."""
-        labels = max((len(row.label) + 2 * (row.kind == "level") for row in self.rows), default=0)
+        """The width in characters of the labels, and then of each column."""
+        labels = max((len(row.indented) for row in self.rows), default=0)
         widths = [
             max([len(column.heading), *(len(row.cells[at]) for row in self.rows)])
             for at, column in enumerate(self.columns)
         ]
-        return [x + _GUTTER + _SLACK * (x <= _SHORT) for x in (min(labels, _WIDEST_LABEL), *widths)]
+        widths.insert(0, min(labels, _WIDEST_LABEL))
+        return [width + _GUTTER + (_SLACK if width <= _SHORT else 0) for width in widths]
 
     def panels(self, room: int) -> Iterator[PaperTable]:
         """Cut between spans into tables of about `room` characters. The last has the notes."""
@@ -79,14 +84,14 @@ class PaperTable:
         for panel in panels:
             yield replace(
                 self,
-                title=self.title + " (continued)" * (panel is not panels[0]),
+                title=self.title if panel is panels[0] else f"{self.title} (continued)",
                 columns=[self.columns[at] for at in panel],
                 rows=[replace(row, cells=[row.cells[at] for at in panel]) for row in self.rows],
                 notes=self.notes if panel is panels[-1] else (),
             )
 
     def map(self, change: Callable[[str], str]) -> PaperTable:
-        """With every text changed, as a format needs it."""
+        """A copy with `change` applied to every text, as a format needs it."""
         return PaperTable(
             change(self.title),
             [Column(change(column.heading), change(column.span)) for column in self.columns],
@@ -96,10 +101,10 @@ class PaperTable:
         )
 
     def document(self) -> Document:
-        """For a terminal or a notebook."""
-        spans = [name * (at == places[0]) for name, places in self.spans for at in places]
+        """The table for a terminal or a notebook."""
+        spans = [name if x == places[0] else "" for name, places in self.spans for x in places]
         headings = self.headings
-        lines = [["  " * (row.kind == "level") + row.label, *row.cells] for row in self.rows]
+        lines = [[row.indented, *row.cells] for row in self.rows]
         if self.has_spans:
             headings, lines = ["", *spans], [headings, *lines]
         shown = pd.DataFrame(lines, columns=headings)

@@ -14,7 +14,7 @@ _UNPRINTABLE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe
 
 def printable(text: str, keep: str = "") -> str:
     """`text` on one line, with control characters but those in `keep` as Python escapes."""
-    pattern = _UNPRINTABLE + f"(?<![{keep}])" * bool(keep)
+    pattern = f"{_UNPRINTABLE}(?<![{keep}])" if keep else _UNPRINTABLE
     return re.sub(pattern, lambda match: ascii(match.group())[1:-1], text)
 
 
@@ -40,11 +40,13 @@ def align(header: Sequence[str], rows: Sequence[Sequence[str]], right: Sequence[
     def widths_of(rows: Sequence[Sequence[str]]) -> list[int]:
         return [max(map(cell_len, column)) for column in zip(header, *rows, strict=True)]
 
-    widths, above = widths_of(rows), [""] * len(rows)
+    widths, long_names = widths_of(rows), [""] * len(rows)
     if sum(widths) + 2 * (len(widths) - 1) > LINE_WIDTH and not all(right):
-        at = right.index(False)
-        above = [row[at] * (cell_len(row[at]) > _LONG_NAME) for row in rows]
-        rows = [[*x[:at], "", *x[at + 1 :]] if y else x for x, y in zip(rows, above, strict=True)]
+        names = right.index(False)  # the first column of text
+        rows = shortened = [list(row) for row in rows]
+        for number, row in enumerate(shortened):
+            if cell_len(row[names]) > _LONG_NAME:
+                long_names[number], row[names] = row[names], ""
         widths = widths_of(rows)
 
     def line(cells: Sequence[str]) -> str:
@@ -54,8 +56,9 @@ def align(header: Sequence[str], rows: Sequence[Sequence[str]], right: Sequence[
             padded.append(gap + cell if to_right else cell + gap)
         return "  ".join(padded).rstrip()
 
-    top = [header, ["-" * width for width in widths]] if any(header) else []
-    lines = list(map(line, top))
-    for row, name, last in zip(rows, above, ["", *above], strict=False):
-        lines += [wrap(name), line(row)] if name and name != last else [line(row)]
+    lines = [line(header), line(["-" * width for width in widths])] if any(header) else []
+    for cells, name, name_before in zip(rows, long_names, ["", *long_names], strict=False):
+        if name and name != name_before:
+            lines.append(wrap(name))
+        lines.append(line(cells))
     return "\n".join(lines)

@@ -39,13 +39,12 @@ def confidence_level(level: object) -> float:
 
 def quantile_levels(option: str, tau: object) -> float | tuple[float, ...]:
     """One quantile, or several in ascending order."""
-    several = _several(tau)
-    taus = _numbers(several or [tau])
+    taus = _numbers(_as_list(tau))
     if not taus or not all(0 < level < 1 for level in taus):
         raise wrong_value(option, "lie strictly between 0 and 1, as the median's 0.5 does", tau)
     if len(set(taus)) < len(taus):
         raise OrdfuseError(Mention(option), f" lists a quantile twice: {tau!r}.")
-    return tuple(sorted(taus)) if several else taus[0]
+    return taus[0] if isinstance(tau, Real) else tuple(sorted(taus))
 
 
 def yes_or_no(option: str, value: object) -> bool:
@@ -102,8 +101,7 @@ def kept_boundaries(option: str, given: object) -> dict[str, str | list[str]]:
     """Per predictor, "all" or a list of labels."""
     kept: dict[str, str | list[str]] = {}
     for name, levels in _as_dict(option, given, {"education": "all", "age": ["60+"]}).items():
-        several = _several(levels)
-        labels = [str(levels)] if several is None else list(map(str, several))
+        labels = list(map(str, _as_list(levels)))
         kept[str(name)] = "all" if labels == ["all"] else labels
     return kept
 
@@ -114,9 +112,9 @@ def _as_dict(option: str, given: object, example: object) -> Mapping[object, obj
     raise OrdfuseError(Mention(option), " must be a dict, as in ", Mention(option, example), ".")
 
 
-def _several(given: object) -> list[object] | None:
-    """The items of a list or the like; None for a text or another single value."""
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else None
+def _as_list(given: object) -> list[object]:
+    """A text or another single value is a list of one."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def _numbers(given: object) -> tuple[float, ...] | None:

@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import TypeVar
+
+_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True)
@@ -86,9 +89,9 @@ class Causes(list[OrdfuseError]):
         return isinstance(error, OrdfuseError)
 
 
-def listing(values: Sequence[object], most: int = 8) -> str:
-    """The first few values, quoted."""
-    shown = ", ".join(map(repr, values[:most]))
+def listing(values: Sequence[_Value], most: int = 8, show: Callable[[_Value], str] = repr) -> str:
+    """The first few values, quoted, and how many more there are."""
+    shown = ", ".join(map(show, values[:most]))
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 

@@ -36,9 +36,9 @@ def describe_model(frame: ModelFrame, orders: Mapping[str, Sequence[int]]) -> di
     return {
         "columns": [_column(column) for column in sources.values()],
         "response": _steps(response, sources),
-        "failures": formula.failures and _steps(formula.failures, sources),
-        "trials": None if spec.trials is None else _steps(spec.trials, sources),
-        "exposure": None if spec.exposure is None else _steps(spec.exposure, sources),
+        "failures": _steps(formula.failures, sources),
+        "trials": _steps(spec.trials, sources),
+        "exposure": _steps(spec.exposure, sources),
         "offsets": [_steps(offset, sources) for offset in spec.offsets],
         "has_link": spec.outcome != "number",
         "event": event,
@@ -138,11 +138,11 @@ def _variable(variable: Variable, sources: Mapping[str, Column]) -> dict[str, ob
     return {**described, "levels": levels, "cuts": cuts, "ordered": variable.has_steps}
 
 
-def _steps(expression: Expression | str, sources: Mapping[str, Column]) -> list[dict[str, object]]:
+def _steps(expression: Expression | str | None, sources: Mapping[str, Column]) -> object:
     """An expression or a column's name, in the postfix order that `evaluate` takes."""
     if isinstance(expression, str):
         expression = Expression(expression)
-    return [_step(step, sources) for step in expression.steps]
+    return None if expression is None else [_step(step, sources) for step in expression.steps]
 
 
 def _step(step: Step, sources: Mapping[str, Column]) -> dict[str, object]:

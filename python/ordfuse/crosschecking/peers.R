@@ -141,25 +141,27 @@ solve_in_units <- function(solver, p) {
   as.vector(solver(p)) * unit + centre * is_intercept
 }
 
-answer_of <- function(peer, solver, p, reduced, kept) {
+# The peer's version with its `figures`, which are evaluated only here, or with why they failed.
+answer_of <- function(peer, figures) {
   package <- sub("::.*", "", peer)
   if (!requireNamespace(package, quietly = TRUE)) {
     return(list(peer = peer))
   }
-  answer <- tryCatch(
-    {
-      coef <- numeric(ncol(p$x))
-      coef[kept] <- suppressWarnings(solve_in_units(solver, reduced))
-      coef[is.na(coef) | p$signs * coef < 0] <- 0 # an interior point may end a hair outside
-      list(
-        objective = objective(p, coef),
-        difference = max(abs(coef - p$coef)),
-        shift = max(abs(coef - p$coef) * apply(abs(p$x), 2, max))
-      )
-    },
-    error = function(error) list(failure = conditionMessage(error))
+  failure <- function(error) list(failure = conditionMessage(error))
+  version <- as.character(packageVersion(package))
+  c(list(peer = peer, version = version), tryCatch(suppressWarnings(figures), error = failure))
+}
+
+# How a peer's coefficients, for the columns `kept`, compare with the fit's.
+compare_solution <- function(p, kept, solution) {
+  coef <- numeric(ncol(p$x))
+  coef[kept] <- solution
+  coef[is.na(coef) | p$signs * coef < 0] <- 0 # an interior point may end a hair outside
+  list(
+    objective = objective(p, coef),
+    difference = max(abs(coef - p$coef)),
+    shift = max(abs(coef - p$coef) * apply(abs(p$x), 2, max))
   )
-  c(list(peer = peer, version = as.character(packageVersion(package))), answer)
 }
 
 solve_problem <- function(problem) {
@@ -172,11 +174,14 @@ solve_problem <- function(problem) {
   reduced$x <- p$x[, kept, drop = FALSE]
   reduced[c("penalty", "signs")] <- list(p$penalty[kept], p$signs[kept])
   peers <- peers_for(reduced)
-  reply <- list(
-    ours = objective(p, p$coef),
-    total = p$total,
-    answers = unname(Map(answer_of, names(peers), peers, list(p), list(reduced), list(kept)))
-  )
-  if (!is.null(p$design)) reply$survey <- answer_of_survey(reduced, kept)
+  answers <- lapply(names(peers), function(peer) {
+    answer_of(peer, compare_solution(p, kept, solve_in_units(peers[[peer]], reduced)))
+  })
+  reply <- list(ours = objective(p, p$coef), total = p$total, answers = answers)
+  if (!is.null(p$design)) {
+    reply$survey <- answer_of(
+      "survey::svyglm", list(difference = max(abs(p$errors[kept] / survey_errors(reduced) - 1)))
+    )
+  }
   reply
 }

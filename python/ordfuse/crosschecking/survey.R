@@ -37,14 +37,3 @@ survey_errors <- function(p) {
   ))
   sqrt(diag(vcov(fit)))
 }
-
-answer_of_survey <- function(p, kept) {
-  answer <- list(peer = "survey::svyglm")
-  if (!requireNamespace("survey", quietly = TRUE)) {
-    return(answer)
-  }
-  c(answer, version = as.character(packageVersion("survey")), tryCatch(
-    list(difference = max(abs(p$errors[kept] / suppressWarnings(survey_errors(p)) - 1))),
-    error = function(error) list(failure = conditionMessage(error))
-  ))
-}

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Sequence
 
+from ordfuse.errors import listing
+
 MISSING = "n/a"
 _FULL_DIGITS = 17
 _MOST_DECIMALS = 7  # beyond these, a table's cells get an exponent
@@ -92,8 +94,7 @@ def counted(value: float, noun: str, plural: str | None = None) -> str:
 
 def some(names: Sequence[str], most: int = 8) -> str:
     """`a, b, c and 20 more`."""
-    shown = ", ".join(names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+    return listing(names, most, str)
 
 
 def percent(share: float, decimals: int = 1) -> str:

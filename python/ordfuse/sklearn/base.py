@@ -139,7 +139,7 @@ class MergingEstimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-# An estimator that was pickled before an option existed has no value of its own for it.
+# The defaults serve an estimator that does not take an option, or was pickled before it existed.
 for _name, _declaration in _OPTIONS.items():
     setattr(MergingEstimator, _name, _declaration.default)
 

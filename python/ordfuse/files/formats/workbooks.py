@@ -112,12 +112,12 @@ def _worksheet(
     merged = sheet.merged_cell_ranges if source.merged is None else source.merged
     filled = _fill_down(cells, rows[: len(cells)], columns, merged or [])
 
-    used = [at for at, row in enumerate(cells) if row.count("") < len(row)] or [0]
+    used = [down for down, row in enumerate(cells) if row.count("") < len(row)] or [0]
     stored = [
         pa.chunked_array([[_cell_text(cell, decimal) for cell in column]], pa.string())
-        for column in zip(*(cells[at] for at in used), strict=True)
+        for column in zip(*(cells[down] for down in used), strict=True)
     ]
-    lines, lengths = np.array([rows[at] + 1 for at in used]), np.full(len(used), len(stored))
+    lines, lengths = np.array([rows[down] + 1 for down in used]), np.full(len(used), len(stored))
     return Worksheet(Grid(stored, np.arange(len(used)), lines, lengths), filled)
 
 

@@ -66,9 +66,8 @@ def summary_rows(columns: Sequence[Cells], request: Request) -> tuple[Codes, lis
         (text,) = column.texts_at(np.array([row]))
         cell = repr(text) if text else "a gap"
         doubt = f"{cell} in column {column.name!r}, may be a total or another summary of the rows"
-        raise request.doubtful_rows(
-            grid, [row, *doubts], doubt, [x.name for x in unsettled.values()]
-        )
+        names = [labels.name for labels in unsettled.values()]
+        raise request.doubtful_rows(grid, [row, *doubts], doubt, names)
     return np.flatnonzero(~kept), sorted(doubts)
 
 
@@ -78,8 +77,9 @@ def _next_summaries(
     """Some kept rows that are summaries; or None, and each doubtful row with its label's column."""
     rows = np.flatnonzero(kept)
     numeric = [column for column in columns if column.mostly_numbers]
-    names = next((column for column in columns if not column.mostly_numbers), None)
-    by_sums = (_Candidates(x, names, "ordinary") for y in numeric for x in chains_of_sums(y, rows))
+    first_text = next((column for column in columns if not column.mostly_numbers), None)
+    chains = chain.from_iterable(chains_of_sums(column, rows) for column in numeric)
+    by_sums = (_Candidates(sums, first_text, "ordinary") for sums in chains)
     doubts: dict[int, Cells | None] = {}
     for marked, column, label in chain(_by_label(columns, rows, request), by_sums):
         marked, compared = marked[kept[marked]], numeric

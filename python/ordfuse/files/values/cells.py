@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -25,15 +25,13 @@ from ordfuse.model.limits import MAX_LEVELS
 if TYPE_CHECKING:
     from pandas._typing import Dtype
 
-_Numbers: TypeAlias = NDArray[np.number]
-
 _SAMPLE = 1_000  # the first rows, which show what kind of column it is
 _THREADS_FROM = 50_000  # rows
-_SHORT = 10**12
+_SHORT = 10**12  # below this, hexadecimal with its 0x is longer than decimal
 
 
 class Cells:
-    """`decimal` is the mark that the user named."""
+    """The column at `position` in the grid. `decimal` is the mark that the user named, if any."""
 
     def __init__(self, name: str, grid: Grid, position: int, decimal: str | None) -> None:
         self.name, self.grid, self.position, self._decimal = name, grid, position, decimal
@@ -111,11 +109,11 @@ class Cells:
         return next(filter(None, map(numbers.proven_mark, self.sample)), None)
 
     @cached_property
-    def all_numbers(self) -> _Numbers | None:
+    def all_numbers(self) -> NDArray[np.number] | None:
         """A long column cast by Arrow, which is quick; None unless its numbers leave no doubt."""
         return self.cast()
 
-    def cast(self) -> _Numbers | None:
+    def cast(self) -> NDArray[np.number] | None:
         if len(self.text) < _SAMPLE or not self.sample:
             return None
         if self.mark and (self._decimal not in (None, self.mark) or self.may_hold_codes):
@@ -124,7 +122,7 @@ class Cells:
             return None
         with contextlib.suppress(pa.ArrowInvalid):
             return _cast(self.text, self.mark)
-        with contextlib.suppress(pa.ArrowInvalid):
+        with contextlib.suppress(pa.ArrowInvalid):  # perhaps only for spaces or gaps
             if all(map(numbers.is_number, self.sample)):
                 text = pc.utf8_trim_whitespace(self.text)
                 gaps = pc.is_in(text, pa.array(["", *GAPS_AMONG_NUMBERS]))
@@ -160,7 +158,7 @@ def columns_of(grid: Grid, names: Mapping[int, str], decimal: str | None) -> dic
     return columns
 
 
-def _whole_numbers(text: pa.Array, as_floats: bool) -> _Numbers | None:
+def _whole_numbers(text: pa.Array, as_floats: bool) -> NDArray[np.number] | None:
     """The values, if all are written in the usual way. Arrow also takes 007 and 0x1F."""
     whole = text.cast(pa.int64())
     values = np.asarray(whole)
@@ -176,14 +174,14 @@ def _whole_numbers(text: pa.Array, as_floats: bool) -> _Numbers | None:
     return values if usual == (pc.sum(pc.binary_length(text)).as_py() or 0) else None
 
 
-def _decimals(text: pa.Array, mark: str) -> _Numbers | None:
+def _decimals(text: pa.Array, mark: str) -> NDArray[np.number] | None:
     if mark == ",":  # a point must then make the cast fail
         text = pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
     values = np.asarray(text.cast(pa.float64()))
     return values if np.count_nonzero(np.isfinite(values)) == len(text) - text.null_count else None
 
 
-def _cast(text: pa.ChunkedArray, mark: str | None) -> _Numbers | None:
+def _cast(text: pa.ChunkedArray, mark: str | None) -> NDArray[np.number] | None:
     """Whole numbers, or decimals with `mark`. It goes by chunks, which fit in the CPU's cache."""
     memory = pa.allocate_buffer(8 * len(text), MEMORY)  # which splitting has just given back
     as_floats = bool(mark or text.null_count)

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.errors import Causes, Mention, OrdfuseError, listing, raise_together
 from ordfuse.files.grid import Grid
 from ordfuse.files.request import Request
 from ordfuse.files.values import numbers
@@ -46,16 +46,11 @@ class Converter:
 
     def convert_all(self, columns: Iterable[Cells]) -> list[pd.Series]:
         """The columns that an analysis reads, or one error with the faults of them all."""
-        table, faults = [], []
+        table, faults = [], Causes()
         for cells in columns:
-            try:
+            with faults:
                 table.append(self._convert(cells).rename(cells.name))
-            except OrdfuseError as error:
-                faults += [" ", *error.args]
-        if self._strays:
-            raise OrdfuseError(*self._stray_words_error().args, *faults)
-        if faults:
-            raise OrdfuseError(*faults[1:])
+        raise_together([self._stray_words_error(), *faults] if self._strays else faults)
         return table
 
     def as_it_came(self, cells: Cells, as_text: bool) -> pd.Series:
@@ -251,9 +246,7 @@ class Converter:
         causes = ""
         codes = {name: given for name, given in self._request.given_codes.items() if given}
         for cells, words in self._strays.items():
-            places = ", ".join(map(cells.quote, words[:MOST_NAMED]))
-            if len(words) > MOST_NAMED:
-                places += f" and {len(words) - MOST_NAMED:,} more"
+            places = listing(words, MOST_NAMED, cells.quote)
             causes += f"Column {cells.name!r} has {places}, among numbers. "
             codes[cells.name] = [*codes.get(cells.name, ()), *words]
         as_text = [*(cells.name for cells in self._strays), *self._case_codes]

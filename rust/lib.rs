@@ -1,7 +1,7 @@
 //! The ordfuse engine: regression on designs that keep their factors as level codes.
 //!
-//! [`model`] is all that a binding calls. Each module uses only those listed before it. Everything
-//! runs on the calling thread unless it is started inside a [`numeric::threads::Crew`].
+//! A binding calls [`model`] and [`fused`]. Each module uses only those listed before it.
+//! Everything runs on the calling thread unless it is started inside a [`numeric::threads::Workers`].
 
 pub mod note;
 
@@ -27,9 +27,11 @@ pub mod inference;
 
 pub mod diagnostics;
 
+pub mod model;
+
 pub mod select;
 
-pub mod model;
+pub mod fused;
 
 #[cfg(feature = "python")]
 mod python;

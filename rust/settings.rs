@@ -2,33 +2,27 @@
 
 use serde::Deserialize;
 
+use crate::Result;
 use crate::design::{Coding, Design, Grouping};
 use crate::error::require;
-use crate::family::{Family, LOSSES, Smooth};
+use crate::family::Family;
 use crate::note::Se;
-use crate::numeric::linalg::{gather, sum};
 use crate::penalty::{self, Penalty};
-use crate::sample::{Frame, Sample, Survey};
+use crate::sample::{Sample, Survey};
 use crate::solve::linear_program::{Method, require_quantile};
 use crate::tuning::Tuning;
-use crate::{Error, Result};
 
 /// A sandwich needs about this many rows for each coefficient.
 const SANDWICH_ROWS: f64 = 10.0;
 
 #[derive(Clone, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Settings {
-    pub loss: LossName,
-    pub tau: f64,
+    pub family: Family,
     pub penalty: PenaltyName,
     pub select: Select,
     pub lam: Option<f64>,
-    /// One for each column of the terms that are not fixed.
-    pub penalty_weights: Option<Vec<f64>>,
     pub min_rows: f64,
-    /// By term, the rows of each level in the whole table, which `min_rows` is about.
-    pub level_rows: Vec<Vec<f64>>,
     pub ties: TieRule,
     pub share_groups: bool,
     pub method: Method,
@@ -37,24 +31,19 @@ pub struct Settings {
     pub lags: Option<usize>,
     pub contaminate: f64,
     pub seed: u64,
-    /// By term. One that is not listed is fixed.
-    pub roles: Vec<Role>,
-    /// By term: 1 or -1 holds the sign of its coefficients, and 0 or nothing leaves it free.
-    pub signs: Vec<i8>,
+    /// A term that is not listed is fixed, and free in its sign.
+    pub terms: Vec<TermRules>,
     pub tuning: Tuning,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            loss: LossName(None),
-            tau: 0.5,
+            family: Family::Quantile { tau: 0.5 },
             penalty: PenaltyName::Adaptive,
             select: Select::Auto,
             lam: None,
-            penalty_weights: None,
             min_rows: 0.0,
-            level_rows: Vec::new(),
             ties: TieRule::Spread,
             share_groups: false,
             method: Method::Auto,
@@ -63,33 +52,29 @@ impl Default for Settings {
             lags: None,
             contaminate: 0.0,
             seed: 0,
-            roles: Vec::new(),
-            signs: Vec::new(),
+            terms: Vec::new(),
             tuning: Tuning::default(),
         }
     }
 }
 
-/// An entry of [`LOSSES`].
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "String")]
-pub struct LossName(pub Option<&'static dyn Smooth>);
-
-impl TryFrom<String> for LossName {
-    type Error = Error;
-
-    fn try_from(name: String) -> Result<Self> {
-        let entry = LOSSES.iter().find(|entry| entry.0 == name);
-        entry
-            .map(|entry| Self(entry.2))
-            .ok_or(Error::Input(format!("there is no loss {name:?}")))
-    }
+/// What the user allows to happen to one term.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TermRules {
+    pub role: Role,
+    /// 1 or -1 holds the sign of its coefficients, and 0 leaves it free.
+    pub sign: i8,
+    /// The factor on each column's penalty; all 1 if there are none.
+    pub penalty_weights: Vec<f64>,
+    /// Each level's rows in the whole table, if `min_rows` applies to the term.
+    pub level_rows: Vec<f64>,
 }
 
-/// What may happen to a term.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
+    #[default]
     Fixed,
     /// Neighbouring codes of a step-coded factor may merge.
     Ordinal,
@@ -121,12 +106,6 @@ pub enum Select { Auto, Predictive, Ebic, Bic, Aic, Sic, Cv }
 pub enum TieRule { Spread, Exact }
 
 impl Settings {
-    pub fn family(&self) -> Family {
-        self.loss
-            .0
-            .map_or(Family::Check { tau: self.tau }, Family::Smooth)
-    }
-
     /// The best subset is a search, which starts from the adaptive path.
     pub fn penalty(&self) -> &'static dyn Penalty {
         match self.penalty {
@@ -141,20 +120,21 @@ impl Settings {
 
     /// Whether estimates, and not only their standard errors, come from a spread response.
     pub fn spreads_ties(&self) -> bool {
-        self.family().tau().is_some() && self.ties == TieRule::Spread
+        self.family.tau().is_some() && self.ties == TieRule::Spread
     }
 
-    /// Clusters, sampling weights and overdispersion call for a sandwich, and a survey leaves no
-    /// choice. A table of few rows, such as one of rates, can only give one factor for all.
+    /// The kind of standard error. A survey leaves no choice. Otherwise clusters, sampling weights
+    /// and possible overdispersion call for a sandwich, but a table of few rows, such as one of
+    /// rates, can only estimate one dispersion for all.
     pub fn se(&self, sample: &Sample) -> Se {
         let (sampling, columns) = (&sample.sampling, sample.design.columns() as f64);
-        let is_dispersed = self.family().may_be_overdispersed(sample) && !sampling.has_design();
+        let is_dispersed = self.family.may_be_overdispersed(sample) && !sampling.has_design();
         let simple = !sampling.has_design() && sampling.sampling_weights().is_none();
-        match (sampling.survey(), self.se, self.family()) {
-            (Some(Survey::Strata(_)), ..) => Se::Linearized,
-            (Some(Survey::Replicates(_)), ..) => Se::ReplicatedScores,
-            (_, Some(given), _) => given,
-            (.., Family::Check { .. }) => Se::Robust,
+        match (sampling.survey(), self.se) {
+            (Some(Survey::Strata(_)), _) => Se::Linearized,
+            (Some(Survey::Replicates(_)), _) => Se::ReplicatedScores,
+            (_, Some(given)) => given,
+            _ if self.family.tau().is_some() => Se::Robust,
             _ if is_dispersed && sampling.size() <= columns => Se::Classical,
             _ if is_dispersed && simple && sampling.size() < SANDWICH_ROWS * columns => Se::Quasi,
             _ if is_dispersed => Se::Hc3,
@@ -163,94 +143,89 @@ impl Settings {
         }
     }
 
+    pub fn with_se(&self, se: Option<Se>) -> Self {
+        Self { se, ..self.clone() }
+    }
+
+    /// These settings with a `change` to each term's rules.
+    pub fn with_terms(&self, change: impl Fn(&mut TermRules)) -> Self {
+        let mut changed = self.clone();
+        changed.terms.iter_mut().for_each(change);
+        changed
+    }
+
     pub fn role(&self, term: usize) -> Role {
-        self.roles.get(term).copied().unwrap_or(Role::Fixed)
+        self.terms.get(term).map_or(Role::Fixed, |rules| rules.role)
     }
 
-    /// Whether the groups are those with the best criterion, so that their choice can be written down.
-    pub fn is_scored(&self) -> bool {
-        let by_criterion = matches!(
-            self.select,
-            Select::Auto | Select::Ebic | Select::Bic | Select::Aic
-        );
-        by_criterion && self.lam.is_none() && self.penalty().merges()
+    pub fn terms_with(&self, role: Role) -> Vec<usize> {
+        (0..self.terms.len())
+            .filter(|&term| self.role(term) == role)
+            .collect()
     }
 
-    /// Whether a criterion's groups must be confirmed by standard errors. Folds respect a design.
-    pub fn confirms(&self, frame: &Frame) -> bool {
-        let by_criterion =
-            self.lam.is_none() && self.select != Select::Cv && self.penalty().merges();
-        let is_dispersed = self.family().may_be_overdispersed(&frame.sample);
-        by_criterion
-            && (is_dispersed || frame.sample.sampling.has_design() || frame.imputations > 1)
+    pub fn is_monotone(&self) -> bool {
+        self.terms.iter().any(|rules| rules.sign != 0)
     }
 
-    pub fn shrinks(&self) -> bool {
+    pub fn is_predictive(&self) -> bool {
         self.select == Select::Predictive && self.lam.is_none()
     }
 
-    /// Whether the test of fit may add steps. The best subset must stay the best.
-    pub fn refines(&self) -> bool {
-        self.select == Select::Auto && self.is_scored() && self.penalty != PenaltyName::Subset
+    /// Whether the groups are sought for the least information criterion of their refit.
+    pub fn minimizes_criterion(&self) -> bool {
+        let picks_lambda = self.lam.is_some() || matches!(self.select, Select::Cv | Select::Sic);
+        !picks_lambda && self.penalty().merges()
     }
 
     /// The factor on each column's penalty: 0 if it is in every model, and infinite if in none.
-    pub fn step_factors(&self, design: &Design) -> Vec<f64> {
-        let (mut given, mut factors) = (self.penalty_weights.iter().flatten().copied(), Vec::new());
-        for (term, columns) in design.term_columns().iter().enumerate() {
-            let is_fixed = self.role(term) == Role::Fixed;
-            factors.extend(columns.clone().map(|_| {
-                if is_fixed {
-                    0.0
-                } else {
-                    given.next().unwrap_or(1.0)
-                }
-            }));
+    pub fn penalty_factors(&self, design: &Design) -> Vec<f64> {
+        let mut factors = vec![0.0; design.columns()];
+        for (rules, columns) in self.terms.iter().zip(design.term_columns()) {
+            match &rules.penalty_weights[..] {
+                _ if rules.role == Role::Fixed => {}
+                [] => factors[columns.clone()].fill(1.0),
+                given => factors[columns.clone()].copy_from_slice(given),
+            }
         }
         factors[design.constant_columns()].fill(0.0);
         factors
     }
 
-    /// Whether each of a term's groups has `min_rows`.
-    pub fn has_min_rows(&self, term: usize, grouping: &Grouping) -> bool {
-        let Some(rows) = self.level_rows.get(term).filter(|rows| !rows.is_empty()) else {
-            return true;
-        };
-        let size = |group: usize| sum(&gather(rows, &grouping.members(group as u16)));
-        (0..=grouping.columns()).all(|group| size(group) >= self.min_rows)
+    /// The sign that each column is held to.
+    pub fn column_signs(&self, design: &Design) -> Vec<i8> {
+        let mut signs = vec![0; design.columns()];
+        for (rules, columns) in self.terms.iter().zip(design.term_columns()) {
+            signs[columns.clone()].fill(rules.sign);
+        }
+        signs
     }
 
-    /// The sign that each column of `design` is held to.
-    pub fn column_signs(&self, design: &Design) -> Vec<i8> {
-        let signs = self.signs.iter().copied().chain(std::iter::repeat(0));
-        (design.term_columns().iter().zip(signs))
-            .flat_map(|(columns, sign)| vec![sign; columns.len()])
-            .collect()
+    /// Per group of a term, whether it has fewer than `min_rows`. This is the rule's only test.
+    pub fn small_groups(&self, term: usize, grouping: &Grouping) -> Vec<bool> {
+        let level_rows = self.terms.get(term).map_or(&[][..], |x| &x.level_rows);
+        let mut sizes = vec![0.0; grouping.columns() + 1];
+        for (&group, rows) in grouping.codes.iter().zip(level_rows) {
+            sizes[usize::from(group)] += rows;
+        }
+        let is_small = |size: &f64| !level_rows.is_empty() && *size < self.min_rows;
+        sizes.iter().map(is_small).collect()
     }
 
     pub fn check(&self, design: &Design) -> Result<()> {
-        require_quantile(self.tau)?;
-        let mut penalized = 0;
-        for (term, columns) in design.term_columns().iter().enumerate() {
-            let suits = match self.role(term) {
-                Role::Fixed => continue,
+        self.family.tau().map_or(Ok(()), require_quantile)?;
+        for (term, (rules, columns)) in self.terms.iter().zip(design.term_columns()).enumerate() {
+            let suits_role = match rules.role {
                 Role::Ordinal => design.coding(term) == Some(Coding::Steps),
                 Role::Nominal => design.coding(term) == Some(Coding::Indicators),
-                Role::Optional => true,
+                Role::Fixed | Role::Optional => true,
             };
-            require(suits || columns.is_empty(), || {
-                format!("term {term} cannot have its role")
+            let suits_size = [0, columns.len()].contains(&rules.penalty_weights.len())
+                && [0, columns.len() + 1].contains(&rules.level_rows.len());
+            require((suits_role || columns.is_empty()) && suits_size, || {
+                format!("the rules for term {term} do not suit its columns")
             })?;
-            let counted = self.level_rows.get(term).map_or(0, Vec::len);
-            let has_levels = self.role(term) != Role::Optional && self.min_rows > 1.0;
-            require(!has_levels || counted == columns.len() + 1, || {
-                format!("term {term} lacks its rows")
-            })?;
-            penalized += columns.len();
         }
-        let given = self.penalty_weights.as_ref().map_or(penalized, Vec::len);
-        require(given == penalized, || {
-            format!("{given} penalty weights for {penalized} steps")
-        })
+        Ok(())
     }
 }

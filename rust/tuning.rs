@@ -3,11 +3,14 @@
 
 use serde::Deserialize;
 
-/// What `select::stages` may do to a first model.
+/// The stages that `select::stages` lists.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[rustfmt::skip]
-pub enum Stage { Polish, Gather, Confirm, Prove }
+pub enum Stage {
+    ChooseLambda, Polish, MinRows, RankTest, BestSubset, JoinSeparated, DesignTest, PartLevels,
+    AddSteps, Shrink,
+}
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -30,15 +33,13 @@ pub struct Tuning {
     pub ratio: f64,
     /// The screen ends when the steps still out could lower the deviance by less than this.
     pub nothing_left: f64,
-    /// At most this many of its stretches are solved exactly. With none, it keeps no step.
+    /// At most this many of its segments are solved exactly.
     pub shortlist: usize,
 
     /// The polish tries a move that would pay were its predicted change in deviance wrong by this
     /// factor, and by the slack.
-    pub doubt: f64,
+    pub misprediction: f64,
     pub slack: f64,
-    /// Moves refitted side by side. The best is taken, so this must not follow the thread count.
-    pub batch: usize,
     /// A group needs this many rows, in expectation, on the thinner side of the quantile.
     pub rows_beyond: f64,
 
@@ -94,9 +95,8 @@ impl Default for Tuning {
             ratio: 0.85,
             nothing_left: 0.5,
             shortlist: 4,
-            doubt: 2.0,
+            misprediction: 2.0,
             slack: 2.0,
-            batch: 2,
             rows_beyond: 2.0,
             leniency: 3.0,
             rejected: 0.01,

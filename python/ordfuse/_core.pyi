@@ -1,6 +1,6 @@
 """The Rust engine. It knows codes and numbers, never labels.
 
-Settings go in as a dict of the options by name, with `roles` and `signs` by term. Records come out
+Settings go in as a dict of the options by name, with their `family` and `terms`. Records come out
 as dicts with the fields of their classes in `ordfuse.results`.
 """
 
@@ -16,7 +16,6 @@ _Fields: TypeAlias = Mapping[str, Any]
 _Column = TypeVar("_Column", _Floats, NDArray[np.integer[Any]])
 
 MAX_COLUMNS: int
-LOSSES: Sequence[tuple[str, str]]  # each name, and the scale of its coefficients
 
 class Refusal(Exception):
     """The rows give no answer. The argument is the note that says why."""
@@ -69,8 +68,8 @@ class Frame:
         """Each row's, also where replicate weights stand in for them."""
     def lone_levels(self) -> _Fields | None:
         """A note on the levels that have one observation, if any do."""
-    def half(self, keys: Sequence[int], generator: np.random.Generator) -> _Floats:
-        """How many of each row's observations are in a random half. `keys` orders the columns."""
+    def half(self, seed: int) -> _Floats:
+        """How many of each row's observations are in a random half."""
 
 @final
 class Regression:
@@ -78,8 +77,6 @@ class Regression:
 
     def __new__(cls, frame: Frame, settings: _Fields, estimate: _Fields) -> Regression: ...
     def estimate(self) -> _Fields: ...
-    def groups(self) -> list[list[int]]:
-        """Of a merged model: per term, each code's merged code. A dropped column's is 0."""
     def covariance(self) -> _Fields: ...
     def figures(self) -> list[tuple[str, float]]: ...
     def extent(self) -> _Fields: ...
@@ -100,49 +97,61 @@ class Regression:
         """Rows A such that A @ coef = 0 gives the smaller model; None if that is not nested."""
 
 @final
-class Search:
-    def __new__(cls, frame: Frame, settings: _Fields) -> Search: ...
-    def penalized(self, lam: float) -> _Fields: ...
-    def path(self, lam: float, steps: int) -> _Fields: ...
+class Fused:
+    """A merged fit. Made from its selection and its refit, it chooses nothing again.
+
+    `halves` are the rows that choose the groups after a split, and those that estimate them.
+    """
+
+    def __new__(
+        cls,
+        frame: Frame,
+        halves: tuple[Frame, Frame] | None,
+        settings: _Fields,
+        selection: _Fields,
+        refit: Regression,
+    ) -> Fused: ...
+    def selection(self) -> _Fields: ...
+    def groups(self) -> list[list[int]]:
+        """Per term, each code's merged code. A dropped column's is 0."""
+    def refit(self) -> Regression: ...
+    def unmerged(self) -> Regression: ...
+    def evidence(self, numberings: Sequence[Sequence[Sequence[float]]]) -> _Fields:
+        """`numberings` has, by term, one or more ways to number an ordinal's levels."""
+    def penalized(self) -> _Fields: ...
+    def path(self) -> _Fields: ...
+    def stability(self, first: int, draws: int, seed: int) -> list[int]:
+        """Per column of the unmerged design, how many of these bootstrap draws keep it."""
 
 @final
 class Comparison:
-    def __new__(cls, frame: Frame, keys: Sequence[int]) -> Comparison: ...
-    def deal(self, folds: int, generator: np.random.Generator) -> list[_Floats]: ...
-    def score(self, test: _Floats, settings: Sequence[_Fields]) -> _Fields: ...
+    def __new__(cls, frame: Frame) -> Comparison: ...
+    def score(self, repeat: int, fold: int, folds: int, settings: Sequence[_Fields]) -> _Fields: ...
 
 def fit(frame: Frame, settings: Sequence[_Fields]) -> list[Regression]:
     """Several settings differ in their ascending quantile alone."""
 
-def unmerged(frame: Frame, settings: _Fields) -> Regression: ...
 def joint_covariance(fits: Sequence[Regression]) -> _Fields:
     """Of the fits at ascending quantiles, each one's coefficients below the last's."""
 
 def fuse(
-    choosing: Frame, estimating: Frame | None, settings: Sequence[_Fields]
-) -> list[tuple[_Fields, Search | None, Regression | None, Regression]]:
-    """Per quantile: the selection, its search and unmerged fit if it made them, and its model."""
-
-def stability(frame: Frame, settings: _Fields, first: int, draws: int, seed: int) -> list[int]:
-    """Per column of the unmerged design, how many of these bootstrap draws keep it."""
-
-def evidence(
-    unmerged: Regression,
-    refit: Regression,
-    settings: _Fields,
-    scores: Sequence[Sequence[Sequence[float]]],
-) -> _Fields:
-    """`scores` has, by term, one or more ways to number an ordinal's levels."""
-
+    frame: Frame, halves: tuple[Frame, Frame] | None, settings: Sequence[_Fields]
+) -> list[Fused]: ...
 def renewed(layout: _Fields, unmerged: object, usual: object, settings: _Fields) -> _Fields:
-    """`shapes` and `covariance` from two saved covariances. See rust/model/saved.rs."""
+    """`shapes` and `covariance` from two saved covariances. See rust/fused/saved.rs."""
 
-def observed(frame: Frame, settings: _Fields, group_of_row: _Rows, groups: int) -> list[float]:
+def observed(frame: Frame, family: _Fields, group_of_row: _Rows, groups: int) -> list[float]:
     """Per group, the response's own quantile, mean, share or rate."""
 
-def to_response(linear: _Floats, loss: str) -> _Floats: ...
-def pooled_df(shares: _Floats, df: float, imputations: int, tested: float) -> _Floats:
-    """Barnard and Rubin's, from the shares of variance that lie between the imputed tables."""
+def link(family: _Fields) -> str:
+    """A family has its `loss` and that one's parameters. Its link is identity, logit or log."""
+
+def to_response(linear: _Floats, family: _Fields) -> _Floats: ...
+def pooled_df(shares: _Floats, df: float, between: int, tested: float) -> _Floats:
+    """Barnard and Rubin's, from the shares of variance that lie between the imputed tables.
+
+    `between` is their number, or 0 if nothing was pooled.
+    """
 
 def wald(estimates: _Floats, root: _Floats) -> float:
     """The chi-squared statistic; NaN if the covariance is singular."""

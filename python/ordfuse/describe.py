@@ -248,11 +248,12 @@ class _Sample:
                 means = np.bincount(own, weights * values, count) / np.where(totals, totals, 1)
             try:
                 frame = replace(drawn, weights=totals).for_engine(constant, means, **others)
-                root = _core.fit(frame, [{"loss": "squared"}])[0].covariance()["root"]
+                found = _core.fit(frame, [{"family": {"loss": "squared"}}])[0].covariance()
             except (_core.Refusal, ValueError):  # one cluster, an infinite value or an empty table
                 yield {}
             else:
-                yield {"std_error": float(np.linalg.norm(np.frombuffer(root["bytes"])))}
+                root = np.frombuffer(found["within"]["bytes"] + found["between"]["bytes"])
+                yield {"std_error": float(np.linalg.norm(root))}
 
 
 def _listing_orders(columns: Mapping[str, Column], scales: Orders) -> dict[str, Order]:

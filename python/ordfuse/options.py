@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, fields
 from functools import cache, partial
 from typing import Any, TypeVar
 
-from ordfuse import _core, checks
+from ordfuse import checks
 from ordfuse.errors import Mention, UnknownOptionError, suggestion
 
 MISSING = "missing"  # the name of the level that missing values make
@@ -260,7 +260,7 @@ class Settings:
         'What is fitted. "auto" is Poisson with an exposure, logistic with trials or for a '
         "response with two values, and otherwise quantile.",
         "fuse sklearn",
-        choices=" ".join(["auto", *dict(_core.LOSSES)]),
+        choices="auto quantile squared logistic poisson gamma",
     )
     family: str = option(
         "binomial", "The response's distribution.", "glm", choices=" ".join(FAMILIES)

@@ -239,6 +239,10 @@ impl Design {
         &self.term_columns
     }
 
+    pub fn term_of(&self, column: usize) -> usize {
+        self.term_columns.partition_point(|term| term.end <= column)
+    }
+
     /// The intercept's column.
     pub fn intercept(&self) -> Option<usize> {
         self.intercept

@@ -51,6 +51,15 @@ impl Grouping {
         Self::by_labels(codes, self.coding)
     }
 
+    /// The levels' groups after `further`, which groups these groups.
+    pub fn then(&self, further: &Self) -> Self {
+        let codes = self.codes.iter().map(|&code| further.codes[code as usize]);
+        Self {
+            codes: codes.collect(),
+            coding: self.coding,
+        }
+    }
+
     /// The levels in a group.
     pub fn members(&self, group: u16) -> Vec<usize> {
         (0..self.codes.len())

@@ -1,6 +1,5 @@
 //! A model's predictors, and how its terms are made of them.
 
-use std::cmp::Ordering;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -71,16 +70,6 @@ impl Column {
             Self::Numbers(values, range) => values.iter().all(|value| range.contains(value)),
             Self::Basis(_) => false,
             Self::Levels(..) => true,
-        }
-    }
-
-    /// The order of rows `a` and `b` by their values in this column.
-    pub fn compare(&self, a: usize, b: usize) -> Ordering {
-        match self {
-            Self::Numbers(values, _) => (values[a] + 0.0).total_cmp(&(values[b] + 0.0)),
-            Self::Basis(all) => (all.iter().map(|values| values[a].total_cmp(&values[b])))
-                .fold(Ordering::Equal, Ordering::then),
-            Self::Levels(codes, _) => codes.at(a).cmp(&codes.at(b)),
         }
     }
 }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::design::{Design, Term};
-use crate::inference::wald;
+use crate::inference::{sandwich, wald};
 use crate::numeric::linalg::{dot, largest_magnitude, sum};
-use crate::sample::{Dependence, rows_by_label};
+use crate::sample::Sampling;
 use crate::solve::least_squares::{Fit, Projection, mean, weighted_dot};
 
 /// An added column that the design explains to within this share of its length adds nothing.
@@ -63,7 +63,7 @@ impl Fit {
         let statistic = if sampled {
             let score = |row: usize| self.score(row, self.residuals[row]);
             let scores: Vec<f64> = (0..fitted.len()).map(score).collect();
-            let root = added.sandwich(&scores, Dependence::Independent)?;
+            let root = sandwich(&added, &scores, &Sampling::simple(scores.len()))?;
             // Of the two powers only the later can be aliased.
             wald(&coef[..df], &root.subrows(0, df).to_owned())
         } else {
@@ -148,7 +148,8 @@ impl Fit {
     /// consequence, and the second statistic is then Box and Pierce's.
     pub fn serial_dependence(&self, periods: &[usize]) -> Option<(f64, Check)> {
         let weight = |row: usize| self.projection.weight(row);
-        let rows = rows_by_label(periods, |row| self.copies(row) > 0.0);
+        let mut rows: Vec<usize> = self.sample.sampling.counted().collect();
+        rows.sort_by_key(|&row| periods[row]);
         let pool = |rows: &[usize]| {
             let weighted = rows.iter().map(|&row| weight(row) * self.residuals[row]);
             weighted.sum::<f64>() / rows.iter().map(|&row| weight(row)).sum::<f64>().sqrt()

@@ -5,7 +5,7 @@
 
 use super::{Finding, worst_first};
 use crate::Note;
-use crate::family::{Dispersion, Family};
+use crate::family::{Dispersion, Family, Kind};
 use crate::sample::Sample;
 use crate::sample::standard::{centre_and_size, residual_rounding};
 
@@ -17,13 +17,13 @@ const MOST: f64 = 0.05;
 /// The largest set of rows whose absolute residuals exceed all others by the factor [`GAP`]. There
 /// is none for least squares, which has its outlier test, nor for a yes or no.
 pub fn wild_responses(sample: &Sample, family: Family, coef: &[f64]) -> Option<Finding> {
-    let (distances, least): (Vec<f64>, f64) = match family {
-        Family::Check { .. } => {
+    let (distances, least): (Vec<f64>, f64) = match family.kind() {
+        Kind::Quantile(_) => {
             let (centre, size) = centre_and_size(&sample.response, true);
             let distances = sample.residuals(coef).into_iter().map(f64::abs);
             (distances.collect(), residual_rounding(centre, size))
         }
-        Family::Smooth(smooth) if family.may_be_overdispersed(sample) => {
+        Kind::Smooth(smooth) if family.may_be_overdispersed(sample) => {
             // Pearson's residual with 1 added to the variance, so that a single event does not
             // stand out where few are expected.
             let pearson = |(row, linear): (usize, f64)| {
@@ -34,7 +34,7 @@ pub fn wild_responses(sample: &Sample, family: Family, coef: &[f64]) -> Option<F
             let is_count = smooth.dispersion_on(sample) == Dispersion::Nominal;
             (linear.map(pearson).collect(), f64::from(is_count))
         }
-        Family::Smooth(_) => return None,
+        Kind::Smooth(_) => return None,
     };
     // The rows that the fit passes through say nothing of the spread.
     let mut rows: Vec<usize> = sample.sampling.counted().collect();

@@ -1,12 +1,14 @@
 //! The log loss of a response of zeros and ones, or of shares of trials, for its log odds.
 
+use serde::Deserialize;
 use statrs::function::gamma::ln_gamma;
 
-use super::{Dispersion, Row, Smooth};
+use super::{Dispersion, Link, Row, Smooth};
 
+#[derive(Debug, Clone, Copy, Deserialize)]
 pub struct Binomial;
 
-/// Twice as fast as the library's. The second term is what rounding took from the sum.
+/// `log(1 + x)`, twice as fast as the library's. The second term restores what `1 + x` rounds away.
 fn ln_1p(x: f64) -> f64 {
     let sum = 1.0 + x;
     sum.ln() + (x - (sum - 1.0)) / sum
@@ -22,7 +24,7 @@ fn entropy(share: f64) -> f64 {
 impl Smooth for Binomial {
     fn at(&self, y: f64, log_odds: f64) -> Row {
         let odds = (-log_odds.abs()).exp();
-        // The share of the less likely outcome, and its chance.
+        // Working with the less likely outcome keeps the digits of a chance near 1.
         let (sign, share) = if log_odds > 0.0 {
             (-1.0, 1.0 - y)
         } else {
@@ -33,12 +35,8 @@ impl Smooth for Binomial {
         Row::canonical(loss, sign * (share - chance), chance / (1.0 + odds))
     }
 
-    fn mean(&self, log_odds: f64) -> f64 {
-        1.0 / (1.0 + (-log_odds).exp())
-    }
-
-    fn link(&self, chance: f64) -> f64 {
-        (chance / (1.0 - chance)).ln()
+    fn link(&self) -> Link {
+        Link::Logit
     }
 
     fn admits(&self, y: f64) -> bool {
@@ -46,14 +44,14 @@ impl Smooth for Binomial {
     }
 
     fn saturated(&self, y: f64, trials: f64, _: f64) -> f64 {
-        if self.escape(y) != 0.0 {
+        if self.unbounded_side(y) != 0.0 {
             return 0.0;
         }
         let ways = |share: f64| ln_gamma(trials * share + 1.0);
         trials * entropy(y) - ways(1.0) + ways(y) + ways(1.0 - y)
     }
 
-    fn escape(&self, y: f64) -> f64 {
+    fn unbounded_side(&self, y: f64) -> f64 {
         f64::from(y == 1.0) - f64::from(y == 0.0)
     }
 

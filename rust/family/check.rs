@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use faer::{Mat, Scale};
 
-use super::{Calibration, Deviance, Loss, sparsity};
+use super::{Deviance, Information, Loss, sparsity};
 use crate::Result;
 use crate::numeric::quantile::quantiles;
 use crate::sample::standard::{centre_and_size, residual_rounding};
@@ -14,12 +14,12 @@ use crate::solve::{Cost, Estimate, Minimize};
 
 /// The sparsity needs about this many rows.
 const ENOUGH_ROWS: f64 = 30.0;
-/// Of this many rows, only those within this share of the quantile are collected.
+/// With this many rows, only the residuals between the quantiles τ ± `WINDOW` are collected.
 const MANY_ROWS: usize = 100_000;
 const WINDOW: f64 = 0.05;
 const EVERYWHERE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 
-pub struct Check {
+pub struct CheckLoss {
     solver: Solver,
     sample: Sample,
     tau: f64,
@@ -27,7 +27,7 @@ pub struct Check {
     masses: Vec<TiedValue>,
 }
 
-impl Check {
+impl CheckLoss {
     pub fn new(
         working: &Sample,
         tau: f64,
@@ -43,7 +43,7 @@ impl Check {
         })
     }
 
-    /// Residuals between which the sparsity's window is almost sure to lie.
+    /// Two residuals that almost surely enclose those from which the sparsity is estimated.
     fn window(&self, coef: &[f64]) -> [f64; 2] {
         let ends = [self.tau - WINDOW, self.tau + WINDOW];
         if self.sample.rows() < MANY_ROWS {
@@ -95,6 +95,7 @@ impl Check {
         parts.concat()
     }
 
+    /// From the residuals of the rows that the fit does not pass through.
     fn sparsity(&self, coef: &[f64]) -> f64 {
         let (centre, size) = centre_and_size(&self.sample.response, true);
         let rounding = residual_rounding(centre, size);
@@ -113,8 +114,8 @@ impl Check {
             let rows: f64 = pairs.iter().map(|pair| pair.1).sum();
             (rows >= least).then(|| sparsity(&mut pairs, self.tau, rows))?
         };
-        // A fit on a point mass says nothing of the spread. If all of it is there, the responses
-        // off the mass give a scale beside which no difference within the mass counts.
+        // Rows whose fit lies on a point mass say nothing of the spread. If too few others are
+        // left, the responses off the mass give the scale, so that no difference within it counts.
         let from = |by_fit: bool, least: f64| {
             let quick = within(self.window(coef), by_fit, least).filter(|found| found.is_finite());
             (quick.or_else(|| within(EVERYWHERE, by_fit, least))).filter(|&found| found > rounding)
@@ -127,7 +128,7 @@ impl Check {
     }
 }
 
-impl Minimize for Check {
+impl Minimize for CheckLoss {
     fn minimize(&self, costs: &[Cost], start: Option<&[f64]>) -> Result<Estimate> {
         let fit = self.solver.fit_with_costs(self.tau, costs, start)?;
         Ok(Estimate {
@@ -138,13 +139,13 @@ impl Minimize for Check {
     }
 }
 
-impl Loss for Check {
-    fn calibrate(&self, estimate: &Estimate) -> Calibration {
+impl Loss for CheckLoss {
+    fn information(&self, estimate: &Estimate) -> Information {
         let (sparsity, variance) = (self.sparsity(&estimate.coef), self.tau * (1.0 - self.tau));
-        Calibration {
+        Information {
             deviance: Deviance::Times(2.0 / (variance * sparsity)),
             hessian: Arc::new(&*self.gram * Scale(1.0 / sparsity)),
-            variance,
+            score_variance: variance,
         }
     }
 }

@@ -1,9 +1,11 @@
 //! Positive amounts whose spread grows with their mean, such as costs, for the mean's logarithm.
 
+use serde::Deserialize;
 use statrs::function::gamma::ln_gamma;
 
-use super::{Dispersion, Row, Smooth};
+use super::{Dispersion, Link, Row, Smooth};
 
+#[derive(Debug, Clone, Copy, Deserialize)]
 pub struct Gamma;
 
 impl Smooth for Gamma {
@@ -18,12 +20,8 @@ impl Smooth for Gamma {
         }
     }
 
-    fn mean(&self, log_mean: f64) -> f64 {
-        log_mean.exp()
-    }
-
-    fn link(&self, mean: f64) -> f64 {
-        mean.ln()
+    fn link(&self) -> Link {
+        Link::Log
     }
 
     fn admits(&self, y: f64) -> bool {
@@ -33,10 +31,6 @@ impl Smooth for Gamma {
     fn saturated(&self, y: f64, _: f64, dispersion: f64) -> f64 {
         let shape = 1.0 / dispersion;
         ln_gamma(shape) - shape * shape.ln() + shape + y.ln()
-    }
-
-    fn escape(&self, _: f64) -> f64 {
-        0.0
     }
 
     fn dispersion(&self) -> Dispersion {

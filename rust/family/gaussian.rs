@@ -1,7 +1,10 @@
 //! Squared error, for the mean.
 
-use super::{Dispersion, Row, Smooth};
+use serde::Deserialize;
 
+use super::{Dispersion, Link, Row, Smooth};
+
+#[derive(Debug, Clone, Copy, Deserialize)]
 pub struct Gaussian;
 
 impl Smooth for Gaussian {
@@ -9,12 +12,8 @@ impl Smooth for Gaussian {
         Row::canonical((y - mean).powi(2) / 2.0, y - mean, 1.0)
     }
 
-    fn mean(&self, linear: f64) -> f64 {
-        linear
-    }
-
-    fn link(&self, mean: f64) -> f64 {
-        mean
+    fn link(&self) -> Link {
+        Link::Identity
     }
 
     fn admits(&self, _: f64) -> bool {
@@ -23,10 +22,6 @@ impl Smooth for Gaussian {
 
     fn saturated(&self, _: f64, _: f64, dispersion: f64) -> f64 {
         (std::f64::consts::TAU * dispersion).ln() / 2.0
-    }
-
-    fn escape(&self, _: f64) -> f64 {
-        0.0
     }
 
     fn dispersion(&self) -> Dispersion {

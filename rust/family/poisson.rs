@@ -1,9 +1,11 @@
 //! Counts, for the logarithm of their mean.
 
+use serde::Deserialize;
 use statrs::function::gamma::ln_gamma;
 
-use super::{Dispersion, Row, Smooth};
+use super::{Dispersion, Link, Row, Smooth};
 
+#[derive(Debug, Clone, Copy, Deserialize)]
 pub struct Poisson;
 
 impl Smooth for Poisson {
@@ -17,12 +19,8 @@ impl Smooth for Poisson {
         Row::canonical(excess - y + mean, y - mean, mean)
     }
 
-    fn mean(&self, log_mean: f64) -> f64 {
-        log_mean.exp()
-    }
-
-    fn link(&self, mean: f64) -> f64 {
-        mean.ln()
+    fn link(&self) -> Link {
+        Link::Log
     }
 
     fn admits(&self, y: f64) -> bool {
@@ -36,7 +34,7 @@ impl Smooth for Poisson {
         }
     }
 
-    fn escape(&self, y: f64) -> f64 {
+    fn unbounded_side(&self, y: f64) -> f64 {
         -f64::from(y == 0.0)
     }
 

@@ -8,7 +8,7 @@ use crate::numeric::linalg::{dot, matrix_times};
 use crate::numeric::threads::checkpoint;
 use crate::solve::least_squares::{Projection, from_columns};
 
-/// An estimate whose standard error the others fix to within this share leaves the test undefined.
+/// A covariance is singular if, given the others, an estimate keeps less than this share of its error.
 const SINGULAR: f64 = 1e-12;
 /// How much of its squared length a column of the smaller model may have outside the larger.
 const OUTSIDE: f64 = 1e-7;

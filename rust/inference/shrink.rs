@@ -1,10 +1,12 @@
-//! Empirical Bayes: each term's steps are a common trend with noise around it, of sizes that the
-//! data choose.
+//! Empirical Bayes. A term's steps have the prior `N(0, a·I + b·11')`: a common trend, with
+//! independent deviations from it. Each `a` and `b` maximises the marginal likelihood.
+
+use std::ops::Range;
 
 use faer::{Mat, MatRef, Scale};
 
-use super::pooling::side_by_side;
-use super::summary::{Summary, some_rows};
+use super::estimates::{Estimates, some_rows};
+use super::side_by_side;
 use crate::Result;
 use crate::numeric::factor::inverse_on;
 use crate::numeric::linalg::{
@@ -12,116 +14,111 @@ use crate::numeric::linalg::{
 };
 use crate::numeric::threads;
 
+/// Each update of a prior variance raises the marginal likelihood, so any number is safe.
 const ROUNDS: usize = 60;
 
-/// Some steps with one prior variance: each its own noise, or all one trend.
-struct Source {
-    steps: std::ops::Range<usize>,
+/// One variance component of the prior: `variance·11'` on some steps for a trend, else `variance·I`.
+struct Component {
+    steps: Range<usize>,
     is_trend: bool,
     variance: f64,
 }
 
-impl Source {
+impl Component {
+    /// The entries of the prior covariance to which it adds.
     fn cells(&self) -> impl Iterator<Item = (usize, usize)> {
-        let with = |i: usize| {
-            if self.is_trend {
-                self.steps.clone()
-            } else {
-                i..i + 1
-            }
+        let partners = |i: usize| match self.is_trend {
+            true => self.steps.clone(),
+            false => i..i + 1,
         };
-        self.steps
-            .clone()
-            .flat_map(move |i| with(i).map(move |j| (i, j)))
+        (self.steps.clone()).flat_map(move |i| partners(i).map(move |j| (i, j)))
     }
 }
 
-/// The posterior of all columns.
+/// The posterior of all coefficients, of which those without a prior have a flat one.
 pub struct Posterior {
     pub mean: Vec<f64>,
-    /// The shrunken columns, and the priors on them.
+    /// The columns that have a prior.
     columns: Vec<usize>,
-    sources: Vec<Source>,
-    /// How much of each of those columns' estimates is taken off each column.
+    components: Vec<Component>,
+    /// `V_·S (V_SS + prior)⁻¹`, where S are those columns: the mean is `Z − shrinkage·Z_S`.
     shrinkage: Mat<f64>,
 }
 
 impl Posterior {
-    /// `terms` has each one's columns, and whether they are ordered. The priors' variances maximise
-    /// the marginal likelihood.
-    pub fn of(summary: &Summary, terms: &[(Vec<usize>, bool)]) -> Result<Self> {
-        let (estimate, root) = (summary.rows.col_as_slice(0), summary.rows.get(.., 1..));
+    /// `terms` has each one's columns, and whether they are ordered, so that they may have a trend.
+    pub fn of(estimates: &Estimates, terms: &[(Vec<usize>, bool)]) -> Result<Self> {
         let columns: Vec<usize> = terms.iter().flat_map(|term| term.0.clone()).collect();
-        let covariance = root * some_rows(root, &columns).transpose();
-        let (steps, noise) = (
-            gather(estimate, &columns),
-            some_rows(covariance.as_ref(), &columns),
-        );
-        let (mut sources, mut end) = (Vec::new(), 0);
-        for (own, ordered) in terms {
-            let range = end..end + own.len();
+        let covariance = estimates.root() * some_rows(estimates.root(), &columns).transpose();
+        let steps = gather(estimates.coef(), &columns);
+        let noise = some_rows(covariance.as_ref(), &columns);
+        let (mut components, mut end) = (Vec::new(), 0);
+        for (of_term, ordered) in terms {
+            let range = end..end + of_term.len();
             let squares = range.clone().map(|i| steps[i].powi(2) + noise[(i, i)]);
-            let variance = squares.sum::<f64>() / own.len() as f64;
-            let kinds = [Some(false), (*ordered && own.len() > 1).then_some(true)];
-            sources.extend(kinds.into_iter().flatten().map(|is_trend| Source {
+            let variance = squares.sum::<f64>() / range.len() as f64;
+            let component = |is_trend| Component {
                 steps: range.clone(),
                 is_trend,
                 variance,
-            }));
+            };
+            components.push(component(false));
+            components.extend((*ordered && range.len() > 1).then(|| component(true)));
             end = range.end;
         }
         let all: Vec<usize> = (0..end).collect();
-        let precision_under = |sources: &[Source]| {
+        let marginal_precision = |components: &[Component]| {
             threads::checkpoint()?;
             let mut marginal: Mat<f64> = noise.clone();
-            for source in sources {
-                (source.cells()).for_each(|cell| marginal[cell] += source.variance);
+            for component in components {
+                (component.cells()).for_each(|cell| marginal[cell] += component.variance);
             }
             inverse_on(&marginal, &all)
         };
-        let mut precision = precision_under(&sources)?;
+        let mut precision = marginal_precision(&components)?;
         for _ in 1..ROUNDS {
+            // At the maximum, each component's squared score equals its expectation.
             let scores = transpose_times(&precision, &steps);
-            // Each update raises the marginal likelihood, so stopping early leaves a valid prior.
-            for source in &mut sources {
-                let seen: f64 = source.cells().map(|(i, j)| scores[i] * scores[j]).sum();
-                let expected: f64 = source.cells().map(|cell| precision[cell]).sum();
-                source.variance *= (seen.max(0.0) / expected).sqrt();
+            for component in &mut components {
+                let seen: f64 = component.cells().map(|(i, j)| scores[i] * scores[j]).sum();
+                let expected: f64 = component.cells().map(|cell| precision[cell]).sum();
+                component.variance *= (seen.max(0.0) / expected).sqrt();
             }
-            precision = precision_under(&sources)?;
+            precision = marginal_precision(&components)?;
         }
-        let (shrinkage, mut mean) = (covariance * precision, estimate.to_vec());
+        let (shrinkage, mut mean) = (covariance * precision, estimates.coef().to_vec());
         add_scaled(&mut mean, -1.0, &matrix_times(&shrinkage, &steps));
         Ok(Self {
             mean,
             columns,
-            sources,
+            components,
             shrinkage,
         })
     }
 
-    /// The root of the posterior covariance, from that of the estimates: what the shrinking takes of
-    /// the true steps, and then what it leaves of the noise.
+    /// The root of the posterior covariance, given the estimates' root `noise`. Its first columns
+    /// are the bias from shrinking the true steps, and its last the noise that the shrinking leaves.
     pub fn root(&self, noise: MatRef<f64>) -> Mat<f64> {
-        let of_source = |source: &Source| {
-            let own = self.shrinkage.get(.., source.steps.clone()) * Scale(source.variance.sqrt());
-            match source.is_trend {
-                true => &own * Mat::<f64>::ones(own.ncols(), 1),
-                false => own,
+        let bias = |component: &Component| {
+            let of_steps = self.shrinkage.get(.., component.steps.clone());
+            let scaled = of_steps * Scale(component.variance.sqrt());
+            match component.is_trend {
+                true => &scaled * Mat::<f64>::ones(scaled.ncols(), 1),
+                false => scaled,
             }
         };
-        let mut parts: Vec<Mat<f64>> = self.sources.iter().map(of_source).collect();
+        let mut parts: Vec<Mat<f64>> = self.components.iter().map(bias).collect();
         parts.push(noise - &self.shrinkage * some_rows(noise, &self.columns));
         side_by_side(noise.nrows(), &parts)
     }
 }
 
-/// For independent `estimates` of effects that scatter normally about one mean: how much of each is
-/// noise, in expectation.
+/// Each of some independent `estimates` less its posterior mean, where the true effects scatter
+/// normally about one mean: the error that it is expected to have.
 pub fn expected_noise(estimates: &[f64], variances: &[f64]) -> Vec<f64> {
     let (mut prior, mut scores) = (largest_magnitude(estimates).powi(2), Vec::new());
     for _ in 0..ROUNDS {
-        let weights: Vec<f64> = variances.iter().map(|own| 1.0 / (own + prior)).collect();
+        let weights: Vec<f64> = variances.iter().map(|x| 1.0 / (x + prior)).collect();
         let mean = dot(estimates, &weights) / sum(&weights);
         scores = (estimates.iter().zip(&weights))
             .map(|(estimate, weight)| weight * (estimate - mean))
@@ -133,10 +130,10 @@ pub fn expected_noise(estimates: &[f64], variances: &[f64]) -> Vec<f64> {
         .collect()
 }
 
-/// What the noise in one of these columns adds to the loss, on average and to second order.
-pub fn cost_of_noise(summary: &Summary, columns: &[usize]) -> Result<f64> {
-    let root = some_rows(summary.rows.get(.., 1..), columns);
-    let scores = inverse_on(&summary.inverse, columns)? * &root;
+/// `tr(Σ⁻¹V) / k` on these k columns: what estimating one of them adds to the loss on new rows.
+pub fn cost_of_noise(estimates: &Estimates, columns: &[usize]) -> Result<f64> {
+    let root = some_rows(estimates.root(), columns);
+    let scores = inverse_on(&estimates.inverse, columns)? * &root;
     let costs = (0..root.ncols()).map(|k| dot(root.col_as_slice(k), scores.col_as_slice(k)));
     Ok(costs.sum::<f64>() / columns.len() as f64)
 }

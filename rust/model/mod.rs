@@ -1,76 +1,112 @@
-//! Fitted models: all that a binding calls. [`fit`] and [`fuse`] give a [`Regression`], whose
-//! estimate is at hand and whose other records are computed on request.
+//! Models on given columns. A [`Regression`] is the fit to one table, and [`Pooled`] that to all the
+//! tables of an analysis. Their estimate is at hand, and the rest is computed on request.
 
-mod after_selection;
-mod choice;
-mod comparison;
-mod confirm;
-mod evidence;
 mod figures;
-mod finest;
-mod fit_test;
-mod fusion;
-mod imputed;
+mod notes;
 mod observed;
-mod predictive;
-mod quantiles;
+mod pooled;
+pub mod problem;
 mod refit;
 mod regression;
-mod saved;
-mod separated;
-mod shapes;
 mod smearing;
-mod steps;
-#[cfg(test)]
-mod tests;
-mod unordered;
 
-pub use comparison::{Comparison, FoldScores};
-pub use evidence::{Evidence, evidence};
-pub use fusion::{Fused, fuse, stability};
+pub use figures::constant_quantile;
 pub use observed::observed;
-pub use quantiles::joint_covariance;
-pub use regression::{Coefficients, Regression};
-pub use saved::renewed;
+pub use pooled::{Pooled, joint_covariance};
+pub use refit::{OnGrid, one_outcome, refit};
+pub use regression::{Coefficients, Regression, cached};
 
 use crate::error::refuse_unless;
-use crate::family::Family;
-use crate::sample::{Frame, Sample, spread};
-use crate::select::Start;
+use crate::sample::{Frame, Sample, Tables, spread};
 use crate::settings::Settings;
 use crate::solve::least_squares::Fit;
-use crate::solve::linear_program::{Options, Solver};
+use crate::solve::linear_program::{self, Options, Solver};
 use crate::{Note, Result};
 
 /// The unpenalised fit to the response as given.
-pub fn fit(frame: &Frame, settings: &Settings) -> Result<Regression> {
-    imputed::pooled(frame, |frame| match settings.family() {
-        Family::Check { .. } => quantile(frame, settings, None, None),
-        family if family.is_least_squares() => {
-            let fit = Fit::new(&frame.sample, &[])?;
-            let estimate = Coefficients::plain(fit.coef.clone(), fit.projection.aliased(), fit.sse);
-            Ok(Regression::solved(frame, settings, estimate, fit))
+pub fn fit(tables: &Tables, settings: &Settings) -> Result<Pooled> {
+    Pooled::fit(tables, |frame| match settings.family.tau() {
+        Some(tau) => {
+            let fit = solver(&frame.sample, settings)?.fit(tau, None)?;
+            Regression::new(frame, settings, fit.into())
         }
-        _ => refit::refit(frame, settings, None),
+        None if settings.family.is_least_squares() => {
+            let fit = Fit::new(&frame.sample, &[])?;
+            let estimate = Coefficients::new(fit.coef.clone(), fit.projection.aliased(), fit.sse);
+            Ok(Regression::new(frame, settings, estimate)?.with_working_fit(fit))
+        }
+        None => refit::on_table(frame, settings, None, OnGrid::ExactIfFine),
     })
 }
 
 /// As [`fit`] under each of `settings`, which differ in their ascending quantile alone.
-pub fn fit_each(frame: &Frame, settings: &[Settings]) -> Result<Vec<Regression>> {
-    if settings.len() < 2 || frame.imputations > 1 {
-        return settings.iter().map(|each| fit(frame, each)).collect();
+pub fn fit_each(tables: &Tables, settings: &[Settings]) -> Result<Vec<Pooled>> {
+    let taus: Vec<f64> = settings.iter().flat_map(|each| each.family.tau()).collect();
+    if taus.len() < 2 || tables.is_imputed() {
+        return settings.iter().map(|each| fit(tables, each)).collect();
     }
-    let taus: Vec<f64> = settings.iter().map(|each| each.tau).collect();
-    let fits = solver(&frame.sample, &settings[0])?.fit_many(&taus)?;
+    let fits = solver(&tables.first().sample, &settings[0])?.fit_many(&taus)?;
     (fits.into_iter().zip(settings))
-        .map(|(fit, each)| {
-            Regression::new(
-                frame,
-                each,
-                Coefficients::plain(fit.coef, fit.aliased, fit.loss),
-            )
-        })
+        .map(|(fit, each)| Pooled::given(tables, each, fit.into()))
         .collect()
+}
+
+/// Coefficients near those of the unmerged fit.
+pub struct Start {
+    pub coef: Vec<f64>,
+    /// They minimise the loss on the response as given, free of any sign.
+    pub is_exact: bool,
+}
+
+/// The model of `fuse` on all levels and free of any sign. Since no choice was made for it, its
+/// intervals hold.
+pub fn unmerged(tables: &Tables, settings: &Settings, start: Option<&Start>) -> Result<Pooled> {
+    let (family, coefficients) = (settings.family, tables.design().columns());
+    let rows = tables.mean(|sample| sample.sampling.size());
+    // A table of counts may have a row for each coefficient, and any other needs one more.
+    let has_counts = tables.mean(|x| family.observations(x)) > tables.mean(Sample::total_weight);
+    refuse_unless(
+        (coefficients as f64) < rows + f64::from(has_counts),
+        Note::TooWide { coefficients, rows },
+    )?;
+    let free = &Settings {
+        terms: Vec::new(),
+        ..settings.clone()
+    };
+    let near = start.map(|start| &start.coef[..]);
+    let fit = match (family.tau(), start) {
+        (Some(_), Some(exact)) if exact.is_exact => {
+            let estimate = Coefficients::new(exact.coef.clone(), vec![false; coefficients], 0.0);
+            Pooled::given(tables, free, estimate.with_loss_on(tables.frames(), family))
+        }
+        (Some(tau), _) if settings.spreads_ties() => Pooled::fit(tables, |frame| {
+            interpolated_quantile(frame, free, tau, near)
+        }),
+        (None, Some(_)) if family.has_link() => refit(tables, free, near, OnGrid::ExactIfFine),
+        _ => fit(tables, free),
+    }?;
+    match &fit.estimate.separation {
+        Some(note) if fit.estimate.undetermined.is_none() => Err(note.clone().into()),
+        _ => Ok(fit),
+    }
+}
+
+/// The fit to the spread response, if it is tied. The exact optimum would snap to a tied value, away
+/// from the centre of its interval.
+fn interpolated_quantile(
+    frame: &Frame,
+    settings: &Settings,
+    tau: f64,
+    start: Option<&[f64]>,
+) -> Result<Regression> {
+    let spread = spread(&frame.sample);
+    let solver = solver(spread.as_ref().unwrap_or(&frame.sample), settings)?;
+    let mut estimate = Coefficients::from(solver.fit(tau, start)?);
+    if spread.is_some() {
+        estimate = estimate.with_loss_on([frame], settings.family);
+        estimate.interpolated = true;
+    }
+    Regression::new(frame, settings, estimate)
 }
 
 fn solver(sample: &Sample, settings: &Settings) -> Result<Solver> {
@@ -81,57 +117,8 @@ fn solver(sample: &Sample, settings: &Settings) -> Result<Solver> {
     Solver::new(sample, options)
 }
 
-fn quantile(
-    frame: &Frame,
-    settings: &Settings,
-    spread: Option<Sample>,
-    start: Option<&[f64]>,
-) -> Result<Regression> {
-    let fit =
-        solver(spread.as_ref().unwrap_or(&frame.sample), settings)?.fit(settings.tau, start)?;
-    let estimate = match spread {
-        None => Coefficients::plain(fit.coef, fit.aliased, fit.loss),
-        Some(_) => Coefficients {
-            interpolated: true,
-            ..Coefficients::on(frame, settings, fit.coef, fit.aliased)
-        },
-    };
-    Regression::new(frame, settings, estimate)
-}
-
-/// The model of [`fuse`] before any choice was made for it, so that its intervals hold.
-pub fn unmerged(frame: &Frame, settings: &Settings, start: Option<&Start>) -> Result<Regression> {
-    let (coefficients, rows) = (
-        frame.sample.design.columns(),
-        frame.sample.sampling.size() / frame.imputations as f64,
-    );
-    // A table of counts may have a row for each coefficient, and no more.
-    let spare =
-        f64::from(settings.family().observations(&frame.sample) > frame.sample.total_weight());
-    refuse_unless(
-        (coefficients as f64) < rows + spare,
-        Note::TooWide { coefficients, rows },
-    )?;
-    let free = Settings {
-        roles: Vec::new(),
-        signs: Vec::new(),
-        ..settings.clone()
-    };
-    if let Some(exact) = start.filter(|start| start.is_exact && free.family().tau().is_some()) {
-        let estimate =
-            Coefficients::on(frame, &free, exact.coef.clone(), vec![false; coefficients]);
-        return Regression::new(frame, &free, estimate);
+impl From<linear_program::Fit> for Coefficients {
+    fn from(fit: linear_program::Fit) -> Self {
+        Self::new(fit.coef, fit.aliased, fit.loss)
     }
-    let start = start.map(|start| &start.coef[..]);
-    // On a tied response the exact optimum snaps to the grid, off the centre of its interval.
-    let fit = match settings.spreads_ties() {
-        true => imputed::pooled(frame, |table| {
-            quantile(table, &free, spread(&table.sample), start)
-        })?,
-        false if start.is_some() && free.family().has_link() => refit::refit(frame, &free, start)?,
-        false => fit(frame, &free)?,
-    };
-    let determined = fit.estimate.undetermined.is_some();
-    (fit.estimate.separation.clone().filter(|_| !determined))
-        .map_or(Ok(fit), |note| Err(note.into()))
 }

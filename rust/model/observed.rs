@@ -1,6 +1,6 @@
 //! The response itself within some groups of rows, before any adjustment.
 
-use crate::family::Family;
+use crate::family::{Family, Link};
 use crate::numeric::quantile::quantiles;
 use crate::sample::Sample;
 
@@ -27,18 +27,15 @@ pub fn observed(
     }
     let mut sums = vec![[0.0; 2]; groups];
     for row in rows {
-        let (weight, [total, size]) = (
-            sample.weight(row) * sample.trials(row),
-            &mut sums[group_of_row[row]],
-        );
+        let weight = sample.weight(row) * sample.trials(row);
+        // Only under a log link does an offset stand for an exposure.
+        let exposure = match family.link() {
+            Link::Log => sample.offset(row).exp(),
+            _ => 1.0,
+        };
+        let [total, size] = &mut sums[group_of_row[row]];
         *total += weight * sample.response[row];
-        // A share of successes has no exposure, whatever its offset.
-        *size += weight
-            * if family.has_exposure() {
-                sample.offset(row).exp()
-            } else {
-                1.0
-            };
+        *size += weight * exposure;
     }
     sums.iter().map(|[total, size]| total / size).collect()
 }

@@ -1,198 +1,191 @@
-//! The fit on given groups, under the signs that the user asked for.
+//! The unpenalised fit on given groups, under the signs that the user asked for.
 
-use super::separated::one_outcome;
-use super::{Coefficients, Regression};
+use super::problem::Problem;
+use super::{Coefficients, Pooled, Regression};
+use crate::family::Family;
+use crate::note::Level;
 use crate::numeric::factor::inverse_on;
 use crate::numeric::linalg::positions;
-use crate::sample::{Frame, Sample, Ties};
-use crate::select::{Chosen, Data, Part};
-use crate::settings::{Settings, TieRule};
-use crate::solve::Estimate;
-use crate::solve::newton::Status;
-use crate::{Note, Result};
+use crate::sample::{Frame, Sample, Tables};
+use crate::settings::{Role, Settings, TieRule};
+use crate::solve::{Estimate, newton};
+use crate::{Error, Note, Result};
 
-/// The selection's own last fit serves where it can.
-pub fn of_choice(merged: &Frame, settings: &Settings, chosen: Chosen) -> Result<Regression> {
-    // Only a fit of its own can prove that a smooth family's estimates are finite.
-    let is_finite = !settings.family().has_link();
-    let is_shrunken = !settings.penalty().merges();
-    match chosen.coef {
-        Some(coef) if chosen.shrunken.is_some() => {
-            let estimate = Coefficients {
-                shrunken: true,
-                interpolated: chosen.shrunken == Some(true),
-                ..Coefficients::on(merged, settings, coef, chosen.aliased)
-            };
-            Regression::new(merged, settings, estimate)
-        }
-        Some(coef) if is_shrunken || chosen.is_refit && is_finite => {
-            let mut estimate = Coefficients::on(merged, settings, coef, chosen.aliased);
-            if is_shrunken && !is_finite {
-                let free: Vec<bool> = chosen.ridge.iter().map(|&ridge| ridge == 0.0).collect();
-                let unshrunken = merged.merged(&merged.sample.design.groupings(&free));
-                estimate.separation = refit(&unshrunken, settings, None)?.estimate.separation;
-            }
-            estimate.ridge = is_shrunken.then_some(chosen.ridge);
-            Regression::new(merged, settings, estimate)
-        }
-        start => refit(merged, settings, start.as_deref()),
-    }
+/// Which quantile fit is wanted where the response lies on a grid of tied values.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnGrid {
+    /// The exact one, unless the grid is so coarse that it has lost a step or easily could have.
+    ExactIfFine,
+    /// That to the spread response, if the model has any step.
+    Interpolate,
+}
+
+/// `start` is near the result, in the units of the given columns.
+pub fn refit(
+    tables: &Tables,
+    settings: &Settings,
+    start: Option<&[f64]>,
+    on_grid: OnGrid,
+) -> Result<Pooled> {
+    // Imputed tables must all agree on whether to interpolate.
+    let on_grid = if tables.is_imputed() {
+        OnGrid::Interpolate
+    } else {
+        on_grid
+    };
+    Pooled::fit(tables, |frame| on_table(frame, settings, start, on_grid))
 }
 
 /// Under separation this is the limit that the likelihood tends to: the fit to the other rows,
-/// which leaves some coefficients undetermined. `start` is in the units of the given columns.
-pub fn refit(frame: &Frame, settings: &Settings, start: Option<&[f64]>) -> Result<Regression> {
-    if frame.imputations > 1 {
-        // All tables must agree on whether to interpolate.
-        let mut settings = settings.clone();
-        settings.tuning.coarse = 0.0;
-        return super::imputed::pooled(frame, |table| refit(table, &settings, start));
+/// which leaves some coefficients undetermined.
+pub(super) fn on_table(
+    frame: &Frame,
+    settings: &Settings,
+    start: Option<&[f64]>,
+    on_grid: OnGrid,
+) -> Result<Regression> {
+    let mut all_fixed = settings.with_terms(|rules| rules.role = Role::Fixed);
+    if settings.lam.is_some() {
+        all_fixed.ties = TieRule::Exact;
     }
-    let ties = if settings.lam.is_some() {
-        TieRule::Exact
-    } else {
-        settings.ties
-    };
-    let all_fixed = Settings {
-        roles: Vec::new(),
-        penalty_weights: None,
-        ties,
-        ..settings.clone()
-    };
-    let (mut rest, mut aliased) = (frame.sample.clone(), None);
-    let excluded = |data: &Data| {
-        data.parts
-            .iter()
-            .map(|&part| part == Part::Excluded)
-            .collect::<Vec<_>>()
-    };
-    while rest.total_weight() > 0.0 {
-        let data = Data::new(&rest, &all_fixed)?;
-        let aliased = aliased.get_or_insert_with(|| excluded(&data)).clone();
-        let start = start.map(|coef| data.scaling.to_standard(coef));
-        let status = (data.loss).minimize_if_finite(&data.costs(|_| 0.0), start.as_deref());
-        // The separation that was found is the plainer fault to name.
-        if status.as_ref().err() == Some(&Note::NotConverged.into())
-            && separation(frame, settings, &rest).is_some()
-        {
-            break;
+    let mut problem = Problem::new(&frame.sample, &all_fixed)?;
+    let (mut rest, mut is_reduced, aliased) = (frame.clone(), false, problem.excluded());
+    let fit = loop {
+        let start = start.map(|coef| problem.scaling.to_standard(coef));
+        match (problem.loss).minimize_if_finite(&problem.costs(|_| 0.0), start.as_deref()) {
+            Ok(newton::Status::Converged(fit)) => break Some(fit),
+            Ok(newton::Status::Stopped(separated)) => {
+                (rest.sample, is_reduced) = (without(&rest.sample, separated), true);
+            }
+            // The separation that was found is the plainer fault to name.
+            Err(Error::Refused(Note::NotConverged)) if is_reduced => break None,
+            Err(error) => return Err(error),
         }
-        let fit = match status? {
-            Status::Converged(fit) => fit,
-            Status::Stopped(separated) => {
-                let mut weights = rest.sampling.weights_or_ones().into_owned();
-                (rest.sampling.counted().zip(separated))
-                    .for_each(|(row, out)| weights[row] *= f64::from(!out));
-                rest = rest.with_weights(weights);
-                continue;
-            }
-        };
-        let point_mass = (data.ties.as_ref()).and_then(|ties| holding_value(&data, ties, &fit));
-        let (fit, interpolated) = exact_unless_too_coarse(&data, settings, fit)?;
-        let coef = data.scaling.to_given(&fit.coef);
-        let on_rest = Frame {
-            sample: rest.clone(),
-            ..frame.clone()
-        };
-        let estimate = Coefficients {
-            interpolated,
-            // On a grid such as a rating's, interpolated effects do show within one value.
-            point_mass: point_mass.filter(|_| !interpolated),
-            ..Coefficients::on(&on_rest, settings, coef, aliased)
-        };
-        let Some(separation) = separation(frame, settings, &rest) else {
-            let regression = Regression::new(frame, settings, estimate)?;
-            if data.loss.diverges(&fit) {
-                regression.linear()?;
-            }
-            return Ok(regression);
-        };
-        let dropped = Coefficients {
-            aliased: excluded(&data),
-            ..estimate.clone()
-        };
-        let last_step = Regression::new(&on_rest, settings, dropped)?.last_step()?;
-        let undetermined = Some(last_step.projection.dependencies());
-        let estimate = Coefficients {
-            separation: Some(separation),
-            undetermined,
-            ..estimate
-        };
-        return Ok(Regression::solved(frame, settings, estimate, last_step));
+        if rest.sample.total_weight() == 0.0 {
+            break None;
+        }
+        problem = Problem::new(&rest.sample, &all_fixed)?;
+    };
+    let mut estimate = Coefficients::new(vec![0.0; aliased.len()], aliased, 0.0);
+    let separation = separation(frame, settings.family, &rest.sample);
+    let Some(mut fit) = fit else {
+        return Regression::new(
+            frame,
+            settings,
+            Coefficients {
+                separation,
+                ..estimate
+            },
+        );
+    };
+    if let Some(tau) = settings.family.tau() {
+        let point_mass = holding_value(&problem, tau, &fit);
+        (fit, estimate.interpolated) = exact_or_interpolated(&problem, settings, fit, on_grid)?;
+        // On a grid such as a rating's, interpolated effects do show within one value.
+        estimate.point_mass = point_mass.filter(|_| !estimate.interpolated);
     }
-    let aliased = aliased.expect("a sample has weight");
-    let nothing = Coefficients::plain(vec![0.0; aliased.len()], aliased, 0.0);
-    Regression::new(
-        frame,
-        settings,
-        Coefficients {
-            separation: separation(frame, settings, &rest),
-            ..nothing
-        },
-    )
+    estimate.coef = problem.scaling.to_given(&fit.coef);
+    let mut estimate = estimate.with_loss_on([&rest], settings.family);
+    let (Some(family), Some(_)) = (settings.family.smooth(), &separation) else {
+        let regression = Regression::new(frame, settings, estimate)?;
+        if problem.loss.diverges(&fit) {
+            regression.working_fit()?; // which refuses a fit that has lost its information
+        }
+        return Ok(regression);
+    };
+    let on_rest = Coefficients {
+        aliased: problem.excluded(),
+        ..estimate.clone()
+    };
+    let last_step = Regression::new(&rest, settings, on_rest)?.last_step(family)?;
+    estimate.separation = separation;
+    estimate.undetermined = Some(last_step.projection.dependencies());
+    Ok(Regression::new(frame, settings, estimate)?.with_working_fit(last_step))
 }
 
-/// What is to be said of the rows that `rest` has lost.
-fn separation(frame: &Frame, settings: &Settings, rest: &Sample) -> Option<Note> {
-    let (sample, counted) = (&frame.sample, frame.sample.sampling.counted());
-    let rows = counted
-        .clone()
-        .filter(|&row| rest.weight(row) == 0.0)
-        .count();
-    let first = counted.clone().next().filter(|_| rows > 0)?;
-    let levels = one_outcome(frame, settings, |row| rest.weight(row) == 0.0);
-    let constant = counted
-        .clone()
-        .all(|row| sample.response[row] == sample.response[first]);
+/// With no weight on the `flagged` ones among the rows that count.
+fn without(sample: &Sample, flagged: Vec<bool>) -> Sample {
+    let mut weights = sample.sampling.weights_or_ones().into_owned();
+    for (row, is_flagged) in sample.sampling.counted().zip(flagged) {
+        weights[row] *= f64::from(!is_flagged);
+    }
+    sample.with_weights(weights)
+}
+
+/// The note on the separated rows, which have no weight in `rest`, if there are any.
+fn separation(frame: &Frame, family: Family, rest: &Sample) -> Option<Note> {
+    let (response, mut counted) = (&frame.sample.response, frame.sample.sampling.counted());
+    let is_separated = |row: usize| rest.weight(row) == 0.0;
+    let rows = counted.clone().filter(|&row| is_separated(row)).count();
+    let first = counted.next().filter(|_| rows > 0)?;
     Some(Note::Separation {
         rows,
-        levels,
-        constant,
+        levels: one_outcome(frame, family, is_separated),
+        constant: counted.all(|row| response[row] == response[first]),
     })
 }
 
-/// The fit to the response as given, unless that has lost a kept step to the response's grid or
-/// easily could have. With it, whether the `working` fit was kept.
-fn exact_unless_too_coarse(
-    data: &Data,
+/// The levels of any factor whose rows all have one outcome, such as no event, and are all `among`
+/// some rows.
+pub fn one_outcome(frame: &Frame, family: Family, among: impl Fn(usize) -> bool) -> Vec<Level> {
+    let (sample, mut levels) = (&frame.sample, Vec::new());
+    let Some(family) = family.smooth() else {
+        return levels;
+    };
+    for predictor in frame.table.factors() {
+        // Per level that has rows: their common unbounded side, or 0.
+        let cells = frame.table.cells([predictor]);
+        let mut sides = vec![None; cells.count()];
+        for row in sample.sampling.counted() {
+            let side = family.unbounded_side(sample.response[row]) * f64::from(among(row));
+            let known = &mut sides[cells.of_row[row] as usize];
+            *known = Some(side * f64::from(known.is_none_or(|known| known == side)));
+        }
+        let codes = (0..sides.len()).filter(|&code| sides[code].is_some_and(|side| side != 0.0));
+        levels.extend(codes.map(|code| (predictor, code)));
+    }
+    levels
+}
+
+/// The fit to the response as given, or else the `working` one, with whether it is the latter.
+fn exact_or_interpolated(
+    problem: &Problem,
     settings: &Settings,
     working: Estimate,
+    on_grid: OnGrid,
 ) -> Result<(Estimate, bool)> {
-    let Some(as_given) = data.loss_as_given()? else {
+    let Some(as_given) = problem.loss_as_given()? else {
         return Ok((working, false));
     };
-    let exact = as_given.minimize(&data.costs(|_| 0.0), Some(&working.coef))?;
+    let exact = as_given.minimize(&problem.costs(|_| 0.0), Some(&working.coef))?;
     // A perfect fit has nothing to interpolate.
-    let Some(ties) = (data.ties.as_ref())
-        .filter(|_| data.settings.spreads_ties() && exact.loss > 1e-9 * working.loss)
+    let may_interpolate = problem.settings.spreads_ties() && exact.loss > 1e-9 * working.loss;
+    let (Some(ties), Some(tau), true) = (&problem.ties, settings.family.tau(), may_interpolate)
     else {
         return Ok((exact, false));
     };
-    let calibration = data.loss.calibrate(&working);
-    let used = positions(&data.in_model(&vec![false; data.columns()]));
-    let inverse = inverse_on(&calibration.hessian, &used)?;
-    let sparsity = |j: usize| data.gram[(j, j)] / calibration.hessian[(j, j)];
-    let (width, terms) = (
-        ties.quantile(settings.tau).width,
-        data.given.design.term_columns(),
+    let information = problem.loss.information(&working);
+    let used = positions(&problem.in_model(&vec![false; problem.columns()]));
+    let (inverse, width) = (
+        inverse_on(&information.hessian, &used)?,
+        ties.quantile(tau).width,
     );
-    let at_risk = |(i, &j): (usize, &usize)| {
-        let role = settings.role(terms.partition_point(|columns| columns.end <= j));
-        let error = (calibration.variance * sparsity(j) * inverse[(i, i)]).sqrt();
-        let lost = exact.coef[j] == 0.0 && working.coef[j] != 0.0;
-        role.merges() && (lost || width > settings.tuning.coarse * error)
+    let is_at_risk = |(i, &j): (usize, &usize)| {
+        let sparsity = problem.gram[(j, j)] / information.hessian[(j, j)];
+        let error = (information.score_variance * sparsity * inverse[(i, i)]).sqrt();
+        let is_lost = exact.coef[j] == 0.0 && working.coef[j] != 0.0;
+        let is_coarse = on_grid == OnGrid::Interpolate || width > settings.tuning.coarse * error;
+        settings.role(problem.given.design.term_of(j)).merges() && (is_lost || is_coarse)
     };
-    Ok(if used.iter().enumerate().any(at_risk) {
-        (working, true)
-    } else {
-        (exact, false)
+    Ok(match used.iter().enumerate().any(is_at_risk) {
+        true => (working, true),
+        false => (exact, false),
     })
 }
 
-/// A tied value that is the fitted quantile of every row.
-fn holding_value(data: &Data, ties: &Ties, fit: &Estimate) -> Option<Note> {
-    let tied = ties.quantile(data.settings.tau);
-    let holds_all =
-        || (data.given.design.times(&fit.coef).into_iter()).all(|fitted| tied.holds(fitted));
-    (tied.share >= data.settings.tuning.holding_share && holds_all()).then(|| tied.note())
+/// The note on a tied value that is the fitted quantile of every row, if there is one.
+fn holding_value(problem: &Problem, tau: f64, fit: &Estimate) -> Option<Note> {
+    let tied = problem.ties.as_ref()?.quantile(tau);
+    let holds_all = || (problem.given.design.times(&fit.coef).into_iter()).all(|x| tied.holds(x));
+    (tied.share >= problem.settings.tuning.holding_share && holds_all()).then(|| tied.note())
 }

@@ -25,17 +25,17 @@ const LARGE_FIT: usize = 2_000_000;
 
 thread_local! {
     static STOP: OnceCell<Arc<AtomicBool>> = const { OnceCell::new() };
-    /// Set inside [`map_whole`], whose tasks already keep every thread busy.
+    /// Set inside [`map_fits`], whose tasks already keep every thread busy.
     static ALONE: Cell<bool> = const { Cell::new(false) };
 }
 
 /// The threads of one computation. Owning them per call keeps `fork` and concurrent callers safe.
-pub struct Crew {
+pub struct Workers {
     pub pool: rayon::ThreadPool,
     stop: Arc<AtomicBool>,
 }
 
-impl Crew {
+impl Workers {
     /// `None` takes `RAYON_NUM_THREADS` if it is set, and otherwise the machine's cores.
     pub fn new(threads: Option<usize>) -> Result<Self> {
         let count = threads.unwrap_or_else(|| match std::env::var_os("RAYON_NUM_THREADS") {
@@ -88,7 +88,7 @@ pub fn map<I: Send, T: Send>(
 
 /// Runs whole fits of `rows` rows: small ones side by side, each on one thread, and large ones in
 /// turn, so that memory does not grow with the number of threads.
-pub fn map_whole<I: Send, T: Send>(
+pub fn map_fits<I: Send, T: Send>(
     items: impl IntoIterator<Item = I>,
     rows: usize,
     task: impl Fn(I) -> Result<T> + Sync + Send,

@@ -9,15 +9,11 @@ pub struct Group {
 
 impl Penalty for Group {
     fn weight(&self, step: Step) -> f64 {
-        let size = if self.adaptive {
-            step.pilot_length
-        } else {
-            1.0
-        };
-        step.scale * (step.in_predictor as f64).sqrt() / size
+        let size = if self.adaptive { step.pilot_norm } else { 1.0 };
+        step.scale * (step.group_size as f64).sqrt() / size
     }
 
-    fn keeps_whole(&self) -> bool {
+    fn is_grouped(&self) -> bool {
         true
     }
 }

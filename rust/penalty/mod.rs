@@ -21,9 +21,9 @@ pub struct Step {
     /// The pilot fit's coefficient.
     pub pilot: f64,
     /// Under a grouped penalty, the number of steps of its predictor.
-    pub in_predictor: usize,
+    pub group_size: usize,
     /// Under a grouped penalty, the pilot's `‖θ‖₂` of those steps, in the units of the data.
-    pub pilot_length: f64,
+    pub pilot_norm: f64,
 }
 
 /// `λ · Σ weight · |coef|^power`, added to the mean loss.
@@ -36,12 +36,12 @@ pub trait Penalty: Sync {
 
     /// For a concave penalty, its derivative as a share of the derivative at zero. `size` is
     /// `|θ|/t`, where `t` is the threshold below which the lasso sets a coefficient to zero.
-    fn relief(&self, _size: f64) -> Option<f64> {
+    fn relative_slope(&self, _size: f64) -> Option<f64> {
         None
     }
 
     /// Whether the penalty is grouped: a sum over predictors of the norm of their weighted steps.
-    fn keeps_whole(&self) -> bool {
+    fn is_grouped(&self) -> bool {
         false
     }
 

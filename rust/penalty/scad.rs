@@ -12,7 +12,7 @@ impl Penalty for Scad {
         step.scale
     }
 
-    fn relief(&self, size: f64) -> Option<f64> {
+    fn relative_slope(&self, size: f64) -> Option<f64> {
         Some(((SHAPE - size) / (SHAPE - 1.0)).clamp(0.0, 1.0))
     }
 }

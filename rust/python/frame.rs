@@ -1,10 +1,9 @@
-//! Designs and frames, and the random numbers that deal their rows.
+//! Designs and frames.
 
 use std::sync::Arc;
 
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
 
 use super::shared::to_shared;
 use super::{
@@ -13,7 +12,7 @@ use super::{
 use crate::design::{Codes, Column, Design, Table};
 use crate::error::require;
 use crate::inference::quantile::ThinLevels;
-use crate::sample::{Chance, Frame, Replicates, Sample, Sampling, Sizes, Strata, Survey};
+use crate::sample::{Frame, Replicates, Sample, Sampling, Sizes, Strata, Survey, Tables, half};
 use crate::solve::least_squares::squared_norms;
 
 #[derive(FromPyObject)]
@@ -129,7 +128,11 @@ impl PyDesign {
 }
 
 #[pyclass(name = "Frame", module = "ordfuse._core", frozen)]
-pub struct PyFrame(pub Frame);
+pub struct PyFrame {
+    /// Imputed tables stand one below the other.
+    pub stacked: Frame,
+    pub tables: Tables,
+}
 
 #[pymethods]
 impl PyFrame {
@@ -158,10 +161,6 @@ impl PyFrame {
         let survey = survey
             .map(|own| own.converted(weights.clone()))
             .transpose()?;
-        require(
-            imputations > 0 && design.table.rows.is_multiple_of(imputations),
-            || "the imputed tables differ in size".into(),
-        )?;
         let sampling = Sampling::new(
             design.table.rows,
             weights,
@@ -175,77 +174,30 @@ impl PyFrame {
                 offset: offset.as_ref().map(to_shared).transpose()?,
                 trials: trials.as_ref().map(to_shared).transpose()?,
             })?;
-        Ok(Self(Frame {
+        let stacked = Frame {
             table: design.table.clone(),
             sample,
             has_intercept,
-            imputations,
-        }))
+        };
+        Ok(Self {
+            tables: Tables::unstacked(&stacked, imputations)?,
+            stacked,
+        })
     }
 
     fn lone_levels<'py>(&self, py: Python<'py>) -> PyResult<Plain<'py>> {
-        to_python(py, &ThinLevels::lone(&self.0.imputed(0)))
+        to_python(py, &ThinLevels::lone(self.tables.first()))
     }
 
     fn clusters<'py>(&self, py: Python<'py>) -> Option<Bound<'py, numpy::PyArray1<i64>>> {
-        let labels = self.0.sample.sampling.units()?;
+        let labels = self.stacked.sample.sampling.units()?;
         Some(numpy::PyArray1::from_iter(
             py,
             labels.iter().map(|&label| label as i64),
         ))
     }
 
-    fn half<'py>(&self, keys: Vec<usize>, generator: Bound<'py, PyAny>) -> PyResult<Vector<'py>> {
-        let py = generator.py();
-        Ok(self
-            .0
-            .half(&keys, &mut Generator(generator))?
-            .into_pyarray(py))
-    }
-}
-
-/// A `numpy.random.Generator`.
-pub struct Generator<'py>(pub Bound<'py, PyAny>);
-
-impl<'py> Generator<'py> {
-    fn call(&self, method: &str, arguments: Bound<'py, PyTuple>) -> PyResult<Vec<i64>> {
-        to_vec(
-            &self
-                .0
-                .call_method1(method, arguments)?
-                .extract::<VectorIn<i64>>()?,
-        )
-    }
-
-    fn on_counts(
-        &self,
-        method: &str,
-        counts: &[f64],
-        other: impl IntoPyObject<'py>,
-    ) -> PyResult<Vec<f64>> {
-        let counts: Vec<i64> = counts.iter().map(|&count| count as i64).collect();
-        let arguments = (counts.into_pyarray(self.0.py()), other).into_pyobject(self.0.py())?;
-        Ok(self
-            .call(method, arguments)?
-            .into_iter()
-            .map(|count| count as f64)
-            .collect())
-    }
-}
-
-impl Chance for Generator<'_> {
-    type Error = PyErr;
-
-    fn permutation(&mut self, len: usize) -> PyResult<Vec<usize>> {
-        let order = self.call("permutation", PyTuple::new(self.0.py(), [len])?)?;
-        Ok(order.into_iter().map(|place| place as usize).collect())
-    }
-
-    fn heads(&mut self, counts: &[f64]) -> PyResult<Vec<f64>> {
-        self.on_counts("binomial", counts, 0.5)
-    }
-
-    fn drawn(&mut self, counts: &[f64], size: usize) -> PyResult<Vec<f64>> {
-        self.on_counts("multivariate_hypergeometric", counts, size)
+    fn half<'py>(&self, py: Python<'py>, seed: u64) -> Vector<'py> {
+        py.detach(|| half(&self.stacked, seed)).into_pyarray(py)
     }
 }

@@ -1,9 +1,11 @@
 //! The `ordfuse._core` module: conversion, and nothing else. `_core.pyi` documents it.
 
 mod frame;
+mod fused;
 mod model;
 mod shared;
 mod solver;
+mod statistics;
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
@@ -15,7 +17,7 @@ use pyo3::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::numeric::threads::Crew;
+use crate::numeric::threads::Workers;
 use crate::{Error, Result};
 
 /// The system's allocator hands large vectors back at once, and each page then faults anew.
@@ -48,7 +50,7 @@ impl From<Error> for PyErr {
 /// Runs `task` on its own threads, without the GIL, while this thread watches for Ctrl-C.
 fn compute<T: Send>(py: Python<'_>, task: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
     py.detach(|| {
-        let crew = Crew::new(None)?;
+        let crew = Workers::new(None)?;
         let (sender, receiver) = channel();
         crew.pool.in_place_scope(|scope| {
             scope.spawn(move |_| drop(sender.send(task())));
@@ -118,20 +120,16 @@ mod _core {
     #[pymodule_export]
     use super::frame::{PyDesign, PyFrame};
     #[pymodule_export]
-    use super::model::{
-        Comparison, Regression, Search, evidence, fit, fuse, joint_covariance, observed, pooled_df,
-        quantiles, renewed, stability, to_response, unmerged, wald,
-    };
+    use super::fused::{Comparison, Fused, fuse, renewed};
+    #[pymodule_export]
+    use super::model::{Regression, fit, joint_covariance, observed};
+    #[pymodule_export]
+    use super::statistics::{link, pooled_df, quantiles, to_response, wald};
     #[pymodule_export]
     use super::{shared::count_codes, shared::shared_copy, solver::solve_quantile};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
-        let scales = crate::family::LOSSES.iter().map(|entry| (entry.0, entry.1));
-        module.add(
-            "LOSSES",
-            super::to_python(module.py(), &scales.collect::<Vec<_>>())?,
-        )?;
         module.add("MAX_COLUMNS", crate::design::MAX_COLUMNS)
     }
 }

@@ -34,7 +34,7 @@ pub fn solve_quantile<'py>(
     let (py, method, sample) = (
         method.py(),
         from_python(&method)?,
-        frame.0.sample.without_zero_weights(),
+        frame.stacked.sample.without_zero_weights(),
     );
     let (columns, total) = (sample.design.columns(), sample.total_weight());
     let penalty = penalty.as_ref().map_or(Ok(vec![0.0; columns]), to_vec)?;

@@ -1,7 +1,10 @@
-//! A sample that still knows the predictors behind its design.
+//! A sample that still knows the predictors behind its design, and several imputed ones.
 
-use super::{Chance, Sample, Sampling};
-use crate::design::{Grouping, Table};
+use super::{Sample, Sampling};
+use crate::Result;
+use crate::design::{Design, Grouping, Table};
+use crate::error::require;
+use crate::numeric::threads;
 
 #[derive(Debug, Clone)]
 pub struct Frame {
@@ -9,8 +12,6 @@ pub struct Frame {
     pub sample: Sample,
     /// Whether the formula has one. Without it, a column of ones may stand for a first level.
     pub has_intercept: bool,
-    /// The rows are this many tables of one size, one below the other.
-    pub imputations: usize,
 }
 
 impl Frame {
@@ -24,122 +25,89 @@ impl Frame {
         merged
     }
 
-    /// The given rows, in that order, under their new `sampling`.
-    pub fn take(&self, rows: &[usize], sampling: Sampling) -> Self {
+    /// The given rows, in that order.
+    pub fn take(&self, rows: &[usize]) -> Self {
         Self {
             table: self.table.take(rows),
-            sample: Sample {
-                sampling,
-                ..self.sample.take(rows)
-            },
-            imputations: 1,
+            sample: self.sample.take(rows),
             ..*self
         }
     }
 
-    fn rows_of(&self, table: usize) -> Vec<usize> {
-        let size = self.table.rows / self.imputations;
-        (table * size..(table + 1) * size).collect()
+    pub fn with_sampling(mut self, sampling: Sampling) -> Self {
+        self.sample.sampling = sampling;
+        self
+    }
+}
+
+/// The rows of one analysis: a single table, or its imputed copies, which share their terms.
+#[derive(Debug, Clone)]
+pub struct Tables(Vec<Frame>);
+
+impl Tables {
+    pub fn one(frame: Frame) -> Self {
+        Self(vec![frame])
     }
 
-    /// One of the imputed tables.
-    pub fn imputed(&self, table: usize) -> Self {
-        if self.imputations == 1 {
-            return self.clone();
+    /// `stacked` has `count` tables of one size, each below the last.
+    pub fn unstacked(stacked: &Frame, count: usize) -> Result<Self> {
+        require(
+            count > 0 && stacked.table.rows.is_multiple_of(count),
+            || "the imputed tables differ in size".into(),
+        )?;
+        if count == 1 {
+            return Ok(Self::one(stacked.clone()));
         }
-        let rows = self.rows_of(table);
-        self.take(&rows, self.sample.sampling.take(&rows))
+        let rows: Vec<usize> = (0..stacked.table.rows).collect();
+        let tables = rows.chunks(rows.len() / count);
+        Ok(Self(tables.map(|rows| stacked.take(rows)).collect()))
     }
 
-    /// One draw of the bootstrap, the same in each imputed table.
+    pub fn frames(&self) -> &[Frame] {
+        &self.0
+    }
+
+    pub fn first(&self) -> &Frame {
+        &self.0[0]
+    }
+
+    /// The first table's design, whose columns are those of all.
+    pub fn design(&self) -> &Design {
+        &self.first().sample.design
+    }
+
+    pub fn is_imputed(&self) -> bool {
+        self.0.len() > 1
+    }
+
+    pub fn mean(&self, figure: impl Fn(&Sample) -> f64) -> f64 {
+        let total: f64 = self.0.iter().map(|frame| figure(&frame.sample)).sum();
+        total / self.0.len() as f64
+    }
+
+    pub fn effective_size(&self) -> f64 {
+        self.mean(|sample| sample.sampling.effective_size())
+    }
+
+    /// Runs `task` on `items`, which stand for the tables, side by side where that pays.
+    pub fn map<I: Send, T: Send>(
+        &self,
+        items: impl IntoIterator<Item = I>,
+        task: impl Fn(I) -> Result<T> + Sync + Send,
+    ) -> Result<Vec<T>> {
+        threads::map_fits(items, self.first().table.rows, task)
+    }
+
+    pub fn merged(&self, groupings: &[Grouping]) -> Self {
+        Self(self.0.iter().map(|frame| frame.merged(groupings)).collect())
+    }
+
+    /// One draw of the bootstrap, with the same random numbers in each table.
     pub fn resampled(&self, seed: u64, draw: usize) -> Self {
-        let (mut rows, mut parts) = (Vec::new(), Vec::new());
-        for own in (0..self.imputations).map(|table| self.rows_of(table)) {
-            let (drawn, sampling) = self.sample.sampling.take(&own).resampled(seed, draw);
-            rows.extend(drawn.into_iter().map(|row| own[row]));
-            parts.push(sampling);
-        }
-        Self {
-            imputations: self.imputations,
-            ..self.take(&rows, Sampling::stacked(&parts))
-        }
-    }
-
-    /// The rows by these predictors, from the last, then by response and then by weight.
-    fn order_by(&self, keys: &[usize]) -> Vec<usize> {
-        let (sample, mut rows) = (&self.sample, (0..self.table.rows).collect::<Vec<_>>());
-        rows.sort_by(|&a, &b| {
-            let mut by_keys = keys
-                .iter()
-                .rev()
-                .map(|&key| self.table.columns[key].compare(a, b));
-            by_keys.find(|order| order.is_ne()).unwrap_or_else(|| {
-                (sample.particulars(a))
-                    .partial_cmp(&sample.particulars(b))
-                    .expect("the values are finite")
-            })
-        });
-        rows
-    }
-
-    /// Each row's copies in a random half, which shares out even rare levels. `keys` lists the
-    /// predictors in an order that the formula's does not change.
-    pub fn half<C: Chance>(&self, keys: &[usize], chance: &mut C) -> Result<Vec<f64>, C::Error> {
-        let sampling = &self.sample.sampling;
-        let factors: Vec<usize> = self.table.factors().collect();
-        let cells: Vec<_> = (keys.iter().filter(|key| factors.contains(key)))
-            .map(|&key| self.table.cells([key]))
-            .collect();
-        let mut sizes: Vec<Vec<usize>> = cells.iter().map(|cells| vec![0; cells.count()]).collect();
-        for (sizes, cells) in sizes.iter_mut().zip(&cells) {
-            sampling
-                .counted()
-                .for_each(|row| sizes[cells.of_row[row] as usize] += 1);
-        }
-        let rarest_level = |row: usize| {
-            let levels = cells
-                .iter()
-                .map(|cells| cells.of_row[row] as usize)
-                .enumerate();
-            levels
-                .map(|(factor, code)| (sizes[factor][code], factor, code))
-                .min()
+        let resampled = |frame: &Frame| {
+            let (rows, sampling) = frame.sample.sampling.resampled(seed, draw);
+            frame.take(&rows).with_sampling(sampling)
         };
-        sampling.half(&self.order_by(keys), rarest_level, chance)
-    }
-
-    /// One of each set of equal rows that count, in an order that their contents decide, and the
-    /// number of observations in each set. Rows that go with their clusters stay as they are.
-    pub fn distinct(&self, keys: &[usize]) -> (Self, Vec<f64>) {
-        let (sample, sampling) = (&self.sample, &self.sample.sampling);
-        if sampling.units().is_some() {
-            return (
-                self.clone(),
-                (0..sample.rows()).map(|row| sampling.copies(row)).collect(),
-            );
-        }
-        let mut order = self.order_by(keys);
-        order.retain(|&row| sample.weight(row) > 0.0);
-        order.sort_by(|&a, &b| (sample.response[a] + 0.0).total_cmp(&(sample.response[b] + 0.0)));
-        let own = |row: usize| {
-            (
-                sample.response[row],
-                sample.weight(row) / sampling.copies(row),
-            )
-        };
-        let equal = |&a: &usize, &b: &usize| {
-            own(a) == own(b)
-                && self
-                    .table
-                    .columns
-                    .iter()
-                    .all(|column| column.compare(a, b).is_eq())
-        };
-        let copies = |rows: &[usize]| rows.iter().map(|&row| sampling.copies(row)).sum::<f64>();
-        let (first, copies): (Vec<_>, Vec<_>) = order
-            .chunk_by(equal)
-            .map(|rows| (rows[0], copies(rows)))
-            .unzip();
-        (self.take(&first, sampling.take(&first)), copies)
+        Self(self.0.iter().map(resampled).collect())
     }
 }

@@ -1,30 +1,32 @@
 //! The rows of one regression: design, response, and how they were sampled.
 
-mod clustered;
+mod bootstrap;
 pub mod collapse;
+mod folds;
 mod frame;
 mod order;
-mod resampling;
 mod response;
 mod sampling;
 mod spread;
 pub mod standard;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod ties;
 
 use std::sync::Arc;
 
-pub use frame::Frame;
+pub use folds::{Folds, half};
+pub use frame::{Frame, Tables};
 pub use order::canonical_order;
-pub use resampling::{Chance, Folds, deal};
 pub use response::Response;
-pub use sampling::{Dependence, Sampling, rows_by_label};
+pub use sampling::Sampling;
 pub use spread::{spread, spread_apart};
 pub use survey::{Replicates, Strata, Survey};
 pub use ties::{Grid, TiedValue, Ties, has_two_values};
 
 use crate::Result;
-use crate::design::{Design, require_finite};
+use crate::design::{Design, Term, require_finite};
 use crate::error::require;
 use crate::numeric::hash::scattered;
 use crate::numeric::linalg::gather;
@@ -39,8 +41,8 @@ pub struct Sample {
     pub sizes: Sizes,
 }
 
-/// What is known of each row's scale, for a loss with a link. Any other response comes with its
-/// offset taken off.
+/// Each row's offset and trials, for a loss with a link. Under any other loss, the caller subtracts
+/// the offset from the response.
 #[derive(Debug, Clone, Default)]
 pub struct Sizes {
     /// Added to the linear predictor.
@@ -80,16 +82,6 @@ impl Sample {
     #[inline]
     pub fn trials(&self, row: usize) -> f64 {
         self.sizes.trials.as_ref().map_or(1.0, |all| all[row])
-    }
-
-    /// What tells rows with equal predictors apart.
-    pub fn particulars(&self, row: usize) -> [f64; 4] {
-        [
-            self.response[row],
-            self.weight(row),
-            self.offset(row),
-            self.trials(row),
-        ]
     }
 
     pub fn rows(&self) -> usize {
@@ -135,6 +127,11 @@ impl Sample {
         }
     }
 
+    /// The same rows with an intercept as their only term.
+    pub fn on_constant(&self) -> Result<Self> {
+        Ok(self.with_design(Design::new(self.rows(), vec![Term::Intercept])?))
+    }
+
     pub fn with_response(&self, response: Vec<f64>) -> Self {
         Self {
             response: response.into(),
@@ -149,7 +146,7 @@ impl Sample {
         }
     }
 
-    /// The rows that count under these other weights, which are left off if they are all 1.
+    /// The rows that are positive in `weights`, with those. An unweighted sample stays so if it can.
     pub fn part(&self, weights: Vec<f64>) -> Self {
         let is_plain = self.weights().is_none() && weights.iter().all(|&x| x == 0.0 || x == 1.0);
         let weighted = self.with_weights(weights);

@@ -8,7 +8,8 @@ use crate::numeric::hash::mix;
 use crate::numeric::threads;
 use crate::sample::Sample;
 
-/// A variable as a sort key, with a fingerprint that no order or label changes.
+/// A variable as a sort key. Keys are ranked by a hash of how the variable goes with the response,
+/// which no order of the terms and no relabelling changes.
 struct Key<'a> {
     fingerprint: u64,
     variable: Variable<'a>,
@@ -109,14 +110,13 @@ pub fn sorted_rows(sample: &Sample, ranks: &[u32]) -> Vec<usize> {
                 .map(|key| key.compare(a, b))
                 .find(|o| o.is_ne());
             first_difference.unwrap_or_else(|| {
-                // Equal rows still differ to a design's variance, if they were drawn apart.
+                // Rows with equal predictors may still differ in their size or how they were drawn.
                 let [a, b] = [a, b].map(|row| {
                     let unit = units.as_ref().map(|units| units[row]);
-                    (sample.particulars(row), sample.sampling.stratum(row), unit)
+                    let sizes = [sample.weight(row), sample.offset(row), sample.trials(row)];
+                    (sizes, sample.sampling.stratum(row), unit)
                 });
-                (&a.0[1..], a.1, a.2)
-                    .partial_cmp(&(&b.0[1..], b.1, b.2))
-                    .expect("the values are finite")
+                a.partial_cmp(&b).expect("the values are finite")
             })
         });
     }

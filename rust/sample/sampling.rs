@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Replicates, Strata, Survey};
+use super::{Strata, Survey};
 use crate::design::require_finite;
 use crate::error::{refuse_unless, require};
 use crate::numeric::linalg::{dot, gather, largest_magnitude, sum, unit_scale, weights_in};
@@ -22,29 +22,6 @@ pub struct Sampling {
     clusters: Option<Arc<Vec<usize>>>,
     periods: Option<Arc<Vec<usize>>>,
     survey: Option<Survey>,
-}
-
-/// Which rows' errors may be correlated.
-#[derive(Debug, Clone, Copy)]
-pub enum Dependence<'a> {
-    Independent,
-    /// Those that share a label.
-    Clusters(&'a [usize]),
-    /// Clusters, or else rows, were drawn within strata.
-    Stratified(&'a Strata, Option<&'a [usize]>),
-    Replicated(&'a Replicates),
-    /// Those at most `lags` periods apart, with Newey and West's weights. Rows may share a period.
-    Serial {
-        periods: &'a [usize],
-        lags: usize,
-    },
-}
-
-/// The rows for which `counts` holds, in order of their labels.
-pub fn rows_by_label(labels: &[usize], counts: impl Fn(usize) -> bool) -> Vec<usize> {
-    let mut rows: Vec<usize> = (0..labels.len()).filter(|&row| counts(row)).collect();
-    rows.sort_by_key(|&row| labels[row]);
-    rows
 }
 
 impl Sampling {
@@ -110,24 +87,27 @@ impl Sampling {
         }
     }
 
-    /// These parts, none with a survey, one below the other.
-    pub fn stacked(parts: &[Self]) -> Self {
-        fn joined<T: Copy>(
-            parts: &[Sampling],
-            of: impl Fn(&Sampling) -> Option<&[T]>,
-        ) -> Option<Arc<Vec<T>>> {
-            parts
-                .iter()
-                .map(of)
-                .collect::<Option<Vec<_>>>()
-                .map(|all| Arc::new(all.concat()))
+    /// Keeps a survey's clusters and drops the rest of its design. Folds and bootstrap draws do so,
+    /// since they can leave one cluster in a stratum. That can only overstate their variances.
+    pub fn without_survey(&self) -> Self {
+        self.clone()
+            .with_clusters_alone(self.units().map(Cow::into_owned))
+    }
+
+    /// The rows of a part that has these `copies` of each row, and their sampling. A row is repeated
+    /// unless its weight can count its copies.
+    pub fn part(&self, copies: &[f64]) -> (Vec<usize>, Self) {
+        let present = (0..copies.len()).filter(|&row| copies[row] > 0.0);
+        if self.frequencies().is_some() {
+            let rows: Vec<usize> = present.collect();
+            let sampling = self.take(&rows).with_weights(gather(copies, &rows));
+            return (rows, sampling);
         }
-        Self {
-            weights: joined(parts, Self::weights),
-            clusters: joined(parts, Self::clusters),
-            frequency: parts[0].frequency,
-            ..Self::simple(parts.iter().map(Self::rows).sum())
-        }
+        let rows: Vec<usize> = present
+            .flat_map(|row| std::iter::repeat_n(row, copies[row] as usize))
+            .collect();
+        let sampling = self.take(&rows);
+        (rows, sampling)
     }
 
     pub fn take(&self, rows: &[usize]) -> Self {
@@ -263,6 +243,10 @@ impl Sampling {
         }
     }
 
+    pub fn stratum(&self, row: usize) -> usize {
+        self.strata().map_or(0, |strata| strata.of_row[row])
+    }
+
     /// Whether the rows are not simply independent.
     pub fn has_design(&self) -> bool {
         self.clusters.is_some() || self.survey.is_some()
@@ -274,6 +258,16 @@ impl Sampling {
             Some(Survey::Replicates(replicates)) => Some(replicates.clusters().into()),
             _ => self.clusters().map(Cow::Borrowed),
         }
+    }
+
+    /// The rows that count in each cluster that has any, or `None` if rows were drawn one by one.
+    pub fn rows_by_cluster(&self) -> Option<Vec<Vec<usize>>> {
+        let labels = self.units()?;
+        let mut clusters = vec![Vec::new(); labels.iter().max().map_or(0, |top| top + 1)];
+        self.counted()
+            .for_each(|row| clusters[labels[row]].push(row));
+        clusters.retain(|rows| !rows.is_empty());
+        Some(clusters)
     }
 
     pub fn is_timed(&self) -> bool {
@@ -298,26 +292,16 @@ impl Sampling {
         self.clusters().map(|labels| self.distinct(labels))
     }
 
-    pub fn dependence(&self) -> Dependence<'_> {
-        match &self.survey {
-            Some(Survey::Strata(strata)) => Dependence::Stratified(strata, self.clusters()),
-            Some(Survey::Replicates(replicates)) => Dependence::Replicated(replicates),
-            None => self
-                .clusters()
-                .map_or(Dependence::Independent, Dependence::Clusters),
-        }
-    }
-
     /// Those of the t distribution, for a fit with this many parameters.
     pub fn degrees_of_freedom(&self, parameters: f64) -> Result<f64> {
         let (rows, coefficients) = (self.size(), parameters.round() as usize);
         refuse_unless(rows > parameters, Note::NoSpareRows { coefficients, rows })?;
         let units = self.cluster_count().map_or(rows, |count| count as f64);
-        let df = match self.dependence() {
-            Dependence::Stratified(strata, _) => units - self.distinct(&strata.of_row) as f64,
-            Dependence::Replicated(replicates) => replicates.df,
-            Dependence::Clusters(_) => units - 1.0,
-            _ => rows - parameters,
+        let df = match &self.survey {
+            Some(Survey::Strata(strata)) => units - self.distinct(&strata.of_row) as f64,
+            Some(Survey::Replicates(replicates)) => replicates.df,
+            None if self.clusters.is_some() => units - 1.0,
+            None => rows - parameters,
         };
         let lack = if self.survey.is_some() {
             Note::NoSpareUnits

@@ -1,4 +1,4 @@
-//! Spreads tied responses over the interval that they stand for, without chance.
+//! Spreads tied responses over the interval that they stand for: jittering, with no random numbers.
 //!
 //! Equal rows are collapsed and put in an order that depends on their contents alone, then given
 //! low-discrepancy offsets. So the result is the same for any order of rows, terms or labels.

@@ -41,7 +41,7 @@ pub struct Standard {
     singular: Option<Arc<Mat<f64>>>,
 }
 
-/// A response's median and usual distance from it, judged on some rows and blind to outliers.
+/// A response's median and usual distance from it, from 500 of its rows. Outliers move neither.
 pub fn centre_and_size(response: &[f64], centre: bool) -> (f64, f64) {
     let quartile = |mut values: Vec<f64>, which: usize| {
         let rank = values.len().checked_sub(1)? * which / 4;
@@ -149,7 +149,7 @@ impl Standard {
             .collect()
     }
 
-    /// `X'd` in the given units, for duals that balance the constant and scale as weights do.
+    /// The score `X'd` in the given units. The duals `d` must sum to zero if the columns were centred.
     pub fn score_to_given(&self, score: &[f64]) -> Vec<f64> {
         (score.iter().zip(&self.scaling.scale))
             .map(|(score, scale)| score / scale / self.weight_scale)

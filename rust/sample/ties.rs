@@ -114,7 +114,8 @@ impl Ties {
         self.0[self.0.partition_point(|tied| tied.below < tau).max(1) - 1]
     }
 
-    /// Values such as zero spending or a top code, each widened to the fits that sit on it.
+    /// The point masses, such as zero spending or a top code. Each is widened to a tenth of the other
+    /// responses' usual distance from it, so that fitted values that near count as lying on it.
     pub fn masses(&self) -> Vec<TiedValue> {
         let share = |rank: usize| self.0.get(rank).map_or(0.0, |tied| tied.share);
         let stands_out = |&(rank, tied): &(usize, &TiedValue)| {

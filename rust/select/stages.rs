@@ -1,139 +1,91 @@
-//! The choice of steps: a first model, and the stages that improve on it.
+//! The choice of groups: one list of stages, each of which may revise the [`Candidate`].
 
-use faer::linalg::solvers::DenseSolveCore;
-
-use super::confirm::confirm;
-use super::criterion::Criterion;
-use super::cross_validation::Curve;
-use super::path::{self, Stop};
-use super::polish::polish;
-use super::task::{Model, Task};
-use super::{GroupSizes, penalized, screen, subset};
+use super::candidate::{Candidate, Known};
+use super::design_test::design_test;
+use super::fit_test::add_steps;
+use super::min_rows::enforce_min_rows;
+use super::predictive::shrink;
+use super::search::{best_subset, polish, rank_test};
+use super::separated::join_separated;
+use super::unordered::part_levels;
 use crate::Result;
-use crate::numeric::factor::damped_cholesky;
-use crate::numeric::linalg::{positions, submatrix};
-use crate::settings::{PenaltyName, Select};
-use crate::tuning::Stage;
+use crate::error::possible;
+use crate::sample::Tables;
+use crate::settings::{PenaltyName, Role, Select, Settings};
+use crate::tuning::Stage::{self, *};
 
-pub struct Choice {
-    /// Its score is NaN where λ was given, and its λ is NaN for the best subset.
-    pub stop: Stop,
-    pub criterion: Criterion,
-    /// For the best subset, whether the search was exhaustive.
-    pub proven_best: Option<bool>,
-    pub curve: Option<Curve>,
+type Run = fn(&mut Candidate) -> Result<()>;
+
+/// Each stage, whether it applies, and what it does. docs/method.md describes them in this order.
+#[rustfmt::skip]
+fn stages(tables: &Tables, settings: &Settings) -> [(Stage, bool, Run); 11] {
+    let (family, penalty, sample) = (settings.family, settings.penalty(), &tables.first().sample);
+    let by_criterion = settings.minimizes_criterion();
+    let is_subset = by_criterion && settings.penalty == PenaltyName::Subset;
+    let by_ranks = by_criterion && !is_subset && family.tau().is_some() && !penalty.is_grouped();
+    // A criterion takes the rows for independent, fully observed and of one dispersion. Folds do not.
+    let takes_simple_rows = settings.lam.is_none() && settings.select != Select::Cv && penalty.merges();
+    let is_complex =
+        sample.sampling.has_design() || tables.is_imputed() || family.may_be_overdispersed(sample);
+    let tests_fit = by_criterion && !is_subset && settings.select == Select::Auto;
+    let has_nominal = !settings.terms_with(Role::Nominal).is_empty();
+    [
+        // Shrinking needs a search only to group unordered levels, or to join separated ones.
+        (Shrink, settings.is_predictive() && !has_nominal, |x| if_possible(shrink_if_finite(x))),
+
+        // The search, in each table by itself.
+        (ChooseLambda, true, Candidate::start_searches),
+        (Polish, by_criterion, |x| x.improve(|search, model| polish(search, &search.criterion, model))),
+        (MinRows, settings.min_rows > 1.0, |x| x.improve(enforce_min_rows)),
+        (RankTest, by_ranks, |x| x.improve(rank_test)),
+        (BestSubset, is_subset, prove_best_subset),
+
+        // What the refit on all tables says of those groups.
+        (JoinSeparated, family.has_link() && penalty.merges(), join_if_separated),
+        (DesignTest, takes_simple_rows && is_complex, design_test),
+
+        // What the unmerged fit says of them. Where it has no standard errors, they stand.
+        (PartLevels, tests_fit && has_nominal, |x| if_possible(part_levels(x))),
+        (AddSteps, tests_fit, |x| if_possible(add_steps(x))),
+        (Shrink, settings.is_predictive(), |x| if_possible(shrink(x))),
+    ]
 }
 
-pub fn choose(task: &Task) -> Result<Choice> {
-    use Stage::{Confirm, Gather, Polish, Prove};
-    let settings = &task.data.settings;
-    let mut curve = None;
-    let (stop, stages): (_, &[Stage]) = match (settings.lam, settings.select) {
-        (Some(lam), _) => (at_lambda(task, lam)?, &[Gather]),
-        (_, Select::Cv) => (curve.insert(Curve::of(task)?).best(task)?, &[Gather]),
-        _ if settings.select == Select::Sic || !settings.penalty().merges() => {
-            (path::best(task)?, &[Gather])
-        }
-        _ if settings.penalty == PenaltyName::Subset => {
-            (screen::best_stretch(task)?, &[Polish, Gather, Prove])
-        }
-        _ if settings.family().tau().is_some() && task.data.wholes.is_empty() => {
-            (screen::best_stretch(task)?, &[Polish, Gather, Confirm])
-        }
-        _ => (screen::best_stretch(task)?, &[Polish, Gather]),
-    };
-    let mut choice = Choice {
-        stop,
-        criterion: task.criterion.clone(),
-        proven_best: None,
-        curve,
-    };
-    for &stage in stages
-        .iter()
-        .filter(|stage| !task.tuning().skip.contains(stage))
-    {
-        run(stage, task, &mut choice)?;
-        if stages.contains(&Polish) {
-            let model = &choice.stop.model;
-            choice.stop.score = choice.criterion.score(&model.support, model.estimate.loss);
+pub fn choose(tables: &Tables, settings: &Settings) -> Result<Candidate> {
+    settings.check(tables.design())?;
+    // The groups must not depend on the kind of standard error that is to be shown.
+    let mut candidate = Candidate::without_steps(tables, &settings.with_se(None));
+    for (stage, applies, run) in stages(tables, settings) {
+        let is_done = matches!(&candidate.known, Known::Estimate(estimate) if estimate.shrunken);
+        if applies && !is_done && !settings.tuning.skip.contains(&stage) {
+            run(&mut candidate)?;
         }
     }
-    Ok(choice)
+    Ok(candidate)
 }
 
-fn run(
-    stage: Stage,
-    task: &Task,
-    Choice {
-        stop,
-        criterion,
-        proven_best,
-        ..
-    }: &mut Choice,
-) -> Result<()> {
-    match stage {
-        Stage::Polish => polish(task, criterion, &mut stop.model)?,
-        Stage::Gather if task.data.settings.min_rows > 1.0 => {
-            let sizes = GroupSizes::new(&task.sample.design, &task.data.settings, &task.orders.0);
-            gather(task, &sizes, &mut stop.model)?;
-            criterion.sizes = Some(sizes);
-            if task.data.settings.is_scored() {
-                polish(task, criterion, &mut stop.model)?;
-            }
-        }
-        Stage::Gather => {}
-        Stage::Confirm => confirm(task, &mut stop.model)?,
-        Stage::Prove => {
-            (*proven_best, stop.lam) = (
-                Some(subset::prove(task, criterion, &mut stop.model)?),
-                f64::NAN,
-            )
-        }
+fn if_possible(result: Result<()>) -> Result<()> {
+    possible(result).map(drop)
+}
+
+fn shrink_if_finite(candidate: &mut Candidate) -> Result<()> {
+    match candidate.unmerged()?.estimate.separation {
+        Some(_) => Ok(()),
+        None => shrink(candidate),
     }
+}
+
+fn prove_best_subset(candidate: &mut Candidate) -> Result<()> {
+    let proven = candidate.improve_each(best_subset)?;
+    candidate.selection.proven_best = (proven.len() == 1).then_some(proven[0]);
+    candidate.selection.lam = None;
     Ok(())
 }
 
-/// While a group is too small, drops the step beside one that costs the least.
-fn gather(task: &Task, sizes: &GroupSizes, model: &mut Model) -> Result<()> {
-    loop {
-        let offenders = sizes.offenders(&model.support);
-        let used = positions(&task.data.in_model(&model.support));
-        if offenders.is_empty() {
-            return Ok(());
-        }
-        let inverse = damped_cholesky(submatrix(&task.calibration.hessian, &used))?.inverse();
-        let cost = |&step: &usize| {
-            let at = used.partition_point(|&j| j < step);
-            model.estimate.coef[step].powi(2) / inverse[(at, at)]
-        };
-        let mut support = model.support.clone();
-        offenders
-            .iter()
-            .min_by(|a, b| cost(a).total_cmp(&cost(b)))
-            .into_iter()
-            .for_each(|&step| support[step] = false);
-        *model = task.refit(&support, &model.estimate)?;
+fn join_if_separated(candidate: &mut Candidate) -> Result<()> {
+    // Where the unmerged fit is finite, so is every merged one.
+    match candidate.selection.penalized_pilot {
+        true => join_separated(candidate),
+        false => Ok(()),
     }
-}
-
-/// The steps of the one penalised fit to the response as given.
-fn at_lambda(task: &Task, lam: f64) -> Result<Stop> {
-    let (settings, penalized) = (
-        &task.data.settings,
-        penalized::as_given(task, lam)?.estimate,
-    );
-    let mut model = Model {
-        support: task.data.support(&penalized.coef),
-        estimate: penalized.clone(),
-    };
-    // A step that its sign holds at zero in the refit is no boundary.
-    if settings.signs.iter().any(|&sign| sign != 0) && settings.penalty().merges() {
-        model = task.refit(&model.support, &model.estimate)?;
-    }
-    Ok(Stop {
-        lam,
-        penalized,
-        model,
-        score: f64::NAN,
-    })
 }

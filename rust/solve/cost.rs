@@ -133,7 +133,7 @@ pub fn total(costs: &[Cost], coef: &[f64]) -> f64 {
 ///
 /// A group's violation is the part of its soft-thresholded score `s` that lies outside the dual
 /// ball `‖s / group_weight‖₂ ≤ 1`.
-pub fn shortfall(costs: &[Cost], coef: &[f64], score: &[f64]) -> (Vec<f64>, f64) {
+pub fn kkt_violations(costs: &[Cost], coef: &[f64], score: &[f64]) -> (Vec<f64>, f64) {
     let mut violations: Vec<f64> = (0..costs.len())
         .map(|j| costs[j].kkt_violation(coef[j], score[j]))
         .collect();

@@ -27,13 +27,13 @@ pub struct Point {
 }
 
 /// A loss with two derivatives.
-pub trait Curved {
+pub trait TwiceDifferentiable {
     fn evaluate(&self, coef: Vec<f64>) -> Point;
     fn hessian(&self, at: &Point) -> Arc<Mat<f64>>;
     /// The coefficients of a null model on which the `costs` are zero, and its loss.
-    fn origin(&self, costs: &[Cost]) -> (Vec<f64>, f64);
+    fn null_fit(&self, costs: &[Cost]) -> (Vec<f64>, f64);
     /// A typical size of the loss, for relative tolerances where the loss itself is near 0.
-    fn usual(&self) -> f64;
+    fn typical_loss(&self) -> f64;
 }
 
 pub enum Status<T> {
@@ -43,8 +43,8 @@ pub enum Status<T> {
 
 /// As [`minimize`], for a search that needs the least loss but not every digit of the coefficients.
 /// It reuses a `known` Hessian from near the `start` for as long as that converges quickly.
-pub fn least_loss(
-    loss: &impl Curved,
+pub fn minimize_reusing_hessian(
+    loss: &impl TwiceDifferentiable,
     costs: &[Cost],
     start: &[f64],
     known: &Arc<Mat<f64>>,
@@ -61,7 +61,7 @@ pub fn unwatched(_: &[f64]) -> Result<Option<Infallible>> {
 /// The minimum of the loss plus `costs`. `watch` sees each step before it is taken, and may stop
 /// the search with a reason.
 pub fn minimize<T>(
-    loss: &impl Curved,
+    loss: &impl TwiceDifferentiable,
     costs: &[Cost],
     start: Option<&[f64]>,
     watch: impl Fn(&[f64]) -> Result<Option<T>>,
@@ -71,7 +71,7 @@ pub fn minimize<T>(
 
 /// Newton's iterations, on the `reused` Hessian until it stops serving and then on fresh ones.
 fn iterate<T>(
-    loss: &impl Curved,
+    loss: &impl TwiceDifferentiable,
     costs: &[Cost],
     start: Option<&[f64]>,
     mut reused: Option<&Arc<Mat<f64>>>,
@@ -79,8 +79,8 @@ fn iterate<T>(
 ) -> Result<Status<T>> {
     let objective = |fit: &Estimate| fit.loss + cost::total(costs, &fit.coef);
     // A start must beat the null model, or come within one step of it with the reused Hessian.
-    let (origin, null_loss) = loss.origin(costs);
-    let worst = null_loss + reused.map_or(0.0, |_| CONTRACTION * loss.usual());
+    let (origin, null_loss) = loss.null_fit(costs);
+    let worst = null_loss + reused.map_or(0.0, |_| CONTRACTION * loss.typical_loss());
     let mut point = (start.map(|coef| loss.evaluate(coef.to_vec())))
         .filter(|start| objective(&start.estimate) < worst)
         .unwrap_or_else(|| loss.evaluate(origin));
@@ -92,15 +92,15 @@ fn iterate<T>(
         };
         let target = quadratic.minimize(costs, None)?;
         let before = objective(&point.estimate);
-        let (decrease, scale) = (before - objective(&target), before + loss.usual());
+        let (decrease, scale) = (before - objective(&target), before + loss.typical_loss());
         if reused.is_some() {
-            if decrease > CONTRACTION * last_decrease.unwrap_or(loss.usual()) {
+            if decrease > CONTRACTION * last_decrease.unwrap_or(loss.typical_loss()) {
                 reused = None;
                 continue;
             }
             // With an old Hessian convergence is linear: the decreases fall geometrically.
             let next_decrease = last_decrease.map(|last| decrease * (decrease / last));
-            if next_decrease.is_some_and(|next| next <= CONVERGED * loss.usual()) {
+            if next_decrease.is_some_and(|next| next <= CONVERGED * loss.typical_loss()) {
                 return Ok(Status::Converged(target));
             }
         }

@@ -34,7 +34,7 @@ def logistic(data, formula=FORMULA, allow_separation=False, **options):
         "fuse", formula, data, options | {"loss": "logistic", "penalize": "all"}
     )
     with wording.explained(frame.spec):
-        engine = _core.unmerged(frame.engine, for_engine(frame.spec, settings))
+        (engine,) = _core.fit(frame.engine, [for_engine(frame.spec, settings)])
     record = RegressionRecord.of(engine, frame, settings, "unmerged")
     if record.estimate.separation and not allow_separation:
         raise wording.refusal(record.estimate.separation, frame.spec)

@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 
 import ordfuse
 import realistic
-from ordfuse import OrdfuseError, _core
+from ordfuse import OrdfuseError
 from ordfuse.cli import main
 
 FORMULA = "y ~ grade + region + x"
@@ -83,16 +83,12 @@ def test_a_subset_keeps_the_clusters_that_it_empties(survey):
 
 
 @pytest.mark.parametrize("design", [DESIGN, JACKKNIFE])
-def test_folds_and_halves_hold_whole_clusters_from_every_stratum(survey, design):
+def test_a_half_holds_whole_clusters_from_every_stratum(survey, design):
     fit = ordfuse.fuse(FORMULA, with_jackknife(survey), inference="split", **design)
-    engine = _core.Comparison(fit.record.frame.engine, fit.record.frame.sort_keys)
-    folds = engine.deal(4, np.random.default_rng(0))
-    assert_allclose(sum(folds), 1)
-    for part, share in [(fit.record.half, 2), *((fold, 1) for fold in folds)]:
-        by_unit = pd.Series(part).groupby(survey["unit"]).mean()
-        assert by_unit.isin([0, 1]).all()
-        assert by_unit.sum() == 15 * share
-        assert design is JACKKNIFE or (by_unit.groupby(by_unit.index // 4).sum() == share).all()
+    by_unit = pd.Series(fit.record.half).groupby(survey["unit"]).mean()
+    assert by_unit.isin([0, 1]).all()
+    assert by_unit.sum() == 30
+    assert design is JACKKNIFE or (by_unit.groupby(by_unit.index // 4).sum() == 2).all()
 
 
 def test_stability_and_cross_validation_move_whole_clusters(survey):

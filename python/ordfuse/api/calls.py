@@ -6,24 +6,21 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, overload
 
-import numpy as np
-
 from ordfuse import _core
 from ordfuse.api.comparison import Comparison
 from ordfuse.api.fusion import FusedFit, FusedQuantiles
 from ordfuse.api.regression import Quantiles, Regression
 from ordfuse.api.settings import prepare
-from ordfuse.errors import Mention, OrdfuseError, listing
+from ordfuse.errors import OrdfuseError, listing
 from ordfuse.model import ModelFrame
 from ordfuse.options import Settings, takes_options
 from ordfuse.presentation import formats, progress
 from ordfuse.results import wording
 from ordfuse.results.comparison import MODELS, ComparisonRecord, Score
-from ordfuse.results.fusion import FusedRecord, Selection
+from ordfuse.results.fitted import for_engine
+from ordfuse.results.fusion import FusedRecord, Selection, halves
 from ordfuse.results.regression import Origin, RegressionRecord
 from ordfuse.results.steering import for_selection
-
-_MOST_DEALT = 10**9  # numpy's limit for drawing without replacement
 
 
 @overload
@@ -46,14 +43,14 @@ def fuse_prepared(
 ) -> FusedFit | FusedQuantiles:
     """`fuse`, from what `prepare` gives."""
     half = frame.half(quantiles[0].seed) if quantiles[0].inference == "split" else None
-    choosing = frame if half is None else frame.part(half)
     estimating = frame if half is None else frame.part(half, others=True)
     with wording.explained(frame.spec):
         by_name = [for_selection(frame.spec, settings) for settings in quantiles]
-        fits = _core.fuse(choosing.engine, None if half is None else estimating.engine, by_name)
+        fits = _core.fuse(frame.engine, halves(frame, half), by_name)
     records = []
-    for settings, (selection, search, unmerged, engine) in zip(quantiles, fits, strict=True):
-        refit = RegressionRecord.of(engine, estimating.merged(engine.groups()), settings, "refit")
+    for settings, engine in zip(quantiles, fits, strict=True):
+        merged = estimating.merged(engine.groups())
+        refit = RegressionRecord.of(engine.refit(), merged, settings, "refit")
         if refit.estimate.separation is not None:
             raise wording.refusal(refit.estimate.separation, refit.spec)
         record = FusedRecord(
@@ -61,13 +58,10 @@ def fuse_prepared(
             settings=settings,
             rows=frame,
             half=half,
-            selection=Selection(**selection),
+            selection=Selection(**engine.selection()),
             refit=refit,
         )
-        if search is not None:
-            vars(record)["search"] = search
-        if unmerged is not None and half is None and settings.se is None:
-            record.parts["unmerged"] = RegressionRecord.of(unmerged, frame, settings, "unmerged")
+        vars(record)["engine"] = engine
         records.append(record)
     return FusedQuantiles(*records) if several else FusedFit(*records)
 
@@ -120,7 +114,8 @@ def _regressions(
     call: Origin, frame: ModelFrame, quantiles: Sequence[Settings]
 ) -> list[RegressionRecord]:
     with wording.explained(frame.spec):
-        fits = zip(_core.fit(frame.engine, list(map(vars, quantiles))), quantiles, strict=True)
+        by_name = [for_engine(frame.spec, settings) for settings in quantiles]
+        fits = zip(_core.fit(frame.engine, by_name), quantiles, strict=True)
         return [RegressionRecord.of(engine, frame, settings, call) for engine, settings in fits]
 
 
@@ -146,21 +141,14 @@ def compare(formula: str, data: Any, **options: Any) -> Comparison:
         raise OrdfuseError(
             f"{settings.folds:,} folds need as many clusters, and there are {count}."
         )
-    if frame.nobs >= _MOST_DEALT:
-        raise OrdfuseError(
-            f"The frequency weights sum to {frame.nobs:,}, and cross-validation takes fewer than "
-            f"{_MOST_DEALT:,} rows. For survey weights, use ",
-            Mention("weight_kind", "sampling"),
-            ".",
-        )
-    engine = _core.Comparison(frame.engine, frame.sort_keys)
+    engine = _core.Comparison(frame.engine)
     by_name = [for_selection(frame.spec, each) for each in quantiles]
-    scores, lacking, random = [], Counter[str](), np.random.default_rng(settings.seed)
+    scores, lacking = [], Counter[str]()
     rounds = settings.repeats * settings.folds
     with progress("Cross-validation", rounds) as advance, wording.explained(frame.spec):
         for repeat in range(settings.repeats):
-            for fold, test in enumerate(engine.deal(settings.folds, random)):
-                found = engine.score(test, by_name)
+            for fold in range(settings.folds):
+                found = engine.score(repeat, fold, settings.folds, by_name)
                 for term, count in zip(frame.spec.terms, found["unscored"], strict=True):
                     lacking[term.name] += int(count)
                 for tau, each in zip(taus, found["scores"], strict=False):  # none if none is scored

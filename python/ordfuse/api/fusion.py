@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -75,7 +76,7 @@ class FusedFit(Model[FusedRecord]):
     @property
     def lam(self) -> float:
         """The penalty's size, chosen or given; NaN where no penalty chose the groups."""
-        return self.record.selection.lam
+        return math.nan if (lam := self.record.selection.lam) is None else lam
 
     @property
     def interpolated(self) -> bool:

@@ -91,7 +91,7 @@ def _stages(fit: FusedRecord) -> Iterator[Problem]:
     if fit.refit.estimate.shrunken:
         reason = " shrinks an estimate and minimises nothing, so there is no optimum to check."
         raise OrdfuseError(Mention("select", "predictive"), f"{reason} Check fit.unmerged.")
-    if not math.isnan(fit.selection.lam) and not fit.settings.keeps_whole:
+    if fit.selection.lam is not None and not fit.settings.keeps_whole:
         yield _penalized(fit)
     if not fit.is_smoothed:  # that merges nothing, so it has no second stage
         yield _refit(fit)
@@ -121,7 +121,7 @@ def _penalized(fit: FusedRecord) -> Problem:
     penalized, orders = fit.penalized, zip(fit.spec.terms, fit.selection.orders, strict=True)
     return Problem(
         "penalised",
-        fit.choosing_frame,
+        (fit.frame if fit.half is None else fit.frame.part(fit.half)),
         fit.settings.loss,
         fit.tau,
         penalized.coef,
@@ -149,5 +149,5 @@ def _refit(fit: FusedRecord) -> Problem:
 
 
 def _signs(fit: FusedRecord, spec: ModelSpec) -> list[int]:
-    by_term = zip(spec.terms, for_engine(fit.spec, fit.settings)["signs"], strict=True)
-    return [sign for term, sign in by_term for _ in range(term.width)]
+    by_term = zip(spec.terms, for_engine(fit.spec, fit.settings)["terms"], strict=True)
+    return [rules["sign"] for term, rules in by_term for _ in range(term.width)]

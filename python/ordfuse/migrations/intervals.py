@@ -23,7 +23,38 @@ from ordfuse.results.regression import Covariance
 
 def from_format_2(document: Mapping[str, Any]) -> dict[str, Any]:
     upgrade = _renewed if document.get("rows") is None else _without_parts
-    return {**document, "version": 3, "records": [upgrade(x) for x in document["records"]]}
+    return {
+        **document,
+        "version": 3,
+        "records": [upgrade(with_todays_fields(x)) for x in document["records"]],
+    }
+
+
+def with_todays_fields(content: Any) -> Any:
+    """Any part of a record of format 2, with its covariances, bands and selection renamed."""
+    if isinstance(content, list) and content and isinstance(content[0], dict):
+        return [with_todays_fields(each) for each in content]
+    if not isinstance(content, dict):
+        return content
+    fields = {
+        x: each if x in ("spec", "settings") else with_todays_fields(each)
+        for x, each in content.items()
+    }
+    if "blind" in fields and "stretch" in fields:
+        fields["nonestimable"] = fields.pop("blind")
+    if "penalized_pilot" in fields:
+        fields |= {name: None for name in ("lam", "score") if math.isnan(fields[name])}
+    if "root" not in fields or "df" not in fields:
+        return fields
+    # A pooled root ended in one column for each imputed table.
+    root, tables = np.array(fields.pop("root"), ndmin=2), fields.pop("imputations", 1)
+    within, between = np.hsplit(root, [root.shape[1] - tables * (tables > 1)])
+    blind, floor = (
+        root[:, :0] if x is None else x
+        for x in (fields.pop("blind", None), fields.pop("floor", None))
+    )
+    renamed = {"nonestimable": blind, "floor": floor, "bread": fields.pop("curvature", None)}
+    return fields | renamed | {"within": within, "between": between}
 
 
 def _without_parts(content: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -47,7 +78,7 @@ def _renewed(content: Mapping[str, Any]) -> Mapping[str, Any]:
         return {**content, "parts": parts | {"evidence": refused.args[0]}}
     except Exception as error:  # the engine's word for a setting that it does not know
         raise ValueError(error) from error
-    root, shift = (field_of(found["covariance"][name]) for name in ("root", "shift"))
+    renewed = {x: field_of(found["covariance"][x]) for x in ("within", "between", "shift")}
     # Unordered factors were not tested.
     untested = sum(x.width - y.width for x, y in fit.merging_terms if x.kind == "nominal")
     parts["evidence"] = {
@@ -55,7 +86,7 @@ def _renewed(content: Mapping[str, Any]) -> Mapping[str, Any]:
         "untested": untested,
         "dropped": [(term, overall) for term, overall, _ in saved["dropped"]],
         "shapes": found["shapes"],
-        "covariance": asdict(replace(usual, root=root, shift=shift)),
+        "covariance": asdict(replace(usual, **renewed)),
     }
     return {**content, "parts": parts}
 
@@ -63,14 +94,13 @@ def _renewed(content: Mapping[str, Any]) -> Mapping[str, Any]:
 def _layout(fit: FusedRecord) -> dict[str, Any]:
     unmerged, by_name = fit.unmerged, fit.for_selection
     has_error = ~unmerged.aliased
-    if unmerged.covariance.blind is not None:
-        has_error &= np.abs(unmerged.covariance.blind).max(axis=1, initial=0) <= 1
-    weights = iter(by_name["penalty_weights"] or ())
+    has_error &= np.abs(unmerged.covariance.nonestimable).max(axis=1, initial=0) <= 1
     columns, kept = [], []
     for at, (term, role) in enumerate(zip(fit.spec.terms, fit.roles, strict=True)):
         groups, is_full = list(fit.groups[at]), term.kind == "nominal" and bool(term.coding.full)
+        weights = by_name["terms"][at].get("penalty_weights") or [1.0] * term.width
         for step, source in enumerate(range(term.columns.start, term.columns.stop)):
-            factor = 0.0 if role == "fixed" else next(weights, 1.0)
+            factor = 0.0 if role == "fixed" else weights[step]
             column: dict[str, Any] = {"term": at, "role": role, "source": source, "step": step}
             column["factor"] = 0.0 if role == "nominal" else factor
             column["is_constant"] = term.kind == "intercept" or is_full
@@ -81,7 +111,7 @@ def _layout(fit: FusedRecord) -> dict[str, Any]:
         "kept": kept,
         "groups": [list(groups) for groups in fit.groups],
         "rows": [term.factors[0].counts if term.factors else () for term in fit.spec.terms],
-        "scores": level_scores(fit),
+        "numberings": level_scores(fit),
         "size": fit.spec.nobs,
         "coef": fit.refit.estimate.coef.tolist(),
         "is_shrunken": fit.refit.estimate.shrunken,

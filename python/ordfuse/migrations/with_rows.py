@@ -9,25 +9,31 @@ from typing import Any
 import numpy as np
 
 from ordfuse import _core
+from ordfuse.migrations.intervals import with_todays_fields
 from ordfuse.model import ModelFrame
 from ordfuse.results import schema
+from ordfuse.results.fitted import family_of
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 
 
 def regression(content: Mapping[str, Any], frame: ModelFrame | None) -> RegressionRecord:
-    record: RegressionRecord = schema.records({"kind": "regression", "records": [content]})[0]
+    record: RegressionRecord = schema.records(
+        {"kind": "regression", "records": [with_todays_fields(content)]}
+    )[0]
     if frame is None:
         return record
     frame = replace(frame, spec=record.spec)
     if record.estimate.separation is not None:  # which rows were separated was not kept
-        (engine,) = _core.fit(frame.engine, [vars(record.settings)])
+        (engine,) = _core.fit(frame.engine, [{"family": family_of(record.settings)}])
         return RegressionRecord.of(engine, frame, record.settings, record.origin)
     return with_estimate(replace(record, rows=frame))
 
 
 def fused(content: Mapping[str, Any], frame: ModelFrame | None) -> FusedRecord:
-    record: FusedRecord = schema.records({"kind": "fused", "records": [content]})[0]
+    record: FusedRecord = schema.records(
+        {"kind": "fused", "records": [with_todays_fields(content)]}
+    )[0]
     if frame is None:
         return record
     frame = replace(frame, spec=record.spec)
@@ -35,7 +41,7 @@ def fused(content: Mapping[str, Any], frame: ModelFrame | None) -> FusedRecord:
         record, frame, frame.half(record.settings.seed) if record.is_split else None
     )
     ridge = None
-    if record.is_smoothed:
+    if record.is_smoothed and record.selection.lam is not None:
         weights = np.nan_to_num(record.penalized.weights, posinf=0)
         ridge = 2 * frame.case_weights.sum() * record.selection.lam * weights
     terms = zip(record.merged_spec.terms, record.roles, strict=True)

@@ -318,14 +318,9 @@ class ModelFrame(Drawn):
     def case_weights(self) -> Floats:
         return np.ones(self.rows) if self.weights is None else self.weights
 
-    @property
-    def sort_keys(self) -> list[int]:
-        """The predictors' places, in an order that the formula's does not change."""
-        return sorted(range(len(self.values)), key=list(self.spec.variables).__getitem__)
-
     def half(self, seed: int) -> Floats:
         """How many of each row's observations are in a random half."""
-        half = self.engine.half(self.sort_keys, np.random.default_rng(seed))
+        half = self.engine.half(seed)
         if self.nobs < 4 or not 0 < half.sum() < self.nobs:
             raise OrdfuseError(
                 Mention("inference", "split"), " needs at least 4 rows, and some in each half."

@@ -161,7 +161,7 @@ def implied_weights(fit: Any) -> pd.DataFrame:
 def freedom(fit: Any, combinations: Any = None) -> float:
     """The fewest degrees of freedom among these combinations, or among the coefficients."""
     covariance = fit.record.covariance
-    if covariance.imputations == 1:
+    if not covariance.between.size:
         return float(covariance.df)
     if isinstance(fit, ByQuantile):
         covariance = joint_covariance(fit.records)

@@ -19,6 +19,10 @@ from ordfuse.results.scales import Scale, scale_of
 Role: TypeAlias = Literal["fixed", "ordinal", "nominal", "optional"]
 _Part = TypeVar("_Part")
 _SIGNS = {"increasing": 1, "decreasing": -1}
+_FOR_ENGINE = (
+    "penalty", "select", "lam", "min_rows", "ties", "share_groups", "method", "se", "draws", "lags",
+    "contaminate", "seed",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -116,6 +120,12 @@ def interacting(spec: ModelSpec, settings: Settings) -> list[str]:
     return list(dict.fromkeys(x.name for x in factors if x.ordered or x.name in nominal))
 
 
+def family_of(settings: Settings) -> dict[str, Any]:
+    return {"loss": settings.loss} | ({"tau": settings.tau} if settings.loss == "quantile" else {})
+
+
 def for_engine(spec: ModelSpec, settings: Settings) -> dict[str, Any]:
     signs = [_SIGNS.get((settings.monotone or {}).get(term.name, ""), 0) for term in spec.terms]
-    return vars(settings) | {"roles": roles(spec, settings), "signs": signs}
+    terms = [{"role": x, "sign": y} for x, y in zip(roles(spec, settings), signs, strict=True)]
+    options = {name: getattr(settings, name) for name in _FOR_ENGINE}
+    return options | {"family": family_of(settings), "terms": terms}

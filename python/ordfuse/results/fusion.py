@@ -19,7 +19,7 @@ from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.data.columns import Floats
 from ordfuse.model.terms import Term
 from ordfuse.results.fields import Matrix, Note, Unsaved, Vector, from_engine
-from ordfuse.results.fitted import Fitted, Role, for_engine, roles
+from ordfuse.results.fitted import Fitted, Role, roles
 from ordfuse.results.levels import level_scores, observed_by_group
 from ordfuse.results.regression import Covariance, RegressionRecord
 from ordfuse.results.steering import for_selection
@@ -31,8 +31,8 @@ _NOTABLE_SHARE = 1 / 3
 
 @dataclass(frozen=True)
 class Selection:
-    lam: float
-    score: float
+    lam: float | None
+    score: float | None
     steps: int
     orders: list[list[int] | None]
     penalized_pilot: bool
@@ -45,7 +45,7 @@ class Selection:
 
 @dataclass(frozen=True)
 class Shape:
-    """Of an ordinal's effect. rust/model/shapes.rs has the fields."""
+    """Of an ordinal's effect. rust/fused/shapes.rs has the fields."""
 
     term: int
     verdict: Literal["steps", "gradual", "unclear", "none"]
@@ -56,7 +56,7 @@ class Shape:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """What the unmerged fit says of the merged one. rust/model/evidence.rs has the fields."""
+    """What the unmerged fit says of the merged one. rust/fused/evidence.rs has the fields."""
 
     lack_of_fit: float
     untested: int
@@ -161,10 +161,6 @@ class FusedRecord(Fitted):
         rows = None if self.rows is None else self.rows.merged(self.groups)
         return replace(self.refit, spec=self.merged_spec, rows=rows, parts={})
 
-    @property
-    def choosing_frame(self) -> ModelFrame:
-        return self.frame if self.half is None else self.frame.part(self.half)
-
     @cached_property
     def for_selection(self) -> dict[str, Any]:
         return for_selection(self.spec, self.settings)
@@ -175,15 +171,22 @@ class FusedRecord(Fitted):
         return {}
 
     @cached_property
-    def search(self) -> _core.Search:
-        if math.isnan(self.selection.lam):
+    def engine(self) -> _core.Fused:
+        frame, selection, refit = self.frame, vars(self.selection), self.refit.engine
+        return _core.Fused(
+            frame.engine, halves(frame, self.half), self.for_selection, selection, refit
+        )
+
+    @property
+    def _searched(self) -> _core.Fused:
+        if self.selection.lam is None:  # which is the reason to give, even without rows
             raise _core.Refusal({"kind": "no_lambda"})
-        return _core.Search(self.choosing_frame.engine, self.for_selection)
+        return self.engine
 
     @property
     def unmerged(self) -> RegressionRecord:
         def compute() -> RegressionRecord:
-            engine = _core.unmerged(self.frame.engine, for_engine(self.spec, self.settings))
+            engine = self.engine.unmerged()
             return RegressionRecord.of(engine, self.frame, self.settings, "unmerged")
 
         return self._part(self.parts, "unmerged", compute)
@@ -201,8 +204,7 @@ class FusedRecord(Fitted):
                 raise OrdfuseError(
                     "This model was saved before merged effects had intervals. Fit it again."
                 )
-            fits, scores = (self.unmerged.engine, self.refit.engine), level_scores(self)
-            found = dict(_core.evidence(*fits, self.for_selection, scores))
+            found = dict(self.engine.evidence(level_scores(self)))
             found["covariance"] = from_engine(Covariance, found["covariance"])
             found["shapes"] = [Shape(**each) for each in found["shapes"]]
             return Evidence(**found)
@@ -262,19 +264,16 @@ class FusedRecord(Fitted):
 
     @property
     def penalized(self) -> Penalized:
-        compute = lambda: from_engine(Penalized, self.search.penalized(self.selection.lam))  # noqa: E731
+        compute = lambda: from_engine(Penalized, self._searched.penalized())  # noqa: E731
         return self._part(self.parts, "penalized", compute)
 
     @property
     def path(self) -> Path:
-        lam, steps = self.selection.lam, self.selection.steps
         if self.rows is None and not self.is_small and "path" not in self.parts:
             raise OrdfuseError(
                 "A model this large is saved with its path only if `path` was used before `save`."
             )
-        return self._part(
-            self.parts, "path", lambda: from_engine(Path, self.search.path(lam, steps))
-        )
+        return self._part(self.parts, "path", lambda: from_engine(Path, self._searched.path()))
 
     @cached_property
     def penalized_names(self) -> list[str]:
@@ -321,3 +320,8 @@ class FusedRecord(Fitted):
                 agree += [np.shape(part.coef) == (len(x), columns) for x in vars(part).values()]
         if not all(agree):
             raise ValueError("its parts do not match its terms")
+
+
+def halves(frame: ModelFrame, half: Floats | None) -> tuple[_core.Frame, _core.Frame] | None:
+    """After a split, the rows that choose the groups and those that estimate their effects."""
+    return None if half is None else (frame.part(half).engine, frame.part(half, others=True).engine)

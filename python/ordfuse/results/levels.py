@@ -9,7 +9,7 @@ import numpy as np
 from ordfuse import _core
 from ordfuse.model.data.columns import as_numbers, numeric_value
 from ordfuse.model.levels.variables import Factor
-from ordfuse.results.fitted import Fitted
+from ordfuse.results.fitted import Fitted, family_of
 
 
 def level_scores(fit: Fitted) -> list[list[list[float]]]:
@@ -42,5 +42,5 @@ def observed_by_group(fit: Fitted) -> dict[str, list[float]]:
             count = max(groups) + 1 + len(factor.off_scale)
             places = np.array([*groups, *range(max(groups) + 1, count)], dtype=np.int64)
             rows = places[factor.joined(frame.values)]
-            found[name] = _core.observed(frame.engine, vars(fit.settings), rows, count)
+            found[name] = _core.observed(frame.engine, family_of(fit.settings), rows, count)
     return found

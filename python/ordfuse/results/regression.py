@@ -51,20 +51,24 @@ class Estimate:
 class Covariance:
     """Held as a root, V = root @ root.T, in which a predictor far from zero keeps its digits."""
 
-    root: Matrix
+    within: Matrix
+    between: Matrix
     df: float
     method: Note
-    curvature: Matrix | None = None
-    blind: Matrix | None = None
-    floor: Matrix | None = None
+    nonestimable: Matrix
+    floor: Matrix
+    bread: Matrix | None = None
     shift: Vector | None = None
-    imputations: int = 1  # if several, the root's last columns lie between them
+
+    @cached_property
+    def root(self) -> Matrix:
+        return np.hstack([self.within, self.between])
 
     def about_the_estimate(self) -> Covariance:
         """With no `shift`: the distance from the estimate to what was described counts as error."""
         if self.shift is None:
             return self
-        return replace(self, root=np.column_stack([self.shift, self.root]), shift=None)
+        return replace(self, within=np.column_stack([self.shift, self.within]), shift=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +88,7 @@ class Band:
     gap_floor: float
     gap_power: float
     stretch: tuple[float, float]
-    blind: Matrix
+    nonestimable: Matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -250,7 +254,7 @@ class RegressionRecord(Fitted):
         _ = self.subject
         if isinstance(covariance := self.parts.get("covariance"), Covariance):
             wording.remark(covariance.method, self.spec)
-            if not 1 <= covariance.imputations == self.spec.imputations:
+            if max(covariance.between.shape[1], 1) != self.spec.imputations:
                 raise ValueError("its covariance does not match its imputations")
         if isinstance(joint := self.parts.get("joint"), Joint) and (
             len(joint.covariance.root) != len(joint.taus) * self.spec.columns

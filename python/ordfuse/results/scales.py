@@ -10,7 +10,6 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ordfuse import _core
 from ordfuse.model import ModelSpec
 from ordfuse.model.data.columns import Floats
 from ordfuse.model.formula.response import logged
@@ -178,6 +177,13 @@ _SCALES = {
         outcome="amount",
     ),
 }
+_SCALE_OF_LOSS = {
+    "quantile": "quantile",
+    "squared": "mean",
+    "logistic": "log_odds",
+    "poisson": "log_rate",
+    "gamma": "log_mean",
+}
 _MEDIAN = replace(
     _SCALES["quantile"],
     title="Median regression",
@@ -187,7 +193,7 @@ _MEDIAN = replace(
 
 
 def scale_of(loss: str, tau: float = 0.5, spec: ModelSpec | None = None) -> Scale:
-    name = dict(_core.LOSSES)[loss]
+    name = _SCALE_OF_LOSS[loss]
     scale = _MEDIAN if (name, tau) == ("quantile", 0.5) else _SCALES[name]
     if spec is None:
         return scale

@@ -12,7 +12,7 @@ from ordfuse.model.levels.variables import Factor
 from ordfuse.model.references import level_named
 from ordfuse.model.terms import Term
 from ordfuse.options import Settings
-from ordfuse.results.fitted import Role, for_engine, roles
+from ordfuse.results.fitted import Role, for_engine
 
 _KEEP = Mention("keep")
 
@@ -20,21 +20,18 @@ _KEEP = Mention("keep")
 def for_selection(spec: ModelSpec, settings: Settings) -> dict[str, Any]:
     """`spec` is the model before merging. A step that is kept has no penalty."""
     by_name = for_engine(spec, settings)
-    if not settings.keep and settings.min_rows <= 1:
+    if not (settings.keep or settings.penalty_weights or settings.min_rows > 1):
         return by_name
     given = iter(settings.penalty_weights or ())
-    weights: list[float] = []
-    level_rows: list[Sequence[int]] = []
-    for term, role in zip(spec.terms, roles(spec, settings), strict=True):
-        kept = _kept_steps(term, role, (settings.keep or {}).get(term.name, ()))
-        own = [] if role == "fixed" else [next(given, 1.0) for _ in range(term.width)]
-        own = [0.0 if at in kept else weight for at, weight in enumerate(own)]
-        weights += own
-        level_rows.append(term.factors[0].counts if role in ("ordinal", "nominal") else ())
-        if level_rows[-1]:
-            fixed = [at for at, weight in enumerate(own) if weight == 0]
+    for term, rules in zip(spec.terms, by_name["terms"], strict=True):
+        kept = _kept_steps(term, rules["role"], (settings.keep or {}).get(term.name, ()))
+        weights = [] if rules["role"] == "fixed" else [next(given, 1.0) for _ in range(term.width)]
+        rules["penalty_weights"] = [0.0 if at in kept else x for at, x in enumerate(weights)]
+        if rules["role"] in ("ordinal", "nominal"):
+            rules["level_rows"] = term.factors[0].counts
+            fixed = [at for at, weight in enumerate(rules["penalty_weights"]) if weight == 0]
             _require_rows(term.factors[0], fixed, settings.min_rows)
-    return by_name | {"penalty_weights": weights, "level_rows": level_rows}
+    return by_name
 
 
 def _kept_steps(term: Term, role: Role, wanted: Any) -> Sequence[int]:

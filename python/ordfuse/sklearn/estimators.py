@@ -19,6 +19,7 @@ from ordfuse.errors import OrdfuseError, listing
 from ordfuse.model.data.columns import Floats
 from ordfuse.model.terms import Term
 from ordfuse.options import takes_options
+from ordfuse.results.fitted import family_of
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.sklearn import fallbacks, inputs
@@ -117,7 +118,7 @@ class FusedRegressor(RegressorMixin, _Predicting):  # type: ignore[misc]
 
         An unseen level gets the effect of the nearest one, or if it has none, the average effect.
         """
-        predictions = _core.to_response(self._linear_predictor(X), self._model.settings.loss)
+        predictions = _core.to_response(self._linear_predictor(X), family_of(self._model.settings))
         if self._model.spec.event is None:
             return predictions
         low, high = self.outcomes_
@@ -168,7 +169,9 @@ class FusedClassifier(ClassifierMixin, _Predicting):  # type: ignore[misc]
     def predict_proba(self, X: object) -> Floats:
         """A column for each of `classes_`."""
         logits = self.decision_function(X)
-        return np.column_stack([_core.to_response(x, "logistic") for x in (-logits, logits)])
+        return np.column_stack(
+            [_core.to_response(x, {"loss": "logistic"}) for x in (-logits, logits)]
+        )
 
     def predict(self, X: object) -> NDArray[np.generic]:
         """The likelier class."""

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordfuse import _core
 from ordfuse.checks import whole_number
 from ordfuse.errors import OrdfuseError
 from ordfuse.model.data.columns import Floats
@@ -110,8 +109,7 @@ def stability(fit: FusedRecord, draws: int, seed: int) -> pd.DataFrame:
         with progress("Bootstrap draws", draws) as advance, wording.explained(fit.spec):
             for first in range(0, draws, _DRAWS_PER_TICK):
                 batch = min(_DRAWS_PER_TICK, draws - first)
-                engine = fit.choosing_frame.engine
-                kept += _core.stability(engine, fit.for_selection, first, batch, seed)
+                kept += fit.engine.stability(first, batch, seed)
                 advance(batch)
         fit.kept_in_draws[draws, seed] = kept
     return table.drop(columns="step").assign(share=fit.kept_in_draws[draws, seed][columns] / draws)
@@ -124,8 +122,8 @@ def glance(fit: FusedRecord) -> pd.DataFrame:
         "tau": math.nan if fit.tau is None else fit.tau,
         "penalty": settings.penalty,
         "select": settings.select if settings.lam is None else "given",
-        "lam": fit.selection.lam,
-        "score": math.nan if fit.is_revised else fit.selection.score,
+        "lam": math.nan if fit.selection.lam is None else fit.selection.lam,
+        "score": math.nan if fit.is_revised or fit.selection.score is None else fit.selection.score,
         "steps": sum(term.width for term, _ in fit.merging_terms),
         "steps_kept": sum(merged.width for _, merged in fit.merging_terms),
         "parameters": estimate.aliased.count(False),

@@ -239,13 +239,13 @@ def source_of_intervals(fit: FusedRecord) -> Iterator[str]:
 
 def method(fit: FusedRecord) -> str:
     """The loss, the penalty and the rule that chose its size."""
-    settings, lam = fit.settings, fit.selection.lam
+    settings = fit.settings
     if fit.refit.estimate.shrunken:
         return f"Method: {settings.loss} loss, steps shrunk by empirical Bayes and then merged."
     how = "as given" if settings.lam is not None else f"chosen by {CRITERIA[settings.select]}"
     if settings.select == "auto" and settings.lam is None and settings.penalty in _UNTESTED:
         how = f"chosen by {_UNTESTED[settings.penalty]}"
-    size = f", lambda {formats.number(lam, 3)}" if settings.lam is not None else ""
+    size = f", lambda {formats.number(settings.lam, 3)}" if settings.lam is not None else ""
     pilot = ", from a penalised pilot fit" if fit.selection.penalized_pilot else ""
     return f"Method: {settings.loss} loss, {PENALTIES[settings.penalty]}{size}, {how}{pilot}."
 

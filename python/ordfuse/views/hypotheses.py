@@ -99,8 +99,7 @@ def chi_squared(
     if not (inference.errors(covariance, matrix) > 0).all():
         return np.full(2, math.nan)
     tested = matrix @ centres
-    root, tables = matrix @ covariance.root, covariance.imputations
-    within, between = (root, root[:, :0]) if tables == 1 else np.hsplit(root, [-tables])
+    within, between = matrix @ covariance.within, matrix @ covariance.between
     return np.array([_core.wald(tested, within), sum(_core.wald(x, within) for x in between.T)])
 
 
@@ -115,6 +114,6 @@ def f_test(
         # Korn and Graubard's adjustment, since the covariance itself rests on few clusters.
         statistic, spare = statistic * (spare - df + 1) / spare, spare - df + 1
     share = np.array([increase / (1 + increase)])
-    spare = float(_core.pooled_df(share, spare, covariance.imputations, df)[0])
+    spare = float(_core.pooled_df(share, spare, covariance.between.shape[1], df)[0])
     p_value = chdtrc(df, statistic * df) if math.isinf(spare) else fdtrc(df, spare, statistic)
     return df, int(spare) if spare.is_integer() else spare, statistic, float(p_value)

@@ -87,7 +87,7 @@ def _tests(fit: RegressionRecord, matrix: Floats | None, level: float) -> dict[s
         "conf_low": low,
         "conf_high": high,
     }
-    return columns | ({"df": df} if covariance.imputations > 1 else {})
+    return columns | ({"df": df} if covariance.between.size else {})
 
 
 def combined(fit: RegressionRecord, matrix: Floats | None = None) -> Floats:
@@ -105,9 +105,9 @@ def combined(fit: RegressionRecord, matrix: Floats | None = None) -> Floats:
 def errors(covariance: Covariance, matrix: Floats | None = None) -> Floats:
     """Of what is tested: each row's combination, or each coefficient. NaN if unknown."""
     spread = lengths(covariance.root, matrix)
-    if covariance.blind is not None:
-        spread[lengths(covariance.blind, matrix) > 1] = np.nan
-    if covariance.floor is not None:
+    if covariance.nonestimable.size:
+        spread[lengths(covariance.nonestimable, matrix) > 1] = np.nan
+    if covariance.floor.size:
         spread[spread < lengths(covariance.floor, matrix)] = np.nan
     return spread
 
@@ -134,10 +134,10 @@ def freedom(covariance: Covariance, matrix: Floats | None = None) -> Any:
 
 def freedom_from(covariance: Covariance, variances: Callable[[Floats], Floats]) -> Any:
     """`variances` gives those of some combinations, from a root."""
-    tables, root = covariance.imputations, covariance.root
-    if tables == 1:
+    tables, root = covariance.between.shape[1], covariance.root
+    if not tables:
         return covariance.df
-    shares = variances(root[:, -tables:]) / np.maximum(variances(root), 1e-300)
+    shares = variances(covariance.between) / np.maximum(variances(root), 1e-300)
     return _core.pooled_df(shares, covariance.df, tables, 1)
 
 

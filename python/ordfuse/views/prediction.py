@@ -15,6 +15,7 @@ from ordfuse.model import NewRows
 from ordfuse.model.data.columns import Flags, Floats
 from ordfuse.model.formula.response import log_to_undo, undoings
 from ordfuse.model.outcome import read_offset
+from ordfuse.results.fitted import family_of
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import inference
@@ -78,7 +79,7 @@ def _predict(fit: RegressionRecord, new: Any, asked: Asked) -> Any:
         bounds = inference.bounds(df, linear, linear + moved, _errors(fit, rows.design), level)
     else:
         bounds = _observation_bounds(fit, rows, linear, level)
-    values = (rows.expand(_core.to_response(x, fit.settings.loss)) for x in (linear, *bounds))
+    values = (rows.expand(_core.to_response(x, family_of(fit.settings))) for x in (linear, *bounds))
     table = pd.DataFrame(dict(zip(("fit", "lower", "upper"), values, strict=True)), rows.index)
     extent = fit.extent
     beyond = rows.design.squared_norms(extent.root) > extent.reach * _SLACK
@@ -148,7 +149,7 @@ def _rows(fit: RegressionRecord, new: Any, asked: Asked) -> NewRows:
 
 
 def _at(fit: RegressionRecord, rows: NewRows) -> pd.Series[float]:
-    values = _core.to_response(_linear(fit, rows), fit.settings.loss)
+    values = _core.to_response(_linear(fit, rows), family_of(fit.settings))
     return pd.Series(rows.expand(values), index=rows.index, name="fit", copy=False)
 
 
@@ -161,8 +162,8 @@ def _linear(fit: RegressionRecord, rows: NewRows) -> Floats:
 
 def _errors(fit: RegressionRecord, design: _core.Design) -> Floats:
     errors = np.sqrt(design.squared_norms(fit.covariance.root))
-    if fit.covariance.blind is not None:
-        errors[_leaves_span(design, fit.covariance.blind)] = np.nan
+    if fit.covariance.nonestimable.size:
+        errors[_leaves_span(design, fit.covariance.nonestimable)] = np.nan
     return errors
 
 
@@ -191,5 +192,5 @@ def _observation_bounds(
         upper = np.where(unsure, np.maximum(upper, high), high)
     if rows.offset is not None:
         lower, upper = lower + rows.offset, upper + rows.offset
-    margin = np.where(_leaves_span(design, band.blind), np.nan, _ROUNDING * (upper - lower))
+    margin = np.where(_leaves_span(design, band.nonestimable), np.nan, _ROUNDING * (upper - lower))
     return lower - margin * (lower % 1 != 0), upper + margin * (upper % 1 != 0)

@@ -45,7 +45,7 @@ def _slope(fit: RegressionRecord, term: Term) -> Floats:
     )
     known = (inference.errors(covariance, levels) > 0) & ~levels[:, fit.aliased].any(axis=1)
     levels, scores = levels[known], scores[known]
-    root = levels @ (fit.extent.root if covariance.curvature is None else covariance.curvature)
+    root = levels @ (fit.extent.root if covariance.bread is None else covariance.bread)
     root = root / np.abs(root).max(initial=1.0)  # LAPACK never returns from an overflow
     weights = np.linalg.lstsq(root @ root.T, scores, rcond=None)[0]
     slope: Floats = weights @ levels / (weights @ scores or 1.0)

@@ -3,7 +3,7 @@
 use faer::Mat;
 use serde::Serialize;
 
-use super::gaps::{FLOOR, Gaps, flanks};
+use super::gaps::{FLOOR, Gaps, neighbours};
 use super::{Inference, snapped_residuals, solver};
 use crate::Result;
 use crate::error::require;
@@ -37,7 +37,7 @@ pub struct Band {
     pub stretch: [f64; 2],
     /// As in the covariance.
     #[serde(with = "array")]
-    pub blind: Mat<f64>,
+    pub nonestimable: Mat<f64>,
 }
 
 impl Inference {
@@ -57,26 +57,26 @@ impl Inference {
 
         let median = smooth.fit(0.5, Some(&self.coef))?.coef;
         let thin = self.flag_thin();
-        let quartiles = flanks(smooth, 0.5, QUARTER, &median)?.difference;
-        let gaps = Gaps::steadied(sample, &quartiles, QUARTER, &thin)?;
+        let quartiles = neighbours(smooth, 0.5, QUARTER, &median)?.difference;
+        let gaps = Gaps::shrunken(sample, &quartiles, QUARTER, &thin)?;
         let residuals = snapped_residuals(sample, &median);
         let mut scaled: Vec<(f64, f64)> = (gaps.of_rows(sample, &thin).iter().enumerate())
             .map(|(row, gap)| (residuals[row] / gap, sample.weight(row)))
             .collect();
-        let (unit, blind) = (sample.total_weight() / size, self.blind_directions()?);
+        let (unit, nonestimable) = (sample.total_weight() / size, self.nonestimable()?);
         let tails: Vec<f64> = levels.iter().map(|level| (1.0 - level) / 2.0).collect();
         let position = |tail: f64| tail * (size + 1.0) - 1.0 + 1e-9;
         let positions = tails
             .iter()
             .flat_map(|&tail| [position(tail), size - 1.0 - position(tail)]);
         let stretches = order_statistics(&mut scaled, &positions.collect::<Vec<_>>(), unit);
-        // Left out of the fit, a row would lie this much further from it.
+        // A new row lies this much further from the fit than a fitted row does.
         scaled.retain(|pair| pair.0 != 0.0);
-        let lean = leverage / 2.0 * sparsity(&mut scaled, 0.5, size).unwrap_or(0.0);
+        let overfit = leverage / 2.0 * sparsity(&mut scaled, 0.5, size).unwrap_or(0.0);
         drop(scaled);
 
-        // A fit leans toward its own rows: new ones fall below that at τ with the chance
-        // τ + (1/2 − τ)·p/n. So the fits aim further out.
+        // A new row falls below the fit at τ with the chance τ + (1/2 − τ)·p/n, not τ. So the outer
+        // fits aim further out.
         let aims = |tail: f64| {
             let aim = (tail - leverage / 2.0) / (1.0 - leverage);
             (tail >= ROWS_BEYOND * leverage).then_some([aim, 1.0 - aim])
@@ -86,7 +86,7 @@ impl Inference {
             let Some(aims) = aims(tail) else {
                 return Ok(None);
             };
-            let sides = threads::map_whole(0..2, sample.rows(), |side| {
+            let sides = threads::map_fits(0..2, sample.rows(), |side| {
                 let mut start = median.clone();
                 add_scaled(&mut start, stretch[side], &gaps.slopes);
                 Ok(exact.fit(aims[side], Some(&start))?.coef)
@@ -106,8 +106,8 @@ impl Inference {
                 gap_slopes: self.widen(&gaps.slopes),
                 gap_floor: FLOOR,
                 gap_power: gaps.power,
-                blind: blind.clone(),
-                stretch: [stretch[0] - lean, stretch[1] + lean],
+                nonestimable: nonestimable.clone(),
+                stretch: [stretch[0] - overfit, stretch[1] + overfit],
             }))
         };
         tails.iter().zip(stretches.chunks(2)).map(band).collect()

@@ -3,7 +3,7 @@
 
 use faer::Mat;
 
-use super::{Inference, Roots, Shared};
+use super::{Inference, Influence, Roots};
 use crate::Result;
 use crate::numeric::linalg::add_up;
 use crate::numeric::threads;
@@ -16,7 +16,7 @@ impl Inference {
         let sample = spread.as_ref().unwrap_or(&self.sample);
         let solver = Solver::keeping_rows(sample)?;
         let centre = solver.fit(self.tau, None)?.coef;
-        let fits = threads::map_whole(0..draws, sample.rows(), |draw| {
+        let fits = threads::map_fits(0..draws, sample.rows(), |draw| {
             let reweighted = solver.reweighted(sample.sampling.exponential_factors(seed, draw));
             Ok(reweighted.fit(self.tau, Some(&centre))?.coef)
         })?;
@@ -26,11 +26,11 @@ impl Inference {
         let deviations = Mat::from_fn(draws, centre.len(), deviation);
         let covariance = deviations.qr().thin_R().transpose().to_owned();
         Ok(Roots {
-            flanking: None,
-            shared: Some(Shared::Draws(deviations.transpose().to_owned())),
             covariance,
-            curvature: None,
-            spread: spread.is_some(),
+            bread: None,
+            is_spread: spread.is_some(),
+            neighbours_mean: None,
+            influence: Influence::Draws(deviations.transpose().to_owned()),
         })
     }
 }

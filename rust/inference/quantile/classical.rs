@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use statrs::distribution::{Continuous, ContinuousCDF, Normal};
 
-use super::gaps::flanks;
+use super::gaps::neighbours;
 use super::{
-    Case, Inference, Roots, cases, independent_scores, sandwich, snapped_residuals, solver,
+    Case, Inference, Roots, cases, independent_scores, sandwich_roots, snapped_residuals, solver,
 };
 use crate::design::{Design, Term};
 use crate::error::refuse_unless;
@@ -36,11 +36,11 @@ impl Inference {
     pub(super) fn classical(&self, density: Density) -> Result<Roots> {
         let tau = self.tau;
         let mut fit = Weighted::new(self.sample.clone(), tau, &self.coef)?;
-        // With more ties on the fit than half the window holds, every one of them breaks down.
+        // All three methods break down if more rows tie on the fit than half their window holds.
         let ties = fit.count_on_fit() - self.columns.len() as f64;
         let swamped = ties > fit.size * hall_sheather(tau, fit.size);
         let smooth = swamped.then(|| spread_apart(&self.sample)).flatten();
-        let (spread, mut thin) = (smooth.is_some(), self.flag_thin());
+        let (is_spread, mut thin) = (smooth.is_some(), self.flag_thin());
         if let Some(smooth) = smooth {
             thin = gather(&thin, &smooth.origins);
             fit = Weighted::new(smooth.sample, tau, &self.coef)?;
@@ -56,7 +56,8 @@ impl Inference {
             let bread = (fit.cases.iter().enumerate())
                 .map(|(row, case)| case.count * case.weight.powi(2) * density(row))
                 .collect();
-            sandwich(&fit.sample, bread, sparsity, &scores, spread)
+            let roots = sandwich_roots(&fit.sample, bread, sparsity, &scores)?;
+            Result::Ok(Roots { is_spread, ..roots })
         };
         // A thin level's density can be 0. That must not cost the other levels their errors.
         root_for(&|row| relative[row])
@@ -66,7 +67,7 @@ impl Inference {
 
 /// A fit whose residuals are multiplied by their sampling weights.
 ///
-/// Each estimate is a scale for the sparsity, and each row's density times that scale.
+/// Its methods return a typical sparsity, and each row's density times that.
 struct Weighted {
     sample: Sample,
     tau: f64,
@@ -114,7 +115,7 @@ impl Weighted {
 
     fn local(&self) -> Result<(f64, Vec<f64>)> {
         let h = self.bandwidth();
-        let slopes = flanks(&solver(&self.sample)?, self.tau, h, &self.coef)?.difference;
+        let slopes = neighbours(&solver(&self.sample)?, self.tau, h, &self.coef)?.difference;
         let gaps = self.sample.design.times(&slopes);
         let usual = crate::sample::standard::centre_and_size(&gaps, false).1;
         let relative = |(gap, case): (&f64, &Case)| match *gap > TOUCHING * usual {

@@ -9,17 +9,17 @@ use crate::{Note, Result};
 pub const FLOOR: f64 = 0.1;
 
 /// Two fits on either side of a quantile.
-pub struct Flanks {
+pub struct Neighbours {
     /// The upper one's coefficients less the lower one's.
     pub difference: Vec<f64>,
     pub mean: Vec<f64>,
 }
 
 /// At `tau - h` and `tau + h`, given coefficients near those at `tau`.
-pub fn flanks(solver: &Solver, tau: f64, h: f64, centre: &[f64]) -> Result<Flanks> {
+pub fn neighbours(solver: &Solver, tau: f64, h: f64, centre: &[f64]) -> Result<Neighbours> {
     let fits = solver.fit_around(&[tau - h, tau + h], (tau, centre))?;
     let pairs = || fits[1].coef.iter().zip(&fits[0].coef);
-    Ok(Flanks {
+    Ok(Neighbours {
         difference: pairs().map(|(high, low)| high - low).collect(),
         mean: pairs().map(|(high, low)| (high + low) / 2.0).collect(),
     })
@@ -38,7 +38,7 @@ impl Gaps {
     /// is sampling noise. It shrinks their logarithms, lest the narrowest grow manyfold.
     ///
     /// `thin` rows do not count: their gaps are nothing but noise.
-    pub fn steadied(sample: &Sample, difference: &[f64], h: f64, thin: &[bool]) -> Result<Self> {
+    pub fn shrunken(sample: &Sample, difference: &[f64], h: f64, thin: &[bool]) -> Result<Self> {
         let mut gaps = sample.design.times(difference);
         let rounding = super::rounding(sample);
         let [mean] = averages(sample, thin, &mut gaps, |gap| [*gap]);

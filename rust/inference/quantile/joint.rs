@@ -5,21 +5,22 @@ use std::sync::Arc;
 use faer::linalg::solvers::Solve;
 use faer::{Mat, Scale, Side};
 
-use super::{Inference, Shared, cases};
+use super::{Errors, Inference, Influence, cases};
 use crate::error::refuse_unless;
-use crate::inference::Covariance;
-use crate::inference::summary::some_rows;
+use crate::inference::estimates::some_rows;
+use crate::inference::sandwich::{LinearScores, root_of};
 use crate::solve::least_squares::Projection;
 use crate::{Note, Result};
 
 impl Inference {
-    /// The rows of each quantile's covariance in one root that all share. `taus` ascend.
-    pub fn joint_roots(&self, taus: &[f64], each: &[&Covariance]) -> Result<Vec<Mat<f64>>> {
+    /// Each quantile's block of rows in the root of their joint covariance. `taus` ascend.
+    pub fn joint_roots(&self, taus: &[f64], each: &[&Errors]) -> Result<Vec<Mat<f64>>> {
         let (mut scores, mut draws) = (Vec::new(), Vec::new());
-        for own in each.iter().flat_map(|own| own.shared.as_deref()) {
-            match own {
-                Shared::Scores(own) => scores.push(&own[..]),
-                Shared::Draws(own) => draws.push(self.widen_rows(own)),
+        for errors in each {
+            match &errors.influence {
+                Influence::Independent => {}
+                Influence::Scores(by_row) => scores.push(&by_row[..]),
+                Influence::Draws(root) => draws.push(self.widen_rows(root)),
             }
         }
         if !draws.is_empty() {
@@ -30,19 +31,25 @@ impl Inference {
         let projection = Projection::new(&sample.design, Some(Arc::new(squares)))?;
         refuse_unless(projection.rank() == size, Note::Collinear)?;
         let basis = projection.root().partial_piv_lu();
-        // What a sum of scores in the orthonormal basis does to the estimate.
-        let influence = |own: &Covariance| {
-            let curvature = own.curvature.as_ref().expect("a sandwich has one");
-            curvature
+        // The change in one quantile's estimate, per unit of summed score in that basis.
+        let influence = |at: usize| {
+            let bread = each[at]
+                .covariance
+                .bread
+                .as_ref()
+                .expect("a sandwich has one");
+            bread
                 * basis
-                    .solve(some_rows(curvature.as_ref(), &self.columns))
+                    .solve(some_rows(bread.as_ref(), &self.columns))
                     .transpose()
         };
         if !scores.is_empty() {
-            let meat = projection.meat_root(&scores, sample.sampling.dependence())?;
-            let root =
-                |(at, own): (usize, &&Covariance)| influence(own) * meat.subrows(at * size, size);
-            return Ok(each.iter().enumerate().map(root).collect());
+            let meat = root_of(&sample.sampling.variance(&LinearScores {
+                information: &projection,
+                sets: &scores,
+            })?)?;
+            let root = |at: usize| influence(at) * meat.subrows(at * size, size);
+            return Ok((0..taus.len()).map(root).collect());
         }
         // Independent rows' scores correlate across quantiles as a Brownian bridge does.
         let odds = |at: usize| taus[at] / (1.0 - taus[at]);
@@ -50,11 +57,11 @@ impl Inference {
             (odds(a.min(b)) / odds(a.max(b))).sqrt()
         });
         let bridge = bridge.llt(Side::Lower).map_err(|_| Note::Collinear)?;
-        let root = |(at, own): (usize, &&Covariance)| {
-            let alone = influence(own);
-            let alone = &alone * Scale(own.root.norm_l2() / alone.norm_l2());
+        let root = |at: usize| {
+            let alone = influence(at);
+            let alone = &alone * Scale(each[at].covariance.within.norm_l2() / alone.norm_l2());
             bridge.L().subrows(at, 1).kron(alone)
         };
-        Ok(each.iter().enumerate().map(root).collect())
+        Ok((0..taus.len()).map(root).collect())
     }
 }

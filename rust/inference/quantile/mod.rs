@@ -12,7 +12,6 @@ mod robust;
 mod surveyed;
 mod thin;
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use faer::{Mat, Scale};
@@ -21,11 +20,12 @@ pub use band::Band;
 pub use thin::ThinLevels;
 
 use super::Covariance;
+use super::sandwich::{gram_in_basis, sandwich, with_meat};
 use crate::error::refuse_unless;
 use crate::note::Se;
 use crate::numeric::linalg::{gather, positions, scatter};
 use crate::sample::standard::centre_and_size;
-use crate::sample::{Dependence, Frame, Sample, has_two_values};
+use crate::sample::{Frame, Sample, has_two_values};
 use crate::settings::Settings;
 use crate::solve::least_squares::Projection;
 use crate::solve::linear_program::{Options, Solver};
@@ -34,20 +34,30 @@ use classical::Density;
 
 const USUAL_DRAWS: usize = 500;
 
-/// The roots of a covariance and of the inverse curvature, on the columns that are not aliased.
-struct Roots {
-    covariance: Mat<f64>,
-    curvature: Option<Mat<f64>>,
-    /// Whether they were estimated on the spread response.
-    spread: bool,
-    flanking: Option<Vec<f64>>,
-    shared: Option<Shared>,
+/// A quantile fit's covariance, with what was found on the way to it.
+pub struct Errors {
+    pub covariance: Covariance,
+    /// Whether it was estimated on the spread response.
+    pub is_spread: bool,
+    /// The mean of the fits at τ ± h that gave the densities.
+    pub neighbours_mean: Option<Vec<f64>>,
+    influence: Influence,
 }
 
-/// What the covariance with another quantile's fit needs, unless the rows are independent.
-#[derive(Debug)]
-pub enum Shared {
-    /// By row, times the sparsity.
+/// What one method finds, on the columns that are not aliased.
+struct Roots {
+    covariance: Mat<f64>,
+    bread: Option<Mat<f64>>,
+    is_spread: bool,
+    neighbours_mean: Option<Vec<f64>>,
+    influence: Influence,
+}
+
+/// What the covariance with another quantile's fit needs.
+enum Influence {
+    /// Nothing, as the rows are independent.
+    Independent,
+    /// Each row's score, times the sparsity.
     Scores(Vec<f64>),
     /// A root with a column for each bootstrap draw.
     Draws(Mat<f64>),
@@ -101,16 +111,15 @@ impl Inference {
         })
     }
 
-    /// With whether it is that of the spread response.
-    pub fn covariance(&self, settings: &Settings) -> Result<(Covariance, bool)> {
+    pub fn errors(&self, settings: &Settings) -> Result<Errors> {
         let sampling = &self.sample.sampling;
-        let is_off = |sample: &Sample| {
+        let has_residual = |sample: &Sample| {
             let rounding = rounding(sample);
             let mut residuals = sample.residuals(&self.coef).into_iter().enumerate();
             residuals.any(|(row, residual)| residual.abs() > rounding(row))
         };
         refuse_unless(
-            is_off(&self.sample.probe(1000)) || is_off(&self.sample),
+            has_residual(&self.sample.probe(1000)) || has_residual(&self.sample),
             Note::ExactFit,
         )?;
         let df = sampling.degrees_of_freedom(self.columns.len() as f64)?;
@@ -130,20 +139,21 @@ impl Inference {
             clusters,
             lags: None,
             draws,
-            spread: roots.spread,
+            spread: roots.is_spread,
         };
-        let curvature = roots.curvature.map(|root| self.widen_rows(&root));
-        let covariance = Covariance {
-            blind: (!self.thin.is_empty())
-                .then(|| self.blind_directions())
-                .transpose()?,
-            shared: roots.shared.map(Arc::new),
-            flanking: roots.flanking.map(|coef| self.widen(&coef)),
-            ..Covariance::new(self.widen_rows(&roots.covariance), curvature, df, method)
-        };
-        Ok((covariance, roots.spread))
+        Ok(Errors {
+            covariance: Covariance {
+                bread: roots.bread.map(|root| self.widen_rows(&root)),
+                nonestimable: self.nonestimable()?,
+                ..Covariance::new(self.widen_rows(&roots.covariance), df, method)
+            },
+            is_spread: roots.is_spread,
+            neighbours_mean: roots.neighbours_mean.map(|coef| self.widen(&coef)),
+            influence: roots.influence,
+        })
     }
 
+    /// With a zero for each aliased column.
     fn widen(&self, coef: &[f64]) -> Vec<f64> {
         scatter(coef, &self.columns, self.given_columns)
     }
@@ -161,7 +171,7 @@ fn solver(sample: &Sample) -> Result<Solver> {
     Solver::new(sample, Options::default())
 }
 
-/// How large each row's residual can be and yet be zero.
+/// Per row, the size up to which a residual is only rounding.
 fn rounding(sample: &Sample) -> impl Fn(usize) -> f64 {
     let size = centre_and_size(&sample.response, true).1;
     move |row| 1e-11 * size + 1e-14 * sample.response[row].abs()
@@ -202,48 +212,51 @@ fn cases(sample: &Sample) -> impl Iterator<Item = Case> + Clone {
     (0..sample.rows()).map(case)
 }
 
-/// What each row adds to the estimating equations, per unit of its predictors.
+/// Each row's score, per unit of its predictors.
 enum Scores {
     Equal(f64),
     ByRow(Vec<f64>),
 }
 
 /// The roots for `H⁻¹ M H⁻¹`, where `H = Σ bread·xx' / sparsity` and `M` is the variance of `Σ score·x`.
-fn sandwich(
+fn sandwich_roots(
     sample: &Sample,
     bread: Vec<f64>,
     sparsity: f64,
     scores: &Scores,
-    spread: bool,
 ) -> Result<Roots> {
-    let dependence = sample.sampling.dependence();
-    let projection = Projection::new(&sample.design, Some(Arc::new(bread)))?;
-    let (root, shared) = match scores {
-        Scores::Equal(score) => (projection.even_sandwich()? * Scale(*score), None),
-        Scores::ByRow(scores) => {
-            let (sampling, mut scores) = (&sample.sampling, Cow::Borrowed(&scores[..]));
-            if let Some(labels) = sampling.survey().and_then(|_| sampling.units()) {
-                projection.leave_clusters_out(scores.to_mut(), &labels)?;
-            }
-            let shared = || Shared::Scores(scores.iter().map(|score| score * sparsity).collect());
-            (
-                projection.sandwich(&scores, dependence)?,
-                sampling.has_design().then(shared),
-            )
+    let sampling = &sample.sampling;
+    let information = &Projection::new(&sample.design, Some(Arc::new(bread)))?;
+    let root_for = |by_row: &[f64]| sandwich(information, by_row, sampling);
+    let (root, influence) = match scores {
+        Scores::Equal(score) => {
+            let root = match gram_in_basis(information, None) {
+                Some(meat) => with_meat(information, &meat)?,
+                None => root_for(&vec![1.0; sample.rows()])?,
+            };
+            (root * Scale(*score), Influence::Independent)
         }
+        Scores::ByRow(scores) if sampling.has_design() => {
+            let mut scores = scores.clone();
+            surveyed::leave_clusters_out(information, sampling, &mut scores)?;
+            let root = root_for(&scores)?;
+            scores.iter_mut().for_each(|score| *score *= sparsity);
+            (root, Influence::Scores(scores))
+        }
+        Scores::ByRow(scores) => (root_for(scores)?, Influence::Independent),
     };
-    // Only a design can leave `M` singular. Otherwise a density near zero has drowned the others.
-    let kept = match dependence {
-        Dependence::Independent => root.ncols(),
-        _ => projection.rank(),
+    // Only a design can leave `M` singular. Otherwise a lost column shows a density near zero.
+    let rank = match sampling.has_design() {
+        true => information.rank(),
+        false => root.ncols(),
     };
-    refuse_unless(kept == sample.design.columns(), Note::NoDensity)?;
+    refuse_unless(rank == sample.design.columns(), Note::NoDensity)?;
     Ok(Roots {
-        flanking: None,
-        shared,
         covariance: root * Scale(sparsity),
-        curvature: Some(projection.root()),
-        spread,
+        bread: Some(information.root()),
+        is_spread: false,
+        neighbours_mean: None,
+        influence,
     })
 }
 

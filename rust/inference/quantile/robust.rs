@@ -1,9 +1,10 @@
-//! The default covariance: densities from steadied gaps, for independent rows or any design.
+//! The default covariance, for independent rows or any design. Each row's density comes from the gap
+//! between its fitted quantiles at τ ± h (Hendricks and Koenker), shrunken toward the mean gap.
 
-use super::gaps::{Gaps, flanks};
+use super::gaps::{Gaps, neighbours};
 use super::surveyed::toward_kernel;
 use super::{
-    Case, Inference, Roots, Scores, cases, independent_scores, sandwich, snapped_residuals,
+    Case, Inference, Roots, Scores, cases, independent_scores, sandwich_roots, snapped_residuals,
 };
 use crate::Result;
 use crate::family::hall_sheather;
@@ -20,7 +21,7 @@ impl Inference {
         let h =
             hall_sheather(tau, sample.sampling.effective_size()).min(WIDEST * tau.min(1.0 - tau));
         let thin = self.flag_thin();
-        let flanks = flanks(&solver, tau, h, &self.coef)?;
+        let neighbours = neighbours(&solver, tau, h, &self.coef)?;
         let needs_centre =
             sample.sampling.has_design() || sample.sampling.sampling_weights().is_some();
         let residuals = match needs_centre {
@@ -28,7 +29,7 @@ impl Inference {
             false => Vec::new(),
         };
         drop(solver);
-        let gaps = Gaps::steadied(sample, &flanks.difference, h, &thin)?;
+        let gaps = Gaps::shrunken(sample, &neighbours.difference, h, &thin)?;
         let (mut gaps, sparsity) = (gaps.of_rows(sample, &thin), gaps.unit / (2.0 * h));
         if sample.sampling.survey().is_some() {
             let factor = toward_kernel(tau, sample.sampling.effective_size());
@@ -60,9 +61,10 @@ impl Inference {
             }
             independent_scores(sample, variance)
         };
-        let roots = sandwich(sample, bread, sparsity, &scores, smooth.is_some())?;
+        let roots = sandwich_roots(sample, bread, sparsity, &scores)?;
         Ok(Roots {
-            flanking: Some(flanks.mean),
+            is_spread: smooth.is_some(),
+            neighbours_mean: Some(neighbours.mean),
             ..roots
         })
     }
@@ -83,7 +85,8 @@ impl Inference {
     }
 }
 
-/// The factor on the scores' variance where the heavy weights sit on one side of the fit.
+/// The factor on τ(1 − τ) for informative weights, where the heavy rows lie mostly on one side of the
+/// fit: the mean squared score under the squared weights, over that under the weights.
 fn informativeness(tau: f64, sample: &Sample, shares_below: &[f64]) -> f64 {
     let mean_square = |power: i32| {
         let weights = cases(sample).map(|case| case.weight.powi(power));

@@ -5,12 +5,12 @@ use statrs::distribution::{Continuous, ContinuousCDF, Normal};
 
 use crate::Result;
 use crate::numeric::linalg::{matrix_times, transpose_times};
-use crate::sample::rows_by_label;
+use crate::sample::Sampling;
 use crate::solve::least_squares::Projection;
 
-/// With more clusters than this, none is taken to score the fit noticeably.
+/// With more clusters than this, leaving one out hardly moves the fit.
 const MANY_CLUSTERS: usize = 500;
-/// Terms of the series for leaving a cluster out. The whole would diverge where it alone has a level.
+/// Terms of the series for `(I − H)⁻¹`. The whole would diverge where a cluster alone has a level.
 const TERMS: usize = 2;
 
 /// Gaps between fitted quantiles give a row's density only if the model is true. This is the factor
@@ -31,31 +31,32 @@ pub fn toward_kernel(tau: f64, size: f64) -> impl Fn(f64, f64, f64) -> f64 {
     }
 }
 
-impl Projection {
-    /// A fit leans toward each cluster, which hides part of its score. This turns `scores` into
-    /// those under the fit without the row's own cluster, as a jackknife would have them.
-    pub(super) fn leave_clusters_out(&self, scores: &mut [f64], labels: &[usize]) -> Result<()> {
-        if labels.iter().any(|&label| label >= MANY_CLUSTERS) {
-            return Ok(());
-        }
-        let (design, inverse) = (&self.standard, &self.factor.inverse);
-        let rows = rows_by_label(labels, |row| self.weight(row) > 0.0);
-        for own in rows.chunk_by(|&a, &b| labels[a] == labels[b]) {
-            crate::numeric::threads::checkpoint()?;
-            let cluster = design.take(own);
-            let mut changes: Vec<f64> = own.iter().map(|&row| scores[row]).collect();
-            for _ in 0..TERMS {
-                let moved = matrix_times(
-                    inverse,
-                    &transpose_times(inverse, &cluster.transpose_times(&changes)),
-                );
-                changes = cluster.times(&moved);
-                for (change, &row) in changes.iter_mut().zip(own) {
-                    *change *= self.weight(row);
-                    scores[row] += *change;
-                }
+/// A fit is drawn toward each cluster, which makes that cluster's score look too small. In a survey,
+/// this multiplies each cluster's `scores` by `(I − H)⁻¹`, where `H` is its block of the hat matrix.
+/// They are then about what they would be in a fit without that cluster, as in a jackknife.
+pub fn leave_clusters_out(
+    information: &Projection,
+    sampling: &Sampling,
+    scores: &mut [f64],
+) -> Result<()> {
+    let clusters = sampling.survey().and_then(|_| sampling.rows_by_cluster());
+    let (design, basis) = (&information.standard, &information.factor.inverse);
+    for rows in clusters
+        .iter()
+        .filter(|all| all.len() <= MANY_CLUSTERS)
+        .flatten()
+    {
+        crate::numeric::threads::checkpoint()?;
+        let cluster = design.take(rows);
+        let mut changes: Vec<f64> = rows.iter().map(|&row| scores[row]).collect();
+        for _ in 0..TERMS {
+            let total = transpose_times(basis, &cluster.transpose_times(&changes));
+            changes = cluster.times(&matrix_times(basis, &total));
+            for (change, &row) in changes.iter_mut().zip(rows) {
+                *change *= information.weight(row);
+                scores[row] += *change;
             }
         }
-        Ok(())
     }
+    Ok(())
 }

@@ -42,7 +42,7 @@ impl ThinLevels {
         )
     }
 
-    /// The levels of one observation, whose response any fit gives back.
+    /// The levels with one observation, whose response a saved model would give away.
     pub fn lone(frame: &Frame) -> Option<Note> {
         let sampling = &frame.sample.sampling;
         let copies = (0..sampling.rows())
@@ -59,7 +59,7 @@ impl ThinLevels {
             cells: Vec::new(),
             rows: Vec::new(),
         };
-        // Where more rows can only add to a level's size, a few of them clear most terms.
+        // Without sampling weights, a level that is large enough in a few rows is so in all.
         let probe = (sampling.sampling_weights().is_none() && table.rows > 10 * PROBE).then(|| {
             let rows = hash::scattered(table.rows, PROBE);
             (table.take(&rows), sampling.take(&rows))
@@ -105,7 +105,8 @@ impl ThinLevels {
 }
 
 impl Inference {
-    /// The rows of the levels; none if they are most rows, as nothing better is left to go by.
+    /// Per row, whether it is in a thin level and so left out of the densities. If most rows are,
+    /// none is flagged, since too few would be left.
     pub(super) fn flag_thin(&self) -> Vec<bool> {
         let mut flags = vec![false; self.sample.rows()];
         self.thin
@@ -124,7 +125,7 @@ impl Inference {
     ///
     /// They are the changes of the coefficients that move the fit within a level and nowhere else.
     /// In an orthonormal basis, those are the level's singular vectors of singular value 1.
-    pub(super) fn blind_directions(&self) -> Result<Mat<f64>> {
+    pub(super) fn nonestimable(&self) -> Result<Mat<f64>> {
         if self.thin.is_empty() {
             return Ok(Mat::zeros(self.given_columns, 0));
         }

@@ -111,6 +111,11 @@ impl Fit {
         }
     }
 
+    /// One score whose square is the sum of the squared scores of a row's independent copies.
+    pub(crate) fn score(&self, row: usize, error: f64) -> f64 {
+        self.copies(row).sqrt() * self.precision(row) * error
+    }
+
     /// The hat matrix's diagonal entry for one of a row's observations.
     pub(crate) fn leverage(&self, row: usize) -> Result<f64> {
         let leverage = self.precision(row) * self.hat.variances()?[row];

@@ -212,7 +212,7 @@ impl Projection {
 
     /// The largest of [`Self::variances`] among the rows of positive weight. A prediction at an `x`
     /// with a larger one is an extrapolation.
-    pub fn reach(&self) -> Result<f64> {
+    pub fn largest_variance(&self) -> Result<f64> {
         let rows = self.variances()?.iter().enumerate();
         let counted = rows.filter(|&(row, _)| self.weight(row) > 0.0);
         Ok(counted.fold(0.0, |top, (_, &variance)| variance.max(top)))

@@ -9,8 +9,8 @@ use rand_pcg::Pcg64Mcg;
 use super::{Fit, Route};
 use crate::design::tests::{random_design, random_numbers};
 use crate::design::{Design, Term};
+use crate::inference::sandwich;
 use crate::numeric::linalg::{matrix_times, transpose_times};
-use crate::sample::Dependence;
 use crate::sample::{Sample, Sampling};
 
 #[test]
@@ -71,7 +71,12 @@ fn qr_takes_over_when_conditioning_demands_it() {
 fn unit_scores_give_back_the_inverse_on_both_routes() {
     for degree in [2, 7] {
         let projection = Fit::new(&polynomial(700, degree), &[]).unwrap().projection;
-        let sandwich = (projection.sandwich(&[1.0; 700], Dependence::Independent)).unwrap();
+        let sandwich = sandwich(
+            &projection,
+            &[1.0; 700],
+            &crate::sample::Sampling::simple(700),
+        )
+        .unwrap();
         let lengths = |root: Mat<f64>| root.row_iter().map(|row| row.norm_l2()).collect::<Vec<_>>();
         for (found, expected) in lengths(sandwich)
             .into_iter()

@@ -25,7 +25,7 @@ impl Solver {
         let length =
             (taus.len().div_ceil(MOST_CHAINS)).max(SHORTEST_CHAIN.min(taus.len().div_ceil(2)));
         let probe = (length > 1).then(|| self.probe());
-        let chains = threads::map_whole(taus.chunks(length.max(1)), self.rows(), |taus| {
+        let chains = threads::map_fits(taus.chunks(length.max(1)), self.rows(), |taus| {
             let mut fits: Vec<Fit> = Vec::new();
             for (k, &tau) in taus.iter().enumerate() {
                 let known = |k: usize| (taus[k], &fits[k].coef[..]);
@@ -42,7 +42,7 @@ impl Solver {
     /// The unpenalised fits at `taus`, each started from a rough fit at a `centre` near them.
     pub fn fit_around(&self, taus: &[f64], centre: Known) -> Result<Vec<Fit>> {
         let probe = self.probe();
-        threads::map_whole(taus, self.rows(), |&tau| {
+        threads::map_fits(taus, self.rows(), |&tau| {
             self.fit(tau, self.guess(&probe, tau, centre, centre).as_deref())
         })
     }

@@ -148,7 +148,8 @@ impl Solver {
             let problem = self.problem(tau, &active, &costs, &max_scores);
             let from = start.map(|coef| gather(&coef, &problem.kept));
             let certificate = preprocess::solve(&problem, from, &mut route)?;
-            let (violations, gap) = cost::shortfall(&costs, &certificate.coef, &certificate.score);
+            let (violations, gap) =
+                cost::kkt_violations(&costs, &certificate.coef, &certificate.score);
             let meets_kkt = |j: usize| violations[j] <= tolerance * max_scores[j];
             let entering: Vec<usize> = (0..columns)
                 .filter(|&j| !active[j] && !meets_kkt(j))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -58,12 +57,12 @@ def path(fit: FusedRecord) -> Figure:
         lams, np.array(fit.path.score)[positive], color=DARK, linewidth=1, marker=".", markersize=3
     )
 
-    if chosen.lam > 0:
+    if chosen.lam:
         for axes in (steps, scores):
             line = axes.axvline(chosen.lam, color=GREY, linewidth=1, linestyle="--", gid="chosen")
         how = "Chosen" if fit.settings.lam is None else "Given"
         entries.append((line, f"{how} λ = {formats.number(chosen.lam, 3)}"))
-        if math.isfinite(chosen.score):
+        if chosen.score is not None:
             # Boundaries are moved and tested after the path, so this can lie off the curve.
             (point,) = scores.plot(chosen.lam, chosen.score, "D", color=DARK, markersize=5)
             entries.append((point, "The criterion's model" if fit.is_revised else "Final model"))

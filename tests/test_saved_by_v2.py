@@ -5,6 +5,7 @@ The exception is the merged effects' intervals, which are today's.
 
 import json
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ import ordfuse
 from fixtures import opening
 from fixtures.v2.catalogue import CATALOGUE
 from golden.differences import differences
+from ordfuse.api import calls
+from ordfuse.migrations.halves import old_half
 
 FILES = opening.unpack("v2")
 RECORDED = json.loads(FILES.pop(opening.RECORDED))
@@ -83,7 +86,8 @@ def test_python_opens(name, folder):
 
 
 @pytest.mark.parametrize("name", MERGED)
-def test_a_merged_model_has_the_intervals_of_a_fresh_fit(name, folder):
+def test_a_merged_model_has_the_intervals_of_a_fresh_fit(name, folder, monkeypatch):
+    monkeypatch.setattr(calls, "fuse_prepared", partial(calls.fuse_prepared, draw_half=old_half))
     fresh, used, loaded, from_file = (
         last_quantile(opening.reopen(folder / f"{name}.{ending}"))
         for ending in ("fresh.pickle", "used.pickle", "loaded.pickle", "json")

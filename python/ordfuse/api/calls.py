@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, overload
 
 from ordfuse import _core
@@ -13,6 +13,7 @@ from ordfuse.api.regression import Quantiles, Regression
 from ordfuse.api.settings import prepare
 from ordfuse.errors import OrdfuseError, listing
 from ordfuse.model import ModelFrame
+from ordfuse.model.data.columns import Floats
 from ordfuse.options import Settings, takes_options
 from ordfuse.presentation import formats, progress
 from ordfuse.results import wording
@@ -39,10 +40,13 @@ def fuse(formula: str, data: Any, **options: Any) -> FusedFit | FusedQuantiles:
 
 
 def fuse_prepared(
-    frame: ModelFrame, quantiles: Sequence[Settings], several: bool
+    frame: ModelFrame,
+    quantiles: Sequence[Settings],
+    several: bool,
+    draw_half: Callable[[ModelFrame, int], Floats] = ModelFrame.half,
 ) -> FusedFit | FusedQuantiles:
     """`fuse`, from what `prepare` gives."""
-    half = frame.half(quantiles[0].seed) if quantiles[0].inference == "split" else None
+    half = draw_half(frame, quantiles[0].seed) if quantiles[0].inference == "split" else None
     estimating = frame if half is None else frame.part(half, others=True)
     with wording.explained(frame.spec):
         by_name = [for_selection(frame.spec, settings) for settings in quantiles]

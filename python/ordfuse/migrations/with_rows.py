@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ordfuse import _core
+from ordfuse.migrations.halves import old_half
 from ordfuse.migrations.intervals import with_todays_fields
 from ordfuse.model import ModelFrame
 from ordfuse.results import schema
@@ -38,7 +39,7 @@ def fused(content: Mapping[str, Any], frame: ModelFrame | None) -> FusedRecord:
         return record
     frame = replace(frame, spec=record.spec)
     record = schema.attached(
-        record, frame, frame.half(record.settings.seed) if record.is_split else None
+        record, frame, old_half(frame, record.settings.seed) if record.is_split else None
     )
     ridge = None
     if record.is_smoothed and record.selection.lam is not None:

@@ -13,12 +13,17 @@ import pandas as pd
 import ordfuse
 from ordfuse.api import saving
 from ordfuse.api.base import ByQuantile
+from ordfuse.api.calls import fuse_prepared
 from ordfuse.api.fusion import FusedFit
 from ordfuse.api.loading import RESULTS
+from ordfuse.api.settings import prepare
 from ordfuse.errors import OrdfuseError
 from ordfuse.files.writing.atomic import write_atomically
 from ordfuse.migrations import r_fits
-from ordfuse.model import ModelFrame, ModelSpec, imputations, survey
+from ordfuse.migrations.halves import old_half
+from ordfuse.model import ModelFrame, ModelSpec
+from ordfuse.model.data import imputations
+from ordfuse.model.design import survey
 from ordfuse.model.formula.parser import BASES, SOURCES
 from ordfuse.model.levels.answer_scales import find_scale
 from ordfuse.model.levels.off_scale import off_scale_by_column
@@ -37,19 +42,28 @@ def run(name: str, inputs: Mapping[str, Any]) -> Any:
 
 def document(fit: Any) -> str:
     """What R keeps beside the inputs, from which `reopen` gives the fit back."""
-    return saving.as_text(schema.document(fit.kind, fit.records))
+    half = getattr(fit.records[0], "half", None)
+    return saving.as_text(schema.document(fit.kind, fit.records) | {"half": half})
 
 
 def reopen(saved: str | None, lams: Any, name: str, inputs: Mapping[str, Any]) -> Any:
     if saved is None:
-        inputs, content = r_fits.upgraded(name, inputs, lams, run)
+        inputs, content = r_fits.upgraded(name, inputs, lams, _run_with_old_half)
     else:
         content = saving.from_text(saved, "This fit")
     records = saving.records(content, "This fit")
     frame = ModelFrame.applying(records[0].spec, _read_inputs(getattr(ordfuse, name), inputs)[0])
-    settings = records[0].settings
-    half = frame.half(settings.seed) if settings.inference == "split" else None
+    settings, half = records[0].settings, None
+    if settings.inference == "split":
+        half = np.array(content["half"]) if "half" in content else old_half(frame, settings.seed)
     return RESULTS[content["kind"]](*(schema.attached(each, frame, half) for each in records))
+
+
+def _run_with_old_half(name: str, inputs: Mapping[str, Any]) -> Any:
+    if name != "fuse":
+        return run(name, inputs)
+    prepared = prepare(name, inputs["formula"], *_read_inputs(ordfuse.fuse, inputs))
+    return fuse_prepared(*prepared, old_half)
 
 
 as_saved = r_fits.as_saved

@@ -106,6 +106,13 @@ test_that("a saved fit prints and predicts in a new process", {
   expect_refused(predict(fit), "changed by hand")
 })
 
+test_that("a saved split fit keeps its half", {
+  fit <- ordfuse(y ~ grade + x, planted(), inference = "split")
+  saveRDS(fit, file <- tempfile())
+  code <- bquote(cat(sprintf("%.12g", ordfuse::tidy(readRDS(.(file)))$std.error[2])))
+  expect_equal(as.numeric(in_new_r(code)), tidy(fit)$std.error[2])
+})
+
 test_that("a fit without a document, as 0.1.0 saved them, keeps its first level as the reference", {
   d <- transform(planted(), bmi = 24 + 4 * x)
   d <- d[d$town != "east" | cumsum(d$town == "east") <= 3, ]

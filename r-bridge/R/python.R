@@ -39,7 +39,7 @@ explain_missing_package <- function(error) {
   )
 }
 
-# Runs a function of ordfuse/r_adapter/requests.py.
+# Runs a function of requests.py or reporting.py, in ordfuse/r_adapter/.
 request <- function(name, ...) {
   reply <- adapter()$call(name, ...)
   for (text in reply$warnings) warning(text, call. = FALSE)

@@ -10,16 +10,17 @@ import warnings
 from typing import Any
 
 from ordfuse.errors import OrdfuseError, spelling_options
-from ordfuse.r_adapter import requests
+from ordfuse.r_adapter import reporting, requests
 from ordfuse.r_adapter.outgoing import to_r
 from ordfuse.r_adapter.spelling import spell
 
 
 def call(request: str, *arguments: Any) -> dict[str, Any]:
-    """Run a function of `requests`. R raises the error and the warnings as its own."""
+    """Run a function of `requests` or `reporting`. R raises its error and its warnings."""
+    function = getattr(reporting, request, None) or getattr(requests, request)
     with spelling_options(spell), warnings.catch_warnings(record=True) as caught:
         try:
-            reply: dict[str, Any] = {"value": to_r(getattr(requests, request)(*arguments))}
+            reply: dict[str, Any] = {"value": to_r(function(*arguments))}
         except OrdfuseError as error:
             reply = {"error": error.spelled(spell)}
     return {**reply, "warnings": [str(each.message) for each in caught]}

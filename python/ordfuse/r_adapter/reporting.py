@@ -1,0 +1,130 @@
+"""What the R package asks of a finished fit: its numbers, tests, tables and plots."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import ordfuse
+from ordfuse.api.base import ByQuantile
+from ordfuse.api.fusion import FusedFit
+from ordfuse.errors import OrdfuseError
+from ordfuse.files.writing.atomic import write_atomically
+from ordfuse.r_adapter.incoming import read_options
+from ordfuse.results.regression import joint_covariance
+from ordfuse.views import hypotheses, inference
+
+
+def get(owner: Any, path: Sequence[str | float], options: Mapping[str, Any] | None = None) -> Any:
+    """Follow attributes and quantiles from `owner`, calling each method with `options`."""
+    for step in path:
+        owner = getattr(owner, step) if isinstance(step, str) else owner.fits[step]
+        if callable(owner):
+            owner = owner(**read_options(options, owner)) if options else owner()
+    return owner
+
+
+def snapshot(fit: Any, rows: int) -> dict[str, Any]:
+    """The part of a fit that R keeps. It has the names of the `rows` unless it used them all."""
+    if isinstance(fit, ByQuantile):
+        return {"taus": fit.taus, "nobs": fit.nobs}
+    fitted = fit.fitted
+    is_as_sent = len(fitted) == rows and fit.spec.imputations == 1
+    is_plain = fit.spec.outcome == "number" and fit.spec.response not in fit.spec.orders
+    kept = {
+        "coefficients": fit.coef,
+        "fitted": fitted.to_numpy(),
+        "response": None if is_plain else np.array(fit.record.frame.response),
+        "rows": None if is_as_sent else pd.DataFrame(index=fitted.index),
+        "nobs": fit.nobs,
+        "tau": fit.tau,
+    }
+    if not isinstance(fit, FusedFit):
+        return kept
+    groups = {name: [list(map(str, each)) for each in found] for name, found in fit.groups.items()}
+    kept |= {"groups": groups, "lam": fit.lam, "lack_of_fit": fit.lack_of_fit}
+    return {**kept, "inference": fit.record.settings.inference}
+
+
+def facts(fit: Any) -> dict[str, Any]:
+    """What other packages need to know of how the rows were drawn and the model was fitted."""
+    spec, settings = fit.spec, fit.record.settings
+    return {
+        "loss": settings.loss,
+        "se": settings.se or "default",
+        "is_pooled": spec.imputations > 1,
+        "is_dependent": spec.tally is not None,
+        "has_design": spec.survey.has_design,
+        "has_sampling_weights": spec.weights is not None and spec.weight_kind == "sampling",
+        "has_chosen_groups": getattr(fit.record, "origin", "refit") == "refit",
+    }
+
+
+def freedom(fit: Any, combinations: Any = None) -> float:
+    """The fewest degrees of freedom among these combinations, or among the coefficients."""
+    covariance = fit.record.covariance
+    if not covariance.between.size:
+        return float(covariance.df)
+    if isinstance(fit, ByQuantile):
+        covariance = joint_covariance(fit.records)
+    return float(np.min(inference.freedom(covariance, combinations)))
+
+
+def f_test(fit: Any, combinations: Any, values: Any) -> dict[str, float]:
+    """A fit's own test that these combinations of its coefficients have these values."""
+    record = fit.record.reported if isinstance(fit, FusedFit) else fit.record
+    covariance = record.covariance
+    centres = record.estimate.coef + inference.shift(covariance)
+    centres = centres - np.linalg.lstsq(combinations, values, rcond=None)[0]
+    found = hypotheses.chi_squared(covariance, record.spec, centres, combinations, "the hypothesis")
+    test = hypotheses.f_test(covariance, found, len(combinations))
+    return dict(zip(("df", "df_residual", "statistic", "p_value"), test, strict=True))
+
+
+def paper_table(
+    fits: Sequence[Any], names: Sequence[str] | None, options: Mapping[str, Any] | None
+) -> Any:
+    options = dict(options or {})
+    labels, predictors = options.pop("labels", None), options.pop("predictors", None)
+    headed = dict(zip(names, fits, strict=True)) if names else list(fits)
+    others = read_options(options, ordfuse.table)
+    return ordfuse.table(headed, labels=labels, predictors=predictors, **others)
+
+
+def draw(fit: Any, options: Mapping[str, Any] | None, inches: Sequence[float], dpi: float) -> Any:
+    """The pixels of a plot, from 0 to 1, for R's graphics device."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    figure = _figure(fit, options)
+    figure.set_dpi(dpi * min(np.array(inches) / figure.get_size_inches()))
+    canvas: Any = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.asarray(canvas.buffer_rgba()) / 255
+
+
+def save_plot(fit: Any, options: Mapping[str, Any] | None, path: str) -> None:
+    """In the format that the path's ending names."""
+    figure, content = _figure(fit, options), io.BytesIO()
+    try:
+        figure.savefig(content, format=Path(path).suffix[1:].lower(), dpi=300)
+    except ValueError as error:
+        raise OrdfuseError(f"The plot cannot be written to {path}: {error}") from error
+    write_atomically(path, content.getvalue())
+
+
+def save_report(fit: Any, options: Mapping[str, Any] | None, path: str) -> None:
+    """One HTML file."""
+    fit.report(path, **read_options(options, fit.report))
+
+
+def save(result: Any, path: str) -> None:
+    result.save(path)
+
+
+def _figure(fit: Any, options: Mapping[str, Any] | None) -> Any:
+    return fit.plot(**read_options(options, fit.plot))

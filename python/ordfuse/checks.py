@@ -106,6 +106,30 @@ def kept_boundaries(option: str, given: object) -> dict[str, str | list[str]]:
     return kept
 
 
+def encoding(option: str, name: object) -> str:
+    if isinstance(name, str):
+        return name
+    raise wrong_value(option, "be a name, such as 'gbk'", name)
+
+
+def separator(option: str, given: object) -> str:
+    if isinstance(given, str) and len(given) == 1 and given not in '"\r\n\0':
+        return given
+    raise wrong_value(option, "be one character, such as ';'", given)
+
+
+def decimal_mark(option: str, given: object) -> str:
+    if given in (".", ","):
+        return str(given)
+    raise wrong_value(option, "be '.' or ','", given)
+
+
+def line_numbers(option: str, given: object) -> object:
+    if isinstance(given, Collection) and all(isinstance(x, Integral) and int(x) > 0 for x in given):
+        return given
+    raise wrong_value(option, "be a list of line numbers from 1, such as [2, 3]", given)
+
+
 def _as_dict(option: str, given: object, example: object) -> Mapping[object, object]:
     if isinstance(given, Mapping):
         return given

@@ -6,14 +6,7 @@ facts <- function(fit) request("facts", python_fit(fit))
 # A quantile has no family. Like a mean, it has the identity for its link.
 family.ordfuse_fit <- function(object, ...) {
   refuse_dots(...)
-  known <- facts(object)
-  is_quasi <- known$se == "quasi"
-  switch(known$loss,
-    logistic = if (is_quasi) stats::quasibinomial() else stats::binomial(),
-    poisson = if (is_quasi) stats::quasipoisson() else stats::poisson(),
-    gamma = stats::Gamma("log"),
-    stats::gaussian()
-  )
+  eval(str2lang(facts(object)$family), baseenv())
 }
 
 weights.ordfuse_fit <- function(object, type = "prior", ...) {
@@ -90,7 +83,7 @@ sigma.ordfuse_fit <- function(object, ...) {
 
 deviance.ordfuse_fit <- function(object, ...) {
   refuse_dots(...)
-  name <- if (facts(object)$loss == "squared") "loss" else "deviance"
+  name <- if (facts(object)$is_least_squares) "loss" else "deviance"
   figure_of(regression_of(object), name, "deviance")
 }
 

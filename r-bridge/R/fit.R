@@ -41,8 +41,8 @@ family_name <- function(family) {
     return(family)
   }
   plain <- tolower(sub("^quasi(.)", "\\1", name))
-  link <- c(binomial = "logit", poisson = "log", gamma = "log")[plain]
-  if (inherits(family, "family") && !is.na(link) && family$link != link) {
+  link <- if (inherits(family, "family")) request("link_of", plain)
+  if (!is.null(link) && family$link != link) {
     fail("The link can only be \"", link, "\", as in ", name, "(\"", link, "\").")
   }
   structure(plain, quasi = startsWith(name, "quasi"))

@@ -2,79 +2,119 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from itertools import product
+
+import numpy as np
 
 from ordfuse.checks import choose
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
+from ordfuse.losses import AUTOMATIC, FAMILIES, LOSSES, QUANTILE, SQUARED, Loss, implied_by
 from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.data.provenance import Remark
 from ordfuse.model.formula.parser import parse_formula
 from ordfuse.model.levels.answer_scales import AnswerScale, find_scale
 from ordfuse.model.levels.variables import Factor, Variable
 from ordfuse.model.references import rows_needed, with_references
-from ordfuse.options import AUTO, FAMILIES, Settings, checked
+from ordfuse.options import AUTO, Settings, checked
 from ordfuse.results.fitted import interacting, roles
-from ordfuse.results.scales import scale_of
 
-_QUANTILE_ERRORS = ("robust", "nid", "iid", "kernel", "bootstrap")
-_MEAN_ERRORS = ("classical", "HC0", "HC1", "HC2", "HC3")
 _MOST_LISTED = 12
-_LOSS_OF_CALL = {"rq": "quantile", "ols": "squared", "compare": "quantile"}
+NOT_FOR_PREDICTIVE = "penalty lam penalty_weights ties inference"
+# No option on the left goes with any on the right, for the reason that follows.
+_CLASHES = {
+    ("select=cv select=predictive", "lam"): "A given penalty leaves nothing to select.",
+    ("select=predictive", NOT_FOR_PREDICTIVE): "It shrinks by its own rule. Leave one of them out.",
+    ("min_rows", "share_groups"): (
+        "The boundaries of several quantiles together can cut a group smaller."
+    ),
+    ("penalty=ridge", "inference=split merge_nominal min_rows"): (
+        "Ridge chooses no groups; 'adaptive', 'lasso', 'scad' and 'subset' do."
+    ),
+    ("penalty=group penalty=adaptive_group", "merge_nominal min_rows"): (
+        "It keeps or drops each predictor whole, and merges no levels within one."
+    ),
+    ("penalty=subset", "select=sic select=cv"): "It works with 'ebic', 'bic' or 'aic'.",
+    ("penalty=subset", "lam penalty_weights"): (
+        "That works with 'adaptive', 'lasso', 'scad' or 'ridge'."
+    ),
+}
+_AS_GOOD_AS_DEFAULT = (("min_rows", 1), ("merge_nominal", ()))
 
 
 def prepare(
-    call: str, formula: str, data: Any, options: Mapping[str, Any]
+    call: str, formula: str, data: object, options: Mapping[str, object]
 ) -> tuple[ModelFrame, list[Settings], bool]:
     """The rows, the settings at each quantile, and whether the quantiles came as a list."""
     columns, survey, settings = checked(call, options)
-    loss = FAMILIES[settings.family] if call == "glm" else _LOSS_OF_CALL.get(call, settings.loss)
-    if loss == "auto" and ("tau" in options or any(_for_quantiles_only(settings))):
-        loss = "quantile"
-    outcome = None if loss == "auto" else scale_of(loss).outcome
+    asked = _asked_loss(call, settings, options)
+    outcome = None if asked is None else asked.outcome
     frame = ModelFrame.build(formula, data, columns, settings.merge_nominal or (), outcome, survey)
-    if loss == "auto":
-        loss = {"number": "quantile", "count": "poisson"}.get(frame.spec.outcome, "logistic")
+    loss = asked or AUTOMATIC[frame.spec.outcome]
+    if loss.check_response is not None:
+        loss.check_response(frame.spec.response, frame.response)
     several = isinstance(settings.tau, tuple)
-    taus = settings.tau if several else [settings.tau]
-    settings = replace(settings, loss=loss, share_groups=settings.share_groups and len(taus) > 1)
+    taus = np.atleast_1d(settings.tau).tolist()
+    share_groups = settings.share_groups and len(taus) > 1
+    settings = replace(settings, loss=loss.name, share_groups=share_groups)
     if call != "compare":
-        needed = rows_needed(taus if scale_of(loss).observation == "quantiles" else ())
+        needed = rows_needed(taus if loss is QUANTILE else ())
         frame = with_references(frame, columns.reference, needed)
-    _check_loss(call, settings)
+    _check_loss(call, settings, loss)
     _check_errors(settings, frame)
-    _check_sample(call, settings, frame)
     if call in ("fuse", "compare"):
-        _check_method(settings)
+        if frame.spec.imputations > 1:
+            _check_imputed(call, settings)
+        for (left, right), reason in _CLASHES.items():
+            for first, second in product(in_use(settings, left), in_use(settings, right)):
+                raise _clash(first, second, reason)
         _check_terms(settings, frame.spec)
         frame = _noting_scales(frame, settings, bool(columns.ordinal))
     return frame, [replace(settings, tau=tau) for tau in taus], several
+
+
+def _asked_loss(call: str, settings: Settings, given: Collection[str]) -> Loss | None:
+    """The loss that the call or its options ask for. None leaves it to the response."""
+    if call == "glm":
+        return FAMILIES[settings.family]
+    if call == "ols":
+        return SQUARED
+    if settings.loss != "auto":
+        return LOSSES[settings.loss]
+    if call != "fuse" or settings.select == "sic" or settings.se in QUANTILE.errors:
+        return QUANTILE
+    return implied_by(given)
+
+
+def in_use(settings: object, options: str) -> Iterator[Mention]:
+    """Those of these options that are set: a "name=value" to that, a "name" off its default."""
+    for word in options.split():
+        name, _, wanted = word.partition("=")
+        default = getattr(Settings, name)
+        value = getattr(settings, name, default)
+        is_set = value == wanted if wanted else value != default
+        if is_set and (name, value) not in _AS_GOOD_AS_DEFAULT:
+            yield Mention(name, value) if isinstance(value, str) else Mention(name)
 
 
 def _clash(first: Mention, second: Mention | str, *advice: Mention | str) -> OrdfuseError:
     return OrdfuseError(first, " does not go with ", second, ". ", *advice)
 
 
-def _for_quantiles_only(settings: Settings) -> Iterator[Mention]:
-    if settings.tau != 0.5:
-        yield Mention("tau")
-    if settings.select == "sic":
-        yield Mention("select", "sic")
-    if settings.se in _QUANTILE_ERRORS:
-        yield Mention("se", settings.se)
+def _check_loss(call: str, settings: Settings, loss: Loss) -> None:
+    def named(loss: Loss) -> Mention:
+        return Mention("family", loss.family) if call == "glm" else Mention("loss", loss.name)
 
-
-def _check_loss(call: str, settings: Settings) -> None:
-    loss, is_quantile = Mention("loss", settings.loss), settings.loss == "quantile"
     if settings.se is not None:
-        own = ("HAC",) * (call == "ols") + ("quasi",) * (settings.loss in ("logistic", "poisson"))
-        choose("se", settings.se, _QUANTILE_ERRORS if is_quantile else _MEAN_ERRORS + own)
-    for option in () if is_quantile else _for_quantiles_only(settings):
-        raise _clash(option, loss, "It goes with ", Mention("loss", "quantile"), " only.")
-    if is_quantile and settings.penalty == "ridge":
+        choose("se", settings.se, (*loss.errors, "HAC") if call == "ols" else loss.errors)
+    for other in (each for each in LOSSES.values() if each is not loss):
+        exclusive = [*other.parameters, "select=sic" if other is QUANTILE else ""]
+        for option in in_use(settings, " ".join(exclusive)):
+            raise _clash(option, named(loss), "It goes with ", named(other), " only.")
+    if loss is QUANTILE and settings.penalty == "ridge":
         advice = "It works with every other loss, and a quantile with every other penalty."
-        raise _clash(Mention("penalty", "ridge"), loss, advice)
+        raise _clash(Mention("penalty", "ridge"), named(loss), advice)
 
 
 def _check_errors(settings: Settings, frame: ModelFrame) -> None:
@@ -82,18 +122,10 @@ def _check_errors(settings: Settings, frame: ModelFrame) -> None:
     # Clusters alone are a survey under a link, and its errors are then those of "HC0".
     usual = (None, "robust") if frame.spec.survey.has_design else (None, "HC0")
     if frame.survey is not None and settings.se not in usual:
-        raise OrdfuseError(
-            se, " does not go with a survey's design, which has its own. Leave it out."
-        )
-    if frame.clusters is not None and settings.se not in (
-        None,
-        "robust",
-        "bootstrap",
-        "HC0",
-        "HC1",
-    ):
-        others = "'robust' or 'bootstrap'" if settings.loss == "quantile" else "'HC0' or 'HC1'"
-        raise _clash(se, Mention("cluster"), f"Use {others}.")
+        raise _clash(se, "a survey's design, which has its own", "Leave it out.")
+    clustered = ("robust", "bootstrap") if settings.loss == QUANTILE.name else ("HC0", "HC1")
+    if frame.clusters is not None and settings.se not in (None, *clustered):
+        raise _clash(se, Mention("cluster"), f"Use {' or '.join(map(repr, clustered))}.")
     for option, kind in (("draws", "bootstrap"), ("lags", "HAC")):
         if getattr(settings, option) is not None and settings.se != kind:
             raise OrdfuseError(Mention(option), " belongs to ", Mention("se", kind), ". Add that.")
@@ -103,58 +135,13 @@ def _check_errors(settings: Settings, frame: ModelFrame) -> None:
         raise OrdfuseError("With frequency weights, ", se, " needs ", Mention("time"), ".")
 
 
-def _check_sample(call: str, settings: Settings, frame: ModelFrame) -> None:
-    if frame.spec.imputations == 1 or call in ("rq", "ols", "glm"):
-        return
+def _check_imputed(call: str, settings: Settings) -> None:
     if call == "compare":
         raise OrdfuseError("compare takes one table. Give it one of the imputed ones.")
-    for name, value in (("select", "cv"), ("penalty", "ridge"), ("inference", "split")):
-        if getattr(settings, name) == value:
-            raise _clash(Mention(name, value), "imputed tables", "It needs one table.")
+    for option in in_use(settings, "select=cv penalty=ridge inference=split"):
+        raise _clash(option, "imputed tables", "It needs one table.")
     if settings.lam is not None:
         raise _clash(Mention("lam"), "imputed tables", "Their groups come from the pooled fit.")
-
-
-def beside_shrinking(settings: Any) -> Iterator[Mention]:
-    """The options that select="predictive" has no use for."""
-    for name in ("penalty", "lam", "penalty_weights", "ties", "inference"):
-        if (value := getattr(settings, name, default := getattr(Settings, name))) != default:
-            yield Mention(name, value) if isinstance(value, str) else Mention(name)
-
-
-def _check_method(settings: Settings) -> None:
-    penalty, select = Mention("penalty", settings.penalty), Mention("select", settings.select)
-    if settings.lam is not None and settings.select in (
-        "cv",
-        "predictive",
-    ):  # others score the path
-        raise _clash(select, Mention("lam"), "A given penalty leaves nothing to select.")
-    if settings.select == "predictive":
-        for option in beside_shrinking(settings):
-            raise _clash(select, option, "It shrinks by its own rule. Leave one of them out.")
-    if settings.min_rows > 1 and settings.share_groups:
-        advice = "The boundaries of several quantiles together can cut a group smaller."
-        raise _clash(Mention("min_rows"), Mention("share_groups"), advice)
-    if settings.penalty == "ridge":
-        advice = "Ridge chooses no groups; 'adaptive', 'lasso', 'scad' and 'subset' do."
-        if settings.inference == "split":
-            raise _clash(penalty, Mention("inference", "split"), advice)
-        if settings.merge_nominal:
-            raise _clash(penalty, Mention("merge_nominal"), advice)
-        if settings.min_rows > 1:
-            raise _clash(penalty, Mention("min_rows"), advice)
-    if settings.keeps_whole:
-        advice = "It keeps or drops each predictor whole, and merges no levels within one."
-        for name in ("merge_nominal", "min_rows"):
-            if getattr(settings, name) not in (None, 0, 1):
-                raise _clash(penalty, Mention(name), advice)
-    if settings.penalty == "subset":
-        if settings.select in ("sic", "cv"):
-            raise _clash(penalty, select, "It works with 'ebic', 'bic' or 'aic'.")
-        for name in ("lam", "penalty_weights"):
-            if getattr(settings, name) is not None:
-                advice = "That works with 'adaptive', 'lasso', 'scad' or 'ridge'."
-                raise _clash(penalty, Mention(name), advice)
 
 
 def _check_terms(settings: Settings, spec: ModelSpec) -> None:

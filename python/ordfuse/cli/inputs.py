@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from ordfuse.cli.names import ANY_OTHER, with_full_names
 from ordfuse.cli.options import Given
+from ordfuse.declarations import declared
 from ordfuse.errors import Mention, OrdfuseError, suggestion
 from ordfuse.files.layout.header import NoColumnError
 from ordfuse.files.reading import FileTable, is_ordered, read_file
@@ -21,7 +22,7 @@ from ordfuse.model.formula.parser import parse_formula
 from ordfuse.model.levels.kinds import Order
 from ordfuse.model.levels.orders import without_auto
 from ordfuse.model.syntax import numbers_as_names
-from ordfuse.options import AUTO, ReadOptions, declared
+from ordfuse.options import AUTO, ReadOptions
 
 
 def file_for_formula(given: Given, original: Original | None = None) -> FileTable:

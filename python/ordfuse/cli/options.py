@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from ordfuse.declarations import Declaration, declared, option
 from ordfuse.errors import Mention
-from ordfuse.options import AUTO, MISSING, Declaration, ReadOptions, declared, of_call, option
+from ordfuse.options import AUTO, MISSING, ReadOptions, of_call
 
 Given: TypeAlias = dict[str, Any]  # the arguments and options that were typed, by keyword
 

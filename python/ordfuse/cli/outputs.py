@@ -15,12 +15,12 @@ import pandas as pd
 import ordfuse
 from ordfuse.cli.options import Given, Output, flag
 from ordfuse.cli.records import plain
+from ordfuse.declarations import declared
 from ordfuse.errors import OrdfuseError
 from ordfuse.files import paper
 from ordfuse.files.request import Original
 from ordfuse.files.writing import tables
 from ordfuse.files.writing.atomic import refuse_read_only, write_atomically
-from ordfuse.options import declared
 from ordfuse.presentation import printable
 from ordfuse.presentation.endings import check_ending, require_ending
 

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import ordfuse
 from ordfuse.cli.options import Given, flag, of_command
 from ordfuse.cli.values import FORMS
-from ordfuse.options import Declaration
+from ordfuse.declarations import Declaration
 
 _ARGUMENTS = {
     "file": "a CSV, TSV, Excel, Parquet, SPSS, Stata or SAS file",

@@ -13,6 +13,7 @@ from ordfuse.api.fusion import FusedFit, FusedQuantiles
 from ordfuse.api.regression import Quantiles, Regression
 from ordfuse.crosschecking.model import describe_design, describe_model, doubles
 from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.losses import SQUARED
 from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.data.columns import Floats
 from ordfuse.results import wording
@@ -52,7 +53,7 @@ class Problem:
         """The factor that takes R's objective, a mean with squares halved, to the scale of ours."""
         if self.penalty is not None:
             return 1.0
-        return total_weight * (2 if self.loss == "squared" else 1)
+        return total_weight * (2 if self.loss == SQUARED.name else 1)
 
     def for_r(self) -> dict[str, object]:
         """The problem as `solve_problem` in peers.R takes it."""

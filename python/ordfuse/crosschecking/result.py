@@ -11,6 +11,7 @@ import pandas as pd
 
 from ordfuse.crosschecking.problems import Problem
 from ordfuse.crosschecking.r_process import Answer, Reply
+from ordfuse.losses import SQUARED
 from ordfuse.presentation import Document, Summarized, formats
 
 AGREES = "agrees"
@@ -78,7 +79,7 @@ def judge(problem: Problem, reply: Reply) -> Iterator[dict[str, object]]:
     spread = np.median(abs(values - np.median(values)))
     rounding = _ROUNDING * float(np.median(abs(values)))  # of one residual
     noise = scale * rounding  # what that rounding does to the objective
-    if problem.loss == "squared":
+    if problem.loss == SQUARED.name:
         noise *= rounding + math.sqrt(2 * abs(problem.objective) / scale)
 
     def same(first: float, second: float) -> bool:
@@ -98,7 +99,7 @@ def judge(problem: Problem, reply: Reply) -> Iterator[dict[str, object]]:
         elif same(ours, theirs):
             is_close = answer["shift"] <= _SAME_COEFFICIENTS * spread + rounding
             # The smooth losses have no vertices; there the objective is the whole test.
-            verdict = AGREES if is_close or problem.loss != "quantile" else OTHER_VERTEX
+            verdict = AGREES if is_close or problem.tau is None else OTHER_VERTEX
         elif theirs < ours:
             verdict = DISAGREES
         else:

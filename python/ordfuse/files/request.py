@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
-from ordfuse.checks import wrong_value
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.files.grid import Grid
 from ordfuse.model.data.columns import as_level
@@ -33,21 +31,6 @@ class Request:
     strict: Collection[str] | None = None  # if given, the other columns may mix numbers and text
     fitted: Reading = field(default_factory=Reading)  # how a model's own file was read
     original: Original | None = None  # asks also for every column as it came
-
-    def __post_init__(self) -> None:
-        separator, skip = self.options.separator, self.options.skip
-        if self.options.decimal not in (None, ".", ","):
-            raise wrong_value("decimal", "be '.' or ','", self.options.decimal)
-        if separator is not None and not (
-            isinstance(separator, str) and len(separator) == 1 and separator not in '"\r\n\0'
-        ):
-            raise wrong_value("separator", "be one character, such as ';'", separator)
-        if not isinstance(self.options.encoding, str | None):
-            raise wrong_value("encoding", "be a name, such as 'gbk'", self.options.encoding)
-        if not isinstance(skip, Collection) or not all(
-            isinstance(line, Integral) and int(line) > 0 for line in skip
-        ):
-            raise wrong_value("skip", "be a list of line numbers from 1, such as [2, 3]", skip)
 
     @property
     def named(self) -> list[str]:

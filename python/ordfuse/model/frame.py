@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ordfuse import _core
 from ordfuse.errors import Causes, Mention, OrdfuseError, listing, raise_together
+from ordfuse.losses import Outcome
 from ordfuse.model.data.columns import (
     Coded,
     Codes,
@@ -37,7 +38,6 @@ from ordfuse.model.levels.orders import Orders, as_response, orders_of, split_au
 from ordfuse.model.levels.tidying import compared_labels, learn_columns, reread_columns
 from ordfuse.model.levels.variables import Factor, Variable
 from ordfuse.model.outcome import (
-    Outcome,
     outcome_of,
     read_offset,
     read_response,

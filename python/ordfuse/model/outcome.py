@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Literal, TypeAlias
 
 import numpy as np
 
 from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.losses import Outcome
 from ordfuse.model.data.columns import (
     FOR_STRAYS,
     Coded,
@@ -23,8 +23,6 @@ from ordfuse.model.levels.kinds import two_outcomes
 from ordfuse.model.levels.orders import or_auto
 from ordfuse.options import Columns
 from ordfuse.presentation.formats import counted
-
-Outcome: TypeAlias = Literal["number", "yes_no", "trials", "count", "amount"]
 
 
 def outcome_of(wanted: Outcome | None, formula: Formula, options: Columns) -> Outcome | None:
@@ -69,10 +67,6 @@ def read_response(
         raise OrdfuseError(f"The response {cause}", *remedy) from None
     if outcome in ("count", "trials"):
         _refuse(values < 0, f"{name!r} is negative", "A count must be 0 or more.")
-    if outcome == "amount":
-        advice = "A gamma model is for amounts above 0: leave those rows out"
-        advice += "." if values.min() < 0 else ", or use Poisson's."
-        _refuse(values <= 0, f"{name!r} is 0 or negative", advice)
     return values, None, outcome or "number"
 
 

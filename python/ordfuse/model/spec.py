@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from ordfuse import _core
 from ordfuse.errors import Causes, Mention, OrdfuseError, listing, raise_together
+from ordfuse.losses import Outcome
 from ordfuse.model.data.columns import (
     Coded,
     Column,
@@ -33,7 +34,7 @@ from ordfuse.model.formula.expression import Expression
 from ordfuse.model.levels.orders import outside_order, with_orders
 from ordfuse.model.levels.tidying import coded_as, compared_labels, reread_columns
 from ordfuse.model.levels.variables import FOR_UNSEEN, Factor, Variable
-from ordfuse.model.outcome import Outcome, read_offset
+from ordfuse.model.outcome import read_offset
 from ordfuse.model.terms import Coding, Term
 from ordfuse.options import Survey
 from ordfuse.presentation.formats import counted

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordfuse.declarations import Declaration
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
 from ordfuse.model.data.labelled import as_measurement, with_labels
 from ordfuse.model.formula.bases import Basis
-from ordfuse.options import Declaration, of_call
+from ordfuse.options import of_call
 
 _NO_OPTIONS = ("formula", "data", "result", "path")
 

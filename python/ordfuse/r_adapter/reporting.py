@@ -15,6 +15,7 @@ from ordfuse.api.base import ByQuantile
 from ordfuse.api.fusion import FusedFit
 from ordfuse.errors import OrdfuseError
 from ordfuse.files.writing.atomic import write_atomically
+from ordfuse.losses import LOSSES, SQUARED
 from ordfuse.r_adapter.incoming import read_options
 from ordfuse.results.regression import joint_covariance
 from ordfuse.views import hypotheses, inference
@@ -54,8 +55,10 @@ def snapshot(fit: Any, rows: int) -> dict[str, Any]:
 def facts(fit: Any) -> dict[str, Any]:
     """What other packages need to know of how the rows were drawn and the model was fitted."""
     spec, settings = fit.spec, fit.record.settings
+    loss, quasi = LOSSES[settings.loss], "quasi" if settings.se == "quasi" else ""
     return {
-        "loss": settings.loss,
+        "family": loss.r_family.format(quasi=quasi, **loss.values_in(settings)),
+        "is_least_squares": loss is SQUARED,
         "se": settings.se or "default",
         "is_pooled": spec.imputations > 1,
         "is_dependent": spec.tally is not None,

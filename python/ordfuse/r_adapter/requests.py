@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 import ordfuse
+from ordfuse import _core
 from ordfuse.api import saving
 from ordfuse.api.calls import fuse_prepared
 from ordfuse.api.loading import RESULTS
 from ordfuse.api.settings import prepare
+from ordfuse.losses import FAMILIES, Parameters
 from ordfuse.migrations import r_fits
 from ordfuse.migrations.halves import old_half
 from ordfuse.model import ModelFrame, ModelSpec
@@ -111,6 +113,11 @@ def require_one_table(table: Mapping[str, Any]) -> None:
 def require_answers(table: Mapping[str, Any]) -> None:
     """Raise if a labelled column has a code that must not count as a number."""
     read_table(table, as_numbers=table["names"])
+
+
+def link_of(family: str) -> str | None:
+    """None for a family that glm does not have."""
+    return _core.link(FAMILIES[family].for_engine(Parameters())) if family in FAMILIES else None
 
 
 def implied_weights(fit: Any) -> pd.DataFrame:

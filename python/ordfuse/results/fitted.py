@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 from ordfuse import _core
 from ordfuse.errors import OrdfuseError
+from ordfuse.losses import LOSSES, QUANTILE
 from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.options import Settings
 from ordfuse.results import wording
@@ -47,12 +48,12 @@ class Fitted:
 
     @cached_property
     def scale(self) -> Scale:
-        return scale_of(self.settings.loss, self.settings.tau, self.spec)
+        return scale_of(self.settings, self.spec)
 
     @property
     def tau(self) -> float | None:
         """None unless a quantile is fitted."""
-        return self.settings.tau if self.scale.observation == "quantiles" else None
+        return self.settings.tau if self.scale.loss is QUANTILE else None
 
     @property
     def title(self) -> str:
@@ -74,7 +75,8 @@ class Fitted:
 
     def _in_words(self, words: str, labels: Mapping[str, str] | None = None) -> str:
         response = self.response_as(labels or {})
-        return words.format(tau=self.tau, response=response, event=self.spec.event)
+        parameters = self.scale.loss.values_in(self.settings)
+        return words.format(response=response, event=self.spec.event, **parameters)
 
     def _part(
         self, parts: Any, name: str, compute: Callable[[], _Part], lacking: str = ""
@@ -120,8 +122,8 @@ def interacting(spec: ModelSpec, settings: Settings) -> list[str]:
     return list(dict.fromkeys(x.name for x in factors if x.ordered or x.name in nominal))
 
 
-def family_of(settings: Settings) -> dict[str, Any]:
-    return {"loss": settings.loss} | ({"tau": settings.tau} if settings.loss == "quantile" else {})
+def family_of(settings: Settings) -> dict[str, str | float]:
+    return LOSSES[settings.loss].for_engine(settings)
 
 
 def for_engine(spec: ModelSpec, settings: Settings) -> dict[str, Any]:

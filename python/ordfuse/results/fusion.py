@@ -258,7 +258,7 @@ class FusedRecord(Fitted):
     def margin(self) -> float:
         """The size of step below which two levels count as equal."""
         if self.scale.ratio_of is not None:
-            return math.log(self.scale.notable_ratio)
+            return math.log(self.scale.loss.notable_ratio)
         compute = lambda: _NOTABLE_SHARE * self.on_all_rows.engine.residual_spread()  # noqa: E731
         return self._part(self.parts, "margin", compute)
 

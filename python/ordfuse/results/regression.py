@@ -228,10 +228,10 @@ class RegressionRecord(Fitted):
         for name in ("covariance", "figures", "extent", "notes", "findings"):
             with suppress(OrdfuseError):
                 getattr(self, name)
-        if self.scale.observation == "normal" and log_to_undo(self.spec.response):
+        if self.scale.loss.observation == "normal" and log_to_undo(self.spec.response):
             with suppress(OrdfuseError):
                 _ = self.smearing
-        if with_bands and self.scale.observation == "quantiles":
+        if with_bands and self.scale.loss.observation == "quantiles":
             with suppress(_core.Refusal):
                 self._bands(_SAVED_LEVELS)
 

@@ -1,37 +1,31 @@
-"""What a model's coefficients mean. Each loss names one of these scales in rust/family/mod.rs."""
+"""What a model's coefficients mean, and how its effects are reported."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from ordfuse.losses import LOSSES, QUANTILE, Loss
 from ordfuse.model import ModelSpec
 from ordfuse.model.data.columns import Floats
 from ordfuse.model.formula.response import logged
-from ordfuse.model.outcome import Outcome
+from ordfuse.options import Settings
 from ordfuse.presentation import formats
 
 
 @dataclass(frozen=True)
 class Scale:
-    """In the words, `{tau}`, `{response}` and `{event}` stand for the model's own."""
+    """A loss's words, as they apply to one model."""
 
+    loss: Loss
     title: str
     subject: str
-    describe_fit: Callable[[Mapping[str, float], ModelSpec], list[str]]
-    # How a new observation gets its interval: from the outer quantiles, normal errors, or not.
-    observation: Literal["quantiles", "normal"] | None = None
-    # For coefficients that are logarithms: of what, and the least ratio that is worth noting.
-    ratio_of: str | None = None
-    notable_ratio: float = 1.5
-    outcome: Outcome = "number"
-    # The subject if the response is a logarithm, for the scales that then report in percent.
-    subject_if_logged: str | None = None
+    ratio_of: str | None
+    # If the response is a logarithm and effects are in percent: of what, and to which base.
     percent_of: str | None = None
     log_of_base: float = 1.0
 
@@ -51,7 +45,7 @@ class Scale:
         """What tables call the shown effects, where those are not the coefficients."""
         return "percent" if self.percent_of else self.ratio_of and f"{self.ratio_of}_ratio"
 
-    def shown(self, effects: Any) -> Floats:
+    def shown(self, effects: ArrayLike) -> Floats:
         """Effects as they are reported: logarithms as ratios, or as changes in percent."""
         values: Floats = np.asarray(effects, dtype=np.float64)
         with np.errstate(over="ignore"):
@@ -85,7 +79,7 @@ class Scale:
             return f"{self.change(low)} to {self.change(high)}"
         return self._between(*sorted(np.abs(self.shown([low, high]))))
 
-    def intervals(self, bounds: Any) -> list[str]:
+    def intervals(self, bounds: ArrayLike) -> list[str]:
         return [self._between(low, high) for low, high in self.shown(bounds)]
 
     def _between(self, low: float, high: float) -> str:
@@ -93,117 +87,18 @@ class Scale:
         return text.replace(" to ", "% to ") + "%" if self.percent_of and " to " in text else text
 
 
-def _quantile_fit(figures: Mapping[str, float], spec: ModelSpec) -> list[str]:
-    if math.isnan(explained := figures["pseudo_r1"]):
-        return ["The response is constant, so pseudo-R¹ is undefined."]
-    baseline = "a constant" if spec.has_intercept else "predicting 0 (no intercept)"
-    return [
-        f"Check loss {formats.number(figures['loss'])}. Pseudo-R¹ {formats.number(explained)}: "
-        f"the share of the loss that the model saves over {baseline}."
-    ]
-
-
-def _least_squares_fit(figures: Mapping[str, float], spec: ModelSpec) -> list[str]:
-    text = {name: formats.number(value) for name, value in figures.items()}
-    if math.isnan(figures["r_squared"]):
-        return ["The response is constant, so R² is undefined and there is nothing to test."]
-    if figures["loss"] == 0:
-        return ["The fit is exact: every residual is 0, so there is nothing to test."]
-    uncentred = "" if spec.has_intercept else " (uncentred, as there is no intercept)"
-    lines = [
-        f"R² {text['r_squared']}{uncentred}, adjusted {text['adj_r_squared']}. Residual SD "
-        f"{text['residual_sd']} on {formats.count(figures['df_residual'])} degrees of freedom.",
-    ]
-    if not math.isnan(figures["aic"]):
-        lines.append(
-            f"AIC {figures['aic']:.1f}, BIC {figures['bic']:.1f}, leave-one-out RMSE "
-            f"{formats.number(math.sqrt(figures['loo_mse']))}."
-        )
-    if not math.isnan(figures["statistic"]):
-        lines.append(
-            f"All terms together: F {text['statistic']} on {formats.count(figures['df'])} df, "
-            f"p {formats.p_value(figures['p_value'])}."
-        )
-    return lines
-
-
-def _deviance_fit(figures: Mapping[str, float], spec: ModelSpec) -> list[str]:
-    name = "McFadden's pseudo-R²" if spec.outcome == "yes_no" else "Share of deviance explained"
-    line = f"{name} {formats.number(figures['pseudo_r_squared'])}."
-    if not math.isnan(figures["aic"]):
-        line += f" AIC {figures['aic']:.1f}, BIC {figures['bic']:.1f}."
-    if not math.isnan(dispersion := figures.get("dispersion", math.nan)):
-        nominal = ", where 1 means no overdispersion" * (spec.outcome != "amount")
-        line += f" Pearson's dispersion {formats.number(dispersion, 3)}{nominal}."
-    return [line]
-
-
-_SCALES = {
-    "quantile": Scale(
-        "Quantile regression at {tau}",
-        "the {tau} quantile of {response}",
-        _quantile_fit,
-        "quantiles",
-        subject_if_logged="the {tau} quantile of {response}",
-    ),
-    "mean": Scale(
-        "Least squares",
-        "the mean of {response}",
-        _least_squares_fit,
-        "normal",
-        subject_if_logged="the geometric mean of {response}",
-    ),
-    "log_odds": Scale(
-        "Logistic regression for the odds of {event}",
-        "the odds of {response} = {event}",
-        _deviance_fit,
-        ratio_of="odds",
-        outcome="yes_no",
-    ),
-    "log_rate": Scale(
-        "Poisson regression",
-        "the rate of {response}",
-        _deviance_fit,
-        ratio_of="rate",
-        notable_ratio=1.25,
-        outcome="count",
-    ),
-    "log_mean": Scale(
-        "Gamma regression",
-        "the mean of {response}",
-        _deviance_fit,
-        ratio_of="mean",
-        notable_ratio=1.25,
-        outcome="amount",
-    ),
-}
-_SCALE_OF_LOSS = {
-    "quantile": "quantile",
-    "squared": "mean",
-    "logistic": "log_odds",
-    "poisson": "log_rate",
-    "gamma": "log_mean",
-}
-_MEDIAN = replace(
-    _SCALES["quantile"],
-    title="Median regression",
-    subject="the median of {response}",
-    subject_if_logged="the median of {response}",
-)
-
-
-def scale_of(loss: str, tau: float = 0.5, spec: ModelSpec | None = None) -> Scale:
-    name = _SCALE_OF_LOSS[loss]
-    scale = _MEDIAN if (name, tau) == ("quantile", 0.5) else _SCALES[name]
-    if spec is None:
-        return scale
+def scale_of(settings: Settings, spec: ModelSpec) -> Scale:
+    loss = LOSSES[settings.loss]
+    scale, if_logged = Scale(loss, loss.title, loss.subject, loss.ratio_of), loss.subject_if_logged
+    if loss is QUANTILE and settings.tau == 0.5:
+        if_logged = "the median of {response}"
+        scale = replace(scale, title="Median regression", subject=if_logged)
     if spec.outcome == "trials":
-        return replace(scale, title="Logistic regression", subject="the odds of {response}")
+        return replace(scale, title=loss.model.capitalize(), subject="the odds of {response}")
     if spec.outcome == "count" and spec.event is not None:
         ratio_of = "risk" if spec.exposure is None and not spec.offsets else "rate"
-        return replace(
-            scale, subject=f"the {ratio_of} of {{response}} = {{event}}", ratio_of=ratio_of
-        )
-    if scale.subject_if_logged is None or (log := logged(spec.response)) is None:
+        subject = f"the {ratio_of} of {{response}} = {{event}}"
+        return replace(scale, subject=subject, ratio_of=ratio_of)
+    if if_logged is None or (log := logged(spec.response)) is None:
         return scale
-    return replace(scale, subject=scale.subject_if_logged, percent_of=log[0], log_of_base=log[1])
+    return replace(scale, subject=if_logged, percent_of=log[0], log_of_base=log[1])

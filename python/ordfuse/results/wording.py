@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TypeAlias
 
 from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError, SeparationError, listing
@@ -15,7 +15,15 @@ from ordfuse.model.levels.variables import Factor
 from ordfuse.presentation.formats import counted, number, p_value, percent, some
 from ordfuse.results.fields import Note
 
+_Level: TypeAlias = tuple[int, int]  # a predictor's place, and the code of one of its levels
 _LEVELS_NAMED = 5
+# By kind of response: what a level with an infinite coefficient has, and what coefficients are.
+_SEPARATED = {
+    "yes_no": ("only one outcome", "log odds"),
+    "trials": ("only one outcome", "log odds"),
+    "count": ("no events", "log rates"),
+    "amount": ("only zeros", "log means"),
+}
 _ERRORS = {
     "robust": "robust to unequal spread",
     "nid": "nid (a local density for each row)",
@@ -271,26 +279,32 @@ def finding(note: Note, spec: ModelSpec) -> tuple[str, str, str]:
     raise ValueError(f"the finding {note.kind!r} is not known")
 
 
-def one_outcome(spec: ModelSpec, levels: Sequence[Any]) -> str:
-    """Says that the response is the same in all rows of these levels, or else in all rows."""
-    fault = "no events" if spec.outcome == "count" else "only one outcome"
+def cause_of_separation(spec: ModelSpec) -> str:
+    """Completes "The level has ..."."""
+    return _SEPARATED[spec.outcome][0]
+
+
+def one_outcome(spec: ModelSpec, levels: Sequence[_Level]) -> str:
+    """Says that the response is the same in all rows of these levels."""
     where = some(["{} = {!r}".format(*_level(spec, *each)) for each in levels], _LEVELS_NAMED)
-    return f"{spec.response} has {fault}{' where ' * bool(levels)}{where}"
+    return f"{spec.response} has {cause_of_separation(spec)} where {where}"
 
 
-def _separation(spec: ModelSpec, rows: int, levels: Sequence[Any], constant: bool) -> str:
-    is_count, response = spec.outcome == "count", spec.response
-    what = "log rates" if is_count else "log odds"
+def _separation(spec: ModelSpec, rows: int, levels: Sequence[_Level], constant: bool) -> str:
+    cause, logs = _SEPARATED[spec.outcome]
     if constant:
-        return f"{one_outcome(spec, [])}, so its {what} are infinite."
-    if not levels:
-        given = f"{'no events of ' * is_count}{response} without fail in {counted(rows, 'row')}"
-        return f"Separation: the predictors give {given}, so some {what} are infinite."
-    return f"{one_outcome(spec, levels)}, so the {what} there are infinite."
+        return f"{spec.response} has {cause}, so its {logs} are infinite."
+    if levels:
+        return f"{one_outcome(spec, levels)}, so the {logs} there are infinite."
+    given = spec.response if logs == "log odds" else f"{cause} of {spec.response}"
+    return (
+        f"Separation: the predictors give {given} without fail in {counted(rows, 'row')}, so some "
+        f"{logs} are infinite."
+    )
 
 
 def _remedies_for_separation(
-    spec: ModelSpec, levels: Sequence[Any], constant: bool
+    spec: ModelSpec, levels: Sequence[_Level], constant: bool
 ) -> Iterator[str | Mention]:
     if constant:
         yield " Check the response, and any subset."
@@ -350,7 +364,7 @@ def _labels(spec: ModelSpec, factor: Factor) -> Sequence[str]:
     return factor.labels if groups is None else factor.group_labels(groups)
 
 
-def _cells(spec: ModelSpec, cells: Sequence[Sequence[tuple[int, int]]], most: int = 8) -> str:
+def _cells(spec: ModelSpec, cells: Sequence[Sequence[_Level]], most: int = 8) -> str:
     names = [" with ".join(" ".join(_level(spec, *x)) for x in cell) for cell in cells[:most]]
     return listing([*names, *cells[most:]], most)
 

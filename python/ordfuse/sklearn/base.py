@@ -19,6 +19,7 @@ from ordfuse.api import calls, saving
 from ordfuse.api.fusion import FusedFit
 from ordfuse.api.regression import Regression
 from ordfuse.errors import Mention, OrdfuseError, SeparationError, listing
+from ordfuse.losses import LOGISTIC, SQUARED
 from ordfuse.model.data.table import Table
 from ordfuse.model.levels.off_scale import off_scale_by_column
 from ordfuse.model.levels.orders import Orders, split_auto
@@ -107,9 +108,9 @@ class MergingEstimator(BaseEstimator):  # type: ignore[misc]
     def _response(self, y: object) -> NDArray[np.generic] | ExtensionArray:
         if y is None:
             raise OrdfuseError("The fit requires y to be passed, but the target y is None.")
-        if isinstance(y, _PANDAS) and y.dtype == "category" and self.loss != "squared":
+        if isinstance(y, _PANDAS) and y.dtype == "category" and self.loss != SQUARED.name:
             return pd.Categorical(y)  # its order says which outcome is the event
-        dtype = None if self.loss in ("auto", "logistic") else "numeric"
+        dtype = None if self.loss in ("auto", LOGISTIC.name) else "numeric"
         checked = check_array(y, ensure_2d=False, dtype=dtype, input_name="y")
         return np.asarray(column_or_1d(checked, warn=True))
 

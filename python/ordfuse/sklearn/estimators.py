@@ -13,9 +13,11 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from ordfuse import _core
 from ordfuse.api.fusion import FusedFit
 from ordfuse.api.regression import Regression
-from ordfuse.api.settings import beside_shrinking
+from ordfuse.api.settings import NOT_FOR_PREDICTIVE, in_use
 from ordfuse.checks import choose
+from ordfuse.declarations import declared
 from ordfuse.errors import OrdfuseError, listing
+from ordfuse.losses import LOGISTIC, LOSSES, Parameters
 from ordfuse.model.data.columns import Floats
 from ordfuse.model.terms import Term
 from ordfuse.options import takes_options
@@ -27,7 +29,9 @@ from ordfuse.sklearn.base import MergingEstimator
 from ordfuse.views import prediction
 from ordfuse.views.factors import has_levels, levels_of, on_all_columns
 
-_NOT_FOR_CLASSES = ("tau", "loss", "ties", "exposure")
+_NOT_FOR_CLASSES = (*declared(Parameters), "loss", "ties", "exposure")
+_FOR_NUMBERS = [name for name, loss in LOSSES.items() if loss.outcome != "yes_no"]
+_NEVER_NEGATIVE = [name for name, loss in LOSSES.items() if loss.outcome in ("count", "amount")]
 
 
 class _Predicting(MergingEstimator):
@@ -69,7 +73,7 @@ class _Predicting(MergingEstimator):
     def _parameters(self) -> dict[str, object]:
         """select="predictive" gives way to "auto" beside an option that it would refuse."""
         parameters = super()._parameters()
-        if self.select == "predictive" and any(beside_shrinking(self)):
+        if self.select == "predictive" and any(in_use(self, NOT_FOR_PREDICTIVE)):
             parameters["select"] = "auto"
         return parameters
 
@@ -126,11 +130,11 @@ class FusedRegressor(RegressorMixin, _Predicting):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.loss in ("poisson", "gamma")
+        tags.target_tags.positive_only = self.loss in _NEVER_NEGATIVE
         return tags
 
     def _response(self, y: object) -> NDArray[np.generic]:
-        choose("loss", self.loss, ("auto", "quantile", "squared", "poisson", "gamma"))
+        choose("loss", self.loss, ("auto", *_FOR_NUMBERS))
         values = super()._response(y if y is None else np.asarray(y))
         numbers: Floats = check_array(values, ensure_2d=False, input_name="y")
         self.outcomes_ = float(numbers.min()), float(numbers.max())
@@ -170,7 +174,7 @@ class FusedClassifier(ClassifierMixin, _Predicting):  # type: ignore[misc]
         """A column for each of `classes_`."""
         logits = self.decision_function(X)
         return np.column_stack(
-            [_core.to_response(x, {"loss": "logistic"}) for x in (-logits, logits)]
+            [_core.to_response(x, {"loss": LOGISTIC.name}) for x in (-logits, logits)]
         )
 
     def predict(self, X: object) -> NDArray[np.generic]:
@@ -184,7 +188,7 @@ class FusedClassifier(ClassifierMixin, _Predicting):  # type: ignore[misc]
         return tags
 
     def _parameters(self) -> dict[str, object]:
-        return super()._parameters() | {"loss": "logistic"}
+        return super()._parameters() | {"loss": LOGISTIC.name}
 
     def _response(self, y: object) -> NDArray[np.generic]:
         labels = super()._response(y if y is None else np.asarray(y))

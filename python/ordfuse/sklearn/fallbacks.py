@@ -16,7 +16,8 @@ from ordfuse.api.fusion import FusedFit
 from ordfuse.api.regression import Regression
 from ordfuse.api.settings import prepare
 from ordfuse.errors import Mention, OrdfuseError, SeparationError
-from ordfuse.options import FAMILIES, of_call
+from ordfuse.losses import AUTOMATIC, LOSSES, implied_by
+from ordfuse.options import of_call
 from ordfuse.presentation import formats
 
 _SLIGHT = 1e-3  # the ridge's penalty, and the share by which y moves beside it
@@ -28,13 +29,13 @@ def plain_regression(formula: str, table: pd.DataFrame, given: Mapping[str, obje
     options = {name: value for name, value in given.items() if name != "seed"}
     if options.get("select") in ("predictive", "ebic"):  # the default, now and in old pickles
         del options["select"]
-    loss = str(options.pop("loss", "poisson" if "exposure" in options else "quantile"))
-    name = {"quantile": "rq", "squared": "ols"}.get(loss, "glm")
-    if unusable := options.keys() - of_call(name):
+    automatic = implied_by(options) or AUTOMATIC["count" if "exposure" in options else "number"]
+    loss = LOSSES[str(options.pop("loss", automatic.name))]
+    if unusable := options.keys() - of_call(loss.call):
         raise OrdfuseError(Mention(min(unusable)), " needs levels to merge, and X has none.")
-    if name == "glm":
-        options["family"] = next(family for family in FAMILIES if FAMILIES[family] == loss)
-    call: Callable[..., Regression] = getattr(calls, name)
+    if loss.family is not None:
+        options["family"] = loss.family
+    call: Callable[..., Regression] = getattr(calls, loss.call)
     return call(formula, table, **options)
 
 

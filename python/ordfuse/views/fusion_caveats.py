@@ -50,7 +50,7 @@ def point_mass(fit: FusedRecord) -> list[str]:
 
 def joined_levels(fit: FusedRecord) -> list[str]:
     """The levels that could have no effect of their own, and whether joining them hides one."""
-    if fit.scale.outcome not in ("yes_no", "trials", "count") or fit.is_smoothed:
+    if fit.scale.ratio_of is None or fit.is_smoothed:
         return []
     with suppress(OrdfuseError):
         _ = fit.unmerged
@@ -58,10 +58,12 @@ def joined_levels(fit: FusedRecord) -> list[str]:
     note = unmerged.estimate.separation if isinstance(unmerged, RegressionRecord) else unmerged
     merging = {list(fit.spec.variables).index(term.name) for term, _ in fit.merging_terms}
     levels = [each for each in (note.facts.get("levels", ()) if note else ()) if each[0] in merging]
-    sentences = [
-        f"{wording.one_outcome(fit.spec, levels)}. Such a level has no finite effect of its own, "
-        "so it joins a neighbour."
-    ] * bool(levels)
+    sentences = []
+    if levels:
+        sentences.append(
+            f"{wording.one_outcome(fit.spec, levels)}. Such a level has no finite effect of its "
+            "own, so it joins a neighbour."
+        )
     if names := list(dict.fromkeys(fit.spec.terms[x].name for x in fit.selection.joined)):
         sentences.append(
             f"The groups of {', '.join(names)} that fit best would have had an infinite "
@@ -180,7 +182,7 @@ def about_the_fit(fit: FusedRecord) -> Iterator[str]:
         return
     table = group_effects(fit)
     faults = {"yes_no": ", has only one outcome", "count": ", has no events"}
-    one_outcome = faults.get(fit.scale.outcome, ", is fitted exactly")
+    one_outcome = faults.get(fit.scale.loss.outcome, ", is fitted exactly")
     lacking = table[table["conf_low"].isna()]
     if groups := [f"{row.predictor} {row.group}" for row in lacking.itertuples()]:
         yield (

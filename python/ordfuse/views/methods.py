@@ -56,13 +56,11 @@ def _at_quantiles(fits: Sequence[FusedRecord], each: list[list[str]]) -> Iterato
 
 def _model(fits: Sequence[FusedRecord]) -> Iterator[str]:
     fit, spec = fits[0], fits[0].spec
-    subject, kind = fit.subject, fit.title.partition(" for the ")[0]
+    subject, kind = fit.subject, fit.scale.loss.model.format(**vars(fit.settings))
     if len(fits) > 1:
         subject = f"the {_and(x.tau for x in fits)} quantiles of {fit.response_as({})}"
     if fit.tau is not None:
-        kind = f"quantile regression{cite('Koenker and Bassett 1978')}"
-    elif not kind.startswith("Poisson"):
-        kind = kind.lower()
+        kind += cite("Koenker and Bassett 1978")
     details = [
         fit.scale.percent_of and f"fitted to {spec.response}",
         spec.exposure and f"with {spec.exposure} as the exposure",
@@ -223,7 +221,7 @@ def _revisions(fit: FusedRecord) -> Iterator[str]:
     if fit.is_smoothed:
         return
     if choice.joined or caveats.joined_levels(fit):
-        fault = "no events" if spec.outcome == "count" else "only one outcome"
+        fault = wording.cause_of_separation(spec)
         yield f"Levels with {fault} had no finite effect of their own, and joined a neighbour."
     is_searched = "nominal" in fit.roles or not fit.refit.estimate.shrunken
     is_dispersed = spec.outcome in ("count", "amount", "trials")

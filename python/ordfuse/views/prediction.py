@@ -114,7 +114,7 @@ def _on_scale(fit: RegressionRecord, found: Any, asked: Asked) -> Any:
         raise OrdfuseError(option, f"{reason} ordfuse knows. Leave the option out.")
     table = pd.DataFrame(found)
     if fit.tau is None and not all(step.is_linear for step in steps):
-        if fit.scale.observation != "normal" or log_to_undo(response) is None:
+        if fit.scale.loss.observation != "normal" or log_to_undo(response) is None:
             reason = f": undoing the mean of {response} gives no mean. Fit a quantile, which keeps"
             raise OrdfuseError(option, f"{reason} its meaning, or take a logarithm.")
         table = _smeared(fit, table, asked)
@@ -175,10 +175,10 @@ def _observation_bounds(
     fit: RegressionRecord, rows: NewRows, linear: Floats, level: float
 ) -> tuple[Floats, Floats]:
     design = rows.design
-    if fit.scale.observation is None:
+    if fit.scale.loss.observation is None:
         reason = f"This model of {fit.subject} has no interval for a new observation. Use "
         raise OrdfuseError(reason, Mention("interval", "mean"), ".")
-    if fit.scale.observation == "normal":
+    if fit.scale.loss.observation == "normal":
         errors = np.hypot(_errors(fit, design), fit.figures["residual_sd"])
         margin = inference.critical(fit.covariance.df, level) * errors
         return linear - margin, linear + margin

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -165,14 +166,62 @@ def _levels(fit: RegressionRecord, whole: bool) -> Document:
 
 def _describe_fit(fit: RegressionRecord) -> list[str]:
     scale = fit.scale
-    lines = scale.describe_fit(fit.figures, fit.spec)
+    if scale.ratio_of is not None:
+        lines = _deviance_fit(fit.figures, fit.spec)
+    else:
+        lines = (_least_squares_fit if fit.tau is None else _quantile_fit)(fit.figures, fit.spec)
     if scale.percent_of is not None:
         return [f"Estimates are for {fit.spec.response}; percentages are of {fit.subject}.", *lines]
     if scale.ratio_of is None:
         return lines
     logs, costs = scale.ratio_of.removesuffix("s"), " (of a cost, cost ratios)"
-    ratios = f"{scale.effect}s{costs * (scale.outcome == 'amount')}"
+    ratios = f"{scale.effect}s{costs * (fit.spec.outcome == 'amount')}"
     return [f"Estimates are log {logs}s; the intervals are for the {ratios}.", *lines]
+
+
+def _quantile_fit(figures: Mapping[str, float], spec: ModelSpec) -> list[str]:
+    if math.isnan(explained := figures["pseudo_r1"]):
+        return ["The response is constant, so pseudo-R¹ is undefined."]
+    baseline = "a constant" if spec.has_intercept else "predicting 0 (no intercept)"
+    return [
+        f"Check loss {formats.number(figures['loss'])}. Pseudo-R¹ {formats.number(explained)}: "
+        f"the share of the loss that the model saves over {baseline}."
+    ]
+
+
+def _least_squares_fit(figures: Mapping[str, float], spec: ModelSpec) -> list[str]:
+    text = {name: formats.number(value) for name, value in figures.items()}
+    if math.isnan(figures["r_squared"]):
+        return ["The response is constant, so R² is undefined and there is nothing to test."]
+    if figures["loss"] == 0:
+        return ["The fit is exact: every residual is 0, so there is nothing to test."]
+    uncentred = "" if spec.has_intercept else " (uncentred, as there is no intercept)"
+    lines = [
+        f"R² {text['r_squared']}{uncentred}, adjusted {text['adj_r_squared']}. Residual SD "
+        f"{text['residual_sd']} on {formats.count(figures['df_residual'])} degrees of freedom.",
+    ]
+    if not math.isnan(figures["aic"]):
+        lines.append(
+            f"AIC {figures['aic']:.1f}, BIC {figures['bic']:.1f}, leave-one-out RMSE "
+            f"{formats.number(math.sqrt(figures['loo_mse']))}."
+        )
+    if not math.isnan(figures["statistic"]):
+        lines.append(
+            f"All terms together: F {text['statistic']} on {formats.count(figures['df'])} df, "
+            f"p {formats.p_value(figures['p_value'])}."
+        )
+    return lines
+
+
+def _deviance_fit(figures: Mapping[str, float], spec: ModelSpec) -> list[str]:
+    name = "McFadden's pseudo-R²" if spec.outcome == "yes_no" else "Share of deviance explained"
+    line = f"{name} {formats.number(figures['pseudo_r_squared'])}."
+    if not math.isnan(figures["aic"]):
+        line += f" AIC {figures['aic']:.1f}, BIC {figures['bic']:.1f}."
+    if not math.isnan(dispersion := figures.get("dispersion", math.nan)):
+        nominal = ", where 1 means no overdispersion" * (spec.outcome != "amount")
+        line += f" Pearson's dispersion {formats.number(dispersion, 3)}{nominal}."
+    return [line]
 
 
 def _notes(fit: RegressionRecord) -> list[str]:

@@ -9,9 +9,10 @@ from pprint import pformat
 from textwrap import indent
 from typing import Any
 
+from ordfuse.declarations import declared
 from ordfuse.model import ModelSpec
 from ordfuse.model.levels.bins import WHO_LABELS
-from ordfuse.options import Columns, Settings, Survey, declared
+from ordfuse.options import Columns, Settings, Survey
 from ordfuse.presentation import Document
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.regression import RegressionRecord

@@ -21,7 +21,7 @@ import workloads
 from ordfuse import _core
 from ordfuse.api.settings import prepare
 from ordfuse.errors import OrdfuseError
-from ordfuse.results.fitted import for_engine
+from ordfuse.results.steering import for_engine
 from recovery import is_right
 from running import Line, run
 from workloads import Workload

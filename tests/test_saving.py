@@ -272,7 +272,7 @@ def test_what_is_saved_has_no_sentence_and_names_no_internal_class(tmp_path, opt
 def test_a_pickle_opens_without_fitting_again(monkeypatch):
     fit = fit_of()
     content, expected = pickle.dumps(fit), fit.predict(table(50))
-    for name in ("fit", "fuse", "unmerged", "Search"):
+    for name in ("fit", "fuse"):
         monkeypatch.delattr(ordfuse._core, name)
     opened = pickle.loads(content)
     assert opened.predict(table(50)).equals(expected)

@@ -1,21 +1,61 @@
 """The Rust engine. It knows codes and numbers, never labels.
 
-Settings go in as a dict of the options by name, with their `family` and `terms`. Records come out
-as dicts with the fields of their classes in `ordfuse.results`.
+`_Fields` are those of a record's class in `ordfuse.results`, which checks their names. The
+TypedDicts exist only for annotations.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias, TypeVar, final
+from typing import Any, TypeAlias, TypedDict, TypeVar, final
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ordfuse.results.fields import Figure
+
 _Floats: TypeAlias = NDArray[np.float64]
 _Rows: TypeAlias = NDArray[np.int64]
 _Fields: TypeAlias = Mapping[str, Any]
+Family: TypeAlias = Mapping[str, str | float]  # the `loss`, and its parameters by name
 _Column = TypeVar("_Column", _Floats, NDArray[np.integer[Any]])
 
 MAX_COLUMNS: int
+
+class TermRules(TypedDict, total=False):
+    role: str
+    sign: int
+    penalty_weights: Sequence[float]
+    level_rows: Sequence[int]
+
+class Settings(TypedDict, total=False):
+    family: Family
+    terms: Sequence[TermRules]
+    penalty: str
+    select: str
+    lam: float | None
+    min_rows: int
+    ties: str
+    share_groups: bool
+    method: str
+    se: str | None
+    draws: int | None
+    lags: int | None
+    contaminate: float
+    seed: int
+
+class Finding(TypedDict):
+    note: _Fields
+    rows: list[int]  # the worst first
+
+class Test(TypedDict):
+    name: str
+    statistic: float
+    df: float
+    p_value: float
+
+class Checks(TypedDict):
+    findings: list[Finding]
+    tests: list[Test]
+    inflation: list[float]  # each term's generalised VIF
 
 class Refusal(Exception):
     """The rows give no answer. The argument is the note that says why."""
@@ -24,7 +64,7 @@ def shared_copy(values: _Column) -> _Column:
     """A read-only copy of float64, int8 or uint16 values, which the engine need not copy again."""
 
 def count_codes(codes: NDArray[np.integer[Any]], levels: int) -> list[int]:
-    """Of int8 codes."""
+    """How often each of the int8 codes occurs."""
 
 @final
 class Design:
@@ -65,7 +105,7 @@ class Frame:
         has_intercept: bool = True,
     ) -> Frame: ...
     def clusters(self) -> _Rows | None:
-        """Each row's, also where replicate weights stand in for them."""
+        """Each row's cluster, also where replicate weights stand in for them."""
     def lone_levels(self) -> _Fields | None:
         """A note on the levels that have one observation, if any do."""
     def half(self, seed: int) -> _Floats:
@@ -75,20 +115,20 @@ class Frame:
 class Regression:
     """Made from an estimate, it fits nothing again."""
 
-    def __new__(cls, frame: Frame, settings: _Fields, estimate: _Fields) -> Regression: ...
+    def __new__(cls, frame: Frame, settings: Settings, estimate: _Fields) -> Regression: ...
     def estimate(self) -> _Fields: ...
     def covariance(self) -> _Fields: ...
-    def figures(self) -> list[tuple[str, float]]: ...
+    def figures(self) -> list[tuple[Figure, float]]: ...
     def extent(self) -> _Fields: ...
     def notes(self) -> list[_Fields]: ...
-    def checks(self) -> _Fields: ...
+    def checks(self) -> Checks: ...
     def bands(self, levels: Sequence[float]) -> list[_Fields | None]:
         """None where the rows are too few for the level."""
     def summed_loss(self) -> float:
-        """Computed from the rows, whatever the estimate says."""
+        """The loss of the coefficients on the rows, whatever loss the estimate states."""
     def residual_spread(self) -> float: ...
     def smearing(self, unit: float) -> tuple[float, float]:
-        """Duan's, with its error. `unit` is the natural logarithm of the response's base."""
+        """Duan's smearing estimate and its error. `unit` is ln of the logarithm's base."""
     def condition_numbers(self) -> tuple[float, float]:
         """Of the columns as given, and scaled to length 1."""
     def row_measures(self) -> list[tuple[str, _Floats]]: ...
@@ -107,7 +147,7 @@ class Fused:
         cls,
         frame: Frame,
         halves: tuple[Frame, Frame] | None,
-        settings: _Fields,
+        settings: Settings,
         selection: _Fields,
         refit: Regression,
     ) -> Fused: ...
@@ -126,29 +166,31 @@ class Fused:
 @final
 class Comparison:
     def __new__(cls, frame: Frame) -> Comparison: ...
-    def score(self, repeat: int, fold: int, folds: int, settings: Sequence[_Fields]) -> _Fields: ...
+    def score(
+        self, repeat: int, fold: int, folds: int, settings: Sequence[Settings]
+    ) -> _Fields: ...
 
-def fit(frame: Frame, settings: Sequence[_Fields]) -> list[Regression]:
+def fit(frame: Frame, settings: Sequence[Settings]) -> list[Regression]:
     """Several settings differ in their ascending quantile alone."""
 
 def joint_covariance(fits: Sequence[Regression]) -> _Fields:
-    """Of the fits at ascending quantiles, each one's coefficients below the last's."""
+    """The covariance of all coefficients of fits at ascending quantiles."""
 
 def fuse(
-    frame: Frame, halves: tuple[Frame, Frame] | None, settings: Sequence[_Fields]
+    frame: Frame, halves: tuple[Frame, Frame] | None, settings: Sequence[Settings]
 ) -> list[Fused]: ...
-def renewed(layout: _Fields, unmerged: object, usual: object, settings: _Fields) -> _Fields:
+def renewed(layout: _Fields, unmerged: object, usual: object, settings: Settings) -> _Fields:
     """`shapes` and `covariance` from two saved covariances. See rust/fused/saved.rs."""
 
-def observed(frame: Frame, family: _Fields, group_of_row: _Rows, groups: int) -> list[float]:
+def observed(frame: Frame, family: Family, group_of_row: _Rows, groups: int) -> list[float]:
     """Per group, the response's own quantile, mean, share or rate."""
 
-def link(family: _Fields) -> str:
-    """A family has its `loss` and that one's parameters. Its link is identity, logit or log."""
+def link(family: Family) -> str:
+    """Identity, logit or log, in lower case."""
 
-def to_response(linear: _Floats, family: _Fields) -> _Floats: ...
+def to_response(linear: _Floats, family: Family) -> _Floats: ...
 def pooled_df(shares: _Floats, df: float, between: int, tested: float) -> _Floats:
-    """Barnard and Rubin's, from the shares of variance that lie between the imputed tables.
+    """Barnard and Rubin's degrees of freedom, from the shares of variance between imputed tables.
 
     `between` is their number, or 0 if nothing was pooled.
     """

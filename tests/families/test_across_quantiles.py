@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ordfuse
-from ordfuse.views.across_quantiles import bands
+from ordfuse.statistics.across_quantiles import bands
 
 TAUS = [0.25, 0.5, 0.75]
 WAYS = [

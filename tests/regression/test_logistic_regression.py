@@ -14,8 +14,8 @@ from scipy.optimize import linprog
 from ordfuse import OrdfuseError, Regression, _core, load
 from ordfuse.api.settings import prepare
 from ordfuse.results import wording
-from ordfuse.results.fitted import for_engine
 from ordfuse.results.regression import RegressionRecord
+from ordfuse.results.steering import for_engine
 
 FORMULA = "y ~ g + x"
 

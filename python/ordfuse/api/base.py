@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, Generic, Literal, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,11 +18,17 @@ from ordfuse.model import ModelSpec
 from ordfuse.presentation import Summarized
 from ordfuse.results import schema
 from ordfuse.results.fitted import Fitted
+from ordfuse.results.fusion import FusedRecord, ModelRecord, before_merging
+from ordfuse.results.regression import RegressionRecord
+from ordfuse.statistics import across_quantiles, prediction
+from ordfuse.views import curves, effects, trends
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _Record = TypeVar("_Record", bound=Fitted)
+_Model = TypeVar("_Model", bound=ModelRecord)
+_P = ParamSpec("_P")
 
 
 class Recorded(Summarized, Generic[_Record]):
@@ -38,10 +44,10 @@ class Recorded(Summarized, Generic[_Record]):
         """The only one, or the lowest quantile's."""
         return self.records[0]
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> schema.Fields:
         return schema.document(self.kind, self.records) | {"rows": schema.rows_of(self.record)}
 
-    def __setstate__(self, state: Mapping[str, Any]) -> None:
+    def __setstate__(self, state: schema.Fields) -> None:
         self.records = tuple(schema.with_rows(saving.records(state, "This pickle"), state["rows"]))
 
 
@@ -84,9 +90,16 @@ class Result(Recorded[_Record]):
             tau: Picks one quantile of a fit at several.
             draws, seed: Of the bootstrap, as for `stability()`.
         """
-        from ordfuse.views import plots
+        from ordfuse.views import plots  # slow to import
 
-        offered = (self if tau is None else self._at(tau))._plots(plots)
+        result: Result[Any] = self if tau is None else self._at(tau)
+        fit, fits, as_list = result.record, result.records, isinstance(result, ByQuantile)
+        if isinstance(fit, FusedRecord):
+            offered = plots.of_fused_quantiles(fits) if as_list else plots.of_fused(fit)
+        elif isinstance(fit, RegressionRecord):
+            offered = plots.of_quantiles(fits) if as_list else plots.of_regression(fit)
+        else:
+            offered = plots.of_comparison(fit)
         return plots.draw(offered, kind, predictors=predictors, level=level, draws=draws, seed=seed)
 
     def report(
@@ -99,44 +112,122 @@ class Result(Recorded[_Record]):
             draws: Bootstrap draws for the stability of the boundaries, or 0 for none. By default
                 200 where they take a few seconds at most, and none otherwise.
         """
-        from ordfuse.views import report
+        from ordfuse.views import report  # slow to import
 
         draws = None if draws is None else whole_number("draws", draws)
-        return report.write(self._contents(report, draws), path, title)
-
-    # These two are handed their module, which is slow to import.
-
-    def _plots(self, plots: Any) -> Any:
-        raise NotImplementedError
-
-    def _contents(self, report: Any, draws: int | None) -> Any:
-        raise NotImplementedError
+        fits: Sequence[Any] = self.records
+        if isinstance(self.record, FusedRecord):
+            contents = report.of_fused(fits, isinstance(self, ByQuantile), draws)
+        elif isinstance(self.record, RegressionRecord):
+            contents = report.of_regressions(fits, isinstance(self, ByQuantile))
+        else:
+            contents = report.of_comparison(fits[0])
+        return report.write(contents, path, title)
 
     def _at(self, tau: float) -> Result[_Record]:
         raise OrdfuseError(Mention("tau"), " picks one quantile of a fit at several. Leave it out.")
 
 
-class Model(Result[_Record]):
+class Model(Result[_Model]):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, without the rows of the data, as JSON that `ordfuse.load` reads."""
         saving.save(self.kind, self.records, path)
 
 
-class _Single(Protocol):
-    def tidy(self, level: float = ...) -> pd.DataFrame: ...
-    def glance(self) -> pd.DataFrame: ...
-    def curves(self, level: float = ...) -> pd.DataFrame: ...
-    def trend_tests(self, level: float = ...) -> pd.DataFrame: ...
-    def predict(self, new: Any = ..., *, unseen: Any = ..., scale: Any = ...) -> Any: ...
+class OneModel(Model[_Model]):
+    """What a regression and a merged fit share, at one quantile or with another loss."""
+
+    @property
+    def tau(self) -> float | None:
+        """The quantile; None for the other losses."""
+        return self.record.tau
+
+    @property
+    def loss(self) -> float:
+        """The weighted sum of the check loss or the squared error, or half the deviance."""
+        return self.record.estimates.point.loss
+
+    @property
+    def cov(self) -> pd.DataFrame:
+        """The covariance of `coef`, with the errors of `se`; NaN where there is none."""
+        return self.record.estimates.cov
+
+    @property
+    def fitted(self) -> pd.Series[float]:
+        """On the data's index, for the rows that were used."""
+        return prediction.fitted(self.record)
+
+    @property
+    def residuals(self) -> pd.Series[float]:
+        """The response less `fitted`."""
+        return self.fitted.rsub(self.record.frame.response).rename("residual")
+
+    def glance(self) -> pd.DataFrame:
+        """The figures of the whole fit, in one row."""
+        if isinstance(self.record, FusedRecord):
+            return effects.glance(self.record)
+        return pd.DataFrame([dict([("nobs", self.nobs), *self.record.on_all_rows.figures.items()])])
+
+    def trend_tests(self, level: float = 0.95) -> pd.DataFrame:
+        """Per ordinal, the effect of one level up if all its unmerged steps were equal, tested."""
+        return trends.trend_tests(self.record, level)
+
+    def curves(self, level: float = 0.95) -> pd.DataFrame:
+        """Each spline or polynomial over its range, against its reference or its median."""
+        return curves.table(self.record, level)
+
+    def predict(
+        self,
+        new: object = None,
+        interval: Literal["mean", "observation"] | None = None,
+        level: float = 0.95,
+        *,
+        unseen: Literal["error", "nan", "nearest"] = "error",
+        scale: Literal["model", "response", "rate"] = "model",
+    ) -> Any:
+        """A Series for the rows of `new`, or for the fitted rows. NaN where a predictor is missing.
+
+        Under a link it is on the response's scale. With an `interval`, for the fitted "mean" or
+        quantile or for a new "observation", it is a table of `fit`, `lower`, `upper` and
+        `extrapolated`. A merged fit has the unmerged model's interval, stretched where needed to
+        hold the merged prediction, or after a split the refit's.
+
+        Args:
+            unseen: For a level that the fit had no rows of: an "error", "nan", or the "nearest"
+                level of an ordinal, and otherwise NaN.
+            scale: "response" undoes a transformed response, such as log(price). "rate" is for one
+                unit of exposure, which new rows then need not have.
+        """
+        options = prediction.Options(interval, level, unseen, scale)
+        return prediction.predict(self.record, new, options)
 
 
-_One = TypeVar("_One", bound=_Single)
+_One = TypeVar("_One", bound=OneModel[Any])
 
 
-class ByQuantile(Model[_Record], Generic[_Record, _One]):
+def stack(by_tau: Mapping[float | None, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(by_tau, names=["tau"]).reset_index("tau").reset_index(drop=True)
+
+
+def stacked(
+    method: Callable[Concatenate[_One, _P], pd.DataFrame], doc: str
+) -> Callable[Concatenate[Iterable[_One], _P], pd.DataFrame]:
+    """A method of `ByQuantile` that gives each quantile's table, one below the other."""
+
+    @wraps(method)
+    def of_all(fits: Iterable[_One], /, *args: _P.args, **kwargs: _P.kwargs) -> pd.DataFrame:
+        return stack({fit.tau: method(fit, *args, **kwargs) for fit in fits})
+
+    of_all.__doc__ = doc
+    return of_all
+
+
+class ByQuantile(Model[_Model], Generic[_Model, _One]):
     """One fit per quantile, as `fit[0.9]`. Its tables have a `tau` column."""
 
-    _single: Callable[[_Record], _One]
+    _single: Callable[[_Model], _One]
+    curves = stacked(OneModel.curves, "One row per quantile and point of a curve.")
+    trend_tests = stacked(OneModel.trend_tests, "One row per quantile and ordinal.")
 
     @cached_property
     def fits(self) -> dict[float, _One]:
@@ -158,30 +249,25 @@ class ByQuantile(Model[_Record], Generic[_Record, _One]):
     def __iter__(self) -> Iterator[_One]:
         return iter(self.fits.values())
 
-    def tidy(self, level: float = 0.95) -> pd.DataFrame:
-        """One row per quantile and coefficient."""
-        return self._stacked(lambda fit: fit.tidy(level))
-
     def glance(self) -> pd.DataFrame:
         """One row per quantile."""
         return pd.concat([fit.glance() for fit in self], ignore_index=True)
 
-    def curves(self, level: float = 0.95) -> pd.DataFrame:
-        """One row per quantile and point of a curve."""
-        return self._stacked(lambda fit: fit.curves(level))
+    def test_equal_slopes(self) -> pd.DataFrame:
+        """An F test of each term having one effect at all the quantiles, before any merging.
 
-    def trend_tests(self, level: float = 0.95) -> pd.DataFrame:
-        """One row per quantile and ordinal."""
-        return self._stacked(lambda fit: fit.trend_tests(level))
+        The columns are `term, statistic, df, p_value`, and the last row tests `all` the terms.
+        """
+        return across_quantiles.equal_slopes([before_merging(fit) for fit in self.records])
 
     def predict(
         self,
-        new: Any = None,
+        new: object = None,
         interval: str | None = None,
         level: float = 0.95,
         *,
-        unseen: str = "error",
-        scale: str = "model",
+        unseen: Literal["error", "nan", "nearest"] = "error",
+        scale: Literal["model", "response", "rate"] = "model",
     ) -> pd.DataFrame:
         """A column per quantile. Each row is sorted, so that the quantiles never cross."""
         if interval is not None:
@@ -192,12 +278,8 @@ class ByQuantile(Model[_Record], Generic[_Record, _One]):
         table = self._side_by_side(lambda fit: fit.predict(new, unseen=unseen, scale=scale))
         return pd.DataFrame(np.sort(table.to_numpy(), axis=1), table.index, table.columns)
 
-    def _at(self, tau: float) -> Any:
+    def _at(self, tau: float) -> Result[_Model]:
         return self[tau]
-
-    def _stacked(self, table_of: Callable[[_One], pd.DataFrame]) -> pd.DataFrame:
-        stacked = pd.concat({tau: table_of(fit) for tau, fit in self.fits.items()}, names=["tau"])
-        return stacked.reset_index("tau").reset_index(drop=True)
 
     def _side_by_side(self, column_of: Callable[[_One], pd.Series[float]]) -> pd.DataFrame:
         columns = [column_of(fit) for fit in self]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any, overload
+from typing import overload
 
 from ordfuse import _core
 from ordfuse.api.comparison import Comparison
@@ -18,18 +18,19 @@ from ordfuse.options import Settings, takes_options
 from ordfuse.presentation import formats, progress
 from ordfuse.results import wording
 from ordfuse.results.comparison import MODELS, ComparisonRecord, Score
-from ordfuse.results.fitted import for_engine
 from ordfuse.results.fusion import FusedRecord, Selection, halves
 from ordfuse.results.regression import Origin, RegressionRecord
-from ordfuse.results.steering import for_selection
+from ordfuse.results.steering import for_engine
 
 
 @overload
-def fuse(formula: str, data: Any, *, tau: float = ..., **options: Any) -> FusedFit: ...
+def fuse(formula: str, data: object, *, tau: float = ..., **options: object) -> FusedFit: ...
 @overload
-def fuse(formula: str, data: Any, *, tau: Sequence[float], **options: Any) -> FusedQuantiles: ...
+def fuse(
+    formula: str, data: object, *, tau: Sequence[float], **options: object
+) -> FusedQuantiles: ...
 @takes_options("fuse")
-def fuse(formula: str, data: Any, **options: Any) -> FusedFit | FusedQuantiles:
+def fuse(formula: str, data: object, **options: object) -> FusedFit | FusedQuantiles:
     """Merge the neighbouring levels that have the same effect, and refit on the groups.
 
     Args:
@@ -49,33 +50,30 @@ def fuse_prepared(
     half = draw_half(frame, quantiles[0].seed) if quantiles[0].inference == "split" else None
     estimating = frame if half is None else frame.part(half, others=True)
     with wording.explained(frame.spec):
-        by_name = [for_selection(frame.spec, settings) for settings in quantiles]
+        by_name = [for_engine(frame.spec, settings) for settings in quantiles]
         fits = _core.fuse(frame.engine, halves(frame, half), by_name)
     records = []
     for settings, engine in zip(quantiles, fits, strict=True):
         merged = estimating.merged(engine.groups())
-        refit = RegressionRecord.of(engine.refit(), merged, settings, "refit")
-        if refit.estimate.separation is not None:
-            raise wording.refusal(refit.estimate.separation, refit.spec)
         record = FusedRecord(
             spec=frame.spec,
             settings=settings,
             rows=frame,
             half=half,
             selection=Selection(**engine.selection()),
-            refit=refit,
+            refit=_finite(RegressionRecord.of(engine.refit(), merged, settings, "refit")),
         )
-        vars(record)["engine"] = engine
+        vars(record)["engine"] = engine  # a cache and no field, so that `replace` drops it
         records.append(record)
     return FusedQuantiles(*records) if several else FusedFit(*records)
 
 
 @overload
-def rq(formula: str, data: Any, *, tau: float = ..., **options: Any) -> Regression: ...
+def rq(formula: str, data: object, *, tau: float = ..., **options: object) -> Regression: ...
 @overload
-def rq(formula: str, data: Any, *, tau: Sequence[float], **options: Any) -> Quantiles: ...
+def rq(formula: str, data: object, *, tau: Sequence[float], **options: object) -> Quantiles: ...
 @takes_options("rq")
-def rq(formula: str, data: Any, **options: Any) -> Regression | Quantiles:
+def rq(formula: str, data: object, **options: object) -> Regression | Quantiles:
     """Fit a conditional quantile, exactly.
 
     Args:
@@ -88,7 +86,7 @@ def rq(formula: str, data: Any, **options: Any) -> Regression | Quantiles:
 
 
 @takes_options("ols")
-def ols(formula: str, data: Any, **options: Any) -> Regression:
+def ols(formula: str, data: object, **options: object) -> Regression:
     """Fit a linear model by least squares.
 
     Args:
@@ -100,7 +98,7 @@ def ols(formula: str, data: Any, **options: Any) -> Regression:
 
 
 @takes_options("glm")
-def glm(formula: str, data: Any, **options: Any) -> Regression:
+def glm(formula: str, data: object, **options: object) -> Regression:
     """Fit a logistic regression, or a Poisson or gamma one on the log scale.
 
     Args:
@@ -108,10 +106,13 @@ def glm(formula: str, data: Any, **options: Any) -> Regression:
         data: A pandas, polars or Arrow table, or a list of imputed ones.
     """
     frame, settings, _ = prepare("glm", formula, data, options)
-    (record,) = _regressions("glm", frame, settings)
+    return Regression(*map(_finite, _regressions("glm", frame, settings)))
+
+
+def _finite(record: RegressionRecord) -> RegressionRecord:
     if record.estimate.separation is not None:
         raise wording.refusal(record.estimate.separation, record.spec)
-    return Regression(record)
+    return record
 
 
 def _regressions(
@@ -124,7 +125,7 @@ def _regressions(
 
 
 @takes_options("compare")
-def compare(formula: str, data: Any, **options: Any) -> Comparison:
+def compare(formula: str, data: object, **options: object) -> Comparison:
     """Cross-validate least squares and quantile regression, on all levels and on merged ones.
 
     "OLS" and "LAD" have all levels. "TD+OLS" and "TD+LAD" share the groups that `fuse` finds in
@@ -137,28 +138,27 @@ def compare(formula: str, data: Any, **options: Any) -> Comparison:
     """
     frame, quantiles, _ = prepare("compare", formula, data, options)
     settings, taus = quantiles[0], [each.tau for each in quantiles]
-    if settings.folds > frame.nobs:
+    folds = settings.folds
+    if folds > frame.nobs:
         rows = formats.counted(frame.nobs, "row")
-        raise OrdfuseError(f"{settings.folds:,} folds need as many rows, and the table has {rows}.")
-    if (clusters := frame.engine.clusters()) is not None and settings.folds > clusters.max() + 1:
+        raise OrdfuseError(f"{folds:,} folds need as many rows, and the table has {rows}.")
+    if (clusters := frame.engine.clusters()) is not None and folds > clusters.max() + 1:
         count = formats.counted(clusters.max() + 1, "cluster")
-        raise OrdfuseError(
-            f"{settings.folds:,} folds need as many clusters, and there are {count}."
-        )
+        raise OrdfuseError(f"{folds:,} folds need as many clusters, and there are {count}.")
     engine = _core.Comparison(frame.engine)
-    by_name = [for_selection(frame.spec, each) for each in quantiles]
+    by_name = [for_engine(frame.spec, each) for each in quantiles]
     scores, lacking = [], Counter[str]()
-    rounds = settings.repeats * settings.folds
-    with progress("Cross-validation", rounds) as advance, wording.explained(frame.spec):
-        for repeat in range(settings.repeats):
-            for fold in range(settings.folds):
-                found = engine.score(repeat, fold, settings.folds, by_name)
-                for term, count in zip(frame.spec.terms, found["unscored"], strict=True):
-                    lacking[term.name] += int(count)
-                for tau, each in zip(taus, found["scores"], strict=False):  # none if none is scored
-                    pairs = zip(MODELS, each, strict=True)
-                    scores += [Score(repeat, fold, tau, model, **x) for model, x in pairs]
-                advance(1)
+    rounds = ((repeat, fold) for repeat in range(settings.repeats) for fold in range(folds))
+    total = settings.repeats * folds
+    with progress("Cross-validation", total) as advance, wording.explained(frame.spec):
+        for repeat, fold in rounds:
+            scored = engine.score(repeat, fold, folds, by_name)
+            for term, count in zip(frame.spec.terms, scored["unscored"], strict=True):
+                lacking[term.name] += int(count)
+            for tau, by_model in zip(taus, scored["scores"], strict=False):  # a fold may have none
+                pairs = zip(MODELS, by_model, strict=True)
+                scores += [Score(repeat, fold, tau, model, **x) for model, x in pairs]
+            advance(1)
     if not scores:
         raise OrdfuseError(
             f"No row can be scored: each has a level of {listing(list(+lacking))} that its "

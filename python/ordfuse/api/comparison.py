@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import pandas as pd
 
 from ordfuse.api.base import Result
@@ -21,7 +19,7 @@ class Comparison(Result[ComparisonRecord]):
     @property
     def scores(self) -> pd.DataFrame:
         """One row per repeat, fold, quantile and model."""
-        return comparison.scores(self.record)
+        return pd.DataFrame(map(vars, self.record.scores))
 
     @property
     def table(self) -> pd.DataFrame:
@@ -47,9 +45,3 @@ class Comparison(Result[ComparisonRecord]):
 
     def summary(self) -> Document:
         return comparison.summary(self.record)
-
-    def _plots(self, plots: Any) -> Any:
-        return plots.of_comparison(self.record)
-
-    def _contents(self, report: Any, draws: int | None) -> Any:
-        return report.of_comparison(self.record)

@@ -4,30 +4,17 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
 
-from ordfuse.api.base import ByQuantile, Model
+from ordfuse.api.base import ByQuantile, OneModel, stack, stacked
 from ordfuse.api.regression import Diagnostics, Regression
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model.data.columns import Level
 from ordfuse.presentation import Document
 from ordfuse.results.fusion import FusedRecord
-from ordfuse.views import (
-    across_quantiles,
-    after_selection,
-    curves,
-    effects,
-    factors,
-    fusion_text,
-    inference,
-    methods,
-    prediction,
-    shapes,
-    trends,
-)
-from ordfuse.views.prediction import Asked
+from ordfuse.views import effects, factors, fusion_text, methods, shapes
 from ordfuse.views.regression_text import nearest_the_median
 
 
@@ -47,7 +34,7 @@ class PenalizedFit:
     weights: pd.Series[float]
 
 
-class FusedFit(Model[FusedRecord]):
+class FusedFit(OneModel[FusedRecord]):
     """Groups of levels and their effects. All else is computed when it is first asked for."""
 
     __module__ = "ordfuse"
@@ -69,11 +56,6 @@ class FusedFit(Model[FusedRecord]):
         return self.record.dropped_out
 
     @property
-    def tau(self) -> float | None:
-        """The quantile; None for the other losses."""
-        return self.record.tau
-
-    @property
     def lam(self) -> float:
         """The penalty's size, chosen or given; NaN where no penalty chose the groups."""
         return math.nan if (lam := self.record.selection.lam) is None else lam
@@ -86,37 +68,17 @@ class FusedFit(Model[FusedRecord]):
     @property
     def coef(self) -> pd.Series[float]:
         """The merged model's coefficients, NaN where aliased. An ordinal's are its steps."""
-        return self.refit.coef.rename("coef").rename_axis(None)
+        return self.record.estimates.coef.rename("coef").rename_axis(None)
 
     @property
     def se(self) -> pd.Series[float]:
         """Standard errors that allow for the selection. Every interval is coef ± t·se."""
-        return inference.se(self.record.reported).rename_axis(None)
-
-    @property
-    def cov(self) -> pd.DataFrame:
-        """The covariance of `coef`, with those standard errors."""
-        return inference.cov(self.record.reported)
+        return self.record.estimates.se.rename_axis(None)
 
     @property
     def df(self) -> float:
         """The degrees of freedom that go with `se`; infinite for the normal distribution."""
         return self.record.covariance.df
-
-    @property
-    def loss(self) -> float:
-        """The weighted sum of the check loss or the squared error, or half the deviance."""
-        return self.refit.loss
-
-    @property
-    def fitted(self) -> pd.Series[float]:
-        """On the index of the rows that were used."""
-        return prediction.fitted(self.record.on_all_rows)
-
-    @property
-    def residuals(self) -> pd.Series[float]:
-        """The response less `fitted`."""
-        return prediction.residuals(self.record.on_all_rows)
 
     @property
     def refit(self) -> Regression:
@@ -139,9 +101,7 @@ class FusedFit(Model[FusedRecord]):
     @property
     def path(self) -> pd.DataFrame:
         """`lam`, `steps`, `loss` and `score`, from the lambda that merges everything downward."""
-        return pd.DataFrame(
-            {name: x for name, x in vars(self.record.path).items() if name != "coef"}
-        )
+        return pd.DataFrame(vars(self.record.path), columns=["lam", "steps", "loss", "score"])
 
     @property
     def path_coef(self) -> pd.DataFrame:
@@ -202,47 +162,14 @@ class FusedFit(Model[FusedRecord]):
 
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
         """The merged coefficients, with tests and intervals that allow for the selection."""
-        return after_selection.tidy(self.record, level)
-
-    def trend_tests(self, level: float = 0.95) -> pd.DataFrame:
-        """Per ordinal, the effect of one level up and its test, from the model before merging."""
-        return trends.trend_tests(self.record.unmerged, level)
-
-    def curves(self, level: float = 0.95) -> pd.DataFrame:
-        """Each spline or polynomial over its range, against its reference or its median."""
-        return curves.of_fused(self.record, level)
-
-    def glance(self) -> pd.DataFrame:
-        """The fit in one row."""
-        return effects.glance(self.record)
+        table = self.record.estimates.tidy(level, needs_errors=False)
+        return self.record.scale.with_shown(table, {"estimate": ""})
 
     def diagnostics(self) -> Diagnostics:
         """The merged model's checks of rows and terms."""
         return self.refit.diagnostics()
 
-    def predict(
-        self,
-        new: Any = None,
-        interval: Literal["mean", "observation"] | None = None,
-        level: float = 0.95,
-        *,
-        unseen: Literal["error", "nan", "nearest"] = "error",
-        scale: Literal["model", "response", "rate"] = "model",
-    ) -> Any:
-        """Predictions for `new`, or for the fitted rows; on the response's scale under a link.
-
-        An `interval`, for the "mean" or an "observation", is the unmerged model's, stretched
-        where needed to hold the merged prediction. After a split it is the refit's.
-
-        Args:
-            unseen: For a level that the fit had no rows of: an "error", "nan", or the "nearest"
-                level of an ordinal, and otherwise NaN.
-            scale: "response" undoes a transformed response, such as log(price). "rate" is for one
-                unit of exposure, which new rows then need not have.
-        """
-        return prediction.predict_merged(self.record, new, Asked(interval, level, unseen, scale))
-
-    def transform(self, new: Any = None, *, unseen: str = "error") -> Any:
+    def transform(self, new: object = None, *, unseen: str = "error") -> Any:
         """A copy of `new`, or of the fitted rows, with each level replaced by its group."""
         return factors.transform(self.record, new, unseen)
 
@@ -258,12 +185,6 @@ class FusedFit(Model[FusedRecord]):
         """The groups and their effects, a line on each predictor, then how far to trust them."""
         return fusion_text.summary(self.record)
 
-    def _plots(self, plots: Any) -> Any:
-        return plots.of_fused(self.record)
-
-    def _contents(self, report: Any, draws: int | None) -> Any:
-        return report.of_fused(self.records, as_list=False, draws=draws)
-
 
 class FusedQuantiles(ByQuantile[FusedRecord, FusedFit]):
     """One `FusedFit` per quantile, as `fit[0.9]`. Its tables have a `tau` column."""
@@ -271,6 +192,12 @@ class FusedQuantiles(ByQuantile[FusedRecord, FusedFit]):
     __module__ = "ordfuse"
     kind = "fused_quantiles"
     _single = FusedFit
+    tidy = stacked(FusedFit.tidy, "One row per quantile and coefficient.")
+    group_effects = stacked(FusedFit.group_effects, "One row per quantile and group.")
+    effects = stacked(FusedFit.effects, "One row per quantile and level.")
+    boundaries = stacked(FusedFit.boundaries, "One row per quantile and pair of neighbours.")
+    shapes = stacked(FusedFit.shapes, "One row per quantile and ordinal.")
+    stability = stacked(FusedFit.stability, "How often each quantile's choice keeps a boundary.")
 
     @property
     def groups(self) -> dict[float, dict[str, list[list[Level]]]]:
@@ -280,42 +207,18 @@ class FusedQuantiles(ByQuantile[FusedRecord, FusedFit]):
     @property
     def path(self) -> pd.DataFrame:
         """Each quantile's own path, also where the groups are shared."""
-        return self._stacked(lambda fit: fit.path)
+        return stack({tau: fit.path for tau, fit in self.fits.items()})
 
     @property
     def lack_of_fit(self) -> dict[float, float]:
         """Each quantile's p-value against its unmerged model."""
         return {tau: fit.lack_of_fit for tau, fit in self.fits.items()}
 
-    def group_effects(self, level: float = 0.95) -> pd.DataFrame:
-        """One row per quantile and group."""
-        return self._stacked(lambda fit: fit.group_effects(level))
-
-    def effects(self, level: float = 0.95) -> pd.DataFrame:
-        """One row per quantile and level."""
-        return self._stacked(lambda fit: fit.effects(level))
-
-    def boundaries(self, level: float = 0.95) -> pd.DataFrame:
-        """One row per quantile and pair of neighbouring levels."""
-        return self._stacked(lambda fit: fit.boundaries(level))
-
-    def shapes(self) -> pd.DataFrame:
-        """One row per quantile and ordinal."""
-        return self._stacked(lambda fit: fit.shapes())
-
-    def stability(self, draws: int = 200, seed: int = 0) -> pd.DataFrame:
-        """The share of bootstrap draws in which each quantile's own choice keeps a boundary."""
-        return self._stacked(lambda fit: fit.stability(draws, seed))
-
-    def test_equal_slopes(self) -> pd.DataFrame:
-        """As for `rq`, before merging: each quantile's groups are its own."""
-        return across_quantiles.equal_slopes([record.unmerged for record in self.records])
-
     def diagnostics(self) -> Diagnostics:
         """Those of the fit nearest the median."""
         return FusedFit(nearest_the_median(self.records)).diagnostics()
 
-    def transform(self, new: Any = None, *, unseen: str = "error") -> Any:
+    def transform(self, new: object = None, *, unseen: str = "error") -> Any:
         """A copy of `new` with each level replaced by its group, which all quantiles share."""
         if any(record.groups != self.record.groups for record in self.records):
             raise OrdfuseError(
@@ -337,9 +240,3 @@ class FusedQuantiles(ByQuantile[FusedRecord, FusedFit]):
     def summary(self) -> Document:
         """Each quantile's groups, then what holds for all."""
         return fusion_text.quantiles_summary(self.records)
-
-    def _plots(self, plots: Any) -> Any:
-        return plots.of_fused_quantiles(self.records)
-
-    def _contents(self, report: Any, draws: int | None) -> Any:
-        return report.of_fused(self.records, as_list=True, draws=draws)

@@ -2,28 +2,20 @@
 
 from __future__ import annotations
 
+import warnings
 from functools import cached_property
-from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from ordfuse.api.base import ByQuantile, Model, Recorded
+from ordfuse.api.base import ByQuantile, OneModel, Recorded, stacked
 from ordfuse.errors import OrdfuseError
 from ordfuse.presentation import Document
 from ordfuse.results.regression import RegressionRecord
-from ordfuse.views import (
-    across_quantiles,
-    curves,
-    diagnostics,
-    factors,
-    hypotheses,
-    inference,
-    prediction,
-    regression_text,
-    trends,
-)
+from ordfuse.statistics import across_quantiles, hypotheses
+from ordfuse.views import diagnostics, factors, regression_text
 from ordfuse.views.diagnostics import Finding
-from ordfuse.views.prediction import Asked
 
 
 class Diagnostics(Recorded[RegressionRecord]):
@@ -75,50 +67,31 @@ class Diagnostics(Recorded[RegressionRecord]):
         return diagnostics.summary(self.record)
 
 
-class Regression(Model[RegressionRecord]):
+class Regression(OneModel[RegressionRecord]):
     """A fitted linear predictor. All but its coefficients is computed on first use."""
 
     __module__ = "ordfuse"
     kind = "regression"
 
     @property
-    def tau(self) -> float | None:
-        """The quantile; None for the other losses."""
-        return self.record.tau
-
-    @property
-    def loss(self) -> float:
-        """The weighted sum of the check loss or the squared error, or half the deviance."""
-        return self.record.estimate.loss
-
-    @property
     def coef(self) -> pd.Series[float]:
         """The estimates by name; NaN where aliased or infinite."""
-        return inference.coef(self.record)
+        return self.record.estimates.coef
 
     @property
     def se(self) -> pd.Series[float]:
         """The standard errors by name; NaN where there is none."""
-        return inference.se(self.record)
-
-    @property
-    def cov(self) -> pd.DataFrame:
-        """The covariance of the estimates; NaN for those without a standard error."""
-        return inference.cov(self.record)
-
-    @property
-    def fitted(self) -> pd.Series[float]:
-        """On the data's index, for the rows that were used."""
-        return prediction.fitted(self.record)
-
-    @property
-    def residuals(self) -> pd.Series[float]:
-        """The response less the fitted values."""
-        return prediction.residuals(self.record)
+        return self.record.estimates.se
 
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
         """`term, estimate, std_error, statistic, p_value, conf_low, conf_high`."""
-        return inference.tidy(self.record, level)
+        try:
+            return self.record.estimates.tidy(level)
+        except OrdfuseError as error:
+            if getattr(self.record.parts.get("covariance"), "kind", None) != "two_valued":
+                raise
+            warnings.warn(str(error), stacklevel=2)  # no option would give errors: nothing is amiss
+            return self.record.estimates.tidy(level, needs_errors=False)
 
     def effects(self, level: float = 0.95) -> pd.DataFrame:
         """Each level against the reference level, for the factors that are in no interaction.
@@ -127,25 +100,16 @@ class Regression(Model[RegressionRecord]):
         """
         return factors.effects(self.record, level)
 
-    def glance(self) -> pd.DataFrame:
-        """The figures of the whole fit, in one row."""
-        return inference.glance(self.record)
-
-    def contrasts(self, combinations: Any, level: float = 0.95) -> pd.DataFrame:
+    def contrasts(self, combinations: ArrayLike, level: float = 0.95) -> pd.DataFrame:
         """Like `tidy()`, for each row's weighted sum of the coefficients, aliased ones being 0."""
-        return inference.contrasts(self.record, combinations, level)
+        matrix = np.atleast_2d(np.asarray(combinations, dtype=np.float64))
+        if matrix.shape[1:] != (self.spec.columns,):
+            raise OrdfuseError(f"Each contrast needs {self.spec.columns} numbers, like `coef`.")
+        return self.record.estimates.contrasts(matrix, level)
 
     def term_tests(self) -> pd.DataFrame:
         """An F test of each term, given all others but the interactions that contain it."""
-        return hypotheses.term_tests(self.record)
-
-    def trend_tests(self, level: float = 0.95) -> pd.DataFrame:
-        """Per ordinal, the effect of one level up if all its steps were equal, with its test."""
-        return trends.trend_tests(self.record, level)
-
-    def curves(self, level: float = 0.95) -> pd.DataFrame:
-        """Each spline or polynomial over its range, against its reference or its median."""
-        return curves.of_regression(self.record, level)
+        return hypotheses.term_tests(self.record.estimates)
 
     def test_against(self, other: Regression) -> pd.DataFrame:
         """The F test between two nested fits to the same rows, with the larger's covariance."""
@@ -162,37 +126,9 @@ class Regression(Model[RegressionRecord]):
         """What the diagnostics found that matters, each with its remedy."""
         return diagnostics.findings(self.record)
 
-    def predict(
-        self,
-        new: Any = None,
-        interval: Literal["mean", "observation"] | None = None,
-        level: float = 0.95,
-        *,
-        unseen: Literal["error", "nan", "nearest"] = "error",
-        scale: Literal["model", "response", "rate"] = "model",
-    ) -> Any:
-        """A Series for the rows of `new`, or for the fitted rows. NaN where a predictor is missing.
-
-        With an `interval`, for the fitted mean or quantile or for a new observation, a table with
-        the columns `fit`, `lower`, `upper` and `extrapolated`.
-
-        Args:
-            unseen: For a level that the fit had no rows of: an "error", "nan", or the "nearest"
-                level of an ordinal, and otherwise NaN.
-            scale: "response" undoes a transformed response, such as log(price). "rate" is for one
-                unit of exposure, which new rows then need not have.
-        """
-        return prediction.predict(self.record, new, Asked(interval, level, unseen, scale))
-
     def summary(self) -> Document:
         """The coefficients, the quality of the fit and what the checks found."""
         return regression_text.summary(self.record)
-
-    def _plots(self, plots: Any) -> Any:
-        return plots.of_regression(self.record)
-
-    def _contents(self, report: Any, draws: int | None) -> Any:
-        return report.of_regressions(self.records, as_list=False)
 
 
 class Quantiles(ByQuantile[RegressionRecord, Regression]):
@@ -201,6 +137,8 @@ class Quantiles(ByQuantile[RegressionRecord, Regression]):
     __module__ = "ordfuse"
     kind = "quantiles"
     _single = Regression
+    tidy = stacked(Regression.tidy, "One row per quantile and coefficient.")
+    effects = stacked(Regression.effects, "One row per quantile and level, with one reference.")
 
     @property
     def coef(self) -> pd.DataFrame:
@@ -217,13 +155,6 @@ class Quantiles(ByQuantile[RegressionRecord, Regression]):
         """The joint covariance of all quantiles' estimates, indexed by `tau` and `term`."""
         return across_quantiles.cov(self.records)
 
-    def test_equal_slopes(self) -> pd.DataFrame:
-        """An F test of each term having one effect at all the quantiles.
-
-        The columns are `term, statistic, df, p_value`, and the last row tests `all` the terms.
-        """
-        return across_quantiles.equal_slopes(self.records)
-
     @property
     def loss(self) -> pd.Series[float]:
         """Each quantile's summed check loss."""
@@ -239,10 +170,6 @@ class Quantiles(ByQuantile[RegressionRecord, Regression]):
         """The response less `fitted`."""
         return self._side_by_side(lambda fit: fit.residuals)
 
-    def effects(self, level: float = 0.95) -> pd.DataFrame:
-        """One row per quantile and level. All quantiles have the same reference."""
-        return self._stacked(lambda fit: fit.effects(level))
-
     def diagnostics(self) -> Diagnostics:
         """Those of the fit nearest the median. Only its fitted values depend on the quantile."""
         return Regression(regression_text.nearest_the_median(self.records)).diagnostics()
@@ -254,9 +181,3 @@ class Quantiles(ByQuantile[RegressionRecord, Regression]):
     def summary(self) -> Document:
         """Each quantile's coefficients, then what holds for all."""
         return regression_text.quantiles_summary(self.records)
-
-    def _plots(self, plots: Any) -> Any:
-        return plots.of_quantiles(self.records)
-
-    def _contents(self, report: Any, draws: int | None) -> Any:
-        return report.of_regressions(self.records, as_list=True)

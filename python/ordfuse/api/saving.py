@@ -26,7 +26,7 @@ import hashlib
 import json
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -36,36 +36,42 @@ from ordfuse.migrations.documents import upgraded
 from ordfuse.presentation.endings import check_ending
 from ordfuse.results import schema, wording
 from ordfuse.results.fields import Note
-from ordfuse.results.regression import complete_jointly
+from ordfuse.results.fusion import ModelRecord, before_merging
+from ordfuse.results.regression import joint_covariance
 
 FORMAT = "ordfuse model"
+# A joint covariance grows with the square of all quantiles' coefficients.
+_MOST_SAVED_JOINTLY = 300
+# What reading a damaged document can raise.
+_DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
-def save(kind: str, found: Sequence[Any], path: str | os.PathLike[str]) -> None:
+def save(kind: str, fits: Sequence[ModelRecord], path: str | os.PathLike[str]) -> None:
     check_ending("save", path)
-    write_atomically(path, as_text(without_rows(kind, found)))
+    write_atomically(path, as_text(without_rows(kind, fits)))
 
 
-def without_rows(kind: str, found: Sequence[Any]) -> dict[str, Any]:
+def without_rows(kind: str, fits: Sequence[ModelRecord]) -> schema.Fields:
     """A document that needs no rows. It warns if the model itself gives one away."""
-    first = found[0]
+    first = fits[0]
     if first.rows is not None and (lone := first.rows.engine.lone_levels()) is not None:
         warnings.warn(wording.remark(Note(**lone), first.spec), stacklevel=4)
-    for record in found:
-        record.complete()
-    with suppress(OrdfuseError):
-        complete_jointly([getattr(record, "unmerged", record) for record in found])
-    return schema.document(kind, found)
+    for fit in fits:
+        fit.complete()
+    if 1 < len(fits) <= _MOST_SAVED_JOINTLY / first.spec.columns:
+        with suppress(OrdfuseError):
+            joint_covariance([before_merging(fit) for fit in fits])
+    return schema.document(kind, fits)
 
 
-def as_text(document: Mapping[str, Any]) -> str:
+def as_text(document: schema.Fields) -> str:
     model = schema.for_json({name: x for name, x in document.items() if name != "version"})
     text = json.dumps(model, allow_nan=False)  # once, since it is the slow part
     header = {"format": FORMAT, "version": document["version"], "sha256": _digest(text)}
     return f'{json.dumps(header)[:-1]}, "model": {text}}}\n'
 
 
-def from_text(text: str | bytes, name: str) -> dict[str, Any]:
+def from_text(text: str | bytes, name: str) -> schema.Fields:
     """The document in a file that is whole and unchanged, in the current version."""
     try:
         content = json.loads(text)
@@ -81,7 +87,7 @@ def from_text(text: str | bytes, name: str) -> dict[str, Any]:
         return upgraded(schema.from_json(content["model"]) | {"version": content["version"]})
 
 
-def records(document: Mapping[str, Any], name: str) -> list[Any]:
+def records(document: schema.Fields, name: str) -> list[Any]:
     _require_known(document, name)
     with _damage_named(name):
         return schema.records(upgraded(document))
@@ -96,7 +102,7 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def _require_known(content: Mapping[str, Any], name: str) -> None:
+def _require_known(content: schema.Fields, name: str) -> None:
     if isinstance(version := content.get("version"), int) and version > schema.VERSION:
         raise OrdfuseError(
             f"{name} is in the newer format version {version}, and this ordfuse reads up to "
@@ -108,13 +114,6 @@ def _require_known(content: Mapping[str, Any], name: str) -> None:
 def _damage_named(name: str) -> Iterator[None]:
     try:
         yield
-    except (
-        ArithmeticError,
-        AttributeError,
-        LookupError,
-        RecursionError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except _DAMAGE as error:
         reason = str(error).partition("\n")[0][:200]
         raise OrdfuseError(f"{name} is damaged ({reason}). Save the model again.") from error

@@ -18,10 +18,9 @@ from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.data.columns import Floats
 from ordfuse.results import wording
 from ordfuse.results.fields import field_of
-from ordfuse.results.fitted import for_engine
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
-from ordfuse.views import inference
+from ordfuse.results.steering import for_engine
 
 MAX_CELLS = 100_000_000  # R holds several dense copies of the design
 _REFIT = (
@@ -104,7 +103,7 @@ def _regression(name: str, fit: RegressionRecord, note: str = "") -> Problem:
         raise OrdfuseError(f"{reason} So there is no optimum to check.")
     if fit.spec.imputations > 1:
         raise OrdfuseError("A pooled fit is no one optimum. Check the fit to one imputed table.")
-    coef = np.asarray(inference.coef(fit), dtype=np.float64)
+    coef = np.asarray(fit.estimates.coef, dtype=np.float64)
     problem = Problem(
         name, fit.frame, fit.settings.loss, fit.tau, coef, fit.estimate.loss, note=note
     )
@@ -112,7 +111,7 @@ def _regression(name: str, fit: RegressionRecord, note: str = "") -> Problem:
         return problem
     if fit.tau is not None or fit.settings.monotone or fit.frame.frequency:
         return replace(problem, note=f"{note} {_NOT_IN_SURVEY}".strip())
-    errors = np.asarray(inference.se(fit), dtype=np.float64)
+    errors = np.asarray(fit.estimates.se, dtype=np.float64)
     if fit.frame.survey is None and fit.settings.se != "HC0":  # undo HC1's (n - 1) / (n - p)
         errors = errors * math.sqrt(fit.figures["df_residual"] / (fit.spec.nobs - 1))
     return replace(problem, errors=errors)

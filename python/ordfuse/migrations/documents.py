@@ -7,13 +7,12 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
-from ordfuse.migrations.intervals import from_format_2
-from ordfuse.results.schema import VERSION
+from ordfuse.migrations.format_2 import from_format_2
+from ordfuse.model.data.columns import Floats
+from ordfuse.results.schema import VERSION, Fields
 
 _LOSSES = {"quantile": "quantile", "least_squares": "squared", "logistic": "logistic"}
 _ORIGINS = {"quantile": "rq", "squared": "ols", "logistic": "unmerged"}
@@ -33,17 +32,17 @@ _IN_R: dict[type[ast.AST], str] = {
 }  # fmt: skip
 
 
-def upgraded(document: Mapping[str, Any]) -> dict[str, Any]:
+def upgraded(document: Fields) -> Fields:
     if document["version"] == 1:
         document = _from_format_1(document)
     if document["version"] == 2:
         document = from_format_2(document)
     if document["version"] != VERSION:
         raise ValueError("its version is not known")
-    return dict(document)
+    return document
 
 
-def _from_format_1(document: Mapping[str, Any]) -> dict[str, Any]:
+def _from_format_1(document: Fields) -> Fields:
     spec, state = document["spec"], document.get("regression")
     if state is None:
         kind = "fused" if "fused" in document else "fused_quantiles"
@@ -55,9 +54,7 @@ def _from_format_1(document: Mapping[str, Any]) -> dict[str, Any]:
     return {"version": 2, "kind": kind, "records": records}
 
 
-def regression(
-    spec: Mapping[str, Any], state: Mapping[str, Any], settings: Mapping[str, Any] | None = None
-) -> dict[str, Any]:
+def regression(spec: Fields, state: Fields, settings: Fields | None = None) -> Fields:
     """Parts that `state` lacks are left to be computed from the rows."""
     spec = upgraded_spec(spec)
     is_merged = any(coding["groups"] is not None for coding in spec["codings"])
@@ -97,21 +94,21 @@ def regression(
     }
 
 
-def fused(spec: Mapping[str, Any], state: Mapping[str, Any]) -> dict[str, Any]:
+def fused(spec: Fields, state: Fields) -> Fields:
     """Parts that `state` lacks are left to be computed from the rows."""
     choice, settings = state["choice"], upgraded_settings(state["settings"])
     pairs = zip(spec["codings"], choice["groups"], strict=True)
     merged = {**spec, "codings": [x | {"groups": groups} for x, groups in pairs]}
     merged["nobs"] = choice["estimating_rows"]
-    own = {"coef": choice["coef"], "aliased": choice["aliased"], "loss": state["loss"]}
+    estimate = {"coef": choice["coef"], "aliased": choice["aliased"], "loss": state["loss"]}
     saved = state.get("refit")
-    refit = regression(merged, saved if isinstance(saved, dict) else own, settings)
+    refit = regression(merged, saved if isinstance(saved, dict) else estimate, settings)
     if isinstance(saved, str):
         names = ("covariance", "figures", "extent", "notes", "findings")
         refit["parts"] = dict.fromkeys(names, _verbatim(saved))
     elif saved is not None:
         _recentre(refit["parts"], np.subtract(saved["coef"], choice["coef"]), choice["coef"])
-    refit["estimate"] = own | {"interpolated": choice["interpolated"]}
+    refit["estimate"] = estimate | {"interpolated": choice["interpolated"]}
     if choice["point_mass"] is not None:
         facts = dict(zip(("value", "below", "up_to"), choice["point_mass"], strict=True))
         refit["estimate"]["point_mass"] = {"kind": "point_mass", "facts": facts}
@@ -130,11 +127,11 @@ def fused(spec: Mapping[str, Any], state: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def upgraded_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+def upgraded_settings(settings: Fields) -> Fields:
     return {name: None if x in ({}, []) else x for name, x in settings.items()}
 
 
-def upgraded_spec(spec: Mapping[str, Any]) -> dict[str, Any]:
+def upgraded_spec(spec: Fields) -> Fields:
     variables = {}
     for name, variable in spec["variables"].items():
         expression = variable["expression"]
@@ -175,7 +172,7 @@ def _bracketed(text: str) -> str:
         raise ValueError(f"{text!r} is not a calculation") from error
 
 
-def _recentre(parts: dict[str, Any], shift: Any, coef: Any) -> None:
+def _recentre(parts: Fields, shift: Floats, coef: list[float]) -> None:
     """Under a ridge or signs, the saved refit was another model. Its intervals keep their place."""
     if np.abs(shift).max(initial=0) > 1e-7 * np.abs(coef).max(initial=0):
         parts["notes"].append(_verbatim(_ANOTHER_FIT))
@@ -183,12 +180,12 @@ def _recentre(parts: dict[str, Any], shift: Any, coef: Any) -> None:
             parts["covariance"]["shift"] = shift
 
 
-def _covariance(saved: Any) -> dict[str, Any]:
+def _covariance(saved: Fields | str) -> Fields:
     if isinstance(saved, str):
         return _verbatim(saved)
     fields = {name: x for name, x in saved.items() if name != "label"}
     return fields | {"method": _verbatim(saved["label"])}
 
 
-def _verbatim(text: str, **facts: str) -> dict[str, Any]:
+def _verbatim(text: str, **facts: str) -> Fields:
     return {"kind": "verbatim", "facts": {"text": text, **facts}}

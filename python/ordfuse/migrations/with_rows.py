@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ordfuse import _core
+from ordfuse.migrations.format_2 import with_todays_fields
 from ordfuse.migrations.halves import old_half
-from ordfuse.migrations.intervals import with_todays_fields
 from ordfuse.model import ModelFrame
 from ordfuse.results import schema
 from ordfuse.results.fitted import family_of

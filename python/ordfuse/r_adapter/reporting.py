@@ -11,14 +11,15 @@ import numpy as np
 import pandas as pd
 
 import ordfuse
-from ordfuse.api.base import ByQuantile
+from ordfuse.api.base import ByQuantile, Model
 from ordfuse.api.fusion import FusedFit
 from ordfuse.errors import OrdfuseError
 from ordfuse.files.writing.atomic import write_atomically
 from ordfuse.losses import LOSSES, SQUARED
+from ordfuse.model.data.columns import Floats
 from ordfuse.r_adapter.incoming import read_options
-from ordfuse.results.regression import joint_covariance
-from ordfuse.views import hypotheses, inference
+from ordfuse.results.fusion import ModelRecord
+from ordfuse.statistics.across_quantiles import jointly
 
 
 def get(owner: Any, path: Sequence[str | float], options: Mapping[str, Any] | None = None) -> Any:
@@ -68,25 +69,16 @@ def facts(fit: Any) -> dict[str, Any]:
     }
 
 
-def freedom(fit: Any, combinations: Any = None) -> float:
+def freedom(fit: Model[Any], combinations: Floats | None = None) -> float:
     """The fewest degrees of freedom among these combinations, or among the coefficients."""
-    covariance = fit.record.covariance
-    if not covariance.between.size:
-        return float(covariance.df)
-    if isinstance(fit, ByQuantile):
-        covariance = joint_covariance(fit.records)
-    return float(np.min(inference.freedom(covariance, combinations)))
+    is_joint = isinstance(fit, ByQuantile) and fit.spec.imputations > 1
+    estimates = jointly(fit.records) if is_joint else fit.record.estimates
+    return float(np.min(estimates.df(combinations)))
 
 
-def f_test(fit: Any, combinations: Any, values: Any) -> dict[str, float]:
+def f_test(fit: Model[ModelRecord], combinations: Floats, values: Floats) -> dict[str, float]:
     """A fit's own test that these combinations of its coefficients have these values."""
-    record = fit.record.reported if isinstance(fit, FusedFit) else fit.record
-    covariance = record.covariance
-    centres = record.estimate.coef + inference.shift(covariance)
-    centres = centres - np.linalg.lstsq(combinations, values, rcond=None)[0]
-    found = hypotheses.chi_squared(covariance, record.spec, centres, combinations, "the hypothesis")
-    test = hypotheses.f_test(covariance, found, len(combinations))
-    return dict(zip(("df", "df_residual", "statistic", "p_value"), test, strict=True))
+    return fit.record.estimates.joint_test(combinations, "the hypothesis", values)._asdict()
 
 
 def paper_table(

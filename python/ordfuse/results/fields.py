@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -27,12 +27,12 @@ class _Array:
 
     dimensions: int
 
-    def __get_pydantic_core_schema__(self, *_: Any) -> Any:
+    def __get_pydantic_core_schema__(self, *_: object) -> object:
         from pydantic_core import core_schema
 
         return core_schema.no_info_plain_validator_function(self._read)
 
-    def _read(self, values: Any) -> Floats:
+    def _read(self, values: object) -> Floats:
         array = np.asarray(values, dtype=np.float64)
         if array.shape == (0,):  # in JSON, a matrix without rows is an empty list
             array = array.reshape([0] * self.dimensions)
@@ -44,7 +44,7 @@ class _Array:
 class Unsaved:
     """Marks a field that holds rows, which a file does not have."""
 
-    def __get_pydantic_core_schema__(self, *_: Any) -> Any:
+    def __get_pydantic_core_schema__(self, *_: object) -> object:
         from pydantic_core import core_schema
 
         return core_schema.none_schema()
@@ -52,9 +52,15 @@ class Unsaved:
 
 Vector: TypeAlias = Annotated[Floats, _Array(1)]
 Matrix: TypeAlias = Annotated[Floats, _Array(2)]
+# The names of the figures of a whole fit. Each loss has some: see rust/model/figures.rs.
+Figure: TypeAlias = Literal[
+    "loss", "tau", "pseudo_r1", "r_squared", "adj_r_squared", "pseudo_r_squared", "sigma",
+    "residual_sd", "dispersion", "deviance", "null_deviance", "statistic", "p_value", "df",
+    "df_residual", "log_likelihood", "aic", "bic", "loo_mse",
+]  # fmt: skip
 
 
-def from_engine(record: type[_Record], fields: Mapping[str, Any]) -> _Record:
+def from_engine(record: type[_Record], fields: Mapping[str, object]) -> _Record:
     return record(**{name: field_of(value) for name, value in fields.items()})
 
 

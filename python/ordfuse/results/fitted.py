@@ -19,11 +19,6 @@ from ordfuse.results.scales import Scale, scale_of
 
 Role: TypeAlias = Literal["fixed", "ordinal", "nominal", "optional"]
 _Part = TypeVar("_Part")
-_SIGNS = {"increasing": 1, "decreasing": -1}
-_FOR_ENGINE = (
-    "penalty", "select", "lam", "min_rows", "ties", "share_groups", "method", "se", "draws", "lags",
-    "contaminate", "seed",
-)  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,8 +38,13 @@ class Fitted:
 
     @property
     def coef_spec(self) -> ModelSpec:
-        """That of the coefficients which the user gets."""
+        """The terms of the coefficients that the user gets: the merged ones, after `fuse`."""
         return self.spec
+
+    @property
+    def is_split(self) -> bool:
+        """Whether half of the rows chose the groups, and the other half estimates them."""
+        return self.settings.inference == "split"
 
     @cached_property
     def scale(self) -> Scale:
@@ -81,7 +81,7 @@ class Fitted:
     def _part(
         self, parts: Any, name: str, compute: Callable[[], _Part], lacking: str = ""
     ) -> _Part:
-        """Computed on first use. One that cannot be had is kept as the note that says why."""
+        """`parts[name]`, computed on first use. A refusal is kept, and raised after `lacking`."""
         if name not in parts:
             try:
                 parts[name] = compute()
@@ -94,9 +94,9 @@ class Fitted:
 
 
 def roles(spec: ModelSpec, settings: Settings) -> list[Role]:
-    """Per term. A zero step does not make levels equal where they also interact."""
+    """What selection may do to each term. A factor that also interacts cannot merge."""
     uses = Counter(name for coding in spec.codings for name in coding.variables)
-    found: list[Role] = []
+    by_term: list[Role] = []
     for term in spec.terms:
         if (
             len(term.variables) != 1
@@ -104,15 +104,15 @@ def roles(spec: ModelSpec, settings: Settings) -> list[Role]:
             or term.coding.full
             or term.name in spec.off_scale_terms
         ):
-            found.append("fixed")
+            by_term.append("fixed")
         elif term.name in (settings.merge_nominal or ()):
-            found.append("nominal")
+            by_term.append("nominal")
         elif term.kind == "ordinal":
-            found.append("ordinal")
+            by_term.append("ordinal")
         else:
             may_drop = settings.penalize == "all" and (settings.keeps_whole or not term.has_curve)
-            found.append("optional" if may_drop else "fixed")
-    return found
+            by_term.append("optional" if may_drop else "fixed")
+    return by_term
 
 
 def interacting(spec: ModelSpec, settings: Settings) -> list[str]:
@@ -122,12 +122,5 @@ def interacting(spec: ModelSpec, settings: Settings) -> list[str]:
     return list(dict.fromkeys(x.name for x in factors if x.ordered or x.name in nominal))
 
 
-def family_of(settings: Settings) -> dict[str, str | float]:
+def family_of(settings: Settings) -> _core.Family:
     return LOSSES[settings.loss].for_engine(settings)
-
-
-def for_engine(spec: ModelSpec, settings: Settings) -> dict[str, Any]:
-    signs = [_SIGNS.get((settings.monotone or {}).get(term.name, ""), 0) for term in spec.terms]
-    terms = [{"role": x, "sign": y} for x, y in zip(roles(spec, settings), signs, strict=True)]
-    options = {name: getattr(settings, name) for name in _FOR_ENGINE}
-    return options | {"family": family_of(settings), "terms": terms}

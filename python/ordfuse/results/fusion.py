@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 from typing_extensions import TypedDict
@@ -18,11 +18,12 @@ from ordfuse.errors import OrdfuseError
 from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.data.columns import Floats
 from ordfuse.model.terms import Term
+from ordfuse.results.estimates import Covariance, Estimate, Estimates
 from ordfuse.results.fields import Matrix, Note, Unsaved, Vector, from_engine
 from ordfuse.results.fitted import Fitted, Role, roles
 from ordfuse.results.levels import level_scores, observed_by_group
-from ordfuse.results.regression import Covariance, RegressionRecord
-from ordfuse.results.steering import for_selection
+from ordfuse.results.regression import RegressionRecord
+from ordfuse.results.steering import for_engine
 
 _SMALL = 10_000_000  # rows times coefficients
 # A step below this share of the residuals' standard deviation is not worth noting.
@@ -45,7 +46,7 @@ class Selection:
 
 @dataclass(frozen=True)
 class Shape:
-    """Of an ordinal's effect. rust/fused/shapes.rs has the fields."""
+    """The shape of an ordinal's effect. rust/fused/shapes.rs has the fields."""
 
     term: int
     verdict: Literal["steps", "gradual", "unclear", "none"]
@@ -125,6 +126,11 @@ class FusedRecord(Fitted):
         return [(term, merged) for term, merged, role in terms if role in ("ordinal", "nominal")]
 
     @property
+    def merging_ordinals(self) -> list[tuple[Term, Term]]:
+        """Only these have boundaries, since the data chose a nominal's neighbours."""
+        return [pair for pair in self.merging_terms if pair[0].kind == "ordinal"]
+
+    @property
     def dropped_out(self) -> list[str]:
         return [term.name for term in self.merged_spec.terms if term.width == 0]
 
@@ -132,10 +138,6 @@ class FusedRecord(Fitted):
     def is_small(self) -> bool:
         """Whether dozens of further fits take no more than a moment."""
         return self.spec.nobs * self.spec.columns <= _SMALL
-
-    @property
-    def is_split(self) -> bool:
-        return self.settings.inference == "split"
 
     @property
     def is_revised(self) -> bool:
@@ -155,27 +157,22 @@ class FusedRecord(Fitted):
 
     @cached_property
     def on_all_rows(self) -> RegressionRecord:
-        """The merged model's estimate, also on the rows that chose its groups."""
+        """The regression that predicts: the refit, also on the rows that chose its groups."""
         if not self.is_split:
             return self.refit
         rows = None if self.rows is None else self.rows.merged(self.groups)
         return replace(self.refit, spec=self.merged_spec, rows=rows, parts={})
 
     @cached_property
-    def for_selection(self) -> dict[str, Any]:
-        return for_selection(self.spec, self.settings)
-
-    @cached_property
-    def kept_in_draws(self) -> dict[tuple[int, int], Any]:
+    def kept_in_draws(self) -> dict[tuple[int, int], Floats]:
         """By the number of bootstrap draws and their seed, how many kept each column."""
         return {}
 
     @cached_property
     def engine(self) -> _core.Fused:
-        frame, selection, refit = self.frame, vars(self.selection), self.refit.engine
-        return _core.Fused(
-            frame.engine, halves(frame, self.half), self.for_selection, selection, refit
-        )
+        frame, settings = self.frame, for_engine(self.spec, self.settings)
+        split, selection = halves(frame, self.half), vars(self.selection)
+        return _core.Fused(frame.engine, split, settings, selection, self.refit.engine)
 
     @property
     def _searched(self) -> _core.Fused:
@@ -204,33 +201,41 @@ class FusedRecord(Fitted):
                 raise OrdfuseError(
                     "This model was saved before merged effects had intervals. Fit it again."
                 )
-            found = dict(self.engine.evidence(level_scores(self)))
-            found["covariance"] = from_engine(Covariance, found["covariance"])
-            found["shapes"] = [Shape(**each) for each in found["shapes"]]
-            return Evidence(**found)
+            fields = dict(self.engine.evidence(level_scores(self)))
+            fields["covariance"] = from_engine(Covariance, fields["covariance"])
+            fields["shapes"] = [Shape(**shape) for shape in fields["shapes"]]
+            return Evidence(**fields)
 
         return self._part(self.parts, "evidence", compute, "The merged effects have no intervals")
 
     @cached_property
     def covariance(self) -> Covariance:
-        """Of the merged coefficients. Every interval and test of them follows from it alone."""
+        """The covariance of the merged coefficients, which allows for the choice of groups."""
         return (self.refit if self.is_split else self.evidence).covariance.about_the_estimate()
 
-    @cached_property
-    def reported(self) -> RegressionRecord:
-        """The merged model with that covariance."""
-        return replace(self.refit, parts={"covariance": self.covariance})
+    @property
+    def estimates(self) -> Estimates:
+        refit = self.refit
+        return Estimates(refit.spec, refit.estimate, lambda: self.covariance, "allowed for")
+
+    @property
+    def unmerged_estimates(self) -> Estimates:
+        """Where the unmerged model cannot be fitted, all its coefficients count as aliased."""
+        with suppress(OrdfuseError):
+            return self.unmerged.estimates
+        unknown = Estimate(np.zeros(self.spec.columns), [True] * self.spec.columns, math.nan)
+        return Estimates(self.spec, unknown, lambda: self.unmerged.covariance)
 
     @cached_property
     def shapes(self) -> dict[str, Shape]:
-        """By ordinal. Without standard errors from before merging, none is clear."""
+        """Each ordinal's shape, which is unclear if the unmerged fit has no standard errors."""
         try:
-            found = self.evidence.shapes
+            shapes = self.evidence.shapes
         except OrdfuseError:
             terms = enumerate(zip(self.merged_spec.terms, self.roles, strict=True))
             ordinals = ((at, term) for at, (term, role) in terms if role == "ordinal")
-            found = [Shape(at, "unclear" if term.width else "none") for at, term in ordinals]
-        return {self.spec.terms[shape.term].name: shape for shape in found}
+            shapes = [Shape(at, "unclear" if term.width else "none") for at, term in ordinals]
+        return {self.spec.terms[shape.term].name: shape for shape in shapes}
 
     @property
     def observed(self) -> dict[str, list[float]]:
@@ -241,7 +246,7 @@ class FusedRecord(Fitted):
 
     @property
     def lack_of_fit(self) -> float:
-        """The test is blind to a level with one outcome, and sees effects within a point mass."""
+        """The p-value against the unmerged fit; NaN beside a one-outcome level or a point mass."""
         if self.selection.joined or self.refit.estimate.point_mass:
             return math.nan
         try:
@@ -252,7 +257,8 @@ class FusedRecord(Fitted):
     @property
     def p_value_of_fit(self) -> float:
         """`lack_of_fit` where it may be shown: not after a repair, nor for a predictive fit."""
-        return math.nan if self.is_repaired or self.refit.estimate.shrunken else self.lack_of_fit
+        is_shown = self.estimates.shows_p_values and not self.is_repaired
+        return self.lack_of_fit if is_shown else math.nan
 
     @property
     def margin(self) -> float:
@@ -320,6 +326,13 @@ class FusedRecord(Fitted):
                 agree += [np.shape(part.coef) == (len(x), columns) for x in vars(part).values()]
         if not all(agree):
             raise ValueError("its parts do not match its terms")
+
+
+ModelRecord: TypeAlias = RegressionRecord | FusedRecord
+
+
+def before_merging(fit: ModelRecord) -> RegressionRecord:
+    return fit.unmerged if isinstance(fit, FusedRecord) else fit
 
 
 def halves(frame: ModelFrame, half: Floats | None) -> tuple[_core.Frame, _core.Frame] | None:

@@ -1,4 +1,4 @@
-"""What is known of a fit's levels apart from their effects."""
+"""A factor's levels as combinations of the coefficients, as numbers, and as they were observed."""
 
 from __future__ import annotations
 
@@ -7,9 +7,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from ordfuse import _core
-from ordfuse.model.data.columns import as_numbers, numeric_value
+from ordfuse.model.data.columns import Floats, as_numbers, numeric_value
 from ordfuse.model.levels.variables import Factor
+from ordfuse.model.terms import Term
 from ordfuse.results.fitted import Fitted, family_of
+
+
+def level_contrasts(term: Term, columns: int) -> Floats:
+    """For each unmerged level, the combination that compares it with the first."""
+    matrix = np.zeros((term.width + 1, columns))
+    matrix[1:, term.columns] = np.tri(term.width) if term.steps else np.eye(term.width)
+    return matrix[list(term.groups)]
 
 
 def level_scores(fit: Fitted) -> list[list[list[float]]]:
@@ -34,13 +42,13 @@ def _scores(factor: Factor, fit: Fitted) -> Iterator[list[float]]:
 
 
 def observed_by_group(fit: Fitted) -> dict[str, list[float]]:
-    """Per factor: its groups, and then its levels off the scale."""
-    found, frame = {}, fit.frame
+    """The response's quantile, mean or rate in each group, and then at each level off the scale."""
+    observed, frame = {}, fit.frame
     for name, factor in fit.spec.factors.items():
         if factor.companion_of is None:
             groups = fit.coef_spec.groups_of(name) or range(len(factor.observed))
             count = max(groups) + 1 + len(factor.off_scale)
             places = np.array([*groups, *range(max(groups) + 1, count)], dtype=np.int64)
             rows = places[factor.joined(frame.values)]
-            found[name] = _core.observed(frame.engine, family_of(fit.settings), rows, count)
-    return found
+            observed[name] = _core.observed(frame.engine, family_of(fit.settings), rows, count)
+    return observed

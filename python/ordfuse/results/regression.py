@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from typing_extensions import TypedDict
@@ -15,60 +15,20 @@ from typing_extensions import TypedDict
 from ordfuse import _core
 from ordfuse.errors import OrdfuseError, listing
 from ordfuse.model import ModelFrame
-from ordfuse.model.data.columns import Flags
 from ordfuse.model.formula.response import log_to_undo
 from ordfuse.options import Settings
 from ordfuse.results import wording
-from ordfuse.results.fields import Matrix, Note, Vector, from_engine
-from ordfuse.results.fitted import Fitted, for_engine
+from ordfuse.results.estimates import Covariance, Estimate, Estimates
+from ordfuse.results.fields import Figure, Matrix, Note, Vector, from_engine
+from ordfuse.results.fitted import Fitted
+from ordfuse.results.steering import for_engine
 
 # Each level takes fits of its own, so a saved model can hold only some.
 _SAVED_LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99)
-# A joint covariance grows with the square of all quantiles' coefficients.
-_MOST_SAVED_JOINTLY = 300
 _COUNTS = ("df", "df_residual")
 
-Origin = Literal[
-    "rq", "ols", "glm", "unmerged", "refit"
-]  # the call, or the part of a result of fuse
-
-
-@dataclass(frozen=True, eq=False)
-class Estimate:
-    coef: Vector  # 0 where aliased
-    aliased: list[bool]
-    loss: float
-    interpolated: bool = False
-    shrunken: bool = False
-    ridge: Vector | None = None
-    imputed: list[list[float]] | None = None
-    point_mass: Note | None = None
-    separation: Note | None = None
-    undetermined: Matrix | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Covariance:
-    """Held as a root, V = root @ root.T, in which a predictor far from zero keeps its digits."""
-
-    within: Matrix
-    between: Matrix
-    df: float
-    method: Note
-    nonestimable: Matrix
-    floor: Matrix
-    bread: Matrix | None = None
-    shift: Vector | None = None
-
-    @cached_property
-    def root(self) -> Matrix:
-        return np.hstack([self.within, self.between])
-
-    def about_the_estimate(self) -> Covariance:
-        """With no `shift`: the distance from the estimate to what was described counts as error."""
-        if self.shift is None:
-            return self
-        return replace(self, within=np.column_stack([self.shift, self.within]), shift=None)
+# The call, or the part of a result of fuse.
+Origin = Literal["rq", "ols", "glm", "unmerged", "refit"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +53,7 @@ class Band:
 
 @dataclass(frozen=True, eq=False)
 class Joint:
-    """The lowest quantile's record keeps this for all."""
+    """The covariance of all quantiles' coefficients, which the lowest one's record keeps."""
 
     taus: list[float]
     covariance: Covariance
@@ -102,7 +62,7 @@ class Joint:
 class Parts(TypedDict, total=False):
     joint: Joint | Note
     covariance: Covariance | Note
-    figures: dict[str, int | float] | Note
+    figures: dict[Figure, int | float] | Note
     extent: Extent | Note
     notes: list[Note] | Note
     findings: list[Note] | Note
@@ -126,16 +86,32 @@ class RegressionRecord(Fitted):
         record = cls(
             spec=frame.spec, settings=settings, rows=frame, estimate=estimate, origin=origin
         )
-        vars(record)["engine"] = engine
+        vars(record)["engine"] = engine  # a cache and no field, so that `replace` drops it
         return record
 
     @cached_property
     def engine(self) -> _core.Regression:
-        settings = (
-            self.settings if self.origin == "refit" else replace(self.settings, monotone=None)
+        """Made from the estimate. What steered the choice of groups does not apply to it."""
+        monotone = self.settings.monotone if self.origin == "refit" else None
+        rules = replace(
+            self.settings, monotone=monotone, keep=None, penalty_weights=None, min_rows=0
         )
-        settings_by_name = for_engine(self.spec, settings)
-        return _core.Regression(self.frame.engine, settings_by_name, _as_lists(self.estimate))
+        fields = asdict(self.estimate).items()
+        estimate = {name: x.tolist() if isinstance(x, np.ndarray) else x for name, x in fields}
+        return _core.Regression(self.frame.engine, for_engine(self.spec, rules), estimate)
+
+    @property
+    def estimates(self) -> Estimates:
+        selection: Literal["ignored", "none"] = "ignored" if self.is_conditional else "none"
+        return Estimates(self.spec, self.estimate, lambda: self.covariance, selection)
+
+    @property
+    def on_all_rows(self) -> RegressionRecord:
+        return self
+
+    @property
+    def rank(self) -> int:
+        return self.estimate.aliased.count(False)
 
     @cached_property
     def checked(self) -> RegressionRecord:
@@ -148,13 +124,9 @@ class RegressionRecord(Fitted):
         return replace(self, spec=first.spec, rows=first, estimate=estimate, parts={})
 
     @property
-    def aliased(self) -> Flags:
-        return np.array(self.estimate.aliased, dtype=np.bool_)
-
-    @property
     def is_conditional(self) -> bool:
         """Whether the same rows shaped the model, so that its tests do not hold."""
-        return self.origin == "refit" and self.settings.inference != "split"
+        return self.origin == "refit" and not self.is_split
 
     @property
     def covariance(self) -> Covariance:
@@ -162,8 +134,14 @@ class RegressionRecord(Fitted):
         return self._part(self.parts, "covariance", compute, "There are no standard errors")
 
     @property
-    def figures(self) -> dict[str, float]:
-        return self._part(self.parts, "figures", lambda: _with_counts(self.engine.figures()))
+    def figures(self) -> dict[Figure, float]:
+        def compute() -> dict[Figure, float]:
+            figures = self.engine.figures()
+            return {
+                name: int(x) if name in _COUNTS and x.is_integer() else x for name, x in figures
+            }
+
+        return self._part(self.parts, "figures", compute)
 
     @property
     def extent(self) -> Extent:
@@ -174,8 +152,7 @@ class RegressionRecord(Fitted):
         return self._part(self.parts, "notes", lambda: [Note(**x) for x in self.engine.notes()])
 
     @cached_property
-    def checks(self) -> Mapping[str, Any]:
-        """`findings` with their rows, `tests`, and each term's `inflation`. This needs the rows."""
+    def checks(self) -> _core.Checks:
         with wording.explained(self.spec):
             return self.checked.engine.checks()
 
@@ -219,8 +196,8 @@ class RegressionRecord(Fitted):
         bands = self.parts.setdefault("bands", [])
         wanted = sorted(set(levels) - {band.level for band in bands})
         if wanted and self.rows is not None:
-            found = zip(wanted, self.engine.bands(wanted), strict=True)
-            bands += [from_engine(Band, {**x, "level": level}) for level, x in found if x]
+            made = zip(wanted, self.engine.bands(wanted), strict=True)
+            bands += [from_engine(Band, {**x, "level": level}) for level, x in made if x]
         return {band.level: band for band in bands}
 
     def complete(self, with_bands: bool = True) -> None:
@@ -238,17 +215,14 @@ class RegressionRecord(Fitted):
     def check(self) -> None:
         """Raises one of the errors that opening a file catches, if the fields do not agree."""
         self.spec.check()
-        estimate, parts = self.estimate, [x for x in self.parts.values() if hasattr(x, "root")]
-        arrays = (
-            x
-            for part in [estimate, *parts, *self.parts.get("bands", ())]
-            for x in vars(part).items()
-        )
-        for name, array in [("aliased", self.aliased), *arrays]:
-            if isinstance(array, np.ndarray):
-                by_column = array.T if name == "outer" else array
-                if len(by_column) != self.spec.columns or not np.isfinite(array).all():
-                    raise ValueError(f"its {name} does not match its terms")
+        estimate = self.estimate
+        roots = [part for part in self.parts.values() if isinstance(part, Covariance | Extent)]
+        for part in [estimate, *roots, *self.parts.get("bands", ())]:
+            for name, array in vars(part).items():
+                if isinstance(array, np.ndarray) or name == "aliased":
+                    by_column = array.T if name == "outer" else array
+                    if len(by_column) != self.spec.columns or not np.isfinite(array).all():
+                        raise ValueError(f"its {name} does not match its terms")
         for note in filter(None, [estimate.point_mass, estimate.separation]):
             wording.remark(note, self.spec)
         _ = self.subject
@@ -267,26 +241,11 @@ class RegressionRecord(Fitted):
 
 
 def joint_covariance(fits: Sequence[RegressionRecord]) -> Covariance:
-    """Of all of one result's quantiles, each one's coefficients below the last's."""
+    """The covariance of all of a result's quantiles, the lowest one's coefficients first."""
 
     def compute() -> Joint:
-        found = _core.joint_covariance([fit.engine for fit in fits])
-        return Joint([fit.settings.tau for fit in fits], from_engine(Covariance, found))
+        joint = _core.joint_covariance([fit.engine for fit in fits])
+        return Joint([fit.settings.tau for fit in fits], from_engine(Covariance, joint))
 
     first = fits[0]
     return first._part(first.parts, "joint", compute, "There is no joint covariance").covariance
-
-
-def complete_jointly(fits: Sequence[RegressionRecord]) -> None:
-    if 1 < len(fits) <= _MOST_SAVED_JOINTLY / fits[0].spec.columns:
-        joint_covariance(fits)
-
-
-def _with_counts(figures: Iterable[tuple[str, float]]) -> dict[str, float]:
-    return {name: int(x) if name in _COUNTS and x.is_integer() else x for name, x in figures}
-
-
-def _as_lists(estimate: Estimate) -> dict[str, Any]:
-    return {
-        name: x.tolist() if isinstance(x, np.ndarray) else x for name, x in asdict(estimate).items()
-    }

@@ -11,16 +11,20 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from ordfuse.model import ModelFrame, ModelSpec
-from ordfuse.model.data.columns import Coded
+from ordfuse.model import ModelFrame
+from ordfuse.model.data.columns import Coded, Floats
 from ordfuse.results.comparison import ComparisonRecord
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
+
+# A document or a record as plain values. Nothing is known of them until `records` has checked it.
+Fields: TypeAlias = dict[str, Any]
+_Record = TypeVar("_Record", bound=Fitted)
 
 VERSION = 3
 _NOT_FINITE = "$number"  # JSON has no NaN or infinity
@@ -34,19 +38,19 @@ _RECORDS: dict[str, type] = {
 }
 
 
-def document(kind: str, records: Sequence[Fitted]) -> dict[str, Any]:
+def document(kind: str, records: Sequence[Fitted]) -> Fields:
     """With the parts that have been computed, and without rows. Arrays stay arrays."""
     return {"version": VERSION, "kind": kind, "records": _plain(records)}
 
 
-def records(content: Mapping[str, Any]) -> list[Any]:
+def records(content: Mapping[str, object]) -> list[Any]:
     """Raises ValueError or LookupError for a document that is damaged."""
-    found: list[Any] = _validator(content["kind"]).validate_python(content["records"])
-    if not found:
+    fits: list[Any] = _validator(str(content["kind"])).validate_python(content["records"])
+    if not fits:
         raise ValueError("it holds no model")
-    for record in found:
+    for record in fits:
         record.check()
-    return found
+    return fits
 
 
 @cache
@@ -56,25 +60,27 @@ def _validator(kind: str) -> Any:
     return TypeAdapter(list[_RECORDS[kind]])  # type: ignore[valid-type]
 
 
-def rows_of(record: Fitted) -> dict[str, Any] | None:
+def rows_of(record: Fitted) -> Fields | None:
     """What a pickle has beside its document."""
     if record.rows is None:
         return None
-    rows: dict[str, Any] = _plain(
-        {x: getattr(record.rows, x) for x in _names(record.rows) if x != "spec"}
-    )
+    names = (each.name for each in dataclasses.fields(record.rows) if each.name != "spec")
+    rows = {name: _plain(getattr(record.rows, name)) for name in names}
     return rows | {"half": getattr(record, "half", None)}
 
 
-def with_rows(found: Sequence[Any], rows: Mapping[str, Any] | None) -> list[Any]:
-    """The records of one document, which share the rows."""
+def with_rows(fits: Sequence[_Record], rows: Fields | None) -> list[_Record]:
+    """The records of one pickle, with the rows that they share."""
     if rows is None:
-        return list(found)
-    frame = _frame(found[0].spec, **{name: x for name, x in rows.items() if name != "half"})
-    return [attached(record, frame, rows["half"]) for record in found]
+        return list(fits)
+    fields, sources = dict(rows), rows["sources"].items()
+    fields["sources"] = {name: Coded(**x) if isinstance(x, dict) else x for name, x in sources}
+    half = fields.pop("half")
+    frame = ModelFrame(fits[0].spec, **fields)
+    return [attached(record, frame, half) for record in fits]
 
 
-def attached(record: Any, frame: ModelFrame, half: Any = None) -> Any:
+def attached(record: _Record, frame: ModelFrame, half: Floats | None = None) -> _Record:
     if not isinstance(record, FusedRecord):
         return replace(record, rows=frame)
     parts = record.parts.copy()
@@ -85,25 +91,17 @@ def attached(record: Any, frame: ModelFrame, half: Any = None) -> Any:
     return replace(record, rows=frame, half=half, refit=refit, parts=parts)
 
 
-def _frame(spec: ModelSpec, sources: Mapping[str, Any], **fields: Any) -> ModelFrame:
-    columns = {name: Coded(**x) if isinstance(x, dict) else x for name, x in sources.items()}
-    return ModelFrame(spec, sources=columns, **fields)
-
-
-def _names(record: Any) -> list[str]:
-    return [each.name for each in dataclasses.fields(record)]
-
-
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     if dataclasses.is_dataclass(value):
         unsaved = _UNSAVED if isinstance(value, Fitted) else ()
-        value = {name: getattr(value, name) for name in _names(value) if name not in unsaved}
+        names = (each.name for each in dataclasses.fields(value) if each.name not in unsaved)
+        value = {name: getattr(value, name) for name in names}
     if isinstance(value, dict):
         return {key: _plain(each) for key, each in value.items()}
     return [_plain(each) for each in value] if isinstance(value, list | tuple) else value
 
 
-def for_json(value: Any) -> Any:
+def for_json(value: object) -> object:
     if isinstance(value, np.ndarray):
         return value.tolist() if np.isfinite(value).all() else for_json(value.tolist())
     if isinstance(value, float):
@@ -113,7 +111,7 @@ def for_json(value: Any) -> Any:
     return [for_json(each) for each in value] if isinstance(value, list) else value
 
 
-def from_json(value: Any) -> Any:
+def from_json(value: object) -> Any:
     if isinstance(value, dict):
         if value.get(_NOT_FINITE) in ("nan", "inf", "-inf"):
             return float(value[_NOT_FINITE])

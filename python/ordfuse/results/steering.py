@@ -1,40 +1,60 @@
-"""What the user asks of the groups, `keep` and `min_rows`, in the engine's terms."""
+"""The user's options in the engine's terms, with the rules for each term."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Any
 
+from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError, listing
 from ordfuse.model import ModelSpec
 from ordfuse.model.levels.variables import Factor
 from ordfuse.model.references import level_named
 from ordfuse.model.terms import Term
 from ordfuse.options import Settings
-from ordfuse.results.fitted import Role, for_engine
+from ordfuse.results.fitted import Role, family_of, roles
 
 _KEEP = Mention("keep")
+_SIGNS = {"increasing": 1, "decreasing": -1}
 
 
-def for_selection(spec: ModelSpec, settings: Settings) -> dict[str, Any]:
-    """`spec` is the model before merging. A step that is kept has no penalty."""
-    by_name = for_engine(spec, settings)
-    if not (settings.keep or settings.penalty_weights or settings.min_rows > 1):
-        return by_name
+def for_engine(spec: ModelSpec, settings: Settings) -> _core.Settings:
+    return {
+        "family": family_of(settings),
+        "terms": list(_term_rules(spec, settings)),
+        "penalty": settings.penalty,
+        "select": settings.select,
+        "lam": settings.lam,
+        "min_rows": settings.min_rows,
+        "ties": settings.ties,
+        "share_groups": settings.share_groups,
+        "method": settings.method,
+        "se": settings.se,
+        "draws": settings.draws,
+        "lags": settings.lags,
+        "contaminate": settings.contaminate,
+        "seed": settings.seed,
+    }
+
+
+def _term_rules(spec: ModelSpec, settings: Settings) -> Iterator[_core.TermRules]:
+    """A step that `keep` names has no penalty."""
     given = iter(settings.penalty_weights or ())
-    for term, rules in zip(spec.terms, by_name["terms"], strict=True):
-        kept = _kept_steps(term, rules["role"], (settings.keep or {}).get(term.name, ()))
-        weights = [] if rules["role"] == "fixed" else [next(given, 1.0) for _ in range(term.width)]
-        rules["penalty_weights"] = [0.0 if at in kept else x for at, x in enumerate(weights)]
-        if rules["role"] in ("ordinal", "nominal"):
-            rules["level_rows"] = term.factors[0].counts
-            fixed = [at for at, weight in enumerate(rules["penalty_weights"]) if weight == 0]
-            _require_rows(term.factors[0], fixed, settings.min_rows)
-    return by_name
+    for term, role in zip(spec.terms, roles(spec, settings), strict=True):
+        sign = _SIGNS.get((settings.monotone or {}).get(term.name, ""), 0)
+        rules: _core.TermRules = {"role": role, "sign": sign}
+        if settings.keep or settings.penalty_weights or settings.min_rows > 1:
+            kept = _kept_steps(term, role, (settings.keep or {}).get(term.name, ()))
+            weights = [] if role == "fixed" else [next(given, 1.0) for _ in range(term.width)]
+            rules["penalty_weights"] = [0.0 if at in kept else x for at, x in enumerate(weights)]
+            if role in ("ordinal", "nominal"):
+                rules["level_rows"] = term.factors[0].counts
+                fixed = [at for at, weight in enumerate(rules["penalty_weights"]) if weight == 0]
+                _require_rows(term.factors[0], fixed, settings.min_rows)
+        yield rules
 
 
-def _kept_steps(term: Term, role: Role, wanted: Any) -> Sequence[int]:
+def _kept_steps(term: Term, role: Role, wanted: Sequence[str]) -> Sequence[int]:
     if not wanted:
         return ()
     if role == "nominal":

@@ -26,7 +26,7 @@ from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.sklearn import fallbacks, inputs
 from ordfuse.sklearn.base import MergingEstimator
-from ordfuse.views import prediction
+from ordfuse.statistics.prediction import linear_predictor
 from ordfuse.views.factors import has_levels, levels_of, on_all_columns
 
 _NOT_FOR_CLASSES = (*declared(Parameters), "loss", "ties", "exposure")
@@ -57,12 +57,18 @@ class _Predicting(MergingEstimator):
     @property
     def _model(self) -> RegressionRecord:
         """The regression that predicts."""
-        record = self.fit_.record
-        return record.on_all_rows if isinstance(record, FusedRecord) else record
+        return self.fit_.record.on_all_rows
 
     def _linear_predictor(self, X: object) -> Floats:
+        """A level that is unseen and has no nearest gets its factor's average effect."""
         check_is_fitted(self)
-        linear = prediction.linear_for_all(self._model, inputs.as_table(self, X, reset=False))
+        model = self._model
+        new = model.spec.design(inputs.as_table(self, X, reset=False), "reference")
+        linear = new.expand(linear_predictor(model, new))
+        for term in (term for term in model.spec.terms if term.name in new.unseen):
+            levels = levels_of(term, model.spec)
+            effects = levels.matrix @ model.estimate.coef
+            linear[new.unseen[term.name]] += np.average(effects, weights=levels.counts)
         if len(rows := np.flatnonzero(np.isnan(linear))):
             raise OrdfuseError(
                 f"X cannot be scored at the row positions {listing(rows.tolist())}, where a value "

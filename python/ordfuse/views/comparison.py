@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from ordfuse.errors import listing
@@ -22,21 +20,14 @@ _PAIRS = (
 )
 
 
-def scores(result: ComparisonRecord) -> pd.DataFrame:
-    return pd.DataFrame(map(vars, result.scores))
-
-
 def table(result: ComparisonRecord) -> pd.DataFrame:
     rows = []
     for tau in result.taus:
         for model in result.models:
-            weights, row = _values(result, model, tau, "weight"), {"tau": tau}
-            row |= {
-                x: np.average(_values(result, model, tau, x), weights=weights) for x in MEASURES
-            }
-            row["parameters"] = _values(result, model, tau, "parameters").mean()
+            row = {"tau": tau} | {x: result.mean(model, tau, x) for x in MEASURES}
+            row["parameters"] = result.by_fold(model, tau, "parameters").mean()
             for measure in MEASURES:
-                difference = _difference(result, model, "OLS", tau, measure)
+                difference = result.difference(model, "OLS", tau, measure)
                 row[f"{measure}_diff"], row[f"{measure}_diff_se"] = difference
             rows.append(row)
     means = pd.DataFrame(rows, pd.Index(result.models * len(result.taus), name="model"))
@@ -45,7 +36,7 @@ def table(result: ComparisonRecord) -> pd.DataFrame:
 
 def differences(result: ComparisonRecord) -> pd.DataFrame:
     rows = [
-        (tau, model, against, measure, *_difference(result, model, against, tau, measure))
+        (tau, model, against, measure, *result.difference(model, against, tau, measure))
         for tau in result.taus
         for model, against in _pairs(result)
         for measure in MEASURES
@@ -59,18 +50,11 @@ def measures(tau: float) -> list[str]:
     return ["mae", "mse"] if tau == 0.5 else ["check_loss"]
 
 
-def critical(result: ComparisonRecord) -> float:
-    """The standard errors that a 95% interval for a difference spans on each side."""
-    from scipy.special import stdtrit
-
-    return float(stdtrit(len(_values(result, "OLS", result.taus[0], "mae")) - 1, 0.975))
-
-
 def headline(result: ComparisonRecord) -> list[str]:
     sentences = []
     for tau in result.taus:
         where = "" if result.taus == [0.5] else f" at tau = {tau}"
-        full, merged = (_values(result, x, tau, "parameters").mean() for x in ("LAD", "TD+LAD"))
+        full, merged = (result.by_fold(x, tau, "parameters").mean() for x in ("LAD", "TD+LAD"))
         regression = "Median regression" if tau == 0.5 else f"Quantile regression{where}"
         sentences += [
             f"Merging{where} takes the model from {full:.1f} to {merged:.1f} parameters on "
@@ -78,7 +62,7 @@ def headline(result: ComparisonRecord) -> list[str]:
             f"{regression} {_verdict(result, 'LAD', 'OLS', tau, 'least squares')}",
         ]
         if "predictive" in result.models:
-            kept = _values(result, "predictive", tau, "parameters").mean()
+            kept = result.by_fold("predictive", tau, "parameters").mean()
             sentences.append(
                 f"Shrinking and then merging{where} keeps {kept:.1f} parameters. "
                 f"It {_verdict(result, 'predictive', 'LAD', tau, 'the full model')}"
@@ -103,12 +87,9 @@ def body(result: ComparisonRecord) -> Document:
         document.table(means.reset_index(), formats={"parameters": "{:.1f}".format})
         pairs = pd.DataFrame({"difference": [f"{a} less {b}" for a, b in _pairs(result)]})
         for measure in measures(tau):
-            pairs[f"{MEASURES[measure]} (standard error)"] = [
-                f"{_signed(gap)} ({formats.number(error, 2)})"
-                for gap, error in (
-                    _difference(result, *pair, tau, measure) for pair in _pairs(result)
-                )
-            ]
+            gaps = (result.difference(*pair, tau, measure) for pair in _pairs(result))
+            cells = [f"{_signed(gap)} ({formats.number(error, 2)})" for gap, error in gaps]
+            pairs[f"{MEASURES[measure]} (standard error)"] = cells
         document.table(pairs, right=list(pairs.columns[1:]))
     return document
 
@@ -154,32 +135,11 @@ def _pairs(result: ComparisonRecord) -> list[tuple[str, str]]:
     return [pair for pair in _PAIRS if pair[0] in result.models]
 
 
-def _values(result: ComparisonRecord, model: str, tau: float, measure: str) -> np.ndarray:
-    """By fold."""
-    return np.array(
-        [getattr(x, measure) for x in result.scores if (x.model, x.tau) == (model, tau)]
-    )
-
-
-def _difference(
-    result: ComparisonRecord, model: str, other: str, tau: float, measure: str
-) -> tuple[float, float]:
-    """The mean over folds and its standard error."""
-    gaps = _values(result, model, tau, measure) - _values(result, other, tau, measure)
-    weights = _values(result, model, tau, "weight")
-    mean = float(np.average(gaps, weights=weights))
-    if len(gaps) < 2:
-        return mean, math.nan
-    # Folds share training rows, so more repeats must not drive the error toward zero.
-    inflation = 1 / len(gaps) + 1 / (result.settings.folds - 1)
-    return mean, math.sqrt(inflation * np.var(weights / weights.mean() * (gaps - mean), ddof=1))
-
-
 def _verdict(result: ComparisonRecord, model: str, other: str, tau: float, rival: str) -> str:
     measure = measures(tau)[0]
-    difference, error = _difference(result, model, other, tau, measure)
+    difference, error = result.difference(model, other, tau, measure)
     judged = "better" if difference < 0 else "worse"
-    if not abs(difference) > critical(result) * error:
+    if not abs(difference) > result.critical * error:
         judged = "not clearly better or worse"
     return (
         f"predicts {judged} than {rival} ({model} less {other}: {MEASURES[measure]} "

@@ -13,7 +13,7 @@ from ordfuse.errors import OrdfuseError, listing
 from ordfuse.presentation import Document, formats
 from ordfuse.results import wording
 from ordfuse.results.regression import RegressionRecord
-from ordfuse.views import prediction
+from ordfuse.statistics import prediction
 
 _ROWS_NAMED = 5
 # What each of the engine's tests checks, and its name.
@@ -81,19 +81,20 @@ def dfbetas(fit: RegressionRecord, most_influential: int | None) -> pd.DataFrame
 
 
 def collinearity(fit: RegressionRecord) -> pd.DataFrame:
-    found = [
-        (term.name, gvif, int((~fit.aliased[term.columns]).sum()))
+    inflated = [
+        (term.name, gvif, fit.estimate.aliased[term.columns].count(False))
         for term, gvif in zip(fit.spec.terms, fit.checks["inflation"], strict=True)
         if term.kind != "intercept" and not np.isnan(gvif)
     ]
-    table = pd.DataFrame(found, columns=["term", "gvif", "df"])
+    table = pd.DataFrame(inflated, columns=["term", "gvif", "df"])
     return table.assign(se_inflation=table["gvif"] ** (0.5 / table["df"]))
 
 
 def tests(fit: RegressionRecord) -> pd.DataFrame:
-    measures = ["statistic", "df", "p_value"]
-    found = [(*_TESTS[x["name"]], *(x[name] for name in measures)) for x in fit.checks["tests"]]
-    return pd.DataFrame(found, columns=["check", "test", *measures])
+    made = [
+        (*_TESTS[x["name"]], x["statistic"], x["df"], x["p_value"]) for x in fit.checks["tests"]
+    ]
+    return pd.DataFrame(made, columns=["check", "test", "statistic", "df", "p_value"])
 
 
 def details(fit: RegressionRecord) -> Document:

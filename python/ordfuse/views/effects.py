@@ -3,92 +3,97 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordfuse.checks import whole_number
 from ordfuse.errors import OrdfuseError
-from ordfuse.model.data.columns import Floats
+from ordfuse.model.data.columns import Floats, Level
 from ordfuse.presentation import progress
 from ordfuse.results import wording
+from ordfuse.results.estimates import INTERVAL, picks
 from ordfuse.results.fusion import FusedRecord
-from ordfuse.views import after_selection, inference, shapes
-from ordfuse.views.factors import INTERVAL, Levels, contrasts, estimates, levels_of
-from ordfuse.views.inference import picks
+from ordfuse.views import shapes
+from ordfuse.views.factors import Levels, levels_of
 
 UNDECIDED, DIFFERS = "too few rows to tell", "differs"
 _DRAWS_PER_TICK = 40
 
 
 def group_effects(fit: FusedRecord, level: float = 0.95) -> pd.DataFrame:
-    rows: list[tuple[str, str, int]] = []
-    matrices = [np.empty((0, fit.merged_spec.columns))]
+    predictors, labels, counts, matrices = [], [], [], [np.empty((0, fit.merged_spec.columns))]
     for _, merged in fit.merging_terms:
-        own = levels_of(merged, fit.merged_spec)
-        counts = np.bincount(own.groups, own.counts).astype(np.int64).tolist()
-        rows += [(merged.name, *pair) for pair in zip(own.labels, counts, strict=True)]
-        matrices.append(own.matrix[np.unique(own.groups, return_index=True)[1]])
-    columns = {
-        name: [row[at] for row in rows] for at, name in enumerate(("predictor", "group", "n"))
-    }
-    tested = after_selection.contrasts(fit, np.vstack(matrices), level)
-    table = pd.DataFrame(columns | {"effect": tested.pop("estimate"), **tested})
-    return fit.scale.with_effects_shown(table)
+        levels = levels_of(merged, fit.merged_spec)
+        predictors += [merged.name] * len(levels.labels)
+        labels += levels.labels
+        counts += levels.group_counts
+        matrices.append(levels.group_matrix)
+    table = pd.DataFrame({"predictor": predictors, "group": labels, "n": counts})
+    tested = fit.estimates.effects(np.vstack(matrices), level).rename(
+        columns={"estimate": "effect"}
+    )
+    return fit.scale.with_effects_shown(table.join(tested))
 
 
 def effects(fit: FusedRecord, level: float = 0.95) -> pd.DataFrame:
-    rows: list[tuple[Any, ...]] = []
+    rows: list[tuple[str, Level, str, int]] = []
     before, after = [np.empty((0, fit.spec.columns))], [np.empty((0, fit.merged_spec.columns))]
     for term, merged in fit.merging_terms:
-        own = levels_of(merged, fit.merged_spec)
-        cells = zip(own.levels, own.groups, own.counts, strict=True)
-        rows += [(term.name, name, own.labels[group], count) for name, group, count in cells]
-        before.append(_against_reference_group(fit, levels_of(term, fit.spec).matrix, own))
-        after.append(own.matrix)
+        levels = levels_of(merged, fit.merged_spec)
+        cells = zip(levels.levels, levels.groups, levels.counts, strict=True)
+        rows += [(term.name, name, levels.labels[group], count) for name, group, count in cells]
+        before.append(_against_reference_group(fit, levels_of(term, fit.spec).matrix, levels))
+        after.append(levels.matrix)
     table = pd.DataFrame(rows, columns=["predictor", "level", "group", "n"])
     table["level"] = pd.Series([row[1] for row in rows], dtype=object)  # whole numbers stay whole
-    table["effect"] = estimates(fit.refit, np.vstack(after))
-    unmerged = contrasts(lambda: fit.unmerged, np.vstack(before), level)
-    table["unmerged"] = unmerged["estimate"]
-    holding = contrasts(lambda: fit.refit, np.vstack(after), level) if fit.is_split else unmerged
-    table[INTERVAL] = holding[INTERVAL]
+    refit = fit.refit.estimates.effects(np.vstack(after), level)
+    unmerged = fit.unmerged_estimates.effects(np.vstack(before), level)
+    table["effect"], table["unmerged"] = refit["estimate"], unmerged["estimate"]
+    table[INTERVAL] = (refit if fit.is_split else unmerged)[INTERVAL]
     endings = {"effect": "", "unmerged": "_unmerged", "conf_low": "_low", "conf_high": "_high"}
     return fit.scale.with_shown(table, endings)
 
 
 def _against_reference_group(fit: FusedRecord, unmerged: Floats, merged: Levels) -> Floats:
-    """The baseline is the mean of that group's levels by their rows, less any too thin to count."""
+    """Each level against the reference group's mean by rows, without its levels that are thin."""
     rows = np.where(np.equal(merged.groups, merged.groups[merged.reference]), merged.counts, 0)
     if np.count_nonzero(rows) > 1:
-        against_fullest = contrasts(lambda: fit.unmerged, unmerged - unmerged[rows.argmax()], 0.95)
-        if (has_interval := against_fullest["conf_low"].notna().to_numpy()).sum() > 1:
+        to_fullest = fit.unmerged_estimates.effects(unmerged - unmerged[rows.argmax()], 0.95)
+        if (has_interval := to_fullest["conf_low"].notna().to_numpy()).sum() > 1:
             rows = rows * has_interval
-    result: Floats = unmerged - rows @ unmerged / max(rows.sum(), 1)
-    return result
+    return np.asarray(unmerged - rows @ unmerged / max(rows.sum(), 1))
 
 
 def boundaries(fit: FusedRecord, level: float = 0.95) -> pd.DataFrame:
     table, columns = _neighbours(fit)
-    unmerged = contrasts(lambda: fit.unmerged, picks(columns, fit.spec.columns), level)
-    table[["unmerged", *INTERVAL]] = unmerged[["estimate", *INTERVAL]]
-    low, high = unmerged[INTERVAL].to_numpy().T
-    small = (-fit.margin <= low) & (high <= fit.margin)
-    cases = {
-        "kept": table["kept"],
-        "equal": small & (low <= 0) & (high >= 0),
-        "small difference": small,
-        DIFFERS: (low > 0) | (high < 0),
-    }
-    table["verdict"] = np.select(list(cases.values()), list(cases), UNDECIDED)
+    steps = fit.unmerged_estimates.effects(picks(columns, fit.spec.columns), level)
+    table[["unmerged", *INTERVAL]] = steps[["estimate", *INTERVAL]]
+    table["verdict"] = np.where(table["kept"], "kept", np.array(_verdicts(fit, steps), dtype=str))
     return table.join(_ranges(fit))
+
+
+def merge_verdicts(fit: FusedRecord) -> list[str]:
+    """The verdict of `boundaries` on each pair of neighbouring levels that merged."""
+    columns = [
+        term.columns.start + step
+        for term, merged in fit.merging_ordinals
+        for step in np.flatnonzero(np.diff(merged.groups) == 0)
+    ]
+    return _verdicts(fit, fit.unmerged_estimates.effects(picks(columns, fit.spec.columns), 0.95))
+
+
+def _verdicts(fit: FusedRecord, steps: pd.DataFrame) -> list[str]:
+    low, high = (steps[end].to_numpy() for end in INTERVAL)
+    small, differs = (-fit.margin <= low) & (high <= fit.margin), (low > 0) | (high < 0)
+    cases = {"equal": small & ~differs, "small difference": small, DIFFERS: differs}
+    return list(np.select(list(cases.values()), list(cases), UNDECIDED))
 
 
 def _ranges(fit: FusedRecord) -> pd.DataFrame:
     """Where each kept boundary could as well lie: as labels, and for bins as numbers."""
     labels, numbers = [], []
-    for term, merged in (pair for pair in fit.merging_terms if pair[0].kind == "ordinal"):
+    for term, merged in fit.merging_ordinals:
         factor, levels = term.factors[0], term.factors[0].levels
         kept = {cut.at: (cut.earliest, cut.latest) for cut in shapes.cuts(fit, merged)}
         for code in range(1, len(levels)):
@@ -105,7 +110,7 @@ def stability(fit: FusedRecord, draws: int, seed: int) -> pd.DataFrame:
     if not columns:
         raise OrdfuseError("Stability is for boundaries between ordered levels; this fit has none.")
     if (draws, seed) not in fit.kept_in_draws:
-        kept = np.zeros(fit.spec.columns, dtype=np.int64)
+        kept = np.zeros(fit.spec.columns)
         with progress("Bootstrap draws", draws) as advance, wording.explained(fit.spec):
             for first in range(0, draws, _DRAWS_PER_TICK):
                 batch = min(_DRAWS_PER_TICK, draws - first)
@@ -116,7 +121,7 @@ def stability(fit: FusedRecord, draws: int, seed: int) -> pd.DataFrame:
 
 
 def glance(fit: FusedRecord) -> pd.DataFrame:
-    settings, estimate = fit.settings, fit.refit.estimate
+    settings = fit.settings
     row = {
         "nobs": fit.spec.nobs,
         "tau": math.nan if fit.tau is None else fit.tau,
@@ -126,8 +131,8 @@ def glance(fit: FusedRecord) -> pd.DataFrame:
         "score": math.nan if fit.is_revised or fit.selection.score is None else fit.selection.score,
         "steps": sum(term.width for term, _ in fit.merging_terms),
         "steps_kept": sum(merged.width for _, merged in fit.merging_terms),
-        "parameters": estimate.aliased.count(False),
-        "loss": estimate.loss,
+        "parameters": fit.refit.rank,
+        "loss": fit.refit.estimate.loss,
         "lack_of_fit": fit.p_value_of_fit,
     }
     return pd.DataFrame([row])
@@ -135,10 +140,8 @@ def glance(fit: FusedRecord) -> pd.DataFrame:
 
 def _neighbours(fit: FusedRecord) -> tuple[pd.DataFrame, list[int]]:
     """The ordinals' boundaries, and their columns in the unmerged design."""
-    rows, columns, coef = [], [], inference.coef(fit.refit).to_numpy()
-    for term, merged in fit.merging_terms:
-        if term.kind != "ordinal":
-            continue  # its neighbours were chosen by the data, which no interval here allows for
+    rows, columns, coef = [], [], fit.estimates.coef.to_numpy()
+    for term, merged in fit.merging_ordinals:
         levels, codes = term.factors[0].levels, merged.groups
         for at in range(term.width):
             kept = codes[at] != codes[at + 1]

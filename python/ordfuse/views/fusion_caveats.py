@@ -12,8 +12,8 @@ from ordfuse.results import wording
 from ordfuse.results.fitted import interacting
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
-from ordfuse.views import diagnostics, inference, shapes
-from ordfuse.views.effects import DIFFERS, UNDECIDED, boundaries, group_effects
+from ordfuse.views import diagnostics, shapes
+from ordfuse.views.effects import DIFFERS, UNDECIDED, group_effects, merge_verdicts
 
 _MOST_DROPPED = 4
 _REJECTED = 0.01  # the p-value below which select="auto" adds boundaries
@@ -85,7 +85,7 @@ def against_unmerged(fit: FusedRecord) -> Iterator[str]:
     ]
     if changes:
         yield f"The first groups did not fit the data, so {' and '.join(changes)}."
-    if math.isnan(p_value) or not _has_merged(fit) or fit.refit.estimate.shrunken:
+    if math.isnan(p_value) or not _has_merged(fit) or not fit.estimates.shows_p_values:
         return
     figure = "" if changes else f" (lack of fit: p {formats.p_value(p_value)})"
     if count := fit.evidence.untested:
@@ -106,7 +106,8 @@ def dropped_out(fit: FusedRecord, on: str = "") -> list[str]:
     estimate, unclear = fit.refit.estimate, f"with no effect{on} clear enough to keep"
     if (
         tests
-        and not (estimate.shrunken or estimate.point_mass)
+        and fit.estimates.shows_p_values
+        and not estimate.point_mass
         and not why_not(lambda: fit.evidence)
     ):
         overall = {fit.spec.terms[term].name: p for term, p in fit.evidence.dropped}
@@ -131,8 +132,8 @@ def doubtful_merges(fit: FusedRecord) -> Iterator[str]:
     """How many of the merged neighbours differ, and how many are not shown to be equal."""
     if fit.refit.estimate.point_mass or why_not(lambda: fit.unmerged.covariance):
         return
-    verdicts = boundaries(fit).query("not kept")["verdict"]
-    differing, undecided = (int((verdicts == each).sum()) for each in (DIFFERS, UNDECIDED))
+    verdicts = merge_verdicts(fit)
+    differing, undecided = verdicts.count(DIFFERS), verdicts.count(UNDECIDED)
     doubts = [f"{differing:,} may differ"] * bool(differing)
     have = "has" if undecided == 1 else "have"
     doubts += [f"{undecided:,} {have} too few rows to tell"] * bool(undecided)
@@ -162,7 +163,7 @@ def about_the_fit(fit: FusedRecord) -> Iterator[str]:
     if estimate.interpolated:
         response = fit.spec.response
         yield f"{response} has many tied values, so the effects are interpolated between them."
-    if aliased := [name for name, value in inference.coef(fit.refit).items() if math.isnan(value)]:
+    if aliased := [name for name, value in fit.estimates.coef.items() if math.isnan(value)]:
         yield f"No estimate for {listing(aliased)}: aliased with earlier terms."
     if choice.proven_best is not None:
         yield (

@@ -13,10 +13,9 @@ from ordfuse.model.data.columns import Floats
 from ordfuse.model.formula.response import logged
 from ordfuse.model.terms import Term
 from ordfuse.presentation import Document, formats
+from ordfuse.results.estimates import picks
 from ordfuse.results.fusion import FusedRecord
-from ordfuse.views import after_selection
 from ordfuse.views.factors import INTERVAL, has_levels, levels_of
-from ordfuse.views.inference import picks
 from ordfuse.views.page import PAGE, VERY_MANY, cut_short
 from ordfuse.views.regression_text import are_changes
 
@@ -35,34 +34,28 @@ def lines(fit: FusedRecord) -> pd.DataFrame:
     """The fields of each line, with `is_reference`, `estimate`, its interval and `p_value`."""
     merging = [merged for _, merged in fit.merging_terms]
     terms = [*merging, *(term for term in fit.merged_spec.terms if term not in merging)]
-    found = [line for term in terms for line in _of_term(fit, term)]
-    matrix = np.reshape([line.weights for line in found], (len(found), fit.merged_spec.columns))
+    listed = [line for term in terms for line in _of_term(fit, term)]
+    matrix = np.reshape([line.weights for line in listed], (len(listed), fit.merged_spec.columns))
     names = ["predictor", "label", "rows", "observed", "is_change"]
-    table = pd.DataFrame([vars(line) for line in found], columns=names)
-    tested = after_selection.contrasts(fit, matrix, 0.95)
-    return table.assign(is_reference=pd.Series(~matrix.any(axis=1)), **tested)
+    table = pd.DataFrame([vars(line) for line in listed], columns=names)
+    table["is_reference"] = pd.Series(~matrix.any(axis=1))
+    return table.join(fit.estimates.effects(matrix, 0.95))
 
 
 def _of_term(fit: FusedRecord, term: Term) -> Iterator[_Line]:
     spec = fit.merged_spec
     if has_levels(term, spec):
-        own = levels_of(term, spec)
-        firsts, counts = (
-            np.unique(own.groups, return_index=True)[1],
-            np.bincount(own.groups, own.counts),
-        )
+        levels = levels_of(term, spec)
+        matrix, counts = levels.group_matrix, levels.group_counts
         observed = fit.observed.get(term.name, [math.nan] * len(counts))
-        for at, label in enumerate(own.short_labels if len(counts) > 1 else ()):
-            yield _Line(term.name, label, own.matrix[firsts[at]], counts[at], observed[at])
+        for at, label in enumerate(levels.short_labels if len(counts) > 1 else ()):
+            yield _Line(term.name, label, matrix[at], float(counts[at]), observed[at])
     elif not (term.kind == "intercept" or term.has_curve or term.name in spec.off_scale_terms):
-        matrix = picks(range(term.columns.start, term.columns.stop), spec.columns)
+        matrix = picks(term.columns, spec.columns)
         changes = are_changes(spec)[term.columns]
         for name, row, is_change in zip(term.column_names, matrix, changes, strict=True):
-            if term.kind != "numeric":
-                label = (
-                    name.removeprefix(f"{term.name}[")[:-1] if len(term.variables) == 1 else name
-                )
-            else:
+            label = name.removeprefix(f"{term.name}[")[:-1] if len(term.variables) == 1 else name
+            if term.kind == "numeric":
                 label = "per unit" if is_change or not fit.scale.percent_of else "elasticity"
             yield _Line(term.name, label, row, is_change=is_change)
 
@@ -91,18 +84,15 @@ def of_lines(fit: FusedRecord, shown: pd.DataFrame) -> Document:
     cells[scale.effect] = np.where(is_reference, "reference", effects).tolist()
     if shown["conf_low"][~is_reference].notna().any():
         bounds = shown[INTERVAL].to_numpy()
-        intervals = np.where(
-            is_raw, [formats.interval(*x) for x in bounds], scale.intervals(bounds)
-        )
+        raw = [formats.interval(low, high) for low, high in bounds]
+        intervals = np.where(is_raw, raw, scale.intervals(bounds))
         cells["95% interval"] = np.where(is_reference, "", intervals).tolist()
     if shown["p_value"].notna().any():
-        cells["p"] = np.where(
-            is_reference, "", list(map(formats.p_value, shown["p_value"]))
-        ).tolist()
+        p_values = list(map(formats.p_value, shown["p_value"]))
+        cells["p"] = np.where(is_reference, "", p_values).tolist()
     names = {"predictor": shown["predictor"].mask(shown["predictor"].duplicated(), "")}
-    return Document().table(
-        pd.DataFrame(names | {"group": shown["label"]} | cells), right=list(cells)
-    )
+    printed = pd.DataFrame(names | {"group": shown["label"]} | cells)
+    return Document().table(printed, right=list(cells))
 
 
 def _within_a_page(table: pd.DataFrame) -> pd.DataFrame:

@@ -16,10 +16,11 @@ from ordfuse.model.formula.response import logged
 from ordfuse.model.levels.variables import Numeric
 from ordfuse.presentation import Document, formats
 from ordfuse.results import wording
+from ordfuse.results.fields import Figure
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.results.scales import Scale
-from ordfuse.views import curves, factors, inference
+from ordfuse.views import curves, factors
 from ordfuse.views.diagnostics import describe_findings, findings
 from ordfuse.views.page import VERY_MANY, cut_short
 
@@ -83,9 +84,9 @@ def _coefficients(fit: RegressionRecord, whole: bool, lead: str = "") -> Documen
     plain = np.array([not term.has_curve for term in terms])
     owners = {"predictor": [term.name for term in terms], "is_reference": False}
     try:
-        covariance, tidy = fit.covariance, inference.tidy(fit, 0.95)
+        covariance, tidy = fit.covariance, fit.estimates.tidy(0.95)
     except OrdfuseError as error:
-        coef = inference.coef(fit)
+        coef = fit.estimates.coef
         lines = pd.DataFrame(owners).assign(estimate=coef.values, conf_low=np.nan, conf_high=np.nan)
         kept, left_out = _within_a_page(lines[plain], whole, "coef")
         document = Document().paragraph(f"{lead}{error}").table(coef.iloc[kept].reset_index())
@@ -179,7 +180,7 @@ def _describe_fit(fit: RegressionRecord) -> list[str]:
     return [f"Estimates are log {logs}s; the intervals are for the {ratios}.", *lines]
 
 
-def _quantile_fit(figures: Mapping[str, float], spec: ModelSpec) -> list[str]:
+def _quantile_fit(figures: Mapping[Figure, float], spec: ModelSpec) -> list[str]:
     if math.isnan(explained := figures["pseudo_r1"]):
         return ["The response is constant, so pseudo-R¹ is undefined."]
     baseline = "a constant" if spec.has_intercept else "predicting 0 (no intercept)"
@@ -189,7 +190,7 @@ def _quantile_fit(figures: Mapping[str, float], spec: ModelSpec) -> list[str]:
     ]
 
 
-def _least_squares_fit(figures: Mapping[str, float], spec: ModelSpec) -> list[str]:
+def _least_squares_fit(figures: Mapping[Figure, float], spec: ModelSpec) -> list[str]:
     text = {name: formats.number(value) for name, value in figures.items()}
     if math.isnan(figures["r_squared"]):
         return ["The response is constant, so R² is undefined and there is nothing to test."]
@@ -213,7 +214,7 @@ def _least_squares_fit(figures: Mapping[str, float], spec: ModelSpec) -> list[st
     return lines
 
 
-def _deviance_fit(figures: Mapping[str, float], spec: ModelSpec) -> list[str]:
+def _deviance_fit(figures: Mapping[Figure, float], spec: ModelSpec) -> list[str]:
     name = "McFadden's pseudo-R²" if spec.outcome == "yes_no" else "Share of deviance explained"
     line = f"{name} {formats.number(figures['pseudo_r_squared'])}."
     if not math.isnan(figures["aic"]):
@@ -230,6 +231,7 @@ def _notes(fit: RegressionRecord) -> list[str]:
 
 
 def _aliased(fit: RegressionRecord) -> list[str]:
-    names = [name for name, lost in zip(fit.spec.column_names, fit.aliased, strict=True) if lost]
+    pairs = zip(fit.spec.column_names, fit.estimate.aliased, strict=True)
+    names = [name for name, lost in pairs if lost]
     note = f"Aliased, so without an estimate: {listing(names)}. Earlier terms say the same."
     return [note] if names else []

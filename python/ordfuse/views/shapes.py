@@ -17,7 +17,7 @@ from ordfuse.model.levels.variables import Factor
 from ordfuse.model.terms import Term
 from ordfuse.presentation import formats
 from ordfuse.results.fusion import FusedRecord
-from ordfuse.views import inference, trends
+from ordfuse.views import trends
 
 _MOST_CUTS_NAMED = 4
 _LONGEST_NOUN = 24
@@ -28,8 +28,8 @@ class Cut:
     """A kept boundary and its range, each as the code of the level above it."""
 
     at: int
-    earliest: int | None
-    latest: int | None
+    earliest: int | None = None
+    latest: int | None = None
 
 
 def shapes(fit: FusedRecord) -> pd.DataFrame:
@@ -44,25 +44,18 @@ def shapes(fit: FusedRecord) -> pd.DataFrame:
 
 
 def trend_p_values(fit: FusedRecord, all_terms: bool = False) -> dict[str, float]:
-    """By ordinal, from before merging. One of two levels has a step, and no trend beside it."""
+    """Each ordinal's p-value for a trend before merging. `all_terms` adds those of two levels."""
     with suppress(OrdfuseError):
-        unmerged = fit.unmerged
-        table = (
-            trends.trend_tests(unmerged, 0.95) if all_terms else trends.beyond_one_step(unmerged)
-        )
+        table = trends.trend_tests(fit, 0.95) if all_terms else trends.beyond_one_step(fit)
         return dict(zip(table["term"], table["p_value"], strict=True))
     return {}
 
 
 def cuts(fit: FusedRecord, merged: Term) -> list[Cut]:
-    """There is no range where the effect is gradual, or where the data did not choose the cut."""
+    """The kept boundaries. One has no range if the effect is gradual, or the user chose it."""
     ranges = {} if fit.is_smoothed else {x[0]: x[1:] for x in fit.shapes[merged.name].ranges}
-    return [
-        Cut(step + 1, *(end + 1 for end in ranges[step]))
-        if step in ranges
-        else Cut(step + 1, None, None)
-        for step in np.flatnonzero(np.diff(merged.groups)).tolist()
-    ]
+    steps = np.flatnonzero(np.diff(merged.groups)).tolist()
+    return [Cut(step + 1, *(end + 1 for end in ranges.get(step, ()))) for step in steps]
 
 
 def lower_end(factor: Factor, code: int | None) -> float:
@@ -75,7 +68,7 @@ def lower_end(factor: Factor, code: int | None) -> float:
 def verdict(fit: FusedRecord, merged: Term) -> str:
     """What the response does along an ordinal that has several groups, as a clause."""
     factor, shape = merged.factors[0], fit.shapes[merged.name].verdict
-    found, levels = cuts(fit, merged), merged.unmerged_width + 1
+    kept, levels = cuts(fit, merged), merged.unmerged_width + 1
     noun = f"the {fit.scale.ratio_of}" if fit.scale.ratio_of else fit.response_as({})
     if len(noun) > _LONGEST_NOUN:  # such as a whole question, which the title has
         noun = fit.subject.partition(" of ")[0]
@@ -89,15 +82,15 @@ def verdict(fit: FusedRecord, merged: Term) -> str:
     course = f"rise{ending} and fall{ending}" if len(moves) > 2 else course
     if shape == "gradual" and not fit.is_smoothed:
         course = f"gradually {course}" if moves[1:] else f"{course} gradually"
-        if not found[1:]:
+        if not kept[1:]:
             return f"{noun} {course}; the cut is a convenience, not a threshold"
         return f"{noun} {course}; the cuts are a convenience, not thresholds"
-    is_chosen = any(cut.earliest is not None for cut in found)
+    is_chosen = any(cut.earliest is not None for cut in kept)
     if fit.is_smoothed or (shape == "unclear" and not is_chosen):
         return f"{noun} {course}"
-    steps = f"{formats.count(len(found))} steps" if found[1:] else "one step"
-    if len(found) <= _MOST_CUTS_NAMED:
-        *others, last = (_place(factor, cut) for cut in found)
+    steps = f"{formats.count(len(kept))} steps" if kept[1:] else "one step"
+    if len(kept) <= _MOST_CUTS_NAMED:
+        *others, last = (_place(factor, cut) for cut in kept)
         steps += f", at {', '.join(others)}{' and ' * bool(others)}{last}"
     if shape == "steps" or levels == 2:
         return f"{noun} {course}{',' * bool(moves[1:])} in {steps}"
@@ -106,7 +99,7 @@ def verdict(fit: FusedRecord, merged: Term) -> str:
 
 
 def _directions(fit: FusedRecord, merged: Term) -> list[str]:
-    steps = inference.coef(fit.refit).to_numpy()[merged.columns]
+    steps = fit.estimates.coef.to_numpy()[merged.columns]
     signs = (np.sign(step) for step in steps if abs(step) > 0)
     return ["rise" if sign > 0 else "fall" for sign, _ in groupby(signs)]
 

@@ -41,7 +41,7 @@ def of_regression(fit: RegressionRecord) -> Plots:
     return {
         "residuals": partial(residuals, fit),
         "staircase": partial(staircase.of_regression, fit),
-        "curves": partial(curves, fit, fit.spec, partial(curve_tables.of_regression, fit)),
+        "curves": partial(curves, fit, fit.spec, partial(curve_tables.table, fit)),
         "density": partial(density, fit, ()),
     }
 
@@ -50,7 +50,7 @@ def of_fused(fit: FusedRecord) -> Plots:
     return {
         "staircase": partial(staircase.of_fused, fit),
         "density": partial(density, fit, [merged for _, merged in fit.merging_terms]),
-        "curves": partial(curves, fit, fit.merged_spec, partial(curve_tables.of_fused, fit)),
+        "curves": partial(curves, fit, fit.merged_spec, partial(curve_tables.table, fit)),
         "path": partial(selection.path, fit),
         "stability": partial(selection.stability, fit),
         "residuals": partial(residuals, fit.refit),

@@ -9,7 +9,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from scipy.ndimage import gaussian_filter1d
 
 from ordfuse import _core
 from ordfuse.errors import OrdfuseError
@@ -17,6 +16,7 @@ from ordfuse.model import ModelFrame
 from ordfuse.model.terms import Term
 from ordfuse.presentation import formats
 from ordfuse.results.fitted import Fitted
+from ordfuse.statistics.distributions import kernel_density
 from ordfuse.views.plots.figure import BLUE, COLOURS, DARK, GREY, Figure
 from ordfuse.views.plots.levels import Panel, level_panels
 
@@ -94,7 +94,8 @@ class _Ridges:
                 values, weights = self.response[rows], self.weights[rows]
                 lower, medians[place], upper = _core.quantiles(values, weights, [0.25, 0.5, 0.75])
                 if counts[place] >= _LEAST_ROWS and len(counts) <= _MOST_CURVES:
-                    curves[place] = self._smoothed(values, weights, upper - lower)
+                    iqr = upper - lower
+                    curves[place] = kernel_density(values, weights, self.frequency, self.edges, iqr)
         centres = (self.edges[:-1] + self.edges[1:]) / 2
         # One scale keeps the areas equal, unless a spike would flatten all other levels.
         usual = 1.5 * np.median([curve.max() for curve in curves.values()] or [1])
@@ -105,13 +106,3 @@ class _Ridges:
         places = np.arange(len(counts))
         axes.vlines(medians, places - 0.35, places + 0.4, color=DARK, linewidth=1, gid="median")
         axes.set(xlim=self.edges[[0, -1]], ylim=(len(counts) - 0.4, -0.85))
-
-    def _smoothed(self, values: Any, weights: Any, quartile_range: float) -> Any:
-        """Silverman's rule of thumb, on the effective number of rows."""
-        total = weights.sum()
-        size = total if self.frequency else 1 / np.sum((weights / total) ** 2)
-        bandwidth = 0.9 * quartile_range / 1.349 * size**-0.2 / (self.edges[1] - self.edges[0])
-        shares = np.histogram(
-            values, _GRID, (self.edges[0], self.edges[-1]), weights=weights / total
-        )[0]
-        return gaussian_filter1d(shares, np.clip(bandwidth, 1.5, _GRID), mode="constant")

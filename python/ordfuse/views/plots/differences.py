@@ -17,7 +17,7 @@ def differences(result: ComparisonRecord) -> Figure:
         axes = figure.add_subplot(rows, columns, place)
         dress(axes, comparison.MEASURES[measure] + ("" if taus == [0.5] else f" at τ = {tau}"))
         pairs = table[(table["tau"] == tau) & (table["measure"] == measure)]
-        places, margins = range(len(pairs)), comparison.critical(result) * pairs["std_error"]
+        places, margins = range(len(pairs)), result.critical * pairs["std_error"]
         axes.axvline(0, color=GREY, linewidth=0.8)
         axes.errorbar(pairs["difference"], places, xerr=margins, fmt="o", color=DARK, ms=4, lw=1)
         axes.set_yticks(places, pairs["model"] + " less " + pairs["against"])

@@ -18,7 +18,7 @@ from ordfuse.model.data.columns import Floats
 from ordfuse.model.terms import Term
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
-from ordfuse.views import across_quantiles
+from ordfuse.statistics import across_quantiles
 from ordfuse.views.factors import INTERVAL, has_levels, levels_of, term_contrasts, term_effects
 from ordfuse.views.plots.figure import (
     BLUE,

@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm
-from scipy.special import ndtr, ndtri
 
 from ordfuse import _core
 from ordfuse.model.data.columns import Floats
 from ordfuse.results.regression import RegressionRecord
+from ordfuse.statistics.distributions import against_normal, plotting_positions
 from ordfuse.views import diagnostics
 from ordfuse.views.plots.figure import BLUE, GREY, ORANGE, Figure, dress, new_figure
 
@@ -20,7 +20,6 @@ _MOST_POINTS = 5_000  # more are counted in cells, where a lone outlier still sh
 _MOST_VECTOR_POINTS = 500
 _CELLS = (110, 80)
 _MOST_BANDS, _ROWS_PER_BAND = 20, 40
-_NORMAL_SCORES = 300
 _SHADES = ListedColormap(colormaps["Blues"](np.linspace(0.45, 1, 64)))
 
 
@@ -113,18 +112,11 @@ def _bands(axes: Axes, x: Floats, y: Floats, weights: Floats, tau: float | None)
 
 
 def _against_normal(axes: Axes, values: Floats, repeats: Floats) -> None:
-    """Of many rows, order statistics evenly spaced along the axis, both extremes among them."""
     values, repeats = values[~np.isnan(values)], repeats[~np.isnan(values)]
     if not len(values):
         return
-    size = repeats.sum()
-    if size <= _NORMAL_SCORES:
-        shares = (np.arange(size) + 0.5) / size
-    else:
-        even = ndtr(np.linspace(-1, 1, _NORMAL_SCORES) * -ndtri(0.5 / size))
-        shares = (np.unique(np.floor(even * size)) + 0.5) / size
-    points = _core.quantiles(values, repeats, shares.tolist())
-    axes.scatter(ndtri(shares), points, s=10, color=BLUE, linewidths=0, gid="order statistics")
-    lower, upper = _core.quantiles(values, repeats, [0.25, 0.75])
+    scores, points = against_normal(values, repeats, plotting_positions(repeats.sum()))
+    axes.scatter(scores, points, s=10, color=BLUE, linewidths=0, gid="order statistics")
+    (left, right), (lower, upper) = against_normal(values, repeats, np.array([0.25, 0.75]))
     if np.isfinite(upper - lower):
-        axes.axline((ndtri(0.25), lower), (ndtri(0.75), upper), color=GREY, linewidth=0.8)
+        axes.axline((left, lower), (right, upper), color=GREY, linewidth=0.8)

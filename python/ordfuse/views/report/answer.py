@@ -15,8 +15,8 @@ from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.results.scales import Scale
-from ordfuse.views import after_selection, fusion_caveats, fusion_text, inference
-from ordfuse.views.factors import INTERVAL, clearest, has_levels, term_contrasts, term_effects
+from ordfuse.views import fusion_caveats, fusion_text
+from ordfuse.views.factors import INTERVAL, clearest, has_levels, term_effects
 from ordfuse.views.regression_text import nearest_the_median
 from ordfuse.views.report.parts import findings
 
@@ -53,10 +53,7 @@ def of_fused(fits: Sequence[FusedRecord]) -> Document:
 
 def _of_one(fit: FusedRecord, most: int) -> Iterator[str]:
     """The verdicts and effects of the merged predictors, and then the effects of the others."""
-    effects = {
-        name: pd.DataFrame(after_selection.contrasts(fit, matrix, 0.95)).assign(label=labels)
-        for name, (matrix, labels) in term_contrasts(fit.merged_spec).items()
-    }
+    effects = term_effects(fit, 0.95)
     terms = [
         x for x in fit.merged_spec.terms if x.name in effects and x.name not in fit.dropped_out
     ]
@@ -93,7 +90,7 @@ def _effects(fits: Sequence[RegressionRecord]) -> Iterator[str]:
     scale, terms = fits[0].scale, [term for term in spec.terms if term.name in tables[0]]
     if not terms and spec.columns == 1 and scale.ratio_of is None:
         for fit in fits:
-            estimate = inference.coef(fit).iloc[0]
+            estimate = fit.estimates.coef.iloc[0]
             if scale.percent_of is not None:
                 estimate = math.exp(scale.log_of_base * estimate)
             yield f"The estimate of {fit.subject} is {formats.number(estimate)}."

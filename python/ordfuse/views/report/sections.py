@@ -16,7 +16,6 @@ from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import (
-    across_quantiles,
     curves,
     diagnostics,
     fusion_table,
@@ -172,14 +171,14 @@ def other_terms(fits: Sequence[FusedRecord]) -> Iterator[Part]:
 
 def tests(fits: Sequence[RegressionRecord | FusedRecord]) -> Iterator[Part]:
     """Of trends, and of differences between the quantiles. None rests on merged levels."""
-    if any(isinstance(fit, FusedRecord) and fit.refit.estimate.shrunken for fit in fits):
-        return  # a predictive fit shows no p-values
+    if not all(fit.estimates.shows_p_values for fit in fits if isinstance(fit, FusedRecord)):
+        return
     with suppress(OrdfuseError):  # the first section says why there are no errors
         whole = [fit.unmerged if isinstance(fit, FusedRecord) else fit for fit in fits]
         if whole[0].origin != "refit" and len(trends.beyond_one_step(whole[0])):
             yield from map(trends.describe, whole)
         if len(fits) > 1:
-            yield across_quantiles.describe(whole)
+            yield trends.describe_equal_slopes(whole)
 
 
 def for_a_paper(fits: Sequence[FusedRecord]) -> Iterator[Part]:

@@ -11,11 +11,11 @@ import pandas as pd
 
 from ordfuse.model.data.columns import Floats, as_numbers
 from ordfuse.model.terms import INTERCEPT, Term
+from ordfuse.results.estimates import picks
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
-from ordfuse.views import after_selection, curves
-from ordfuse.views.factors import INTERVAL, contrasts, has_levels, levels_of
-from ordfuse.views.inference import picks
+from ordfuse.views import curves
+from ordfuse.views.factors import INTERVAL, has_levels, levels_of
 from ordfuse.views.regression_text import are_changes
 
 Record: TypeAlias = RegressionRecord | FusedRecord
@@ -42,10 +42,7 @@ def rating(fit: Record, level: float) -> pd.DataFrame:
     """The columns `role` and `is_change` are for the layout."""
     lines = list(_lines(fit))
     matrix = np.reshape([line.weights for line in lines], (len(lines), -1))
-    if isinstance(fit, FusedRecord):
-        tested = pd.DataFrame(after_selection.contrasts(fit, matrix, level))
-    else:
-        tested = contrasts(lambda: fit, matrix, level, not fit.is_conditional)
+    tested = fit.estimates.effects(matrix, level)
     names = ["predictor", "level", "group", "n", "exposure", "role", "is_change"]
     table = pd.DataFrame([vars(line) for line in lines], columns=names, dtype=object)
     table = table.astype({"n": "Int64", "exposure": float, "is_change": bool})

@@ -1,0 +1,1 @@
+"""What is computed from the `Estimates` of fits: tests, bands and predictions."""

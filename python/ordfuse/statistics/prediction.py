@@ -1,0 +1,168 @@
+"""Fitted values, predictions and their intervals."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ordfuse import _core
+from ordfuse.checks import choose, confidence_level
+from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.model import NewRows
+from ordfuse.model.data.columns import Floats
+from ordfuse.model.formula.response import log_to_undo, undoings
+from ordfuse.model.outcome import read_offset
+from ordfuse.results.estimates import critical, lengths, stretched
+from ordfuse.results.fitted import family_of
+from ordfuse.results.fusion import FusedRecord, ModelRecord
+from ordfuse.results.regression import RegressionRecord
+
+UNSEEN = ("error", "nan", "nearest")
+# The farthest fitted row is on the edge, and rounding must not put it beyond.
+_SLACK = 1 + 1e-5
+# A bound that sits on a tied value must not miss it by rounding. A whole number has none.
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Options:
+    interval: str | None = None
+    level: float = 0.95
+    unseen: str = "error"
+    scale: str = "model"
+
+    def __post_init__(self) -> None:
+        confidence_level(self.level)
+        choose("unseen", self.unseen, UNSEEN)
+        choose("scale", self.scale, ("model", "response", "rate"))
+        if self.interval is not None:
+            choose("interval", self.interval, ("mean", "observation"))
+
+
+def fitted(fit: ModelRecord) -> pd.Series[float]:
+    return _points(fit.on_all_rows, None, Options()).rename("fitted")
+
+
+def predict(fit: ModelRecord, new: object, options: Options) -> pd.Series[float] | pd.DataFrame:
+    if options.interval is None:
+        points = _points(fit.on_all_rows, new, options)
+        if options.scale != "response":
+            return points
+        table = points.to_frame()
+    elif isinstance(fit, FusedRecord):
+        table = _merged_intervals(fit, new, options)
+    else:
+        table = _intervals(fit, new, options)
+    if options.scale == "response":
+        table = _untransformed(fit.refit if isinstance(fit, FusedRecord) else fit, table, options)
+    return table["fit"] if options.interval is None else table
+
+
+def linear_predictor(fit: RegressionRecord, rows: NewRows) -> Floats:
+    linear = fit.estimates.values(rows.design)
+    return linear if rows.offset is None else linear + rows.offset
+
+
+def _points(fit: RegressionRecord, new: object, options: Options) -> pd.Series[float]:
+    rows = _rows(fit, new, options)
+    values = _core.to_response(linear_predictor(fit, rows), family_of(fit.settings))
+    return pd.Series(rows.expand(values), index=rows.index, name="fit", copy=False)
+
+
+def _intervals(fit: RegressionRecord, new: object, options: Options) -> pd.DataFrame:
+    rows = _rows(fit, new, options)
+    design, offset = rows.design, 0.0 if rows.offset is None else rows.offset
+    if options.interval == "mean":
+        lower, upper = (end + offset for end in fit.estimates.interval(design, options.level))
+    else:
+        lower, upper = _observation_bounds(fit, design, offset, options.level)
+    linear = {"fit": linear_predictor(fit, rows), "lower": lower, "upper": upper}
+    family, extent = family_of(fit.settings), fit.extent
+    columns = {name: rows.expand(_core.to_response(x, family)) for name, x in linear.items()}
+    beyond = design.squared_norms(extent.root) > extent.reach * _SLACK
+    outside = rows.outside | beyond | (lengths(extent.dependencies, design) > 1)
+    return pd.DataFrame(columns | {"extrapolated": rows.expand(outside, fill=False)}, rows.index)
+
+
+def _merged_intervals(fit: FusedRecord, new: object, options: Options) -> pd.DataFrame:
+    """Intervals that no selection has touched, stretched to hold the merged predictions."""
+    centres = _points(fit.on_all_rows, new, options).to_numpy()
+    if new is None and fit.is_split:
+        new = fit.frame.raw_table()
+    # The unmerged model lacks a level that is new inside a group, and takes its neighbour.
+    table = _intervals(fit.for_intervals, new, replace(options, unseen="nearest"))
+    if options.unseen == "error" and (table["fit"].isna().to_numpy() & ~np.isnan(centres)).any():
+        table = _intervals(fit.for_intervals, new, options)
+    table["extrapolated"] &= ~np.isnan(centres)
+    lower, upper = stretched(table["lower"], table["upper"], centres)
+    return table.assign(fit=centres, lower=lower, upper=upper)
+
+
+def _untransformed(fit: RegressionRecord, table: pd.DataFrame, options: Options) -> pd.DataFrame:
+    """An increasing function keeps quantiles, and so the ends of intervals, but not a mean."""
+    if fit.spec.event is not None or fit.spec.outcome == "trials":
+        return table
+    option, response = Mention("scale", "response"), fit.spec.response
+    if (steps := undoings(response)) is None:
+        reason = f" cannot undo {response}, which is no increasing function of one column that"
+        raise OrdfuseError(option, f"{reason} ordfuse knows. Leave the option out.")
+    if fit.tau is None and not all(step.is_linear for step in steps):
+        if fit.scale.loss.observation != "normal" or log_to_undo(response) is None:
+            reason = f": undoing the mean of {response} gives no mean. Fit a quantile, which keeps"
+            raise OrdfuseError(option, f"{reason} its meaning, or take a logarithm.")
+        table = _smeared(fit, table, options)
+    for name in table.columns.intersection(["fit", "lower", "upper"]):
+        for step in steps:
+            with np.errstate(all="ignore"):
+                table[name] = step.inverse(table[name])
+    return table
+
+
+def _smeared(fit: RegressionRecord, table: pd.DataFrame, options: Options) -> pd.DataFrame:
+    """The mean of a logarithm as the logarithm of the mean, by Duan's smearing."""
+    shift, error = fit.smearing
+    centre = table["fit"] + shift
+    if options.interval != "mean":
+        return table.assign(fit=centre)
+    margin = critical(fit.covariance.df, options.level) * error
+    below, above = (np.hypot(table[end] - table["fit"], margin) for end in ("lower", "upper"))
+    return table.assign(fit=centre, lower=centre - below, upper=centre + above)
+
+
+def _rows(fit: RegressionRecord, new: object, options: Options) -> NewRows:
+    spec = fit.spec.per_unit if options.scale == "rate" else fit.spec
+    if new is not None:
+        return spec.design(new, options.unseen)
+    everywhere = np.ones(fit.frame.rows, dtype=np.bool_)
+    offset = fit.frame.offset
+    if options.scale == "rate":
+        offset = read_offset(spec.offsets, None, fit.frame.sources)
+    if fit.frame.inside is not None:  # a row outside its own table's subpopulation gets no value
+        offset = np.where(fit.frame.inside, 0.0 if offset is None else offset, np.nan)
+    return NewRows(fit.frame.design, everywhere, fit.frame.index, ~everywhere, {}, offset)
+
+
+def _observation_bounds(
+    fit: RegressionRecord, design: _core.Design, offset: Floats | float, level: float
+) -> tuple[Floats, Floats]:
+    if fit.scale.loss.observation is None:
+        reason = f"This model of {fit.subject} has no interval for a new observation. Use "
+        raise OrdfuseError(reason, Mention("interval", "mean"), ".")
+    if fit.scale.loss.observation == "normal":
+        centres = fit.estimates.values(design) + offset
+        errors = np.hypot(fit.estimates.errors(design), fit.figures["residual_sd"])
+        margin = critical(fit.covariance.df, level) * errors
+        return centres - margin, centres + margin
+    band = fit.band(level)  # rust/inference/quantile/band.rs explains its two estimates
+    gaps = np.maximum(design.times(band.gap_slopes), band.gap_floor) ** band.gap_power
+    lower, upper = design.times(band.median) + np.outer(band.stretch, gaps)
+    if band.outer is not None:
+        low, high = (design.times(coef) for coef in band.outer)
+        unsure = (design.squared_norms(fit.extent.root) > band.reach) | (low > high)
+        lower = np.where(unsure, np.minimum(lower, low), low)
+        upper = np.where(unsure, np.maximum(upper, high), high)
+    lower, upper = lower + offset, upper + offset
+    margin = np.where(lengths(band.nonestimable, design) > 1, np.nan, _ROUNDING * (upper - lower))
+    return lower - margin * (lower % 1 != 0), upper + margin * (upper % 1 != 0)

@@ -165,7 +165,9 @@ compare_solution <- function(p, kept, solution) {
 }
 
 solve_problem <- function(problem) {
-  if (!problem$loss %in% names(losses)) stop("it has no peer for the ", problem$loss, " loss.")
+  if (!problem$loss %in% names(losses)) {
+    stop("no R function is known that fits the ", problem$loss, " loss.", call. = FALSE)
+  }
   p <- c(build_rows(problem$model), problem[names(problem) != "model"])
   if (ncol(p$x) != length(p$coef)) {
     stop("R's design has ", ncol(p$x), " columns, and the fit has ", length(p$coef), ".")

@@ -20,6 +20,11 @@ class Note:
     kind: str
     facts: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def text(self) -> str:
+        """The words of a note that carries its own, which are shown as they stand."""
+        return str(self.facts.get("text", ""))
+
 
 @dataclass(frozen=True)
 class _Array:

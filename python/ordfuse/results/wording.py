@@ -36,6 +36,22 @@ _ERRORS = {
     "replicates": "from refits under the replicate weights",
     "replicatedscores": "from the scores under the replicate weights",
 }
+# The refusals that name no label and no option.
+_REASONS = {
+    "unproved": "rounding keeps this fit from being proved optimal. Look for nearly collinear "
+    "predictors, weights of very different sizes, or an absurd response in a level with very few "
+    "rows.",
+    "collinear": "the predictors are too nearly collinear to fit.",
+    "not_converged": "the fit did not converge. Look for nearly collinear predictors, or for ones "
+    "that come close to giving the outcome without fail.",
+    "extreme_response": "a response of size {size:.0e} is too extreme to square: change its unit.",
+    "no_spare_units": "the design has no degrees of freedom left: no stratum has two clusters "
+    "among these rows, or the replicates do not differ.",
+    "not_nested": "a kept step is aliased with other terms in the model before merging.",
+    "exact_fit": "the fit is exact, with every residual 0.",
+    "all_aliased": "every term is aliased.",
+    "too_few_periods": "{periods} time points are too few for Newey-West with {lags} lags.",
+}
 
 
 @contextmanager
@@ -49,30 +65,20 @@ def explained(spec: ModelSpec) -> Iterator[None]:
 
 def refusal(note: Note, spec: ModelSpec, lacking: str = "") -> OrdfuseError:
     """`lacking` opens the message, as in "There are no standard errors"."""
+    if note.text:
+        return OrdfuseError(note.text)
     first, *rest = _reason(note, spec)
-    if note.kind != "verbatim" and isinstance(first, str):
+    is_separation = note.kind == "separation"  # whose reason may open with a column's name
+    if isinstance(first, str):
         first = f"{lacking}: {first}" if lacking else first
-        first = first[0].upper() + first[1:] if note.kind != "separation" else first
-    return (SeparationError if note.kind == "separation" else OrdfuseError)(first, *rest)
+        first = first if is_separation else first[0].upper() + first[1:]
+    return (SeparationError if is_separation else OrdfuseError)(first, *rest)
 
 
 def _reason(note: Note, spec: ModelSpec) -> Sequence[str | Mention]:
     match note.kind, note.facts:
-        case "unproved", _:
-            return [
-                "rounding keeps this fit from being proved optimal. Look for nearly collinear "
-                "predictors, weights of very different sizes, or an absurd response in a level "
-                "with very few rows."
-            ]
-        case "collinear", _:
-            return ["the predictors are too nearly collinear to fit."]
-        case "not_converged", _:
-            return [
-                "the fit did not converge. Look for nearly collinear predictors, or for ones that "
-                "come close to giving the outcome without fail."
-            ]
-        case "extreme_response", {"size": size}:
-            return [f"a response of size {size:.0e} is too extreme to square: change its unit."]
+        case kind, facts if kind in _REASONS:
+            return [_REASONS[kind].format(**facts)]
         case "separation", {"levels": levels, "constant": constant}:
             return [remark(note, spec), *_remedies_for_separation(spec, levels, constant)]
         case "too_wide", {"coefficients": coefficients, "rows": rows}:
@@ -86,13 +92,6 @@ def _reason(note: Note, spec: ModelSpec) -> Sequence[str | Mention]:
         case "not_in_every_table", {"term": term}:
             reason = f"a level of {spec.terms[term].name} has rows in only some of the imputed"
             return [f"{reason} tables, so its effect cannot be pooled. Join it to another."]
-        case "no_spare_units", _:
-            return [
-                "the design has no degrees of freedom left: no stratum has two clusters among "
-                "these rows, or the replicates do not differ."
-            ]
-        case "not_nested", _:
-            return ["a kept step is aliased with other terms in the model before merging."]
         case "too_few_for_folds", {"folds": folds}:
             reason = f" needs enough rows for {folds} folds. For so few, use "
             return [Mention("select", "cv"), reason, Mention("select", "aic"), "."]
@@ -108,10 +107,6 @@ def _reason(note: Note, spec: ModelSpec) -> Sequence[str | Mention]:
                 f"with {counted(coefficients, 'coefficient')} in {counted(rows, 'row')} there are "
                 "no spare degrees of freedom. Use fewer terms or more rows."
             ]
-        case "exact_fit", _:
-            return ["the fit is exact, with every residual 0."]
-        case "all_aliased", _:
-            return ["every term is aliased."]
         case "one_cluster", _:
             reason = f"all rows are in one cluster of {spec.cluster!r}."
             return [f"{reason} Cluster by a finer column, or leave ", Mention("cluster"), " out."]
@@ -122,8 +117,6 @@ def _reason(note: Note, spec: ModelSpec) -> Sequence[str | Mention]:
         case "no_density", _:
             reason = "too few distinct residuals lie near the fit to estimate their density."
             return [f"{reason} Only ", Mention("se", "bootstrap"), " needs none."]
-        case "too_few_periods", {"periods": periods, "lags": lags}:
-            return [f"{periods} time points are too few for Newey-West with {lags} lags."]
         case "too_few_beyond", {"tau": tau, "needed": needed, "rows": rows, **facts}:
             worth = f", whose weights make them worth {facts['worth']:,.0f}"
             return [
@@ -139,8 +132,8 @@ def remark(note: Note, spec: ModelSpec) -> str:
     """What a summary says of an estimate or of its standard errors."""
     response = spec.response
     match note.kind, note.facts:
-        case "verbatim", {"text": str(text)}:
-            return text
+        case _ if note.text:
+            return note.text
         case "errors", facts:
             return _method_of_errors(spec, **facts)
         case "separation", facts:
@@ -185,8 +178,8 @@ def remark(note: Note, spec: ModelSpec) -> str:
 def finding(note: Note, spec: ModelSpec) -> tuple[str, str, str]:
     """Its kind, its message and its remedy."""
     match note.kind, note.facts:
-        case "verbatim", {"kind": str(kind), "text": str(text), "remedy": str(remedy)}:
-            return kind, text, remedy
+        case _, {"kind": str(kind), "remedy": str(remedy)} if note.text:
+            return kind, note.text, remedy
         case "saturated", _:
             return (
                 "saturated",

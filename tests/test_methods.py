@@ -133,3 +133,11 @@ def test_levels_with_one_outcome_and_a_fit_without_intervals(data):
     text = fit(data.assign(yes=1 * data["yes"]), "yes ~ step + slope + noise", tau=0.5).methods()
     assert "No confidence intervals" in text
     assert "Standard errors" not in text
+
+
+@pytest.mark.parametrize(("select", "rule"), [("auto", "AIC"), ("ebic", "AIC"), ("bic", "BIC")])
+def test_a_ridge_names_the_criterion_that_chose_its_size_everywhere(data, select, rule):
+    ridge = fit(data, loss="squared", penalty="ridge", select=select)
+    assert f"chosen by {rule}." in ridge.methods()
+    assert f"chosen by {rule}." in ridge.summary()
+    assert ridge.plot("path").axes[1].get_ylabel() == f"{rule} (lower is better)"

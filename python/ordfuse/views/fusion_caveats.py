@@ -27,16 +27,12 @@ PENALTIES = {
     "adaptive_group": "adaptive group lasso",
 }
 CRITERIA = {
-    "auto": "extended BIC and a test of fit",
-    "predictive": "extended BIC",  # where there is nothing to shrink by
     "ebic": "extended BIC",
     "bic": "BIC",
     "aic": "AIC",
     "sic": "Schwarz's criterion",
     "cv": "cross-validation",
 }
-# With these penalties, "auto" adds no boundary.
-_UNTESTED = {"subset": "extended BIC", "ridge": "AIC"}
 
 
 def point_mass(fit: FusedRecord) -> list[str]:
@@ -245,12 +241,21 @@ def method(fit: FusedRecord) -> str:
     settings = fit.settings
     if fit.refit.estimate.shrunken:
         return f"Method: {settings.loss} loss, steps shrunk by empirical Bayes and then merged."
-    how = "as given" if settings.lam is not None else f"chosen by {CRITERIA[settings.select]}"
-    if settings.select == "auto" and settings.lam is None and settings.penalty in _UNTESTED:
-        how = f"chosen by {_UNTESTED[settings.penalty]}"
-    size = f", lambda {formats.number(settings.lam, 3)}" if settings.lam is not None else ""
+    how = f"chosen by {CRITERIA[criterion(fit)]}"
+    if settings.lam is not None:
+        how = f"lambda {formats.number(settings.lam, 3)}, as given"
+    elif settings.select == "auto" and settings.penalty not in ("subset", "ridge"):
+        how += " and a test of fit"
     pilot = ", from a penalised pilot fit" if fit.selection.penalized_pilot else ""
-    return f"Method: {settings.loss} loss, {PENALTIES[settings.penalty]}{size}, {how}{pilot}."
+    return f"Method: {settings.loss} loss, {PENALTIES[settings.penalty]}, {how}{pilot}."
+
+
+def criterion(fit: FusedRecord) -> str:
+    """The key in `CRITERIA` of the rule that chose λ, which is not always `select` itself."""
+    select = fit.settings.select
+    if fit.is_smoothed and select not in ("bic", "cv"):
+        return "aic"
+    return select if select in CRITERIA else "ebic"
 
 
 def why_not(get: Callable[[], object]) -> str | None:

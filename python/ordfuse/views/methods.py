@@ -174,7 +174,9 @@ def _choice(fit: FusedRecord) -> Iterator[str]:
 
 
 def _search(fit: FusedRecord) -> Iterator[str]:
-    settings, rule = fit.settings, _criterion(fit)
+    settings, rule = fit.settings, caveats.CRITERIA[caveats.criterion(fit)]
+    if rule == "extended BIC":
+        rule = f"the {rule}{cite('Chen and Chen 2008')}"
     is_scored = settings.lam is None and settings.select not in ("cv", "sic")
     if settings.penalty == "subset":
         search = "an exhaustive" if fit.selection.proven_best else "a stepwise"
@@ -204,16 +206,6 @@ def _search(fit: FusedRecord) -> Iterator[str]:
         yield f"{moved} while the criterion improved{check}."
     if fit.spec.imputations > 1 and not fit.is_smoothed:
         yield "This was done in each imputed table, and the boundaries of all were combined."
-
-
-def _criterion(fit: FusedRecord) -> str:
-    select = fit.settings.select
-    if fit.is_smoothed and select not in ("bic", "cv"):
-        select = "aic"
-    elif select == "auto":
-        select = "ebic"
-    name = caveats.CRITERIA[select]
-    return f"the {name}{cite('Chen and Chen 2008')}" if name == "extended BIC" else name
 
 
 def _revisions(fit: FusedRecord) -> Iterator[str]:

@@ -12,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 from ordfuse.errors import OrdfuseError
 from ordfuse.presentation import formats
 from ordfuse.results.fusion import FusedRecord
-from ordfuse.views import effects
+from ordfuse.views import effects, fusion_caveats
 from ordfuse.views.plots.figure import (
     COLOURS,
     DARK,
@@ -27,8 +27,6 @@ from ordfuse.views.plots.figure import (
 from ordfuse.views.plots.levels import Panel, level_panels
 from ordfuse.views.plots.text import wrapped
 
-_CRITERIA = {"cv": "Cross-validated loss", "auto": "EBIC"}
-
 
 def path(fit: FusedRecord) -> Figure:
     lams, chosen = np.array(fit.path.lam), fit.selection
@@ -38,7 +36,7 @@ def path(fit: FusedRecord) -> Figure:
     lams, coef = lams[positive], fit.path.coef[positive]
     figure = new_figure(3.7)
     steps, scores = figure.subplots(1, 2, sharex=True)
-    criterion = _CRITERIA.get(fit.settings.select, fit.settings.select.upper())
+    criterion = fusion_caveats.criterion(fit).upper().replace("CV", "Cross-validated loss")
     dress(steps, "Penalised steps", "λ", "Coefficient" + ", in logs" * bool(fit.scale.column))
     dress(scores, "Criterion", "λ", f"{criterion} (lower is better)")
 

@@ -82,25 +82,33 @@ class Design:
         """|L'x|² for each row x."""
 
 @final
-class Frame:
-    """A design with its response and sampling, all finite. Weights may be zero.
+class Sampling:
+    """How the rows were drawn. Weights may be zero. `survey` is a `model.design.survey.Design`."""
 
-    `survey` has `strata` by row with `units` and `unsampled` by stratum, or else `replicates` with
-    `scales`, `about_estimate` and `df`. Imputed tables stand one below the other.
-    """
+    def __new__(
+        cls,
+        rows: int,
+        weights: _Floats | None = None,
+        frequency: bool = False,
+        clusters: _Rows | None = None,
+        periods: _Rows | None = None,
+        survey: Mapping[str, object] | None = None,
+    ) -> Sampling: ...
+    def design_counts(self) -> tuple[int | None, int | None, float | None]:
+        """The strata and the clusters that have weight, and the design's degrees of freedom."""
+
+@final
+class Frame:
+    """A design with its response and sampling, all finite. Imputed tables are stacked."""
 
     def __new__(
         cls,
         design: Design,
         response: _Floats,
+        sampling: Sampling,
         *,
         offset: _Floats | None = None,  # inside a link
         trials: _Floats | None = None,  # the response is then a share of them
-        weights: _Floats | None = None,
-        frequency: bool = False,
-        clusters: _Rows | None = None,
-        periods: _Rows | None = None,
-        survey: _Fields | None = None,
         imputations: int = 1,
         has_intercept: bool = True,
     ) -> Frame: ...

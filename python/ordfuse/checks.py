@@ -39,7 +39,7 @@ def confidence_level(level: object) -> float:
 
 def quantile_levels(option: str, tau: object) -> float | tuple[float, ...]:
     """One quantile, or several in ascending order."""
-    taus = _numbers(_as_list(tau))
+    taus = _numbers(as_list(tau))
     if not taus or not all(0 < level < 1 for level in taus):
         raise wrong_value(option, "lie strictly between 0 and 1, as the median's 0.5 does", tau)
     if len(set(taus)) < len(taus):
@@ -101,7 +101,7 @@ def kept_boundaries(option: str, given: object) -> dict[str, str | list[str]]:
     """Per predictor, "all" or a list of labels."""
     kept: dict[str, str | list[str]] = {}
     for name, levels in _as_dict(option, given, {"education": "all", "age": ["60+"]}).items():
-        labels = list(map(str, _as_list(levels)))
+        labels = list(map(str, as_list(levels)))
         kept[str(name)] = "all" if labels == ["all"] else labels
     return kept
 
@@ -136,7 +136,7 @@ def _as_dict(option: str, given: object, example: object) -> Mapping[object, obj
     raise OrdfuseError(Mention(option), " must be a dict, as in ", Mention(option, example), ".")
 
 
-def _as_list(given: object) -> list[object]:
+def as_list(given: object) -> list[object]:
     """A text or another single value is a list of one."""
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 

@@ -5,35 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordfuse import _core
+from ordfuse.checks import as_list
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.files.paper import Numbers, Publishable
-from ordfuse.model.data.columns import (
-    Coded,
-    Codes,
-    Column,
-    Floats,
-    Level,
-    natural_order,
-    numeric_value,
-)
+from ordfuse.model.data.columns import Coded, Codes, Column, Floats, natural_order, numeric_value
 from ordfuse.model.data.imputations import table_of
 from ordfuse.model.data.labels import is_stray
 from ordfuse.model.data.provenance import Remark
-from ordfuse.model.design.drawing import Drawn, Roles
-from ordfuse.model.design.survey import sample_notes
-from ordfuse.model.factors import as_factor, orders_by_column
-from ordfuse.model.levels.bins import BinRule
-from ordfuse.model.levels.kinds import Order, listed_levels
-from ordfuse.model.levels.off_scale import off_scale_by_column, with_those_read
-from ordfuse.model.levels.orders import Orders, scale_of, split_auto
+from ordfuse.model.design.drawing import Drawn, sample_notes
+from ordfuse.model.design.roles import Roles
+from ordfuse.model.levels.off_scale import off_scale_by_column
+from ordfuse.model.levels.orders import Order, Orders, by_column, scale_of
+from ordfuse.model.levels.predictors import Rules, as_factor
 from ordfuse.model.levels.tidying import learn_columns
-from ordfuse.model.spec import complete_rows
 from ordfuse.options import checked, takes_options
 from ordfuse.presentation import Document, formats, paper
 
@@ -68,8 +57,8 @@ class TableOne(Publishable):
     def _summary(self, headings: Mapping[str, str]) -> Document:
         lines = [
             ["" if place else headings.get(name, name), label, *cells]
-            for name, own in self._variables()
-            for place, (label, cells) in enumerate(own)
+            for name, lines in self._variables()
+            for place, (label, cells) in enumerate(lines)
         ]
         shown = pd.DataFrame(lines, columns=["variable", "", *self._groups])
         return Document(self._title).table(shown, right=self._groups).bullets(self.notes)
@@ -101,7 +90,7 @@ class TableOne(Publishable):
 
 @takes_options("table_one")
 def table_one(
-    data: Any, by: str | None = None, *, columns: Sequence[str] | None = None, **options: Any
+    data: object, by: str | None = None, *, columns: Sequence[str] | None = None, **options: object
 ) -> TableOne:
     """Counts and percents per level; mean, SD, quartiles and range per number; missing values.
 
@@ -111,95 +100,74 @@ def table_one(
     """
     given, survey, _ = checked("table_one", options)
     table = table_of(data, survey.imputation)
-    orders, auto = split_auto(orders_by_column(given.ordinal), table, table.names)
-    rules, aside = given.bins or {}, with_those_read(given.off_scale, table.reading)
-    for name in [*orders, *rules, *off_scale_by_column(given.off_scale)]:
+    orders, bins = Orders.of_options(given, table, table.names), by_column("bins", given.bins)
+    for name in [*orders.given, *bins, *off_scale_by_column(given.off_scale)]:
         table.require(name)
-    frequency = given.weight_kind == "frequency"
-    scales = Orders(orders, aside, auto)
-    roles = Roles(table, survey, given.weights, frequency, given.cluster, orders=scales)
+    roles = Roles(table, given, survey, orders)
     if columns is None:
         columns = [name for name in table.names if name not in roles.names]
-    names = [
-        x for x in dict.fromkeys([columns] if isinstance(columns, str) else columns) if x != by
-    ]
+    names = [name for name in dict.fromkeys(map(str, as_list(columns))) if name != by]
     if not names or not len(table.index):
         raise OrdfuseError("The table has no rows or no columns to describe.")
 
-    known = {name: listed_levels(order) for name, order in orders.items()}
     needed = dict.fromkeys([*names, *filter(None, [by, given.weights])])
-    read, reading = learn_columns(table, needed, known, roles.names)
-    kept, inside = needed.keys() - {given.weights}, roles.subset()
-    unbinned = {name: column for name, column in read.items() if name not in rules}
-    scales = scales.found(unbinned, own=unbinned)
-    reading = reading.adding(x for x in scales.remarks if x.kind != "no_order")
-    orders, aside = _listing_orders(unbinned, scales), scales.off_scale
-    read, rows, gaps = complete_rows(read, len(table.index), roles.optional, kept, inside)
+    read, reading = learn_columns(table, needed, orders.spellings(needed), roles.names)
+    unbinned = {name: column for name, column in read.items() if name not in bins}
+    orders = orders.found(unbinned, predictors=unbinned)
+    reading = reading.adding(x for x in orders.remarks if x.kind != "no_order")
+    listed = _listing_orders(unbinned, orders)
+    rules = {x: Rules(listed.get(x), bins.get(x), orders.off_scale.get(x, ())) for x in needed}
+    read, rows, gaps = roles.complete_rows(read, (), kept=needed.keys() - {given.weights})
     if not rows.any():
         raise OrdfuseError(f"No row has a value of {', '.join(gaps)}.")
-    sample = _Sample(
-        roles.drawn(read, rows, as_survey=True), int(rows.sum()), frequency, table.imputations
-    )
+    sample = _Sample(**vars(roles.drawn(read, rows, as_survey=True)))
 
-    def as_described(name: str) -> tuple[Any, ...]:
-        levels = orders.get(name), rules.get(name), aside.get(name, ())
-        return name, read[name], *levels, sample.drawn.weights, frequency
-
-    groups = {_EVERYONE: np.arange(sample.rows)}
+    groups: dict[str, Codes] = {_EVERYONE: np.arange(sample.rows)}
     if by is not None:
-        groups |= _groups(by, as_factor(*as_described(by)))
+        groups |= _groups(by, as_factor(by, read[by], rules[by], sample.weights, sample.frequency))
     records = []
     for name in names:
-        if name not in {*orders, *rules, *aside} and not reading.column(name).text:
+        if rules[name].are_empty and not reading.column(name).text:
             read[name], said = _numbers(name, read[name])
             reading = reading.adding(said)
-        values = _values(*as_described(name))
-        for group, own in groups.items():
-            records += [
-                {"variable": name, "group": group} | x for x in sample.describe(values, own)
-            ]
-    tally = sample.drawn.tally(table.imputations, frequency)
-    extremes = sample.drawn.sizes(table.imputations, frequency)
-    notes = [*reading.notes(), *sample_notes(survey, table.imputations, extremes)]
+        values = _values(name, read[name], rules[name], sample)
+        for group, members in groups.items():
+            lines = sample.describe(values, members)
+            records += [{"variable": name, "group": group, **line} for line in lines]
+    notes = [*reading.notes(), *sample_notes(survey, sample.imputations, sample.sizes())]
     notes += [f"{formats.counted(n, 'row')} without {x} did not count." for x, n in gaps.items()]
-    notes += [] if tally is None else [tally.in_words(roles.survey)]
-    if weighted := not sample.drawn.is_unweighted and not frequency:
+    headings = _COLUMNS + _STATISTICS
+    if (tally := sample.tally()) is not None:
+        notes.append(tally.in_words(roles.survey))
+        headings.append("std_error")
+    if weighted := not (sample.is_unweighted or sample.frequency):
         notes.append("Counts are of rows. Percents, means, SDs and quartiles are weighted.")
-    headings = _COLUMNS + _STATISTICS + ["std_error"] * (tally is not None)
-    sizes = {group: sample.count(own) for group, own in groups.items()}
+    sizes = {group: sample.size_of(members) for group, members in groups.items()}
     return TableOne(pd.DataFrame(records, columns=headings), sizes, by, tuple(notes), weighted)
 
 
-@dataclass(frozen=True)
-class _Sample:
-    drawn: Drawn
-    rows: int
-    frequency: bool
-    imputations: int
-
+class _Sample(Drawn):
     @cached_property
     def _copies(self) -> Floats | None:
-        weights = self.drawn.weights
-        return weights if weights is None or self.frequency else (weights > 0).astype(np.float64)
+        return self.repeats
 
-    def count(self, rows: Codes) -> int:
-        total = len(rows) if self._copies is None else self._copies[rows].sum()
-        return round(total / self.imputations)
+    def size_of(self, rows: Codes) -> int:
+        return self.per_table(len(rows) if self._copies is None else self._copies[rows].sum())
 
-    def describe(self, values: pd.Series[Any], group: Codes) -> list[dict[str, Any]]:
-        """`group` has the places of its rows."""
+    def describe(self, values: pd.Series, group: Codes) -> list[Mapping[str, object]]:
+        """The table's lines for one variable in one group, which has the places of its rows."""
         has_value = values.notna().to_numpy()[group]
         rows = group if has_value.all() else group[has_value]
-        tally: dict[str, Any] = {"n": self.count(rows), "missing": self.count(group[~has_value])}
-        weights = np.ones(len(rows)) if self.drawn.weights is None else self.drawn.weights[rows]
+        tally = {"n": self.size_of(rows), "missing": self.size_of(group[~has_value])}
+        weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
         if isinstance(values.dtype, pd.CategoricalDtype):
             codes, labels = values.cat.codes.to_numpy()[rows], values.cat.categories
             copies = None if self._copies is None else self._copies[rows]
-            counts = np.bincount(codes, copies, len(labels)) / self.imputations
+            counts = map(self.per_table, np.bincount(codes, copies, len(labels)))
             percents = 100 * np.bincount(codes, weights, len(labels)) / (weights.sum() or np.nan)
             errors = self._errors(rows, weights, (100.0 * (codes == x) for x in range(len(labels))))
             return [
-                tally | {"level": str(label), "n": round(n), "percent": percent} | next(errors, {})
+                {**tally, "level": str(label), "n": n, "percent": percent, **next(errors, {})}
                 for label, n, percent in zip(labels, counts, percents, strict=True)
             ] or [tally]
         if values.dtype.kind != "f" or not weights.any():
@@ -211,10 +179,10 @@ class _Sample:
         described = dict(zip(_STATISTICS, statistics, strict=True))
         return [tally | described | next(self._errors(rows, weights, [numbers]), {})]
 
-    def _statistics(self, values: Floats, weights: Floats, count: int) -> list[Any]:
+    def _statistics(self, values: Floats, weights: Floats, count: int) -> list[float]:
         mean = np.average(values, weights=weights)
         variance = np.average((values - mean) ** 2, weights=weights) * np.divide(count, count - 1)
-        if self.drawn.is_unweighted:
+        if self.is_unweighted:
             q1, median, q3 = np.quantile(values, [0.25, 0.5, 0.75])
         else:
             q1, median, q3 = _core.quantiles(values, weights, [0.25, 0.5, 0.75])
@@ -223,31 +191,35 @@ class _Sample:
     @cached_property
     def _units(self) -> tuple[Codes, Drawn]:
         """Each row's unit, and how the units were drawn. A cluster counts only by its totals."""
-        clusters = self.drawn.clusters
-        if clusters is None or self.frequency:
-            return np.arange(self.rows), self.drawn
-        tables = np.arange(self.rows) // (self.rows // self.imputations)
-        units = clusters + tables * (clusters.max() + 1)
+        if self.clusters is None or self.frequency:
+            return np.arange(self.rows), self
+        by_table = self.clusters[self.rows_by_table()]
+        units = (by_table + np.arange(len(by_table))[:, None] * (by_table.max() + 1)).ravel()
         members = np.empty(units.max() + 1, np.int64)
         members[units] = np.arange(self.rows)
-        return units, self.drawn.roles_at(members)
+        return units, self.at(members)
 
     def _errors(
         self, rows: Codes, weights: Floats, columns: Iterable[Floats]
     ) -> Iterator[dict[str, float]]:
-        """Of each mean: a regression on a constant, in which the other rows have no weight."""
-        if (self.drawn.clusters is None and self.drawn.survey is None) or not weights.any():
+        """Each column's standard error of the mean, from a regression on a constant.
+
+        So it is pooled, replicated and refused as a model's is. The other rows have no weight.
+        """
+        if (self.clusters is None and self.survey is None) or not weights.any():
             return
-        units, drawn = self._units
-        own, count = units[rows], int(units.max()) + 1
-        totals: Any = np.bincount(own, weights, count)
-        constant = _core.Design(count, [], [{"predictors": []}])
-        others = {"frequency": self.frequency, "imputations": self.imputations}
+        unit_of_row, drawn = self._units
+        units = unit_of_row[rows]
+        totals = np.bincount(units, weights, drawn.rows).astype(np.float64)
+        sampling = replace(drawn, weights=totals).sampling()
+        constant = _core.Design(drawn.rows, [], [{"predictors": []}])
         for values in columns:
             with np.errstate(invalid="ignore"):
-                means = np.bincount(own, weights * values, count) / np.where(totals, totals, 1)
+                means = np.bincount(units, weights * values, drawn.rows) / np.where(
+                    totals, totals, 1
+                )
             try:
-                frame = replace(drawn, weights=totals).for_engine(constant, means, **others)
+                frame = _core.Frame(constant, means, sampling, imputations=self.imputations)
                 found = _core.fit(frame, [{"family": {"loss": "squared"}}])[0].covariance()
             except (_core.Refusal, ValueError):  # one cluster, an infinite value or an empty table
                 yield {}
@@ -270,7 +242,7 @@ def _listing_orders(columns: Mapping[str, Column], scales: Orders) -> dict[str, 
     return orders
 
 
-def _groups(by: str, levels: pd.Categorical) -> dict[str, Any]:
+def _groups(by: str, levels: pd.Categorical) -> dict[str, Codes]:
     levels = levels.remove_unused_categories()
     if len(levels.categories) > _MOST_GROUPS:
         raise OrdfuseError(
@@ -299,22 +271,14 @@ def _numbers(name: str, column: Column) -> tuple[Column, list[Remark]]:
     return np.array([*numbers, None], dtype=np.float64)[column.codes], [remark]
 
 
-def _values(
-    name: str,
-    column: Column,
-    order: Order | None,
-    bins: BinRule | None,
-    off_scale: Sequence[Level | None],
-    weights: Floats | None,
-    frequency: bool,
-) -> pd.Series[Any]:
+def _values(name: str, column: Column, rules: Rules, drawn: Drawn) -> pd.Series:
     """Floats, a categorical, or plain objects where there are too many levels to list."""
-    if order is None and bins is None and not off_scale:
+    if rules.are_empty:
         if not isinstance(column, Coded):
             return pd.Series(column)
         if len(column.levels) > _MOST_LEVELS and column.origin != "ordered":
             return pd.Series(column.codes).where(column.codes >= 0).astype(object)
-    return pd.Series(as_factor(name, column, order, bins, off_scale, weights, frequency))
+    return pd.Series(as_factor(name, column, rules, drawn.weights, drawn.frequency))
 
 
 def _lines(rows: pd.DataFrame, weighted: bool) -> list[tuple[str, list[str]]]:

@@ -1,4 +1,4 @@
-//! Designs and frames.
+//! Designs, samplings and frames.
 
 use std::sync::Arc;
 
@@ -21,53 +21,6 @@ enum ColumnIn<'py> {
     Numbers(VectorIn<'py>, f64, f64),
     Levels(VectorIn<'py, u16>, usize),
     Basis(Vec<VectorIn<'py>>),
-}
-
-#[derive(FromPyObject)]
-enum SurveyIn<'py> {
-    #[pyo3(from_item_all)]
-    Strata {
-        strata: VectorIn<'py, i64>,
-        units: VectorIn<'py>,
-        unsampled: VectorIn<'py>,
-    },
-    #[pyo3(from_item_all)]
-    Replicates {
-        replicates: Vec<VectorIn<'py>>,
-        scales: Vec<f64>,
-        about_estimate: bool,
-        df: f64,
-    },
-}
-
-impl SurveyIn<'_> {
-    fn converted(self, weights: Option<Arc<Vec<f64>>>) -> PyResult<Survey> {
-        Ok(match self {
-            Self::Strata {
-                strata,
-                units,
-                unsampled,
-            } => Survey::Strata(Strata {
-                of_row: Arc::new(to_indices(&strata, usize::MAX)?),
-                units: to_shared(&units)?,
-                unsampled: to_shared(&unsampled)?,
-            }),
-            Self::Replicates {
-                replicates,
-                scales,
-                about_estimate,
-                df,
-            } => Survey::Replicates(Replicates {
-                weights: Arc::new(replicates.iter().map(to_shared).collect::<PyResult<_>>()?),
-                full: weights.unwrap_or_default(),
-                rows: None,
-                scales,
-                about_estimate,
-                df,
-                known_patterns: Arc::default(),
-            }),
-        })
-    }
 }
 
 #[pyclass(name = "Design", module = "ordfuse._core", frozen)]
@@ -127,6 +80,58 @@ impl PyDesign {
     }
 }
 
+/// Strata or replicates, from a dict with the fields of either.
+fn to_survey(fields: &Plain, weights: Option<Arc<Vec<f64>>>) -> PyResult<Survey> {
+    let field = |name: &str| fields.get_item(name);
+    if fields.contains("strata")? {
+        return Ok(Survey::Strata(Strata {
+            of_row: Arc::new(to_indices(&field("strata")?.extract()?, usize::MAX)?),
+            units: to_shared(&field("units")?.extract()?)?,
+            unsampled: to_shared(&field("unsampled")?.extract()?)?,
+        }));
+    }
+    let replicates: Vec<VectorIn> = field("replicates")?.extract()?;
+    Ok(Survey::Replicates(Replicates {
+        weights: Arc::new(replicates.iter().map(to_shared).collect::<PyResult<_>>()?),
+        full: weights.unwrap_or_default(),
+        rows: None,
+        scales: field("scales")?.extract()?,
+        about_estimate: field("about_estimate")?.extract()?,
+        df: field("df")?.extract()?,
+        known_patterns: Arc::default(),
+    }))
+}
+
+#[pyclass(name = "Sampling", module = "ordfuse._core", frozen)]
+pub struct PySampling(Sampling);
+
+#[pymethods]
+impl PySampling {
+    #[new]
+    #[pyo3(signature = (rows, weights=None, frequency=false, clusters=None, periods=None, survey=None))]
+    fn new(
+        rows: usize,
+        weights: Option<VectorIn>,
+        frequency: bool,
+        clusters: Option<VectorIn<i64>>,
+        periods: Option<VectorIn<i64>>,
+        survey: Option<Plain>,
+    ) -> PyResult<Self> {
+        let [clusters, periods] = [clusters, periods].map(|x| x.map(|x| to_indices(&x, rows)));
+        let (clusters, periods) = (clusters.transpose()?, periods.transpose()?);
+        let weights = weights.as_ref().map(to_shared).transpose()?;
+        let survey = survey.map(|fields| to_survey(&fields, weights.clone()));
+        let sampling = Sampling::new(rows, weights, frequency, clusters, periods)?;
+        Ok(Self(sampling.with_survey(survey.transpose()?)?))
+    }
+
+    fn design_counts(&self) -> (Option<usize>, Option<usize>, Option<f64>) {
+        let Self(sampling) = self;
+        let (strata, clusters) = (sampling.stratum_count(), sampling.cluster_count());
+        (strata, clusters, sampling.design_df())
+    }
+}
+
 #[pyclass(name = "Frame", module = "ordfuse._core", frozen)]
 pub struct PyFrame {
     /// Imputed tables stand one below the other.
@@ -137,43 +142,21 @@ pub struct PyFrame {
 #[pymethods]
 impl PyFrame {
     #[new]
-    #[pyo3(signature = (design, response, *, offset=None, trials=None, weights=None, frequency=false, clusters=None, periods=None, survey=None, imputations=1, has_intercept=true))]
-    #[allow(clippy::too_many_arguments)] // keywords
+    #[pyo3(signature = (design, response, sampling, *, offset=None, trials=None, imputations=1, has_intercept=true))]
     fn new(
         design: &PyDesign,
         response: VectorIn,
+        sampling: &PySampling,
         offset: Option<VectorIn>,
         trials: Option<VectorIn>,
-        weights: Option<VectorIn>,
-        frequency: bool,
-        clusters: Option<VectorIn<i64>>,
-        periods: Option<VectorIn<i64>>,
-        survey: Option<SurveyIn>,
         imputations: usize,
         has_intercept: bool,
     ) -> PyResult<Self> {
-        let labels = |labels: Option<VectorIn<i64>>| {
-            labels
-                .map(|all| to_indices(&all, design.table.rows))
-                .transpose()
-        };
-        let weights = weights.as_ref().map(to_shared).transpose()?;
-        let survey = survey
-            .map(|own| own.converted(weights.clone()))
-            .transpose()?;
-        let sampling = Sampling::new(
-            design.table.rows,
-            weights,
-            frequency,
-            labels(clusters)?,
-            labels(periods)?,
-        )?
-        .with_survey(survey)?;
-        let sample = Sample::new(design.design.clone(), to_shared(&response)?, sampling)?
-            .with_sizes(Sizes {
-                offset: offset.as_ref().map(to_shared).transpose()?,
-                trials: trials.as_ref().map(to_shared).transpose()?,
-            })?;
+        let (response, sampling) = (to_shared(&response)?, sampling.0.clone());
+        let sample = Sample::new(design.design.clone(), response, sampling)?.with_sizes(Sizes {
+            offset: offset.as_ref().map(to_shared).transpose()?,
+            trials: trials.as_ref().map(to_shared).transpose()?,
+        })?;
         let stacked = Frame {
             table: design.table.clone(),
             sample,
@@ -189,12 +172,10 @@ impl PyFrame {
         to_python(py, &ThinLevels::lone(self.tables.first()))
     }
 
-    fn clusters<'py>(&self, py: Python<'py>) -> Option<Bound<'py, numpy::PyArray1<i64>>> {
+    fn clusters<'py>(&self, py: Python<'py>) -> Option<Vector<'py, i64>> {
         let labels = self.stacked.sample.sampling.units()?;
-        Some(numpy::PyArray1::from_iter(
-            py,
-            labels.iter().map(|&label| label as i64),
-        ))
+        let labels: Vec<i64> = labels.iter().map(|&label| label as i64).collect();
+        Some(labels.into_pyarray(py))
     }
 
     fn half<'py>(&self, py: Python<'py>, seed: u64) -> Vector<'py> {

@@ -118,7 +118,7 @@ mod _core {
     #[pymodule_export]
     use super::Refusal;
     #[pymodule_export]
-    use super::frame::{PyDesign, PyFrame};
+    use super::frame::{PyDesign, PyFrame, PySampling};
     #[pymodule_export]
     use super::fused::{Comparison, Fused, fuse, renewed};
     #[pymodule_export]

@@ -59,22 +59,19 @@ impl Sampling {
         require(labelled, || {
             "each row needs one cluster and one period".into()
         })?;
-        let (clusters, periods) = (clusters.map(Arc::new), periods.map(Arc::new));
         Ok(Self {
             rows,
             weights,
             frequency,
-            clusters,
-            periods,
+            clusters: clusters.map(Arc::new),
+            periods: periods.map(Arc::new),
             survey: None,
         })
     }
 
     /// A cluster must lie within one stratum.
     pub fn with_survey(self, survey: Option<Survey>) -> Result<Self> {
-        let fits = survey
-            .iter()
-            .all(|own| own.is_consistent(self.rows) && !self.frequency);
+        let fits = (survey.iter()).all(|survey| survey.has_rows(self.rows) && !self.frequency);
         require(fits, || "the design is for other rows".into())?;
         Ok(Self { survey, ..self })
     }
@@ -168,7 +165,7 @@ impl Sampling {
         (self.weights()).map_or_else(|| vec![1.0; self.rows].into(), Cow::Borrowed)
     }
 
-    /// Of a chunk of rows at most.
+    /// The weights of these rows, which may be one chunk at most.
     pub fn weights_in(&self, rows: Range<usize>) -> &[f64] {
         weights_in(self.weights(), rows)
     }
@@ -213,7 +210,7 @@ impl Sampling {
         sum(&scaled).powi(2) / dot(&scaled, &scaled)
     }
 
-    /// The same for each of some cells.
+    /// The effective size of each cell of rows.
     pub fn effective_sizes(&self, cells: usize, cell_of: impl Fn(usize) -> usize) -> Vec<f64> {
         let unit = (self.sampling_weights()).map_or(1.0, |all| unit_scale(largest_magnitude(all)));
         let mut sums = vec![[0.0; 2]; cells];
@@ -292,17 +289,26 @@ impl Sampling {
         self.clusters().map(|labels| self.distinct(labels))
     }
 
-    /// Those of the t distribution, for a fit with this many parameters.
+    pub fn stratum_count(&self) -> Option<usize> {
+        self.strata().map(|strata| self.distinct(&strata.of_row))
+    }
+
+    /// The design's degrees of freedom: PSUs less strata, or `None` for independent rows.
+    pub fn design_df(&self) -> Option<f64> {
+        if let Some(Survey::Replicates(replicates)) = &self.survey {
+            return Some(replicates.df);
+        }
+        self.has_design().then(|| {
+            let units = (self.cluster_count()).map_or_else(|| self.size(), |count| count as f64);
+            units - self.stratum_count().unwrap_or(1) as f64
+        })
+    }
+
+    /// The degrees of freedom of the t distribution, for a fit with this many parameters.
     pub fn degrees_of_freedom(&self, parameters: f64) -> Result<f64> {
         let (rows, coefficients) = (self.size(), parameters.round() as usize);
         refuse_unless(rows > parameters, Note::NoSpareRows { coefficients, rows })?;
-        let units = self.cluster_count().map_or(rows, |count| count as f64);
-        let df = match &self.survey {
-            Some(Survey::Strata(strata)) => units - self.distinct(&strata.of_row) as f64,
-            Some(Survey::Replicates(replicates)) => replicates.df,
-            None if self.clusters.is_some() => units - 1.0,
-            None => rows - parameters,
-        };
+        let df = self.design_df().unwrap_or(rows - parameters);
         let lack = if self.survey.is_some() {
             Note::NoSpareUnits
         } else {

@@ -30,7 +30,7 @@ pub struct Strata {
 pub struct Replicates {
     pub weights: Arc<Vec<Arc<Vec<f64>>>>,
     pub full: Arc<Vec<f64>>,
-    /// Each row's place in those. Taking rows copies no replicate.
+    /// Each row's place in `weights` and `full`. Taking rows copies no replicate.
     pub rows: Option<Arc<Vec<usize>>>,
     /// By replicate, the factor on its squared deviation.
     pub scales: Vec<f64>,
@@ -43,61 +43,42 @@ pub struct Replicates {
 impl Survey {
     pub fn take(&self, rows: &[usize]) -> Self {
         match self {
-            Self::Strata(own) => Self::Strata(Strata {
-                of_row: Arc::new(gather(&own.of_row, rows)),
-                ..own.clone()
+            Self::Strata(strata) => Self::Strata(Strata {
+                of_row: Arc::new(gather(&strata.of_row, rows)),
+                ..strata.clone()
             }),
-            Self::Replicates(own) => {
-                let rows = own
-                    .rows
-                    .as_ref()
-                    .map_or_else(|| rows.to_vec(), |all| gather(all, rows));
-                Self::Replicates(Replicates {
-                    rows: Some(Arc::new(rows)),
-                    ..own.clone()
-                })
-            }
+            Self::Replicates(replicates) => Self::Replicates(Replicates {
+                rows: Some(Arc::new(match &replicates.rows {
+                    Some(places) => gather(places, rows),
+                    None => rows.to_vec(),
+                })),
+                ..replicates.clone()
+            }),
         }
     }
 
-    /// Whether it describes this many rows.
-    pub fn is_consistent(&self, rows: usize) -> bool {
+    /// Whether its parts agree, and describe this many rows.
+    pub fn has_rows(&self, rows: usize) -> bool {
         match self {
-            Self::Strata(Strata {
-                of_row,
-                units,
-                unsampled,
-            }) => {
-                of_row.len() == rows
-                    && units.len() == unsampled.len()
-                    && of_row.iter().all(|&stratum| stratum < units.len())
+            Self::Strata(strata) => {
+                strata.of_row.len() == rows
+                    && strata.units.len() == strata.unsampled.len()
+                    && strata.of_row.iter().all(|&h| h < strata.units.len())
             }
-            Self::Replicates(Replicates {
-                weights,
-                full,
-                scales,
-                ..
-            }) => {
-                weights.len() == scales.len()
-                    && weights
-                        .iter()
-                        .chain([full])
-                        .all(|column| column.len() == rows)
+            Self::Replicates(replicates) => {
+                replicates.weights.len() == replicates.count()
+                    && replicates.full.len() == rows
+                    && replicates.weights.iter().all(|column| column.len() == rows)
             }
         }
     }
 }
 
 impl Strata {
-    /// The factor on the squared deviation of one of a stratum's units.
+    /// The factor on the squared deviation of one of a stratum's n units: `(1 − f)·n / (n − 1)`.
     pub fn factor(&self, stratum: usize) -> f64 {
         let units = self.units[stratum];
-        self.unsampled[stratum]
-            * if units > 1.0 {
-                units / (units - 1.0)
-            } else {
-                1.0
-            }
+        self.unsampled[stratum] * (units / (units - 1.0).max(1.0))
     }
 
     /// The share of a stratum's total from which its units deviate. A lone unit is compared with
@@ -118,17 +99,14 @@ impl Replicates {
 
     /// What one replicate multiplies each row's weight by. It may be negative.
     pub fn factors(&self, replicate: usize) -> Vec<f64> {
-        let own = &self.weights[replicate];
-        let factor = |row: usize| {
-            if self.full[row] > 0.0 {
-                own[row] / self.full[row]
-            } else {
-                0.0
-            }
+        let weights = &self.weights[replicate];
+        let factor = |row: usize| match self.full[row] {
+            0.0 => 0.0,
+            full => weights[row] / full,
         };
         match &self.rows {
             Some(rows) => rows.iter().map(|&row| factor(row)).collect(),
-            None => (0..own.len()).map(factor).collect(),
+            None => (0..weights.len()).map(factor).collect(),
         }
     }
 

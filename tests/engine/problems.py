@@ -27,7 +27,8 @@ def frame_of(terms, y, weights=None):
         places = list(range(len(columns), len(columns) + len(own)))
         plans.append({"predictors": places, "steps": steps})
         columns += own
-    return _core.Frame(_core.Design(len(y), columns, plans), np.array(y, float), weights=weights)
+    sampling = _core.Sampling(len(y), weights)
+    return _core.Frame(_core.Design(len(y), columns, plans), np.array(y, float), sampling)
 
 
 def solve(frame, tau, method="auto", **options):

@@ -18,7 +18,7 @@ import pytest
 
 import ordfuse
 from ordfuse import OrdfuseError
-from ordfuse.model import ModelFrame
+from ordfuse.model import apply, learn
 from ordfuse.options import Columns
 
 HBA1C = [5.5, 5.6, 5.7, 6.4, 6.5]
@@ -32,7 +32,7 @@ def column(name, values, separator=","):
 
 
 def frame(x, formula="y ~ x", **options):
-    return ModelFrame.build(formula, {"y": np.arange(len(x)) ** 1.5, "x": x}, Columns(**options))
+    return learn(formula, {"y": np.arange(len(x)) ** 1.5, "x": x}, Columns(**options))
 
 
 def from_stata(values):
@@ -394,13 +394,13 @@ def test_blank_text_is_missing(held):
     spec = frame(held(["", "a", "b", " ", "a"])).spec
     assert (spec.variables["x"].declared, spec.dropped) == (("a", "b"), {"x": 2})
     listed = frame(held(["", "a"]), ordinal={"x": ["", "a"]}).spec
-    assert listed.design({"x": ["", " "]}).complete.tolist() == [True, False]
+    assert apply(listed, {"x": ["", " "]}).complete.tolist() == [True, False]
 
 
 @pytest.mark.parametrize("options", [{}, {"text": ["x"]}, {"ordinal": {"x": ["a", "b"]}}])
 def test_blank_text_in_parquet_is_missing(options):
     pd.DataFrame({"y": [1, 2, 4], "x": ["a", "", "b"]}).to_parquet("a.parquet")
-    assert ModelFrame.build("y ~ x", ordfuse.read("a.parquet", **options)).spec.dropped == {"x": 1}
+    assert learn("y ~ x", ordfuse.read("a.parquet", **options)).spec.dropped == {"x": 1}
 
 
 def test_stray_text_is_refused_in_memory_as_in_a_file(read):
@@ -456,7 +456,7 @@ def test_levels_that_are_numbers_survive_parquet(ordered):
     table = pd.DataFrame({"y": range(5), "x": pd.Categorical([1, 2, 10, None, 2], ordered=ordered)})
     table.to_parquet("a.parquet")
     with pytest.warns(UserWarning, match="they ascend") if ordered else nullcontext():
-        factor = ModelFrame.build("y ~ x", ordfuse.read("a.parquet")).spec.variables["x"]
+        factor = learn("y ~ x", ordfuse.read("a.parquet")).spec.variables["x"]
     assert (factor.levels, factor.ordered) == ([1, 2, 10], ordered)
 
 

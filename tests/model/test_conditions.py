@@ -14,6 +14,7 @@ from test_grammar import in_r, random_text
 import ordfuse
 from ordfuse import OrdfuseError
 from ordfuse.cli import main
+from ordfuse.model import apply
 
 HEALTH = ["Poor", "Fair", "Good", "Excellent"]
 RAISED = "sbp >= 140 | meds == 1"
@@ -176,7 +177,7 @@ def test_a_level_off_the_scale_is_neither_above_nor_below(people):
     with pytest.raises(OrdfuseError, match=r"no place.*'Refused'.*unseen='nan'"):
         fit.predict(people)
     assert fit.predict(people, unseen="nan").isna().sum() == 10
-    assert fit.spec.design(people, "nan").unseen["health"].sum() == 10
+    assert apply(fit.spec, people, "nan").unseen["health"].sum() == 10
     inside = ordfuse.rq("y ~ health", people, subset='health > "Poor"', **aside)
     assert inside.nobs == (people["rank"][10:] > 1).sum()
 

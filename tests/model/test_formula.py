@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import ordfuse
 from ordfuse import OrdfuseError
-from ordfuse.model import ModelFrame
+from ordfuse.model import apply, learn
 from ordfuse.model.formula.parser import SOURCES, parse_formula
 from ordfuse.options import Columns
 
@@ -70,12 +70,12 @@ def test_terms_expand_as_in_r(right, terms, intercept):
      "a*b*x", "x:z", "a + a:x", "C(k)*b", "0 + o + a", "b:x + a:b:x"],
 )  # fmt: skip
 def test_the_design_spans_what_patsy_spans(data, right):
-    frame = ModelFrame.build(f"y ~ {right}", data)
+    frame = learn(f"y ~ {right}", data)
     ours, theirs = dense(frame), np.asarray(patsy.dmatrix(right, data))
     assert ours.shape == theirs.shape == (len(data), len(set(frame.spec.column_names)))
     rank = np.linalg.matrix_rank
     assert rank(ours) == rank(np.hstack([ours, theirs])) == ours.shape[1]
-    np.testing.assert_array_equal(dense(frame, frame.spec.design(data).design), ours)
+    np.testing.assert_array_equal(dense(frame, apply(frame.spec, data).design), ours)
 
 
 @pytest.mark.r
@@ -89,12 +89,12 @@ def test_columns_are_those_of_rs_model_matrix(data, tmp_path):
     subprocess.run(["Rscript", "script.R", *(f"~ {x}" for x in rights)], cwd=tmp_path, check=True)
     for number, right in enumerate(rights, 1):
         expected = pd.read_csv(tmp_path / f"{number}.csv", index_col=0)
-        ours = dense(ModelFrame.build(f"y ~ {right}", data))
+        ours = dense(learn(f"y ~ {right}", data))
         np.testing.assert_allclose(ours, expected, rtol=1e-12, err_msg=right)
 
 
 def test_columns_hold_what_their_names_say(data):
-    frame = ModelFrame.build("y ~ o + a*b + a:x", data)
+    frame = learn("y ~ o + a*b + a:x", data)
     columns = dict(zip(frame.spec.column_names, dense(frame).T, strict=True))
     np.testing.assert_array_equal(columns["o[mid vs lo]"], data.o >= "mid")
     np.testing.assert_array_equal(columns["a[r]:b[v]"], (data.a == "r") & (data.b == "v"))
@@ -102,7 +102,7 @@ def test_columns_hold_what_their_names_say(data):
 
 
 def test_without_an_intercept_the_first_level_has_its_own_column(data):
-    spec = ModelFrame.build("y ~ 0 + o + b", data).spec
+    spec = learn("y ~ 0 + o + b", data).spec
     assert spec.column_names == ["o[lo]", "o[mid vs lo]", "o[hi vs mid]", "b[v]"]
     assert not spec.has_intercept
 
@@ -124,7 +124,7 @@ def test_without_an_intercept_the_first_level_has_its_own_column(data):
     ],
 )
 def test_functions(data, call, expected):
-    column = dense(ModelFrame.build(f"y ~ {call}", data))[:, 1]
+    column = dense(learn(f"y ~ {call}", data))[:, 1]
     np.testing.assert_allclose(column, expected(data), rtol=1e-14)
 
 
@@ -135,14 +135,14 @@ def test_functions(data, call, expected):
 )  # fmt: skip
 def test_awkward_names(name, written):
     table = pd.DataFrame({"y": [1.0, 2.0, 4.0], name: [1.0, 4.0, 9.0]})
-    frame = ModelFrame.build(f"y ~ {written} + sqrt({written})", table)
+    frame = learn(f"y ~ {written} + sqrt({written})", table)
     assert frame.spec.column_names[1] == name
     np.testing.assert_array_equal(dense(frame)[:, 1:], [[1, 1], [4, 2], [9, 3]])
-    assert ModelFrame.build(f"{written} ~ .", table).spec.column_names == ["Intercept", "y"]
+    assert learn(f"{written} ~ .", table).spec.column_names == ["Intercept", "y"]
 
 
 def test_the_dot_leaves_out_the_response_and_the_weights(data):
-    spec = ModelFrame.build("log(x) ~ .", data[["x", "z", "k", "a"]], Columns(weights="k")).spec
+    spec = learn("log(x) ~ .", data[["x", "z", "k", "a"]], Columns(weights="k")).spec
     assert list(spec.variables) == ["z", "a"]
     assert list(parse_formula("log(y) ~ `a b` + I(c * d) + .").mentioned) == ["y", "a b", "c", "d"]
 
@@ -155,7 +155,7 @@ def test_the_dot_leaves_out_the_response_and_the_weights(data):
 )  # fmt: skip
 def test_a_formula_cannot_run_code(data, tmp_path, call):
     with pytest.raises(OrdfuseError):
-        ModelFrame.build("y ~ " + call.format(tmp_path / "made"), data)
+        learn("y ~ " + call.format(tmp_path / "made"), data)
     assert not list(tmp_path.iterdir())
 
 
@@ -181,7 +181,7 @@ def test_a_formula_cannot_run_code(data, tmp_path, call):
 )
 def test_errors_name_the_cause(data, formula, message):
     with pytest.raises(OrdfuseError, match=message):
-        ModelFrame.build(formula, data)
+        learn(formula, data)
 
 
 @pytest.mark.parametrize(
@@ -235,7 +235,7 @@ grammatical = st.recursive(
 @given(st.just("y") | grammatical, soup | grammatical | st.text(max_size=8))
 def test_any_text_gives_a_finite_design_or_our_error(data, left, right):
     try:
-        frame = ModelFrame.build(f"{left} ~ {right}", data)
+        frame = learn(f"{left} ~ {right}", data)
     except OrdfuseError:
         return
     assert np.isfinite(dense(frame)).all()

@@ -9,18 +9,16 @@ import pyarrow as pa
 import pytest
 
 from ordfuse import OrdfuseError
-from ordfuse.model import ModelFrame
+from ordfuse.model import apply, learn
 from ordfuse.options import Columns
 
 
 def build(x, formula="y ~ x", **options):
-    return ModelFrame.build(
-        formula, pd.DataFrame({"y": np.arange(len(x)), "x": x}), Columns(**options)
-    )
+    return learn(formula, pd.DataFrame({"y": np.arange(len(x)), "x": x}), Columns(**options))
 
 
 def codes(spec, x):
-    design = spec.design(pd.DataFrame({"x": x})).design
+    design = apply(spec, pd.DataFrame({"x": x})).design
     return design.times(np.r_[0.0, np.ones(spec.columns - 1)]).tolist()
 
 
@@ -94,17 +92,17 @@ def test_bad_input_is_named(x, options, message):
 
 def test_a_stray_cell_in_an_incomplete_row_still_makes_no_factor():
     with pytest.raises(OrdfuseError, match="also the text '-'"):
-        ModelFrame.build("y ~ x", {"y": [1, 2, 3, None], "x": ["1", "2", "3", "-"]})
+        learn("y ~ x", {"y": [1, 2, 3, None], "x": ["1", "2", "3", "-"]})
 
 
 def test_a_column_may_be_called_intercept():
-    spec = ModelFrame.build("y ~ .", {"y": [1, 2], "Intercept": [3, 5]}).spec
+    spec = learn("y ~ .", {"y": [1, 2], "Intercept": [3, 5]}).spec
     assert spec.column_names == ["(Intercept)", "Intercept"]
 
 
 @pytest.mark.parametrize("x", [[], [None], [np.nan, np.nan]], ids=str)
 def test_new_rows_may_all_be_incomplete(x):
-    rows = build(["a", "b"]).spec.design({"x": x})
+    rows = apply(build(["a", "b"]).spec, {"x": x})
     assert np.isnan(rows.expand(rows.design.times(np.ones(2)))).tolist() == [True] * len(x)
 
 
@@ -112,14 +110,14 @@ def test_a_huge_interaction_is_refused():
     rows = np.arange(900)
     table = pd.DataFrame({"y": rows, "a": rows, "b": rows, "c": rows})
     with pytest.raises(OrdfuseError, match=r"limit.*a:b:c"):
-        ModelFrame.build("y ~ C(a)*C(b)*C(c)", table)
+        learn("y ~ C(a)*C(b)*C(c)", table)
 
 
 def test_two_columns_with_one_name_matter_only_if_used():
     table = pd.DataFrame([[1.0, 2.0, 3.0, 4.0]], columns=["y", "x", "z", "z"])
-    assert ModelFrame.build("y ~ x", table).rows == 1
+    assert learn("y ~ x", table).rows == 1
     with pytest.raises(OrdfuseError, match="more than one column named 'z'"):
-        ModelFrame.build("y ~ z", table)
+        learn("y ~ z", table)
 
 
 @pytest.mark.parametrize(
@@ -135,7 +133,7 @@ def test_bins_are_closed_on_the_left_and_open_at_the_ends(rule, labels, counts):
     spec = build(np.arange(10, 50), bins={"x": rule}).spec
     assert (spec.variables["x"].labels, list(spec.variables["x"].counts)) == (labels, counts)
     assert codes(spec, [-1e9, 1e9]) == [0, len(labels) - 1]
-    assert spec.design({"x": [9, 10, 49, 50]}).outside.tolist() == [True, False, False, True]
+    assert apply(spec, {"x": [9, 10, 49, 50]}).outside.tolist() == [True, False, False, True]
 
 
 def test_who_classes():
@@ -153,10 +151,8 @@ def test_cut_points_are_round():
 def test_quantile_bins_count_frequency_weights_as_rows():
     table = pd.DataFrame({"y": 0.0, "x": np.arange(8.0), "w": [9, 1, 0, 3, 1, 1, 2, 7]})
     bins = {"x": {"quantiles": 3}}
-    weighted = ModelFrame.build(
-        "y ~ x", table, Columns(bins=bins, weights="w", weight_kind="frequency")
-    )
-    repeated = ModelFrame.build("y ~ x", table.loc[table.index.repeat(table.w)], Columns(bins=bins))
+    weighted = learn("y ~ x", table, Columns(bins=bins, weights="w", weight_kind="frequency"))
+    repeated = learn("y ~ x", table.loc[table.index.repeat(table.w)], Columns(bins=bins))
     assert weighted.spec.variables == repeated.spec.variables
     assert weighted.nobs == repeated.nobs == 24
 
@@ -183,7 +179,7 @@ def test_new_levels_are_matched_by_label():
 def test_an_unseen_combination_is_an_error():
     table = pd.DataFrame({"y": [1, 2, 3], "a": list("ppq"), "b": list("uvu")})
     with pytest.raises(OrdfuseError, match="a = 'q' and b = 'v'"):
-        ModelFrame.build("y ~ a*b", table).spec.design({"a": ["q"], "b": ["v"]})
+        apply(learn("y ~ a*b", table).spec, {"a": ["q"], "b": ["v"]})
 
 
 def test_missing_rows_go_together_and_are_counted_by_column():
@@ -197,11 +193,11 @@ def test_missing_rows_go_together_and_are_counted_by_column():
         },
         index=list("aabbccd"),
     )
-    frame = ModelFrame.build("y ~ x", table, Columns(weights="w", cluster="g"))
+    frame = learn("y ~ x", table, Columns(weights="w", cluster="g"))
     assert frame.spec.dropped == {"y": 1, "x": 2, "w": 1, "g": 1}
     assert (frame.spec.dropped_rows, list(frame.index)) == (4, list("ccd"))
     assert frame.clusters.tolist() == [1, 0, 1]
-    new = frame.spec.design(table)
+    new = apply(frame.spec, table)
     np.testing.assert_array_equal(
         new.expand(new.design.times(np.array([0.0, 1.0]))), table.x.astype(float)
     )
@@ -209,7 +205,7 @@ def test_missing_rows_go_together_and_are_counted_by_column():
 
 def test_a_level_with_only_weightless_rows_is_empty():
     table = pd.DataFrame({"y": [1, 2, 3, 4], "x": list("aabc"), "w": [1, 0, 0, 2.5]})
-    frame = ModelFrame.build("y ~ x", table, Columns(weights="w"))
+    frame = learn("y ~ x", table, Columns(weights="w"))
     assert frame.spec.variables["x"].empty == ["b"]
     assert (list(frame.index), frame.nobs) == ([0, 1, 3], 2)
 
@@ -219,7 +215,7 @@ def test_the_frame_and_the_table_are_independent():
         {"y": [1.0, 2.0], "x": [3.0, 4.0], "w": [1.0, 2.0], "o": pd.Categorical(["a", "b"])}
     )
     before = table.copy()
-    frame = ModelFrame.build("y ~ x + o", table, Columns(weights="w"))
+    frame = learn("y ~ x + o", table, Columns(weights="w"))
     pd.testing.assert_frame_equal(table, before)
     table.iloc[0] = [9.0, 9.0, 9.0, "b"]
     for kept in (frame, pickle.loads(pickle.dumps(frame))):
@@ -238,11 +234,11 @@ def test_polars_and_arrow_match_pandas():
     order, values = ["lo", "mid", "hi"], ["hi", "lo", "mid", None, "lo"]
     table = pd.DataFrame(plain).assign(o=pd.Categorical(values, order, ordered=True))
     polars = pl.DataFrame(plain).with_columns(o=pl.Series(values, dtype=pl.Enum(order)))
-    expected = ModelFrame.build("y ~ .", table)
+    expected = learn("y ~ .", table)
     assert expected.spec.variables["o"].ordered
     for other in (polars, polars.lazy(), pa.Table.from_pandas(table)):
-        frame = ModelFrame.build("y ~ .", other)
+        frame = learn("y ~ .", other)
         assert frame.spec == expected.spec
         pd.testing.assert_frame_equal(frame.table(), expected.table())
     unordered = polars.with_columns(pl.col("t").cast(pl.Categorical))
-    assert not ModelFrame.build("y ~ t", unordered).spec.variables["t"].ordered
+    assert not learn("y ~ t", unordered).spec.variables["t"].ordered

@@ -11,7 +11,7 @@ import numpy as np
 from ordfuse.checks import choose
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
 from ordfuse.losses import AUTOMATIC, FAMILIES, LOSSES, QUANTILE, SQUARED, Loss, implied_by
-from ordfuse.model import ModelFrame, ModelSpec
+from ordfuse.model import ModelFrame, ModelSpec, learn
 from ordfuse.model.data.provenance import Remark
 from ordfuse.model.formula.parser import parse_formula
 from ordfuse.model.levels.answer_scales import AnswerScale, find_scale
@@ -50,7 +50,7 @@ def prepare(
     columns, survey, settings = checked(call, options)
     asked = _asked_loss(call, settings, options)
     outcome = None if asked is None else asked.outcome
-    frame = ModelFrame.build(formula, data, columns, settings.merge_nominal or (), outcome, survey)
+    frame = learn(formula, data, columns, settings.merge_nominal or (), outcome, survey)
     loss = asked or AUTOMATIC[frame.spec.outcome]
     if loss.check_response is not None:
         loss.check_response(frame.spec.response, frame.response)

@@ -17,7 +17,7 @@ from ordfuse.cli.options import Given, flag
 from ordfuse.cli.outputs import Outputs, as_csv
 from ordfuse.errors import OrdfuseError, listing
 from ordfuse.files.reading import FileTable, is_ordered
-from ordfuse.model import ModelSpec
+from ordfuse.model import ModelSpec, apply
 from ordfuse.model.data.provenance import Reading
 from ordfuse.options import of_call
 from ordfuse.presentation import Document, formats, printable
@@ -194,8 +194,8 @@ def _notes_on_unseen(spec: ModelSpec, table: pd.DataFrame, unseen: str) -> list[
         return []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # predicting has given them
-        unknown = spec.design(table, "nan").unseen
-        empty = spec.design(table, unseen).unseen if unknown and unseen != "nan" else unknown
+        unknown = apply(spec, table, "nan").unseen
+        empty = apply(spec, table, unseen).unseen if unknown and unseen != "nan" else unknown
     notes = []
     for name, rows in unknown.items():
         left = empty.get(name, np.zeros_like(rows))

@@ -17,10 +17,9 @@ from ordfuse.files.layout.header import NoColumnError
 from ordfuse.files.reading import FileTable, is_ordered, read_file
 from ordfuse.files.request import Original, Request
 from ordfuse.model import ModelSpec
-from ordfuse.model.design.drawing import describing_rows
+from ordfuse.model.design.roles import describing_rows
 from ordfuse.model.formula.parser import parse_formula
-from ordfuse.model.levels.kinds import Order
-from ordfuse.model.levels.orders import without_auto
+from ordfuse.model.levels.orders import Order, named_orders
 from ordfuse.model.syntax import numbers_as_names
 from ordfuse.options import AUTO, ReadOptions
 
@@ -40,7 +39,7 @@ def file_for_formula(given: Given, original: Original | None = None) -> FileTabl
     given["formula"] = numbers_as_names(given["formula"])
     file = _read(given, request)
     names, everything = _in_formula(given)
-    by_column = given | {"ordinal": without_auto(given.get("ordinal", {}))[0]}
+    by_column = given | {"ordinal": named_orders(given.get("ordinal", {}))[0]}
     for option in ("ordinal", "bins", "off_scale"):
         for name in by_column.get(option, ()):
             if not (everything or name in names or (_is_call(name) and name not in file.names)):
@@ -112,7 +111,7 @@ def _request(
     return Request(
         _read_options(given),
         columns,
-        orders if AUTO in named else without_auto(orders)[0],  # a column may be called "auto"
+        orders if AUTO in named else named_orders(orders)[0],  # a column may be called "auto"
         given.get("off_scale", {}),
         auto=AUTO in ordinal or AUTO in ordinal.values(),
         in_command=named,

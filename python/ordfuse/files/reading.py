@@ -26,10 +26,9 @@ from ordfuse.model.data.imputations import TABLE_NUMBERS
 from ordfuse.model.data.provenance import ColumnReading, Reading, Remark, warn_of
 from ordfuse.model.data.table import Table
 from ordfuse.model.design.survey import has_prefix
-from ordfuse.model.factors import as_factor, orders_by_column
-from ordfuse.model.levels.kinds import Order, listed_levels
 from ordfuse.model.levels.off_scale import off_scale_by_column
-from ordfuse.model.levels.orders import Orders, split_auto, without_auto
+from ordfuse.model.levels.orders import Order, Orders, listed_levels, named_orders
+from ordfuse.model.levels.predictors import Rules, as_factor
 from ordfuse.model.levels.tidying import learn_columns
 from ordfuse.options import ReadOptions
 
@@ -78,13 +77,13 @@ def read(
         skip: The lines, or a sheet's rows, to leave out, by number from 1.
     """
     options = ReadOptions(missing, text, sheet, encoding, separator, decimal, skip)
-    given, outside = orders_by_column(ordinal), off_scale_by_column(off_scale)
+    outside = off_scale_by_column(off_scale)
     needed = None if columns is None else as_list(columns)
-    named, auto = without_auto(given)
+    named, auto = named_orders(ordinal)
     file = read_file(path, Request(options, needed, named, outside, auto))
     table = file.table
     table.index = pd.RangeIndex(len(table))
-    named, auto = split_auto(given, Table(table), table.columns)
+    named, auto = named_orders(ordinal, Table(table), table.columns)
     orders = _make_ordinals(file, Orders(named, outside, auto))
     reading = file.reading.adding(x for x in orders.remarks if x.kind != "no_order")
     by_name = {column.name: column for column in reading.columns}
@@ -99,19 +98,13 @@ def read(
 def _make_ordinals(file: FileTable, orders: Orders) -> Orders:
     """Make ordered categoricals in place. Returns the orders, with those that "auto" found."""
     table = file.table
-    candidates = [
-        name
-        for name in table.columns
-        if isinstance(orders.given.get(name), str)
-        or (orders.auto and table[name].dtype.kind == "O")
-    ]
-    orders = orders.found(learn_columns(Table(table), candidates, {})[0], own=candidates)
+    orders = orders.found_in(table)
     for name, order in orders.given.items():
         if not (isinstance(order, str) and is_ordered(table[name])):
             values = learn_columns(Table(table), [name], {name: listed_levels(order)})[0][name]
             off_scale = [level for level in orders.off_scale.get(name, ()) if level is not None]
             with file.reading.naming_encoding():
-                table[name] = as_factor(name, values, order, None, off_scale)
+                table[name] = as_factor(name, values, Rules(order, None, off_scale))
     return orders
 
 

@@ -6,13 +6,12 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-import pandas as pd
-
+from ordfuse import checks
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.files.grid import Grid
 from ordfuse.model.data.columns import as_level
 from ordfuse.model.data.provenance import Reading, Remark
-from ordfuse.model.levels.kinds import Order
+from ordfuse.model.levels.orders import Order
 from ordfuse.options import ReadOptions
 
 # How the file's own columns pass into an output: as their very text, or with numbers as numbers.
@@ -82,6 +81,4 @@ class Request:
 
 def as_list(items: Any) -> list[Any]:
     """One name or code on its own is a list of one."""
-    if items is None:
-        return []
-    return list(items) if pd.api.types.is_list_like(items) else [items]
+    return [] if items is None else checks.as_list(items)

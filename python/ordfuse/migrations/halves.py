@@ -25,8 +25,9 @@ def old_half(frame: ModelFrame, seed: int) -> Floats:
         return np.where(np.isin(clusters, clusters[leaders[::2]]), copies, half)
 
     # The rows were sorted by their contents. Each key outranks those before it.
-    offset = None if frame.spec.outcome == "number" else frame.offset
-    response = frame.less_offset if frame.spec.outcome == "number" else frame.response
+    response, offset = frame.response, frame.offset
+    if frame.spec.outcome == "number" and offset is not None:
+        response, offset = response - offset, None
     keys = [key for key in (frame.trials, offset, weights, response) if key is not None]
     # A row's block is its rarest level: that one's size, factor and code, as one number.
     block = np.full(frame.rows, np.iinfo(np.int64).max)

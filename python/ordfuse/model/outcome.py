@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.errors import Mention, OrdfuseError, listing
 from ordfuse.losses import Outcome
 from ordfuse.model.data.columns import (
     FOR_STRAYS,
@@ -14,12 +14,13 @@ from ordfuse.model.data.columns import (
     Column,
     Flags,
     Floats,
+    as_coded,
     as_numbers,
+    natural_order,
     numeric_value,
 )
 from ordfuse.model.formula.expression import Expression
 from ordfuse.model.formula.parser import Formula
-from ordfuse.model.levels.kinds import two_outcomes
 from ordfuse.model.levels.orders import or_auto
 from ordfuse.options import Columns
 from ordfuse.presentation.formats import counted
@@ -45,14 +46,14 @@ def outcome_of(wanted: Outcome | None, formula: Formula, options: Columns) -> Ou
 def read_response(
     expression: Expression, columns: Mapping[str, Column], outcome: Outcome | None
 ) -> tuple[Floats, str | None, Outcome]:
-    """With the label of the value that counts as 1, if it is a yes or no."""
+    """The response's numbers, the label that counts as 1 in a yes or no, and its outcome."""
     name, column = expression.text, expression.evaluate(columns)
     if not isinstance(column, Coded):
         expression.finite_range(column)
     if outcome == "yes_no" or (outcome is None and _has_two_values(column)):
-        return *two_outcomes(expression, column), "yes_no"
+        return *_two_outcomes(expression, column), "yes_no"
     if outcome == "count" and _has_two_values(column) and _is_no_count(column):
-        return *two_outcomes(expression, column), "count"
+        return *_two_outcomes(expression, column), "count"
     if outcome in (None, "number") and isinstance(column, Coded) and column.order is not None:
         return column.ranks()[column.codes], None, "number"
     try:
@@ -68,6 +69,26 @@ def read_response(
     if outcome in ("count", "trials"):
         _refuse(values < 0, f"{name!r} is negative", "A count must be 0 or more.")
     return values, None, outcome or "number"
+
+
+def _two_outcomes(response: Expression, column: Column) -> tuple[Floats, str]:
+    """A yes/no response as 0 and 1, and the label of the outcome that counts as 1."""
+    name, term, coded = response.text, response.written, as_coded(response.text, column)
+    outcomes = coded.used_levels()
+    if len(outcomes) != 2:
+        fault = f"A logistic fit needs a response with two values, but {name!r} has "
+        middle, advice = outcomes[len(outcomes) // 2], ""
+        if len(outcomes) > 2 and isinstance(middle, str):
+            sign = ">=" if coded.origin == "ordered" else "=="
+            advice = f" Write a condition on the left, such as I({term} {sign} {middle!r})."
+        elif len(outcomes) > 2:
+            advice = (
+                f" For a threshold, write I({term} >= {middle}) on the left; for successes out of "
+                f"trials, cbind({term}, failures)."
+            )
+        raise OrdfuseError(f"{fault}{listing(outcomes, 3)}.{advice}")
+    event = max(outcomes, key=natural_order) if coded.origin == "text" else outcomes[1]
+    return (coded.codes == coded.levels.index(event)).astype(np.float64), str(event)
 
 
 def read_trials(
@@ -86,7 +107,7 @@ def read_trials(
 def read_offset(
     offsets: Iterable[Expression], exposure: str | None, columns: Mapping[str, Column]
 ) -> Floats | None:
-    """Their sum. It is minus infinity where the exposure is 0."""
+    """The sum of the offsets and the log exposure. It is minus infinity where the exposure is 0."""
     parts = [numbers_of(each, columns) for each in offsets]
     if exposure is not None:
         sizes = numbers_of(Expression(exposure), columns)
@@ -99,20 +120,20 @@ def read_offset(
 def rows_at_no_risk(
     formula: Formula, options: Columns, columns: Mapping[str, Column], outcome: Outcome | None
 ) -> Flags | None:
-    """Those with no exposure or no trials, which say nothing; None if there are none."""
+    """The rows with no exposure or no trials, which say nothing; None without either option."""
     if options.exposure is not None:
-        empty = numbers_of(Expression(options.exposure), columns) == 0
+        empty: Flags = numbers_of(Expression(options.exposure), columns) == 0
         if empty.any():
             fault = f"The exposure {options.exposure!r} is 0, and {formula.response.text!r} is not,"
             response = read_response(formula.response, columns, outcome)[0]
             advice = "That rate would be infinite: correct those rows, or leave them out."
             _refuse(empty & (response > 0), fault, advice)
-    elif outcome == "trials":
-        successes = read_response(formula.response, columns, outcome)[0]
-        empty = read_trials(formula, options.trials, columns, successes) == 0
-    else:
+        return empty
+    if outcome != "trials":
         return None
-    return empty if empty.any() else None
+    successes = read_response(formula.response, columns, outcome)[0]
+    at_no_risk: Flags = read_trials(formula, options.trials, columns, successes) == 0
+    return at_no_risk
 
 
 def numbers_of(expression: Expression, columns: Mapping[str, Column]) -> Floats:
@@ -137,8 +158,8 @@ def _has_two_values(column: Column) -> bool:
 
 
 def _is_no_count(column: Column) -> bool:
-    """Of two values: whether they are labels, or 0 and 1."""
+    """Whether a column's two values are labels, or 0 and 1."""
     if not isinstance(column, Coded):
         return bool(column.min() == 0 and column.max() == 1)
-    used = [column.levels[at] for at in np.flatnonzero(column.used())]
+    used = column.used_levels()
     return any(isinstance(x, str | bool) for x in used) or sorted(used) == [0, 1]

@@ -7,58 +7,24 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
-
-import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
+from typing import Literal
 
 from ordfuse import _core
-from ordfuse.errors import Causes, Mention, OrdfuseError, listing, raise_together
+from ordfuse.errors import Mention, OrdfuseError, listing
 from ordfuse.losses import Outcome
 from ordfuse.model.data.columns import (
-    Coded,
-    Column,
-    Flags,
-    Floats,
     Level,
-    as_numbers,
+    Values,
     for_engine,
-    missing_rows,
-    unknown_rows,
 )
-from ordfuse.model.data.provenance import Reading, warn_of
-from ordfuse.model.data.table import Table
-from ordfuse.model.design.survey import Tally, sample_notes
+from ordfuse.model.data.provenance import Reading
+from ordfuse.model.design.drawing import Tally, sample_notes
 from ordfuse.model.formula.expression import Expression
-from ordfuse.model.levels.orders import outside_order, with_orders
-from ordfuse.model.levels.tidying import coded_as, compared_labels, reread_columns
-from ordfuse.model.levels.variables import FOR_UNSEEN, Factor, Variable
-from ordfuse.model.outcome import read_offset
+from ordfuse.model.levels.tidying import compared_labels
+from ordfuse.model.levels.variables import Factor, Variable
 from ordfuse.model.terms import Coding, Term
 from ordfuse.options import Survey
 from ordfuse.presentation.formats import counted
-
-
-@dataclass(frozen=True)
-class NewRows:
-    """A table coded for prediction. `design` and `outside` cover its complete rows."""
-
-    design: _core.Design
-    complete: Flags
-    index: pd.Index[Any]
-    outside: Flags  # beyond the range of some predictor
-    # Per factor or interaction, those of all rows that have a level of which nothing is known.
-    unseen: dict[str, Flags] = field(default_factory=dict)
-    offset: Floats | None = None  # with the logarithm of the exposure
-
-    def expand(self, values: NDArray[Any], fill: Any = np.nan) -> NDArray[Any]:
-        """Values for the complete rows, spread over all rows."""
-        if len(values) == len(self.complete):
-            return values
-        expanded = np.full((len(self.complete), *values.shape[1:]), fill, dtype=values.dtype)
-        expanded[self.complete] = values
-        return expanded
 
 
 @dataclass(frozen=True)
@@ -123,10 +89,14 @@ class ModelSpec:
         """The names of the terms that hold the coefficients of off-scale levels."""
         return [factor.companion.name for factor in self.factors.values() if factor.off_scale]
 
-    @property
-    def kept_gaps(self) -> list[str]:
-        """The columns whose missing values are a level."""
-        return [x.expression.text for x in self.factors.values() if x.keeps_missing]
+    def kept_gaps(self, even_empty: bool = False) -> list[str]:
+        """The columns whose missing values are a level, which as a rule must have had rows."""
+        return [
+            factor.expression.text
+            for factor in self.factors.values()
+            for level in (*factor.off_scale, *(factor.off_scale_empty if even_empty else ()))
+            if level.is_missing
+        ]
 
     @property
     def source_columns(self) -> list[str]:
@@ -155,34 +125,9 @@ class ModelSpec:
                 known[factor.expression.text] = factor.declared
         return known
 
-    def complete_columns(
-        self, table: Table, reading: Collection[Expression], unseen: str
-    ) -> tuple[dict[str, Column], Flags, dict[str, Flags]]:
-        """The columns of new rows, read as in the fit, where these have values; and which rows.
-
-        Also, by column, the rows that are lost to a level with no place in its order.
-        """
-        names = dict.fromkeys(name for each in reading for name in each.columns)
-        table.require(*names)
-        columns, remarks = reread_columns(table, names, self.spellings(), self.reading)
-        warn_of((each for each in remarks if each not in self.reading.remarks), stacklevel=4)
-        columns = with_orders(columns, {x: self.orders[x] for e in reading for x in e.ranked})
-        strays = {x: levels for x in names if (levels := outside_order(columns[x]))}
-        if strays and unseen == "error":
-            found = "; ".join(f"{name!r} has {listing(x)}" for name, x in strays.items())
-            fault = f"Some levels have no place in the order of the fit: {found}. "
-            raise OrdfuseError(fault, *FOR_UNSEEN)
-        kept = self.kept_gaps
-        if unseen == "reference":  # then a gap is a level even if the fit had no rows of it
-            empty = ((x, each) for x in self.factors.values() for each in x.off_scale_empty)
-            kept = [*kept, *(x.expression.text for x, each in empty if each.is_missing)]
-        cut, complete, _ = complete_rows(columns, len(table.index), None, kept, None, reading)
-        lost = {x: ~complete & coded_as(columns[x], list(map(str, y))) for x, y in strays.items()}
-        return cut, complete, {name: rows for name, rows in lost.items() if rows.any()}
-
     @contextmanager
     def naming_rates(self, columns: Collection[str]) -> Iterator[None]:
-        """An error for new rows with these columns says how to do without the exposure."""
+        """Adds advice to an error, if new rows with these columns lack the exposure."""
         try:
             yield
         except OrdfuseError as error:
@@ -242,64 +187,7 @@ class ModelSpec:
         alone = len(codings) == 1 and codings[0].variables == (name,) and not codings[0].full
         return codings[0].groups if alone else None
 
-    def design(self, new: Any, unseen: str = "error") -> NewRows:
-        """Code a table as the fitted one was coded. `unseen` is as for `predict`.
-
-        Or it is "reference": as "nearest", with the reference level where there is no nearest.
-        """
-        table = Table(new, lambda _: self.source_columns)
-        with self.naming_rates(table.names):
-            table.require(*self.source_columns)
-        columns, complete, unplaced = self.complete_columns(table, self.expressions, unseen)
-        rows, factors = int(complete.sum()), self.factors
-        values: dict[str, NDArray[Any]] = {}
-        causes = Causes()
-        outside, lost = np.zeros(rows, dtype=np.bool_), dict[str, Flags]()
-        for name, variable in self.variables.items():
-            if isinstance(variable, Factor) and name not in factors:
-                continue
-            column, on_scale = variable.expression.evaluate(columns), slice(None)
-            if isinstance(variable, Factor):
-                groups = self.groups_of(name)
-                codes = variable.encode(column, groups, "nan")
-                if codes.min(initial=0) < 0:
-                    outside |= codes < 0
-                    if unseen == "error":
-                        with causes:  # this raises
-                            variable.encode(column, groups, unseen)
-                        continue
-                    if unseen != "nan":
-                        codes = variable.encode(column, groups, "nearest")
-                    lost[name] = codes < 0
-                    codes = np.where(codes < 0, variable.reference, codes)
-                values |= variable.split(codes)
-                if variable.cuts is None:
-                    continue
-                places, column = variable.on_scale(column)
-                if isinstance(column, Coded):
-                    continue
-                on_scale = places < 0  # type: ignore[assignment]
-            numbers = as_numbers(name, column)
-            variable.expression.finite_range(numbers)
-            outside[on_scale] |= (numbers < variable.low) | (numbers > variable.high)
-            values.setdefault(name, numbers)
-        raise_together(causes)
-        for term in (term for term in self.terms if term.coding.cells is not None):
-            lost[term.name] = _unseen_cells(term, values, refuse=unseen == "error")
-        offset = read_offset(self.offsets, self.exposure, columns)
-        places = np.flatnonzero(complete) if lost else np.empty(0, np.intp)
-        everywhere = {x: np.zeros_like(complete) for x, found in lost.items() if found.any()}
-        for name, flags in everywhere.items():
-            flags[places] = lost[name]
-        if everywhere and unseen != "reference":
-            known = ~np.any(list(lost.values()), axis=0)
-            complete[places], outside, rows = known, outside[known], int(known.sum())
-            values = {name: column[known] for name, column in values.items()}
-            offset = None if offset is None else offset[known]
-        design = self.build_design(values, rows)
-        return NewRows(design, complete, table.index, outside, everywhere | unplaced, offset)
-
-    def build_design(self, values: Mapping[str, NDArray[Any]], rows: int) -> _core.Design:
+    def build_design(self, values: Mapping[str, Values], rows: int) -> _core.Design:
         """The engine's design, from each variable's numbers or codes."""
         columns = [
             (for_engine(values[name]), len(each.observed))
@@ -325,7 +213,7 @@ class ModelSpec:
             raise OrdfuseError(f"The product {name} overflows. Rescale its columns.") from None
 
     def design_line(self) -> list[str]:
-        """One sentence, or none for rows that were drawn one by one."""
+        """The design in one sentence, or none for rows that were drawn one by one."""
         return [] if self.tally is None else [self.tally.in_words(self.survey)]
 
     def notes(self) -> list[str]:
@@ -358,60 +246,3 @@ class ModelSpec:
             if len(factor.observed) == 1:
                 notes.append(f"{name} has only one level, so it has no effect to estimate.")
         return notes
-
-
-def complete_rows(
-    columns: dict[str, Column],
-    rows: int,
-    others: Mapping[str, Column] | None = None,
-    kept: Collection[str] = (),
-    within: Flags | None = None,
-    reading: Collection[Expression] = (),
-) -> tuple[dict[str, Column], Flags, dict[str, int]]:
-    """The columns where no value is missing, which rows those are, and the others' gaps by column.
-
-    The gaps of the columns in `kept` do not count, and nor do any rows but those `within`. If only
-    calculations in `reading` read a column, its gap counts where one of them then has no value.
-    """
-    complete = np.ones(rows, dtype=np.bool_) if within is None else within.copy()
-    calculations = [each for each in reading if not each.is_column]
-    indirect = {name for each in calculations for name in each.columns}
-    indirect -= {each.text for each in reading if each.is_column}
-    gaps: dict[str, Flags] = {}
-    for name, column in columns.items():
-        find = unknown_rows if name in indirect else missing_rows
-        if name not in kept and (missing := find(column)) is not None:
-            gaps[name] = missing
-            complete &= True if name in indirect else ~missing
-    for name, column in (others or {}).items():
-        if (missing := missing_rows(column)) is not None:
-            gaps[name] = gaps.get(name, False) | missing
-            complete &= ~missing
-    for each in (each for each in calculations if gaps.keys() & each.columns):
-        complete &= ~each.missing(columns, complete)
-    if complete.all():
-        return columns, complete, {}
-    left_out = ~complete if within is None else within & ~complete
-    counts = {name: int((missing & left_out).sum()) for name, missing in gaps.items()}
-    columns = {name: column[complete] for name, column in columns.items()}
-    return columns, complete, {name: count for name, count in counts.items() if count}
-
-
-def _unseen_cells(term: Term, values: Mapping[str, NDArray[Any]], refuse: bool) -> Flags:
-    unseen = ~np.isin(term.cell_codes(values), term.coding.cells or ())
-    if refuse and unseen.any():
-        codes = np.unique(np.column_stack([values[x.name][unseen] for x in term.factors]), axis=0)
-        cells = [
-            " and ".join(
-                f"{x.name} = {x.levels[at]!r}" for x, at in zip(term.factors, own, strict=True)
-            )
-            for own in codes[:8]
-        ]
-        cell = "; ".join(cells) + f"; or {len(codes) - 8:,} more" * (len(codes) > 8)
-        raise OrdfuseError(
-            f"The fit had no rows with {cell}, so nothing is known of {term.name} there. "
-            "Fit the model without this interaction, or leave those rows empty with ",
-            Mention("unseen", "nan"),
-            ".",
-        )
-    return unseen

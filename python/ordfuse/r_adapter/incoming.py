@@ -50,14 +50,14 @@ def read_table(
     return read
 
 
-def _read_rows(rows: int | Mapping[str, Any]) -> pd.Index[Any]:
+def _read_rows(rows: int | Mapping[str, Any]) -> pd.Index:
     if isinstance(rows, int):
         return pd.RangeIndex(1, rows + 1)
     names = _read_column(rows)
     return pd.Index(names.astype(np.int64) if names.dtype.kind == "f" else names)
 
 
-def _read_column(column: Mapping[str, Any]) -> pd.Series[Any]:
+def _read_column(column: Mapping[str, Any]) -> pd.Series:
     """Numbers stay in R's memory, of which a fit takes its own copy."""
     values = column["values"]
     if "levels" not in column:

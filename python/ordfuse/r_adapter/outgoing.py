@@ -34,7 +34,7 @@ def to_r(value: Any) -> dict[str, Any]:
     return {"kind": "as is", "value": value}
 
 
-def _column(series: pd.Series[Any]) -> dict[str, Any]:
+def _column(series: pd.Series) -> dict[str, Any]:
     if series.dtype.kind in "fiub":
         kind = {"f": "number", "b": "logical"}.get(series.dtype.kind, "integer")
         return {"kind": kind, "values": series.to_numpy(np.float64, na_value=np.nan)}

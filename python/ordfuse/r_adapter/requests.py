@@ -17,10 +17,11 @@ from ordfuse.api.settings import prepare
 from ordfuse.losses import FAMILIES, Parameters
 from ordfuse.migrations import r_fits
 from ordfuse.migrations.halves import old_half
-from ordfuse.model import ModelFrame, ModelSpec
+from ordfuse.model import ModelSpec, apply
 from ordfuse.model.data import imputations
 from ordfuse.model.design import survey
 from ordfuse.model.formula.parser import BASES, SOURCES
+from ordfuse.model.learning import fitted_rows
 from ordfuse.model.levels.answer_scales import find_scale
 from ordfuse.model.levels.off_scale import off_scale_by_column
 from ordfuse.r_adapter.incoming import declaration_of, read_basis, read_options, read_table
@@ -46,7 +47,7 @@ def reopen(saved: str | None, lams: Any, name: str, inputs: Mapping[str, Any]) -
     else:
         content = saving.from_text(saved, "This fit")
     records = saving.records(content, "This fit")
-    frame = ModelFrame.applying(records[0].spec, _read_inputs(getattr(ordfuse, name), inputs)[0])
+    frame = fitted_rows(records[0].spec, _read_inputs(getattr(ordfuse, name), inputs)[0])
     settings, half = records[0].settings, None
     if settings.inference == "split":
         half = np.array(content["half"]) if "half" in content else old_half(frame, settings.seed)
@@ -135,7 +136,7 @@ def predict(fit: Any, table: Mapping[str, Any] | None, options: Mapping[str, Any
 def design(fit: Any, table: Mapping[str, Any]) -> dict[str, Any]:
     """The columns of the coefficients, the offset, and each term's width and variables."""
     spec = fit.record.coef_spec
-    rows = spec.design(_read_like(fit.spec, table))
+    rows = apply(spec, _read_like(fit.spec, table))
     columns = [rows.expand(rows.design.times(unit)) for unit in np.eye(spec.columns)]
     terms = [term for term in spec.terms if term.width]
     return {

@@ -22,8 +22,7 @@ from ordfuse.errors import Mention, OrdfuseError, SeparationError, listing
 from ordfuse.losses import LOGISTIC, SQUARED
 from ordfuse.model.data.table import Table
 from ordfuse.model.levels.off_scale import off_scale_by_column
-from ordfuse.model.levels.orders import Orders, split_auto
-from ordfuse.model.levels.tidying import learn_columns
+from ordfuse.model.levels.orders import Orders, named_orders
 from ordfuse.options import AUTO, of_call, takes_options
 from ordfuse.sklearn import fallbacks, inputs
 
@@ -100,7 +99,7 @@ class MergingEstimator(BaseEstimator):  # type: ignore[misc]
             if not _is_default(name, value):
                 options[name] = value
         if isinstance(self.ordinal, str):
-            _, is_auto = split_auto({self.ordinal: "sorted"}, Table(table), names)
+            _, is_auto = named_orders(self.ordinal, Table(table), names)
             if is_auto and not _ordered_by_auto(table, options.get("off_scale")):
                 del options["ordinal"]
         return options
@@ -161,9 +160,7 @@ def _checked_weights(sample_weight: object, rows: int) -> NDArray[np.generic]:
 
 def _ordered_by_auto(table: pd.DataFrame, off_scale: object = None) -> list[str]:
     """The columns whose labels show an order."""
-    texts = [str(name) for name, dtype in table.dtypes.items() if dtype.kind == "O"]
-    columns, _ = learn_columns(Table(table), texts, {})
-    return list(Orders({}, off_scale_by_column(off_scale), auto=True).found(columns).given)
+    return list(Orders({}, off_scale_by_column(off_scale), auto=True).found_in(table).given)
 
 
 def _how_to_merge(table: pd.DataFrame) -> str:

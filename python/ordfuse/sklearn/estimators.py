@@ -18,6 +18,7 @@ from ordfuse.checks import choose
 from ordfuse.declarations import declared
 from ordfuse.errors import OrdfuseError, listing
 from ordfuse.losses import LOGISTIC, LOSSES, Parameters
+from ordfuse.model import apply
 from ordfuse.model.data.columns import Floats
 from ordfuse.model.terms import Term
 from ordfuse.options import takes_options
@@ -63,7 +64,7 @@ class _Predicting(MergingEstimator):
         """A level that is unseen and has no nearest gets its factor's average effect."""
         check_is_fitted(self)
         model = self._model
-        new = model.spec.design(inputs.as_table(self, X, reset=False), "reference")
+        new = apply(model.spec, inputs.as_table(self, X, reset=False), "reference")
         linear = new.expand(linear_predictor(model, new))
         for term in (term for term in model.spec.terms if term.name in new.unseen):
             levels = levels_of(term, model.spec)

@@ -10,7 +10,7 @@ import pandas as pd
 from ordfuse import _core
 from ordfuse.checks import choose, confidence_level
 from ordfuse.errors import Mention, OrdfuseError
-from ordfuse.model import NewRows
+from ordfuse.model import NewRows, apply
 from ordfuse.model.data.columns import Floats
 from ordfuse.model.formula.response import log_to_undo, undoings
 from ordfuse.model.outcome import read_offset
@@ -134,7 +134,7 @@ def _smeared(fit: RegressionRecord, table: pd.DataFrame, options: Options) -> pd
 def _rows(fit: RegressionRecord, new: object, options: Options) -> NewRows:
     spec = fit.spec.per_unit if options.scale == "rate" else fit.spec
     if new is not None:
-        return spec.design(new, options.unseen)
+        return apply(spec, new, options.unseen)
     everywhere = np.ones(fit.frame.rows, dtype=np.bool_)
     offset = fit.frame.offset
     if options.scale == "rate":

@@ -11,6 +11,7 @@ import pandas as pd
 from ordfuse.checks import choose
 from ordfuse.errors import Causes, raise_together
 from ordfuse.model import ModelSpec
+from ordfuse.model.applying import complete_columns
 from ordfuse.model.data.columns import Floats, Level
 from ordfuse.model.data.table import Table
 from ordfuse.model.terms import Term
@@ -114,7 +115,7 @@ def transform(fit: FusedRecord, data: object, unseen: str = "error") -> Any:
     causes = Causes()
     for _, merged in fit.merging_terms:
         factor, levels = merged.factors[0], levels_of(merged, fit.merged_spec)
-        columns, complete, _ = fit.spec.complete_columns(table, [factor.expression], unseen)
+        columns, complete, _ = complete_columns(fit.spec, table, [factor.expression], unseen)
         places = np.full(len(complete), -1)
         with causes:
             codes = factor.encode(factor.expression.evaluate(columns), merged.groups, unseen)

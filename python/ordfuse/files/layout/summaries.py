@@ -21,7 +21,7 @@ from ordfuse.files.values.cells import Cells
 from ordfuse.files.values.numbers import GAPS, is_number
 from ordfuse.model.data.columns import Codes, Flags
 from ordfuse.model.data.labels import match_levels
-from ordfuse.model.levels.kinds import listed_levels
+from ordfuse.model.levels.orders import listed_levels
 
 # The kinds of label, as in "Total", "North total", "SD", a gap among names, and any name.
 _Label: TypeAlias = Literal["only_total", "has_total", "statistic", "unusual", "ordinary"]

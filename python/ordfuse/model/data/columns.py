@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import compress
 from numbers import Real
 from typing import Any, Literal, TypeAlias
 
@@ -22,7 +23,8 @@ from ordfuse.model.syntax import written
 Level: TypeAlias = bool | int | float | str
 Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
-Codes: TypeAlias = NDArray[np.integer[Any]]
+Codes: TypeAlias = NDArray[np.integer]
+Values: TypeAlias = NDArray[Any]  # a predictor's: Floats for a number, and Codes for a factor
 Origin: TypeAlias = Literal["ordered", "categories", "text", "dates"]
 
 EXACT_BELOW = 2**53  # from here on, a float cannot tell neighbouring whole numbers apart
@@ -55,6 +57,9 @@ class Coded:
         """Which levels occur. No value may be missing."""
         return np.array(count_rows(self.codes, len(self.levels))) > 0
 
+    def used_levels(self) -> list[Level]:
+        return list(compress(self.levels, self.used()))
+
     def counts(self) -> dict[Level, int]:
         """Rows per level."""
         rows = np.bincount(self.codes[self.codes >= 0], minlength=len(self.levels))
@@ -69,8 +74,22 @@ class Coded:
         """With each old level at its place in `levels`. The place -1 makes it missing."""
         return Coded(looked_up(np.append(places, -1), self.codes), levels, origin)
 
+    def arranged(self, levels: list[Level], origin: Origin) -> Coded:
+        """The same values as positions in `levels`. A value that is not among them is missing."""
+        return self.recoded(positions(self.levels, levels), levels, origin)
+
+    def with_only(self, kept: Flags) -> Coded:
+        """The column with these of its levels. The rows of the others are missing."""
+        levels = list(compress(self.levels, kept))
+        column = self.recoded(np.where(kept, np.cumsum(kept) - 1, -1), levels, self.origin)
+        return replace(column, numbers=self.numbers and tuple(compress(self.numbers, kept)))
+
+    def to_pandas(self) -> pd.Categorical:
+        levels: pd.Index = pd.Index(self.levels)
+        return pd.Categorical.from_codes(self.codes, levels, ordered=self.origin == "ordered")
+
     def checked_numbers(self, name: str, ranked: bool) -> Floats:
-        """`numbers`, unless one that occurs stands for no answer."""
+        """The codes behind the labels. Raises if one that occurs stands for no answer."""
         numbers = np.array(self.numbers, dtype=np.float64)
         pairs = zip(numbers.tolist(), self.levels, strict=True)
         labels = {code: str(level) for code, level in pairs if numeric_value(level) != code}
@@ -81,11 +100,12 @@ class Coded:
 Column: TypeAlias = Floats | Coded
 
 
-def _owned(codes: Codes, levels: int) -> Codes:
-    """A copy, which the engine shares if the levels are few."""
-    if levels > _FEW_LEVELS:
-        return codes.copy()
-    return _core.shared_copy(codes.astype(np.int8, copy=False))
+def _coded(codes: Codes, distinct: pd.Index, origin: Origin) -> Coded:
+    """A column with its own copy of the codes, which the engine shares if the levels are few."""
+    values = widened(distinct.to_numpy()) if distinct.dtype == np.float32 else distinct
+    is_few = len(distinct) <= _FEW_LEVELS
+    codes = _core.shared_copy(codes.astype(np.int8, copy=False)) if is_few else codes.copy()
+    return Coded(codes, [as_level(value) for value in values.tolist()], origin)
 
 
 def looked_up(table: Codes, codes: Codes) -> Codes:
@@ -94,8 +114,22 @@ def looked_up(table: Codes, codes: Codes) -> Codes:
         met = np.arange(int(codes.min()), int(codes.max()) + 1)
         if (table[met] == met).all():
             return codes
-    narrow: Any = np.int8 if table.max(initial=0) < _FEW_LEVELS else np.int32
-    return table.astype(narrow)[codes]
+    narrow: Codes = table.astype("int8" if table.max(initial=0) < _FEW_LEVELS else "int32")
+    return narrow[codes]
+
+
+def renumbered(codes: Codes) -> NDArray[np.int64]:
+    """Codes from 0 without gaps, in the same order."""
+    if codes.max(initial=0) > 4 * len(codes):
+        return np.unique(codes, return_inverse=True)[1]
+    return (np.cumsum(np.bincount(codes) > 0, dtype=np.int64) - 1)[codes]  # faster than sorting
+
+
+def row_repeats(weights: Floats | None, frequency: bool) -> Floats | None:
+    """How many observations each row stands for; None if every row stands for one."""
+    if weights is None or frequency:
+        return weights
+    return None if weights.min(initial=1.0) > 0 else (weights > 0).astype(np.float64)
 
 
 def count_rows(codes: Codes, levels: int, repeats: Floats | None = None) -> list[int]:
@@ -106,29 +140,26 @@ def count_rows(codes: Codes, levels: int, repeats: Floats | None = None) -> list
 
 
 def for_engine(codes: Codes) -> Codes:
-    """In one of the two widths that the engine takes."""
+    """The codes in one of the two widths that the engine takes."""
     if codes.dtype in (np.int8, np.uint16):
         return codes
     return codes.astype(np.int16, copy=False).view(np.uint16)
 
 
-def read_column(name: str, series: pd.Series[Any]) -> Column:
+def read_column(name: str, series: pd.Series) -> Column:
     """The values of a series, sharing no memory with it."""
     dtype = series.dtype
-    held: Any = getattr(
-        dtype, "numpy_dtype", getattr(dtype, "subtype", dtype)
-    )  # nullable, or sparse
-    if dtype.kind == "f" and np.dtype(held).itemsize < 8:
-        return widened(series.to_numpy(np.dtype(held), na_value=np.nan))
+    if dtype.kind == "f":  # a nullable or a sparse column names the type that it holds
+        held = np.dtype(getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", str(dtype))))
+        if held.itemsize < 8:
+            return widened(series.to_numpy(held, na_value=np.nan))
     if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
         # A field of a packed record array is not aligned, which the engine's view must be.
         return _core.shared_copy(np.require(series.to_numpy(), np.float64, "A"))
     values = series.array
     if isinstance(values, pd.Categorical):
         origin: Origin = "ordered" if values.ordered else "categories"
-        return Coded(
-            _owned(values.codes, len(values.categories)), _levels(values.categories), origin
-        )
+        return _coded(values.codes, values.categories, origin)
     if dtype.kind in "fiu":
         return series.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
     content = pd.api.types.infer_dtype(series, skipna=True)
@@ -143,11 +174,10 @@ def read_column(name: str, series: pd.Series[Any]) -> Column:
         codes, distinct = pd.factorize(series, sort=content in _DATE_OBJECTS)
     except (TypeError, NotImplementedError) as error:
         raise OrdfuseError(f"Column {name!r} must hold single numbers or labels.") from error
-    origin = "dates" if content in _DATE_OBJECTS else "text"
-    return Coded(_owned(codes, len(distinct)), _levels(distinct), origin)
+    return _coded(codes, distinct, "dates" if content in _DATE_OBJECTS else "text")
 
 
-def widened(narrow: NDArray[Any]) -> Floats:
+def widened(narrow: NDArray[np.floating]) -> Floats:
     """Short floats as they were typed: 5.7, and not the 5.6999998 that a float32 holds."""
     import pyarrow
 
@@ -162,13 +192,8 @@ def _as_typed(value: object) -> object:
     return float(str(value)) if isinstance(value, np.float32 | np.float16) else value
 
 
-def _all_numbers(series: pd.Series[Any]) -> bool:
+def _all_numbers(series: pd.Series) -> bool:
     return all(isinstance(x, Real | Decimal) and not isinstance(x, bool) for x in series.dropna())
-
-
-def _levels(distinct: pd.Index[Any]) -> list[Level]:
-    narrow = distinct.dtype == np.float32
-    return [as_level(x) for x in (widened(distinct.to_numpy()) if narrow else distinct).tolist()]
 
 
 def missing_rows(column: Column) -> Flags | None:
@@ -223,9 +248,7 @@ def as_coded(name: str, column: Column) -> Coded:
         raise OrdfuseError(
             f"{name!r} has numbers too long to be told apart as levels. Give them as text."
         )
-    return Coded(
-        _owned(codes, len(distinct)), [as_level(x) for x in distinct.tolist()], "categories"
-    )
+    return _coded(codes, pd.Index(distinct), "categories")
 
 
 def as_numbers(name: str, column: Column) -> Floats:
@@ -238,22 +261,20 @@ def as_numbers(name: str, column: Column) -> Floats:
         return values
     if column.numbers is not None:
         return column.checked_numbers(name, ranked=False)[column.codes]
-    used = column.used()
-    text = [x for x, seen in zip(column.levels, used, strict=True) if seen and isinstance(x, str)]
+    used = column.used_levels()
+    text = [level for level in used if isinstance(level, str)]
     # A file's 007 is kept as text, in case it is a code.
     if text and not (any(map(is_padded, text)) and all(map(str.isdecimal, text))):
         words = [level for level in text if numeric_value(level) is None]
         shown = listing(words, MOST_NAMED) if words else listing(text, 3)
         advice = FOR_STRAYS if words else "Convert the column to numbers."
-        if len(words) == used.sum():
+        if len(words) == len(used):
             sign = ">=" if column.origin == "ordered" else "=="
             example = f"I({written(name)} {sign} {words[-1]!r})"
             shown, advice = listing(words), f"Compare it with one of its levels, as in {example}."
         raise OrdfuseError(f"{name!r} must be numeric, but it holds text: {shown}. ", advice)
-    numbers = np.array(
-        [numeric_value(x) or 0.0 if isinstance(x, str) else float(x) for x in column.levels]
-    )
-    return numbers[column.codes]
+    numbers = [numeric_value(x) or 0.0 if isinstance(x, str) else float(x) for x in column.levels]
+    return np.array(numbers)[column.codes]
 
 
 def positions(levels: list[Level], among: list[Level]) -> Codes:
@@ -274,11 +295,3 @@ def positions(levels: list[Level], among: list[Level]) -> Codes:
 def _spelling(level: Level) -> float | str:
     number = None if isinstance(level, bool) else numeric_value(level)
     return str(level).casefold() if number is None else number
-
-
-def as_pandas(column: Column) -> Floats | pd.Categorical[Any]:
-    """The values for a DataFrame."""
-    if not isinstance(column, Coded):
-        return column
-    levels: pd.Index[Any] = pd.Index(column.levels)
-    return pd.Categorical.from_codes(column.codes, levels, ordered=column.origin == "ordered")

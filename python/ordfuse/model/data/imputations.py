@@ -35,12 +35,12 @@ class _Stack(Table):
     """It has the first table's columns, and is only read."""
 
     def __init__(
-        self, first: Table, count: int, index: pd.Index[Any], read: Callable[[str], pd.Series[Any]]
+        self, first: Table, count: int, index: pd.Index, read: Callable[[str], pd.Series]
     ) -> None:
         vars(self).update(vars(first))
         self.imputations, self.index, self._read = count, index, read
 
-    def series(self, name: str) -> pd.Series[Any]:
+    def series(self, name: str) -> pd.Series:
         self.require(name)
         return self._read(name)
 
@@ -59,7 +59,7 @@ def _listed(tables: Sequence[Table]) -> Table:
     return _Stack(tables[0], len(tables), index, lambda name: _joined(name, tables))
 
 
-def _joined(name: str, tables: Sequence[Table]) -> pd.Series[Any]:
+def _joined(name: str, tables: Sequence[Table]) -> pd.Series:
     """Left to pandas, levels that differ between the tables would lose their order."""
     parts = [table.series(name) for table in tables]
     kinds = [part.dtype for part in parts]

@@ -13,13 +13,13 @@ from ordfuse.model.data.labels import meant_by
 
 
 def with_labels(
-    codes: pd.Series[Any],
+    codes: pd.Series,
     labels: Mapping[Any, str],
     *,
     ordered: bool,
     as_levels: bool,
     off_scale: Collection[str] = (),
-) -> pd.Series[Any]:
+) -> pd.Series:
     """Labels in the order of their codes. A partly labelled measurement stays a number.
 
     `as_levels` asks for a factor even then, and so do the labels or codes in `off_scale`.
@@ -36,7 +36,7 @@ def with_labels(
     return pd.Series(levels, codes.index, name=codes.name)
 
 
-def as_measurement(codes: pd.Series[Any], labels: Mapping[Any, str]) -> pd.Series[Any]:
+def as_measurement(codes: pd.Series, labels: Mapping[Any, str]) -> pd.Series:
     """The codes themselves, as a response needs them, if each of them is an answer."""
     if codes.dtype.kind in "iuf":
         seen = codes.dropna().unique().tolist()
@@ -44,7 +44,7 @@ def as_measurement(codes: pd.Series[Any], labels: Mapping[Any, str]) -> pd.Serie
     return codes
 
 
-def level_names(codes: pd.Series[Any], labels: Mapping[Any, str]) -> dict[Any, str]:
+def level_names(codes: pd.Series, labels: Mapping[Any, str]) -> dict[Any, str]:
     """A distinct name for each code that occurs, in the order of the codes."""
     plain = {code: str(code).removesuffix(".0") for code in sorted(codes.dropna().unique())}
     names = {code: labels.get(code, "").strip() or plain[code] for code in plain}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ordfuse.errors import OrdfuseError, listing, suggestion
-from ordfuse.model.data.columns import EXACT_BELOW
+from ordfuse.model.data.columns import EXACT_BELOW, Flags, Floats, as_numbers, read_column
 from ordfuse.model.data.provenance import Reading
 
 Picker: TypeAlias = Callable[[list[str]], Iterable[str]]
@@ -31,7 +31,7 @@ class Table:
                 raise OrdfuseError(f"These columns do not make a table: {error}") from error
         if isinstance(data, pd.DataFrame):
             self._frame: Any = data
-            self.index: pd.Index[Any] = data.index
+            self.index: pd.Index = data.index
             self._keys: list[Any] = data.columns.tolist()
         else:
             self._frame, self._keys = _through_narwhals(data, wanted)
@@ -58,7 +58,7 @@ class Table:
                     f"The table has more than one column named {name!r}. Rename one."
                 )
 
-    def series(self, name: str) -> pd.Series[Any]:
+    def series(self, name: str) -> pd.Series:
         """One column. It may share memory with the caller's table."""
         self.require(name)
         column = self._frame[self._key_of[name]]
@@ -68,13 +68,18 @@ class Table:
             return from_arrow(column.array.__arrow_array__()).set_axis(column.index)  # type: ignore[attr-defined]
         return column
 
+    def numbers(self, name: str, rows: Flags | None = None) -> Floats:
+        """A column that must be numeric, at least in these rows."""
+        column = read_column(name, self.series(name))
+        return as_numbers(name, column if rows is None or rows.all() else column[rows])
+
     def to_pandas(self) -> pd.DataFrame:
         """The whole table; the caller's own object if that is a pandas one."""
         if isinstance(self._frame, pd.DataFrame):
             return self._frame
         return pd.DataFrame({name: self.series(name) for name in self.names})
 
-    def with_columns(self, columns: Mapping[str, pd.Categorical[Any]]) -> Any:
+    def with_columns(self, columns: Mapping[str, pd.Categorical[str]]) -> Any:
         """A copy, of the caller's kind of table, with these columns replaced or added."""
         if not isinstance(self._frame, pd.DataFrame):
             replaced = [_native_series(name, new, self._frame) for name, new in columns.items()]
@@ -102,12 +107,12 @@ def _through_narwhals(data: Any, wanted: Picker | None) -> tuple[Any, list[str]]
     return frame, frame.columns
 
 
-def from_arrow(column: Any) -> pd.Series[Any]:
+def from_arrow(column: Any) -> pd.Series:
     """An Arrow column with its levels in their order, and its whole numbers exact beside gaps."""
     import pyarrow
 
     column = column.cast(with_signed_codes(column.type))
-    series: pd.Series[Any] = column.to_pandas()
+    series: pd.Series = column.to_pandas()
     if getattr(column.type, "ordered", False):
         for chunk in getattr(column, "chunks", ()):
             places = series.cat.categories.get_indexer(chunk.dictionary.to_pandas())
@@ -129,7 +134,7 @@ def with_signed_codes(kind: Any) -> Any:
     return kind
 
 
-def _may_be_rounded(series: pd.Series[Any]) -> bool:
+def _may_be_rounded(series: pd.Series) -> bool:
     return series.dtype.kind == "f" and bool((series.abs() >= EXACT_BELOW).any())
 
 
@@ -151,7 +156,7 @@ def _dict_column(values: Any) -> Any:
     return values
 
 
-def _pandas_series(column: Any) -> pd.Series[Any]:
+def _pandas_series(column: Any) -> pd.Series:
     import narwhals as nw
 
     if column.implementation.is_pyarrow():
@@ -161,7 +166,7 @@ def _pandas_series(column: Any) -> pd.Series[Any]:
     if column.dtype.is_integer():
         return from_arrow(column.to_arrow())
     if not column.implementation.is_polars():
-        converted: pd.Series[Any] = column.to_pandas()
+        converted: pd.Series = column.to_pandas()
         return converted
     if isinstance(column.dtype, nw.Enum):
         codes = column.to_native().to_physical().cast(int).fill_null(-1).to_numpy()
@@ -170,7 +175,7 @@ def _pandas_series(column: Any) -> pd.Series[Any]:
     return pd.Series(column.to_numpy())
 
 
-def _native_series(name: str, column: pd.Categorical[Any], frame: Any) -> Any:
+def _native_series(name: str, column: pd.Categorical[str], frame: Any) -> Any:
     import narwhals as nw
 
     if not frame.implementation.is_polars():

@@ -1,209 +1,141 @@
-"""Which of a table's rows count, and how they were drawn. Models and table one share this."""
+"""How the rows of a fit or of table one were drawn, and what they count as.
+
+Imputed tables stand one below the other, and every count is that of one table, on average.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ordfuse import _core
-from ordfuse.errors import Mention, OrdfuseError
-from ordfuse.model.data.columns import Coded, Codes, Column, Flags, Floats, Level
-from ordfuse.model.data.imputations import TABLE_NUMBERS, refuse_unpooled, require_same
-from ordfuse.model.data.table import Table
-from ordfuse.model.design import survey as designs
-from ordfuse.model.design.subset import Subset, subset_condition
-from ordfuse.model.design.survey import Tally
-from ordfuse.model.levels.orders import Orders
-from ordfuse.model.row_roles import cluster_codes, read_weights, time_ranks
-from ordfuse.options import Survey, row_roles
+from ordfuse.model.data.columns import Codes, Flags, Floats, renumbered, row_repeats
+from ordfuse.model.design.survey import Design
+from ordfuse.options import Survey
+from ordfuse.presentation.formats import counted
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Drawn:
-    """By row, for one table or for several imputed ones, each below the last."""
-
+    rows: int = 0  # whatever their weight, in all imputed tables
+    imputations: int = 1
+    frequency: bool = False  # the weights stand for repeated rows
     weights: Floats | None = None
     clusters: NDArray[np.int64] | None = None  # from 0, without gaps
     time: NDArray[np.int64] | None = None  # ranks
-    survey: dict[str, Any] | None = None  # as `_core.Frame` takes it
+    survey: Design | None = None
     # Where imputed tables differ in their subpopulation: whether a row is in its own table's.
     # The others have weight 0, and only keep the tables of one size.
     inside: Flags | None = None
+
+    @property
+    def case_weights(self) -> Floats:
+        return np.ones(self.rows) if self.weights is None else self.weights
+
+    @property
+    def repeats(self) -> Floats | None:
+        return row_repeats(self.weights, self.frequency)
 
     @property
     def is_unweighted(self) -> bool:
         """Whether it has no weights but those that mark each table's subpopulation."""
         return self.weights is None or np.array_equal(self.weights, self.inside)  # type: ignore[arg-type]
 
-    def count(self, rows: Flags, imputations: int) -> int:
-        """How many of these rows one table has, on average."""
-        return round(int((rows if self.inside is None else rows & self.inside).sum()) / imputations)
+    def sampling(self) -> _core.Sampling:
+        labels = self.clusters, self.time
+        return _core.Sampling(self.rows, self.weights, self.frequency, *labels, self.survey)
 
-    def sizes(self, imputations: int, frequency: bool) -> tuple[int, int] | None:
+    def per_table(self, total: float) -> int:
+        return round(total / self.imputations)
+
+    def level_counts(self, totals: Iterable[int]) -> list[int]:
+        """As `per_table`, but a level that has rows in any table counts at least one."""
+        return [max(self.per_table(total), min(total, 1)) for total in totals]
+
+    def count(self, rows: Flags) -> int:
+        """How many of these rows are in the subpopulation, whatever their weight."""
+        return self.per_table(int((rows if self.inside is None else rows & self.inside).sum()))
+
+    def observations(self) -> int:
+        """The number of rows with weight, or the sum of frequency weights."""
+        return self.per_table(self.rows if (repeats := self.repeats) is None else repeats.sum())
+
+    def rows_by_table(self) -> Codes:
+        """The rows' places, in one line for each imputed table."""
+        return np.arange(self.rows).reshape(self.imputations, -1)
+
+    def sizes(self) -> tuple[int, int] | None:
         """The least and most observations in a table, if each has its own subpopulation."""
-        if self.inside is None or self.weights is None:
+        if self.inside is None or (repeats := self.repeats) is None:
             return None
-        repeats = self.weights if frequency else self.weights > 0
-        sizes = repeats.reshape(imputations, -1).sum(axis=1)
+        sizes = repeats[self.rows_by_table()].sum(axis=1)
         return int(sizes.min()), int(sizes.max())
 
-    def roles_at(self, rows: Codes | Flags) -> Drawn:
-        survey = self.survey and dict(self.survey)
+    def at(self, rows: Codes, weights: Floats | None = None) -> Drawn:
+        """How these rows were drawn, with other weights if given."""
+        survey = self.survey and self.survey.copy()
         if survey and "strata" in survey:
             survey["strata"] = survey["strata"][rows]
         elif survey:
             survey["replicates"] = [column[rows] for column in survey["replicates"]]
-        weights = None if self.weights is None else self.weights[rows]
-        clusters, time = (
-            x if x is None else renumbered(x[rows]) for x in (self.clusters, self.time)
-        )
-        inside = None if self.inside is None else self.inside[rows]
-        return Drawn(weights=weights, clusters=clusters, time=time, survey=survey, inside=inside)
-
-    def for_engine(self, design: _core.Design, response: Floats, **others: Any) -> _core.Frame:
-        return _core.Frame(
-            design,
-            response,
-            weights=self.weights,
-            clusters=self.clusters,
-            periods=self.time,
-            survey=self.survey,
-            **others,
+        return Drawn(
+            rows=len(rows),
+            imputations=self.imputations,
+            frequency=self.frequency,
+            weights=self.weights[rows] if weights is None and self.weights is not None else weights,
+            clusters=None if self.clusters is None else renumbered(self.clusters[rows]),
+            time=None if self.time is None else renumbered(self.time[rows]),
+            survey=survey,
+            inside=None if self.inside is None else self.inside[rows],
         )
 
-    def tally(self, imputations: int, weights_count_rows: bool) -> Tally | None:
+    def tally(self) -> Tally | None:
         """None for rows that were drawn one by one, without strata."""
         if self.clusters is None and self.survey is None:
             return None
-        survey = self.survey or {}
-        counts: Any = slice(None)
-        if self.weights is not None:  # the engine takes its degrees of freedom from the first table
-            counts = np.flatnonzero(self.weights[: len(self.weights) // imputations])
-        strata, clusters = (
-            None if codes is None else int(np.count_nonzero(np.bincount(codes[counts])))
-            for codes in (survey.get("strata"), self.clusters)
-        )
-        if "df" in survey:
-            df = int(survey["df"])
-        else:
-            tables = imputations if self.weights is None else 1
-            df = (clusters or len(survey["strata"][counts]) // tables) - (strata or 1)
-        weights = None if weights_count_rows or self.is_unweighted else self.weights
-        population = None if weights is None else float(weights.sum()) / imputations
-        return Tally(strata if strata != 1 else None, clusters, df, population)
+        first = self if self.imputations == 1 else self.at(self.rows_by_table()[0])
+        strata, clusters, df = first.sampling().design_counts()
+        is_sampled = not (self.frequency or self.is_unweighted)
+        population = float(self.case_weights.sum()) / self.imputations if is_sampled else None
+        return Tally(strata if strata != 1 else None, clusters, int(df or 0), population)
 
 
-class Roles:
-    """The columns that describe the rows, before it is known which rows are complete."""
+@dataclass(frozen=True)
+class Tally:
+    """The strata and clusters that have weight, and the design's degrees of freedom."""
 
-    def __init__(
-        self,
-        table: Table,
-        survey: Survey,
-        weights: str | None,
-        frequency: bool,
-        cluster: str | None = None,
-        time: str | None = None,
-        orders: Orders = Orders(),  # noqa: B008 (frozen)
-    ) -> None:
-        self.survey = designs.resolved(survey, table, weights)
-        self._table, self._weights, self._frequency = table, weights, frequency
-        self._cluster, self._time = cluster, time
-        if frequency and weights is None:
-            needs = " needs ", Mention("weights"), ", a column's name."
-            raise OrdfuseError(Mention("weight_kind", "frequency"), *needs)
-        if frequency and survey.has_design:
-            reason = " cannot stand beside strata, an fpc or replicates, whose rows were sampled."
-            raise OrdfuseError(Mention("weight_kind", "frequency"), reason)
-        if cluster is not None and survey.replicates is not None:
-            reason = ", which hold the whole design."
-            raise OrdfuseError(
-                Mention("cluster"), " does not go with ", Mention("replicates"), reason
+    strata: int | None
+    clusters: int | None
+    df: int
+    population: float | None
+
+    def in_words(self, survey: Survey) -> str:
+        parts = [
+            self.strata and counted(self.strata, "stratum", "strata"),
+            self.clusters and counted(self.clusters, "cluster"),
+            survey.replicates and f"{len(survey.replicates)} {survey.replicate_kind} replicates",
+            survey.fpc and "fpc",
+            f"{counted(self.df, 'degree')} of freedom",
+            self.population and f"a weighted population of {self.population:,.0f}",
+        ]
+        return f"Design: {', '.join(str(part) for part in parts if part)}."
+
+
+def sample_notes(survey: Survey, imputations: int, sizes: tuple[int, int] | None) -> list[str]:
+    notes = []
+    if survey.subset is not None:
+        is_column = re.fullmatch("`[^`]*`", survey.subset)
+        notes.append(f"Subpopulation: {survey.subset[1:-1] if is_column else survey.subset}.")
+    if imputations > 1:
+        counts = "Counts are those of one table."
+        if sizes is not None:
+            counts = (
+                f"Each has its own subpopulation, of {sizes[0]:,} to {sizes[1]:,} rows. Counts are "
+                "means over the tables."
             )
-        named = weights, cluster, time, survey.strata, survey.fpc, survey.imputation
-        self.names = [name for name in (*named, *(self.survey.replicates or ())) if name]
-        refuse_unpooled(table, [*self.names, *describing_rows({"subset": survey.subset})])
-        for name in (cluster, time, survey.strata):
-            table.reading.refuse_merged_codes(name or "")
-        readers = {cluster: cluster_codes, time: time_ranks}
-        self._labels = {x: read(x, table.series(x)) for x, read in readers.items() if x is not None}
-        self._subset = None if survey.subset is None else Subset(survey.subset, table, orders)
-
-    @property
-    def optional(self) -> dict[str, Coded]:
-        """Those whose gaps cost a row. In a survey, a missing cluster is an error."""
-        required = self._cluster if self.survey.has_design else None
-        labels = {name: codes for name, codes in self._labels.items() if name != required}
-        return ({} if self._subset is None else self._subset.gaps) | labels
-
-    def subset(self) -> Flags | None:
-        """The rows that the subset does not rule out. `optional` has a gap where it is unknown."""
-        return None if self._subset is None else self._subset.possible
-
-    @property
-    def orders(self) -> dict[str, tuple[Level, ...]]:
-        """Of the columns that the subset compares by order."""
-        return {} if self._subset is None else self._subset.orders
-
-    @property
-    def scales(self) -> Orders:
-        """With what "auto" found for the subset."""
-        return Orders() if self._subset is None else self._subset.scales
-
-    def with_stand_ins(self, columns: dict[str, Column]) -> dict[str, Column]:
-        return columns if self._subset is None else self._subset.with_stand_ins(columns)
-
-    def drawn(self, columns: Mapping[str, Column], rows: Flags, as_survey: bool = False) -> Drawn:
-        """`columns` are cut to `rows`. `as_survey` makes a survey of clusters alone."""
-        table, survey = self._table, self.survey
-        left_out = "the rows that missing values leave out"
-        require_same(rows, table.imputations, left_out)
-        weights = None
-        if self._weights is not None:
-            weights = read_weights(self._weights, columns[self._weights], self._frequency)
-            require_same(weights > 0, table.imputations, "the rows that have weight")
-        clusters, time = (
-            x if x is None else self._labels[x].codes for x in (self._cluster, self._time)
-        )
-        if clusters is not None and self._cluster is not None:
-            require_same(clusters, table.imputations, f"their clusters, {self._cluster!r}")
-            designs.require_present(self._cluster, "cluster", clusters[rows] < 0)
-        design = None
-        if survey.replicates is not None and weights is not None:
-            design = designs.replicated(survey, table, rows, weights)
-        elif survey.has_design or (as_survey and clusters is not None and not self._frequency):
-            used = rows.copy()
-            used[rows] = True if weights is None else weights > 0
-            design, clusters = designs.stratified(survey, table, rows, used, clusters)
-            sampled = design.pop("sampled")[design["strata"]]
-            if weights is None and survey.fpc is not None:
-                if not sampled.all():
-                    reason = " implies no weights where nothing of the population was sampled."
-                    raise OrdfuseError(Mention("fpc"), f"{reason} Give ", Mention("weights"), ".")
-                weights = 1 / sampled
-        clusters, time = (None if x is None else renumbered(x[rows]) for x in (clusters, time))
-        inside = None if self._subset is None else self._subset.by_table(rows, weights)
-        if inside is not None:
-            weights = np.where(inside, 1.0 if weights is None else weights, 0.0)
-            if design is not None and "replicates" in design:
-                design["replicates"] = [inside * column for column in design["replicates"]]
-        return Drawn(weights=weights, clusters=clusters, time=time, survey=design, inside=inside)
-
-
-def describing_rows(options: Mapping[str, Any], among: Iterable[str] = ()) -> list[str]:
-    """The columns that describe the rows. A prefix, or a table's number, is sought `among` some."""
-    names = [options[role] for role in row_roles() if options.get(role) is not None]
-    if options.get("subset") is not None:
-        names += subset_condition(options["subset"]).columns
-    if len(replicates := list(options.get("replicates") or ())) == 1:
-        replicates = [name for name in among if designs.has_prefix(name, replicates[0])]
-    return [*names, *replicates, *(name for name in among if name in TABLE_NUMBERS)]
-
-
-def renumbered(codes: Codes) -> NDArray[np.int64]:
-    """Codes without gaps, in the same order."""
-    return (np.cumsum(np.bincount(codes) > 0, dtype=np.int64) - 1)[codes]
+        notes.append(f"Pooled over {imputations:,} imputed tables. {counts}")
+    return notes

@@ -27,12 +27,12 @@ class Subset:
         condition = subset_condition(text)
         known = compared_labels([condition]) | orders.spellings(condition.ranked)
         columns = learn_columns(table, condition.columns, known)[0]
-        self.scales = orders.found({name: columns[name] for name in condition.ranked})
-        columns = self.scales.attached(columns, condition.ranked)
+        self.found = orders.found({name: columns[name] for name in condition.ranked})
+        columns = self.found.attached(columns, condition.ranked)
         self.orders = orders_of(columns)
         unknown = condition.missing(columns, np.ones(len(table.index), dtype=np.bool_))
-        found = condition.evaluate({name: column[~unknown] for name, column in columns.items()})
-        values = found.codes if isinstance(found, Coded) else found
+        result = condition.evaluate({name: column[~unknown] for name, column in columns.items()})
+        values = result.codes if isinstance(result, Coded) else result
         condition.finite_range(values.astype(np.float64, copy=False))
         if not np.isin(values, (0, 1)).all():
             example = Mention("subset", "age >= 40")
@@ -44,10 +44,10 @@ class Subset:
         if not self._holds.any():
             raise OrdfuseError(self._option, " holds in no row.")
         self._kept = np.tile(self._holds.reshape(self._tables, -1).any(axis=0), self._tables)
-        self.possible: Flags = self._kept | unknown
-        # By column, with -1 where its gap leaves the condition unknown.
+        self.possible: Flags = self._kept | unknown  # the rows that are not ruled out
+        # By column, the rows in which its gap leaves the condition unknown.
         self.gaps = {
-            name: Coded(-(gaps & unknown & ~self._kept).astype(np.int8), [], "categories")
+            name: gaps & unknown & ~self._kept
             for name, column in columns.items()
             if (gaps := unknown_rows(column)) is not None
         }

@@ -51,9 +51,20 @@ class Formula:
     failures: Expression | None = None  # with the response for successes, from cbind()
 
     @property
-    def of_outcome(self) -> list[Expression]:
-        """All that it reads but the predictors."""
-        return [self.response, *filter(None, [self.failures]), *self.offsets]
+    def expressions(self) -> list[Expression]:
+        outcome = [self.response, *filter(None, [self.failures]), *self.offsets]
+        return [*outcome, *(predictor.expression for predictor in self.predictors)]
+
+    @property
+    def ranked(self) -> list[str]:
+        """The columns that it compares with a label by their order."""
+        return [name for each in self.expressions for name in each.ranked]
+
+    def other_uses(self, name: str) -> list[str]:
+        """The terms and predictors, beside its main effect, that have this predictor in them."""
+        uses = [":".join(term) for term in self.terms if len(term) > 1 and name in term]
+        uses += [x.name for x in self.predictors if x.name != name and name in x.expression.sources]
+        return uses + [x.name for x in self.predictors if x.name == f"{name} (off scale)"]
 
     def with_sources(self, data: object) -> Formula:
         """With what a table from R says, in its `attrs`, of how its columns were computed."""
@@ -65,11 +76,9 @@ class Formula:
                 expression=replace(each.expression, computed_from=sources.get(each.name, ())),
                 basis=bases.get(each.name, each.basis),
             )
-            if each.name in sources or each.name in bases
-            else each
             for each in self.predictors
         )
-        return replace(self, predictors=tuple(predictors))
+        return replace(self, predictors=tuple(predictors)) if sources or bases else self
 
 
 def parse_formula(text: object, available: tuple[str, ...] = ()) -> Formula:

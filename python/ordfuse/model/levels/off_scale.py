@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
+from ordfuse.checks import as_list
 from ordfuse.errors import Mention, OrdfuseError, suggestion
 from ordfuse.model.data.columns import (
     Coded,
@@ -20,7 +20,6 @@ from ordfuse.model.data.columns import (
     numeric_value,
 )
 from ordfuse.model.data.labels import meant_by
-from ordfuse.model.data.provenance import Reading
 from ordfuse.model.levels.tidying import coded_as
 from ordfuse.options import MISSING
 
@@ -41,27 +40,20 @@ class OffScale:
         return found if gaps is None else found | gaps
 
 
-def off_scale_by_column(given: Any) -> dict[str, list[Level | None]]:
+def off_scale_by_column(given: object) -> dict[str, list[Level | None]]:
     """The option as lists. One level on its own is a list of one, and NaN is None."""
     if not isinstance(given, Mapping | None):
         example = Mention("off_scale", {"income": ["Refused", None]})
         raise OrdfuseError(Mention("off_scale"), " must be a dict, as in ", example, ".")
-    found = {}
-    for name, levels in (given or {}).items():
-        several = isinstance(levels, Iterable) and not isinstance(levels, str)
-        found[str(name)] = [
-            None if x is None or (isinstance(x, float) and np.isnan(x)) else as_level(x)
-            for x in (levels if several else [levels])
-        ]
+    found = {
+        str(name): [None if _is_gap(level) else as_level(level) for level in as_list(levels)]
+        for name, levels in (given or {}).items()
+    }
     return {name: levels for name, levels in found.items() if levels}
 
 
-def with_those_read(given: Any, reading: Reading) -> dict[str, list[Level | None]]:
-    """A reader that was told of an off-scale level has let it pass, so no model may rank it."""
-    found = off_scale_by_column(given)
-    for each in (each for each in reading.columns if each.off_scale):
-        found[each.name] = [*found.get(each.name, ()), *each.off_scale]
-    return found
+def _is_gap(level: object) -> bool:
+    return level is None or (isinstance(level, float) and np.isnan(level))
 
 
 def learn_off_scale(
@@ -100,12 +92,9 @@ def on_scale(column: Column, rows: Flags, levels: Collection[OffScale], binned: 
     if not isinstance(column, Coded):
         return column
     one_of_each = replace(column, codes=np.arange(len(column.levels)))
-    kept = off_scale_places(one_of_each, list(levels)) < 0
-    left = [level for level, stays in zip(column.levels, kept, strict=True) if stays]
-    codes = (np.cumsum(kept) - 1)[column.codes]
-    if column.numbers is not None:
-        return Coded(codes, left, column.origin, tuple(np.array(column.numbers)[kept].tolist()))
-    # A word among numbers has made text of them all.
-    if binned and None not in (numbers := [numeric_value(level) for level in left]):
-        return np.array(numbers, dtype=np.float64).take(codes.astype(np.intp))
-    return Coded(codes, left, column.origin)
+    column = column.with_only(off_scale_places(one_of_each, list(levels)) < 0)
+    if binned and column.numbers is None:  # a word among numbers has made text of them all
+        numbers = [numeric_value(level) for level in column.levels]
+        if None not in numbers:
+            return np.array(numbers, dtype=np.float64)[column.codes]
+    return column

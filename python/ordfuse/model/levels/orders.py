@@ -2,23 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 
+from ordfuse.checks import as_list
 from ordfuse.errors import Mention, OrdfuseError, listing
 from ordfuse.model.data.answer_codes import is_no_answer
-from ordfuse.model.data.columns import Coded, Column, Level, as_level, numeric_value, positions
+from ordfuse.model.data.columns import (
+    Coded,
+    Column,
+    Level,
+    as_coded,
+    as_level,
+    natural_order,
+    numeric_value,
+)
 from ordfuse.model.data.labels import meant_by
 from ordfuse.model.data.provenance import Kind, Remark
 from ordfuse.model.data.table import Table
 from ordfuse.model.levels.answer_scales import AnswerScale, find_scale
-from ordfuse.model.levels.kinds import Order, in_order, listed_levels
-from ordfuse.model.levels.off_scale import OffScale, learn_off_scale, off_scale_places, on_scale
+from ordfuse.model.levels.off_scale import (
+    OffScale,
+    learn_off_scale,
+    off_scale_by_column,
+    off_scale_places,
+    on_scale,
+)
 from ordfuse.model.levels.tidying import learn_columns
-from ordfuse.options import AUTO
+from ordfuse.model.limits import MAX_LEVELS, MOST_NAMED
+from ordfuse.options import AUTO, Columns
+
+Order: TypeAlias = str | Iterable[object]  # "sorted", "auto", or the levels from the lowest
 
 _MAY_BE_A_SCALE = range(3, 13)  # answers
 
@@ -32,28 +50,50 @@ class Orders:
     auto: bool = False  # the other columns get the order that their labels show
     remarks: tuple[Remark, ...] = ()  # on what was found
 
+    @classmethod
+    def of_options(cls, options: Columns, table: Table, used: Collection[str]) -> Orders:
+        """Also the off-scale levels that the table's reader was told of, and so has let pass."""
+        given, auto = named_orders(options.ordinal, table, used)
+        off_scale = off_scale_by_column(options.off_scale)
+        for column in table.reading.columns:
+            if column.off_scale:
+                off_scale[column.name] = [*off_scale.get(column.name, ()), *column.off_scale]
+        return cls(given, off_scale, auto)
+
+    def found_in(self, table: pd.DataFrame) -> Orders:
+        """As `found`, for a table that no formula reads."""
+        names = [
+            str(name)
+            for name, dtype in table.dtypes.items()
+            if isinstance(self.given.get(str(name)), str) or (self.auto and dtype.kind == "O")
+        ]
+        return self.found(learn_columns(Table(table), names, {})[0], predictors=names)
+
     def found(
-        self, columns: Mapping[str, Column], whole: Collection[str] = (), own: Collection[str] = ()
+        self,
+        columns: Mapping[str, Column],
+        predictors: Collection[str] = (),
+        shared: Collection[str] = (),
     ) -> Orders:
         """With the orders that "auto" stands for among these columns.
 
-        A level off the scale stays a level in the columns `own`, and is missing in the others.
-        The columns in `whole` can have no such level, and would rather have no order.
+        A level off the scale stays a level in plain `predictors`, and is missing in the others.
+        Columns that are `shared` by several terms can have no such level, and get no order instead.
         """
         given, aside, remarks = dict(self.given), dict(self.off_scale), list(self.remarks)
         for name, column in columns.items():
-            if not (_says(given[name], AUTO) if name in given else self.auto):
+            if not (says(given[name], AUTO) if name in given else self.auto):
                 continue
             is_named = given.pop(name, None) is not None
             if isinstance(column, Coded) and column.origin == "ordered":
                 continue
             scale = scale_of(column, aside.get(name, ()))
-            if scale is not None and (is_named or not (scale.off_scale and name in whole)):
+            if scale is not None and (is_named or not (scale.off_scale and name in shared)):
                 given[name] = scale.order
                 remarks.append(Remark("ordered", name, tuple(map(str, scale.order))))
                 if scale.off_scale:
                     aside[name] = [*aside.get(name, ()), *scale.off_scale]
-                    kind: Kind = "off_scale" if name in own else "no_answer"
+                    kind: Kind = "off_scale" if name in predictors else "no_answer"
                     remarks.append(Remark(kind, name, tuple(map(str, scale.off_scale))))
             elif is_named:
                 raise OrdfuseError(
@@ -66,7 +106,8 @@ class Orders:
                 )
             elif isinstance(column, Coded) and column.origin != "dates":
                 answers = sum(not is_no_answer(str(level)) for level in column.levels)
-                remarks += [Remark("no_order", name)] * (answers in _MAY_BE_A_SCALE)
+                if answers in _MAY_BE_A_SCALE:
+                    remarks.append(Remark("no_order", name))
         return Orders(given, aside, self.auto, tuple(remarks))
 
     def spellings(self, names: Collection[str]) -> dict[str, Collection[Level]]:
@@ -78,9 +119,8 @@ class Orders:
         if not isinstance(column, Coded) or (order is None and column.origin != "ordered"):
             return None
         aside = self._aside(name, column)
-        rest: Any = on_scale(
-            column, (column.codes >= 0) & (off_scale_places(column, aside) < 0), aside, False
-        )
+        rows = (column.codes >= 0) & (off_scale_places(column, aside) < 0)
+        rest = as_coded(name, on_scale(column, rows, aside, binned=False))
         levels = rest.levels if order is None else in_order(name, rest, order).levels
         return tuple(x for x in levels if x not in [each.level for each in aside])
 
@@ -89,7 +129,7 @@ class Orders:
         return learn_off_scale(name, column, named, may_be_absent=name in self.given)
 
     def response(self, name: str, column: Column) -> Column:
-        """Value labels stand for their codes, unless their order is listed."""
+        """The column as a response. Value labels stand for their codes, unless they are listed."""
         if not isinstance(column, Coded) or column.numbers is None:
             return as_response(column, self.of(name, column))
         if listed_levels(self.given.get(name)):
@@ -98,7 +138,7 @@ class Orders:
         return replace(column, codes=np.where(is_aside, -1, column.codes))
 
     def attached(self, columns: Mapping[str, Column], names: Collection[str]) -> dict[str, Column]:
-        """The columns, of which the named ones are compared by order and so need one."""
+        """The columns, with its order on each of the named ones, which must have one."""
         orders = {x: self.of(x, columns[x]) for x in names if isinstance(columns[x], Coded)}
         if lacking := [name for name, order in orders.items() if order is None]:
             raise OrdfuseError(
@@ -111,27 +151,38 @@ class Orders:
         return with_orders(columns, orders)
 
 
-def _says(order: object, word: str) -> bool:
+def says(order: object, word: str) -> bool:
+    """`order == word`, which an array of levels would answer level by level."""
     return isinstance(order, str) and order == word
 
 
-def without_auto(orders: Any) -> tuple[Any, bool]:
-    """The orders by column, and whether "auto" stood among the columns that were only named."""
-    if not (isinstance(orders, Mapping) and _says(orders.get(AUTO), "sorted")):
+def by_column(option: str, given: object) -> dict[str, Any]:
+    """An option's rules, which are checked where they meet their columns."""
+    if not isinstance(given, Mapping | None):
+        raise OrdfuseError(Mention(option), " must be a dict from column names to their rules.")
+    return {str(name): rule for name, rule in (given or {}).items()}
+
+
+def named_orders(
+    ordinal: object, table: Table | None = None, used: Collection[str] = ()
+) -> tuple[dict[str, Order], bool]:
+    """The option `ordinal` by column, and whether it has "auto" for all other columns.
+
+    Columns that are only named are sorted by value. So is one called "auto", if it is `used`.
+    """
+    if isinstance(ordinal, Sequence):
+        ordinal = dict.fromkeys(map(str, as_list(ordinal)), "sorted")
+    orders = by_column("ordinal", ordinal)
+    if not says(orders.get(AUTO), "sorted"):
         return orders, False
-    return {name: order for name, order in orders.items() if name != AUTO}, True
-
-
-def split_auto(orders: Any, table: Table, used: Collection[str]) -> tuple[Any, bool]:
-    """As `without_auto`, unless a column in use has that name and can be sorted."""
-    others, auto = without_auto(orders)
-    if auto and AUTO in used and AUTO in table:
+    if table is not None and AUTO in used and AUTO in table:
         column = learn_columns(table, [AUTO], {})[0][AUTO]
         if not isinstance(column, Coded) or column.numbers or column.origin == "dates":
             return orders, False
         if sum(numeric_value(level) is not None for level in column.levels) > 1:
             return orders, False
-    return others, auto
+    del orders[AUTO]
+    return orders, True
 
 
 def scale_of(column: Column, aside: Sequence[Level | None] = ()) -> AnswerScale | None:
@@ -151,7 +202,9 @@ def or_auto(columns: Iterable[Column]) -> tuple[str | Mention, ...]:
     return (", or give ", Mention("ordinal", AUTO)) if all(map(scale_of, columns)) else ()
 
 
-def with_orders(columns: Mapping[str, Column], orders: Mapping[str, Any]) -> dict[str, Column]:
+def with_orders(
+    columns: Mapping[str, Column], orders: Mapping[str, tuple[Level, ...] | None]
+) -> dict[str, Column]:
     return {
         name: replace(x, order=orders[name]) if name in orders and isinstance(x, Coded) else x
         for name, x in columns.items()
@@ -166,17 +219,15 @@ def as_response(column: Column, order: tuple[Level, ...] | None) -> Column:
     """Labels in their order. One that is off the scale is no answer, and so missing."""
     if order is None or not isinstance(column, Coded) or column.numbers is not None:
         return column
-    column = column.recoded(positions(column.levels, list(order)), list(order), "ordered")
+    column = column.arranged(list(order), "ordered")
     # Levels that are numbers stand for themselves, and the others for their places.
     numbers = [number for level in order if (number := numeric_value(level)) is not None]
     if len(numbers) < len(order):
         return replace(column, order=order)
     is_text = all(isinstance(level, str) for level in order) and len(set(numbers)) == len(order)
-    return (
-        replace(column, levels=list(map(as_level, numbers)))
-        if is_text and len(order) > 2
-        else column
-    )
+    if is_text and len(order) > 2:
+        return replace(column, levels=list(map(as_level, numbers)))
+    return column
 
 
 def outside_order(column: Column) -> list[Level]:
@@ -185,3 +236,51 @@ def outside_order(column: Column) -> list[Level]:
         return []
     counts = zip(column.counts().items(), column.ranks(), strict=True)
     return [level for (level, rows), rank in counts if rows and np.isnan(rank)]
+
+
+def listed_levels(order: Order | None) -> list[Level]:
+    """The levels that an order spells out, if it is a list that can be read twice."""
+    if isinstance(order, str) or not isinstance(order, Collection):
+        return []
+    return [as_level(level) for level in order]
+
+
+def in_order(name: str, coded: Coded, order: Order) -> Coded:
+    if says(order, "sorted"):
+        levels = _by_value(name, coded)
+    elif isinstance(order, str | Set | Mapping) or not isinstance(order, Iterable):
+        raise OrdfuseError(
+            f"The order of {name!r} must be a list of its levels, lowest first, 'sorted' or 'auto'."
+        )
+    else:
+        levels = [as_level(level) for level in order]
+        if len(levels) > MAX_LEVELS:
+            raise OrdfuseError(f"The order of {name!r} has more than {MAX_LEVELS:,} levels.")
+        if repeated := [level for place, level in enumerate(levels) if level in levels[:place]]:
+            raise OrdfuseError(f"The order of {name!r} repeats {listing(repeated)}.")
+    ordered = coded.arranged(levels, "ordered")
+    if ordered.codes.min(initial=0) < 0:
+        lacking = listing(coded[ordered.codes < 0].used_levels(), MOST_NAMED)
+        raise OrdfuseError(
+            f"{name!r} has values that its order lacks: {lacking}. ",
+            "Add them to the order, set them to missing, or name them in ",
+            Mention("off_scale"),
+            ".",
+        )
+    return ordered
+
+
+def _by_value(name: str, coded: Coded) -> list[Level]:
+    if coded.origin == "dates":
+        return coded.levels
+    if coded.numbers is not None:
+        return [coded.levels[at] for at in np.argsort(coded.checked_numbers(name, ranked=True))]
+    numbers = [level for level in coded.levels if numeric_value(level) is not None]
+    if len(numbers) < len(coded.levels) and (
+        used := [level for level in coded.used_levels() if numeric_value(level) is None]
+    ):
+        raise OrdfuseError(
+            f"'sorted' orders by numeric value, but {name!r} has {listing(used, MOST_NAMED)}. ",
+            "List its levels from lowest to highest instead.",
+        )
+    return sorted(numbers, key=natural_order)

@@ -1,4 +1,4 @@
-"""A table's columns as a model reads them: one spelling per label, and missing codes blank."""
+"""A table's columns as a model reads them: one spelling per label, and their complete rows."""
 
 from __future__ import annotations
 
@@ -12,9 +12,11 @@ from ordfuse.model.data.columns import (
     Column,
     Flags,
     Level,
+    missing_rows,
     natural_order,
     positions,
     read_column,
+    unknown_rows,
 )
 from ordfuse.model.data.labels import is_blank, level_key, match_levels, meant_by, usual_spellings
 from ordfuse.model.data.provenance import ColumnReading, Reading, Remark
@@ -87,8 +89,7 @@ def _tidied(
     if column.origin != "text" or len(column.levels) > 10 * MAX_LEVELS:
         return column, []
     if how.text:
-        levels = sorted(column.levels, key=natural_order)
-        return column.recoded(positions(column.levels, levels), levels, "categories"), []
+        return column.arranged(sorted(column.levels, key=natural_order), "categories"), []
     counts = {x: rows for x, rows in column.counts().items() if isinstance(x, str)}
     spelled = match_levels(counts, (level for level in known if isinstance(level, str)))
     spelled |= usual_spellings({x: rows for x, rows in counts.items() if x not in spelled})[0]
@@ -102,13 +103,11 @@ def _tidied(
 def _without_blanks(coded: Coded, known: Collection[Level]) -> Coded:
     """SPSS, Stata, SAS and CSV have no other way to leave a text out. An order may list one."""
     kept = np.array([not is_blank(x) or x in known for x in coded.levels], dtype=np.bool_)
-    if kept.all():
-        return coded
-    levels = [coded.levels[place] for place in np.flatnonzero(kept)]
-    return coded.recoded(np.where(kept, np.cumsum(kept) - 1, -1), levels, coded.origin)
+    return coded if kept.all() else coded.with_only(kept)
 
 
 def coded_as(column: Column, codes: Collection[str]) -> Flags:
+    """The rows whose value, or the code behind its label, is one of these."""
     numbers = [key for key in map(level_key, codes) if not isinstance(key, str)]
     if not isinstance(column, Coded):
         return np.isin(column, numbers)
@@ -116,3 +115,39 @@ def coded_as(column: Column, codes: Collection[str]) -> Flags:
     behind = column.numbers or [np.nan] * len(column.levels)
     pairs = enumerate(zip(column.levels, behind, strict=True))
     return np.isin(column.codes, [at for at, (x, code) in pairs if x in meant or code in numbers])
+
+
+def complete_rows(
+    columns: dict[str, Column],
+    among: int | Flags,
+    reading: Collection[Expression] = (),
+    kept: Collection[str] = (),
+    other_gaps: Mapping[str, Flags] | None = None,
+) -> tuple[dict[str, Column], Flags, dict[str, int]]:
+    """The columns at the complete rows, which rows those are, and the others' gaps by column.
+
+    `among` is the number of rows, or marks those to consider. Gaps in the `kept` columns do not
+    count. If only calculations in `reading` read a column, its gap counts where one has no value.
+    """
+    among = np.ones(among, dtype=np.bool_) if isinstance(among, int) else among
+    calculations = [each for each in reading if not each.is_column]
+    indirect = {name for each in calculations for name in each.columns}
+    indirect -= {each.text for each in reading if each.is_column}
+    complete, gaps = among.copy(), {}
+    for name, column in columns.items():
+        missing = unknown_rows(column) if name in indirect else missing_rows(column)
+        if name not in kept and missing is not None:
+            gaps[name] = missing
+            if name not in indirect:
+                complete &= ~missing
+    for name, missing in (other_gaps or {}).items():
+        gaps[name] = gaps.get(name, False) | missing
+        complete &= ~missing
+    for each in calculations:
+        if gaps.keys() & each.columns:
+            complete &= ~each.missing(columns, complete)
+    if complete.all():
+        return columns, complete, {}
+    counts = {name: int((missing & among & ~complete).sum()) for name, missing in gaps.items()}
+    columns = {name: column[complete] for name, column in columns.items()}
+    return columns, complete, {name: count for name, count in counts.items() if count}

@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ordfuse.errors import Mention, OrdfuseError, listing
 from ordfuse.model.data.columns import (
@@ -19,7 +19,6 @@ from ordfuse.model.data.columns import (
     Level,
     as_coded,
     as_numbers,
-    count_rows,
     looked_up,
     numeric_value,
     positions,
@@ -49,7 +48,7 @@ class Numeric:
 
     @property
     def origin(self) -> float | None:
-        """Where its curve is 0."""
+        """The value at which its curve is 0."""
         return self.median if self.reference is None else self.reference
 
     @property
@@ -65,7 +64,7 @@ class Numeric:
     def column_names(self) -> list[str]:
         return [f"{self.name}{k + 1}" for k in range(self.width)] if self.width > 1 else [self.name]
 
-    def for_engine(self, values: Floats) -> Any:
+    def for_engine(self, values: Floats) -> Sequence[Floats | float]:
         """A column of `_core.Design`."""
         if self.basis is None:
             return values, self.low, self.high
@@ -109,12 +108,8 @@ class Factor:
         return self.ordered and list(self.observed) == sorted(self.observed)
 
     @property
-    def keeps_missing(self) -> bool:
-        return any(each.is_missing for each in self.off_scale)
-
-    @property
     def companion(self) -> Factor:
-        """Its first level stands for every row on the scale."""
+        """The factor that tells the off-scale levels apart, and has the scale as its first."""
         levels = (f"{self.name} on its scale", *(each.level for each in self.off_scale))
         counts = (sum(self.counts), *(each.count for each in self.off_scale))
         name, observed = f"{self.name} (off scale)", tuple(range(len(levels)))
@@ -122,8 +117,13 @@ class Factor:
             name, self.expression, False, levels, observed, counts, companion_of=self.name
         )
 
+    @property
+    def variables(self) -> dict[str, Variable]:
+        """Itself by name, with its companion if it needs one."""
+        return {each.name: each for each in ([self, self.companion] if self.off_scale else [self])}
+
     def split(self, codes: Codes) -> dict[str, Codes]:
-        """The engine's columns, by name."""
+        """The codes of this factor and of its companion, by name, as the engine takes them."""
         if not self.off_scale:
             return {self.name: codes}
         beyond = np.maximum(codes.astype(np.int16) - (len(self.observed) - 1), 0)
@@ -186,21 +186,11 @@ class Factor:
         ):
             raise ValueError(f"the levels of {self.name!r} are inconsistent")
 
-    def recounted(self, codes: Codes, repeats: Floats | None) -> Factor:
-        """The same coding, with the counts of other rows."""
-        size = len(self.observed)
-        counts = count_rows(codes, size + len(self.off_scale), repeats)
-        aside = (replace(x, count=n) for x, n in zip(self.off_scale, counts[size:], strict=True))
-        return replace(self, counts=tuple(counts[:size]), off_scale=tuple(aside))
-
-    def per_table(self, imputations: int) -> Factor:
-        """With the mean counts of that many imputed tables, in place of their sums."""
-        aside = (
-            replace(x, count=max(round(x.count / imputations), min(x.count, 1)))
-            for x in self.off_scale
-        )
-        counts = tuple(max(round(count / imputations), min(count, 1)) for count in self.counts)
-        return replace(self, counts=counts, off_scale=tuple(aside))
+    def with_counts(self, all_counts: Sequence[int]) -> Factor:
+        """The same coding, with other counts for `all_levels`."""
+        counts, others = all_counts[: len(self.observed)], all_counts[len(self.observed) :]
+        aside = (replace(x, count=count) for x, count in zip(self.off_scale, others, strict=True))
+        return replace(self, counts=tuple(counts), off_scale=tuple(aside))
 
     def code_table(self, groups: Sequence[int] | None = None) -> Codes:
         """Each declared level's code, or -1 where nothing is known of it.
@@ -243,14 +233,13 @@ class Factor:
             return f"{labels[0]} to {labels[-1]}"
         return " + ".join(labels)
 
-    def _knows(self, column: Coded) -> bool:
+    def _has_levels_of(self, column: Coded) -> bool:
         known = positions(column.levels, list(self.declared)) >= 0
         return self.cuts is None and bool(known.all() or known[column.used()].all())
 
     def _are_bins(self, column: Coded) -> bool:
         """Whether a number comes as the names of its bins."""
-        used = compress(column.levels, column.used())
-        return column.numbers is None and set(used) <= set(self.declared)
+        return column.numbers is None and set(column.used_levels()) <= set(self.declared)
 
     def places(self, column: Column) -> Codes:
         """Where complete new values stand in `declared`, or -1."""
@@ -277,17 +266,17 @@ class Factor:
         Unless `unseen` is "error", a level of which nothing is known gets -1.
         """
         if not (self.off_scale or self.off_scale_empty):
-            return self._encode(column, groups, unseen)
+            return self._encode_on_scale(column, groups, unseen)
         places, rest = self.on_scale(column)
         codes = np.where(places < len(self.off_scale), places + len(self.observed), -1)
         if unseen == "error" and (empty := np.unique(places[codes < 0]).tolist()):
             aside = (*self.off_scale, *self.off_scale_empty)
             raise self._no_rows([aside[place].level for place in empty])
-        codes[places < 0] = self._encode(rest, groups, unseen)
+        codes[places < 0] = self._encode_on_scale(rest, groups, unseen)
         return codes
 
-    def _encode(self, column: Column, groups: Sequence[int] | None, unseen: str) -> Codes:
-        if groups is not None and isinstance(column, Coded) and not self._knows(column):
+    def _encode_on_scale(self, column: Column, groups: Sequence[int] | None, unseen: str) -> Codes:
+        if groups is not None and isinstance(column, Coded) and not self._has_levels_of(column):
             found = positions(column.levels, list(self.group_labels(groups)))[column.codes]
             of_groups = np.append(np.unique(groups, return_index=True)[1], -1)[found]
             if found.min(initial=0) >= 0:
@@ -304,14 +293,13 @@ class Factor:
         codes = codes.copy()
         if groups is not None and self.has_steps and places.min() < 0:
             codes[places < 0] = self._inside_group(column[places < 0], groups)
-        if unseen == "nearest" and self.ordered and codes.min() < 0:
+        if unseen in ("nearest", "reference") and self.ordered and codes.min() < 0:
             codes[codes < 0] = self._nearest(column[codes < 0])
         if unseen != "error" or codes.min() >= 0:
             return codes
         if places[codes < 0].min() >= 0:
             raise self._no_rows([self.declared[at] for at in np.unique(places[codes < 0])])
-        new = as_coded(self.name, column)[codes < 0]
-        levels = [new.levels[at] for at in np.flatnonzero(new.used())]
+        levels = as_coded(self.name, column)[codes < 0].used_levels()
         raise OrdfuseError(
             f"{self.name!r} has levels that the fit never saw: {listing(levels, MOST_NAMED)}. "
             f"It knows {listing(self.levels, 12)}. ",
@@ -325,22 +313,19 @@ class Factor:
             *FOR_UNSEEN,
         )
 
-    def _rulers(self, coded: Coded) -> list[tuple[Floats, Floats]]:
-        """Where new levels and fitted ones lie: by value, in the fit's order, and in their own."""
-        rulers: list[tuple[Any, Any]] = [
-            ([numeric_value(x) for x in coded.levels], [numeric_value(x) for x in self.levels]),
-            (_places(coded.levels, list(self.declared)), self.observed),
-        ]
-        if coded.origin == "ordered":
-            rulers.append((range(len(coded.levels)), _places(self.levels, coded.levels)))
-        return [(np.array(new, float), np.array(known, float)) for new, known in rulers]
+    def _coordinates(self, coded: Coded) -> list[tuple[Floats, Floats]]:
+        """Where new and fitted levels lie: by value, in the fit's order, and in the column's."""
+        values = [np.array(list(map(numeric_value, x)), float) for x in (coded.levels, self.levels)]
+        in_fit = _places(coded.levels, list(self.declared)), np.array(self.observed, float)
+        in_column = np.arange(len(coded.levels), dtype=float), _places(self.levels, coded.levels)
+        return [(values[0], values[1]), in_fit, *([in_column] if coded.origin == "ordered" else [])]
 
     def _inside_group(self, column: Column, groups: Sequence[int]) -> Codes:
         """For a new level between two that are merged, the lower one's code; otherwise -1."""
         coded = as_coded(self.name, column)
         codes = np.full(len(coded.levels), -1)
-        # Of two rulers the first counts, and none that disagrees with the fitted order.
-        for new, known in reversed(self._rulers(coded)):
+        # The first coordinate that has a place for it decides, if that follows the fitted order.
+        for new, known in reversed(self._coordinates(coded)):
             if abs(np.sign(np.diff(known)).sum()) == len(known) - 1:
                 codes[~np.isnan(new)] = -1
                 for code in np.flatnonzero(np.diff(groups) == 0):
@@ -349,16 +334,16 @@ class Factor:
         return codes[coded.codes]
 
     def _nearest(self, column: Column) -> Codes:
-        """By the first ruler that has a place for it; -1 if none has."""
+        """The nearest fitted level's code, by the first coordinate that has a place; or -1."""
         if self.cuts is not None:
             return self._closest(np.arange(len(self.declared)), self.observed)[self.places(column)]
         coded = as_coded(self.name, column)
         codes = np.full(len(coded.levels), -1)
-        for new, known in self._rulers(coded):
+        for new, known in self._coordinates(coded):
             codes = np.where(codes < 0, self._closest(new, known), codes)
         return codes[coded.codes]
 
-    def _closest(self, new: Any, known: Any) -> Codes:
+    def _closest(self, new: ArrayLike, known: ArrayLike) -> Codes:
         """Of two levels that are as near, the fuller. -1 where a distance is not known."""
         by_rows = np.argsort(np.negative(self.counts), kind="stable")
         distances = np.abs(np.array(new, float)[:, None] - np.array(known, float)[by_rows])

@@ -1,0 +1,314 @@
+"""From a formula and a table to a model's spec and its rows."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ordfuse import _core
+from ordfuse.errors import Causes, Mention, OrdfuseError, listing, raise_together
+from ordfuse.losses import Outcome
+from ordfuse.model import outcome as outcomes
+from ordfuse.model.applying import encoded
+from ordfuse.model.data.columns import Column, Flags, Floats, Values, missing_rows
+from ordfuse.model.data.imputations import refuse_side_by_side, table_of
+from ordfuse.model.data.provenance import Reading, Remark
+from ordfuse.model.data.table import Table
+from ordfuse.model.design.drawing import Drawn
+from ordfuse.model.design.roles import Roles, describing_rows
+from ordfuse.model.design.subset import subset_condition
+from ordfuse.model.formula.expression import Expression
+from ordfuse.model.formula.parser import Formula, Predictor, parse_formula
+from ordfuse.model.frame import ModelFrame, shared_codes
+from ordfuse.model.levels.off_scale import off_scale_by_column
+from ordfuse.model.levels.orders import Orders, as_response, by_column, orders_of, with_orders
+from ordfuse.model.levels.predictors import Rules, learn_basis, learn_predictor
+from ordfuse.model.levels.tidying import compared_labels, learn_columns, reread_columns
+from ordfuse.model.levels.variables import Factor, Variable
+from ordfuse.model.spec import ModelSpec
+from ordfuse.model.terms import plan_codings
+from ordfuse.options import Columns, Survey
+
+
+def learn(
+    text: str,
+    data: object,
+    options: Columns = Columns(),  # noqa: B008 (frozen)
+    merge_nominal: Collection[str] = (),
+    outcome: Outcome | None = "number",
+    survey: Survey = Survey(),  # noqa: B008 (frozen)
+) -> ModelFrame:
+    """The spec that a formula and a table give, with the rows that it is fitted to.
+
+    `merge_nominal` names factors, even numeric ones. Without an `outcome`, the response decides.
+    """
+    table, formula = _table_and_formula(text, data, options, survey)
+    outcome = outcomes.outcome_of(outcome, formula, options)
+    orders, bins = (
+        Orders.of_options(options, table, formula.mentioned),
+        by_column("bins", options.bins),
+    )
+    _check_named_columns(formula, table, orders, options, survey)
+    roles = Roles(table, options, survey, orders)
+    whole, reading, orders = _read_columns(formula, roles, orders, [*bins, *merge_nominal])
+    kept = [x.name for x in formula.predictors if None in orders.off_scale.get(x.name, ())]
+    rows = _Rows.select(formula, roles, whole, set(kept) - {options.weights}, outcome)
+
+    causes = Causes()  # so that one error names every column at fault
+    with causes:
+        response, event, outcome = outcomes.read_response(formula.response, rows.columns, outcome)
+    drawn = roles.drawn(rows.columns, rows.used, as_survey=outcome != "number")
+    variables: dict[str, Variable] = {}
+    values: dict[str, Values] = {}
+    for predictor in formula.predictors:
+        name = predictor.name
+        rules = Rules(orders.given.get(name), bins.get(name), orders.off_scale.get(name, ()))
+        if name in merge_nominal:
+            predictor, rules = replace(predictor, as_factor=True), replace(rules, order=None)
+        if predictor.as_factor:
+            reading.refuse_merged_codes(predictor.expression.text)
+        with causes, reading.naming_encoding():
+            column = predictor.expression.evaluate(rows.columns)
+            variable, coded = learn_predictor(
+                predictor, column, rules, drawn.weights, drawn.frequency
+            )
+        if causes:
+            continue
+        if predictor.basis is not None:
+            repeats = options.weights if drawn.frequency else None
+            variable = learn_basis(predictor, variable, whole, repeats)
+        if isinstance(variable, Factor):
+            variables |= variable.with_counts(drawn.level_counts(variable.all_counts)).variables
+            values |= variable.split(coded)
+        else:
+            variables[name], values[name] = variable, coded
+    raise_together(causes)
+    assert outcome is not None
+
+    if event is None:
+        labelled = (x for x in formula.response.columns if getattr(whole[x], "numbers", None))
+        reading = reading.adding(Remark("codes", name) for name in labelled)
+    reading, ordered, off_scale = reading.adding(orders.remarks), orders_of(whole), orders.off_scale
+    if (subset := roles.subset) is not None:
+        reading, off_scale = (
+            reading.adding(subset.found.remarks),
+            subset.found.off_scale | off_scale,
+        )
+        ordered = {x: y for x, y in subset.orders.items() if x != formula.response.text} | ordered
+    spec = ModelSpec(
+        text,
+        formula.response.text,
+        formula.has_intercept,
+        variables,
+        tuple(plan_codings(formula, variables, merge_nominal)),
+        nobs=drawn.observations(),
+        dropped={name: drawn.per_table(count) for name, count in rows.gaps.items()},
+        dropped_rows=drawn.per_table(rows.incomplete),
+        weightless_rows=0 if drawn.weights is None else drawn.count(drawn.weights == 0),
+        weights=options.weights,
+        weight_kind="frequency" if drawn.frequency else "sampling",
+        cluster=options.cluster,
+        time=options.time,
+        event=event,
+        reading=reading,
+        survey=roles.survey,
+        tally=drawn.tally(),
+        imputations=drawn.imputations,
+        outcome=outcome,
+        offsets=formula.offsets,
+        exposure=options.exposure,
+        trials=options.trials,
+        rows_at_no_risk=drawn.per_table(rows.at_no_risk),
+        orders=ordered,
+        outside_orders={x: tuple(off_scale[x]) for x in ordered if x in off_scale},
+        gaps_in_no_list={
+            name: drawn.count(missing)
+            for name in (name for each in formula.expressions for name in each.looked_up)
+            if (missing := missing_rows(rows.columns[name])) is not None
+        },
+        sizes=drawn.sizes(),
+    )
+    _check_size(spec)
+    return rows.frame(spec, response, values, drawn).with_cells()
+
+
+def fitted_rows(spec: ModelSpec, data: object) -> ModelFrame:
+    """The rows of the table that `spec` was learnt from, coded by it. Nothing is learnt again."""
+    table = table_of(data, spec.survey.imputation)
+    formula = replace(parse_formula(spec.formula, tuple(table.names)), offsets=spec.offsets)
+    named = {x: getattr(spec, x) for x in ("weights", "cluster", "time", "exposure", "trials")}
+    options = Columns(**named, weight_kind=spec.weight_kind if spec.weights else "sampling")
+    roles = Roles(table, options, spec.survey, Orders())
+    whole = reread_columns(table, _needed(formula, options), spec.spellings(), spec.reading)[0]
+    whole = with_orders(whole, spec.orders)
+    if formula.response.is_column:
+        order = spec.orders.get(spec.response) or Orders().of(spec.response, whole[spec.response])
+        whole[spec.response] = as_response(whole[spec.response], order)
+    rows = _Rows.select(formula, roles, whole, spec.kept_gaps(), spec.outcome)
+    response = outcomes.read_response(formula.response, rows.columns, spec.outcome)[0]
+    drawn = roles.drawn(rows.columns, rows.used, as_survey=spec.outcome != "number")
+    return rows.frame(spec, response, encoded(spec, rows.columns, drawn.rows, "nan")[0], drawn)
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """The rows of a table that are complete, inside the subset, and at risk."""
+
+    formula: Formula
+    roles: Roles
+    columns: dict[str, Column]  # at the `used` rows
+    used: Flags
+    gaps: dict[str, int]
+    incomplete: int
+    at_no_risk: int
+
+    @classmethod
+    def select(
+        cls,
+        formula: Formula,
+        roles: Roles,
+        whole: dict[str, Column],
+        kept: Collection[str],
+        outcome: Outcome | None,
+    ) -> _Rows:
+        subset, reading = roles.subset, _expressions(formula, roles.options)
+        whole = whole if subset is None else subset.with_stand_ins(whole)
+        columns, used, gaps = roles.complete_rows(whole, reading, kept)
+        refuse_side_by_side(roles.table, gaps)
+        incomplete = int((len(used) if subset is None else subset.possible.sum()) - used.sum())
+        idle = outcomes.rows_at_no_risk(formula, roles.options, columns, outcome)
+        at_no_risk = 0 if idle is None else int(idle.sum())
+        if idle is not None and at_no_risk:
+            used[used] = ~idle
+            columns = {name: column[~idle] for name, column in columns.items()}
+        if used.any():
+            return cls(formula, roles, columns, used, gaps, incomplete, at_no_risk)
+        if where := ", ".join(f"{name!r} in {count:,}" for name, count in gaps.items()):
+            raise OrdfuseError(f"There are no complete rows. Values are missing for {where}.")
+        which = " with any exposure or trials" if at_no_risk else ""
+        raise OrdfuseError(f"The table has no rows{which}.")
+
+    def frame(
+        self, spec: ModelSpec, response: Floats, values: dict[str, Values], drawn: Drawn
+    ) -> ModelFrame:
+        index = self.roles.table.index
+        index = index.copy() if self.used.all() else index[self.used]
+        names = _needed(self.formula, replace(self.roles.options, weights=None))
+        sources, trials = {name: self.columns[name] for name in names}, None
+        offset = outcomes.read_offset(spec.offsets, spec.exposure, sources)
+        if spec.outcome == "trials":
+            trials = outcomes.read_trials(self.formula, spec.trials, sources, response)
+            response = response / trials
+        frame = ModelFrame(spec, index, response, values, sources, offset, trials, **vars(drawn))
+        if spec.weightless_rows:  # they stay, as in R, unless no other row has their level
+            coded = np.ones(frame.rows, dtype=np.bool_)
+            for name in spec.factors:
+                coded &= values[name] >= 0
+            places = frame.rows_by_table()
+            if not coded.all():
+                frame = frame.take(places[:, coded[places].all(axis=0)].ravel())
+        for name in (*spec.factors, *spec.off_scale_terms):
+            frame.values[name] = shared_codes(frame.values[name])
+        return frame
+
+
+def _table_and_formula(
+    text: str, data: object, columns: Columns, survey: Survey
+) -> tuple[Table, Formula]:
+    """A dot in the formula stands for the columns that do not describe the rows."""
+    options = vars(columns) | vars(survey)
+
+    def used(names: list[str]) -> list[str]:
+        return [*parse_formula(text, tuple(names)).mentioned, *describing_rows(options, names)]
+
+    table = table_of(data, survey.imputation, used)
+    no_terms = describing_rows(options | {"subset": None}, table.names)
+    formula = parse_formula(text, tuple(name for name in table.names if name not in no_terms))
+    return table, formula.with_sources(data)
+
+
+def _expressions(formula: Formula, options: Columns) -> list[Expression]:
+    sizes = filter(None, [options.exposure, options.trials, options.weights])
+    return [*formula.expressions, *map(Expression, sizes)]
+
+
+def _needed(formula: Formula, options: Columns) -> list[str]:
+    return list(dict.fromkeys(x for each in _expressions(formula, options) for x in each.columns))
+
+
+def _read_columns(
+    formula: Formula, roles: Roles, orders: Orders, settled: Collection[str]
+) -> tuple[dict[str, Column], Reading, Orders]:
+    """The whole columns with their orders, how they were read, and what "auto" has found.
+
+    C(x) asks for no order, and nor do the options of the `settled` predictors.
+    """
+    response, names = formula.response.text, [each.name for each in formula.predictors]
+    known = compared_labels(formula.expressions) | orders.spellings(
+        [*names, *formula.ranked, response]
+    )
+    columns, reading = learn_columns(
+        roles.table, _needed(formula, roles.options), known, roles.names
+    )
+    if orders.auto or orders.given:
+        plain = [x for x in formula.predictors if x.expression.is_column and x.name not in settled]
+        alone = [x.name for x in plain if x.name in orders.given or not (x.as_factor or x.basis)]
+        wanted = [*alone, *formula.ranked]
+        # Value labels stand for their codes in a response.
+        if formula.response.is_column and not getattr(columns[response], "numbers", None):
+            wanted.insert(0, response)
+        shared = [name for name in alone if orders.auto and formula.other_uses(name)]
+        orders = orders.found({x: columns[x] for x in wanted if x in columns}, alone, shared)
+    for predictor in formula.predictors:
+        if predictor.name in orders.off_scale:
+            _check_alone(predictor, formula)
+    columns = orders.attached(columns, formula.ranked)
+    if formula.response.is_column:
+        columns[response] = orders.response(response, columns[response])
+    return columns, reading, orders
+
+
+def _check_named_columns(
+    formula: Formula, table: Table, orders: Orders, options: Columns, survey: Survey
+) -> None:
+    """A rule for a column outside the formula is harmless; one that would be ignored is not."""
+    table.require(*formula.mentioned, *describing_rows(vars(options) | vars(survey), table.names))
+    in_subset = [] if survey.subset is None else subset_condition(survey.subset).ranked
+    predictors = {predictor.name for predictor in formula.predictors}
+    for option, names, compared in (
+        ("ordinal", orders.given, [*compared_labels(formula.expressions), *in_subset]),
+        ("bins", by_column("bins", options.bins), []),
+        ("off_scale", off_scale_by_column(options.off_scale), [*formula.ranked, *in_subset]),
+    ):
+        table.require(*(name for name in names if name not in predictors))
+        for name in names.keys() - predictors - set(compared):
+            if calls := [x.name for x in formula.predictors if name in x.expression.columns]:
+                raise OrdfuseError(
+                    Mention(option),
+                    f" names {name!r}, but the formula uses it only inside {listing(calls)}. "
+                    "Use the plain column in the formula.",
+                )
+
+
+def _check_alone(predictor: Predictor, formula: Formula) -> None:
+    """Any other term would take an off-scale value for one on the scale."""
+    name = predictor.name
+    if (others := formula.other_uses(name)) or not predictor.expression.is_column:
+        raise OrdfuseError(
+            Mention("off_scale"),
+            f" needs a plain column that is in no interaction or other term, and {name!r} is ",
+            f"in {listing(others)}." if others else "a calculation.",
+        )
+
+
+def _check_size(spec: ModelSpec) -> None:
+    if spec.columns == 0:
+        raise OrdfuseError("The model has neither an intercept nor a predictor that varies.")
+    if spec.columns > _core.MAX_COLUMNS:
+        widest = max(spec.terms, key=lambda term: term.unmerged_width)
+        raise OrdfuseError(
+            f"The model has {spec.columns:,} coefficients, and the limit is {_core.MAX_COLUMNS:,}. "
+            f"Its largest term is {widest.name}, with {widest.unmerged_width:,}."
+        )

@@ -141,3 +141,12 @@ def test_a_ridge_names_the_criterion_that_chose_its_size_everywhere(data, select
     assert f"chosen by {rule}." in ridge.methods()
     assert f"chosen by {rule}." in ridge.summary()
     assert ridge.plot("path").axes[1].get_ylabel() == f"{rule} (lower is better)"
+
+
+def test_a_fit_that_only_lost_an_aliased_column_claims_no_test_of_fit(data):
+    twins = data.assign(high=(data["step"] >= 4).astype(int)).eval("again = high")
+    orders = {"high": "sorted", "again": "sorted"}
+    fused = ordfuse.fuse("y ~ high + again + z", twins, ordinal=orders, loss="squared")
+    assert len(fused.coef) == fused.unmerged.coef.count() < len(fused.unmerged.coef)
+    assert "tested against the unmerged" not in fused.methods()
+    assert "tested against the unmerged" in fit(data).methods()

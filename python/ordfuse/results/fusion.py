@@ -140,6 +140,11 @@ class FusedRecord(Fitted):
         return self.spec.nobs * self.spec.columns <= _SMALL
 
     @property
+    def has_merged(self) -> bool:
+        """By rank, since leaving out a column that was aliased changes nothing."""
+        return self.refit.rank < self.unmerged.rank
+
+    @property
     def is_revised(self) -> bool:
         """Whether the groups are no longer those that the criterion chose."""
         choice = self.selection

@@ -81,7 +81,7 @@ def against_unmerged(fit: FusedRecord) -> Iterator[str]:
     ]
     if changes:
         yield f"The first groups did not fit the data, so {' and '.join(changes)}."
-    if math.isnan(p_value) or not _has_merged(fit) or not fit.estimates.shows_p_values:
+    if math.isnan(p_value) or not fit.has_merged or not fit.estimates.shows_p_values:
         return
     figure = "" if changes else f" (lack of fit: p {formats.p_value(p_value)})"
     if count := fit.evidence.untested:
@@ -264,8 +264,3 @@ def why_not(get: Callable[[], object]) -> str | None:
     except OrdfuseError as error:
         return str(error)
     return None
-
-
-def _has_merged(fit: FusedRecord) -> bool:
-    """To leave out a column that was aliased changes nothing."""
-    return fit.refit.estimate.aliased.count(False) < fit.unmerged.estimate.aliased.count(False)

@@ -226,8 +226,7 @@ def _revisions(fit: FusedRecord) -> Iterator[str]:
             f"Each difference that was kept was tested again with standard errors that allowed "
             f"for {cause}{f', which removed {lost}' * bool(choice.unconfirmed)}."
         )
-    has_merged = fit.merged_spec.columns < spec.columns
-    if fit.is_repaired or (has_merged and not math.isnan(fit.p_value_of_fit)):
+    if fit.is_repaired or (not math.isnan(fit.p_value_of_fit) and fit.has_merged):
         yield f"The merged model was tested against the unmerged one{cite('Rao and Scott 1984')}."
         for sentence in caveats.against_unmerged(fit):
             yield sentence.replace("do not", "did not").replace("data reject", "data rejected")

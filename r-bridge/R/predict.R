@@ -17,15 +17,12 @@ predict.ordfuse_fit <- function(object, newdata = NULL, interval = "none", level
   if (isTRUE(se.fit)) with_errors(found, object, newdata, is_link) else found
 }
 
-# The list that predict.lm() gives, with the delta method's errors on the response's scale.
+# The list that predict.lm() gives. The link's slope takes the errors to the response's scale.
 with_errors <- function(found, fit, newdata, is_link) {
   design <- design_of(require_one_quantile(fit), newdata)
-  x <- design$x[, !is.na(coef(fit)), drop = FALSE]
-  covariance <- vcov(fit, complete = FALSE)
-  lacking <- is.na(diag(covariance))
-  errors <- sqrt(rowSums(x * x %*% replace(covariance, is.na(covariance), 0)))
-  errors[which(rowSums(x[, lacking, drop = FALSE] != 0) > 0)] <- NA
-  linear <- drop(x %*% coef(fit, FALSE)) + design$offset
+  errors <- request("std_errors", python_fit(fit), design$x)$se
+  names(errors) <- rownames(design$x)
+  linear <- drop(design$x[, !is.na(coef(fit)), drop = FALSE] %*% coef(fit, FALSE)) + design$offset
   if (!is_link) errors <- errors * family(fit)$mu.eta(linear)
   list(
     fit = if (is.data.frame(found)) as.matrix(found[1:3]) else found,

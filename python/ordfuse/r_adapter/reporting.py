@@ -76,6 +76,10 @@ def freedom(fit: Model[Any], combinations: Floats | None = None) -> float:
     return float(np.min(estimates.df(combinations)))
 
 
+def std_errors(fit: Model[ModelRecord], combinations: Floats) -> pd.DataFrame:
+    return pd.DataFrame({"se": fit.record.estimates.std_errors(combinations)})
+
+
 def f_test(fit: Model[ModelRecord], combinations: Floats, values: Floats) -> dict[str, float]:
     """A fit's own test that these combinations of its coefficients have these values."""
     return fit.record.estimates.joint_test(combinations, "the hypothesis", values)._asdict()

@@ -93,7 +93,7 @@ class Estimates:
 
     @property
     def se(self) -> pd.Series[float]:
-        return self._by_name(self._widened(self.errors()), "std_error")
+        return self._by_name(self.std_errors(), "std_error")
 
     @property
     def cov(self) -> pd.DataFrame:
@@ -174,6 +174,10 @@ class Estimates:
             errors[errors < lengths(covariance.floor, rows)] = np.nan
         return errors
 
+    def std_errors(self, matrix: Floats | None = None) -> Floats:
+        """The errors that are reported: the least with which L @ coef ± t·se holds the interval."""
+        return self.errors(matrix) + self._widening(matrix)
+
     def df(self, rows: Combinations = None) -> Floats | float:
         """The degrees of freedom: one number, or after pooling one for each combination."""
         covariance = self.covariance()
@@ -208,7 +212,7 @@ class Estimates:
         low, high = self._interval(matrix, values, errors, confidence_level(level))
         columns = {
             "estimate": values,
-            "std_error": self._widened(errors, matrix),
+            "std_error": errors + self._widening(matrix),
             "statistic": statistic,
             "p_value": 2 * (ndtr(below) if np.isinf(df).all() else stdtr(df, below)),
             "conf_low": low,
@@ -256,11 +260,11 @@ class Estimates:
         shift = self.covariance().shift
         return 0.0 if shift is None else _times(rows, shift)
 
-    def _widened(self, errors: Floats, matrix: Floats | None = None) -> Floats:
-        """The least errors with which estimate ± t·se holds the shifted interval."""
+
+    def _widening(self, matrix: Floats | None) -> Floats | float:
         if self.covariance().shift is None:
-            return errors
-        return errors + np.abs(self._shift(matrix)) / critical(self.df(matrix), _PROMISED_LEVEL)
+            return 0.0
+        return np.abs(self._shift(matrix)) / critical(self.df(matrix), _PROMISED_LEVEL)
 
     def _by_name(self, values: Floats, name: str) -> pd.Series[float]:
         index = pd.Index(self.spec.column_names, name="term")

@@ -40,6 +40,17 @@ test_that("predict has the errors and the link of lm's and glm's", {
   }
 })
 
+test_that("predict's errors agree with its intervals, under ties and beside a thin level", {
+  tied <- transform(planted(), y = round(y))
+  thin <- subset(planted(), grade != "b" | !duplicated(grade))
+  new <- data.frame(grade = letters[1:4], x = -1:2)
+  for (table in list(tied, thin)) {
+    found <- predict(ordfuse_rq(y ~ grade + x, table), new, "confidence", se.fit = TRUE)
+    reach <- with(data.frame(found$fit), pmax(upr - fit, fit - lwr))
+    expect_equal(unname(found$se.fit) * qt(0.975, found$df), reach)
+  }
+})
+
 test_that("marginaleffects gives what it gives for lm and glm", {
   pairs <- list(
     list(ordfuse_lm(linear, d), lm(linear, d)),

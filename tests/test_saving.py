@@ -147,7 +147,7 @@ def test_bad_files_are_named(tmp_path, change, message):
 
 def rewritten(path, content):
     """A file whose checksum has been made to fit its changes."""
-    path.write_text(json.dumps({**content, "sha256": checksum(content["model"])}))
+    path.write_text(json.dumps({**content, "sha256": checksum(json.dumps(content["model"]))}))
     return path
 
 

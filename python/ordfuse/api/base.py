@@ -166,7 +166,8 @@ class OneModel(Model[_Model]):
         """The figures of the whole fit, in one row."""
         if isinstance(self.record, FusedRecord):
             return effects.glance(self.record)
-        return pd.DataFrame([dict([("nobs", self.nobs), *self.record.on_all_rows.figures.items()])])
+        figures = self.record.on_all_rows.figures
+        return pd.DataFrame([[self.nobs, *figures.values()]], columns=["nobs", *figures])
 
     def trend_tests(self, level: float = 0.95) -> pd.DataFrame:
         """Per ordinal, the effect of one level up if all its unmerged steps were equal, tested."""

@@ -50,8 +50,8 @@ def fuse_prepared(
     half = draw_half(frame, quantiles[0].seed) if quantiles[0].inference == "split" else None
     estimating = frame if half is None else frame.part(half, others=True)
     with wording.explained(frame.spec):
-        by_name = [for_engine(frame.spec, settings) for settings in quantiles]
-        fits = _core.fuse(frame.engine, halves(frame, half), by_name)
+        requests = [for_engine(frame.spec, settings) for settings in quantiles]
+        fits = _core.fuse(frame.engine, halves(frame, half), requests)
     records = []
     for settings, engine in zip(quantiles, fits, strict=True):
         merged = estimating.merged(engine.groups())
@@ -119,8 +119,8 @@ def _regressions(
     call: Origin, frame: ModelFrame, quantiles: Sequence[Settings]
 ) -> list[RegressionRecord]:
     with wording.explained(frame.spec):
-        by_name = [for_engine(frame.spec, settings) for settings in quantiles]
-        fits = zip(_core.fit(frame.engine, by_name), quantiles, strict=True)
+        requests = [for_engine(frame.spec, settings) for settings in quantiles]
+        fits = zip(_core.fit(frame.engine, requests), quantiles, strict=True)
         return [RegressionRecord.of(engine, frame, settings, call) for engine, settings in fits]
 
 
@@ -146,13 +146,12 @@ def compare(formula: str, data: object, **options: object) -> Comparison:
         count = formats.counted(clusters.max() + 1, "cluster")
         raise OrdfuseError(f"{folds:,} folds need as many clusters, and there are {count}.")
     engine = _core.Comparison(frame.engine)
-    by_name = [for_engine(frame.spec, each) for each in quantiles]
+    requests = [for_engine(frame.spec, each) for each in quantiles]
     scores, lacking = [], Counter[str]()
-    rounds = ((repeat, fold) for repeat in range(settings.repeats) for fold in range(folds))
-    total = settings.repeats * folds
-    with progress("Cross-validation", total) as advance, wording.explained(frame.spec):
-        for repeat, fold in rounds:
-            scored = engine.score(repeat, fold, folds, by_name)
+    rounds = settings.repeats * folds
+    with progress("Cross-validation", rounds) as advance, wording.explained(frame.spec):
+        for repeat, fold in (divmod(place, folds) for place in range(rounds)):
+            scored = engine.score(repeat, fold, folds, requests)
             for term, count in zip(frame.spec.terms, scored["unscored"], strict=True):
                 lacking[term.name] += int(count)
             for tau, by_model in zip(taus, scored["scores"], strict=False):  # a fold may have none

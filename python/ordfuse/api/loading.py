@@ -12,7 +12,7 @@ from ordfuse.api.fusion import FusedFit, FusedQuantiles
 from ordfuse.api.regression import Quantiles, Regression
 from ordfuse.errors import OrdfuseError
 
-RESULTS: dict[str, Any] = {
+RESULTS = {
     each.kind: each for each in (Regression, Quantiles, FusedFit, FusedQuantiles, Comparison)
 }
 

@@ -67,7 +67,7 @@ def without_rows(kind: str, fits: Sequence[ModelRecord]) -> schema.Fields:
 def as_text(document: schema.Fields) -> str:
     model = schema.for_json({name: x for name, x in document.items() if name != "version"})
     text = json.dumps(model, allow_nan=False)  # once, since it is the slow part
-    header = {"format": FORMAT, "version": document["version"], "sha256": _digest(text)}
+    header = {"format": FORMAT, "version": document["version"], "sha256": checksum(text)}
     return f'{json.dumps(header)[:-1]}, "model": {text}}}\n'
 
 
@@ -82,9 +82,11 @@ def from_text(text: str | bytes, name: str) -> schema.Fields:
         raise OrdfuseError(f"{name} is not a model that ordfuse saved.")
     _require_known(content, name)
     with _damage_named(name):
-        if content["sha256"] != checksum(content["model"]):
+        model = json.dumps(content["model"])
+        if content["sha256"] != checksum(model):
             raise ValueError("it has changed since it was saved")
-        return upgraded(schema.from_json(content["model"]) | {"version": content["version"]})
+        document = json.loads(model, object_hook=schema.from_json)
+        return upgraded(document | {"version": content["version"]})
 
 
 def records(document: schema.Fields, name: str) -> list[Any]:
@@ -93,12 +95,8 @@ def records(document: schema.Fields, name: str) -> list[Any]:
         return schema.records(upgraded(document))
 
 
-def checksum(model: object) -> str:
+def checksum(text: str) -> str:
     """Without it, one damaged digit would give wrong predictions and no error."""
-    return _digest(json.dumps(model))
-
-
-def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import pandas as pd
 
@@ -57,7 +56,7 @@ class Table(Publishable):
 
 
 def table(
-    fits: Any,
+    fits: object,
     *,
     title: str | None = None,
     predictors: Sequence[str] | None = None,
@@ -102,7 +101,7 @@ def table(
     return Table(numbered, style)
 
 
-def _named(fits: Any, labels: Mapping[str, str]) -> Iterator[tuple[str, Record]]:
+def _named(fits: object, labels: Mapping[str, str]) -> Iterator[tuple[str, Record]]:
     listed = fits if isinstance(fits, list | tuple) else [fits]
     for name, fit in fits.items() if isinstance(fits, Mapping) else ((None, x) for x in listed):
         if not isinstance(fit, Model):
@@ -114,7 +113,8 @@ def _named(fits: Any, labels: Mapping[str, str]) -> Iterator[tuple[str, Record]]
                 subject = record.subject_as(labels).removeprefix("the ")
                 yield subject[0].upper() + subject[1:], record
             else:
-                yield f"{name}" + f", τ = {record.tau}" * isinstance(fit, ByQuantile), record
+                quantile = f", τ = {record.tau}" if isinstance(fit, ByQuantile) else ""
+                yield f"{name}{quantile}", record
 
 
 def _require_known(option: str, names: Sequence[str], known: Sequence[str]) -> None:

@@ -5,24 +5,33 @@ from __future__ import annotations
 import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 import ordfuse
-from ordfuse.api.base import ByQuantile, Model
-from ordfuse.api.fusion import FusedFit
+from ordfuse.api.base import ByQuantile, Model, Result
+from ordfuse.api.fusion import FusedFit, FusedQuantiles
+from ordfuse.api.regression import Quantiles, Regression
+from ordfuse.api.tables import Table
 from ordfuse.errors import OrdfuseError
+from ordfuse.files.paper import Publishable
 from ordfuse.files.writing.atomic import write_atomically
 from ordfuse.losses import LOSSES, SQUARED
 from ordfuse.model.data.columns import Floats
 from ordfuse.r_adapter.incoming import read_options
+from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import ModelRecord
 from ordfuse.statistics.across_quantiles import jointly
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-def get(owner: Any, path: Sequence[str | float], options: Mapping[str, Any] | None = None) -> Any:
+Options: TypeAlias = Mapping[str, Any] | None  # as R sent them
+
+
+def get(owner: Any, path: Sequence[str | float], options: Options = None) -> object:
     """Follow attributes and quantiles from `owner`, calling each method with `options`."""
     for step in path:
         owner = getattr(owner, step) if isinstance(step, str) else owner.fits[step]
@@ -31,7 +40,7 @@ def get(owner: Any, path: Sequence[str | float], options: Mapping[str, Any] | No
     return owner
 
 
-def snapshot(fit: Any, rows: int) -> dict[str, Any]:
+def snapshot(fit: Regression | FusedFit | Quantiles | FusedQuantiles, rows: int) -> object:
     """The part of a fit that R keeps. It has the names of the `rows` unless it used them all."""
     if isinstance(fit, ByQuantile):
         return {"taus": fit.taus, "nobs": fit.nobs}
@@ -48,12 +57,12 @@ def snapshot(fit: Any, rows: int) -> dict[str, Any]:
     }
     if not isinstance(fit, FusedFit):
         return kept
-    groups = {name: [list(map(str, each)) for each in found] for name, found in fit.groups.items()}
+    groups = {name: [list(map(str, x)) for x in levels] for name, levels in fit.groups.items()}
     kept |= {"groups": groups, "lam": fit.lam, "lack_of_fit": fit.lack_of_fit}
     return {**kept, "inference": fit.record.settings.inference}
 
 
-def facts(fit: Any) -> dict[str, Any]:
+def facts(fit: Model[ModelRecord]) -> dict[str, str | bool]:
     """What other packages need to know of how the rows were drawn and the model was fitted."""
     spec, settings = fit.spec, fit.record.settings
     loss, quasi = LOSSES[settings.loss], "quasi" if settings.se == "quasi" else ""
@@ -85,9 +94,7 @@ def f_test(fit: Model[ModelRecord], combinations: Floats, values: Floats) -> dic
     return fit.record.estimates.joint_test(combinations, "the hypothesis", values)._asdict()
 
 
-def paper_table(
-    fits: Sequence[Any], names: Sequence[str] | None, options: Mapping[str, Any] | None
-) -> Any:
+def paper_table(fits: Sequence[object], names: Sequence[str] | None, options: Options) -> Table:
     options = dict(options or {})
     labels, predictors = options.pop("labels", None), options.pop("predictors", None)
     headed = dict(zip(names, fits, strict=True)) if names else list(fits)
@@ -95,7 +102,7 @@ def paper_table(
     return ordfuse.table(headed, labels=labels, predictors=predictors, **others)
 
 
-def draw(fit: Any, options: Mapping[str, Any] | None, inches: Sequence[float], dpi: float) -> Any:
+def draw(fit: Result[Fitted], options: Options, inches: Sequence[float], dpi: float) -> Floats:
     """The pixels of a plot, from 0 to 1, for R's graphics device."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 
@@ -103,10 +110,10 @@ def draw(fit: Any, options: Mapping[str, Any] | None, inches: Sequence[float], d
     figure.set_dpi(dpi * min(np.array(inches) / figure.get_size_inches()))
     canvas: Any = FigureCanvasAgg(figure)
     canvas.draw()
-    return np.asarray(canvas.buffer_rgba()) / 255
+    return np.asarray(canvas.buffer_rgba(), dtype=np.float64) / 255
 
 
-def save_plot(fit: Any, options: Mapping[str, Any] | None, path: str) -> None:
+def save_plot(fit: Result[Fitted], options: Options, path: str) -> None:
     """In the format that the path's ending names."""
     figure, content = _figure(fit, options), io.BytesIO()
     try:
@@ -116,14 +123,14 @@ def save_plot(fit: Any, options: Mapping[str, Any] | None, path: str) -> None:
     write_atomically(path, content.getvalue())
 
 
-def save_report(fit: Any, options: Mapping[str, Any] | None, path: str) -> None:
+def save_report(fit: Result[Fitted], options: Options, path: str) -> None:
     """One HTML file."""
     fit.report(path, **read_options(options, fit.report))
 
 
-def save(result: Any, path: str) -> None:
+def save(result: Publishable, path: str) -> None:
     result.save(path)
 
 
-def _figure(fit: Any, options: Mapping[str, Any] | None) -> Any:
+def _figure(fit: Result[Fitted], options: Options) -> Figure:
     return fit.plot(**read_options(options, fit.plot))

@@ -260,7 +260,6 @@ class Estimates:
         shift = self.covariance().shift
         return 0.0 if shift is None else _times(rows, shift)
 
-
     def _widening(self, matrix: Floats | None) -> Floats | float:
         if self.covariance().shift is None:
             return 0.0

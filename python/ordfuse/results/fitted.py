@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeAlias, TypeVar
 
 from ordfuse import _core
 from ordfuse.errors import OrdfuseError
@@ -18,7 +18,13 @@ from ordfuse.results.fields import Note, Unsaved
 from ordfuse.results.scales import Scale, scale_of
 
 Role: TypeAlias = Literal["fixed", "ordinal", "nominal", "optional"]
-_Part = TypeVar("_Part")
+_Value = TypeVar("_Value")
+# How the error opens, where one of these parts is refused.
+_LACKING = {
+    "covariance": "There are no standard errors",
+    "evidence": "The merged effects have no intervals",
+    "joint": "There is no joint covariance",
+}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -57,12 +63,12 @@ class Fitted:
 
     @property
     def title(self) -> str:
-        return self._in_words(self.scale.title)
+        return self._in_words(self.scale.title, {})
 
     @property
     def subject(self) -> str:
         """What the model describes, such as "the median of sbp"."""
-        return self._in_words(self.scale.subject)
+        return self.subject_as({})
 
     def subject_as(self, labels: Mapping[str, str]) -> str:
         """The same with the response's label, if it has one."""
@@ -73,23 +79,30 @@ class Fitted:
         response = self.scale.percent_of or self.spec.response
         return labels.get(response, response)
 
-    def _in_words(self, words: str, labels: Mapping[str, str] | None = None) -> str:
-        response = self.response_as(labels or {})
+    def _in_words(self, words: str, labels: Mapping[str, str]) -> str:
+        response = self.response_as(labels)
         parameters = self.scale.loss.values_in(self.settings)
         return words.format(response=response, event=self.spec.event, **parameters)
 
-    def _part(
-        self, parts: Any, name: str, compute: Callable[[], _Part], lacking: str = ""
-    ) -> _Part:
-        """`parts[name]`, computed on first use. A refusal is kept, and raised after `lacking`."""
-        if name not in parts:
+
+class Part(Generic[_Value]):
+    """A property that is computed once and kept in the record's `parts`, which are saved."""
+
+    def __init__(self, compute: Callable[..., _Value]) -> None:
+        self.name, self.compute = compute.__name__, compute
+
+    def __get__(self, record: Fitted, owner: object = None) -> _Value:
+        return self.of(record)
+
+    def of(self, record: Any) -> _Value:
+        if self.name not in record.parts:
             try:
-                parts[name] = compute()
-            except _core.Refusal as refused:
-                parts[name] = Note(**refused.args[0])
-        part: _Part | Note = parts[name]
+                record.parts[self.name] = self.compute(record)
+            except _core.Refusal as refused:  # the note that says why is kept in its place
+                record.parts[self.name] = Note(**refused.args[0])
+        part: _Value | Note = record.parts[self.name]
         if isinstance(part, Note):
-            raise wording.refusal(part, self.spec, lacking)
+            raise wording.refusal(part, record.spec, _LACKING.get(self.name, ""))
         return part
 
 

@@ -20,7 +20,7 @@ from ordfuse.model.data.columns import Floats
 from ordfuse.model.terms import Term
 from ordfuse.results.estimates import Covariance, Estimate, Estimates
 from ordfuse.results.fields import Matrix, Note, Unsaved, Vector, from_engine
-from ordfuse.results.fitted import Fitted, Role, roles
+from ordfuse.results.fitted import Fitted, Part, Role, roles
 from ordfuse.results.levels import level_scores, observed_by_group
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.results.steering import for_engine
@@ -185,33 +185,21 @@ class FusedRecord(Fitted):
             raise _core.Refusal({"kind": "no_lambda"})
         return self.engine
 
-    @property
+    @Part
     def unmerged(self) -> RegressionRecord:
-        def compute() -> RegressionRecord:
-            engine = self.engine.unmerged()
-            return RegressionRecord.of(engine, self.frame, self.settings, "unmerged")
+        return RegressionRecord.of(self.engine.unmerged(), self.frame, self.settings, "unmerged")
 
-        return self._part(self.parts, "unmerged", compute)
-
-    @property
-    def for_intervals(self) -> RegressionRecord:
-        """The regression whose intervals hold."""
-        return self.refit if self.is_split else self.unmerged
-
-    @property
+    @Part
     def evidence(self) -> Evidence:
-        def compute() -> Evidence:
-            _ = self.unmerged.covariance  # which says why, if there is none
-            if self.rows is None:
-                raise OrdfuseError(
-                    "This model was saved before merged effects had intervals. Fit it again."
-                )
-            fields = dict(self.engine.evidence(level_scores(self)))
-            fields["covariance"] = from_engine(Covariance, fields["covariance"])
-            fields["shapes"] = [Shape(**shape) for shape in fields["shapes"]]
-            return Evidence(**fields)
-
-        return self._part(self.parts, "evidence", compute, "The merged effects have no intervals")
+        _ = self.unmerged.covariance  # which says why, if there is none
+        if self.rows is None:
+            raise OrdfuseError(
+                "This model was saved before merged effects had intervals. Fit it again."
+            )
+        fields = dict(self.engine.evidence(level_scores(self)))
+        fields["covariance"] = from_engine(Covariance, fields["covariance"])
+        fields["shapes"] = [Shape(**shape) for shape in fields["shapes"]]
+        return Evidence(**fields)
 
     @cached_property
     def covariance(self) -> Covariance:
@@ -242,12 +230,10 @@ class FusedRecord(Fitted):
             shapes = [Shape(at, "unclear" if term.width else "none") for at, term in ordinals]
         return {self.spec.terms[shape.term].name: shape for shape in shapes}
 
-    @property
+    @Part
     def observed(self) -> dict[str, list[float]]:
         """Per factor and group, the response's own quantile, mean or rate. It takes the rows."""
-        if self.rows is None and "observed" not in self.parts:
-            return {}
-        return self._part(self.parts, "observed", lambda: observed_by_group(self))
+        return {} if self.rows is None else observed_by_group(self)
 
     @property
     def lack_of_fit(self) -> float:
@@ -265,26 +251,24 @@ class FusedRecord(Fitted):
         is_shown = self.estimates.shows_p_values and not self.is_repaired
         return self.lack_of_fit if is_shown else math.nan
 
-    @property
+    @Part
     def margin(self) -> float:
         """The size of step below which two levels count as equal."""
         if self.scale.ratio_of is not None:
             return math.log(self.scale.loss.notable_ratio)
-        compute = lambda: _NOTABLE_SHARE * self.on_all_rows.engine.residual_spread()  # noqa: E731
-        return self._part(self.parts, "margin", compute)
+        return _NOTABLE_SHARE * self.on_all_rows.engine.residual_spread()
 
-    @property
+    @Part
     def penalized(self) -> Penalized:
-        compute = lambda: from_engine(Penalized, self._searched.penalized())  # noqa: E731
-        return self._part(self.parts, "penalized", compute)
+        return from_engine(Penalized, self._searched.penalized())
 
-    @property
+    @Part
     def path(self) -> Path:
-        if self.rows is None and not self.is_small and "path" not in self.parts:
+        if self.rows is None and not self.is_small:
             raise OrdfuseError(
                 "A model this large is saved with its path only if `path` was used before `save`."
             )
-        return self._part(self.parts, "path", lambda: from_engine(Path, self._searched.path()))
+        return from_engine(Path, self._searched.path())
 
     @cached_property
     def penalized_names(self) -> list[str]:
@@ -298,7 +282,7 @@ class FusedRecord(Fitted):
         return names
 
     def complete(self) -> None:
-        """Computes the parts while the rows are there; of a large fit, those of the answer."""
+        """Computes the parts while the rows are there. A large fit skips its path and bands."""
         extras = ("path",) if self.is_small else ()
         self.refit.complete(with_bands=self.is_small or self.is_split)
         for name in ("evidence", "observed", "margin", "penalized", *extras):

@@ -20,7 +20,7 @@ from ordfuse.options import Settings
 from ordfuse.results import wording
 from ordfuse.results.estimates import Covariance, Estimate, Estimates
 from ordfuse.results.fields import Figure, Matrix, Note, Vector, from_engine
-from ordfuse.results.fitted import Fitted
+from ordfuse.results.fitted import Fitted, Part
 from ordfuse.results.steering import for_engine
 
 # Each level takes fits of its own, so a saved model can hold only some.
@@ -93,12 +93,11 @@ class RegressionRecord(Fitted):
     def engine(self) -> _core.Regression:
         """Made from the estimate. What steered the choice of groups does not apply to it."""
         monotone = self.settings.monotone if self.origin == "refit" else None
-        rules = replace(
-            self.settings, monotone=monotone, keep=None, penalty_weights=None, min_rows=0
-        )
+        unsteered = replace(self.settings, keep=None, penalty_weights=None, min_rows=0)
+        settings = for_engine(self.spec, replace(unsteered, monotone=monotone))
         fields = asdict(self.estimate).items()
         estimate = {name: x.tolist() if isinstance(x, np.ndarray) else x for name, x in fields}
-        return _core.Regression(self.frame.engine, for_engine(self.spec, rules), estimate)
+        return _core.Regression(self.frame.engine, settings, estimate)
 
     @property
     def estimates(self) -> Estimates:
@@ -128,28 +127,22 @@ class RegressionRecord(Fitted):
         """Whether the same rows shaped the model, so that its tests do not hold."""
         return self.origin == "refit" and not self.is_split
 
-    @property
+    @Part
     def covariance(self) -> Covariance:
-        compute = lambda: from_engine(Covariance, self.engine.covariance())  # noqa: E731
-        return self._part(self.parts, "covariance", compute, "There are no standard errors")
+        return from_engine(Covariance, self.engine.covariance())
 
-    @property
+    @Part
     def figures(self) -> dict[Figure, float]:
-        def compute() -> dict[Figure, float]:
-            figures = self.engine.figures()
-            return {
-                name: int(x) if name in _COUNTS and x.is_integer() else x for name, x in figures
-            }
+        figures = self.engine.figures()
+        return {name: int(x) if name in _COUNTS and x.is_integer() else x for name, x in figures}
 
-        return self._part(self.parts, "figures", compute)
-
-    @property
+    @Part
     def extent(self) -> Extent:
-        return self._part(self.parts, "extent", lambda: from_engine(Extent, self.engine.extent()))
+        return from_engine(Extent, self.engine.extent())
 
-    @property
+    @Part
     def notes(self) -> list[Note]:
-        return self._part(self.parts, "notes", lambda: [Note(**x) for x in self.engine.notes()])
+        return [Note(**note) for note in self.engine.notes()]
 
     @cached_property
     def checks(self) -> _core.Checks:
@@ -161,16 +154,14 @@ class RegressionRecord(Fitted):
         with wording.explained(self.spec):
             return self.checked.engine.condition_numbers()
 
-    @property
+    @Part
     def findings(self) -> list[Note]:
-        compute = lambda: [Note(**x["note"]) for x in self.checks["findings"]]  # noqa: E731
-        return self._part(self.parts, "findings", compute)
+        return [Note(**finding["note"]) for finding in self.checks["findings"]]
 
-    @property
+    @Part
     def smearing(self) -> tuple[float, float]:
         """For a logged response: how far its mean lies above the fit, and the error of that."""
-        unit = log_to_undo(self.spec.response) or 1.0
-        return self._part(self.parts, "smearing", lambda: self.engine.smearing(unit))
+        return self.engine.smearing(log_to_undo(self.spec.response) or 1.0)
 
     def band(self, level: float) -> Band:
         try:
@@ -243,9 +234,9 @@ class RegressionRecord(Fitted):
 def joint_covariance(fits: Sequence[RegressionRecord]) -> Covariance:
     """The covariance of all of a result's quantiles, the lowest one's coefficients first."""
 
-    def compute() -> Joint:
-        joint = _core.joint_covariance([fit.engine for fit in fits])
-        return Joint([fit.settings.tau for fit in fits], from_engine(Covariance, joint))
+    @Part
+    def joint(_: RegressionRecord) -> Joint:
+        fields = _core.joint_covariance([fit.engine for fit in fits])
+        return Joint([fit.settings.tau for fit in fits], from_engine(Covariance, fields))
 
-    first = fits[0]
-    return first._part(first.parts, "joint", compute, "There is no joint covariance").covariance
+    return joint.of(fits[0]).covariance

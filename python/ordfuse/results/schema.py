@@ -111,9 +111,7 @@ def for_json(value: object) -> object:
     return [for_json(each) for each in value] if isinstance(value, list) else value
 
 
-def from_json(value: object) -> Any:
-    if isinstance(value, dict):
-        if value.get(_NOT_FINITE) in ("nan", "inf", "-inf"):
-            return float(value[_NOT_FINITE])
-        return {key: from_json(each) for key, each in value.items()}
-    return [from_json(each) for each in value] if isinstance(value, list) else value
+def from_json(fields: Fields) -> object:
+    """The `object_hook` that undoes `for_json`."""
+    number = fields.get(_NOT_FINITE)
+    return float(number) if number in ("nan", "inf", "-inf") else fields

@@ -89,12 +89,13 @@ def _intervals(fit: RegressionRecord, new: object, options: Options) -> pd.DataF
 def _merged_intervals(fit: FusedRecord, new: object, options: Options) -> pd.DataFrame:
     """Intervals that no selection has touched, stretched to hold the merged predictions."""
     centres = _points(fit.on_all_rows, new, options).to_numpy()
+    source = fit.refit if fit.is_split else fit.unmerged
     if new is None and fit.is_split:
         new = fit.frame.raw_table()
     # The unmerged model lacks a level that is new inside a group, and takes its neighbour.
-    table = _intervals(fit.for_intervals, new, replace(options, unseen="nearest"))
+    table = _intervals(source, new, replace(options, unseen="nearest"))
     if options.unseen == "error" and (table["fit"].isna().to_numpy() & ~np.isnan(centres)).any():
-        table = _intervals(fit.for_intervals, new, options)
+        table = _intervals(source, new, options)
     table["extrapolated"] &= ~np.isnan(centres)
     lower, upper = stretched(table["lower"], table["upper"], centres)
     return table.assign(fit=centres, lower=lower, upper=upper)

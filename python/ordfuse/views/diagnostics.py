@@ -39,7 +39,7 @@ class Finding:
     row_noun: str = "row"
 
     def __str__(self) -> str:
-        noun = self.row_noun + "s" * (len(self.rows) > 1)
+        noun = f"{self.row_noun}s" if len(self.rows) > 1 else self.row_noun
         where = f" See {noun} {listing(self.rows, _ROWS_NAMED)}." if self.rows else ""
         return f"{self.message}{where} {self.remedy}"
 
@@ -54,10 +54,10 @@ def findings(fit: RegressionRecord, with_rows: bool = True) -> list[Finding]:
     return [Finding(*each, rows, noun) for each, rows in zip(worded, labels, strict=True)]
 
 
-def describe_findings(found: Sequence[Finding]) -> Document:
-    if not found:
+def describe_findings(doubts: Sequence[Finding]) -> Document:
+    if not doubts:
         return Document().paragraph("The checks found nothing that matters.")
-    return Document().heading("Checks").bullets(map(str, found))
+    return Document().heading("Checks").bullets(map(str, doubts))
 
 
 def rows(fit: RegressionRecord) -> pd.DataFrame:

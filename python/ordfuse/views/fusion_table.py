@@ -97,6 +97,8 @@ def of_lines(fit: FusedRecord, shown: pd.DataFrame) -> Document:
 
 def _within_a_page(table: pd.DataFrame) -> pd.DataFrame:
     """The longest terms lose their least clear lines, and if that is not enough, whole terms go."""
+    if len(table) <= PAGE:
+        return table
     kept = cut_short(cut_short(table, VERY_MANY))
     names = kept["predictor"][~kept["is_reference"]].unique()
     room = kept["predictor"].value_counts()[names].cumsum() <= PAGE

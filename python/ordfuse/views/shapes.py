@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ordfuse.errors import OrdfuseError
-from ordfuse.model.data.columns import Level, as_level
+from ordfuse.model.data.columns import as_level
 from ordfuse.model.levels.variables import Factor
 from ordfuse.model.terms import Term
 from ordfuse.presentation import formats
@@ -81,19 +81,19 @@ def verdict(fit: FusedRecord, merged: Term) -> str:
     course = ", then ".join(move + ending for move in moves)
     course = f"rise{ending} and fall{ending}" if len(moves) > 2 else course
     if shape == "gradual" and not fit.is_smoothed:
-        course = f"gradually {course}" if moves[1:] else f"{course} gradually"
-        if not kept[1:]:
+        course = f"gradually {course}" if len(moves) > 1 else f"{course} gradually"
+        if len(kept) < 2:
             return f"{noun} {course}; the cut is a convenience, not a threshold"
         return f"{noun} {course}; the cuts are a convenience, not thresholds"
     is_chosen = any(cut.earliest is not None for cut in kept)
     if fit.is_smoothed or (shape == "unclear" and not is_chosen):
         return f"{noun} {course}"
-    steps = f"{formats.count(len(kept))} steps" if kept[1:] else "one step"
+    steps = f"{formats.count(len(kept))} steps" if len(kept) > 1 else "one step"
     if len(kept) <= _MOST_CUTS_NAMED:
         *others, last = (_place(factor, cut) for cut in kept)
-        steps += f", at {', '.join(others)}{' and ' * bool(others)}{last}"
+        steps += f", at {', '.join(others)} and {last}" if others else f", at {last}"
     if shape == "steps" or levels == 2:
-        return f"{noun} {course}{',' * bool(moves[1:])} in {steps}"
+        return f"{noun} {course}{',' if len(moves) > 1 else ''} in {steps}"
     doubt = "three levels are too few to tell" if levels == 3 else "the data cannot tell"
     return f"{noun} {course}, gradually or in {steps}; {doubt} which"
 
@@ -114,8 +114,7 @@ def _place(factor: Factor, cut: Cut) -> str:
 
 
 def _name(factor: Factor, code: int) -> str:
-    level: Level = factor.levels[code]
-    return repr(level if factor.cuts is None else as_level(lower_end(factor, code)))
+    return repr(factor.levels[code] if factor.cuts is None else as_level(lower_end(factor, code)))
 
 
 def verdicts(fit: FusedRecord) -> Iterator[tuple[str, str]]:

@@ -170,7 +170,10 @@ class OneModel(Model[_Model]):
         return pd.DataFrame([[self.nobs, *figures.values()]], columns=["nobs", *figures])
 
     def trend_tests(self, level: float = 0.95) -> pd.DataFrame:
-        """Per ordinal, the effect of one level up if all its unmerged steps were equal, tested."""
+        """Per ordinal, the effect of one level up if all its steps were equal, with its test.
+
+        For a merged fit it comes from the model before merging.
+        """
         return trends.trend_tests(self.record, level)
 
     def curves(self, level: float = 0.95) -> pd.DataFrame:

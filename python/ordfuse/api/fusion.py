@@ -195,7 +195,7 @@ class FusedQuantiles(ByQuantile[FusedRecord, FusedFit]):
     tidy = stacked(FusedFit.tidy, "One row per quantile and coefficient.")
     group_effects = stacked(FusedFit.group_effects, "One row per quantile and group.")
     effects = stacked(FusedFit.effects, "One row per quantile and level.")
-    boundaries = stacked(FusedFit.boundaries, "One row per quantile and pair of neighbours.")
+    boundaries = stacked(FusedFit.boundaries, "One row per quantile and pair of adjacent levels.")
     shapes = stacked(FusedFit.shapes, "One row per quantile and ordinal.")
     stability = stacked(FusedFit.stability, "How often each quantile's choice keeps a boundary.")
 

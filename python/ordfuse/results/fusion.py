@@ -18,6 +18,7 @@ from ordfuse.errors import OrdfuseError
 from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.data.columns import Floats
 from ordfuse.model.terms import Term
+from ordfuse.results import wording
 from ordfuse.results.estimates import Covariance, Estimate, Estimates
 from ordfuse.results.fields import Matrix, Note, Unsaved, Vector, from_engine
 from ordfuse.results.fitted import Fitted, Part, Role, roles
@@ -299,7 +300,9 @@ class FusedRecord(Fitted):
         columns = len(self.penalized_names)
         agree = [self.merged_spec.column_names == self.refit.spec.column_names, bool(self.subject)]
         for part in self.parts.values():
-            if isinstance(part, RegressionRecord):
+            if isinstance(part, Note):
+                wording.refusal(part, self.spec)
+            elif isinstance(part, RegressionRecord):
                 part.check()
                 agree.append(part.spec.columns == self.spec.columns)
             elif isinstance(part, Evidence):

@@ -13,9 +13,9 @@ from ordfuse.model.data.columns import Floats
 from ordfuse.model.formula.response import logged
 from ordfuse.model.terms import Term
 from ordfuse.presentation import Document, formats
-from ordfuse.results.estimates import picks
+from ordfuse.results.estimates import INTERVAL, picks
 from ordfuse.results.fusion import FusedRecord
-from ordfuse.views.factors import INTERVAL, has_levels, levels_of
+from ordfuse.views.factors import has_levels, levels_of
 from ordfuse.views.page import PAGE, VERY_MANY, cut_short
 from ordfuse.views.regression_text import are_changes
 

@@ -148,3 +148,23 @@ def test_r_opens(name, described_by_r):
 @pytest.mark.usefixtures("described_by_r")
 def test_an_r_fit_has_the_intervals_of_a_fresh_one(folder):
     opening.run_r("v2/as_fresh.R", folder)
+
+
+def split_table():
+    row = np.arange(40)
+    columns = {"y": row * 7 % 5, "x": row * 3 % 11, "w": row % 3, "psu": row % 10, "zone": row % 4}
+    return pd.DataFrame(columns).assign(grade=pd.Categorical(row * row % 7, ordered=True))
+
+
+@pytest.mark.parametrize(
+    ("options", "drawn_by_format_2"),
+    [
+        ({}, "1110110100011000001111001111000001101001"),
+        ({"weights": "w", "strata": "zone"}, "0010000000100110100010010100000110110100"),
+        ({"weights": "w", "weight_kind": "frequency"}, "0120110010120110110010100110000120100010"),
+        ({"cluster": "psu", "strata": "zone"}, "1011100001000111110010111000010001111100"),
+    ],
+)
+def test_a_seed_gives_the_half_that_it_gave(options, drawn_by_format_2):
+    frame = ordfuse.ols("y ~ grade + ns(x, 2)", split_table(), **options).record.frame
+    assert old_half(frame, 5).tolist() == list(map(int, drawn_by_format_2))

@@ -10,6 +10,8 @@ bare_values <- function(x) {
   replace(values, values %in% attr(x, "na_values", exact = TRUE), NA)
 }
 
+unlabelled <- function(x) if (is_labelled(x)) bare_values(x) else x
+
 # Unless haven is loaded, taking rows drops value labels.
 take_values <- function(x, rows) {
   `attributes<-`(bare_values(x)[rows], attributes(x)[names(attributes(x)) != "names"])

@@ -4,7 +4,7 @@ basis_makers <- function() list(ns = splines::ns, bs = splines::bs, poly = stats
 
 # By the variable's name: the number behind it as code, and how its columns were made.
 bases_of <- function(frame, terms) {
-  codes <- as.list(attr(terms, "variables"))[-1]
+  codes <- variable_codes(terms)
   used <- used_variables(terms)
   found <- stats::setNames(Map(basis_of, frame[used], codes[used]), names(frame)[used])
   Filter(Negate(is.null), found)
@@ -54,7 +54,7 @@ with_extras <- function(frame, terms, data) {
     if (is.function(values) || NROW(values) != nrow(frame)) {
       fail("`", deparse1(attr(terms, "extras")[[name]]), "` must have one value for each row.")
     }
-    frame[[name]] <- as.double(if (is_labelled(values)) bare_values(values) else values)
+    frame[[name]] <- as.double(unlabelled(values))
   }
   frame
 }

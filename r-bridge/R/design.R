@@ -9,13 +9,13 @@ model.matrix.ordfuse_fit <- function(object, data = NULL, ...) {
 # scale of the link.
 design_of <- function(fit, data = NULL) {
   if (inherits(fit, "ordfuse")) require_one_quantile(fit) # each has its own groups
-  rows <- if (is.null(data)) coded_rows(fit, fit$model) else new_rows(fit, data)
-  sent <- request("design", python_fit(fit), rows$table)
+  rows <- if (is.null(data)) table_for_python(fit, fit$model) else new_rows(fit, data)
+  sent <- request("design", python_fit(fit), send_table(rows))
   x <- sent$x
   x[is.nan(x)] <- NA
-  dimnames(x) <- list(as.character(rows$names), rownames(as.matrix(fit$coefficients)))
+  dimnames(x) <- list(row.names(rows), rownames(as.matrix(fit$coefficients)))
   attr(x, "assign") <- rep(vapply(sent$variables, term_number, 1L, fit), unlist(sent$widths))
-  list(x = x, offset = as.vector(sent$offset) + rows$offset)
+  list(x = x, offset = as.vector(sent$offset))
 }
 
 # The place among R's terms of the one that has these columns, or 0 for the intercept.
@@ -55,7 +55,7 @@ fitted_rows <- function(fit) {
   if (is.null(fit[["behind"]])) {
     return(NULL)
   }
-  codes <- as.list(attr(fit$terms, "variables"))[-1]
+  codes <- variable_codes(fit$terms)
   is_column <- vapply(codes, is.name, TRUE)
   rows <- as_table(c(fit$model[which(is_column)], fit$behind), fit$model)
   levels <- request("levels", python_fit(fit))

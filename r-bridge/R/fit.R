@@ -52,7 +52,7 @@ fit_model <- function(method, call, formula, data, na.action, options, caller, d
   model <- build_model(method, call, formula, data, na.action, options, caller, design)
   python <- request("run", method, model$inputs)
   model$saved <- request("document", python)
-  fit <- new_fit(model, remember(model, python), list())
+  fit <- new_fit(model, remember(key_of(model), python), list())
   fit$call <- call
   fit
 }
@@ -79,15 +79,12 @@ one_fit <- function(kept, model) {
     response <- response[at]
   }
   if (is.null(response)) response <- as.double(response_of(model$model))
-  fitted <- plus_offset(fitted, offset_of(model$model, model$terms, model$inputs))
   named <- function(values) stats::setNames(values, row.names(model$model))
   c(
     kept[!names(kept) %in% c("rows", "fitted", "response")],
     list(fitted.values = named(fitted), residuals = named(response - fitted))
   )
 }
-
-plus_offset <- function(values, offset) if (identical(offset, 0)) values else values + offset
 
 several_fits <- function(kept, part) {
   taus <- unlist(kept$taus)
@@ -104,31 +101,22 @@ several_fits <- function(kept, part) {
   )
 }
 
-key_of <- function(fit) list(fit[["saved"]], lams_of_format_1(fit), fit$method, fit$inputs)
+key_of <- function(fit) {
+  list(if (is.null(fit[["saved"]])) kept_by_format_1(fit) else fit$saved, fit$method, fit$inputs)
+}
 
 # The last few Python fits stay at hand; each holds a copy of its rows.
-remember <- function(model, python) {
-  session$fits <- utils::head(c(list(list(key = key_of(model), python = python)), session$fits), 4)
+remember <- function(key, python) {
+  session$fits <- utils::head(c(list(list(key = key, python = python)), session$fits), 4)
   python
 }
 
 whole_fit <- function(model) {
   key <- key_of(model)
   at <- Position(function(known) identical(known$key, key), session$fits)
-  if (is.na(at)) {
-    return(remember(model, do.call(request, c("reopen", key))))
-  }
-  python <- session$fits[[at]]$python
-  session$fits[[at]] <- NULL
-  remember(model, python)
-}
-
-lams_of_format_1 <- function(fit) {
-  if (!is.null(fit[["saved"]]) || !inherits(fit, "ordfuse")) {
-    return(list())
-  }
-  fits <- if (is.null(fit[["fits"]])) list(fit) else unname(fit$fits)
-  lapply(fits, function(each) list(each[["tau"]], each[["lam"]]))
+  python <- if (is.na(at)) do.call(request, c("reopen", key)) else session$fits[[at]]$python
+  if (!is.na(at)) session$fits[[at]] <- NULL
+  remember(key, python)
 }
 
 python_fit <- function(fit) {
@@ -137,7 +125,7 @@ python_fit <- function(fit) {
   }
   python <- member(whole_fit(fit), fit$part)
   if (is.null(fit[["fits"]])) {
-    if (is.null(fit[["saved"]])) python <- request("as_saved", python, unname(fit$coefficients))
+    python <- with_saved_coefficients(python, fit)
     check_unchanged(fit, python)
   } else {
     for (each in fit$fits) check_unchanged(each, member(python, each$tau))

@@ -46,21 +46,14 @@ build_model <- function(method, call, formula, data, na.action, options, caller,
 
   # Python counts missing values by column, so it gets the incomplete rows too, unless R has left
   # out others as well, or filled them in.
-  predictors <- predictor_columns(frame, terms)
   same_rows <- is_complete && nrow(kept) == nrow(masked) ||
     sum(stats::complete.cases(fit_columns(masked, terms, roles)$table)) == nrow(kept)
   inside <- if (same_rows) condition_for_python(subset, whole, roles)
   sent <- if (same_rows) with_stand_ins(frame, whole, inside, roles) else kept
   columns <- with_design(fit_columns(sent, terms, roles), whole, sent, sampled, call, inside)
-  by_column <- c("ordinal", "bins", "reference", "off_scale", "keep")
-  for (option in intersect(by_column, names(options))) {
-    # A response of labels takes its order from `ordinal`.
-    ordered <- if (option == "ordinal" && !is.numeric(frame[[1]])) names(frame)[1]
-    # Unless the model has a column of that name, "auto" is none.
-    if (option == "ordinal" && is.null(names(options$ordinal))) ordered <- c(ordered, "auto")
-    options[[option]] <- rules_in_use(options[[option]], terms, setdiff(names(data), ordered))
-  }
+  options <- without_unused_rules(options, frame, terms, names(data))
   options[["reference"]] <- along_curves(options[["reference"]], bases, variables, terms)
+  predictors <- predictor_columns(frame, terms)
   inputs <- list(
     formula = python_formula(columns, lapply(predictors, names), terms),
     table = send_table(columns$table),
@@ -70,7 +63,6 @@ build_model <- function(method, call, formula, data, na.action, options, caller,
   if (length(bases)) {
     inputs$bases <- stats::setNames(lapply(bases, `[[`, "sent"), plain_name(names(bases)))
   }
-  inputs$offsets <- if (length(columns$offsets)) as.list(columns$offsets)
   described <- as.call(c(quote(list), roles$exposure$code, roles$weights$code))
   behind <- c(variables, row_variables(described, data, environment(terms), length(rows)))
   omitted <- attr(kept, "na.action")
@@ -109,9 +101,8 @@ evaluate_variables <- function(formula, data) {
     fail("The table has more than one column named '", repeated[1], "'. Rename one.")
   }
   # Value labels describe a column's own codes, not what a function makes of them.
-  is_call <- vapply(as.list(attr(attr(frame, "terms"), "variables"))[-1], is.call, TRUE)
-  computed <- is_call & vapply(frame, is_labelled, TRUE)
-  frame[computed] <- lapply(frame[computed], bare_values)
+  is_call <- vapply(variable_codes(attr(frame, "terms")), is.call, TRUE)
+  frame[is_call] <- lapply(frame[is_call], unlabelled)
   frame[] <- lapply(frame, plain_column)
   frame
 }
@@ -145,12 +136,15 @@ row_role <- function(expression, role, lookup, rows) {
     fail("`", role, "` must have one value for each of the ", rows, " rows: it takes one column.")
   }
   name <- if (is.name(expression)) as.character(expression) else role
-  values <- without_blanks(if (is_labelled(values)) bare_values(values) else plain_column(values))
+  values <- without_blanks(plain_column(unlabelled(values)))
   if (inherits(values, "integer64") && role != "weights") { # as doubles, long ids would coincide
     values <- match(as.character(values), as.character(sort(unique(values))), incomparables = NA)
   }
   list(name = name, values = values, code = expression)
 }
+
+# The code of each column of the model frame, such as log(y).
+variable_codes <- function(terms) as.list(attr(terms, "variables"))[-1]
 
 used_variables <- function(terms) {
   if (length(attr(terms, "factors"))) unname(which(rowSums(attr(terms, "factors")) > 0))
@@ -168,7 +162,7 @@ variables_in <- function(code) {
   if (is.language(code)) stats::setNames(list(code), deparse1(code))
 }
 
-# The values of those that have one for each row, which a constant or a function has not.
+# The values of the variables in `code` that have one for each row, as a constant has not.
 row_variables <- function(code, data, enclosure, rows) {
   found <- variables_in(code)
   values <- lapply(found[!duplicated(names(found))], function(variable) {
@@ -181,7 +175,7 @@ row_variables <- function(code, data, enclosure, rows) {
 # of a plain predictor with the table, and those behind the response and computed columns here.
 refuse_answer_codes <- function(frame, terms, variables, rows) {
   labelled <- Filter(is_labelled, variables)
-  codes <- as.list(attr(terms, "variables"))[-1]
+  codes <- variable_codes(terms)
   computed <- intersect(which(vapply(codes, is.call, TRUE)), used_variables(terms))
   for (at in setdiff(c(attr(terms, "response"), attr(terms, "offset"), computed), 0)) {
     behind <- labelled[names(labelled) %in% names(variables_in(codes[[at]]))]
@@ -200,7 +194,7 @@ column_sources <- function(predictors, terms, variables) {
     Map(function(column, part) {
       as.list(as_utf8(intersect(variables, names(variables_in(part)))))
     }, columns, if (apart) as.list(code)[-1] else list(code))
-  }, predictors, as.list(attr(terms, "variables"))[used_variables(terms) + 1])
+  }, predictors, variable_codes(terms)[used_variables(terms)])
   unlist(sources, recursive = FALSE)
 }
 
@@ -230,13 +224,8 @@ as_table <- function(columns, frame) {
   structure(as.list(columns), class = "data.frame", row.names = .row_names_info(frame, 0L))
 }
 
-predictor_table <- function(frame, terms) {
-  as_table(unlist(predictor_columns(frame, terms), recursive = FALSE), frame)
-}
-
 response_of <- function(frame) {
-  response <- frame[[1]]
-  if (is_labelled(response)) response <- bare_values(response)
+  response <- unlabelled(frame[[1]])
   if (is.logical(response)) as.double(response) else response
 }
 
@@ -248,15 +237,14 @@ fit_columns <- function(frame, terms, roles) {
     outcome <- list(response[, 1], response[, 2])
     names(outcome) <- c(plain_name(name), "(failures)")
   }
-  offsets <- lapply(frame[attr(terms, "offset")], as.double)
-  names(offsets) <- plain_name(sub("^offset", "", names(offsets)))
-  columns <- c(outcome[1], predictor_table(frame, terms), offsets, outcome[-1])
+  offsets <- offset_columns(frame, terms)
+  columns <- c(outcome[1], unlist(predictor_columns(frame, terms), FALSE), offsets, outcome[-1])
   c(with_roles(columns, frame, roles), list(response = names(outcome), offsets = names(offsets)))
 }
 
-# A fit of format 1 had its offsets taken from the response, and Python knows nothing of them.
-offset_of <- function(frame, terms, inputs) {
-  if (is.null(inputs$offsets)) Reduce(`+`, frame[attr(terms, "offset")], 0) else 0
+offset_columns <- function(frame, terms) {
+  offsets <- lapply(frame[attr(terms, "offset")], as.double)
+  stats::setNames(offsets, plain_name(sub("^offset", "", names(offsets))))
 }
 
 python_formula <- function(columns, column_names, terms) {
@@ -278,8 +266,15 @@ python_formula <- function(columns, column_names, terms) {
 }
 
 # As in Python, a rule for a column that the formula leaves out is harmless: update() makes those.
-rules_in_use <- function(rules, terms, columns) {
-  used <- variables_of_terms(terms)
-  keys <- if (is.null(names(rules))) rules else names(rules)
-  if (is.character(keys)) rules[!keys %in% setdiff(columns, used)] else rules
+without_unused_rules <- function(options, frame, terms, columns) {
+  for (option in c("ordinal", "bins", "reference", "off_scale", "keep")) {
+    rules <- options[[option]]
+    used <- variables_of_terms(terms)
+    # A response of labels takes its order from `ordinal`, where a bare "auto" names no column.
+    if (option == "ordinal" && !is.numeric(frame[[1]])) used <- c(used, names(frame)[1])
+    if (option == "ordinal" && is.null(names(rules))) used <- c(used, "auto")
+    keys <- if (is.null(names(rules))) rules else names(rules)
+    if (is.character(keys)) options[[option]] <- rules[!keys %in% setdiff(columns, used)]
+  }
+  options
 }

@@ -19,10 +19,8 @@ new_variables <- function(fit, formula, data, names) {
 
 # The variables behind a count's exposure or its lone offset, which no term uses, that `data` lacks.
 lacking_exposure <- function(fit, data) {
-  sizes <- c(
-    attr(fit$terms, "extras")[["(exposure)"]],
-    as.list(attr(fit$terms, "variables"))[attr(fit$terms, "offset") + 1]
-  )
+  offsets <- variable_codes(fit$terms)[attr(fit$terms, "offset")]
+  sizes <- c(attr(fit$terms, "extras")[["(exposure)"]], offsets)
   if (length(sizes) == 1 && is.list(data) && family(fit)$link == "log") {
     setdiff(all.vars(sizes[[1]]), c(names(data), variables_of_terms(fit$terms)))
   }
@@ -46,22 +44,19 @@ new_rows <- function(fit, data) {
 
 evaluated_rows <- function(fit, data) {
   terms <- stats::delete.response(fit$terms)
-  own <- names(fit$model)[seq_len(length(attr(terms, "variables")) - 1) + 1]
+  own <- names(fit$model)[seq_along(variable_codes(terms)) + 1]
   frame <- new_variables(fit, terms, data, own)
   rows <- nrow(frame)
   variables <- row_variables(attr(terms, "variables"), data, environment(terms), rows)
   refuse_answer_codes(frame, terms, variables, seq_len(rows))
-  coded_rows(fit, with_extras(frame, fit$terms, data), terms)
+  table_for_python(fit, with_extras(frame, fit$terms, data), terms)
 }
 
-# From a model frame with these `terms`, the table for Python and the offset that is left to R.
-coded_rows <- function(fit, frame, terms = fit$terms) {
-  table <- predictor_table(frame, terms)
+# The predictors, offsets and exposure of a model frame with these `terms`.
+table_for_python <- function(fit, frame, terms = fit$terms) {
+  columns <- as.list(unlist(predictor_columns(frame, terms), recursive = FALSE))
   # A matrix's columns go by their place, as in lm. In the fitted table they follow the response.
-  names(table) <- as.character(fit$inputs$table$names[seq_along(table) + 1])
-  offsets <- unlist(fit$inputs$offsets)
-  if (length(offsets)) table[offsets] <- lapply(frame[attr(terms, "offset")], as.double)
-  if (length(exposure <- fit$inputs$options$exposure)) table[[exposure]] <- frame[["(exposure)"]]
-  offset <- offset_of(frame, terms, fit$inputs)
-  list(table = send_table(table), offset = offset, names = row.names(frame))
+  names(columns) <- as.character(fit$inputs$table$names[seq_along(columns) + 1])
+  if (length(exposure <- fit$inputs$options$exposure)) columns[[exposure]] <- frame[["(exposure)"]]
+  as_table(c(columns, offset_columns(frame, terms)), frame)
 }

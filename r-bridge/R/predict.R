@@ -32,10 +32,6 @@ with_errors <- function(found, fit, newdata, is_link) {
 }
 
 predictions <- function(object, newdata, interval, level, unseen, scale) {
-  has_offset <- length(attr(object$terms, "offset")) > length(object$inputs$offsets)
-  if (identical(scale, "response") && has_offset && is.call(object$terms[[2]])) {
-    fail("With an offset, scale = \"response\" cannot undo the response. Leave the option out.")
-  }
   options <- send_options(list(unseen = unseen, scale = scale))
   if (interval != "none") {
     require_one_quantile(object)
@@ -45,12 +41,12 @@ predictions <- function(object, newdata, interval, level, unseen, scale) {
     table <- by_row(request("predict", python_fit(object), NULL, options))
     table <- table[match(attr(object$model, "row.names"), attr(table, "row.names")), , drop = FALSE]
     attr(table, "row.names") <- attr(object$model, "row.names")
-    rows <- list(offset = offset_of(object$model, object$terms, object$inputs))
   } else {
     rows <- new_rows(object, if (identical(scale, "rate")) per_unit(object, newdata) else newdata)
-    table <- by_row(request("predict", python_fit(object), rows$table, options))
+    table <- by_row(request("predict", python_fit(object), send_table(rows), options))
   }
-  values <- as.matrix(table[names(table) != "extrapolated"], rownames.force = TRUE) + rows$offset
+  values <- as.matrix(table[names(table) != "extrapolated"], rownames.force = TRUE)
+  storage.mode(values) <- "double" # without rows, it would be logical
   pad <- function(x) if (is.null(newdata)) stats::napredict(object$na.action, x) else x
   values <- pad(values)
   if (inherits(object, "ordfuse_quantiles")) {

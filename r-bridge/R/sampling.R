@@ -3,8 +3,8 @@
 
 role_names <- c("weights", "cluster", "strata", "fpc", "time", "exposure", "trials")
 
-# `data`, `roles` and `options` from whatever holds the rows. `absent` has the design's columns for
-# the sampling units that a subset has removed.
+# `data`, `roles` and `options` from whatever holds the rows. A design also gives `psus`: for each
+# row, how many its stratum had before any subset.
 sampled_data <- function(data, design) {
   if (is.null(design)) {
     return(imputed_data(data))
@@ -38,11 +38,8 @@ imputed_data <- function(data) {
 
 # Python sees only the model's columns, and so not one such as .imp that numbers imputed tables.
 refuse_unpooled <- function(data, frame, used) {
-  if (!is.data.frame(data)) {
-    return(invisible())
-  }
   numbers <- setdiff(intersect(names(data), request("table_numbers")), used)
-  if (length(numbers)) {
+  if (length(numbers) && is.data.frame(data)) {
     request("require_one_table", send_table(take_rows(data[numbers], row.names(frame))))
   }
 }
@@ -83,18 +80,11 @@ stratified <- function(design) {
     strata = as.character(design$strata[[1]]), cluster = as.character(design$cluster[[1]])
   )
   units$fpc <- population[, 1]
-  # A subset has lost its other rows, but knows how many units each stratum had.
-  first <- !duplicated(units$strata)
-  present <- table(unique(units)$strata)[units$strata[first]]
-  absent <- units[rep(which(first), design$fpc$sampsize[first, 1] - present), , drop = FALSE]
-  absent$cluster <- utils::tail(
-    make.unique(c(unique(units$cluster), absent$cluster)), nrow(absent)
-  )
-  if (!anyDuplicated(units)) units$cluster <- absent$cluster <- NULL
+  if (!anyDuplicated(units)) units$cluster <- NULL
   roles <- Map(role, sprintf("(%s)", names(units)), units)
   names(roles) <- names(units)
   roles$weights <- role("(weights)", as.vector(1 / design$prob))
-  list(roles = roles, absent = absent, options = list(lonely_psu = lonely_rule()))
+  list(roles = roles, psus = design$fpc$sampsize[, 1], options = list(lonely_psu = lonely_rule()))
 }
 
 lonely_rule <- function() {
@@ -144,7 +134,7 @@ replicate_roles <- function(replicates, data = NULL, weights = NULL) {
   stats::setNames(Map(role, if (is.null(names)) sprintf("(%s)", keys) else names, columns), keys)
 }
 
-# Those of the call, which are looked up among the columns, beside those that came with the rows.
+# The roles that the call names, and those that came with the design or the imputed tables.
 all_roles <- function(call, options, sampled, lookup, rows) {
   given <- intersect(role_names, names(call))
   roles <- Filter(Negate(is.null), Map(row_role, call[given], given, list(lookup), rows))
@@ -202,39 +192,38 @@ with_stand_ins <- function(frame, whole, inside, roles) {
   whole
 }
 
-# Sampling units that a subset leaves out still count in their strata. So they get rows, which are
-# empty but for the design and lie outside a subset for Python.
+# The columns with a subset for Python, if `inside` is given or `sent` is only part of a design.
+# PSUs that are left out still count, so each row gets the number in its stratum.
 with_design <- function(columns, whole, sent, sampled, call, inside) {
-  absent <- rbind(left_out_units(whole, sent, columns$roles), sampled$absent)
-  added <- NROW(absent)
-  if (!added && is.null(inside)) {
+  is_part <- FALSE
+  if (any(c("strata", "cluster", "fpc") %in% names(columns$roles))) {
+    at <- match(row.names(sent), row.names(whole))
+    if (anyNA(at) && any(c("strata", "fpc", "imputation") %in% names(columns$roles))) {
+      fail("With a design, `subset` cannot repeat rows.")
+    }
+    has_lost_psus <- !is.null(sampled$psus) && any(sampled$psus > count_psus(whole))
+    is_part <- has_lost_psus || sum(!is.na(at)) < nrow(whole)
+  }
+  if (is_part) {
+    psus <- if (has_lost_psus) sampled$psus else count_psus(whole)
+    columns$table[["(PSUs in the stratum)"]] <- psus[at]
+  } else if (is.null(inside)) {
     return(columns)
   }
   label <- if (is.null(call[["subset"]])) "part of the design" else deparse1(call[["subset"]])
   if (anyNA(inside)) label <- sprintf("(%s)", label) # the summary puts a count after it
-  rows <- nrow(columns$table)
-  padded <- c(seq_len(rows), rep(NA, added))
-  table <- lapply(columns$table, take_values, padded)
-  for (role in names(absent)[added > 0]) {
-    table[[columns$roles[[role]]]][is.na(padded)] <- absent[[role]]
-  }
-  label <- utils::tail(make.unique(c(names(table), plain_name(label))), 1)
-  table[[label]] <- c(if (is.null(inside)) rep(1, rows) else inside, numeric(added))
-  names <- attr(columns$table, "row.names")
-  names <- c(names, if (is.character(names)) character(added) else integer(added))
-  columns$table <- structure(table, class = "data.frame", row.names = names)
+  label <- utils::tail(make.unique(c(names(columns$table), plain_name(label))), 1)
+  columns$table[[label]] <- if (is.null(inside)) rep(1, nrow(sent)) else inside
   columns$roles$subset <- sprintf("`%s`", label)
   columns
 }
 
-left_out_units <- function(whole, sent, roles) {
-  own <- intersect(c("strata", "cluster", "fpc", "imputation"), names(roles))
-  if (!length(setdiff(own, "imputation"))) {
-    return(NULL)
+# For each row, the number of PSUs in its stratum. Without clusters, a table's rows are its PSUs.
+count_psus <- function(frame) {
+  codes <- function(x) if (is.null(x)) integer(nrow(frame)) else match(x, x, incomparables = NA)
+  psus <- codes(frame[["(cluster)"]])
+  if (is.null(frame[["(cluster)"]])) {
+    psus <- stats::ave(psus, codes(frame[["(imputation)"]]), FUN = seq_along)
   }
-  if (!all(row.names(sent) %in% row.names(whole)) && length(setdiff(own, "cluster"))) {
-    fail("With a design, `subset` cannot repeat rows.")
-  }
-  rest <- whole[!row.names(whole) %in% row.names(sent), sprintf("(%s)", own), drop = FALSE]
-  stats::setNames(rest, own)
+  stats::ave(psus, codes(frame[["(strata)"]]), FUN = function(x) sum(!is.na(unique(x))))
 }

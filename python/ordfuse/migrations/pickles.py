@@ -8,10 +8,12 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Mapping
 from functools import cache
+from types import ModuleType
 from typing import Any
 
 from ordfuse.migrations import documents, with_rows
 from ordfuse.results import schema
+from ordfuse.results.fitted import Fitted
 
 _State = Mapping[str, Any]
 _PLAIN = (
@@ -25,12 +27,11 @@ class _Attributes:
     """An object of which only the attributes matter."""
 
 
-def _stand_in(result: type, records: Callable[[_State], list[Any]]) -> type:
+def _stand_in(result: type, records: Callable[[_State], list[Fitted]]) -> type:
     class StandIn:
         def __setstate__(self, state: _State) -> None:
-            found = records(state)
+            vars(self)["records"] = tuple(records(state))
             self.__class__ = result
-            vars(self)["records"] = tuple(found)
 
     return StandIn
 
@@ -47,8 +48,8 @@ def _plain(value: Any) -> Any:
     return [_plain(each) for each in value] if isinstance(value, list | tuple) else value
 
 
-def _regression(kind: str) -> Callable[[_State], list[Any]]:
-    def convert(state: _State) -> list[Any]:
+def _regression(kind: str) -> Callable[[_State], list[Fitted]]:
+    def convert(state: _State) -> list[Fitted]:
         saved = {x: state[x] for x in ("tau", "conditional", "separation") if x in state}
         saved |= {"kind": kind, "coef": state["estimates"], "aliased": state["aliased"], "loss": 0}
         saved |= {"errors": _plain(state.get("errors", {}))}
@@ -67,7 +68,7 @@ def _regression(kind: str) -> Callable[[_State], list[Any]]:
     return convert
 
 
-def _fused(state: _State) -> list[Any]:
+def _fused(state: _State) -> list[Fitted]:
     saved = {"settings": _plain(state["settings"]), "choice": _plain(state["choice"]), "loss": 0}
     rows = state["_rows"]
     if rows is None:
@@ -79,7 +80,7 @@ def _fused(state: _State) -> list[Any]:
     return [with_rows.fused(content, rows and rows.whole)]
 
 
-def _comparison(state: _State) -> list[Any]:
+def _comparison(state: _State) -> list[Fitted]:
     plan = _plain(state["plan"])
     content = {
         "spec": documents.upgraded_spec(_plain(state["frame"].spec)),
@@ -92,13 +93,13 @@ def _comparison(state: _State) -> list[Any]:
     return [schema.attached(record, dataclasses.replace(state["frame"], spec=record.spec))]
 
 
-def _several(state: _State) -> list[Any]:
+def _several(state: _State) -> list[Fitted]:
     return [fit.record for fit in state["fits"].values()]
 
 
 @cache
-def classes(public: Any) -> dict[str, type]:
-    """By the names of format 1. `public` has the result classes of today."""
+def classes(public: ModuleType) -> dict[str, type]:
+    """The stand-ins, by the names of format 1. `public` has the result classes of today."""
     return dict.fromkeys(_PLAIN.split(), _Attributes) | {
         "Quantile": _stand_in(public.Regression, _regression("quantile")),
         "LeastSquares": _stand_in(public.Regression, _regression("least_squares")),

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ordfuse.migrations.with_rows import with_estimate
 from ordfuse.model.data.columns import natural_order
@@ -17,19 +18,23 @@ from ordfuse.model.levels.bins import make_bins
 from ordfuse.results import schema
 from ordfuse.results.fusion import FusedRecord
 
+Sent: TypeAlias = Mapping[str, Any]  # a list from R: inputs, a table or a column
+
 _BLANK = "\0"  # marks a blank level, which would now be missing, until the model knows it
-_AS_THEN = {"states_reference": False, "names_ranges": False}  # so a factor prints as it did
+_OLD_FACTOR = {"states_reference": False, "names_ranges": False}  # so that it prints as it did
 
 
 def upgraded(
     name: str,
-    inputs: Mapping[str, Any],
+    inputs: Sent,
     lams: Sequence[tuple[float | None, float]],
-    run: Callable[[str, Mapping[str, Any]], Any],
-) -> tuple[dict[str, Any], dict[str, Any]]:
+    offsets: pd.DataFrame,
+    run: Callable[[str, Sent], Any],
+) -> tuple[Sent, dict[str, Any]]:
     """Inputs that read today as they did then, and the document of their fit.
 
-    Several λ can give one model, so each quantile keeps the one in `lams`.
+    Several λ can give one model, so each quantile keeps the one in `lams`. The response
+    was sent less its `offsets`, which are missing in the rows that were not fitted.
     """
     table, options = inputs["table"], dict(inputs["options"] or {})
     if name == "fuse":
@@ -59,7 +64,7 @@ def upgraded(
             bins[key] = list(make_bins(key, bins[key], numbers[~np.isnan(numbers)])[0])
     options |= {"ordinal": ordinal, "bins": bins}
 
-    def with_columns(found: Any) -> dict[str, Any]:
+    def with_columns(found: Iterable[Sent]) -> Sent:
         # Of columns that shared a name, the last was fitted.
         kept = {"names": list(columns), "columns": list(found)}
         return {**inputs, "options": options, "table": {**table, **kept}}
@@ -74,36 +79,42 @@ def upgraded(
         replace(x, selection=replace(x.selection, lam=saved[x.tau])) if x.tau in saved else x
         for x in fit.records
     ]
-    return with_columns(columns.values()), _unmarked(schema.document(fit.kind, records))
+    for key, offset in offsets.fillna(0.0).items():
+        response = columns[fit.spec.response]["values"] + offset.to_numpy()
+        columns[fit.spec.response] = {"kind": "number", "values": response}
+        columns[key] = {"kind": "number", "values": offset.to_numpy()}
+    terms = [{"text": key} for key in offsets]
+    return with_columns(columns.values()), _as_then(schema.document(fit.kind, records), terms)
 
 
-def as_saved(fit: Any, coefficients: Any) -> Any:
+def as_saved(fit: Any, coefficients: ArrayLike) -> object:
     """Where a fit made today differs in its estimates alone, the saved ones hold."""
     record, saved = fit.record, np.nan_to_num(np.atleast_1d(np.asarray(coefficients, np.float64)))
     merged = record.refit if isinstance(record, FusedRecord) else record
-    if saved.shape != merged.estimate.coef.shape or np.allclose(
-        saved, merged.estimate.coef, 1e-6, 0
-    ):
+    today = merged.estimate.coef
+    if saved.shape != today.shape or np.allclose(saved, today, 1e-6, 0):
         return fit
     merged = with_estimate(replace(merged, estimate=replace(merged.estimate, coef=saved), parts={}))
     return type(fit)(replace(record, refit=merged) if isinstance(record, FusedRecord) else merged)
 
 
-def _factor(kind: str, values: Any, codes: list[Any], levels: list[str]) -> dict[str, Any]:
+def _factor(kind: str, values: ArrayLike, codes: Sequence[float], levels: list[str]) -> Sent:
     places = pd.Index(codes, dtype=np.float64).get_indexer(pd.Index(np.asarray(values)))
     return {"kind": kind, "values": np.where(places < 0, np.nan, places + 1.0), "levels": levels}
 
 
-def _marked(column: Mapping[str, Any]) -> Mapping[str, Any]:
+def _marked(column: Sent) -> Sent:
     if "levels" not in column:
         return column
     return {**column, "levels": [x if x.strip() else _BLANK + x for x in column["levels"]]}
 
 
-def _unmarked(value: Any) -> Any:
+def _as_then(value: Any, offsets: Sequence[Sent]) -> Any:
+    """Any part of a document, with its blank levels unmarked and its specs' offsets filled in."""
     if isinstance(value, dict):
-        plain = _AS_THEN if value.get("kind") == "factor" else {}
-        return {key: _unmarked(each) for key, each in value.items()} | plain
+        fields = {key: _as_then(each, offsets) for key, each in value.items()}
+        fields |= {"offsets": offsets} if offsets and "offsets" in value else {}
+        return fields | _OLD_FACTOR if value.get("kind") == "factor" else fields
     if isinstance(value, list):
-        return [_unmarked(each) for each in value]
+        return [_as_then(each, offsets) for each in value]
     return value.removeprefix(_BLANK) if isinstance(value, str) else value

@@ -12,16 +12,15 @@ from ordfuse import _core
 from ordfuse.migrations.format_2 import with_todays_fields
 from ordfuse.migrations.halves import old_half
 from ordfuse.model import ModelFrame
+from ordfuse.model.data.columns import Floats
 from ordfuse.results import schema
 from ordfuse.results.fitted import family_of
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 
 
-def regression(content: Mapping[str, Any], frame: ModelFrame | None) -> RegressionRecord:
-    record: RegressionRecord = schema.records(
-        {"kind": "regression", "records": [with_todays_fields(content)]}
-    )[0]
+def regression(content: Mapping[str, object], frame: ModelFrame | None) -> RegressionRecord:
+    record: RegressionRecord = opened("regression", content)
     if frame is None:
         return record
     frame = replace(frame, spec=record.spec)
@@ -31,16 +30,13 @@ def regression(content: Mapping[str, Any], frame: ModelFrame | None) -> Regressi
     return with_estimate(replace(record, rows=frame))
 
 
-def fused(content: Mapping[str, Any], frame: ModelFrame | None) -> FusedRecord:
-    record: FusedRecord = schema.records(
-        {"kind": "fused", "records": [with_todays_fields(content)]}
-    )[0]
+def fused(content: Mapping[str, object], frame: ModelFrame | None) -> FusedRecord:
+    record: FusedRecord = opened("fused", content)
     if frame is None:
         return record
     frame = replace(frame, spec=record.spec)
-    record = schema.attached(
-        record, frame, old_half(frame, record.settings.seed) if record.is_split else None
-    )
+    half = old_half(frame, record.settings.seed) if record.is_split else None
+    record = schema.attached(record, frame, half)
     ridge = None
     if record.is_smoothed and record.selection.lam is not None:
         weights = np.nan_to_num(record.penalized.weights, posinf=0)
@@ -48,13 +44,15 @@ def fused(content: Mapping[str, Any], frame: ModelFrame | None) -> FusedRecord:
     terms = zip(record.merged_spec.terms, record.roles, strict=True)
     steps = sum(term.width for term, role in terms if role != "fixed")
     refit = with_estimate(replace(record.refit, spec=record.refit.frame.spec), ridge=ridge)
-    found: FusedRecord = replace(
-        record, selection=replace(record.selection, steps=steps), refit=refit
-    )
-    return found
+    return replace(record, selection=replace(record.selection, steps=steps), refit=refit)
 
 
-def with_estimate(record: RegressionRecord, **fields: Any) -> RegressionRecord:
-    """With these fields, and the loss that its coefficients have on its rows."""
-    estimate = replace(record.estimate, loss=record.engine.summed_loss(), **fields)
+def opened(kind: str, content: Mapping[str, object]) -> Any:
+    return schema.records({"kind": kind, "records": [with_todays_fields(content)]})[0]
+
+
+def with_estimate(record: RegressionRecord, ridge: Floats | None = None) -> RegressionRecord:
+    """The record with the loss that its coefficients have on its rows."""
+    ridge = record.estimate.ridge if ridge is None else ridge
+    estimate = replace(record.estimate, loss=record.engine.summed_loss(), ridge=ridge)
     return replace(record, estimate=estimate)

@@ -293,7 +293,7 @@ def _check_named_columns(
 
 
 def _check_alone(predictor: Predictor, formula: Formula) -> None:
-    """Any other term would take an off-scale value for one on the scale."""
+    """Another term would take an off-scale value for one on the scale."""
     name = predictor.name
     if (others := formula.other_uses(name)) or not predictor.expression.is_column:
         raise OrdfuseError(

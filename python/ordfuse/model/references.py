@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -28,8 +27,8 @@ def rows_needed(taus: Iterable[float]) -> int:
     return max((math.ceil(math.log(0.025) / math.log1p(-min(x, 1 - x))) for x in taus), default=2)
 
 
-def with_references(frame: ModelFrame, option: Any, needed: int) -> ModelFrame:
-    """A level with fewer rows than `needed` gets no interval, so it is not the default."""
+def with_references(frame: ModelFrame, option: object, needed: int) -> ModelFrame:
+    """The rows with each factor's reference: as given, or its first level with `needed` rows."""
     if isinstance(option, Mapping):
         frame, option = _with_curves_against(frame, {str(x): y for x, y in option.items()})
     spec = frame.spec
@@ -46,11 +45,8 @@ def with_references(frame: ModelFrame, option: Any, needed: int) -> ModelFrame:
             continue
         chosen[name] = code = _code_of(factor, given[name])
         # The engine counts the off-scale rows here, and would not see that the level is thin.
-        if (
-            factor.off_scale
-            and not is_sound(code)
-            and any(map(is_sound, range(len(factor.counts))))
-        ):
+        is_thin = factor.off_scale and not is_sound(code)
+        if is_thin and any(map(is_sound, range(len(factor.counts)))):
             raise OrdfuseError(
                 _OPTION,
                 f": {name!r} has too few rows at {factor.levels[code]!r} to compare its "
@@ -60,9 +56,9 @@ def with_references(frame: ModelFrame, option: Any, needed: int) -> ModelFrame:
 
 
 def _with_curves_against(
-    frame: ModelFrame, given: dict[str, Any]
-) -> tuple[ModelFrame, dict[str, Any]]:
-    """Also the entries that are left. A curve answers to its term, its number or its column."""
+    frame: ModelFrame, given: dict[str, object]
+) -> tuple[ModelFrame, dict[str, object]]:
+    """Sets the references of curves, named by term, number or column. Also returns the others."""
     spec, variables, taken = frame.spec, dict(frame.spec.variables), set[str]()
     for curve in (x for x in spec.variables.values() if isinstance(x, Numeric) and x.width > 1):
         columns = curve.expression.columns
@@ -89,7 +85,7 @@ def _has_reference(name: str, spec: ModelSpec) -> bool:
     return any(name in x.variables and name not in x.full for x in spec.codings)
 
 
-def _by_factor(option: Any, spec: ModelSpec) -> dict[str, Any]:
+def _by_factor(option: object, spec: ModelSpec) -> dict[str, object]:
     if isinstance(option, str) and option == LARGEST:
         return dict.fromkeys(spec.factors, LARGEST)
     if not isinstance(option, Mapping | None):
@@ -103,17 +99,16 @@ def _by_factor(option: Any, spec: ModelSpec) -> dict[str, Any]:
             raise OrdfuseError(_OPTION, reason)
         if name not in spec.factors:
             reason = f" names {name!r}, which is no factor or curve. Cut the plain column with "
-            raise OrdfuseError(
-                _OPTION, reason, Mention("bins"), f", or fit ns({written(name)}, 3)."
-            )
+            curve = f", or fit ns({written(name)}, 3)."
+            raise OrdfuseError(_OPTION, reason, Mention("bins"), curve)
         if not _has_reference(name, spec):
             reason = f" names {name!r}, but this formula gives each of its levels a coefficient."
             raise OrdfuseError(_OPTION, f"{reason} Add the intercept or its main effect.")
     return given
 
 
-def level_named(factor: Factor, wanted: Any) -> Level | None:
-    """By its label. A bin also answers to its lower cut, and a WHO class to its first word."""
+def level_named(factor: Factor, wanted: object) -> Level | None:
+    """The level with this label, the bin with this lower cut, or the WHO class with this name."""
     text = str(as_level(wanted))
     levels = [*factor.declared, *(each.level for each in factor.off_scale)]
     if (level := match_levels([text], levels).get(text)) is not None or factor.cuts is None:
@@ -124,7 +119,7 @@ def level_named(factor: Factor, wanted: Any) -> Level | None:
     return next((x for x in names if x.casefold().startswith(f"{text} (".casefold())), None)
 
 
-def _code_of(factor: Factor, wanted: Any) -> int:
+def _code_of(factor: Factor, wanted: object) -> int:
     level, aside = level_named(factor, wanted), [each.level for each in factor.off_scale]
     if level is None and wanted == LARGEST:
         return int(np.argmax(factor.counts))

@@ -64,18 +64,11 @@ def split_call(text: str) -> tuple[str, list[tuple[str, str]]]:
     tokens = list(_TOKEN.finditer(text))
     if not tokens or (last := postfix(text, open_calls=True)[-1]).kind != "call":
         return "", []
-    opening = 0 if tokens[0][0] == "[" else 1
     if tokens[0][0] == "(":
         return "", []
-    arguments, depth, keyword, start = [], 0, "", tokens[opening].end()
-    for token in tokens[opening + 1 :]:
-        sign = token["sign"]
-        if depth == 0 and sign in ("=", ",", ")", "]"):
-            part, start = text[start : token.start()].strip(), token.end()
-            arguments += [(keyword, part)] * (sign != "=")
-            keyword = part if sign == "=" else ""
-        depth += (sign in ("(", "[", "{")) - (sign in (")", "]", "}"))
-    return last.text, arguments
+    inside = text[tokens[0 if tokens[0][0] == "[" else 1].end() : tokens[-1].start()]
+    parts = (["", *split_at(argument, "=")] for argument in split_at(inside, ","))
+    return last.text, [(keyword, value) for *_, keyword, value in parts]
 
 
 def written(name: str) -> str:

@@ -6,12 +6,11 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ordfuse.model.data.columns import Codes
+from ordfuse.model.data.columns import Codes, Values
 from ordfuse.model.formula.parser import Formula
 from ordfuse.model.levels.variables import Factor, Variable
 
@@ -104,7 +103,7 @@ class Term:
             labels = labels[1:]
         return [f"{factor.companion_of or factor.name}[{label}]" for label in labels]
 
-    def cell_codes(self, values: Mapping[str, NDArray[Any]]) -> Codes:
+    def cell_codes(self, values: Mapping[str, Values]) -> Codes:
         """One number for each combination of the factors' levels."""
         sizes = [len(factor.observed) for factor in self.factors]
         return np.ravel_multi_index([values[factor.name] for factor in self.factors], sizes)

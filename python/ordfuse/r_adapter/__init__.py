@@ -7,7 +7,6 @@ values and string columns. `incoming` and `outgoing` mirror R/to-python.R and R/
 from __future__ import annotations
 
 import warnings
-from typing import Any
 
 from ordfuse.errors import OrdfuseError, spelling_options
 from ordfuse.r_adapter import reporting, requests
@@ -15,12 +14,12 @@ from ordfuse.r_adapter.outgoing import to_r
 from ordfuse.r_adapter.spelling import spell
 
 
-def call(request: str, *arguments: Any) -> dict[str, Any]:
+def call(request: str, *arguments: object) -> dict[str, object]:
     """Run a function of `requests` or `reporting`. R raises its error and its warnings."""
     function = getattr(reporting, request, None) or getattr(requests, request)
     with spelling_options(spell), warnings.catch_warnings(record=True) as caught:
         try:
-            reply: dict[str, Any] = {"value": to_r(function(*arguments))}
+            reply: dict[str, object] = {"value": to_r(function(*arguments))}
         except OrdfuseError as error:
             reply = {"error": error.spelled(spell)}
     return {**reply, "warnings": [str(each.message) for each in caught]}

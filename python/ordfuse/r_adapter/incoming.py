@@ -4,26 +4,73 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
 import pandas as pd
 
 from ordfuse.declarations import Declaration
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
+from ordfuse.model.data.columns import Codes, Floats, Level
 from ordfuse.model.data.labelled import as_measurement, with_labels
 from ordfuse.model.formula.bases import Basis
+from ordfuse.model.formula.parser import BASES, SOURCES
+from ordfuse.model.levels.off_scale import off_scale_by_column
 from ordfuse.options import of_call
 
 _NO_OPTIONS = ("formula", "data", "result", "path")
 
 
+Options: TypeAlias = dict[str, Any]  # by name, and not yet checked
+
+
+class RColumn(TypedDict, total=False):
+    kind: str  # number, text, factor, ordered or labelled
+    values: Floats | bytearray  # with `levels`, places among them from 1
+    levels: list[str]
+    codes: list[float | str]  # of a labelled column, one for each of its `labels`
+    labels: list[str]
+
+
+class RTable(TypedDict):
+    names: list[str]
+    columns: list[RColumn]
+    rows: int | RColumn  # their number, or their names
+
+
+def read_inputs(
+    function: Callable[..., object], inputs: Mapping[str, Any]
+) -> tuple[pd.DataFrame, Options]:
+    """The table and the options of one call, from the `inputs` of R's build_model()."""
+    table, options = inputs["table"], read_options(inputs["options"], function)
+    orders = options.get("ordinal", {})
+    # A labelled column is "sorted" by its codes, which are gone once it has its labels.
+    by_code = [
+        name
+        for name, column in zip(table["names"], table["columns"], strict=True)
+        if column["kind"] == "labelled" and orders.get(name) == "sorted"
+    ]
+    for name in by_code:
+        del orders[name]
+    as_levels = [*orders, *options.get("merge_nominal", ())]
+    off_scale = off_scale_by_column(options.get("off_scale"))
+    data = read_table(table, as_levels, options.get("bins", ()), by_code, off_scale)
+    sources = inputs.get("sources", {}).items()
+    data.attrs[SOURCES] = {key: tuple(names) for key, names in sources if set(names) - {key}}
+    data.attrs[BASES] = {}
+    for name, sent in (inputs.get("bases") or {}).items():  # the attributes of ns, bs or poly
+        knots, centres, norms = (tuple(sent[key]) for key in ("knots", "centres", "norms"))
+        degree, intercept = int(sent["degree"]), sent["intercept"]
+        data.attrs[BASES][name] = Basis(sent["name"], degree, knots, intercept, centres, norms)
+    return data, options
+
+
 def read_table(
-    table: Mapping[str, Any],
+    table: RTable,
     as_levels: Collection[str] = (),
     as_numbers: Collection[str] = (),
     ordered: Collection[str] = (),
-    off_scale: Mapping[str, Collection[Any]] | None = None,
+    off_scale: Mapping[str, Collection[Level | None]] | None = None,
 ) -> pd.DataFrame:
     """The last four say what to make of labelled columns; the rest go as in `ordfuse.read`."""
     columns = {}
@@ -44,26 +91,26 @@ def read_table(
                     off_scale=[str(level) for level in aside if level is not None],
                 )
         columns[name] = series
-    index = _read_rows(table["rows"])
+    index = read_rows(table["rows"])
     read = pd.DataFrame(columns, index=pd.RangeIndex(len(index)), copy=False)
     read.index = index
     return read
 
 
-def _read_rows(rows: int | Mapping[str, Any]) -> pd.Index:
+def read_rows(rows: int | RColumn) -> pd.Index:
     if isinstance(rows, int):
         return pd.RangeIndex(1, rows + 1)
     names = _read_column(rows)
     return pd.Index(names.astype(np.int64) if names.dtype.kind == "f" else names)
 
 
-def _read_column(column: Mapping[str, Any]) -> pd.Series:
+def _read_column(column: RColumn) -> pd.Series:
     """Numbers stay in R's memory, of which a fit takes its own copy."""
     values = column["values"]
     if "levels" not in column:
         return pd.Series(np.asarray(values, dtype=np.float64), copy=False)
     if isinstance(values, bytearray):
-        codes = np.frombuffer(values, np.int8) - 1
+        codes: Codes = np.frombuffer(values, np.int8) - 1
     else:
         codes = np.nan_to_num(values).astype(np.int64) - 1
     levels = pd.Index(column["levels"], dtype=object)
@@ -72,13 +119,7 @@ def _read_column(column: Mapping[str, Any]) -> pd.Series:
     return coded if column["kind"] in ("factor", "ordered") else coded.astype(object)
 
 
-def read_basis(given: Mapping[str, Any]) -> Basis:
-    """From the attributes that R's ns, bs or poly gave its columns."""
-    knots, centres, norms = (tuple(given[name]) for name in ("knots", "centres", "norms"))
-    return Basis(given["name"], int(given["degree"]), knots, given["intercept"], centres, norms)
-
-
-def read_options(given: Mapping[str, Any] | None, function: Callable[..., Any]) -> dict[str, Any]:
+def read_options(given: Mapping[str, object] | None, function: Callable[..., object]) -> Options:
     """Keyword arguments for `function`."""
     return {
         name: _shaped(name, value, declaration_of(name, function))
@@ -86,7 +127,7 @@ def read_options(given: Mapping[str, Any] | None, function: Callable[..., Any]) 
     }
 
 
-def declaration_of(name: str, function: Callable[..., Any]) -> Declaration | None:
+def declaration_of(name: str, function: Callable[..., object]) -> Declaration | None:
     """None for a plain parameter, and an error for an option that `function` does not take."""
     declarations = of_call(function.__name__)
     parameters = inspect.signature(function).parameters.values()
@@ -98,34 +139,34 @@ def declaration_of(name: str, function: Callable[..., Any]) -> Declaration | Non
     return declarations.get(name)
 
 
-def _shaped(name: str, value: Any, declaration: Declaration | None) -> Any:
+def _shaped(name: str, value: object, declaration: Declaration | None) -> object:
     """R has no scalars, so a vector of length one arrives as one, and one with names as a dict."""
     form = (declaration and declaration.form) or ""
     if name == "ordinal" and not isinstance(value, dict):
         return dict.fromkeys(_as_list(value), "sorted")
-    if "=" in form:  # one rule per column
-        return (
-            {key: _rule(name, x) for key, x in value.items()} if isinstance(value, dict) else value
-        )
+    if "=" in form and isinstance(value, dict):  # one rule per column
+        return {key: _rule(name, rule) for key, rule in value.items()}
+    if "=" in form:
+        return value
     values = list(value.values()) if isinstance(value, dict) else _as_list(value)
     always_list = declaration and declaration.default is None and form.endswith(",...")
     return values if always_list or len(values) != 1 else _whole(values[0])
 
 
-def _whole(value: Any) -> Any:
+def _whole(value: object) -> object:
     """R users write 500 for a count, which is a double."""
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+def _as_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]  # a Python object stays whole
 
 
-def _label(value: Any) -> Any:
+def _label(value: object) -> object:
     return str(value).upper() if isinstance(value, bool) else _whole(value)
 
 
-def _rule(option: str, rule: Any) -> Any:
+def _rule(option: str, rule: object) -> object:
     if option in ("reference", "off_scale", "keep"):
         given = rule.values() if isinstance(rule, dict) else _as_list(rule)
         # With names, R's NA arrives in a list of its own.

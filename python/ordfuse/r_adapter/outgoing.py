@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 
-def to_r(value: Any) -> dict[str, Any]:
+def to_r(value: object) -> dict[str, object]:
     """What has no counterpart in R goes as it is."""
     match value:
         case pd.DataFrame():
@@ -34,7 +33,7 @@ def to_r(value: Any) -> dict[str, Any]:
     return {"kind": "as is", "value": value}
 
 
-def _column(series: pd.Series) -> dict[str, Any]:
+def _column(series: pd.Series) -> dict[str, object]:
     if series.dtype.kind in "fiub":
         kind = {"f": "number", "b": "logical"}.get(series.dtype.kind, "integer")
         return {"kind": kind, "values": series.to_numpy(np.float64, na_value=np.nan)}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,9 @@ import ordfuse
 from ordfuse import _core
 from ordfuse.api import saving
 from ordfuse.api.calls import fuse_prepared
+from ordfuse.api.fusion import FusedFit, FusedQuantiles
 from ordfuse.api.loading import RESULTS
+from ordfuse.api.regression import Quantiles, Regression
 from ordfuse.api.settings import prepare
 from ordfuse.losses import FAMILIES, Parameters
 from ordfuse.migrations import r_fits
@@ -20,69 +22,57 @@ from ordfuse.migrations.halves import old_half
 from ordfuse.model import ModelSpec, apply
 from ordfuse.model.data import imputations
 from ordfuse.model.design import survey
-from ordfuse.model.formula.parser import BASES, SOURCES
 from ordfuse.model.learning import fitted_rows
 from ordfuse.model.levels.answer_scales import find_scale
-from ordfuse.model.levels.off_scale import off_scale_by_column
-from ordfuse.r_adapter.incoming import declaration_of, read_basis, read_options, read_table
+from ordfuse.r_adapter.incoming import (
+    Options,
+    RTable,
+    declaration_of,
+    read_inputs,
+    read_rows,
+    read_table,
+)
 from ordfuse.results import schema
 
+Fit: TypeAlias = Regression | Quantiles | FusedFit | FusedQuantiles
 
-def run(name: str, inputs: Mapping[str, Any]) -> Any:
+
+def run(name: str, inputs: Mapping[str, object]) -> object:
     """Call a function of ordfuse on a table, and on a formula if there is one."""
     function, formula = getattr(ordfuse, name), inputs.get("formula")
-    data, options = _read_inputs(function, inputs)
+    data, options = read_inputs(function, inputs)
     return function(data, **options) if formula is None else function(formula, data, **options)
 
 
-def document(fit: Any) -> str:
+def document(fit: Fit) -> str:
     """What R keeps beside the inputs, from which `reopen` gives the fit back."""
     half = getattr(fit.records[0], "half", None)
     return saving.as_text(schema.document(fit.kind, fit.records) | {"half": half})
 
 
-def reopen(saved: str | None, lams: Any, name: str, inputs: Mapping[str, Any]) -> Any:
-    if saved is None:
-        inputs, content = r_fits.upgraded(name, inputs, lams, _run_with_old_half)
-    else:
+def reopen(saved: str | r_fits.Sent, name: str, inputs: r_fits.Sent) -> object:
+    """`saved` is the `document`, or what a fit of format 1 has in its place."""
+    if isinstance(saved, str):
         content = saving.from_text(saved, "This fit")
+    else:
+        offsets = read_table(saved["offsets"]).reindex(read_rows(inputs["table"]["rows"]))
+        inputs, content = r_fits.upgraded(name, inputs, saved["lams"], offsets, _run_with_old_half)
     records = saving.records(content, "This fit")
-    frame = fitted_rows(records[0].spec, _read_inputs(getattr(ordfuse, name), inputs)[0])
+    frame = fitted_rows(records[0].spec, read_inputs(getattr(ordfuse, name), inputs)[0])
     settings, half = records[0].settings, None
     if settings.inference == "split":
         half = np.array(content["half"]) if "half" in content else old_half(frame, settings.seed)
     return RESULTS[content["kind"]](*(schema.attached(each, frame, half) for each in records))
 
 
-def _run_with_old_half(name: str, inputs: Mapping[str, Any]) -> Any:
+def _run_with_old_half(name: str, inputs: r_fits.Sent) -> object:
     if name != "fuse":
         return run(name, inputs)
-    prepared = prepare(name, inputs["formula"], *_read_inputs(ordfuse.fuse, inputs))
+    prepared = prepare(name, inputs["formula"], *read_inputs(ordfuse.fuse, inputs))
     return fuse_prepared(*prepared, old_half)
 
 
 as_saved = r_fits.as_saved
-
-
-def _read_inputs(function: Any, inputs: Mapping[str, Any]) -> tuple[pd.DataFrame, dict[str, Any]]:
-    options = read_options(inputs["options"], function)
-    table = inputs["table"]
-    orders = options.get("ordinal", {})
-    # A labelled column is "sorted" by its codes, which are gone once it has its labels.
-    by_code = [
-        key
-        for key, column in zip(table["names"], table["columns"], strict=True)
-        if column["kind"] == "labelled" and orders.get(key) == "sorted"
-    ]
-    for key in by_code:
-        del orders[key]
-    as_levels = [*orders, *options.get("merge_nominal", ())]
-    off_scale = off_scale_by_column(options.get("off_scale"))
-    data = read_table(table, as_levels, options.get("bins", ()), by_code, off_scale)
-    sources = inputs.get("sources", {}).items()
-    data.attrs[SOURCES] = {key: tuple(names) for key, names in sources if set(names) - {key}}
-    data.attrs[BASES] = {key: read_basis(x) for key, x in (inputs.get("bases") or {}).items()}
-    return data, options
 
 
 def require_option(function: str, name: str) -> None:
@@ -106,12 +96,12 @@ def table_numbers() -> list[str]:
     return list(imputations.TABLE_NUMBERS)
 
 
-def require_one_table(table: Mapping[str, Any]) -> None:
-    """Raise if such a column has several values."""
+def require_one_table(table: RTable) -> None:
+    """Raise if a column that numbers imputed tables has several values."""
     imputations.refuse_unpooled(imputations.table_of(read_table(table)), ())
 
 
-def require_answers(table: Mapping[str, Any]) -> None:
+def require_answers(table: RTable) -> None:
     """Raise if a labelled column has a code that must not count as a number."""
     read_table(table, as_numbers=table["names"])
 
@@ -121,19 +111,18 @@ def link_of(family: str) -> str | None:
     return _core.link(FAMILIES[family].for_engine(Parameters())) if family in FAMILIES else None
 
 
-def implied_weights(fit: Any) -> pd.DataFrame:
-    """Those that follow from an fpc."""
+def implied_weights(fit: Fit) -> pd.DataFrame:
+    """The weights that follow from an fpc."""
     frame = fit.record.frame
     return pd.DataFrame({"weight": frame.case_weights}, frame.index)
 
 
-def predict(fit: Any, table: Mapping[str, Any] | None, options: Mapping[str, Any] | None) -> Any:
-    """Always a table."""
+def predict(fit: Fit, table: RTable | None, options: Options | None) -> pd.DataFrame:
     new = None if table is None else _read_like(fit.spec, table)
     return pd.DataFrame(fit.predict(new, **(options or {})))
 
 
-def design(fit: Any, table: Mapping[str, Any]) -> dict[str, Any]:
+def design(fit: Fit, table: RTable) -> dict[str, object]:
     """The columns of the coefficients, the offset, and each term's width and variables."""
     spec = fit.record.coef_spec
     rows = apply(spec, _read_like(fit.spec, table))
@@ -149,14 +138,14 @@ def design(fit: Any, table: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def levels(fit: Any) -> pd.DataFrame:
+def levels(fit: Fit) -> pd.DataFrame:
     """Each fitted row's level of each factor, before merging."""
     table: pd.DataFrame = fit.record.frame.table()
     names = [name for name in fit.spec.factors if name in table]
     return pd.DataFrame({x: table[x].cat.remove_unused_categories() for x in names}, table.index)
 
 
-def transform(fit: Any, table: Mapping[str, Any]) -> pd.DataFrame:
+def transform(fit: FusedFit | FusedQuantiles, table: RTable) -> pd.DataFrame:
     """Only the merged columns."""
     merged: pd.DataFrame = fit.transform(_read_like(fit.spec, table))
     return merged[[term.name for term, _ in fit.record.merging_terms]]
@@ -167,7 +156,7 @@ def example_table(name: str) -> pd.DataFrame:
     return ordfuse.datasets.load(name)
 
 
-def _read_like(spec: ModelSpec, table: Mapping[str, Any]) -> pd.DataFrame:
+def _read_like(spec: ModelSpec, table: RTable) -> pd.DataFrame:
     """Labelled columns become what they were in the fit."""
     as_levels = [name for name, factor in spec.factors.items() if factor.cuts is None]
     aside = {name: [x.level for x in factor.off_scale] for name, factor in spec.factors.items()}

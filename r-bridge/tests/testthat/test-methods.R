@@ -124,6 +124,16 @@ test_that("a fit without a document, as 0.1.0 saved them, keeps its first level 
   expect_equal(effects(old), effects(then))
 })
 
+test_that("a fit without a document gets back the offset that its response had lost", {
+  d <- transform(planted(), y = replace(y, 3, NA))
+  today <- ordfuse_lm(y ~ x + offset(w), d)
+  old <- today
+  old$saved <- NULL
+  old$inputs <- ordfuse_lm(I(y - w) ~ x, d)$inputs
+  expect_equal(predict(old, d[1:5, ]), predict(today, d[1:5, ]))
+  expect_equal(diagnostics(old)$rows, diagnostics(today)$rows)
+})
+
 test_that("table one, the comparison, plots and the report are at hand", {
   d <- planted()
   described <- table_one(d, by = "town", columns = "x")$table

@@ -42,6 +42,23 @@ test_that("columns and `subset` give the same as a design and its subset", {
   expect_match(printed(fit), "Design: 3 strata")
 })
 
+test_that("rows that a subset leaves out count in their strata, also in imputed tables", {
+  design <- survey::svydesign(~1, strata = ~stype, fpc = ~fpc, data = schools)
+  peer <- survey::svyglm(api00 ~ meals, subset(design, meals > 30))
+  fit <- ordfuse_lm(api00 ~ meals, schools, strata = stype, fpc = fpc, subset = meals > 30)
+  expect_like(fit, peer)
+  twice <- ordfuse_lm(api00 ~ meals, list(schools, schools),
+    strata = stype, fpc = fpc, subset = which(meals > 30)
+  )
+  expect_like(twice, peer)
+})
+
+test_that("a subset may repeat rows of clusters", {
+  rows <- c(1:199, 1:20)
+  fit <- ordfuse_glm(high ~ meals, schools, cluster = psu, subset = rows)
+  expect_equal(vcov(fit), vcov(ordfuse_glm(high ~ meals, schools[rows, ], cluster = psu)))
+})
+
 test_that("replicate weights can be columns", {
   replicated <- survey::as.svrepdesign(survey::svydesign(~psu, weights = ~pw, data = schools))
   table <- cbind(schools, rep = unname(weights(replicated, "analysis")))

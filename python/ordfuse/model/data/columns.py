@@ -24,7 +24,7 @@ Level: TypeAlias = bool | int | float | str
 Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
 Codes: TypeAlias = NDArray[np.integer]
-Values: TypeAlias = NDArray[Any]  # a predictor's: Floats for a number, and Codes for a factor
+Values: TypeAlias = NDArray[Any]  # one for each row: numbers, codes or flags
 Origin: TypeAlias = Literal["ordered", "categories", "text", "dates"]
 
 EXACT_BELOW = 2**53  # from here on, a float cannot tell neighbouring whole numbers apart

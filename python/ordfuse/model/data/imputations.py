@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ordfuse.errors import Mention, OrdfuseError, listing
-from ordfuse.model.data.columns import Codes
+from ordfuse.model.data.columns import Codes, Flags
 from ordfuse.model.data.provenance import Remark
 from ordfuse.model.data.table import Picker, Table
 from ordfuse.model.limits import MAX_IMPUTATIONS
@@ -21,7 +19,7 @@ _ORIGINAL = ("0", "0.0", "Original data")  # the last is SPSS's label for 0
 _TO_FLONG = "In Stata, run `mi convert flong` and save that."
 
 
-def table_of(data: Any, imputation: str | None = None, wanted: Picker | None = None) -> Table:
+def table_of(data: object, imputation: str | None = None, wanted: Picker | None = None) -> Table:
     """`data` is a table, a list of them, or one in which the column `imputation` numbers them."""
     if not isinstance(data, list | tuple):
         return Table(data, wanted) if imputation is None else _numbered(Table(data), imputation)
@@ -32,7 +30,7 @@ def table_of(data: Any, imputation: str | None = None, wanted: Picker | None = N
 
 
 class _Stack(Table):
-    """It has the first table's columns, and is only read."""
+    """Imputed tables as one, with the first one's columns. It can only be read."""
 
     def __init__(
         self, first: Table, count: int, index: pd.Index, read: Callable[[str], pd.Series]
@@ -74,23 +72,27 @@ def _numbered(table: Table, name: str) -> Table:
     if codes.min(initial=0) < 0:
         raise OrdfuseError(f"{name!r} numbers the imputations, and is missing in some rows.")
     _require_several(len(labels))
-    blocks = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    blocks: list[Codes] = np.split(
+        np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1]
+    )
     names = labels.tolist()
-    is_left_out = False
+    remarks = []
     if str(names[0]) in _ORIGINAL and _has_more_gaps(table, *blocks[:2]):
         (original, *blocks), names = blocks, names[1:]
         _require_several(len(blocks))
         _require_equal_sizes(list(map(len, blocks)), names)
-        if not (is_left_out := len(original) <= len(blocks[0])):
+        if len(original) > len(blocks[0]):
             blocks = _completed(table, name, original, blocks)
+        else:
+            remarks.append(Remark("original", "", (name,)))
     _require_equal_sizes(list(map(len, blocks)), names)
     rows = np.concatenate(blocks)
     stack = _Stack(table, len(blocks), table.index[rows], lambda x: table.series(x).iloc[rows])
-    stack.reading = stack.reading.adding([Remark("original", "", (name,))] * is_left_out)
+    stack.reading = stack.reading.adding(remarks)
     return stack
 
 
-def _completed(table: Table, name: str, original: Any, blocks: list[Any]) -> list[Any]:
+def _completed(table: Table, name: str, original: Codes, blocks: list[Codes]) -> list[Codes]:
     """Stata's style mlong repeats only the rows that had gaps. The others stand in table 0."""
     if "_mi_id" in table and (numbers := pd.Index(table.series("_mi_id")))[original].is_unique:
         places = [numbers[original].get_indexer(numbers[block]) for block in blocks]
@@ -143,7 +145,7 @@ def _require_several(count: int) -> None:
         )
 
 
-def _require_equal_sizes(sizes: Sequence[int], names: Sequence[Any]) -> None:
+def _require_equal_sizes(sizes: Sequence[int], names: Sequence[object]) -> None:
     for name, size in zip(names, sizes, strict=True):
         if size != sizes[0]:
             raise OrdfuseError(
@@ -152,7 +154,7 @@ def _require_equal_sizes(sizes: Sequence[int], names: Sequence[Any]) -> None:
             )
 
 
-def require_same(values: NDArray[Any], imputations: int, what: str) -> None:
+def require_same(values: Codes | Flags, imputations: int, what: str) -> None:
     """`what` completes "The imputed tables differ in ..."."""
     if imputations > 1:
         by_table = values.reshape(imputations, -1)

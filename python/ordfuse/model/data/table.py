@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,9 @@ import pandas as pd
 from ordfuse.errors import OrdfuseError, listing, suggestion
 from ordfuse.model.data.columns import EXACT_BELOW, Flags, Floats, as_numbers, read_column
 from ordfuse.model.data.provenance import Reading
+
+if TYPE_CHECKING:
+    import pyarrow
 
 Picker: TypeAlias = Callable[[list[str]], Iterable[str]]
 
@@ -23,7 +26,7 @@ class Table:
 
     imputations = 1
 
-    def __init__(self, data: Any, wanted: Picker | None = None) -> None:
+    def __init__(self, data: object, wanted: Picker | None = None) -> None:
         if isinstance(data, Mapping):
             try:
                 data = pd.DataFrame({key: _dict_column(each) for key, each in data.items()})
@@ -32,13 +35,13 @@ class Table:
         if isinstance(data, pd.DataFrame):
             self._frame: Any = data
             self.index: pd.Index = data.index
-            self._keys: list[Any] = data.columns.tolist()
+            keys: Sequence[object] = data.columns.tolist()
         else:
-            self._frame, self._keys = _through_narwhals(data, wanted)
+            self._frame, keys = _through_narwhals(data, wanted)
             self.index = pd.RangeIndex(len(self._frame))
         self.reading = Reading.of(data)
-        self.names = [str(key) for key in self._keys]
-        self._key_of = dict(zip(self.names, self._keys, strict=True))
+        self.names = [str(key) for key in keys]
+        self._key_of = dict(zip(self.names, keys, strict=True))
 
     def __contains__(self, name: object) -> bool:
         return name in self._key_of
@@ -90,7 +93,7 @@ class Table:
         return result
 
 
-def _through_narwhals(data: Any, wanted: Picker | None) -> tuple[Any, list[str]]:
+def _through_narwhals(data: Any, wanted: Picker | None) -> tuple[object, list[str]]:
     import narwhals as nw
 
     frame = nw.from_native(data, pass_through=True)
@@ -107,7 +110,7 @@ def _through_narwhals(data: Any, wanted: Picker | None) -> tuple[Any, list[str]]
     return frame, frame.columns
 
 
-def from_arrow(column: Any) -> pd.Series:
+def from_arrow(column: pyarrow.ChunkedArray) -> pd.Series:
     """An Arrow column with its levels in their order, and its whole numbers exact beside gaps."""
     import pyarrow
 
@@ -125,7 +128,7 @@ def from_arrow(column: Any) -> pd.Series:
     return series
 
 
-def with_signed_codes(kind: Any) -> Any:
+def with_signed_codes(kind: pyarrow.DataType) -> pyarrow.DataType:
     """An Arrow type. Before pyarrow 23, pandas cannot be given the unsigned codes of polars."""
     import pyarrow
 
@@ -138,7 +141,7 @@ def _may_be_rounded(series: pd.Series) -> bool:
     return series.dtype.kind == "f" and bool((series.abs() >= EXACT_BELOW).any())
 
 
-def _dict_column(values: Any) -> Any:
+def _dict_column(values: Any) -> object:
     if isinstance(values, list | tuple):
         try:
             series = pd.Series(values)
@@ -175,7 +178,7 @@ def _pandas_series(column: Any) -> pd.Series:
     return pd.Series(column.to_numpy())
 
 
-def _native_series(name: str, column: pd.Categorical[str], frame: Any) -> Any:
+def _native_series(name: str, column: pd.Categorical[str], frame: Any) -> object:
     import narwhals as nw
 
     if not frame.implementation.is_polars():

@@ -36,8 +36,7 @@ class Roles:
 
     def __init__(self, table: Table, options: Columns, survey: Survey, orders: Orders) -> None:
         self.table, self.options = table, options
-        self.survey = designs.resolved(survey, table, options.weights)
-        _refuse_conflicts(options, survey)
+        self.survey = designs.resolved(survey, table, options)
         labelled = options.cluster, options.time, survey.strata
         named = options.weights, *labelled, survey.fpc, survey.imputation
         self.names = [name for name in (*named, *(self.survey.replicates or ())) if name]
@@ -115,18 +114,6 @@ def describing_rows(options: Mapping[str, Any], among: Iterable[str] = ()) -> li
     if len(replicates := list(options.get("replicates") or ())) == 1:
         replicates = [name for name in among if designs.has_prefix(name, replicates[0])]
     return [*names, *replicates, *(name for name in among if name in TABLE_NUMBERS)]
-
-
-def _refuse_conflicts(options: Columns, survey: Survey) -> None:
-    frequency = Mention("weight_kind", "frequency")
-    if options.weight_kind == "frequency" and options.weights is None:
-        raise OrdfuseError(frequency, " needs ", Mention("weights"), ", a column's name.")
-    if options.weight_kind == "frequency" and survey.has_design:
-        reason = " cannot stand beside strata, an fpc or replicates, whose rows were sampled."
-        raise OrdfuseError(frequency, reason)
-    if options.cluster is not None and survey.replicates is not None:
-        reason = ", which hold the whole design."
-        raise OrdfuseError(Mention("cluster"), " does not go with ", Mention("replicates"), reason)
 
 
 def _implied_weights(sampled: Floats) -> Floats:

@@ -13,7 +13,7 @@ from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError, listing, raise_together
 from ordfuse.model.data.columns import Codes, Flags, Floats, renumbered
 from ordfuse.model.data.table import Table
-from ordfuse.options import Survey
+from ordfuse.options import Columns, Survey
 from ordfuse.presentation.formats import counted
 
 # For rows that are part of a sample, R adds a column with the number of PSUs in each one's stratum.
@@ -35,11 +35,12 @@ class Design(TypedDict, total=False):
     df: float
 
 
-def resolved(survey: Survey, table: Table, weights: str | None) -> Survey:
+def resolved(survey: Survey, table: Table, options: Columns) -> Survey:
     """The options with the replicates' names for their prefix. Raises if they conflict."""
-    raise_together(OrdfuseError(*parts) for parts in _conflicts(survey, weights))
+    raise_together(OrdfuseError(*parts) for parts in _conflicts(survey, options))
     if survey.replicates is None:
         return survey
+    weights = options.weights
     names = replicate_names(survey.replicates, table.names, weights)
     table.require(*names, *filter(None, [weights]))
     if weights is not None:
@@ -83,8 +84,14 @@ def has_prefix(name: str, prefix: str) -> bool:
     return name.startswith(prefix) and name[len(prefix) :].lstrip("_.").isdecimal()
 
 
-def _conflicts(survey: Survey, weights: str | None) -> Iterator[tuple[Mention | str, ...]]:
+def _conflicts(survey: Survey, options: Columns) -> Iterator[tuple[Mention | str, ...]]:
     replicates, kind = Mention("replicates"), Mention("replicate_kind")
+    frequency = Mention("weight_kind", "frequency")
+    if options.weight_kind == "frequency" and options.weights is None:
+        yield frequency, " needs ", Mention("weights"), ", a column's name."
+    elif options.weight_kind == "frequency" and survey.has_design:
+        reason = " cannot stand beside strata, an fpc or replicates, whose rows were sampled."
+        yield frequency, reason
     if survey.lonely_psu != "error" and survey.strata is None:
         yield Mention("lonely_psu"), " needs ", Mention("strata"), "."
     if survey.fay != Survey.fay and survey.replicate_kind != "fay":
@@ -94,9 +101,10 @@ def _conflicts(survey: Survey, weights: str | None) -> Iterator[tuple[Mention | 
             if getattr(survey, name) is not None:
                 yield Mention(name), " needs ", replicates, "."
         return
-    for name in (name for name in ("strata", "fpc") if getattr(survey, name) is not None):
+    given = {"strata": survey.strata, "fpc": survey.fpc, "cluster": options.cluster}
+    for name in (name for name, column in given.items() if column is not None):
         yield Mention(name), " does not go with ", replicates, ", which hold the whole design."
-    if weights is None:
+    if options.weights is None:
         yield replicates, " need ", Mention("weights"), ", the full sample's."
     if survey.replicate_kind is None:
         yield replicates, " need ", kind, ", which the survey's documentation gives."
@@ -200,7 +208,9 @@ def stratified(
         stratum_of_psu[psus[psus >= 0]] = strata[psus >= 0]
         units = np.bincount(stratum_of_psu, minlength=count).astype(np.float64)
     if PSUS in table:
-        np.fmax.at(units, strata[strata >= 0], table.numbers(PSUS, strata >= 0))
+        given = table.numbers(PSUS)
+        known = (strata >= 0) & ~np.isnan(given)
+        units[strata[known]] = given[known]
 
     def name_of(stratum: int) -> str:
         if survey.strata is None:

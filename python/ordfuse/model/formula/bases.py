@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -17,7 +17,7 @@ Function: TypeAlias = Literal["ns", "bs", "poly", "scale"]
 Argument: TypeAlias = tuple[float, ...]
 
 # Each function's arguments after the first, in R's order.
-ARGUMENTS: dict[str, tuple[str, ...]] = {
+ARGUMENTS: dict[Function, tuple[str, ...]] = {
     "ns": ("df", "knots", "intercept", "Boundary.knots"),
     "bs": ("df", "knots", "degree", "intercept", "Boundary.knots"),
     "poly": ("degree", "raw"),
@@ -83,14 +83,14 @@ class Basis:
 
 @dataclass(frozen=True)
 class BasisCall:
-    """As the formula has it. TRUE and FALSE come as bools."""
+    """A basis as the formula asks for it, before it is learnt. TRUE and FALSE come as bools."""
 
     text: str
     function: Function
     arguments: tuple[tuple[str, Argument], ...]
 
     def learn(self, x: Floats, repeats: Floats | None) -> Basis:
-        """As in R, from every value that is there, also in rows that the fit leaves out."""
+        """The basis from every value that is there, also in rows that are left out, as in R."""
         values, places = np.unique(x, return_inverse=True)
         counts = np.bincount(places, repeats).astype(np.float64)
         values, counts = values[counts > 0], counts[counts > 0]
@@ -114,11 +114,12 @@ class BasisCall:
             raise self._error(f"has more than {MAX_BASIS_COLUMNS} columns")
         if stray := [float(x) for x in inner if not ends[0] < x < ends[1]]:
             raise self._error(f"has knots that are not inside {ends[0]:g} to {ends[1]:g}", stray)
-        return Basis(
-            self.function, degree, tuple(map(float, [ends[0], *inner, ends[1]])), intercept
-        )
+        knots = tuple(map(float, [ends[0], *inner, ends[1]]))
+        return Basis(self.function, degree, knots, intercept)
 
-    def _at_quantiles(self, values: Floats, counts: Floats, count: int, ends: Any) -> Floats:
+    def _at_quantiles(
+        self, values: Floats, counts: Floats, count: int, ends: list[float]
+    ) -> Floats:
         if len(values) < 2:
             raise self._error("has too few values between its Boundary.knots")
         places = (counts.sum() - 1) * np.arange(1, count + 1) / (count + 1)
@@ -129,9 +130,8 @@ class BasisCall:
         knots: Floats = below + (places % 1) * (above - below)
         for end in ends:  # a knot on a boundary moves an eighth of the way to the next, as in R
             if (others := knots[knots != end]).size == 0:
-                raise self._error(
-                    f"has all its knots at {end:g}, where most values lie. Give knots"
-                )
+                fault = f"has all its knots at {end:g}, where most values lie."
+                raise self._error(f"{fault} Give knots")
             knots[knots == end] += (others[np.abs(others - end).argmin()] - end) / 8
         return knots
 
@@ -142,12 +142,12 @@ class BasisCall:
         if degree >= len(values):
             raise self._error(f"needs more than {degree} different values")
         centres, norms = [], [math.sqrt(counts.sum())]
-        last, own, back = np.zeros_like(values), np.full_like(values, 1 / norms[0]), 0.0
+        last, current, back = np.zeros_like(values), np.full_like(values, 1 / norms[0]), 0.0
         for _ in range(degree):
-            centres.append(float(counts @ (values * own**2)))
-            following = (values - centres[-1]) * own - back * last
+            centres.append(float(counts @ (values * current**2)))
+            following = (values - centres[-1]) * current - back * last
             back = math.sqrt(counts @ following**2)
-            last, own = own, following / back
+            last, current = current, following / back
             norms.append(norms[-1] * back)
         if not 0 < norms[-1] < math.inf:
             raise self._error("overflows. Lower its degree, or rescale the number")

@@ -3,37 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import reduce
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
 from ordfuse.errors import OrdfuseError, listing, suggestion
-from ordfuse.model.data.columns import Coded, Column, Floats, positions
+from ordfuse.model.data.columns import Coded, Column, Flags, Floats, Values, positions
 
-COMPARISONS: dict[str, Callable[..., Any]] = {
+Function: TypeAlias = Callable[..., Values]  # row by row; it gives numbers, or true and false
+
+COMPARISONS: dict[str, Function] = {
     "<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal,
     "==": np.equal, "!=": np.not_equal,
 }  # fmt: skip
 BY_ORDER = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}  # each with its operands exchanged
 
 
-def is_in(value: Floats, *listed: Floats) -> Any:
+def is_in(value: Floats, *listed: Floats) -> Flags:
     """R's %in%, by which a missing value is in no list."""
     return np.isin(value, listed)
 
 
-def any_true(*conditions: Floats) -> Any:
-    """The same for a list of labels, each of which has been compared with the column."""
-    return reduce(np.logical_or, (each == 1 for each in conditions))
+def any_true(*conditions: Floats) -> Flags:
+    """%in% for a list of labels, each of which has been compared with the column."""
+    return np.asarray(np.any([each == 1 for each in conditions], axis=0))
 
 
 MEMBERSHIPS = (is_in, any_true)
 LOGICAL = (*COMPARISONS.values(), np.logical_not, np.logical_and, np.logical_or, *MEMBERSHIPS)
 
 
-def three_valued(function: Callable[..., Any], operands: list[Floats]) -> Any:
-    """One of `LOGICAL`. It is unknown if an operand is, unless the other operand decides it."""
+def three_valued(function: Function, operands: list[Floats]) -> Floats:
+    """A function of `LOGICAL`: unknown if an operand is, unless the other operand decides it."""
     result = function(*operands)
     if function in MEMBERSHIPS:
         return result

@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -31,7 +31,7 @@ from ordfuse.presentation.formats import counted
 
 _AS_FACTOR = ("C", "factor", "as.factor")
 _AS_IS = ("I", *_AS_FACTOR)
-_UNARY: dict[str, Callable[..., Any]] = {
+_UNARY: dict[str, conditions.Function] = {
     "log": np.log, "log2": np.log2, "log10": np.log10, "log1p": np.log1p, "exp": np.exp,
     "expm1": np.expm1, "sqrt": np.sqrt, "square": np.square, "abs": np.abs, "sin": np.sin,
     "cos": np.cos, "asinh": np.arcsinh, "arcsinh": np.arcsinh, "floor": np.floor, "ceil": np.ceil,
@@ -39,16 +39,20 @@ _UNARY: dict[str, Callable[..., Any]] = {
 }  # fmt: skip
 
 
-def logarithm(x: Any, base: Any) -> Any:
+def logarithm(x: Floats, base: Floats) -> Floats:
     return np.log(x) / np.log(base)
 
 
-_BINARY: dict[str, Callable[..., Any]] = {
+_BINARY: dict[str, conditions.Function] = {
     "log": logarithm, "power": np.power,
     "pmin": np.minimum, "minimum": np.minimum, "pmax": np.maximum, "maximum": np.maximum,
 }  # fmt: skip
-_PREFIXES: dict[str, Callable[..., Any]] = {"-": np.negative, "+": np.positive, "!": np.logical_not}
-_OPERATORS: dict[str, Callable[..., Any]] = {
+_PREFIXES: dict[str, conditions.Function] = {
+    "-": np.negative,
+    "+": np.positive,
+    "!": np.logical_not,
+}
+_OPERATORS: dict[str, conditions.Function] = {
     "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power,
     "%/%": np.floor_divide, "//": np.floor_divide, "%%": np.mod, "%": np.mod,
     "&": np.logical_and, "|": np.logical_or, **conditions.COMPARISONS,
@@ -69,7 +73,7 @@ class Name:
 
 @dataclass(frozen=True)
 class Call:
-    function: Callable[..., Any]
+    function: conditions.Function
     operands: int
 
 
@@ -128,7 +132,7 @@ class Expression:
         for name in self.columns:
             if not isinstance(column := columns[name], Coded) and np.isinf(column).any():
                 Expression(name).finite_range(column[~np.isnan(column)])
-        values: Floats = _evaluate(self.steps, columns)
+        values = _evaluate(self.steps, columns)
         # What is undefined, such as log(-1) > 0, stays NaN for the caller to report.
         if _is_condition(self.steps[-1]) and not np.isnan(values).any():
             return Coded(values.astype(np.int8), [False, True], "categories")
@@ -141,9 +145,8 @@ class Expression:
             if (gaps := unknown_rows(columns[name])) is not None:
                 found |= gaps & among
         if not self.is_column and found.any():
-            found[found] = np.isnan(
-                _evaluate(self.steps, {x: columns[x][found] for x in self.columns})
-            )
+            with_gaps = {name: columns[name][found] for name in self.columns}
+            found[found] = np.isnan(_evaluate(self.steps, with_gaps))
         return found
 
     def constant(self) -> float:
@@ -187,9 +190,8 @@ def _parse(text: str) -> tuple[tuple[Step, ...], bool]:
     stack: list[_Operand] = []
     as_factor = False
     for token, meaning in zip(tokens, meanings, strict=True):
-        as_factor = meaning is None and (
-            token.text in _AS_FACTOR or (as_factor and token.text == "I")
-        )
+        asks_for_factor = token.text in _AS_FACTOR or (as_factor and token.text == "I")
+        as_factor = meaning is None and asks_for_factor
         operands = [stack.pop() for _ in range(token.operands)][::-1]
         stack.append(_applied(token, meaning, operands, text[:200]))
     return tuple(_steps(stack[0])), as_factor
@@ -311,9 +313,9 @@ def _is_condition(step: Step) -> bool:
     return isinstance(step, Call) and step.function in conditions.LOGICAL
 
 
-def _evaluate(steps: tuple[Step, ...], columns: Mapping[str, Column]) -> Any:
+def _evaluate(steps: tuple[Step, ...], columns: Mapping[str, Column]) -> Floats:
     """NaN where it is missing or undefined."""
-    stack: list[Any] = []
+    stack: list[Floats | float] = []
     for step in steps:
         match step:
             case Name(name, None):
@@ -328,6 +330,6 @@ def _evaluate(steps: tuple[Step, ...], columns: Mapping[str, Column]) -> Any:
                         if _is_condition(step)
                         else function(*arguments)
                     ]
-            case _:
+            case float():
                 stack.append(step)
-    return stack[0]
+    return np.asarray(stack[0])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, TypeAlias
@@ -14,10 +14,10 @@ import numpy as np
 from ordfuse.errors import OrdfuseError
 from ordfuse.model.formula.expression import Call, Name, Step, logarithm, read_call
 
-_Inverse: TypeAlias = Callable[[Any], Any]
+_Inverse: TypeAlias = Callable[[Any], Any]  # of an array or a series
 _CALL = re.compile(r"[\w.]+\((.*?)(?:,\s*[\d.]+\s*)?\)", re.DOTALL)
-_LOG_OF_BASE: dict[Any, float] = {np.log: 1.0, np.log2: math.log(2), np.log10: math.log(10)}
-_CURVES: dict[Any, _Inverse] = {
+_LOG_OF_BASE: dict[object, float] = {np.log: 1.0, np.log2: math.log(2), np.log10: math.log(10)}
+_CURVES: dict[object, _Inverse] = {
     np.sqrt: lambda y: np.maximum(y, 0) ** 2,
     np.arcsinh: np.sinh,
     np.exp: np.log,
@@ -36,8 +36,8 @@ class Undoing:
 
 @lru_cache(maxsize=128)
 def undoings(response: str) -> tuple[Undoing, ...] | None:
-    """From the outside in. None unless the response is an increasing function of one column."""
-    stack: list[Any] = []  # constants, and for the column what has been done to it
+    """The inverses of an increasing function of one column, outermost first; otherwise None."""
+    stack: list[float | tuple[Undoing, ...]] = []  # for the column, what has been done to it
     for step in _steps(response):
         if not isinstance(step, Call):
             if isinstance(step, Name) and step.label is not None:
@@ -53,7 +53,7 @@ def undoings(response: str) -> tuple[Undoing, ...] | None:
             stack[-step.operands :] = [(undoing, *done[0])]
         else:
             return None
-    return tuple(stack[0])
+    return stack[0] if isinstance(stack[0], tuple) else None
 
 
 @lru_cache(maxsize=128)
@@ -69,9 +69,8 @@ def logged(response: str) -> tuple[str, float] | None:
     shifted = any(isinstance(x, Call) and x.function in (np.add, np.subtract) for x in inner)
     if base is None or base.log_of_base is None or shifted or last.function is np.log1p:
         return None
-    return (
-        (call[1].strip().strip("`"), base.log_of_base) if "log" in response.split("(")[0] else None
-    )
+    is_named_log = "log" in response.split("(")[0]
+    return (call[1].strip().strip("`"), base.log_of_base) if is_named_log else None
 
 
 def log_to_undo(response: str) -> float | None:
@@ -81,15 +80,15 @@ def log_to_undo(response: str) -> float | None:
 
 
 def _steps(response: str) -> tuple[Step, ...]:
-    """By its text, since R hands over a column that it has computed and named "log(price)"."""
+    """The steps of its text, since R sends a column that it has computed and named "log(price)"."""
     try:
         return read_call(response)[0].steps if _CALL.fullmatch(response) else (Name(response),)
     except OrdfuseError:  # a function that only R knows, or a column with brackets in its name
         return (Name(response, "unknown"),)
 
 
-def _undoing(function: Any, operands: list[Any]) -> Undoing | None:
-    """The column's place among the operands is a tuple."""
+def _undoing(function: object, operands: Sequence[object]) -> Undoing | None:
+    """The inverse of one call, whose operands are constants and, as a tuple, the column."""
     match operands:
         case [_] if function in _LOG_OF_BASE:
             return _exponential(_LOG_OF_BASE[function])

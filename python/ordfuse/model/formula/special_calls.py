@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from ordfuse.errors import OrdfuseError, suggestion
@@ -17,9 +15,8 @@ _TRUTH = {"TRUE": True, "True": True, "T": True, "FALSE": False, "False": False,
 
 def read_basis(text: str) -> tuple[Expression, BasisCall] | None:
     """The number behind `ns(age, 3)` or the like, and the rest of the call."""
-    function: Any
-    function, arguments = split_call(text)
-    if function not in ARGUMENTS:
+    called, arguments = split_call(text)
+    if (function := next((name for name in ARGUMENTS if name == called), None)) is None:
         return None
     (keyword, number), *rest = arguments
     names = ARGUMENTS[function]

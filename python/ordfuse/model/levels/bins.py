@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -68,7 +68,7 @@ def _check_count(name: str, count: float) -> None:
         raise OrdfuseError(f"{name!r} would get more than {MAX_LEVELS:,} bins. Use wider ones.")
 
 
-def _given(name: str, rule: Any) -> tuple[float, ...]:
+def _given(name: str, rule: BinRule) -> tuple[float, ...]:
     try:
         cuts = np.asarray(rule, dtype=np.float64)
     except (TypeError, ValueError):

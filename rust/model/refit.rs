@@ -11,6 +11,9 @@ use crate::settings::{Role, Settings, TieRule};
 use crate::solve::{Estimate, newton};
 use crate::{Error, Note, Result};
 
+/// The summary says that one value holds the quantile only if it has this share of the weight.
+const HOLDING_SHARE: f64 = 0.25;
+
 /// Which quantile fit is wanted where the response lies on a grid of tied values.
 #[derive(Clone, Copy, PartialEq)]
 pub enum OnGrid {
@@ -187,5 +190,5 @@ fn exact_or_interpolated(
 fn holding_value(problem: &Problem, tau: f64, fit: &Estimate) -> Option<Note> {
     let tied = problem.ties.as_ref()?.quantile(tau);
     let holds_all = || (problem.given.design.times(&fit.coef).into_iter()).all(|x| tied.holds(x));
-    (tied.share >= problem.settings.tuning.holding_share && holds_all()).then(|| tied.note())
+    (tied.share >= HOLDING_SHARE && holds_all()).then(|| tied.note())
 }

@@ -68,16 +68,18 @@ fn forward_selection(
 ) -> Result<Vec<usize>> {
     let (tuning, is_grouped) = (&settings.tuning, settings.penalty().is_grouped());
     let (first, mut added) = (merged.restricted()?, Vec::new());
-    let is_rejected = |p_value: f64| p_value < tuning.rejected;
+    let is_rejected = |p_value: f64| p_value < tuning.fit_level;
     if !is_rejected(lack_of_fit(merged, &first, settings)?) {
         return Ok(added);
     }
     // One predictor's slope is no reason to lower the bar for the steps of another.
     let misfits = |term: usize| {
         let places = merged.places(&first, term);
-        let has_trend =
-            || settings.role(term) == Role::Ordinal && first.trend_test(&places) < tuning.mendable;
-        Ok(!places.is_empty() && (first.overall_test(&places)? < tuning.mendable || has_trend()))
+        let has_trend = || {
+            settings.role(term) == Role::Ordinal && first.trend_test(&places) < tuning.repair_level
+        };
+        Ok(!places.is_empty()
+            && (first.overall_test(&places)? < tuning.repair_level || has_trend()))
     };
     let misfits: Vec<bool> = (0..settings.terms.len())
         .map(misfits)
@@ -119,7 +121,7 @@ fn forward_selection(
         // A misfit that only forbidden steps could mend must not bring in the others as noise.
         let can_mend = || -> Result<bool> {
             Ok(allowed.len() == model.absent.len()
-                || need_for(merged, &model, &allowed, settings)? < tuning.mendable)
+                || need_for(merged, &model, &allowed, settings)? < tuning.repair_level)
         };
         if !(is_worthwhile(best)
             || is_rejected(lack_of_fit(merged, &model, settings)?) && can_mend()?)

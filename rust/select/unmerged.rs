@@ -144,7 +144,7 @@ pub fn robust_if_uneven(fit: Arc<Pooled>) -> Result<Arc<Pooled>> {
             test.statistic / test.df as f64,
             test.df as f64,
             f64::INFINITY,
-        ) < settings.tuning.uneven
+        ) < settings.tuning.uneven_level
     {
         return fit.with_se(Some(Se::Hc3)).map(Arc::new);
     }

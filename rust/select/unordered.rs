@@ -250,10 +250,10 @@ pub fn part_levels(candidate: &mut Candidate) -> Result<()> {
         (&candidate.settings, candidate.groupings.clone(), 0);
     for (term, levels) in Levels::of_each(&candidate.unmerged()?, settings)? {
         let (grouping, mut tried) = (&mut groupings[term], Vec::new());
-        if levels.test(grouping)?.p_value >= settings.tuning.rejected {
+        if levels.test(grouping)?.p_value >= settings.tuning.fit_level {
             continue;
         }
-        while let Some(at) = levels.misfit(grouping, settings.tuning.mendable, &tried)? {
+        while let Some(at) = levels.misfit(grouping, settings.tuning.repair_level, &tried)? {
             threads::checkpoint()?;
             tried.push(at);
             let changed = levels.moved_out(grouping, at)?;

@@ -1,34 +1,32 @@
-"""The defaults find the true groups as often as docs/measurements.md says."""
-
-import re
-from pathlib import Path
+"""The defaults find the true groups about as often as they always have."""
 
 import pytest
-from scipy.stats import fisher_exact
+from scipy.stats import binom
 
-from recovery import TARGETS, recovery
+from recovery import recovery
 
-PAGE = Path(__file__).parents[2] / "docs" / "measurements.md"
-DOCUMENTED_DRAWS = 1_000
-SEEDS = range(50_000, 50_150)  # other draws than the page's
-# The chance that a change which keeps a study's rate fails its test. Both rates are estimates, so
-# 150 draws catch a fall from 98 to about 92 percent, from 91 to 81, or from 77 to 64.
+SEEDS = range(50_000, 50_150)
+# Each study's percent of draws with the true groups. No script writes these, so that a change which
+# lowers one fails here. Lower one by hand only for a gain elsewhere, and say so in the commit.
+FLOORS = {
+    "normal": 97,
+    "heavy": 96,
+    "outliers": 98,
+    "rounded": 97,
+    "zeros": 99,
+    "stray": 97,
+    "cauchy": 90,
+    "uneven": 95,
+    "small": 75,
+    "correlated": 96,
+}
+# The chance that a change which keeps a study's rate fails its test. So 150 draws catch a fall from
+# 97 to about 92 percent, from 90 to 82, or from 75 to 63.
 FALSE_ALARM = 0.001
 
 
-def documented():
-    table = PAGE.read_text("utf-8").partition("<!-- python benches/recovery.py default")[2]
-    rows = re.findall(r"^\| (\w+) \| ([\d.]+) \|", table.partition("<!-- end")[0], re.M)
-    return {study: float(percent) for study, percent in rows}
-
-
-def counts(percent, draws):
-    right = round(percent * draws / 100)
-    return [right, draws - right]
-
-
-@pytest.mark.parametrize("study", TARGETS)
-def test_the_rate_is_not_clearly_below_the_documented_one(study):
-    found, promised = recovery(study, SEEDS)[0], documented()[study]
-    table = [counts(found, len(SEEDS)), counts(promised, DOCUMENTED_DRAWS)]
-    assert fisher_exact(table, "less").pvalue > FALSE_ALARM, f"{found:.1f}%, against {promised}%"
+@pytest.mark.parametrize(("study", "floor"), FLOORS.items())
+def test_the_rate_is_not_clearly_below_its_floor(study, floor):
+    percent = recovery(study, SEEDS)[0]
+    right = round(percent * len(SEEDS) / 100)
+    assert binom.cdf(right, len(SEEDS), floor / 100) > FALSE_ALARM, f"{percent:.1f}%"

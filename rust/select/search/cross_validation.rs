@@ -10,6 +10,9 @@ use crate::numeric::threads;
 use crate::sample::{Folds, Sample, canonical_order, spread};
 use crate::{Note, Result};
 
+/// The values of λ that are tried, beside zero.
+const POINTS: usize = 25;
+
 /// The mean held-out loss at each λ tried.
 pub struct Curve {
     pub lams: Vec<f64>,
@@ -26,7 +29,7 @@ impl Curve {
             (0..count).all(has_rows),
             Note::TooFewForFolds { folds: count },
         )?;
-        let mut lams = path::grid(search, search.tuning().validated_points)?;
+        let mut lams = path::grid(search, POINTS)?;
         if !search.pilot.penalized {
             lams.push(0.0);
         }

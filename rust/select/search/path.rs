@@ -11,6 +11,11 @@ use crate::numeric::linalg::{add_scaled, dot, matrix_times};
 use crate::settings::Select;
 use crate::solve::{Estimate, Minimize};
 
+/// The values of λ in a search of the whole path, and in the path as shown.
+const SEARCHED_POINTS: usize = 100;
+const SHOWN_POINTS: usize = 40;
+/// The path that is shown ends this many steps past twice the chosen model's.
+const OVERRUN: usize = 30;
 /// On fewer rows, the last fit is as good a start for the next as any.
 pub const MANY_ROWS: usize = 20_000;
 /// A quadratic can predict a quantile's next fit if that moves by less than this many squared
@@ -136,7 +141,7 @@ pub fn best_point(search: &Search) -> Result<Point> {
         let gain = problem.size * (point.penalized.loss / pilot.estimate.loss).ln();
         problem.settings.select == Select::Sic && !pilot.scarce && gain < bic_price(problem) / 2.0
     };
-    let lams = grid(search, search.tuning().searched_points)?;
+    let lams = grid(search, SEARCHED_POINTS)?;
     Ok(least(follow(search, &lams, &[], is_near_pilot)?))
 }
 
@@ -168,15 +173,11 @@ impl Search {
         let (problem, curve) = (&self.problem, self.curve()?);
         let mut lams = match curve {
             Some(curve) => curve.lams.clone(),
-            None => [
-                grid(self, self.tuning().shown_points)?,
-                vec![lam, lam / 2.0],
-            ]
-            .concat(),
+            None => [grid(self, SHOWN_POINTS)?, vec![lam, lam / 2.0]].concat(),
         };
         lams.sort_by(|a, b| b.total_cmp(a));
         lams.dedup();
-        let most = 2 * steps + self.tuning().overrun;
+        let most = 2 * steps + OVERRUN;
         let is_far_past = |point: &Point| point.lam < lam && count(&point.model.support) > most;
         let points = follow(self, &lams, &[], is_far_past)?;
         let unit = (self.settings().family).reported(self.sample.total_weight() / problem.size);

@@ -1,6 +1,7 @@
 //! Improves a model by adding, dropping or shifting one step at a time, or else one predictor.
 //!
-//! The quadratic around the model predicts every move at once. Only those that might pay are refitted.
+//! The quadratic around the model predicts every move at once. Only those that it expects to pay are
+//! refitted.
 
 use faer::linalg::solvers::DenseSolveCore;
 use rustc_hash::FxHashSet;
@@ -9,12 +10,11 @@ use super::criterion::Criterion;
 use super::{Refit, Search};
 use crate::Result;
 use crate::design::Coding;
-use crate::model::problem::{Status, Support};
+use crate::model::problem::{Problem, Support};
 use crate::numeric::factor::damped_cholesky;
 use crate::numeric::linalg::{dot, gather, matrix_times, positions, submatrix};
 use crate::numeric::threads;
-use crate::settings::Role;
-use crate::solve::{Minimize, Quadratic};
+use crate::solve::{Estimate, Minimize, Quadratic};
 
 /// Moves refitted side by side. The best is taken, so this must not follow the thread count.
 const BATCH: usize = 2;
@@ -44,90 +44,87 @@ pub fn polish(search: &Search, criterion: &Criterion, model: &mut Refit) -> Resu
     }
 }
 
-/// The supports one move away that might have a lower criterion, the most promising first.
+/// The supports one move away that are predicted to lower the criterion, the most promising first.
 fn promising_moves(search: &Search, criterion: &Criterion, model: &Refit) -> Result<Vec<Support>> {
-    let (problem, tuning) = (&search.problem, search.tuning());
+    let (problem, loss) = (&search.problem, model.estimate.loss);
     let local = problem.loss.local_hessian(&model.estimate.coef);
-    let hessian = local.as_ref().unwrap_or(&search.information.hessian);
-    let (coef, loss) = (&model.estimate.coef, model.estimate.loss);
-    let used = positions(&problem.in_model(&model.support));
-    let inverse = damped_cholesky(submatrix(hessian, &used))?.inverse();
-    let price = criterion.price(&model.support);
-
-    let mut moves = Vec::new();
-    // A move flips some steps. `reach` is the most that it changes a row's linear predictor.
-    let mut consider = |flipped: &[usize], loss_change: f64, reach: f64| {
-        let mut support = model.support.clone();
-        flipped.iter().for_each(|&j| support[j] = !support[j]);
-        let change = criterion.deviance.of(loss + loss_change) - criterion.deviance.of(loss);
-        let extra = criterion.price(&support) - price;
-        // Under a link a row's curvature changes by a factor of at most e^reach, so the prediction
-        // for a short move needs only a share of the usual allowance.
-        let share = match local {
-            Some(_) => (reach.exp_m1() / (tuning.misprediction - 1.0)).min(1.0),
-            None => 1.0,
-        };
-        let factor = 1.0 + share * (tuning.misprediction - 1.0);
-        let at_best = (change / factor).min(change * factor) - share * tuning.slack;
-        // A model too large to have a criterion has to shrink, whatever that costs.
-        if at_best + extra < 0.0 || price.is_infinite() && !support[flipped[0]] {
-            let predicted = if price.is_finite() {
-                change + extra
-            } else {
-                change
-            };
-            moves.push((predicted, support));
-        }
-    };
     let quadratic = Quadratic {
         centre: model.estimate.clone(),
-        hessian: hessian.clone(),
+        hessian: local.unwrap_or_else(|| search.information.hessian.clone()),
     };
-    for steps in &problem.blocks {
-        let flipped = |j: usize| model.support[j] != steps.contains(&j);
-        let costs = problem.refit_costs(&(0..coef.len()).map(flipped).collect::<Vec<_>>());
-        let change = quadratic.minimize(&costs, None)?.loss - loss;
-        consider(steps, change, f64::INFINITY);
-    }
-    let is_single =
-        |j: usize| problem.blocks.is_empty() && matches!(problem.statuses[j], Status::Step(_));
-    // Dropping a step costs half its Wald statistic, and adding one gains half its score statistic.
-    for (i, &j) in used.iter().enumerate() {
-        if model.support[j] && is_single(j) {
-            let cost = coef[j].powi(2) / (2.0 * inverse[(i, i)]);
-            consider(&[j], cost, coef[j].abs());
+    let moves = match problem.blocks.is_empty() {
+        true => moves_of_steps(problem, &model.support, &quadratic)?,
+        false => moves_of_predictors(problem, &model.support, &quadratic)?,
+    };
+    let (price, mut promising) = (criterion.price(&model.support), Vec::new());
+    for (flipped, loss_change) in moves {
+        let mut support = model.support.clone();
+        flipped.iter().for_each(|&j| support[j] = !support[j]);
+        let misfit = criterion.deviance.of(loss + loss_change) - criterion.deviance.of(loss);
+        let change = misfit + criterion.price(&support) - price;
+        // A model too large to have a criterion has to shrink, whatever that costs.
+        if price.is_infinite() && (change < 0.0 || !support[flipped[0]]) {
+            promising.push((misfit, support));
+        } else if change < 0.0 {
+            promising.push((change, support));
         }
     }
-    for (term, columns) in problem.given.design.term_columns().iter().enumerate() {
-        let shifts = problem.settings.role(term) != Role::Fixed
-            && problem.given.design.coding(term) == Some(Coding::Steps);
-        for new in columns.clone() {
-            if model.support[new] || !is_single(new) {
-                continue;
-            }
-            let overlap = gather(hessian.col_as_slice(new), &used);
-            let projection = matrix_times(&inverse, &overlap);
-            let curvature = hessian[(new, new)] - dot(&overlap, &projection);
-            if curvature <= 1e-9 * hessian[(new, new)] {
-                continue;
-            }
-            let step = model.estimate.score[new] / curvature;
-            let gain = curvature * step * step / 2.0;
-            if step * f64::from(problem.signs[new]) >= 0.0 {
-                consider(&[new], -gain, step.abs());
-            }
-            // To shift a boundary is to add this step, and then to drop the nearest kept one.
-            let below = (columns.start..new).rfind(|&j| model.support[j]);
-            let above = (new..columns.end).find(|&j| model.support[j]);
-            for old in below.into_iter().chain(above).filter(|_| shifts) {
-                let i = used.partition_point(|&j| j < old);
-                let left = coef[old] - projection[i] * step;
-                let variance = inverse[(i, i)] + projection[i].powi(2) / curvature;
-                let cost = left * left / (2.0 * variance);
-                consider(&[new, old], cost - gain, coef[old].abs());
-            }
+    promising.sort_by(|a, b| a.0.total_cmp(&b.0));
+    Ok(promising.into_iter().map(|entry| entry.1).collect())
+}
+
+/// The steps that a move adds or drops, and its predicted change in the loss.
+type Move = (Vec<usize>, f64);
+
+fn moves_of_predictors(
+    problem: &Problem,
+    support: &[bool],
+    quadratic: &Quadratic,
+) -> Result<Vec<Move>> {
+    let flip = |steps: &Vec<usize>| {
+        let flipped: Support = (0..support.len())
+            .map(|j| support[j] != steps.contains(&j))
+            .collect();
+        let refit = quadratic.minimize(&problem.refit_costs(&flipped), None)?;
+        Ok((steps.clone(), refit.loss - quadratic.centre.loss))
+    };
+    problem.blocks.iter().map(flip).collect()
+}
+
+/// Dropping a step costs half its Wald statistic, and adding one gains half its score statistic. To
+/// shift a boundary is to add a step, and then to drop the nearest kept one on either side.
+fn moves_of_steps(problem: &Problem, support: &[bool], quadratic: &Quadratic) -> Result<Vec<Move>> {
+    let (Estimate { coef, score, .. }, hessian) = (&quadratic.centre, &quadratic.hessian);
+    let (design, used) = (&problem.given.design, positions(&problem.in_model(support)));
+    let inverse = damped_cholesky(submatrix(hessian, &used))?.inverse();
+    let kept = used.iter().enumerate().filter(|&(_, &j)| support[j]);
+    let mut moves: Vec<Move> =
+        (kept.map(|(i, &j)| (vec![j], coef[j].powi(2) / (2.0 * inverse[(i, i)])))).collect();
+    for new in problem.steps().filter(|&j| !support[j]) {
+        let overlap = gather(hessian.col_as_slice(new), &used);
+        let projection = matrix_times(&inverse, &overlap);
+        let information = hessian[(new, new)] - dot(&overlap, &projection);
+        if information <= 1e-9 * hessian[(new, new)] {
+            continue; // the model's columns already span it
+        }
+        let step = score[new] / information;
+        let gain = information * step * step / 2.0;
+        if step * f64::from(problem.signs[new]) >= 0.0 {
+            moves.push((vec![new], -gain));
+        }
+        let (term, is_kept) = (design.term_of(new), |&j: &usize| support[j]);
+        let columns = &design.term_columns()[term];
+        let neighbours = [
+            (columns.start..new).rfind(is_kept),
+            (new..columns.end).find(is_kept),
+        ];
+        let is_ordered = design.coding(term) == Some(Coding::Steps);
+        for old in neighbours.into_iter().flatten().filter(|_| is_ordered) {
+            let i = used.partition_point(|&j| j < old);
+            let left = coef[old] - projection[i] * step;
+            let variance = inverse[(i, i)] + projection[i].powi(2) / information;
+            moves.push((vec![new, old], left * left / (2.0 * variance) - gain));
         }
     }
-    moves.sort_by(|a, b| a.0.total_cmp(&b.0));
-    Ok(moves.into_iter().map(|entry| entry.1).collect())
+    Ok(moves)
 }

@@ -11,6 +11,8 @@ use crate::numeric::threads;
 use crate::solve::Minimize;
 
 const MAX_POINTS: usize = 500;
+/// The path ends once the steps that are still out could lower the deviance by less than this.
+const NOTHING_LEFT: f64 = 0.5;
 
 /// Consecutive λ with the same non-zero steps.
 struct Segment {
@@ -57,7 +59,7 @@ fn segments(search: &Search, until_hopeless: bool) -> Result<Vec<Segment>> {
         segment.fits.push(std::mem::replace(&mut fit, next));
         // The last segment goes on for a tenfold fall in λ, so that no choice sits at its end.
         let deviance = segment.criterion - criterion.price(&segment.support);
-        exhausted += usize::from(deviance <= least_deviance + search.tuning().nothing_left);
+        exhausted += usize::from(deviance <= least_deviance + NOTHING_LEFT);
         if ratio.powi(exhausted as i32) < 0.1 {
             break;
         }

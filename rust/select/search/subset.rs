@@ -9,6 +9,10 @@ use crate::model::problem::Support;
 use crate::select::min_rows::MinRows;
 use crate::solve::{Estimate, Minimize};
 
+/// The most steps that are searched exhaustively. Least squares needs no pass over the rows.
+const MOST_SQUARED: usize = 24;
+const MOST_OTHERWISE: usize = 12;
+
 struct BranchAndBound<'a> {
     search: &'a Search,
     criterion: &'a Criterion,
@@ -24,8 +28,8 @@ pub fn best_subset(search: &Search, good: &mut Refit) -> Result<bool> {
     let problem = &search.problem;
     let quadratic = search.quadratic(&good.estimate);
     let (loss, limit): (&dyn Minimize, _) = match problem.settings.family.is_least_squares() {
-        true => (&quadratic, search.tuning().most_squared_steps),
-        false => (&*problem.loss, search.tuning().most_other_steps),
+        true => (&quadratic, MOST_SQUARED),
+        false => (&*problem.loss, MOST_OTHERWISE),
     };
     let mut order: Vec<usize> = problem.steps().collect();
     if order.len() > limit || !search.orders.is_empty() {

@@ -146,7 +146,7 @@ class Regression:
 
 @final
 class Fused:
-    """A merged fit. Made from its selection and its refit, it chooses nothing again.
+    """A merged fit. Made from its selection and its fits, it chooses nothing again.
 
     `halves` are the rows that choose the groups after a split, and those that estimate them.
     """
@@ -158,12 +158,15 @@ class Fused:
         settings: Settings,
         selection: _Fields,
         refit: Regression,
+        unmerged: Regression | None,
     ) -> Fused: ...
     def selection(self) -> _Fields: ...
     def groups(self) -> list[list[int]]:
         """Per term, each code's merged code. A dropped column's is 0."""
     def refit(self) -> Regression: ...
     def unmerged(self) -> Regression: ...
+    def has_unmerged(self) -> bool:
+        """Whether that fit is already made."""
     def evidence(self, numberings: Sequence[Sequence[Sequence[float]]]) -> _Fields:
         """`numberings` has, by term, one or more ways to number an ordinal's levels."""
     def penalized(self) -> _Fields: ...

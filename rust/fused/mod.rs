@@ -62,16 +62,12 @@ pub fn fuse(rows: &Rows, settings: &[Settings]) -> Result<Vec<Fused>> {
     let finish = |(mut candidate, settings): (Candidate, &Settings)| {
         let estimating = rows.halves.as_ref().map(|halves| &halves.1);
         let refit = final_fit(&mut candidate, estimating, settings)?;
-        let mut fused = Fused::new(rows, settings, candidate.selection, Arc::new(refit))?;
         // The selection's own fits are kept where they are those that would be asked for.
+        let unmerged = (candidate.unmerged.into_inner().and_then(Result::ok))
+            .filter(|_| estimating.is_none() && settings.se.is_none());
+        let mut fused = Fused::new(rows, settings, candidate.selection, refit.into(), unmerged)?;
         if let Ok([(search, _)]) = <[_; 1]>::try_from(candidate.searches) {
             fused.search = search.into();
-        }
-        if let Some(Ok(unmerged)) = candidate.unmerged.into_inner()
-            && estimating.is_none()
-            && settings.se.is_none()
-        {
-            fused.unmerged = unmerged.into();
         }
         Ok(fused)
     };
@@ -79,12 +75,13 @@ pub fn fuse(rows: &Rows, settings: &[Settings]) -> Result<Vec<Fused>> {
 }
 
 impl Fused {
-    /// Takes the selection and its refit as they are, which may have been saved long ago.
+    /// Takes the selection and its fits as they are, which may have been saved long ago.
     pub fn new(
         rows: &Rows,
         settings: &Settings,
         selection: Selection,
         refit: Arc<Pooled>,
+        unmerged: Option<Arc<Pooled>>,
     ) -> Result<Self> {
         settings.check(rows.all.design())?;
         Ok(Self {
@@ -93,8 +90,12 @@ impl Fused {
             selection,
             refit,
             search: OnceLock::new(),
-            unmerged: OnceLock::new(),
+            unmerged: unmerged.map_or_else(OnceLock::new, OnceLock::from),
         })
+    }
+
+    pub fn has_unmerged(&self) -> bool {
+        self.unmerged.get().is_some()
     }
 
     /// The fit on all levels and all rows.

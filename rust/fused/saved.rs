@@ -58,12 +58,7 @@ pub fn renewed(
     for term in settings.terms_with(Role::Nominal) {
         let columns = layout.columns.iter().filter(|column| column.term == term);
         let columns: Vec<_> = columns.map(|x| x.has_error.then_some(x.source)).collect();
-        let levels = Levels::new(
-            &estimates,
-            &columns,
-            &layout.rows[term],
-            &unmerged.nonestimable,
-        )?;
+        let levels = Levels::new(&estimates, &columns, &layout.rows[term], &faer::Mat::new())?;
         let grouping = Grouping::by_labels(&layout.groups[term], Coding::Indicators);
         sorting.push((term, levels.sorting_bias(&grouping)));
     }

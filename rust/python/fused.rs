@@ -47,17 +47,18 @@ impl Fused {
         settings: Plain,
         selection: Plain,
         refit: &Regression,
+        unmerged: Option<&Regression>,
     ) -> PyResult<Self> {
         let (rows, settings) = (rows(frame, &halves), from_python(&settings)?);
+        let (refit, unmerged) = (refit.pooled.clone(), unmerged.map(|x| x.pooled.clone()));
         Ok(Self {
-            fit: fused::Fused::new(
-                &rows,
-                &settings,
-                from_python(&selection)?,
-                refit.pooled.clone(),
-            )?,
+            fit: fused::Fused::new(&rows, &settings, from_python(&selection)?, refit, unmerged)?,
             stacked: frame.stacked.clone(),
         })
+    }
+
+    fn has_unmerged(&self) -> bool {
+        self.fit.has_unmerged()
     }
 
     fn selection<'py>(&self, py: Python<'py>) -> PyResult<Plain<'py>> {

@@ -28,13 +28,18 @@ def draw(rows=400, seed=0):
     return pd.DataFrame(columns)
 
 
+SEARCH = ["choose_lambda", "polish", "join_separated", "design_test", "add_steps"]
+
+
 def logistic(data, formula=FORMULA, allow_separation=False, **options):
     """The unmerged model behind a logistic `fuse`, with no search before it."""
     frame, (settings,), _ = prepare(
         "fuse", formula, data, options | {"loss": "logistic", "penalize": "all"}
     )
     with wording.explained(frame.spec):
-        (engine,) = _core.fit(frame.engine, [for_engine(frame.spec, settings)])
+        request = for_engine(frame.spec, settings)
+        (fused,) = _core.fuse(frame.engine, None, [request | {"tuning": {"skip": SEARCH}}])
+        engine = fused.unmerged()
     record = RegressionRecord.of(engine, frame, settings, "unmerged")
     if record.estimate.separation and not allow_separation:
         raise wording.refusal(record.estimate.separation, frame.spec)

@@ -64,6 +64,8 @@ def fuse_prepared(
             refit=_finite(RegressionRecord.of(engine.refit(), merged, settings, "refit")),
         )
         vars(record)["engine"] = engine  # a cache and no field, so that `replace` drops it
+        if engine.has_unmerged():
+            _ = record.unmerged  # so that a pickle holds it, and need not fit it again
         records.append(record)
     return FusedQuantiles(*records) if several else FusedFit(*records)
 

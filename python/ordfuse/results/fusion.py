@@ -178,7 +178,9 @@ class FusedRecord(Fitted):
     def engine(self) -> _core.Fused:
         frame, settings = self.frame, for_engine(self.spec, self.settings)
         split, selection = halves(frame, self.half), vars(self.selection)
-        return _core.Fused(frame.engine, split, settings, selection, self.refit.engine)
+        known = self.parts.get("unmerged")
+        unmerged = known.engine if isinstance(known, RegressionRecord) else None
+        return _core.Fused(frame.engine, split, settings, selection, self.refit.engine, unmerged)
 
     @property
     def _searched(self) -> _core.Fused:

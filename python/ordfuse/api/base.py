@@ -92,15 +92,9 @@ class Result(Recorded[_Record]):
         """
         from ordfuse.views import plots  # slow to import
 
-        result: Result[Any] = self if tau is None else self._at(tau)
-        fit, fits, as_list = result.record, result.records, isinstance(result, ByQuantile)
-        if isinstance(fit, FusedRecord):
-            offered = plots.of_fused_quantiles(fits) if as_list else plots.of_fused(fit)
-        elif isinstance(fit, RegressionRecord):
-            offered = plots.of_quantiles(fits) if as_list else plots.of_regression(fit)
-        else:
-            offered = plots.of_comparison(fit)
-        return plots.draw(offered, kind, predictors=predictors, level=level, draws=draws, seed=seed)
+        result = self if tau is None else self._at(tau)
+        drawn = result.records if isinstance(result, ByQuantile) else result.record
+        return plots.draw(drawn, kind, predictors=predictors, level=level, draws=draws, seed=seed)
 
     def report(
         self, path: str | os.PathLike[str], *, title: str | None = None, draws: int | None = None

@@ -13,8 +13,9 @@ from ordfuse.errors import Mention, OrdfuseError, suggestion
 from ordfuse.files.paper import Numbers, Publishable
 from ordfuse.presentation import Document
 from ordfuse.presentation.paper import PaperTable
+from ordfuse.results.fusion import ModelRecord
 from ordfuse.views.table import layout, notes
-from ordfuse.views.table.rating import Record, rating
+from ordfuse.views.table.rating import rating
 
 _MOST_MODELS = 200
 
@@ -24,7 +25,7 @@ class Table(Publishable):
 
     __module__ = "ordfuse"
 
-    def __init__(self, fits: Mapping[str, Record], style: layout.Style) -> None:
+    def __init__(self, fits: Mapping[str, ModelRecord], style: layout.Style) -> None:
         self._ratings = {name: rating(fit, style.level) for name, fit in fits.items()}
         known = [x for each in self._ratings.values() for x in each["predictor"]]
         responses = [fit.response_as({}) for fit in fits.values()]
@@ -101,7 +102,7 @@ def table(
     return Table(numbered, style)
 
 
-def _named(fits: object, labels: Mapping[str, str]) -> Iterator[tuple[str, Record]]:
+def _named(fits: object, labels: Mapping[str, str]) -> Iterator[tuple[str, ModelRecord]]:
     listed = fits if isinstance(fits, list | tuple) else [fits]
     for name, fit in fits.items() if isinstance(fits, Mapping) else ((None, x) for x in listed):
         if not isinstance(fit, Model):

@@ -41,6 +41,10 @@ class Scale:
         return "% change in" if self.percent_of else "Ratio of" if self.ratio_of else "Effect on"
 
     @property
+    def verb(self) -> str:
+        return "are" if self.ratio_of == "odds" else "is"
+
+    @property
     def column(self) -> str | None:
         """What tables call the shown effects, where those are not the coefficients."""
         return "percent" if self.percent_of else self.ratio_of and f"{self.ratio_of}_ratio"
@@ -60,7 +64,7 @@ class Scale:
         return table
 
     def with_effects_shown(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The same for `effect` and its interval."""
+        """Adds `effect` and its interval as they are shown."""
         return self.with_shown(table, {"effect": "", "conf_low": "_low", "conf_high": "_high"})
 
     def change(self, effect: float) -> str:
@@ -72,7 +76,7 @@ class Scale:
         return f"{size}{unit} {'higher' if effect > 0 else 'lower'}" if effect else "the same"
 
     def span(self, low: float, high: float) -> str:
-        """The interval that follows those words. It repeats them only if it lies on both sides."""
+        """The interval to follow `change`. It says "lower" and "higher" only if it spans 0."""
         if self.ratio_of is not None:
             return self.intervals([(low, high)])[0]
         if low < 0 < high:

@@ -77,8 +77,8 @@ def refusal(note: Note, spec: ModelSpec, lacking: str = "") -> OrdfuseError:
 
 def _reason(note: Note, spec: ModelSpec) -> Sequence[str | Mention]:
     match note.kind, note.facts:
-        case kind, facts if kind in _REASONS:
-            return [_REASONS[kind].format(**facts)]
+        case kind, _ if kind in _REASONS:
+            return [_REASONS[kind].format(**note.facts)]
         case "separation", {"levels": levels, "constant": constant}:
             return [remark(note, spec), *_remedies_for_separation(spec, levels, constant)]
         case "too_wide", {"coefficients": coefficients, "rows": rows}:

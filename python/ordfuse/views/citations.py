@@ -38,11 +38,6 @@ _WORKS = {
 }
 
 
-def cite(*works: str) -> str:
-    """Follows the words that the works support."""
-    return f" ({'; '.join(works)})"
-
-
 def cited_in(text: str) -> list[str]:
-    """The references, by their first authors."""
+    """The references of the works that the text names, in alphabetical order."""
     return [reference for work, reference in _WORKS.items() if work in text]

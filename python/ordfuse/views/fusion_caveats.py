@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 
 from ordfuse.errors import OrdfuseError, listing
 from ordfuse.presentation import formats
@@ -14,18 +13,21 @@ from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import diagnostics, shapes
 from ordfuse.views.effects import DIFFERS, UNDECIDED, group_effects, merge_verdicts
+from ordfuse.views.regression_text import which_table_is_checked
 
 _MOST_DROPPED = 4
 _REJECTED = 0.01  # the p-value below which select="auto" adds boundaries
+# Each penalty's name, and the works that a paper cites for it.
 PENALTIES = {
-    "adaptive": "adaptive lasso",
-    "lasso": "lasso",
-    "scad": "SCAD",
-    "subset": "best subset",
-    "ridge": "ridge",
-    "group": "group lasso",
-    "adaptive_group": "adaptive group lasso",
+    "adaptive": ("adaptive lasso", "Zou 2006; Gertheiss and Tutz 2010"),
+    "lasso": ("lasso", "Tibshirani 1996; Gertheiss and Tutz 2010"),
+    "scad": ("SCAD", "Fan and Li 2001"),
+    "subset": ("best subset", ""),
+    "ridge": ("ridge", "Gertheiss and Tutz 2009"),
+    "group": ("group lasso", "Yuan and Lin 2006"),
+    "adaptive_group": ("adaptive group lasso", "Wang and Leng 2008"),
 }
+SHRUNK = "The effects are shrunk, and the groups chosen, to predict well."
 CRITERIA = {
     "ebic": "extended BIC",
     "bic": "BIC",
@@ -48,8 +50,7 @@ def joined_levels(fit: FusedRecord) -> list[str]:
     """The levels that could have no effect of their own, and whether joining them hides one."""
     if fit.scale.ratio_of is None or fit.is_smoothed:
         return []
-    with suppress(OrdfuseError):
-        _ = fit.unmerged
+    why_not(lambda: fit.unmerged)  # leaves either the fit or its refusal among the parts
     unmerged = fit.parts.get("unmerged")
     note = unmerged.estimate.separation if isinstance(unmerged, RegressionRecord) else unmerged
     merging = {list(fit.spec.variables).index(term.name) for term, _ in fit.merging_terms}
@@ -110,17 +111,18 @@ def dropped_out(fit: FusedRecord, on: str = "") -> list[str]:
         for kind, values in (("overall", overall), ("trend", shapes.trend_p_values(fit))):
             for name in (name for name in tests if not math.isnan(values.get(name, math.nan))):
                 tests[name][kind] = values[name]
-    doubtful = [name for name, own in tests.items() if min(own.values(), default=1) < 0.05]
+    doubtful = [
+        name for name, p_values in tests.items() if min(p_values.values(), default=1) < 0.05
+    ]
     if len(tests) > _MOST_DROPPED:
-        doubt = f" The tests point to one of {formats.some(doubtful)} all the same." * bool(
-            doubtful
-        )
-        return [f"{formats.some(list(tests))}: dropped out, {unclear}.{doubt}"]
+        line = f"{formats.some(list(tests))}: dropped out, {unclear}."
+        doubt = f" The tests point to one of {formats.some(doubtful)} all the same."
+        return [line + doubt if doubtful else line]
     lines = []
-    for name, own in tests.items():
-        figures = ", ".join(f"{kind} p {formats.p_value(p)}" for kind, p in own.items())
+    for name, p_values in tests.items():
+        figures = ", ".join(f"{kind} p {formats.p_value(p)}" for kind, p in p_values.items())
         why = f"though its tests point to some effect{on}" if name in doubtful else unclear
-        lines.append(f"{name}: dropped out, {why}{f' ({figures})' * bool(own)}.")
+        lines.append(f"{name}: dropped out, {why}" + (f" ({figures})." if figures else "."))
     return lines
 
 
@@ -169,7 +171,7 @@ def about_the_fit(fit: FusedRecord) -> Iterator[str]:
             "search found, and are not proven best."
         )
     if estimate.shrunken:
-        yield "The effects are shrunk, and the groups chosen, to predict well."
+        yield SHRUNK
     elif fit.settings.select == "predictive":
         yield "The effects are not shrunk: that takes standard errors from before merging."
     if reason := why_not(lambda: fit.covariance):
@@ -190,7 +192,7 @@ def about_the_fit(fit: FusedRecord) -> Iterator[str]:
 
 def about_the_method(fit: FusedRecord) -> Iterator[str]:
     """What was asked for, and where the intervals come from."""
-    yield from steering(fit)
+    yield from constraints(fit)
     yield from source_of_intervals(fit)
     settings = fit.settings
     if settings.se is not None and not why_not(lambda: fit.covariance):
@@ -198,13 +200,12 @@ def about_the_method(fit: FusedRecord) -> Iterator[str]:
     is_usual = settings.penalty == "adaptive" and settings.select in ("auto", "predictive")
     if not is_usual or settings.lam is not None:
         yield method(fit)
-    if fit.spec.imputations > 1:
-        yield "The checks are those of the first imputed table."
-    if fit.settings.select == "cv" and fit.settings.lam is None:
+    yield from which_table_is_checked(fit.spec)
+    if settings.select == "cv":
         yield "In cross-validation, a level with no rows to train on takes a neighbour's effect."
 
 
-def steering(fit: FusedRecord) -> Iterator[str]:
+def constraints(fit: FusedRecord) -> Iterator[str]:
     settings = fit.settings
     for name in interacting(fit.spec, settings):
         yield f"{name} is not merged, because it is also in an interaction."
@@ -247,7 +248,7 @@ def method(fit: FusedRecord) -> str:
     elif settings.select == "auto" and settings.penalty not in ("subset", "ridge"):
         how += " and a test of fit"
     pilot = ", from a penalised pilot fit" if fit.selection.penalized_pilot else ""
-    return f"Method: {settings.loss} loss, {PENALTIES[settings.penalty]}, {how}{pilot}."
+    return f"Method: {settings.loss} loss, {PENALTIES[settings.penalty][0]}, {how}{pilot}."
 
 
 def criterion(fit: FusedRecord) -> str:
@@ -259,6 +260,7 @@ def criterion(fit: FusedRecord) -> str:
 
 
 def why_not(get: Callable[[], object]) -> str | None:
+    """The message with which `get` fails, or None if it succeeds."""
     try:
         get()
     except OrdfuseError as error:

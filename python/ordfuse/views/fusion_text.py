@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
+import pandas as pd
+
+from ordfuse.model import ModelSpec
 from ordfuse.presentation import Document, formats
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.views import curves, fusion_table, shapes
 from ordfuse.views import fusion_caveats as caveats
+from ordfuse.views.factors import INTERVAL
 from ordfuse.views.regression_text import sizes
 
 _MOST_VERDICTS = 10
@@ -18,34 +21,32 @@ _MOST_SHIFTS = 3
 
 def summary(fit: FusedRecord) -> Document:
     kind = "Smoothed" if fit.is_smoothed else "Merged"
-    return Document(f"{kind} levels for {fit.subject}").extend(body(fit, caveats.findings(fit)))
-
-
-def body(fit: FusedRecord, findings: Sequence[str] = ()) -> Document:
-    document = Document().paragraph(" ".join([*overview(fit), *fit.spec.design_line()]))
-    notes = [*fit.spec.reading.notes(), *caveats.about_the_fit(fit), *caveats.about_the_method(fit)]
-    return _with_closing(document.extend(_estimates(fit)), findings, notes)
+    document = Document(f"{kind} levels for {fit.subject}")
+    return document.extend(body([fit], as_list=False, findings=caveats.findings(fit)))
 
 
 def quantiles_summary(fits: Sequence[FusedRecord]) -> Document:
     findings = dict.fromkeys(line for fit in fits for line in caveats.findings(fit))
     document = Document(f"Merged levels for quantiles of {fits[0].spec.response}")
-    return document.extend(quantiles_body(fits, list(findings)))
+    return document.extend(body(fits, as_list=True, findings=list(findings)))
 
 
-def quantiles_body(fits: Sequence[FusedRecord], findings: Sequence[str] = ()) -> Document:
-    first = fits[0]
+def body(fits: Sequence[FusedRecord], as_list: bool, findings: Sequence[str] = ()) -> Document:
+    """Quantiles that were given `as_list` get a heading and notes each."""
+    first, spec = fits[0], fits[0].spec
     shared = ["All quantiles share one set of groups."] if first.settings.share_groups else []
-    document = Document().paragraph(
-        " ".join([*overview(first), *shared, *first.spec.design_line()])
-    )
-    for fit in fits:
+    opening = [_rows_used(spec), *notes_on_rows(spec), *shared, *spec.design_line()]
+    document, notes = Document().paragraph(" ".join(opening)), spec.reading.notes()
+    if not as_list:
+        document.extend(_estimates(first))
+        notes += caveats.about_the_fit(first)
+    for fit in fits if as_list else ():
         document.heading(f"For {fit.subject}").extend(_estimates(fit))
-        if notes := " ".join(caveats.about_the_fit(fit)):
-            document.paragraph(notes)
-    return _with_closing(
-        document, findings, [*first.spec.reading.notes(), *caveats.about_the_method(first)]
-    )
+        document.paragraphs(filter(None, [" ".join(caveats.about_the_fit(fit))]))
+    notes += caveats.about_the_method(first)
+    if findings:
+        document.heading("Checks").bullets(findings)
+    return document.heading("Notes").bullets(notes) if notes else document
 
 
 def _estimates(fit: FusedRecord) -> Document:
@@ -58,47 +59,44 @@ def _estimates(fit: FusedRecord) -> Document:
     return document.extend(curves.lines(fit))
 
 
-def _with_closing(document: Document, findings: Sequence[str], notes: Sequence[str]) -> Document:
-    if findings:
-        document.heading("Checks").bullets(findings)
-    return document.heading("Notes").bullets(notes) if notes else document
-
-
-def overview(fit: FusedRecord) -> list[str]:
-    """The rows that were used and those that were not. How they were read goes in the notes."""
-    spec, of_reading = fit.spec, fit.spec.reading.notes()
-    notes = [note for note in spec.notes() if note not in of_reading]
+def _rows_used(spec: ModelSpec) -> str:
     weighted = f", with {spec.weight_kind} weights from {spec.weights}" if spec.weights else ""
-    return [f"{formats.counted(spec.nobs, 'row')} used{weighted}{sizes(spec)}.", *notes]
+    return f"{formats.counted(spec.nobs, 'row')} used{weighted}{sizes(spec)}."
+
+
+def notes_on_rows(spec: ModelSpec) -> list[str]:
+    """A spec's notes, without those on how its file was read."""
+    of_reading = spec.reading.notes()
+    return [note for note in spec.notes() if note not in of_reading]
 
 
 def headline(fit: FusedRecord) -> list[str]:
     """Each predictor's verdict, and then its effects, or the largest of many."""
     table, verdicts, sentences = fusion_table.lines(fit), dict(shapes.verdicts(fit)), []
     for _, merged in fit.merging_terms:
-        own = table[table["predictor"] == merged.name]
-        if own.empty:
+        groups = table[table["predictor"] == merged.name]
+        if groups.empty:
             continue
-        others = own[~own["is_reference"]]
+        others = groups[~groups["is_reference"]]
         largest = others.loc[others["estimate"].abs().fillna(0).nlargest(_MOST_SHIFTS).index]
-        shifts = [_shift(fit, x, not at) for at, x in enumerate(largest.sort_index().itertuples())]
+        shifts = _shifts(fit, largest.sort_index())
         if rest := len(others) - len(largest):
             shifts.append(f"and nearer to it for {formats.counted(rest, 'other group')}")
         verdict = verdicts.get(merged.name, "its levels on the scale form one group")
         sentences.append(
             f"{merged.name}: {verdict}. "
-            f"Against {own['label'][own['is_reference']].iloc[0]}, {fit.subject} "
-            f"{'are' if fit.scale.ratio_of == 'odds' else 'is'} {'; '.join(shifts)}."
+            f"Against {groups['label'][groups['is_reference']].iloc[0]}, {fit.subject} "
+            f"{fit.scale.verb} {'; '.join(shifts)}."
         )
     closing = [*caveats.dropped_out(fit, f" on {fit.subject}"), *caveats.joined_levels(fit)]
     return [*caveats.point_mass(fit), *sentences, *closing]
 
 
-def _shift(fit: FusedRecord, line: Any, is_first: bool) -> str:
-    if math.isnan(line.estimate):
-        return f"not estimable for {line.label}"
-    words = f"{fit.scale.change(line.estimate)} for {line.label}"
-    if math.isnan(line.conf_low):
-        return words
-    span = fit.scale.span(line.conf_low, line.conf_high)
-    return f"{words} ({'95% interval ' * is_first}{span})"
+def _shifts(fit: FusedRecord, groups: pd.DataFrame) -> list[str]:
+    """Each group's effect in words. Only the first interval is named as one."""
+    shifts: list[str] = []
+    for label, estimate, low, high in groups[["label", "estimate", *INTERVAL]].to_numpy():
+        change = "not estimable" if math.isnan(estimate) else fit.scale.change(estimate)
+        span = f" ({'' if shifts else '95% interval '}{fit.scale.span(low, high)})"
+        shifts.append(f"{change} for {label}{'' if math.isnan(estimate + low) else span}")
+    return shifts

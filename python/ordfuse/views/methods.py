@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import metadata
+from itertools import chain
 
 from ordfuse.model import ModelSpec
 from ordfuse.model.data.columns import as_level
@@ -14,17 +15,9 @@ from ordfuse.results import wording
 from ordfuse.results.fitted import interacting
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.views import fusion_caveats as caveats
-from ordfuse.views.citations import METHOD, cite, cited_in
+from ordfuse.views.citations import METHOD, cited_in
 
 _MOST_NAMED = 12
-_SOURCES = {
-    "adaptive": ("Zou 2006", "Gertheiss and Tutz 2010"),
-    "lasso": ("Tibshirani 1996", "Gertheiss and Tutz 2010"),
-    "scad": ("Fan and Li 2001",),
-    "ridge": ("Gertheiss and Tutz 2009",),
-    "group": ("Yuan and Lin 2006",),
-    "adaptive_group": ("Wang and Leng 2008",),
-}
 _SHAPES = {
     "steps": "came in steps",
     "gradual": "was gradual, with cuts that are a convenience and not thresholds,",
@@ -47,10 +40,10 @@ def paragraph(fits: Sequence[FusedRecord]) -> str:
     return " ".join(x[:-1] if x.endswith("..") else x for x in [*sentences, _software(first)])
 
 
-def _at_quantiles(fits: Sequence[FusedRecord], each: list[list[str]]) -> Iterator[str]:
+def _at_quantiles(fits: Sequence[FusedRecord], by_fit: list[list[str]]) -> Iterator[str]:
     """Each sentence once, with its quantiles unless it holds for all."""
-    for sentence in dict.fromkeys(sentence for own in each for sentence in own):
-        taus = [fit.tau for fit, own in zip(fits, each, strict=True) if sentence in own]
+    for sentence in dict.fromkeys(chain(*by_fit)):
+        taus = [fit.tau for fit, said in zip(fits, by_fit, strict=True) if sentence in said]
         yield sentence if len(taus) == len(fits) else f"At τ = {_and(taus)}: {sentence}"
 
 
@@ -60,7 +53,7 @@ def _model(fits: Sequence[FusedRecord]) -> Iterator[str]:
     if len(fits) > 1:
         subject = f"the {_and(x.tau for x in fits)} quantiles of {fit.response_as({})}"
     if fit.tau is not None:
-        kind += cite("Koenker and Bassett 1978")
+        kind += " (Koenker and Bassett 1978)"
     details = [
         fit.scale.percent_of and f"fitted to {spec.response}",
         spec.exposure and f"with {spec.exposure} as the exposure",
@@ -79,10 +72,10 @@ def _model(fits: Sequence[FusedRecord]) -> Iterator[str]:
 def _predictors(fit: FusedRecord) -> Iterator[str]:
     spec = fit.spec
     for kind, words in (("ordinal", "ordered"), ("nominal", "unordered")):
-        if own := [_levels(term) for term, _ in fit.merging_terms if term.kind == kind]:
-            verb = "predictors were" if own[1:] else "predictor was"
-            whose = " whose levels could merge" * (kind == "nominal")
-            yield f"The {words} {verb.replace(' ', f'{whose} ')} {_and(own)}."
+        if names := [_levels(term) for term, _ in fit.merging_terms if term.kind == kind]:
+            noun, verb = ("predictors", "were") if names[1:] else ("predictor", "was")
+            whose = " whose levels could merge" if kind == "nominal" else ""
+            yield f"The {words} {noun}{whose} {verb} {_and(names)}."
     terms = [
         (term, role)
         for term, role in zip(spec.terms, fit.roles, strict=True)
@@ -109,18 +102,15 @@ def _levels(term: Term) -> str:
 
 def _sample(spec: ModelSpec) -> Iterator[str]:
     gaps = ", ".join(f"{name} {count:,}" for name, count in spec.dropped.items())
-    left_out = [
-        f"{count:,} {cause}"
-        for count, cause in [
-            (spec.dropped_rows, f"with missing values ({gaps})"),
-            (spec.rows_at_no_risk, "with no trials" if spec.trials else "with no exposure"),
-            (spec.weightless_rows, "with weight 0"),
-        ]
-        if count
-    ]
+    counts = {
+        f"with missing values ({gaps})": spec.dropped_rows,
+        "with no trials" if spec.trials else "with no exposure": spec.rows_at_no_risk,
+        "with weight 0": spec.weightless_rows,
+    }
+    left_out = [f"{count:,} {cause}" for cause, count in counts.items() if count]
     rows = formats.counted(spec.nobs, "observation")
-    within = f" in the subpopulation {spec.survey.subset}" * bool(spec.survey.subset)
-    yield f"The analysis used {rows}{within}{f', and left out {_and(left_out)}' * bool(left_out)}."
+    rows += f" in the subpopulation {spec.survey.subset}" if spec.survey.subset else ""
+    yield f"The analysis used {rows}" + (f", and left out {_and(left_out)}." if left_out else ".")
     if spec.weights:
         source = "" if spec.weights.startswith("(") else f" ({spec.weights})"
         yield f"It applied {spec.weight_kind} weights{source}."
@@ -128,10 +118,8 @@ def _sample(spec: ModelSpec) -> Iterator[str]:
         parts = line.removeprefix("Design: ").replace("fpc", "a finite population correction")
         yield f"The design had {_and(parts.split(', '))}"
     if spec.imputations > 1:
-        yield (
-            f"Estimates from {spec.imputations:,} imputed tables were pooled by Rubin's rules"
-            f"{cite('Rubin 1987')}."
-        )
+        tables = f"{spec.imputations:,} imputed tables"
+        yield f"Estimates from {tables} were pooled by Rubin's rules (Rubin 1987)."
 
 
 def _constraints(fit: FusedRecord) -> Iterator[str]:
@@ -159,7 +147,7 @@ def _choice(fit: FusedRecord) -> Iterator[str]:
     if _has_spread_ties(fit) and settings.lam is None:
         yield (
             f"For the selection, tied values of {fit.spec.response} were spread evenly over their "
-            f"intervals, a form of jittering{cite('Machado and Santos Silva 2005')}."
+            f"intervals, a form of jittering (Machado and Santos Silva 2005)."
         )
     has_nominal = "nominal" in fit.roles
     if has_nominal:
@@ -176,21 +164,19 @@ def _choice(fit: FusedRecord) -> Iterator[str]:
 def _search(fit: FusedRecord) -> Iterator[str]:
     settings, rule = fit.settings, caveats.CRITERIA[caveats.criterion(fit)]
     if rule == "extended BIC":
-        rule = f"the {rule}{cite('Chen and Chen 2008')}"
+        rule = f"the {rule} (Chen and Chen 2008)"
     is_scored = settings.lam is None and settings.select not in ("cv", "sic")
     if settings.penalty == "subset":
         search = "an exhaustive" if fit.selection.proven_best else "a stepwise"
         yield f"The best subset of steps by {rule} was sought in {search} search."
     else:
-        name = caveats.PENALTIES[settings.penalty]
-        penalty = f"the {name} penalty{cite(*_SOURCES[settings.penalty])}"
+        penalty = "the {} penalty ({})".format(*caveats.PENALTIES[settings.penalty])
         action = f"Neighbouring levels were merged by {penalty} on the steps between them"
         if fit.is_smoothed:
             action = f"The steps between neighbouring levels were shrunk by {penalty}"
         elif settings.keeps_whole or not fit.merging_terms:
-            action = (
-                f"Predictors were kept or dropped{' whole' * settings.keeps_whole} by {penalty}"
-            )
+            whole = " whole" if settings.keeps_whole else ""
+            action = f"Predictors were kept or dropped{whole} by {penalty}"
         size = f"chosen by {rule}" if settings.lam is None else f"fixed at {settings.lam:g}"
         yield f"{action}, with λ {size}."
         if fit.tau is not None and settings.penalty == "adaptive" and fit.merging_terms:
@@ -202,7 +188,7 @@ def _search(fit: FusedRecord) -> Iterator[str]:
         if fit.merging_terms and not settings.keeps_whole:
             moved = "Boundaries were then added, dropped or shifted"
         is_checked = fit.tau is not None and not settings.keeps_whole
-        check = ", and each had to pass a rank-score test" * is_checked
+        check = ", and each had to pass a rank-score test" if is_checked else ""
         yield f"{moved} while the criterion improved{check}."
     if fit.spec.imputations > 1 and not fit.is_smoothed:
         yield "This was done in each imputed table, and the boundaries of all were combined."
@@ -222,20 +208,17 @@ def _revisions(fit: FusedRecord) -> Iterator[str]:
         cause = "the design" if spec.tally else "overdispersion"
         cause = "the imputation" if spec.imputations > 1 and not spec.tally else cause
         lost = formats.counted(choice.unconfirmed, "boundary", "boundaries")
-        yield (
-            f"Each difference that was kept was tested again with standard errors that allowed "
-            f"for {cause}{f', which removed {lost}' * bool(choice.unconfirmed)}."
-        )
+        cause += f", which removed {lost}" if choice.unconfirmed else ""
+        tested = "Each difference that was kept was tested again"
+        yield f"{tested} with standard errors that allowed for {cause}."
     if fit.is_repaired or (not math.isnan(fit.p_value_of_fit) and fit.has_merged):
-        yield f"The merged model was tested against the unmerged one{cite('Rao and Scott 1984')}."
+        yield "The merged model was tested against the unmerged one (Rao and Scott 1984)."
         for sentence in caveats.against_unmerged(fit):
             yield sentence.replace("do not", "did not").replace("data reject", "data rejected")
 
 
 def _dropped(fit: FusedRecord) -> Iterator[str]:
-    if names := [
-        term.name for term in fit.spec.terms if term.width and term.name in fit.dropped_out
-    ]:
+    if names := [x.name for x in fit.spec.terms if x.width and x.name in fit.dropped_out]:
         yield f"The selection dropped {_and(names)} from the model."
 
 
@@ -272,19 +255,20 @@ def _intervals(fit: FusedRecord) -> Iterator[str]:
 
 
 def _shapes(fit: FusedRecord) -> Iterator[str]:
-    compared = {name: x for name, x in fit.shapes.items() if x.curve and not fit.is_smoothed}
-    if compared:
+    if fit.is_smoothed:
+        return
+    if compared := {name: shape for name, shape in fit.shapes.items() if shape.curve}:
         yield (
             "To tell steps from a gradual effect, the groups of each predictor with enough levels "
             "were scored against polynomials of degree up to four."
         )
         names = {x: [name for name in compared if compared[name].verdict == x] for x in _SHAPES}
-        found = [f"{_SHAPES[x]} for {_and(own)}" for x, own in names.items() if own]
-        yield f"The effect {'; it '.join(found)}."
-    if any(shape.ranges for shape in fit.shapes.values()) and not fit.is_smoothed:
+        clauses = [f"{_SHAPES[x]} for {_and(names[x])}" for x in _SHAPES if names[x]]
+        yield f"The effect {'; it '.join(clauses)}."
+    if any(shape.ranges for shape in fit.shapes.values()):
         yield (
             "The range of a cut held every position whose deviance lay within the 95% bound for a "
-            f"threshold{cite('Hansen 2000')}."
+            "threshold (Hansen 2000)."
         )
 
 
@@ -298,7 +282,7 @@ def _has_spread_ties(fit: FusedRecord) -> bool:
 
 
 def _software(fit: FusedRecord) -> str:
-    """A saved model does not say which version fitted it."""
+    """Names the installed version, since a saved model does not say which one fitted it."""
     version = installed_version("ordfuse")
     if fit.rows is None:
         return f"The model was fitted with ordfuse, and read back with version {version}."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -34,52 +34,52 @@ def nearest_the_median(fits: Sequence[_Fit]) -> _Fit:
 def summary(fit: RegressionRecord) -> Document:
     caveat = ", conditional on the groups" if fit.is_conditional else ""
     document = Document(f"{fit.title}{caveat}: {fit.spec.formula}")
-    return document.extend(body(fit)).extend(describe_findings(findings(fit)))
+    return document.extend(body([fit], as_list=False)).extend(describe_findings(findings(fit)))
 
 
-def body(fit: RegressionRecord, whole: bool = False) -> Document:
-    """`whole` keeps every line of the longest terms."""
-    document = Document()
-    if fit.is_conditional:
-        shaped = "how far to shrink the steps" if fit.settings.penalty == "ridge" else "the groups"
+def quantiles_summary(fits: Sequence[RegressionRecord]) -> Document:
+    document = Document(f"Quantile regression: {fits[0].spec.formula}").extend(body(fits, True))
+    return document.extend(describe_findings(findings(nearest_the_median(fits))))
+
+
+def body(fits: Sequence[RegressionRecord], as_list: bool, whole: bool = False) -> Document:
+    """Quantiles given `as_list` get a heading each. `whole` keeps all lines of long terms."""
+    document, first, spec = Document(), fits[0], fits[0].spec
+    if first.is_conditional:
+        is_ridge = first.settings.penalty == "ridge"
+        shaped = "how far to shrink the steps" if is_ridge else "the groups"
         document.paragraph(
             f"The same rows chose {shaped}, and this table ignores that: its intervals are too "
             "narrow and its p-values too small. Those of the fused fit's tidy() hold."
         )
-    document.paragraphs(fit.spec.design_line())
-    document.extend(_coefficients(fit, whole, f"{_rows(fit)} ")).extend(_levels(fit, whole))
-    document.extend(curves.lines(fit))
-    return document.bullets([*_describe_fit(fit), *_aliased(fit), *_notes(fit), *fit.spec.notes()])
-
-
-def quantiles_summary(fits: Sequence[RegressionRecord]) -> Document:
-    document = Document(f"Quantile regression: {fits[0].spec.formula}").extend(quantiles_body(fits))
-    return document.extend(describe_findings(findings(nearest_the_median(fits))))
-
-
-def quantiles_body(fits: Sequence[RegressionRecord], whole: bool = False) -> Document:
-    """Each quantile's coefficients, then what holds for all."""
-    document = Document().paragraphs([*fits[0].spec.design_line(), _rows(fits[0])])
+    document.paragraphs(spec.design_line())
+    if not as_list:
+        document.extend(_tables(first, whole, f"{_rows(spec)} "))
+        notes = [*_describe_fit(first), *_aliased(first), *_notes(first), *spec.notes()]
+        return document.bullets(notes)
+    document.paragraph(_rows(spec))
     for fit in fits:
-        document.heading(f"tau = {fit.tau}").extend(_coefficients(fit, whole))
-        document.extend(_levels(fit, whole)).extend(curves.lines(fit))
+        document.heading(f"tau = {fit.tau}").extend(_tables(fit, whole))
         document.bullets([*_describe_fit(fit), *_notes(fit)])
-    return document.bullets([*_aliased(nearest_the_median(fits)), *fits[0].spec.notes()])
+    return document.bullets([*_aliased(nearest_the_median(fits)), *spec.notes()])
+
+
+def _tables(fit: RegressionRecord, whole: bool, lead: str = "") -> Document:
+    return _coefficients(fit, whole, lead).extend(_levels(fit, whole)).extend(curves.lines(fit))
 
 
 def sizes(spec: ModelSpec) -> str:
-    """Follows the number of rows."""
+    """The columns of exposure and trials, as clauses to follow the number of rows."""
     named = {"exposure": spec.exposure, "trials": spec.trials}
     return "".join(f"; {role} from {column}" for role, column in named.items() if column)
 
 
-def _rows(fit: RegressionRecord) -> str:
-    spec = fit.spec
+def _rows(spec: ModelSpec) -> str:
     weighted = f", with {spec.weight_kind} weights {spec.weights}" if spec.weights else ""
     return f"{formats.counted(spec.nobs, 'row')}{weighted}{sizes(spec)}."
 
 
-def _coefficients(fit: RegressionRecord, whole: bool, lead: str = "") -> Document:
+def _coefficients(fit: RegressionRecord, whole: bool, lead: str) -> Document:
     terms = [term for term in fit.spec.terms for _ in range(term.width)]
     plain = np.array([not term.has_curve for term in terms])
     owners = {"predictor": [term.name for term in terms], "is_reference": False}
@@ -106,24 +106,23 @@ def _within_a_page(lines: pd.DataFrame, whole: bool, source: str) -> tuple[list[
     kept = sorted((lines if whole else cut_short(lines, VERY_MANY)).index)
     lost = lines["predictor"].drop(index=kept)
     effects, terms = formats.counted(len(lost), "less clear effect"), listing(list(lost.unique()))
-    return kept, [f"That leaves out {effects} of {terms}. {source} has all."] * bool(len(lost))
+    return kept, [f"That leaves out {effects} of {terms}. {source} has all."] if len(lost) else []
 
 
-def shown_effects(scale: Scale, tested: Any, changes: Flags) -> dict[str, Any]:
+def shown_effects(scale: Scale, tested: pd.DataFrame, changes: Flags) -> dict[str, list[str]]:
     """Cells for tested estimates: as ratios or percentages if those apply, the interval and p."""
-    bounds = np.column_stack([tested[end] for end in factors.INTERVAL])
-    cells, intervals = {}, scale.intervals(bounds)
+    bounds, cells = tested[factors.INTERVAL].to_numpy(), {}
+    is_raw = ~changes & (scale.percent_of is not None)
     if scale.column is not None:
-        cells[scale.effect] = formats.numbers(scale.shown(tested["estimate"]))
-    if scale.percent_of is not None:
-        percents = formats.numbers(np.where(changes, scale.shown(tested["estimate"]), np.nan))
-        cells[scale.effect] = np.where(changes, percents, "").tolist()
-        intervals = np.where(changes, intervals, [formats.interval(*x) for x in bounds]).tolist()
-    return cells | {"95% interval": intervals, "p": list(map(formats.p_value, tested["p_value"]))}
+        effects = formats.numbers(np.where(is_raw, np.nan, scale.shown(tested["estimate"])))
+        cells[scale.effect] = np.where(is_raw, "", effects).tolist()
+    intervals = np.where(is_raw, [formats.interval(*x) for x in bounds], scale.intervals(bounds))
+    cells["95% interval"] = intervals.tolist()
+    return cells | {"p": list(map(formats.p_value, tested["p_value"]))}
 
 
 def are_changes(spec: ModelSpec) -> Flags:
-    """Per coefficient. A baseline is no change, and an elasticity is a percentage as it stands."""
+    """Whether each coefficient can be read as a change in percent: no baseline or elasticity."""
     return np.array(
         [
             term.kind != "intercept"
@@ -166,18 +165,18 @@ def _levels(fit: RegressionRecord, whole: bool) -> Document:
 
 
 def _describe_fit(fit: RegressionRecord) -> list[str]:
-    scale = fit.scale
+    scale, spec = fit.scale, fit.spec
     if scale.ratio_of is not None:
-        lines = _deviance_fit(fit.figures, fit.spec)
-    else:
-        lines = (_least_squares_fit if fit.tau is None else _quantile_fit)(fit.figures, fit.spec)
+        logs = f"Estimates are log {scale.ratio_of.removesuffix('s')}s"
+        costs = " (of a cost, cost ratios)" if spec.outcome == "amount" else ""
+        return [
+            f"{logs}; the intervals are for the {scale.effect}s{costs}.",
+            _deviance_fit(fit.figures, spec),
+        ]
+    lines = (_least_squares_fit if fit.tau is None else _quantile_fit)(fit.figures, spec)
     if scale.percent_of is not None:
-        return [f"Estimates are for {fit.spec.response}; percentages are of {fit.subject}.", *lines]
-    if scale.ratio_of is None:
-        return lines
-    logs, costs = scale.ratio_of.removesuffix("s"), " (of a cost, cost ratios)"
-    ratios = f"{scale.effect}s{costs * (fit.spec.outcome == 'amount')}"
-    return [f"Estimates are log {logs}s; the intervals are for the {ratios}.", *lines]
+        lines.insert(0, f"Estimates are for {spec.response}; percentages are of {fit.subject}.")
+    return lines
 
 
 def _quantile_fit(figures: Mapping[Figure, float], spec: ModelSpec) -> list[str]:
@@ -214,20 +213,24 @@ def _least_squares_fit(figures: Mapping[Figure, float], spec: ModelSpec) -> list
     return lines
 
 
-def _deviance_fit(figures: Mapping[Figure, float], spec: ModelSpec) -> list[str]:
+def _deviance_fit(figures: Mapping[Figure, float], spec: ModelSpec) -> str:
     name = "McFadden's pseudo-R²" if spec.outcome == "yes_no" else "Share of deviance explained"
     line = f"{name} {formats.number(figures['pseudo_r_squared'])}."
     if not math.isnan(figures["aic"]):
         line += f" AIC {figures['aic']:.1f}, BIC {figures['bic']:.1f}."
     if not math.isnan(dispersion := figures.get("dispersion", math.nan)):
-        nominal = ", where 1 means no overdispersion" * (spec.outcome != "amount")
+        nominal = ", where 1 means no overdispersion" if spec.outcome != "amount" else ""
         line += f" Pearson's dispersion {formats.number(dispersion, 3)}{nominal}."
-    return [line]
+    return line
 
 
 def _notes(fit: RegressionRecord) -> list[str]:
-    first = ["The checks are those of the first imputed table."] * (fit.spec.imputations > 1)
-    return [*(wording.remark(note, fit.spec) for note in fit.notes), *first]
+    remarks = [wording.remark(note, fit.spec) for note in fit.notes]
+    return remarks + which_table_is_checked(fit.spec)
+
+
+def which_table_is_checked(spec: ModelSpec) -> list[str]:
+    return ["The checks are those of the first imputed table."] if spec.imputations > 1 else []
 
 
 def _aliased(fit: RegressionRecord) -> list[str]:

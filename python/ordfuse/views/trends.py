@@ -38,7 +38,7 @@ def describe(fit: RegressionRecord) -> Document:
     table = beyond_one_step(fit)
     cells = shown_effects(fit.scale, table, np.ones(len(table), dtype=np.bool_))
     if fit.scale.column is None:
-        cells = {"effect": table["estimate"]} | cells
+        cells = {"effect": formats.numbers(table["estimate"])} | cells
     change = "smoothing" if fit.settings.penalty == "ridge" else "merging"
     model = f", before {change}" if fit.origin == "unmerged" else ""
     document = Document().paragraph(f"The trend in {fit.subject}, for each level up{model}:")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,12 +12,13 @@ from matplotlib.patches import Patch
 from ordfuse import _core
 from ordfuse.errors import OrdfuseError
 from ordfuse.model import ModelFrame
-from ordfuse.model.terms import Term
+from ordfuse.model.data.columns import Codes
 from ordfuse.presentation import formats
 from ordfuse.results.fitted import Fitted
+from ordfuse.results.fusion import FusedRecord
 from ordfuse.statistics.distributions import kernel_density
-from ordfuse.views.plots.figure import BLUE, COLOURS, DARK, GREY, Figure
-from ordfuse.views.plots.levels import Panel, level_panels
+from ordfuse.views.plots.figure import BLUE, COLOURS, DARK, GREY, Entry, Figure
+from ordfuse.views.plots.levels import Panel, Predictors, level_panels
 
 _GRID = 200
 _LEAST_ROWS = 5  # for a curve
@@ -26,20 +26,16 @@ _MOST_CURVES = 150  # in a panel; more levels get only their medians
 _FENCE = 3  # interquartile ranges beyond the quartiles, where the axis ends at the latest
 
 
-def density(
-    result: Fitted, merged: Sequence[Term], predictors: str | Sequence[str] | None = None
-) -> Figure:
-    frame = result.frame.first_table
+def plot(result: Fitted | tuple[Fitted, ...], predictors: Predictors = None) -> Figure:
+    frame = (result[0] if isinstance(result, tuple) else result).frame.first_table
+    merged = [term for _, term in result.merging_terms] if isinstance(result, FusedRecord) else []
     spec = frame.spec
     if spec.event is not None:
         raise OrdfuseError(f"{spec.response} is a yes/no response, so it has no density to plot.")
     if spec.outcome in ("count", "trials"):
         raise OrdfuseError(f"{spec.response} is a count, so it has no density to plot.")
     ridges = _Ridges(frame)
-    panels = {
-        name: Panel.of_levels(x.all_levels, x.all_counts, len(x.levels))
-        for name, x in spec.factors.items()
-    }
+    panels = {name: Panel.of_factor(factor) for name, factor in spec.factors.items()}
     whole = Panel.of_levels(["all rows"], [frame.nobs])
     beyond = f"; {formats.counted(ridges.beyond, 'row')} beyond the axis" if ridges.beyond else ""
     measure = f"Density of {spec.response} (rows in brackets{beyond})"
@@ -47,15 +43,12 @@ def density(
     kept = [term.name for term in merged if term.width]
     figure, drawn = level_panels(panels or {spec.response: whole}, predictors, measure, kept)
     for name, axes in drawn.items():
-        codes = (
-            spec.factors[name].joined(frame.values)
-            if panels
-            else np.zeros(frame.rows, dtype=np.int16)
-        )
-        counts = spec.factors[name].all_counts if panels else (frame.nobs,)
+        factor = spec.factors.get(name)
+        codes = factor.joined(frame.values) if factor else np.zeros(frame.rows, dtype=np.int16)
+        counts = factor.all_counts if factor else (frame.nobs,)
         plain = [GREY if merged else BLUE] * len(counts)
         ridges.draw(axes, codes, counts, [*colours.get(name, ()), *plain][: len(counts)])
-    entries: list[tuple[Any, str]] = [(Line2D([], [], color=DARK, marker="|", ls=""), "Median")]
+    entries: list[Entry] = [(Line2D([], [], color=DARK, marker="|", ls=""), "Median")]
     if merged:
         entries.append((Patch(color=BLUE, alpha=0.45), "The colour changes with the group"))
     figure.key(entries)
@@ -76,7 +69,7 @@ class _Ridges:
         self.beyond = int(self.weights[outside].sum() if self.frequency else outside.sum())
 
     def _extent(self) -> tuple[float, float]:
-        """Wild values must not squeeze all others into one line."""
+        """The ends of the axis, without wild values that would squeeze all others into one line."""
         shares = [0, 0.02, 0.25, 0.75, 0.98, 1]
         least, low, lower, upper, high, most = _core.quantiles(self.response, self.weights, shares)
         reach = _FENCE * (upper - lower)
@@ -84,7 +77,7 @@ class _Ridges:
         margin = 0.05 * (high - low) or max(0.5, 1e-6 * abs(high))
         return low - margin, high + margin
 
-    def draw(self, axes: Axes, codes: Any, counts: Sequence[int], colours: Sequence[str]) -> None:
+    def draw(self, axes: Axes, codes: Codes, counts: Sequence[int], colours: Sequence[str]) -> None:
         codes = codes[self.counted]
         ends = np.cumsum(np.bincount(codes, minlength=len(counts)))
         members = np.split(np.argsort(codes, kind="stable"), ends[:-1])

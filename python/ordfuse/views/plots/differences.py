@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from ordfuse.results.comparison import ComparisonRecord
 from ordfuse.views import comparison
-from ordfuse.views.plots.figure import DARK, GREY, Figure, dress, new_figure
+from ordfuse.views.plots.figure import DARK, GREY, Figure, dress, grid
 
 
-def differences(result: ComparisonRecord) -> Figure:
+def plot(result: ComparisonRecord) -> Figure:
     taus, table = result.taus, comparison.differences(result)
     panels = [(tau, measure) for tau in taus for measure in comparison.measures(tau)]
-    columns = min(len(panels), 2)
-    rows = -(-len(panels) // columns)
-    figure = new_figure(0.5 + 1.8 * rows)
-    for place, (tau, measure) in enumerate(panels, 1):
-        axes = figure.add_subplot(rows, columns, place)
+    figure, drawn = grid(len(panels), 2, margin=0.5, row_height=1.8)
+    for axes, (tau, measure) in zip(drawn, panels, strict=True):
         dress(axes, comparison.MEASURES[measure] + ("" if taus == [0.5] else f" at τ = {tau}"))
         pairs = table[(table["tau"] == tau) & (table["measure"] == measure)]
         places, margins = range(len(pairs)), result.critical * pairs["std_error"]

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import io
+import math
 from collections.abc import Iterable, Sequence
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import Any, TypeAlias
 
 import matplotlib.figure
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backend_bases import RendererBase
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import Formatter, FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.typing import ColorType
 
 from ordfuse.model.data.columns import Floats
+from ordfuse.results.scales import Scale
 from ordfuse.views.plots.text import fonts_for, wrapped
 
 WIDTH = 7.2  # inches: two columns of a journal
@@ -23,10 +28,11 @@ FONT_SIZE = 8
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 BLUE, ORANGE, GREEN = COLOURS[:3]
 DARK, GREY, FAINT = "#222222", "#8C8C8C", "#DDDDDD"
+Entry: TypeAlias = tuple[Artist | tuple[Artist, ...], str]  # of a legend
 _HOLLOW: dict[str, Any] = {"marker": "o", "markersize": 4, "mfc": "white", "linestyle": ""}
 
 
-def without_tex() -> Any:
+def without_tex() -> AbstractContextManager[None]:
     """Labels are plain text, whatever the user's own settings say."""
     return matplotlib.rc_context({"text.usetex": False})
 
@@ -42,11 +48,14 @@ class Figure(matplotlib.figure.Figure):
             text.set(parse_math=False, usetex=False, family=[*text.get_fontfamily(), *fallbacks])
         return self
 
-    def draw(self, renderer: Any) -> None:
+    def draw(self, renderer: RendererBase) -> None:
         with without_tex():  # ticks are made as it is drawn
             super().draw(renderer)
 
-    def key(self, entries: Sequence[tuple[Any, str]], columns: int = 3) -> None:
+    def drawn(self, gid: str) -> list[Artist]:
+        return self.findobj(lambda artist: artist.get_gid() == gid)
+
+    def key(self, entries: Sequence[Entry], columns: int = 3) -> None:
         """A legend above the panels."""
         legend_for(self, entries, loc="outside upper center", ncols=columns)
 
@@ -54,6 +63,9 @@ class Figure(matplotlib.figure.Figure):
         """What the panels' horizontal axes measure, and what is not shown."""
         text = "\n".join(wrapped(line, 110, 3) for line in lines if line)
         self.supxlabel(text, fontsize=FONT_SIZE + 1)
+
+    def side_label(self, text: str) -> None:
+        self.supylabel(text, fontsize=FONT_SIZE + 1)
 
     def show(self, warn: bool = True) -> None:
         """Open a window."""
@@ -70,8 +82,15 @@ class Figure(matplotlib.figure.Figure):
         return content.getvalue()
 
 
-def new_figure(height: float, width: float = WIDTH) -> Figure:
-    return Figure(figsize=(width, height), layout="constrained")
+def new_figure(height: float) -> Figure:
+    return Figure(figsize=(WIDTH, height), layout="constrained")
+
+
+def grid(panels: int, columns: int, margin: float, row_height: float) -> tuple[Figure, list[Axes]]:
+    """A figure with equal panels, in at most this many columns. The heights are in inches."""
+    rows, columns = math.ceil(panels / columns), min(panels, columns)
+    figure = new_figure(margin + rows * row_height)
+    return figure, [figure.add_subplot(rows, columns, at + 1) for at in range(panels)]
 
 
 def dress(axes: Axes, title: str = "", x: str = "", y: str = "") -> None:
@@ -108,10 +127,13 @@ def log_axis(axes: Axes, name: str = "x") -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
-def in_percent(axis: Axis) -> None:
-    axis.set_major_formatter(
-        FuncFormatter(lambda value, _: f"{Formatter.fix_minus(f'{value:g}')}%")
-    )
+def effect_axis(axes: Axes, name: str, scale: Scale) -> None:
+    """Marks the axis of effects in ratios or in percent, if the scale reports those."""
+    if scale.ratio_of is not None:
+        log_axis(axes, name)
+    elif scale.percent_of is not None:
+        percent = FuncFormatter(lambda value, _: Formatter.fix_minus(f"{value:g}%"))
+        getattr(axes, f"{name}axis").set_major_formatter(percent)
 
 
 def with_interval(label: str, estimates: Iterable[Floats], level: float) -> str:
@@ -120,23 +142,21 @@ def with_interval(label: str, estimates: Iterable[Floats], level: float) -> str:
     return f"{label}, {100 * level:g}% interval" if is_drawn else label
 
 
-def mark_unbounded(axes: Axes, x: Floats, y: Floats, colour: Any) -> None:
+def mark_unbounded(axes: Axes, x: Floats, y: Floats, colour: ColorType) -> None:
     """Hollow points for estimates that lack an interval, which would otherwise look exact."""
     if len(x):
         axes.plot(x, y, color=colour, gid="no interval", **_HOLLOW)
 
 
-def unbounded_key(figure: Figure) -> list[tuple[Artist, str]]:
-    if not figure.findobj(lambda artist: artist.get_gid() == "no interval"):
-        return []
-    return [(Line2D([], [], color=DARK, **_HOLLOW), "No interval")]
+def unbounded_key(figure: Figure) -> list[Entry]:
+    entry = Line2D([], [], color=DARK, **_HOLLOW), "No interval"
+    return [entry] if figure.drawn("no interval") else []
 
 
-def legend_for(owner: Any, entries: Sequence[tuple[Artist, str]], **placing: Any) -> None:
+def legend_for(owner: Axes | Figure, entries: Sequence[Entry], **placing: Any) -> None:
     """The labels are set afterwards, as matplotlib would hide one that begins with `_`."""
-    handles = [handle for handle, _ in entries]
-    legend = owner.legend(
-        handles, [" "] * len(entries), frameon=False, fontsize=FONT_SIZE, **placing
-    )
-    for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
+    handles, labels = zip(*entries, strict=True)
+    blanks = [" "] * len(labels)
+    legend = owner.legend(handles, blanks, frameon=False, fontsize=FONT_SIZE, **placing)
+    for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(label)

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from ordfuse.errors import OrdfuseError, listing, suggestion
+from ordfuse.model.levels.variables import Factor
 from ordfuse.presentation import formats
 from ordfuse.views.plots.figure import FONT_SIZE, GREY, Figure, dress, new_figure
 from ordfuse.views.plots.text import line_width, wrapped
+
+Predictors: TypeAlias = str | Sequence[str] | None  # the option, in which None stands for all
 
 _LINE = 0.125  # inches for a line of a label
 _HEADER = 0.55  # inches for a panel's title and axis
@@ -34,15 +37,18 @@ class Panel:
     on_scale: int | None = None  # the rows before those that stand apart
 
     @classmethod
-    def of_levels(
-        cls, labels: Sequence[object], counts: Sequence[int], on_scale: int | None = None
-    ) -> Panel:
+    def of_factor(cls, factor: Factor) -> Panel:
+        panel = cls.of_levels(factor.all_levels, factor.all_counts)
+        return replace(panel, on_scale=len(factor.levels))
+
+    @classmethod
+    def of_levels(cls, labels: Sequence[object], counts: Sequence[int]) -> Panel:
         """A row per level, with its number of rows in brackets."""
         texts = {
             at: f"{wrapped(labels[at], _LONG_LABEL, 2)}  ({formats.count(counts[at])})"
             for at in _named(len(labels))
         }
-        return cls(len(labels), texts, on_scale)
+        return cls(len(labels), texts)
 
     @classmethod
     def of_boundaries(cls, lower: Sequence[object], upper: Sequence[object]) -> Panel:
@@ -68,8 +74,9 @@ def _named(rows: int) -> range:
     return range(0, rows, math.ceil(rows / MOST_LABELS))
 
 
-def named_predictors(given: str | Sequence[str], known: Collection[str]) -> list[str]:
-    """The `predictors` option, checked."""
+def named_predictors(given: Predictors, known: Collection[str]) -> list[str]:
+    if given is None:
+        return list(known)
     names = list(dict.fromkeys([given] if isinstance(given, str) else given))
     for name in names or [""]:
         if name not in known:
@@ -85,17 +92,17 @@ def not_shown(count: int) -> str:
 
 def level_panels(
     panels: Mapping[str, Panel],
-    predictors: str | Sequence[str] | None,
+    predictors: Predictors,
     measure: str,
     first: Collection[str] = (),
     own_scales: bool = False,
 ) -> tuple[Figure, dict[str, Axes]]:
-    """Empty panels. If room is short, `first` get it."""
+    """A figure with an empty panel for each predictor. If room is short, `first` are kept."""
     if not panels:
         raise OrdfuseError(
             "This plot is for predictors with levels, and the model has none for it."
         )
-    names = list(panels) if predictors is None else named_predictors(predictors, panels)
+    names = named_predictors(predictors, panels)
     room = {name: panels[name].height + _HEADER for name in names}
     side_by_side = sum(room.values()) > _TALL and all(panels[x].is_narrow for x in names)
     hidden = 0
@@ -125,7 +132,8 @@ def level_panels(
 
 
 def _balanced(names: list[str], room: Mapping[str, float]) -> list[list[str]]:
-    ends: Any = np.cumsum([room[name] for name in names])
+    """Two columns of nearly equal height."""
+    ends = np.cumsum([room[name] for name in names])
     cut = 1 + int(np.abs(ends[:-1] - ends[-1] / 2).argmin())
     return [names[:cut], names[cut:]]
 

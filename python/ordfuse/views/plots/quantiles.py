@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -16,7 +15,7 @@ from matplotlib.patches import Patch
 from ordfuse.errors import OrdfuseError
 from ordfuse.model.data.columns import Floats
 from ordfuse.model.terms import Term
-from ordfuse.results.fusion import FusedRecord
+from ordfuse.results.fusion import FusedRecord, ModelRecord, before_merging
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.statistics import across_quantiles
 from ordfuse.views.factors import INTERVAL, has_levels, levels_of, term_contrasts, term_effects
@@ -27,14 +26,14 @@ from ordfuse.views.plots.figure import (
     GREY,
     Figure,
     dress,
-    in_percent,
+    effect_axis,
+    grid,
     legend_for,
     mark_unbounded,
-    new_figure,
     unbounded_key,
     with_interval,
 )
-from ordfuse.views.plots.levels import named_predictors, not_shown
+from ordfuse.views.plots.levels import Predictors, named_predictors, not_shown
 from ordfuse.views.plots.text import line_width, wrapped
 from ordfuse.views.regression_text import are_changes
 
@@ -86,74 +85,52 @@ class _Lines:
         return max(map(line_width, self.labels)) <= lines_of_text * _NARROW_LEGEND
 
 
-def of_fused(
-    fits: Sequence[FusedRecord], predictors: str | Sequence[str] | None = None, level: float = 0.95
+def plot(
+    models: Sequence[ModelRecord], predictors: Predictors = None, level: float = 0.95
 ) -> Figure:
-    """Each quantile has its own groups, so merged effects would have different baselines."""
-    dropped = set.intersection(*(set(fit.dropped_out) for fit in fits))
-    unmerged = [fit.unmerged for fit in fits]
-    return _plot(unmerged, predictors, level, "Effect before merging", dropped)
-
-
-def of_regressions(
-    fits: Sequence[RegressionRecord],
-    predictors: str | Sequence[str] | None = None,
-    level: float = 0.95,
-) -> Figure:
-    return _plot(fits, predictors, level, "Effect")
-
-
-def _plot(
-    fits: Sequence[RegressionRecord],
-    predictors: str | Sequence[str] | None,
-    level: float,
-    what: str,
-    last: Collection[str] = (),
-) -> Figure:
+    """Effects are drawn before any merging, since each quantile's groups have another baseline."""
+    fits = [before_merging(model) for model in models]
+    fused = [model for model in models if isinstance(model, FusedRecord)]
     spec, by_tau = fits[0].spec, [term_effects(fit, level) for fit in fits]
     known = list(by_tau[0])
     if not known:
         reason = "This plot is for the effects of predictors, and the model has none"
         raise OrdfuseError(f"{reason}{' but curves' * any(x.has_curve for x in spec.terms)}.")
+    names, hidden = named_predictors(predictors, known), 0
     if predictors is None:
-        ranked = sorted(known, key=lambda name: name in last)
+        ranked = sorted(known, key=lambda name: all(name in fit.dropped_out for fit in fused))
         names = [name for name in known if name in ranked[:_MOST_PANELS]]
-    else:
-        names = named_predictors(predictors, known)
+        hidden = len(known) - len(names)
     terms = {term.name: term for term in spec.terms}
     lines = {x: _Lines.of(terms[x], fits, [each[x] for each in by_tau], level) for x in names}
 
     any_percent = any(each.in_percent for each in lines.values())
     columns = 2 if len(names) > 1 and all(each.is_narrow for each in lines.values()) else 1
     width = _NARROW_LEGEND if columns == 2 else _WIDE_LEGEND
-    rows = math.ceil(len(names) / columns)
-    figure = new_figure(0.6 + rows * (2.1 if len(names) > 1 else 3.2))
-    for place, name in enumerate(names, 1):
-        axes = figure.add_subplot(rows, columns, place)
-        own = lines[name]
+    figure, panels = grid(len(names), columns, 0.6, row_height=2.1 if len(names) > 1 else 3.2)
+    for axes, (name, term) in zip(panels, lines.items(), strict=True):
         # A single line has no legend to name its level.
-        title = name if own.labels[1:] else own.labels[0].replace("]:", "]: ")
+        title = name if term.labels[1:] else term.labels[0].replace("]:", "]: ")
         # A baseline or an elasticity is no change in percent.
-        is_apart = any_percent and not own.in_percent
-        dress(axes, title, y=f"Coefficient of {spec.response}" * is_apart)
-        _draw(axes, np.array([fit.tau for fit in fits]), own, width)
+        is_apart = any_percent and not term.in_percent
+        dress(axes, title, y=f"Coefficient of {spec.response}" if is_apart else "")
+        if term.in_percent:
+            effect_axis(axes, "y", fits[0].scale)
+        _draw(axes, np.array([fit.tau for fit in fits]), term, width)
     drawn = (each.values.reshape(-1, 5) for each in lines.values())
-    figure.supylabel(with_interval(what, drawn, level), fontsize=9)
+    figure.side_label(with_interval("Effect before merging" if fused else "Effect", drawn, level))
     entries = unbounded_key(figure)
     if any(np.isfinite(each.values[:, :, 3]).any() for each in lines.values()):
         band = f"{100 * level:g}% band that holds at all these quantiles together"
         entries.append((Patch(color=GREY, alpha=0.3, linewidth=0), band))
     if entries:
         figure.key(entries)
-    hidden = len(known) - len(names) if predictors is None else 0
-    units = f". Percentages are of {fits[0].scale.percent_of}." * any_percent
+    units = f". Percentages are of {fits[0].scale.percent_of}." if any_percent else ""
     figure.footer(f"Quantile τ of {spec.response}{units}", not_shown(hidden))
     return figure
 
 
 def _draw(axes: Axes, taus: Floats, lines: _Lines, width: int) -> None:
-    if lines.in_percent:
-        in_percent(axes.yaxis)
     colour = FAINT if lines.reference is None else GREY
     zero = axes.axhline(0, color=colour, linewidth=1, zorder=0)
     handles = [zero] * len(lines.labels)

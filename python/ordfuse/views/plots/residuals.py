@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm
+from matplotlib.lines import Line2D
+from numpy.typing import NDArray
 
 from ordfuse import _core
 from ordfuse.model.data.columns import Floats
-from ordfuse.results.regression import RegressionRecord
+from ordfuse.results.fusion import FusedRecord, ModelRecord
 from ordfuse.statistics.distributions import against_normal, plotting_positions
 from ordfuse.views import diagnostics
 from ordfuse.views.plots.figure import BLUE, GREY, ORANGE, Figure, dress, new_figure
@@ -23,8 +23,8 @@ _MOST_BANDS, _ROWS_PER_BAND = 20, 40
 _SHADES = ListedColormap(colormaps["Blues"](np.linspace(0.45, 1, 64)))
 
 
-def residuals(fit: RegressionRecord) -> Figure:
-    fit = fit.checked
+def plot(model: ModelRecord) -> Figure:
+    fit = (model.refit if isinstance(model, FusedRecord) else model).checked
     frame, tau, weights = fit.frame, fit.tau, fit.frame.case_weights
     rows = diagnostics.rows(fit)[weights > 0]
     weights = weights[weights > 0]
@@ -54,9 +54,7 @@ def residuals(fit: RegressionRecord) -> Figure:
         axes.axhline(0, color=GREY, linewidth=0.8)
     lines = _bands(trend, fitted, raw, weights, tau)
 
-    centre = (
-        "Mean" if tau is None else "Median" if tau == 0.5 else f"{tau} quantile (spread: median)"
-    )
+    centre = {None: "Mean", 0.5: "Median"}.get(tau, f"{tau} quantile (spread: median)")
     if lines:
         figure.key([(lines[0], f"{centre} in bands of the fitted value")])
     if len(rows) > _MOST_POINTS:
@@ -69,8 +67,8 @@ def _cloud(axes: Axes, x: Floats, y: Floats, repeats: Floats) -> None:
     x, y, repeats = x[finite], y[finite], repeats[finite]
     if len(x) <= _MOST_POINTS:
         many = len(x) > _MOST_VECTOR_POINTS
-        look: dict[str, Any] = {"s": 6, "alpha": 0.35} if many else {"s": 14, "alpha": 0.7}
-        axes.scatter(x, y, color=BLUE, linewidths=0, rasterized=many, **look)
+        size, alpha = (6, 0.35) if many else (14, 0.7)
+        axes.scatter(x, y, size, color=BLUE, alpha=alpha, linewidths=0, rasterized=many)
         return
     (columns, x_edges), (rows, y_edges) = _cells(x, _CELLS[0]), _cells(y, _CELLS[1])
     counts = np.bincount(rows * _CELLS[0] + columns, repeats, _CELLS[0] * _CELLS[1])
@@ -81,7 +79,7 @@ def _cloud(axes: Axes, x: Floats, y: Floats, repeats: Floats) -> None:
     axes.autoscale()
 
 
-def _cells(values: Floats, count: int) -> tuple[Any, Floats]:
+def _cells(values: Floats, count: int) -> tuple[NDArray[np.intp], Floats]:
     """Each value's cell, and the cells' edges."""
     low, high = values.min(), values.max()
     if high - low <= 1e-12 * abs(high):
@@ -90,7 +88,7 @@ def _cells(values: Floats, count: int) -> tuple[Any, Floats]:
     return np.minimum(places, count - 1), np.linspace(low, high, count + 1)
 
 
-def _bands(axes: Axes, x: Floats, y: Floats, weights: Floats, tau: float | None) -> list[Any]:
+def _bands(axes: Axes, x: Floats, y: Floats, weights: Floats, tau: float | None) -> list[Line2D]:
     """The mean or quantile of y in equally filled bands of x. Equal values of x stay together."""
     finite = np.isfinite(y)
     x, y, weights = x[finite], y[finite], weights[finite]
@@ -101,13 +99,10 @@ def _bands(axes: Axes, x: Floats, y: Floats, weights: Floats, tau: float | None)
     points = []
     for rows in np.split(np.argsort(band, kind="stable"), np.cumsum(np.bincount(band))[:-1]):
         if len(rows):
-            each, share = y[rows], weights[rows]
-            centre = (
-                np.average(each, weights=share)
-                if tau is None
-                else _core.quantiles(each, share, [tau])[0]
-            )
-            points.append((np.average(x[rows], weights=share), centre))
+            centre = np.average(y[rows], weights=weights[rows])
+            if tau is not None:
+                (centre,) = _core.quantiles(y[rows], weights[rows], [tau])
+            points.append((np.average(x[rows], weights=weights[rows]), centre))
     return axes.plot(*np.transpose(points), color=ORANGE, linewidth=1.4, marker=".", markersize=4)
 
 

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
@@ -24,7 +21,7 @@ from ordfuse.views.plots.figure import (
     log_axis,
     new_figure,
 )
-from ordfuse.views.plots.levels import Panel, level_panels
+from ordfuse.views.plots.levels import Panel, Predictors, level_panels
 from ordfuse.views.plots.text import wrapped
 
 
@@ -33,27 +30,27 @@ def path(fit: FusedRecord) -> Figure:
     positive = lams > 0
     if not positive.any():
         raise OrdfuseError("No step enters at any lambda, so there is no path to plot.")
-    lams, coef = lams[positive], fit.path.coef[positive]
+    lams, coef, score = lams[positive], fit.path.coef[positive], np.array(fit.path.score)[positive]
     figure = new_figure(3.7)
     steps, scores = figure.subplots(1, 2, sharex=True)
     criterion = fusion_caveats.criterion(fit).upper().replace("CV", "Cross-validated loss")
-    dress(steps, "Penalised steps", "λ", "Coefficient" + ", in logs" * bool(fit.scale.column))
+    dress(
+        steps, "Penalised steps", "λ", "Coefficient, in logs" if fit.scale.column else "Coefficient"
+    )
     dress(scores, "Criterion", "λ", f"{criterion} (lower is better)")
 
     roles = zip(fit.spec.terms, fit.roles, strict=True)
     terms = [term for term, role in roles if role != "fixed" and term.width]
     # The colours go to the predictors that enter first.
     terms.sort(key=lambda term: np.count_nonzero(~coef[:, term.columns].any(axis=1)))
-    entries: list[tuple[Any, str]] = []
+    entries = []
     for place, term in enumerate(terms):
         named = place < len(COLOURS)
         style = {"color": COLOURS[place], "zorder": 3} if named else {"color": FAINT}
         lines = steps.plot(lams, coef[:, term.columns], linewidth=1, **style)
         if place <= len(COLOURS):
             entries.append((lines[0], wrapped(term.name, 24, 1) if named else "others"))
-    scores.plot(
-        lams, np.array(fit.path.score)[positive], color=DARK, linewidth=1, marker=".", markersize=3
-    )
+    scores.plot(lams, score, color=DARK, linewidth=1, marker=".", markersize=3)
 
     if chosen.lam:
         for axes in (steps, scores):
@@ -70,7 +67,7 @@ def path(fit: FusedRecord) -> Figure:
 
 
 def stability(
-    fit: FusedRecord, predictors: str | Sequence[str] | None = None, draws: int = 200, seed: int = 0
+    fit: FusedRecord, predictors: Predictors = None, draws: int = 200, seed: int = 0
 ) -> Figure:
     shares = effects.stability(fit, draws, seed)
     tables = {str(name): rows for name, rows in shares.groupby("predictor", sort=False)}

@@ -13,12 +13,9 @@ from matplotlib.lines import Line2D
 from matplotlib.markers import CARETLEFT, CARETRIGHT
 from matplotlib.patches import Patch
 
-from ordfuse.model import ModelSpec
 from ordfuse.model.data.columns import Floats
 from ordfuse.model.terms import Term
-from ordfuse.results.fitted import Fitted
-from ordfuse.results.fusion import FusedRecord
-from ordfuse.results.regression import RegressionRecord
+from ordfuse.results.fusion import FusedRecord, ModelRecord
 from ordfuse.results.scales import Scale
 from ordfuse.views import shapes
 from ordfuse.views.effects import effects, group_effects
@@ -29,25 +26,37 @@ from ordfuse.views.plots.figure import (
     GREEN,
     GREY,
     ORANGE,
+    Entry,
     Figure,
-    in_percent,
-    log_axis,
+    effect_axis,
     mark_unbounded,
     unbounded_key,
     with_interval,
 )
-from ordfuse.views.plots.levels import MOST_LABELS, Panel, level_panels
+from ordfuse.views.plots.levels import MOST_LABELS, Panel, Predictors, level_panels
 
 _POINT: dict[str, Any] = {"marker": "o", "markersize": 3.5, "color": DARK}
 _BAND: dict[str, Any] = {"color": ORANGE, "alpha": 0.2, "linewidth": 0}
-_CURVE: dict[str, Any] = {"color": BLUE, "linewidth": 1.3, "linestyle": "--"}
-_RANGE: dict[str, Any] = {"color": GREEN, "linewidth": 1.3, "marker": "_", "mew": 1.3, "ms": 7}
 _REACH = 3  # an interval stretches the axis by at most this many of its panel's usual ones
 
 
-def of_fused(
-    fit: FusedRecord, predictors: str | Sequence[str] | None = None, level: float = 0.95
-) -> Figure:
+def plot(fit: ModelRecord, predictors: Predictors = None, level: float = 0.95) -> Figure:
+    if isinstance(fit, FusedRecord):
+        return _with_steps(fit, predictors, level)
+    tables = term_effects(fit, level)
+    terms = {x.name: x for x in fit.spec.terms if x.name in tables and has_levels(x, fit.spec)}
+    points = {name: tables[name][["estimate", *INTERVAL]].to_numpy() for name in terms}
+    panels = {name: Panel.of_factor(fit.spec.factors[name]) for name in terms}
+    figure, drawn = _panels(fit, panels, predictors, "level")
+    for name, axes in drawn.items():
+        levels = levels_of(terms[name], fit.spec)
+        _shade_reference(axes, levels.groups, levels.groups[levels.reference])
+        _draw_levels(axes, fit.scale, points[name])
+    figure.key([_point_key("Estimate", points, level), *unbounded_key(figure)])
+    return figure
+
+
+def _with_steps(fit: FusedRecord, predictors: Predictors, level: float) -> Figure:
     by_level, by_group = effects(fit, level), group_effects(fit, level)
     if fit.is_split:  # these are then the merged effects' intervals, which the bands show
         by_level["conf_low"] = by_level["conf_high"] = by_level["unmerged"]
@@ -55,20 +64,20 @@ def of_fused(
     steps = _by_predictor(by_group, "effect")
     terms = {merged.name: merged for _, merged in fit.merging_terms}
     levels = {name: levels_of(term, fit.merged_spec) for name, term in terms.items()}
-    panels = {name: _panel(term, fit.spec) for name, term in terms.items()}
+    panels = {name: Panel.of_factor(fit.spec.factors[name]) for name in terms}
     # Unordered levels that are too many to name share a row with the others of their group.
     crowded = [x for x in terms if terms[x].kind == "nominal" and panels[x].rows > MOST_LABELS]
     for name in crowded:
-        own, points[name] = levels[name], points[name][:, [0, 0, 0]]  # with no room for intervals
-        panels[name] = Panel.of_levels(own.short_labels, list(np.bincount(own.groups, own.counts)))
-    reference = "level" if fit.is_smoothed else "group"
-    figure, drawn = _panels(fit, terms, panels, predictors, reference)
+        counts = np.bincount(levels[name].groups, levels[name].counts)
+        panels[name] = Panel.of_levels(levels[name].short_labels, list(counts))
+        points[name] = points[name][:, [0, 0, 0]]  # there is no room for intervals
+    figure, drawn = _panels(fit, panels, predictors, "level" if fit.is_smoothed else "group")
     for name, axes in drawn.items():
-        own, term = levels[name], terms[name]
-        rows = list(range(len(own.labels))) if name in crowded else own.groups
-        _shade_reference(axes, rows, own.groups[own.reference])
-        places = own.groups if name in crowded else None
-        _draw_levels(axes, fit.scale, points[name], steps[name], places=places)
+        groups, term = levels[name].groups, terms[name]
+        rows = list(range(panels[name].rows)) if name in crowded else groups
+        _shade_reference(axes, rows, groups[levels[name].reference])
+        shared_rows = groups if name in crowded else None
+        _draw_levels(axes, fit.scale, points[name], steps[name], rows=shared_rows)
         _draw_steps(axes, term, rows, fit.scale.shown(steps[name]))
         if term.kind == "ordinal" and not fit.is_smoothed:
             _draw_shape(axes, fit, term, steps[name][list(term.groups), 0], points[name][:, 0])
@@ -81,41 +90,16 @@ def of_fused(
     return figure
 
 
-def of_regression(
-    fit: RegressionRecord, predictors: str | Sequence[str] | None = None, level: float = 0.95
-) -> Figure:
-    tables = term_effects(fit, level)
-    terms = {x.name: x for x in fit.spec.terms if x.name in tables and has_levels(x, fit.spec)}
-    points = {name: tables[name][["estimate", *INTERVAL]].to_numpy() for name in terms}
-    panels = {name: _panel(term, fit.spec) for name, term in terms.items()}
-    figure, drawn = _panels(fit, terms, panels, predictors, "level")
-    for name, axes in drawn.items():
-        own = levels_of(terms[name], fit.spec)
-        _shade_reference(axes, own.groups, own.groups[own.reference])
-        _draw_levels(axes, fit.scale, points[name])
-    figure.key([_point_key("Estimate", points, level), *unbounded_key(figure)])
-    return figure
-
-
 def _by_predictor(table: pd.DataFrame, estimate: str) -> dict[str, Floats]:
     """Rows of an estimate with its two bounds."""
     groups = table.groupby("predictor", sort=False)
     return {str(name): rows[[estimate, *INTERVAL]].to_numpy() for name, rows in groups}
 
 
-def _panel(term: Term, spec: ModelSpec) -> Panel:
-    factor = spec.factors[term.name]
-    return Panel.of_levels(factor.all_levels, factor.all_counts, len(term.groups))
-
-
 def _panels(
-    fit: Fitted,
-    terms: Mapping[str, Term],
-    panels: Mapping[str, Panel],
-    predictors: str | Sequence[str] | None,
-    reference: str,
+    fit: ModelRecord, panels: Mapping[str, Panel], predictors: Predictors, reference: str
 ) -> tuple[Figure, dict[str, Axes]]:
-    kept = [name for name, term in terms.items() if term.width]
+    kept = [term.name for term in fit.coef_spec.terms if term.width]
     against = f"against the grey reference {reference} (rows in brackets)"
     measure = f"{fit.scale.effect_on} {fit.subject}, {against}"
     return level_panels(panels, predictors, measure, kept, own_scales=True)
@@ -129,35 +113,31 @@ def _shade_reference(axes: Axes, groups: Sequence[int], reference: int) -> None:
 
 def _point_key(label: str, points: Mapping[str, Floats], level: float) -> tuple[Line2D, str]:
     text = with_interval(label, points.values(), level)
-    lines: Any = "" if text == label else "-"
-    return Line2D([], [], linewidth=0.8, linestyle=lines, **_POINT), text
+    return Line2D([], [], linewidth=0.8, linestyle="" if text == label else "-", **_POINT), text
 
 
 def _draw_levels(
-    axes: Axes, scale: Scale, points: Floats, *others: Floats, places: Any = None
+    axes: Axes, scale: Scale, points: Floats, *others: Floats, rows: list[int] | None = None
 ) -> None:
     """The points with their intervals, on an axis that has room for `others` too."""
     estimate, low, high = scale.shown(points).T
-    places = np.arange(len(points)) if places is None else np.array(places)
+    places = np.arange(len(points)) if rows is None else np.array(rows)
     axes.axvline(float(scale.shown(0)), color=GREY, linewidth=0.6, zorder=0)
     axes.hlines(places, low, high, color=DARK, linewidth=0.8)
     axes.plot(estimate, places, linestyle="", gid="unmerged", **_POINT)
-    if (lacking := np.isnan(low) & ~np.isnan(estimate)).any():
-        mark_unbounded(axes, estimate[lacking], places[lacking], DARK)
+    lacking = np.isnan(low) & ~np.isnan(estimate)
+    mark_unbounded(axes, estimate[lacking], places[lacking], DARK)
     left, right = scale.shown(_extent(np.vstack([_without_strays(points), *others])))
     for edge, beyond, head in ((left, low < left, CARETLEFT), (right, high > right, CARETRIGHT)):
         if beyond.any():
             ends = np.full(beyond.sum(), edge)
             axes.plot(ends, places[beyond], marker=head, ls="", color=DARK, ms=5, gid="beyond")
     axes.set_xlim(left, right)
-    if scale.ratio_of is not None:
-        log_axis(axes)
-    elif scale.percent_of is not None:
-        in_percent(axes.xaxis)
+    effect_axis(axes, "x", scale)
 
 
 def _without_strays(points: Floats) -> Floats:
-    """Of many levels, some thin ones lie far out by chance. Their intervals' near ends must do."""
+    """A thin level among many may stray far by chance: it counts by its interval's near end."""
     widths = points[:, 2] - points[:, 1]
     if len(points) <= MOST_LABELS or not (widths > 0).any():
         return points
@@ -167,7 +147,7 @@ def _without_strays(points: Floats) -> Floats:
 
 
 def _extent(rows: Floats) -> tuple[float, float]:
-    """One thin level's interval must not squash all the others."""
+    """The ends of the axis, cutting short an interval so wide that it would squash the others."""
     arms = rows[:, 1:] - rows[:, :1]
     lengths = np.abs(arms[np.abs(arms) > 0])
     reach = _REACH * np.median(lengths) if len(lengths) else 0
@@ -202,19 +182,17 @@ def _draw_shape(axes: Axes, fit: FusedRecord, term: Term, merged: Floats, before
         curve += np.average(merged - curve, weights=term.factors[0].counts)
         # Beyond the levels that have an estimate, a polynomial says nothing.
         known = np.flatnonzero(np.isfinite(before[: len(curve)]))
-        axes.plot(fit.scale.shown(curve[known]), known, gid="curve", zorder=1.7, **_CURVE)
+        shown = fit.scale.shown(curve[known])
+        axes.plot(shown, known, color=BLUE, lw=1.3, linestyle="--", gid="curve", zorder=1.7)
     for cut in shapes.cuts(fit, term):
         if cut.earliest is not None and cut.latest is not None:
             middle = fit.scale.shown(merged[cut.at - 1 : cut.at + 1].mean())
             ends = [cut.earliest - 0.5, cut.latest - 0.5]
-            axes.plot([middle, middle], ends, gid="range", **_RANGE)
+            axes.plot([middle] * 2, ends, "_-", color=GREEN, lw=1.3, mew=1.3, ms=7, gid="range")
 
 
-def _shape_key(figure: Figure) -> list[tuple[Line2D, str]]:
+def _shape_key(figure: Figure) -> list[Entry]:
     bar = Line2D([], [], color=GREEN, marker="|", markersize=9, mew=1.3, linestyle="")
-    entries = {
-        "curve": (Line2D([], [], **_CURVE), "Curve behind a gradual effect"),
-        "range": (bar, "Where a cut could as well lie (95%)"),
-    }
-    drawn = {artist.get_gid() for axes in figure.axes for artist in axes.lines}
-    return [entry for gid, entry in entries.items() if gid in drawn]
+    curves = [(curve, "Curve behind a gradual effect") for curve in figure.drawn("curve")]
+    ranges = [(bar, "Where a cut could as well lie (95%)") for _ in figure.drawn("range")]
+    return [*curves[:1], *ranges[:1]]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
 import pandas as pd
 
@@ -18,7 +18,7 @@ from ordfuse.results.scales import Scale
 from ordfuse.views import fusion_caveats, fusion_text
 from ordfuse.views.factors import INTERVAL, clearest, has_levels, term_effects
 from ordfuse.views.regression_text import nearest_the_median
-from ordfuse.views.report.parts import findings
+from ordfuse.views.report.sections import findings
 
 _MOST_SENTENCES = 6
 _MOST_LEVELS = 3  # that are named of one factor
@@ -36,12 +36,12 @@ def of_fused(fits: Sequence[FusedRecord]) -> Document:
             document.heading(f"For {fit.subject}")
         document.bullets(_of_one(fit, _MOST_SENTENCES // min(len(fits), 2)))
     cautions = [
-        f"At τ = {fit.tau}: " * (len(fits) > 1) + sentence
+        f"At τ = {fit.tau}: {sentence}" if len(fits) > 1 else sentence
         for fit in described
         for sentence in fusion_caveats.against_unmerged(fit)
     ]
     if any(fit.refit.estimate.shrunken for fit in fits):
-        cautions.append("The effects are shrunk, and the groups chosen, to predict well.")
+        cautions.append(fusion_caveats.SHRUNK)
     if any(fit.refit.estimate.point_mass for fit in fits):
         response = fits[0].spec.response
         cautions.append(f"One value of {response} holds the quantile, and hides any effect.")
@@ -54,9 +54,8 @@ def of_fused(fits: Sequence[FusedRecord]) -> Document:
 def _of_one(fit: FusedRecord, most: int) -> Iterator[str]:
     """The verdicts and effects of the merged predictors, and then the effects of the others."""
     effects = term_effects(fit, 0.95)
-    terms = [
-        x for x in fit.merged_spec.terms if x.name in effects and x.name not in fit.dropped_out
-    ]
+    remaining = effects.keys() - fit.dropped_out
+    terms = [term for term in fit.merged_spec.terms if term.name in remaining]
     merging = [term.name for term, _ in fit.merging_terms]
     plain = [term for term in terms if term.name in merging or _is_plain(term, fit)]
     named = _clearest_terms(plain, effects, most)
@@ -70,11 +69,8 @@ def _of_one(fit: FusedRecord, most: int) -> Iterator[str]:
 
 
 def of_regressions(fits: Sequence[RegressionRecord]) -> Document:
-    return (
-        Document()
-        .bullets(_effects(fits))
-        .paragraph(" ".join(_cautions([nearest_the_median(fits)])))
-    )
+    cautions = " ".join(_cautions([nearest_the_median(fits)]))
+    return Document().bullets(_effects(fits)).paragraph(cautions)
 
 
 def _cautions(fits: Sequence[RegressionRecord]) -> Iterator[str]:
@@ -114,7 +110,7 @@ def _is_plain(term: Term, fit: Fitted) -> bool:
 
 
 def _clearest_terms(terms: Sequence[Term], effects: _Effects, most: int) -> list[Term]:
-    """In their own order. Terms have different units, so an effect counts by its precision."""
+    """The `most` terms whose effects are largest beside their intervals, in their given order."""
     if len(terms) <= most:
         return list(terms)
     lines = pd.concat([effects[x.name].assign(term=x.name) for x in terms], ignore_index=True)
@@ -160,19 +156,19 @@ def _contrast(term: Term, rows: pd.DataFrame) -> tuple[str, list[int], bool]:
     # A thin level's estimate is often the largest by chance, so rank by the interval's near end.
     near_ends = sizes - (others["conf_high"] - others["conf_low"]) / 2
     clear = near_ends[near_ends > 0].nlargest(_MOST_LEVELS).index
-    places: list[Any] = list(sizes[clear].nlargest(_MOST_LEVELS).index) or [sizes.idxmax()]
+    places = list(sizes[clear].nlargest(_MOST_LEVELS).index) or [sizes.idxmax()]
     how = "farthest" if places[0] == sizes.idxmax() else "that stands out most"
     return f"for {labels[places[0]]}, the level {how} from {labels[reference]}", places, True
 
 
-def _shift(scale: Scale, row: pd.Series[Any], with_interval: bool) -> str:
+def _shift(scale: Scale, row: pd.Series[float], with_interval: bool) -> str:
     estimate, low, high = scale.shown(row[["estimate", *INTERVAL]])
     unit = "%" if scale.percent_of else ""
     if math.isnan(estimate):
         return "has no estimate"
     change = f"differs by {'+' if estimate > 0 else ''}{formats.number(estimate, 3)}{unit}"
     if scale.ratio_of is not None:
-        change = f"{'are' if scale.ratio_of == 'odds' else 'is'} {scale.change(row['estimate'])}"
+        change = f"{scale.verb} {scale.change(row['estimate'])}"
     if not with_interval or math.isnan(low):
         return change
     no_effect = float(scale.shown(0))

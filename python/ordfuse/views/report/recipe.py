@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 from pprint import pformat
 from textwrap import indent
-from typing import Any
 
 from ordfuse.declarations import declared
 from ordfuse.model import ModelSpec
@@ -15,24 +14,24 @@ from ordfuse.model.levels.bins import WHO_LABELS
 from ordfuse.options import Columns, Settings, Survey
 from ordfuse.presentation import Document
 from ordfuse.results.fitted import Fitted
-from ordfuse.results.regression import RegressionRecord
 from ordfuse.views.methods import installed_version
-from ordfuse.views.report.parts import Part
 
 # A later release may have other defaults for these.
 _ALWAYS_STATED = ("tau", "loss", "penalty", "select", "folds", "repeats")
 _LINE = 84
 
 
-def of_regression(fit: RegressionRecord, taus: list[float] | None) -> Iterator[Part]:
-    if fit.origin in ("rq", "ols", "glm"):
-        yield from repeating(fit.origin, fit, taus)
-    else:
+def repeating(call: str, fit: Fitted, taus: list[float] | None) -> Iterator[Document | str]:
+    if call in ("refit", "unmerged"):
         yield Document().paragraph("This model is part of a result of fuse, which repeats it.")
-        yield _versions()
+    else:
+        yield Document().paragraph("With the same table as data, this repeats the analysis.")
+        yield f"import ordfuse\n\nresult = ordfuse.{call}(\n{_arguments(call, fit, taus)})"
+    versions = ", ".join(f"{x} {installed_version(x)}" for x in ("ordfuse", "numpy", "pandas"))
+    yield Document().paragraph(f"Made by {versions} and Python {platform.python_version()}.")
 
 
-def repeating(call: str, fit: Fitted, taus: list[float] | None) -> Iterator[Part]:
+def _arguments(call: str, fit: Fitted, taus: list[float] | None) -> str:
     options = _table_options(fit.spec, call)
     values = vars(fit.spec.survey) | vars(fit.settings)
     for name, declaration in (declared(Survey, call) | declared(Settings, call)).items():
@@ -41,28 +40,16 @@ def repeating(call: str, fit: Fitted, taus: list[float] | None) -> Iterator[Part
     options["tau"] = taus or fit.tau
     arguments = [_literal(fit.spec.formula), "data"]
     arguments += [_argument(name, value) for name, value in options.items() if value is not None]
-    lines = "".join(f"{argument},\n" for argument in arguments)
-    yield Document().paragraph("With the same table as data, this repeats the analysis.")
-    yield f"import ordfuse\n\nresult = ordfuse.{call}(\n{indent(lines, '    ')})"
-    yield _versions()
+    return indent("".join(f"{argument},\n" for argument in arguments), "    ")
 
 
-def _versions() -> Document:
-    versions = ", ".join(
-        f"{name} {installed_version(name)}" for name in ("ordfuse", "numpy", "pandas")
-    )
-    return Document().paragraph(f"Made by {versions} and Python {platform.python_version()}.")
-
-
-def _table_options(spec: ModelSpec, call: str) -> dict[str, Any]:
+def _table_options(spec: ModelSpec, call: str) -> dict[str, object]:
+    """The options of `Columns` that give this spec again, with every order and cut spelled out."""
     ordinal = {name: list(order) for name, order in spec.orders.items()}
-    bins: dict[str, Any] = {}
-    off_scale: dict[str, Any] = {name: list(x) for name, x in spec.outside_orders.items()}
-    reference: dict[str, Any] = {
-        name: x.reference
-        for name, x in spec.variables.items()
-        if x.kind == "numeric" and x.reference is not None
-    }
+    bins: dict[str, object] = {}
+    off_scale: dict[str, object] = {name: list(x) for name, x in spec.outside_orders.items()}
+    numbers = (x for x in spec.variables.values() if x.kind == "numeric")
+    reference: dict[str, object] = {x.name: x.reference for x in numbers if x.reference is not None}
     for name, factor in spec.factors.items():
         if factor.cuts is not None:
             bins[name] = "who" if factor.declared == WHO_LABELS else list(factor.cuts)
@@ -73,22 +60,19 @@ def _table_options(spec: ModelSpec, call: str) -> dict[str, Any]:
         if aside := (*factor.off_scale, *factor.off_scale_empty):
             off_scale[name] = [each.as_given for each in aside]
     given = {"ordinal": ordinal, "bins": bins, "reference": reference, "off_scale": off_scale}
-    learnt: dict[str, Any] = {name: value or None for name, value in given.items()}
-    learnt["weight_kind"] = spec.weights and spec.weight_kind
-    return {
-        name: learnt[name] if name in learnt else getattr(spec, name)
-        for name in declared(Columns, call)
-    }
+    values = vars(spec) | {name: value or None for name, value in given.items()}
+    values["weight_kind"] = spec.weights and spec.weight_kind
+    return {name: values[name] for name in declared(Columns, call)}
 
 
-def _argument(name: str, value: Any) -> str:
+def _argument(name: str, value: object) -> str:
     text = _literal(value)
     if name == "penalty_weights":
         text = re.sub(r"\binf\b", "float('inf')", text)
     return f"{name}=" + text.replace("\n", "\n" + " " * (len(name) + 1))
 
 
-def _literal(value: Any) -> str:
+def _literal(value: object) -> str:
     if isinstance(value, str):
         return repr(value)
     return pformat(value, width=_LINE - 12, compact=True, sort_dicts=False)

@@ -2,62 +2,86 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+import base64
+import io
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
+import matplotlib
 import numpy as np
 import pandas as pd
 
 from ordfuse.describe import table_one
 from ordfuse.errors import OrdfuseError
-from ordfuse.model.terms import Term
-from ordfuse.presentation import Document, formats
+from ordfuse.presentation import Document, formats, printable
 from ordfuse.results.fitted import Fitted
-from ordfuse.results.fusion import FusedRecord
+from ordfuse.results.fusion import FusedRecord, ModelRecord
 from ordfuse.results.regression import RegressionRecord
-from ordfuse.views import (
-    curves,
-    diagnostics,
-    fusion_table,
-    methods,
-    plots,
-    trends,
-)
+from ordfuse.views import curves, diagnostics, fusion_table, methods, plots, trends
 from ordfuse.views.citations import cited_in
 from ordfuse.views.effects import effects, group_effects, stability
 from ordfuse.views.factors import INTERVAL, has_levels, levels_of
 from ordfuse.views.page import PAGE
 from ordfuse.views.regression_text import nearest_the_median
-from ordfuse.views.report.parts import Part, findings, picture
 
 _LEVELS_IN_A_STAIRCASE = 32
 _MOST_STAIRCASES = 6
 _USUAL_DRAWS = 200
 # Rows times coefficients, up to which those draws take a few seconds.
 _QUICK_DRAWS = 400_000
+# The reader's browser sets the text, in any script. A fixed salt makes the file repeatable.
+_SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "ordfuse", "svg.image_inline": True}
+_DRAWING = threading.Lock()  # matplotlib's settings are global
 
 
-def plots_of(
-    fits: Sequence[Fitted], offered: plots.Plots, stairs: Iterable[Part]
-) -> Iterator[Part]:
-    spec = fits[0].spec
-    if len(fits) > 1:
+@dataclass(frozen=True)
+class Picture:
+    """Shown as an image, in which a browser runs nothing."""
+
+    address: str
+    description: str
+    caption: str
+
+
+Part: TypeAlias = Document | Picture | str  # text is shown as code
+
+
+def picture(
+    result: Fitted | tuple[Fitted, ...], kind: str, caption: str, **options: object
+) -> Part:
+    """The plot, or the reason why this result has none."""
+    content = io.BytesIO()
+    with _DRAWING, matplotlib.rc_context(_SVG), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        try:
+            figure = plots.draw(result, kind, **options)
+        except OrdfuseError as error:
+            return Document().paragraph(f"There is no {kind} plot: {error}")
+        figure.savefig(content, format="svg", dpi=150, metadata={"Date": None})
+    address = "data:image/svg+xml;base64," + base64.b64encode(content.getvalue()).decode()
+    return Picture(address, f"The {kind} plot", printable(caption))
+
+
+def plots_of(fits: Sequence[ModelRecord], as_list: bool) -> Iterator[Part]:
+    first, spec, is_alone = fits[0], fits[0].spec, len(fits) == 1
+    if not is_alone:
         caption = "How each effect changes from the lower to the upper tail."
-        yield picture(offered, "quantiles", f"{caption} A factor's reference level is at 0.")
-    yield from stairs
-    if "curves" in offered and curves.drawable(spec):
-        yield picture(offered, "curves", f"Each curve's effect on {fits[0].subject}.")
-    if fits[0].rows is not None and spec.outcome in ("number", "amount"):
+        yield picture(tuple(fits), "quantiles", f"{caption} A factor's reference level is at 0.")
+    for fit in fits if is_alone or isinstance(first, FusedRecord) else ():
+        yield from _staircases(fit, most=max(_MOST_STAIRCASES // len(fits), 1))
+    if not as_list and curves.drawable(spec):
+        yield picture(first, "curves", f"Each curve's effect on {first.subject}.")
+    if first.rows is not None and spec.outcome in ("number", "amount"):
         caption = f"The distribution of {spec.response}, not adjusted for other predictors."
-        yield picture(offered, "density", caption)
-
-
-def path(fits: Sequence[FusedRecord]) -> Iterator[Part]:
-    first = fits[0]
+        yield picture(tuple(fits) if as_list else first, "density", caption)
     has_path = first.settings.penalty != "subset" and first.settings.select != "predictive"
-    if len(fits) == 1 and has_path and first.is_small:
+    if is_alone and has_path and isinstance(first, FusedRecord) and first.is_small:
         caption = "As the penalty λ grows, the steps between levels shrink toward 0."
-        yield picture(plots.of_fused(first), "path", caption)
+        yield picture(first, "path", caption)
 
 
 def resampled(fits: Sequence[FusedRecord], draws: int | None) -> Iterator[Part]:
@@ -69,9 +93,7 @@ def resampled(fits: Sequence[FusedRecord], draws: int | None) -> Iterator[Part]:
                 f"The whole selection for {fit.subject}, redone on resampled rows. A boundary that "
                 "is kept in only some draws could well come out otherwise in another sample."
             )
-            yield picture(
-                plots.of_fused(fit), "stability", caption, draws=count, seed=fit.settings.seed
-            )
+            yield picture(fit, "stability", caption, draws=count, seed=fit.settings.seed)
 
 
 def _default_draws(fit: FusedRecord, quantiles: int) -> int:
@@ -81,22 +103,14 @@ def _default_draws(fit: FusedRecord, quantiles: int) -> int:
     return _USUAL_DRAWS if plain and small and "ordinal" in fit.roles and fit.rows else 0
 
 
-def staircases(fit: RegressionRecord) -> Iterator[Part]:
+def _staircases(fit: ModelRecord, most: int) -> Iterator[Part]:
+    """As many as it takes to keep each within a page, up to `most`."""
+    caption = f"Each level's effect on {fit.subject}."
     terms = [term for term in fit.spec.terms if has_levels(term, fit.spec)]
-    caption = f"Each level's effect on {fit.subject}."
-    return _pages(plots.of_regression(fit), terms, caption, _MOST_STAIRCASES)
-
-
-def merged_staircases(fit: FusedRecord, quantiles: int) -> Iterator[Part]:
-    caption = f"Each level's effect on {fit.subject}."
-    if not fit.is_smoothed:
-        caption += " Levels at which the thick line has the same value form a group."
-    terms = [merged for _, merged in fit.merging_terms]
-    return _pages(plots.of_fused(fit), terms, caption, max(_MOST_STAIRCASES // quantiles, 1))
-
-
-def _pages(offered: plots.Plots, terms: list[Term], caption: str, most: int) -> Iterator[Part]:
-    """As many staircases as it takes to keep each within a page."""
+    if isinstance(fit, FusedRecord):
+        terms = [merged for _, merged in fit.merging_terms]
+        if not fit.is_smoothed:
+            caption += " Levels at which the thick line has the same value form a group."
     if sum(term.unmerged_width + 1 for term in terms) > _LEVELS_IN_A_STAIRCASE:
         terms.sort(key=lambda term: not term.width)
     pages: list[list[str]] = []
@@ -107,7 +121,7 @@ def _pages(offered: plots.Plots, terms: list[Term], caption: str, most: int) -> 
             room = _LEVELS_IN_A_STAIRCASE - term.unmerged_width - 1
         pages[-1].append(term.name)
     for names in pages[:most]:
-        yield picture(offered, "staircase", caption, predictors=names)
+        yield picture(fit, "staircase", caption, predictors=names)
     if rest := [name for names in pages[most:] for name in names]:
         yield Document().paragraph(f"Not drawn: {', '.join(rest)}.")
 
@@ -126,41 +140,38 @@ def levels(fits: Sequence[FusedRecord]) -> Iterator[Part]:
 
 
 def _level_table(fit: FusedRecord) -> pd.DataFrame:
-    """A group's figures stand once, at its first level."""
-    owns = [levels_of(merged, fit.merged_spec) for _, merged in fit.merging_terms]
-    places = [(term, group) for term, own in enumerate(owns) for group in own.groups]
+    """Each level before and after merging. A group's figures stand once, at its first level."""
+    terms = [levels_of(merged, fit.merged_spec) for _, merged in fit.merging_terms]
+    places = [(at, group) for at, term in enumerate(terms) for group in term.groups]
     order = sorted(range(len(places)), key=places.__getitem__)  # unordered levels by their groups
-    found, keys = effects(fit).iloc[order].reset_index(drop=True), ["predictor", "group"]
-    tested = found[keys].merge(group_effects(fit), how="left")
-    is_reference = np.concatenate([np.equal(x.groups, x.groups[x.reference]) for x in owns])[order]
-    repeated = (found[keys] == found[keys].shift()).all(axis=1).to_numpy()
-    alone = is_reference & (found[["unmerged", *INTERVAL]] == 0).all(axis=1).to_numpy()
-    alone |= is_reference & ~found.duplicated(keys, keep=False).to_numpy()
-    merged = fit.scale.shown(tested["effect"])
+    rows, keys = effects(fit).iloc[order].reset_index(drop=True), ["predictor", "group"]
+    tested = rows[keys].merge(group_effects(fit), how="left")
+    is_reference = np.concatenate([np.equal(x.groups, x.groups[x.reference]) for x in terms])[order]
+    repeated = (rows[keys] == rows[keys].shift()).all(axis=1).to_numpy()
+    alone = is_reference & (rows[["unmerged", *INTERVAL]] == 0).all(axis=1).to_numpy()
+    alone |= is_reference & ~rows.duplicated(keys, keep=False).to_numpy()
+    merged = [formats.number(x, 3) for x in fit.scale.shown(tested["effect"])]
+    merged = np.select([is_reference, repeated], ["reference", "as above"], merged).tolist()
     cells = {
-        "predictor": found["predictor"].mask(found["predictor"].duplicated(), ""),
-        "level": found["level"],
-        "rows": found["n"],
-        f"merged {fit.scale.effect}": np.select(
-            [is_reference, repeated],
-            ["reference", "as above"],
-            [formats.number(x, 3) for x in merged],
-        ),
+        "predictor": rows["predictor"].mask(rows["predictor"].duplicated(), ""),
+        "level": rows["level"],
+        "rows": rows["n"],
+        f"merged {fit.scale.effect}": merged,
     }
     blank = is_reference | repeated
     if tested["conf_low"][~is_reference].notna().any():
         cells["95% interval"] = np.where(blank, "", fit.scale.intervals(tested[INTERVAL]))
     if tested["p_value"].notna().any():
         cells["p"] = np.where(blank, "", list(map(formats.p_value, tested["p_value"])))
-    unmerged = fit.scale.shown(found["unmerged"])
+    unmerged = fit.scale.shown(rows["unmerged"])
     cells["before merging"] = np.where(alone, "", [formats.number(x, 3) for x in unmerged])
     if not fit.is_split:
-        cells["its 95% interval"] = np.where(alone, "", fit.scale.intervals(found[INTERVAL]))
+        cells["its 95% interval"] = np.where(alone, "", fit.scale.intervals(rows[INTERVAL]))
     return pd.DataFrame(cells)
 
 
 def other_terms(fits: Sequence[FusedRecord]) -> Iterator[Part]:
-    """Those that could not merge, in full, if the first section has no room for them."""
+    """The terms that could not merge, in full, if the first section has no room for them."""
     for fit in fits:
         lines = fusion_table.lines(fit)
         others = lines[~lines["predictor"].isin([term.name for term, _ in fit.merging_terms])]
@@ -170,7 +181,7 @@ def other_terms(fits: Sequence[FusedRecord]) -> Iterator[Part]:
 
 
 def tests(fits: Sequence[RegressionRecord | FusedRecord]) -> Iterator[Part]:
-    """Of trends, and of differences between the quantiles. None rests on merged levels."""
+    """The tests of trends and of equal slopes at the quantiles, all before any merging."""
     if not all(fit.estimates.shows_p_values for fit in fits if isinstance(fit, FusedRecord)):
         return
     with suppress(OrdfuseError):  # the first section says why there are no errors
@@ -192,13 +203,9 @@ def rows_used(result: Fitted) -> Iterator[Part]:
     frame, note = result.frame.first_table, "The rows that were used."
     table, raw = frame.table(), frame.raw_table()
     for name, factor in frame.spec.factors.items():
-        if (
-            factor.cuts is not None
-            and not factor.off_scale
-            and name in raw
-            and f"{name}, unbinned" not in table
-        ):
-            table.insert(list(table).index(name), f"{name}, unbinned", raw[name].to_numpy())
+        is_cut, unbinned = factor.cuts is not None and not factor.off_scale, f"{name}, unbinned"
+        if is_cut and name in raw and unbinned not in table:
+            table.insert(list(table).index(name), unbinned, raw[name].to_numpy())
     if frame.spec.event is not None:
         # An estimator may have moved the outcomes from 0 and 1 toward their mean.
         is_event = frame.response > np.average(frame.response, weights=frame.weights)
@@ -219,6 +226,15 @@ def rows_used(result: Fitted) -> Iterator[Part]:
     yield Document().paragraph(note).extend(described)
 
 
+def findings(fits: Sequence[RegressionRecord]) -> list[diagnostics.Finding]:
+    """Those of all fits, without labels of rows: a report is sent on, and those may be names."""
+    found = []
+    with suppress(OrdfuseError):  # the section on diagnostics gives the reason
+        for fit in fits:
+            found += diagnostics.findings(fit, with_rows=False)
+    return list(dict.fromkeys(found))
+
+
 def checks(fits: Sequence[RegressionRecord]) -> Iterator[Part]:
     central = nearest_the_median(fits)
     try:
@@ -230,4 +246,4 @@ def checks(fits: Sequence[RegressionRecord]) -> Iterator[Part]:
     if central.rows is not None:
         yield diagnostics.details(central)
         caption = f"The residuals of the fit for {central.subject}."
-        yield picture(plots.of_regression(central), "residuals", caption)
+        yield picture(central, "residuals", caption)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,9 @@ import pandas as pd
 from ordfuse.model.terms import INTERCEPT
 from ordfuse.presentation import formats
 from ordfuse.presentation.paper import Column, PaperTable, Row
-from ordfuse.results.fusion import FusedRecord
+from ordfuse.results.fusion import FusedRecord, ModelRecord
 from ordfuse.views import curves
 from ordfuse.views.table.notes import footnotes
-from ordfuse.views.table.rating import Record
 
 Key: TypeAlias = tuple[str, str | None]  # a predictor, and its level or None for its own row
 
@@ -44,25 +43,25 @@ class _Entry:
 
 
 def paper(
-    fits: Mapping[str, Record], ratings: Mapping[str, pd.DataFrame], style: Style
+    fits: Mapping[str, ModelRecord], ratings: Mapping[str, pd.DataFrame], style: Style
 ) -> PaperTable:
     entries = {name: _entries(fit, ratings[name], style) for name, fit in fits.items()}
     keys = _in_order(entries.values(), style)
-    counts = [{own[key].n for own in entries.values() if key in own} - {""} for key in keys]
+    counts = [{model[key].n for model in entries.values() if key in model} - {""} for key in keys]
     shares_counts = all(len(each) <= 1 for each in counts)
     shows_p = len(fits) <= _MOST_WITH_P if style.p_values is None else style.p_values
     columns: list[tuple[Column, list[str], list[str]]] = []  # each with its cells and its totals
     if shares_counts and any(counts):
         columns.append((Column("n"), ["".join(each) for each in counts], []))
     for name, fit in fits.items():
-        own = [entries[name].get(key, _Entry()) for key in keys]
+        column = [entries[name].get(key, _Entry()) for key in keys]
         if not shares_counts:
-            columns.append((Column("n", name), [entry.n for entry in own], []))
+            columns.append((Column("n", name), [entry.n for entry in column], []))
         effect = {"effect": "difference"}.get(fit.scale.effect, fit.scale.effect)
         heading = f"{effect.capitalize()} ({100 * style.level:g}% CI)"
-        columns.append((Column(heading, name), [entry.effect for entry in own], _totals(fit)))
-        if shows_p and any(entry.p for entry in own):
-            columns.append((Column("p", name), [entry.p for entry in own], []))
+        columns.append((Column(heading, name), [entry.effect for entry in column], _totals(fit)))
+        if shows_p and any(entry.p for entry in column):
+            columns.append((Column("p", name), [entry.p for entry in column], []))
     rows = [
         Row(
             style.labels.get(predictor, predictor) if level is None else level,
@@ -82,17 +81,17 @@ def paper(
     return PaperTable(title, [x[0] for x in columns], rows, notes, shares_counts and any(counts))
 
 
-def _totals(fit: Record) -> list[str]:
+def _totals(fit: ModelRecord) -> list[str]:
     p_value = fit.p_value_of_fit if isinstance(fit, FusedRecord) else math.nan
     return [formats.count(fit.spec.nobs), _p(p_value)]
 
 
 def _in_order(entries: Iterable[Mapping[Key, _Entry]], style: Style) -> list[Key]:
-    """A level that earlier models lack goes after the one that it follows in its own."""
+    """The table's rows. A level that only a later model has follows its neighbour there."""
     levels: dict[str, list[str | None]] = {}
-    for own in entries:
+    for model in entries:
         place = 0
-        for predictor, level in own:
+        for predictor, level in model:
             known = levels.setdefault(predictor, [])
             if level not in known:
                 known.insert(place + 1 if level is not None else 0, level)
@@ -102,7 +101,7 @@ def _in_order(entries: Iterable[Mapping[Key, _Entry]], style: Style) -> list[Key
     return [(predictor, level) for predictor in order for level in levels[predictor]]
 
 
-def _entries(fit: Record, rating: pd.DataFrame, style: Style) -> dict[Key, _Entry]:
+def _entries(fit: ModelRecord, rating: pd.DataFrame, style: Style) -> dict[Key, _Entry]:
     entries: dict[Key, _Entry] = {}
     terms = {term.name: term for term in fit.coef_spec.terms}
     for name, lines in rating.groupby("predictor", sort=False):
@@ -114,18 +113,18 @@ def _entries(fit: Record, rating: pd.DataFrame, style: Style) -> dict[Key, _Entr
             df, p_value = curves.test(fit, terms[predictor])
             entries[predictor, None] = _Entry(f"Curve, {formats.count(df)} df", _p(p_value))
             continue
-        line: Any
-        for line, cell in zip(lines.itertuples(), _cells(fit, lines, style.digits), strict=True):
-            if pd.isna(line.level):
-                entries[predictor, None] = _Entry(cell or "Dropped out", _p(line.p_value))
-            elif line.n is pd.NA or line.n > 0:
-                n = "" if line.n is pd.NA else formats.count(line.n)
-                entries[predictor, line.level] = _Entry(cell, _p(line.p_value), n)
+        rows = zip(lines["level"], lines["n"], lines["p_value"], strict=True)
+        for (level, n, p_value), cell in zip(rows, _cells(fit, lines, style.digits), strict=True):
+            if pd.isna(level):
+                entries[predictor, None] = _Entry(cell or "Dropped out", _p(p_value))
+            elif n is pd.NA or n > 0:
+                count = "" if n is pd.NA else formats.count(n)
+                entries[predictor, level] = _Entry(cell, _p(p_value), count)
     return entries
 
 
-def _cells(fit: Record, lines: pd.DataFrame, digits: int | None) -> list[str]:
-    """One predictor's cells share their decimals."""
+def _cells(fit: ModelRecord, lines: pd.DataFrame, digits: int | None) -> list[str]:
+    """Each effect of one predictor with its interval, all with the same decimals."""
     scale, values = fit.scale, lines[["effect", "conf_low", "conf_high"]].to_numpy()
     in_percent = lines["is_change"].to_numpy() & (scale.percent_of is not None)
     is_ratio = scale.ratio_of is not None

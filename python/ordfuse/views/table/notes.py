@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 import pandas as pd
 
-from ordfuse.errors import OrdfuseError
 from ordfuse.results import wording
-from ordfuse.results.fusion import FusedRecord
+from ordfuse.results.fusion import FusedRecord, ModelRecord
 from ordfuse.views import fusion_caveats, shapes
-from ordfuse.views.table.rating import Record
+from ordfuse.views.fusion_text import notes_on_rows
 
 
 def footnotes(
-    fits: Mapping[str, Record], ratings: Mapping[str, pd.DataFrame], labels: Mapping[str, str]
+    fits: Mapping[str, ModelRecord], ratings: Mapping[str, pd.DataFrame], labels: Mapping[str, str]
 ) -> list[str]:
     """The verdicts, and then the methods."""
     verdicts = {name: [*_shapes(fit, ratings[name], labels)] for name, fit in fits.items()}
     closing = "CI is the confidence interval, and n counts rows."
     methods = {
-        name: [*_method(fit), *_reading(fit, ratings[name]), *_sample(fit), closing]
+        name: [*_method(fit), *_how_to_read(fit, ratings[name]), *_sample(fit), closing]
         for name, fit in fits.items()
     }
     return [*_by_models(verdicts), *_by_models(methods)]
@@ -28,20 +28,15 @@ def footnotes(
 
 def _by_models(said: Mapping[str, list[str]]) -> list[str]:
     """Each sentence once, under the names of its models unless it holds for all."""
-    owners: dict[str, list[str]] = {}
-    for name, sentences in said.items():
-        for sentence in sentences:
-            owners.setdefault(sentence, []).append(name)
-    notes: dict[tuple[str, ...], list[str]] = {}
-    for sentence, names in owners.items():
-        notes.setdefault(() if len(names) == len(said) else tuple(names), []).append(sentence)
-    return [
-        f"{'; '.join(names)}: " * bool(names) + " ".join(sentences)
-        for names, sentences in sorted(notes.items(), key=lambda note: not note[0])
-    ]
+    notes: dict[str, list[str]] = {}
+    for sentence in dict.fromkeys(chain(*said.values())):
+        names = [name for name, sentences in said.items() if sentence in sentences]
+        lead = "" if len(names) == len(said) else f"{'; '.join(names)}: "
+        notes.setdefault(lead, []).append(sentence)
+    return [lead + " ".join(notes[lead]) for lead in sorted(notes, key=lambda lead: not lead)]
 
 
-def how_to_rate(fit: Record) -> str:
+def how_to_rate(fit: ModelRecord) -> str:
     """How the rows of a rating table combine."""
     baseline = (
         "the Intercept, which has each factor at its reference, and each curve at its reference "
@@ -60,13 +55,13 @@ def how_to_rate(fit: Record) -> str:
     )
 
 
-def _shapes(fit: Record, rating: pd.DataFrame, labels: Mapping[str, str]) -> Iterator[str]:
+def _shapes(fit: ModelRecord, rating: pd.DataFrame, labels: Mapping[str, str]) -> Iterator[str]:
     for name, clause in shapes.verdicts(fit) if isinstance(fit, FusedRecord) else ():
         if name in set(rating["predictor"]):
             yield f"{labels.get(name, name)}: {clause}."
 
 
-def _method(fit: Record) -> Iterator[str]:
+def _method(fit: ModelRecord) -> Iterator[str]:
     kind = fit.title if fit.tau is None else "Quantile regression"
     kind = kind.removesuffix(" for the odds of True")
     yield f"{kind}, {fit.spec.formula}."
@@ -77,24 +72,22 @@ def _method(fit: Record) -> Iterator[str]:
         if fit.is_repaired:
             yield from fusion_caveats.against_unmerged(fit)
         yield from fusion_caveats.joined_levels(fit)
-        yield from fusion_caveats.steering(fit)
+        yield from fusion_caveats.constraints(fit)
         if fit.refit.estimate.interpolated:
             yield "Tied values of the response were spread, so the quantiles are interpolated."
         yield from fusion_caveats.point_mass(fit)
     elif fit.is_conditional:
         yield "There are no intervals, since the same rows chose the groups."
         return
-    try:
-        errors = wording.remark(fit.covariance.method, fit.spec)
-    except OrdfuseError as error:
-        yield str(error)
+    if reason := fusion_caveats.why_not(lambda: fit.covariance):
+        yield reason
         return
     if isinstance(fit, FusedRecord):
         yield from fusion_caveats.source_of_intervals(fit)
-    yield f"Standard errors: {errors}."
+    yield f"Standard errors: {wording.remark(fit.covariance.method, fit.spec)}."
 
 
-def _reading(fit: Record, rating: pd.DataFrame) -> Iterator[str]:
+def _how_to_read(fit: ModelRecord, rating: pd.DataFrame) -> Iterator[str]:
     roles = set(rating["role"])
     if isinstance(fit, FusedRecord) and "dropped" in roles:
         yield "A predictor that dropped out had no effect clear enough to keep."
@@ -109,12 +102,11 @@ def _reading(fit: Record, rating: pd.DataFrame) -> Iterator[str]:
         yield "Where an interval is absent, the rows cannot give one."
 
 
-def _sample(fit: Record) -> Iterator[str]:
+def _sample(fit: ModelRecord) -> Iterator[str]:
     spec = fit.spec
     if spec.weights and not spec.weights.startswith("("):
         yield f"Weighted by {spec.weights}, as {spec.weight_kind} weights."
     if spec.exposure:
         yield f"Rates are per unit of {spec.exposure}."
     yield from spec.design_line()
-    of_the_file = spec.reading.notes()
-    yield from (note for note in spec.notes() if note not in of_the_file)
+    yield from notes_on_rows(spec)

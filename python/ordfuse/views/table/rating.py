@@ -12,13 +12,11 @@ import pandas as pd
 from ordfuse.model.data.columns import Floats, as_numbers
 from ordfuse.model.terms import INTERCEPT, Term
 from ordfuse.results.estimates import picks
-from ordfuse.results.fusion import FusedRecord
-from ordfuse.results.regression import RegressionRecord
+from ordfuse.results.fusion import FusedRecord, ModelRecord
 from ordfuse.views import curves
 from ordfuse.views.factors import INTERVAL, has_levels, levels_of
 from ordfuse.views.regression_text import are_changes
 
-Record: TypeAlias = RegressionRecord | FusedRecord
 Role: TypeAlias = Literal["baseline", "reference", "level", "dropped", "column", "curve"]
 
 # A curve over no more whole numbers than this, such as ages, gets a row for each.
@@ -38,8 +36,8 @@ class _Line:
     is_change: bool = True  # it can be read as a ratio or a percentage
 
 
-def rating(fit: Record, level: float) -> pd.DataFrame:
-    """The columns `role` and `is_change` are for the layout."""
+def rating(fit: ModelRecord, level: float) -> pd.DataFrame:
+    """A row for each line, with its effect. `role` and `is_change` are for the layout alone."""
     lines = list(_lines(fit))
     matrix = np.reshape([line.weights for line in lines], (len(lines), -1))
     tested = fit.estimates.effects(matrix, level)
@@ -56,7 +54,7 @@ def rating(fit: Record, level: float) -> pd.DataFrame:
     return table
 
 
-def _lines(fit: Record) -> Iterator[_Line]:
+def _lines(fit: ModelRecord) -> Iterator[_Line]:
     """The baseline has factors at their reference, curves at their origin and numbers at 0."""
     spec = fit.coef_spec
     baseline, changes, lines = np.zeros(spec.columns), are_changes(spec), list[_Line]()
@@ -85,37 +83,37 @@ def _lines(fit: Record) -> Iterator[_Line]:
             matrix = picks(columns, spec.columns)
             for name, row, change in zip(term.column_names, matrix, changes[columns], strict=True):
                 label = name.removeprefix(f"{term.name}[")[:-1] if term.kind in _FACTORS else name
-                own = None if label == term.name else label
-                lines.append(_Line(term.name, "column", row, own, is_change=change))
+                level = None if label == term.name else label
+                lines.append(_Line(term.name, "column", row, level, is_change=change))
     if baseline.any():
         yield _Line(INTERCEPT, "baseline", baseline, is_change=False)
     yield from lines
 
 
-def _levels(fit: Record, term: Term) -> Iterator[_Line]:
-    """In their declared order, with the empty ones that lie inside a group."""
-    own, factor = levels_of(term, fit.coef_spec), term.factors[0]
-    is_dropped = len(own.labels) == 1 < len(own.levels)
-    counts = dict(zip(own.levels, own.counts, strict=True))
+def _levels(fit: ModelRecord, term: Term) -> Iterator[_Line]:
+    """A line for each level, in the declared order, also for an empty one inside a group."""
+    levels, factor = levels_of(term, fit.coef_spec), term.factors[0]
+    is_dropped = len(levels.labels) == 1 < len(levels.levels)
+    counts = dict(zip(levels.levels, levels.counts, strict=True))
     exposures = _exposures(fit, term)
-    group_of = {level: group for group, members in enumerate(own.members) for level in members}
-    for level in dict.fromkeys([*factor.declared, *own.levels]):
+    group_of = {level: group for group, members in enumerate(levels.members) for level in members}
+    for level in dict.fromkeys([*factor.declared, *levels.levels]):
         if (group := group_of.get(level)) is None:
             continue
-        role: Role = "reference" if group == own.groups[own.reference] else "level"
+        role: Role = "reference" if group == levels.groups[levels.reference] else "level"
         yield _Line(
             term.name,
             "dropped" if is_dropped else role,
-            own.matrix[own.groups.index(group)],
+            levels.matrix[levels.groups.index(group)],
             str(level),
-            own.labels[group] if isinstance(fit, FusedRecord) else None,
+            levels.labels[group] if isinstance(fit, FusedRecord) else None,
             counts.get(level, 0),
             exposures.get(level),
         )
 
 
-def _exposures(fit: Record, term: Term) -> dict[object, float]:
-    """By level, if the rows are at hand."""
+def _exposures(fit: ModelRecord, term: Term) -> dict[object, float]:
+    """The total exposure of each level, if the rows are at hand."""
     name, factor = fit.spec.exposure, term.factors[0]
     if name is None or fit.rows is None:
         return {}

@@ -25,9 +25,8 @@ build_model <- function(method, call, formula, data, na.action, options, caller,
   bases <- bases_of(frame, terms)
   attr(terms, "extras") <- stats::setNames(lapply(bases, `[[`, "number"), along(names(bases)))
   frame <- with_extras(frame, terms, data)
-  lookup <- function(expression) {
-    as_ordfuse_error(eval(expression, data, environment(formula)))
-  }
+
+  lookup <- function(expression) as_ordfuse_error(eval(expression, data, environment(formula)))
   roles <- all_roles(call, options, sampled, lookup, nrow(frame))
   for (role in names(roles)) frame[[sprintf("(%s)", role)]] <- roles[[role]]$values
   attr(terms, "extras")[["(exposure)"]] <- roles$exposure$code
@@ -36,18 +35,13 @@ build_model <- function(method, call, formula, data, na.action, options, caller,
   if (is.null(roles$imputation)) {
     refuse_unpooled(data, frame, c(names(variables), vapply(roles, `[[`, "", "name")))
   }
-  # Where the missing values are a level, they must not cost their rows.
-  own_level <- plain_name(names(frame)) %in% names(Filter(anyNA, as.list(options[["off_scale"]])))
-  masked <- replace(frame, which(own_level), list(numeric(nrow(frame))))
-  is_complete <- !any(vapply(masked, function(x) anyNA(unclass(x), TRUE), TRUE))
-  kept <- after_na_action(masked, na.action, is_complete)
-  if (any(own_level)) kept[which(own_level)] <- take_rows(frame[own_level], row.names(kept))
+  complete <- complete_rows(frame, terms, roles, na.action, options[["off_scale"]])
+  kept <- complete$frame
   refuse_answer_codes(kept, terms, variables, match(row.names(kept), rows))
 
   # Python counts missing values by column, so it gets the incomplete rows too, unless R has left
   # out others as well, or filled them in.
-  same_rows <- is_complete && nrow(kept) == nrow(masked) ||
-    sum(stats::complete.cases(fit_columns(masked, terms, roles)$table)) == nrow(kept)
+  same_rows <- complete$as_in_python
   inside <- if (same_rows) condition_for_python(subset, whole, roles)
   sent <- if (same_rows) with_stand_ins(frame, whole, inside, roles) else kept
   columns <- with_design(fit_columns(sent, terms, roles), whole, sent, sampled, call, inside)
@@ -73,11 +67,20 @@ build_model <- function(method, call, formula, data, na.action, options, caller,
   )
 }
 
-# R's own actions copy a table that they leave as it is.
-after_na_action <- function(frame, na.action, is_complete) {
+# The `frame` after `na.action`, and whether Python would keep the same rows.
+complete_rows <- function(frame, terms, roles, na.action, off_scale) {
+  # Where the missing values are a level, they must not cost their rows.
+  own_level <- plain_name(names(frame)) %in% names(Filter(anyNA, as.list(off_scale)))
+  masked <- replace(frame, which(own_level), list(numeric(nrow(frame))))
+  is_complete <- !any(vapply(masked, function(x) anyNA(unclass(x), TRUE), TRUE))
   action <- if (is.null(na.action)) identity else as_ordfuse_error(match.fun(na.action))
+  # R's own actions would copy a table that they leave as it is.
   is_usual <- identical(action, stats::na.omit) || identical(action, stats::na.exclude)
-  if (is_complete && is_usual) frame else as_ordfuse_error(action(frame))
+  kept <- if (is_complete && is_usual) masked else as_ordfuse_error(action(masked))
+  if (any(own_level)) kept[which(own_level)] <- take_rows(frame[own_level], row.names(kept))
+  as_in_python <- is_complete && nrow(kept) == nrow(masked) ||
+    sum(stats::complete.cases(fit_columns(masked, terms, roles)$table)) == nrow(kept)
+  list(frame = kept, as_in_python = as_in_python)
 }
 
 as_ordfuse_error <- function(code) {

@@ -137,7 +137,7 @@ def _unseen_cells(term: Term, values: Mapping[str, Values], refuse: bool) -> Fla
         codes = np.unique(np.column_stack([values[x.name][unseen] for x in term.factors]), axis=0)
         pairs = (zip(term.factors, cell, strict=True) for cell in codes[:8])
         cells = [" and ".join(f"{x.name} = {x.levels[at]!r}" for x, at in pair) for pair in pairs]
-        cell = "; ".join(cells) + f"; or {len(codes) - 8:,} more" * (len(codes) > 8)
+        cell = "; ".join(cells) + (f"; or {len(codes) - 8:,} more" if len(codes) > 8 else "")
         raise OrdfuseError(
             f"The fit had no rows with {cell}, so nothing is known of {term.name} there. "
             "Fit the model without this interaction, or leave those rows empty with ",

@@ -20,7 +20,7 @@ from ordfuse.options import Survey
 
 @dataclass(frozen=True, eq=False)
 class ModelFrame(Drawn):
-    """It shares no memory with the caller's table."""
+    """A spec with its rows, which share no memory with the caller's table."""
 
     spec: ModelSpec
     index: pd.Index

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ordfuse.errors import Causes, Mention, OrdfuseError, listing, raise_togethe
 from ordfuse.losses import Outcome
 from ordfuse.model import outcome as outcomes
 from ordfuse.model.applying import encoded
-from ordfuse.model.data.columns import Column, Flags, Floats, Values, missing_rows
+from ordfuse.model.data.columns import Column, Floats, Values, missing_rows
 from ordfuse.model.data.imputations import refuse_side_by_side, table_of
 from ordfuse.model.data.provenance import Reading, Remark
 from ordfuse.model.data.table import Table
@@ -46,56 +46,29 @@ def learn(
     """
     table, formula = _table_and_formula(text, data, options, survey)
     outcome = outcomes.outcome_of(outcome, formula, options)
-    orders, bins = (
-        Orders.of_options(options, table, formula.mentioned),
-        by_column("bins", options.bins),
-    )
+    orders = Orders.of_options(options, table, formula.mentioned)
     _check_named_columns(formula, table, orders, options, survey)
     roles = Roles(table, options, survey, orders)
-    whole, reading, orders = _read_columns(formula, roles, orders, [*bins, *merge_nominal])
+    whole, reading, orders = _read_columns(formula, roles, orders, merge_nominal)
     kept = [x.name for x in formula.predictors if None in orders.off_scale.get(x.name, ())]
-    rows = _Rows.select(formula, roles, whole, set(kept) - {options.weights}, outcome)
+    rows = _Rows(formula, roles, whole, set(kept) - {options.weights}, outcome)
 
     causes = Causes()  # so that one error names every column at fault
     with causes:
         response, event, outcome = outcomes.read_response(formula.response, rows.columns, outcome)
     drawn = roles.drawn(rows.columns, rows.used, as_survey=outcome != "number")
-    variables: dict[str, Variable] = {}
-    values: dict[str, Values] = {}
-    for predictor in formula.predictors:
-        name = predictor.name
-        rules = Rules(orders.given.get(name), bins.get(name), orders.off_scale.get(name, ()))
-        if name in merge_nominal:
-            predictor, rules = replace(predictor, as_factor=True), replace(rules, order=None)
-        if predictor.as_factor:
-            reading.refuse_merged_codes(predictor.expression.text)
-        with causes, reading.naming_encoding():
-            column = predictor.expression.evaluate(rows.columns)
-            variable, coded = learn_predictor(
-                predictor, column, rules, drawn.weights, drawn.frequency
-            )
-        if causes:
-            continue
-        if predictor.basis is not None:
-            repeats = options.weights if drawn.frequency else None
-            variable = learn_basis(predictor, variable, whole, repeats)
-        if isinstance(variable, Factor):
-            variables |= variable.with_counts(drawn.level_counts(variable.all_counts)).variables
-            values |= variable.split(coded)
-        else:
-            variables[name], values[name] = variable, coded
+    variables, values = _learn_predictors(rows, drawn, orders, merge_nominal, reading, causes)
     raise_together(causes)
     assert outcome is not None
 
     if event is None:
         labelled = (x for x in formula.response.columns if getattr(whole[x], "numbers", None))
         reading = reading.adding(Remark("codes", name) for name in labelled)
-    reading, ordered, off_scale = reading.adding(orders.remarks), orders_of(whole), orders.off_scale
-    if (subset := roles.subset) is not None:
-        reading, off_scale = (
-            reading.adding(subset.found.remarks),
-            subset.found.off_scale | off_scale,
-        )
+    reading = reading.adding(orders.remarks)
+    ordered, off_scale = orders_of(whole), orders.off_scale
+    if (subset := roles.subset) is not None:  # its condition may compare other columns by order
+        reading = reading.adding(subset.found.remarks)
+        off_scale = subset.found.off_scale | off_scale
         ordered = {x: y for x, y in subset.orders.items() if x != formula.response.text} | ordered
     spec = ModelSpec(
         text,
@@ -146,49 +119,41 @@ def fitted_rows(spec: ModelSpec, data: object) -> ModelFrame:
     if formula.response.is_column:
         order = spec.orders.get(spec.response) or Orders().of(spec.response, whole[spec.response])
         whole[spec.response] = as_response(whole[spec.response], order)
-    rows = _Rows.select(formula, roles, whole, spec.kept_gaps(), spec.outcome)
+    rows = _Rows(formula, roles, whole, spec.kept_gaps(), spec.outcome)
     response = outcomes.read_response(formula.response, rows.columns, spec.outcome)[0]
     drawn = roles.drawn(rows.columns, rows.used, as_survey=spec.outcome != "number")
     return rows.frame(spec, response, encoded(spec, rows.columns, drawn.rows, "nan")[0], drawn)
 
 
-@dataclass(frozen=True)
 class _Rows:
-    """The rows of a table that are complete, inside the subset, and at risk."""
+    """The rows of the `whole` columns that are complete, inside the subset, and at risk."""
 
-    formula: Formula
-    roles: Roles
-    columns: dict[str, Column]  # at the `used` rows
-    used: Flags
-    gaps: dict[str, int]
-    incomplete: int
-    at_no_risk: int
-
-    @classmethod
-    def select(
-        cls,
+    def __init__(
+        self,
         formula: Formula,
         roles: Roles,
         whole: dict[str, Column],
         kept: Collection[str],
         outcome: Outcome | None,
-    ) -> _Rows:
+    ) -> None:
+        self.formula, self.roles, self.whole = formula, roles, whole
         subset, reading = roles.subset, _expressions(formula, roles.options)
         whole = whole if subset is None else subset.with_stand_ins(whole)
-        columns, used, gaps = roles.complete_rows(whole, reading, kept)
-        refuse_side_by_side(roles.table, gaps)
-        incomplete = int((len(used) if subset is None else subset.possible.sum()) - used.sum())
-        idle = outcomes.rows_at_no_risk(formula, roles.options, columns, outcome)
-        at_no_risk = 0 if idle is None else int(idle.sum())
-        if idle is not None and at_no_risk:
-            used[used] = ~idle
-            columns = {name: column[~idle] for name, column in columns.items()}
-        if used.any():
-            return cls(formula, roles, columns, used, gaps, incomplete, at_no_risk)
-        if where := ", ".join(f"{name!r} in {count:,}" for name, count in gaps.items()):
+        self.columns, self.used, self.gaps = roles.complete_rows(whole, reading, kept)
+        refuse_side_by_side(roles.table, self.gaps)
+        candidates = len(self.used) if subset is None else subset.possible.sum()
+        self.incomplete = int(candidates - self.used.sum())
+        idle = outcomes.rows_at_no_risk(formula, roles.options, self.columns, outcome)
+        self.at_no_risk = 0 if idle is None else int(idle.sum())
+        if idle is not None and self.at_no_risk:
+            self.used[self.used] = ~idle
+            self.columns = {name: column[~idle] for name, column in self.columns.items()}
+        if self.gaps and not self.used.any():
+            where = ", ".join(f"{name!r} in {count:,}" for name, count in self.gaps.items())
             raise OrdfuseError(f"There are no complete rows. Values are missing for {where}.")
-        which = " with any exposure or trials" if at_no_risk else ""
-        raise OrdfuseError(f"The table has no rows{which}.")
+        if not self.used.any():
+            which = " with any exposure or trials" if self.at_no_risk else ""
+            raise OrdfuseError(f"The table has no rows{which}.")
 
     def frame(
         self, spec: ModelSpec, response: Floats, values: dict[str, Values], drawn: Drawn
@@ -212,6 +177,42 @@ class _Rows:
         for name in (*spec.factors, *spec.off_scale_terms):
             frame.values[name] = shared_codes(frame.values[name])
         return frame
+
+
+def _learn_predictors(
+    rows: _Rows,
+    drawn: Drawn,
+    orders: Orders,
+    merge_nominal: Collection[str],
+    reading: Reading,
+    causes: Causes,
+) -> tuple[dict[str, Variable], dict[str, Values]]:
+    """Each predictor's description, and its numbers or codes. Faults are added to `causes`."""
+    options, weights = rows.roles.options, (drawn.weights, drawn.frequency)
+    bins = by_column("bins", options.bins)
+    variables: dict[str, Variable] = {}
+    values: dict[str, Values] = {}
+    for predictor in rows.formula.predictors:
+        name = predictor.name
+        rules = Rules(orders.given.get(name), bins.get(name), orders.off_scale.get(name, ()))
+        if name in merge_nominal:
+            predictor, rules = replace(predictor, as_factor=True), replace(rules, order=None)
+        if predictor.as_factor:
+            reading.refuse_merged_codes(predictor.expression.text)
+        with causes, reading.naming_encoding():
+            column = predictor.expression.evaluate(rows.columns)
+            variable, coded = learn_predictor(predictor, column, rules, *weights)
+        if causes:
+            continue
+        if predictor.basis is not None:
+            repeats = options.weights if drawn.frequency else None
+            variable = learn_basis(predictor, variable, rows.whole, repeats)
+        if isinstance(variable, Factor):
+            variables |= variable.with_counts(drawn.level_counts(variable.all_counts)).variables
+            values |= variable.split(coded)
+        else:
+            variables[name], values[name] = variable, coded
+    return variables, values
 
 
 def _table_and_formula(
@@ -239,11 +240,11 @@ def _needed(formula: Formula, options: Columns) -> list[str]:
 
 
 def _read_columns(
-    formula: Formula, roles: Roles, orders: Orders, settled: Collection[str]
+    formula: Formula, roles: Roles, orders: Orders, merge_nominal: Collection[str]
 ) -> tuple[dict[str, Column], Reading, Orders]:
     """The whole columns with their orders, how they were read, and what "auto" has found.
 
-    C(x) asks for no order, and nor do the options of the `settled` predictors.
+    It seeks no order for C(x), for a column with bins, or for one in `merge_nominal`.
     """
     response, names = formula.response.text, [each.name for each in formula.predictors]
     known = compared_labels(formula.expressions) | orders.spellings(
@@ -253,6 +254,7 @@ def _read_columns(
         roles.table, _needed(formula, roles.options), known, roles.names
     )
     if orders.auto or orders.given:
+        settled = [*by_column("bins", roles.options.bins), *merge_nominal]
         plain = [x for x in formula.predictors if x.expression.is_column and x.name not in settled]
         alone = [x.name for x in plain if x.name in orders.given or not (x.as_factor or x.basis)]
         wanted = [*alone, *formula.ranked]

@@ -112,7 +112,7 @@ class Term:
 def plan_codings(
     formula: Formula, variables: Mapping[str, Variable], merge_nominal: Collection[str]
 ) -> list[Coding]:
-    """R's rule: a factor loses its first level where an earlier term spans the term's rest."""
+    """Each term's coding. As in R, a factor drops a level if an earlier term spans the rest."""
     codings = [Coding(())] if formula.has_intercept else []
     has_baseline = formula.has_intercept
     sets = [set(term) for term in formula.terms]

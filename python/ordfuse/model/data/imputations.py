@@ -58,7 +58,7 @@ def _listed(tables: Sequence[Table]) -> Table:
 
 
 def _joined(name: str, tables: Sequence[Table]) -> pd.Series:
-    """Left to pandas, levels that differ between the tables would lose their order."""
+    """One column of all tables. Pandas would drop the order of levels that differ among them."""
     parts = [table.series(name) for table in tables]
     kinds = [part.dtype for part in parts]
     if any(getattr(kind, "ordered", False) for kind in kinds) and kinds != kinds[:1] * len(kinds):
@@ -93,13 +93,13 @@ def _numbered(table: Table, name: str) -> Table:
 
 
 def _completed(table: Table, name: str, original: Codes, blocks: list[Codes]) -> list[Codes]:
-    """Stata's style mlong repeats only the rows that had gaps. The others stand in table 0."""
+    """Each table's rows in Stata's style mlong, which keeps those without gaps in table 0."""
     if "_mi_id" in table and (numbers := pd.Index(table.series("_mi_id")))[original].is_unique:
         places = [numbers[original].get_indexer(numbers[block]) for block in blocks]
-        if all(own.min() >= 0 and len(np.unique(own)) == len(own) for own in places):
+        if all(at.min() >= 0 and len(np.unique(at)) == len(at) for at in places):
             whole = [original.copy() for _ in blocks]
-            for rows, own, block in zip(whole, places, blocks, strict=True):
-                rows[own] = block
+            for rows, imputed, block in zip(whole, places, blocks, strict=True):
+                rows[imputed] = block
             return whole
     raise OrdfuseError(
         f"The table in which {name!r} is 0 has {len(original):,} rows, and the imputed ones only "
@@ -109,14 +109,14 @@ def _completed(table: Table, name: str, original: Codes, blocks: list[Codes]) ->
 
 
 def refuse_unpooled(table: Table, named: Collection[str]) -> None:
-    """Imputed tables that were fitted as one would count each row several times."""
+    """Raises for imputed tables that would be fitted as one, with each row several times."""
     for name in (x for x in TABLE_NUMBERS if x in table and x not in named):
         if table.imputations == 1 and len(sizes := table.series(name).value_counts()) > 1:
             one = [", or pick one with ", Mention("subset", f"{name} == 1")]
             raise OrdfuseError(
                 f"{name!r} numbers imputed tables, so rows are here several times. Pool them with ",
                 Mention("imputation", name),
-                *one * (sizes.nunique() == 1),  # otherwise one table is not whole
+                *(one if sizes.nunique() == 1 else []),  # otherwise one table is not whole
                 ".",
             )
 
@@ -133,7 +133,7 @@ def refuse_side_by_side(table: Table, with_gaps: Collection[str]) -> None:
 
 
 def _has_more_gaps(table: Table, rows: Codes, others: Codes) -> bool:
-    """mice, SPSS and Stata write the table before imputation as number 0."""
+    """Whether `rows` look like the table before imputation, which mice and SPSS number 0."""
     gaps = (table.series(name).isna().to_numpy() for name in table.names)
     return len(rows) != len(others) or any(x[rows].sum() > x[others].sum() for x in gaps)
 

@@ -114,7 +114,7 @@ class Remark:
             first=first,
             values=listing(self.values),
             rows=counted(self.rows, "row"),
-            lines=lines + f" and {more:,} more" * (more > 0),
+            lines=f"{lines} and {more:,} more" if more > 0 else lines,
             pairs=", ".join(f"{old!r} as {new!r}" for old, new in pairs),
         )
 
@@ -132,7 +132,7 @@ class ColumnReading:
 
 @dataclass(frozen=True)
 class Reading:
-    """The encoding and the two marks are those that the user named."""
+    """How a table was read. The encoding and the two marks are those that the user named."""
 
     columns: tuple[ColumnReading, ...] = ()
     remarks: tuple[Remark, ...] = ()
@@ -170,7 +170,7 @@ class Reading:
 
     @contextmanager
     def naming_encoding(self) -> Iterator[None]:
-        """An error names a guessed encoding, since an unknown name may only be garbled."""
+        """Adds a guessed encoding to an error, since an unknown name may only be garbled."""
         try:
             yield
         except OrdfuseError as error:

@@ -51,7 +51,7 @@ class Table:
         if lacking := [name for name in dict.fromkeys(names) if name not in self]:
             hints = [suggestion(name, self.names) for name in lacking[:8]]
             hint = "".join(dict.fromkeys(hints))
-            hint += f" Its columns are {listing(self.names, 20)}." * ("" in hints)
+            hint += f" Its columns are {listing(self.names, 20)}." if "" in hints else ""
             with self.reading.naming_encoding():
                 which = f"column{'s' * (len(lacking) > 1)} {listing(lacking, 20)}"
                 raise OrdfuseError(f"The table has no {which}.{hint}")

@@ -20,7 +20,7 @@ def subset_condition(text: str) -> Expression:
 
 
 class Subset:
-    """The engine needs tables of one size, so a row that is inside in one table is kept in all."""
+    """A condition on rows. One that meets it in any imputed table is kept in all, for one size."""
 
     def __init__(self, text: str, table: Table, orders: Orders) -> None:
         self._option, self._tables = Mention("subset", text), table.imputations

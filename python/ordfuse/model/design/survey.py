@@ -63,7 +63,7 @@ def replicate_names(
         fault = (
             f"needs two or more different columns, and {listing(given)} gives {len(set(names))}."
         )
-        hint = " A prefix must be followed by a number." * (len(given) == 1)
+        hint = " A prefix must be followed by a number." if len(given) == 1 else ""
         raise OrdfuseError(Mention("replicates"), f" {fault}{hint}")
     return tuple(names)
 
@@ -80,7 +80,7 @@ def _without_full_weight(names: tuple[str, ...], weights: str, table: Table) -> 
 
 
 def has_prefix(name: str, prefix: str) -> bool:
-    """Only a number may follow, so that wt_flag is no replicate of wt."""
+    """Whether the name is the prefix and a number. So wt_flag is no replicate of wt."""
     return name.startswith(prefix) and name[len(prefix) :].lstrip("_.").isdecimal()
 
 

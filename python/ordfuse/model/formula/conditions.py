@@ -47,7 +47,7 @@ def three_valued(function: Function, operands: list[Floats]) -> Floats:
 
 
 def compare_with_label(name: str, column: Column, sign: str, label: str) -> Floats:
-    """Unknown for a missing value, and by order also for a level that has no place in it."""
+    """Each row's comparison: unknown if it is missing, or has no place in a needed order."""
     if not isinstance(column, Coded):
         if not np.isnan(column).all():
             raise OrdfuseError(

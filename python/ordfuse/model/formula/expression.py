@@ -92,7 +92,7 @@ class Expression:
 
     @property
     def steps(self) -> tuple[Step, ...]:
-        """In postfix order. Equal for expressions that differ only in spelling."""
+        """Its steps in postfix order, which are equal if only the spelling differs."""
         return (Name(self.text),) if self.is_column else _parse(self.text)[0]
 
     @property
@@ -102,7 +102,7 @@ class Expression:
 
     @property
     def written(self) -> str:
-        """As a formula takes it."""
+        """Its text as a formula takes it."""
         return written(self.text) if self.is_column else self.text
 
     @property
@@ -265,7 +265,7 @@ def _membership(left: list[Step], listed: tuple[str | float, ...]) -> list[Step]
 
 
 def _meaning(token: Token, text: str) -> Step | str | None:
-    """None for a call that computes nothing, and for what makes or reads a list."""
+    """A token's step or text. None for I() and the like, and for what makes or reads a list."""
     match token:
         case Token("call", "c") | Token("sign", ":" | "%in%"):
             return None
@@ -303,7 +303,8 @@ def _function(name: str, operands: int, text: str) -> Call | None:
         return None
     if function := {1: _UNARY, 2: _BINARY}.get(operands, {}).get(name):
         return Call(function, operands)
-    hint = [" For another reference level, use ", Mention("reference"), "."] * (name in _AS_FACTOR)
+    advice = " For another reference level, use ", Mention("reference"), "."
+    hint = advice if name in _AS_FACTOR else ()
     raise OrdfuseError(f"{name}() does not take these arguments: {text!r}.", *hint)
 
 
@@ -314,7 +315,7 @@ def _is_condition(step: Step) -> bool:
 
 
 def _evaluate(steps: tuple[Step, ...], columns: Mapping[str, Column]) -> Floats:
-    """NaN where it is missing or undefined."""
+    """The steps' result, with NaN where it is missing or undefined."""
     stack: list[Floats | float] = []
     for step in steps:
         match step:

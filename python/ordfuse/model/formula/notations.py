@@ -12,7 +12,7 @@ _NAME = re.compile(r"[\w.]+|`[^`]*`")
 
 
 def refuse_bars(formula: str) -> None:
-    """Within a call, as in I(a | b), it means "or"."""
+    """Raises for a bar between terms. Within a call, as in I(a | b), it means "or"."""
     model, *absorbed = split_at(formula, "|") or [""]
     if absorbed:
         raise _fixed_effects(model, absorbed)

@@ -40,11 +40,13 @@ def find_scale(levels: Sequence[Level]) -> AnswerScale | None:
     answers = [level for level in levels if not is_no_answer(_without_number(keys[level]))]
     # "Not sure" has a place beside "Very sure", and none beside "Agree".
     placed = [x for x in answers if not _NO_PLACE.fullmatch(_without_number(keys[x]))]
-    for own in (answers, placed):
-        texts = [keys[level] for level in own]
-        if len(own) > 1 and (order := band_order(texts) or _by_number(texts) or _by_words(texts)):
-            aside = sorted((level for level in levels if level not in own), key=str)
-            return AnswerScale(tuple(own[at] for at in order), tuple(aside))
+    for ranked in (answers, placed):
+        texts = [keys[level] for level in ranked]
+        if len(ranked) > 1 and (
+            order := band_order(texts) or _by_number(texts) or _by_words(texts)
+        ):
+            aside = sorted((level for level in levels if level not in ranked), key=str)
+            return AnswerScale(tuple(ranked[at] for at in order), tuple(aside))
     return None
 
 

@@ -46,8 +46,8 @@ class Loss:
     # How a new observation gets its interval: from the outer quantiles, normal errors, or not.
     observation: Literal["quantiles", "normal"] | None = None
     r_family: str = "stats::gaussian()"  # R code, in which se="quasi" fills `{quasi}`
-    model: str  # completes "We modelled ... by"
-    title: str
+    model: str  # completes "We modelled ... by", and opens the title
+    end_of_title: str = ""
     subject: str
     subject_if_logged: str | None = None  # if given, a logged response has effects in percent
     # For coefficients that are logarithms: of what, and the least ratio that is worth noting.
@@ -78,7 +78,7 @@ _TABLE = (
         errors=("robust", "nid", "iid", "kernel", "bootstrap"),
         observation="quantiles",
         model="quantile regression",
-        title="Quantile regression at {tau}",
+        end_of_title=" at {tau}",
         subject="the {tau} quantile of {response}",
         subject_if_logged="the {tau} quantile of {response}",
     ),
@@ -87,7 +87,6 @@ _TABLE = (
         call="ols",
         observation="normal",
         model="least squares",
-        title="Least squares",
         subject="the mean of {response}",
         subject_if_logged="the geometric mean of {response}",
     ),
@@ -98,7 +97,7 @@ _TABLE = (
         errors=(*_MEAN_ERRORS, "quasi"),
         r_family="stats::{quasi}binomial()",
         model="logistic regression",
-        title="Logistic regression for the odds of {event}",
+        end_of_title=" for the odds of {event}",
         subject="the odds of {response} = {event}",
         ratio_of="odds",
         notable_ratio=1.5,
@@ -110,7 +109,6 @@ _TABLE = (
         errors=(*_MEAN_ERRORS, "quasi"),
         r_family="stats::{quasi}poisson()",
         model="Poisson regression",
-        title="Poisson regression",
         subject="the rate of {response}",
         ratio_of="rate",
     ),
@@ -121,7 +119,6 @@ _TABLE = (
         check_response=_above_zero,
         r_family="stats::Gamma('log')",
         model="gamma regression",
-        title="Gamma regression",
         subject="the mean of {response}",
         ratio_of="mean",
     ),

@@ -4,8 +4,6 @@ The calls' signatures and docstrings, the command line, the scikit-learn estimat
 recipe and the engine's settings are all made from these declarations.
 """
 
-from __future__ import annotations
-
 import inspect
 import textwrap
 from collections.abc import Callable, Collection, Mapping

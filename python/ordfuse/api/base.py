@@ -17,9 +17,9 @@ from ordfuse.errors import Mention, OrdfuseError, listing
 from ordfuse.model import ModelSpec
 from ordfuse.presentation import Summarized
 from ordfuse.results import schema
+from ordfuse.results.comparison import ComparisonRecord
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord, ModelRecord, before_merging
-from ordfuse.results.regression import RegressionRecord
 from ordfuse.statistics import across_quantiles, prediction
 from ordfuse.views import curves, effects, trends
 
@@ -110,12 +110,10 @@ class Result(Recorded[_Record]):
 
         draws = None if draws is None else whole_number("draws", draws)
         fits: Sequence[Any] = self.records
-        if isinstance(self.record, FusedRecord):
-            contents = report.of_fused(fits, isinstance(self, ByQuantile), draws)
-        elif isinstance(self.record, RegressionRecord):
-            contents = report.of_regressions(fits, isinstance(self, ByQuantile))
+        if isinstance(self.record, ComparisonRecord):
+            contents = report.of_comparison(self.record)
         else:
-            contents = report.of_comparison(fits[0])
+            contents = report.of_models(fits, isinstance(self, ByQuantile), draws)
         return report.write(contents, path, title)
 
     def _at(self, tau: float) -> Result[_Record]:

@@ -183,7 +183,7 @@ class FusedFit(OneModel[FusedRecord]):
 
     def summary(self) -> Document:
         """The groups and their effects, a line on each predictor, then how far to trust them."""
-        return fusion_text.summary(self.record)
+        return fusion_text.summary(self.records, as_list=False)
 
 
 class FusedQuantiles(ByQuantile[FusedRecord, FusedFit]):
@@ -239,4 +239,4 @@ class FusedQuantiles(ByQuantile[FusedRecord, FusedFit]):
 
     def summary(self) -> Document:
         """Each quantile's groups, then what holds for all."""
-        return fusion_text.quantiles_summary(self.records)
+        return fusion_text.summary(self.records, as_list=True)

@@ -128,7 +128,7 @@ class Regression(OneModel[RegressionRecord]):
 
     def summary(self) -> Document:
         """The coefficients, the quality of the fit and what the checks found."""
-        return regression_text.summary(self.record)
+        return regression_text.summary(self.records, as_list=False)
 
 
 class Quantiles(ByQuantile[RegressionRecord, Regression]):
@@ -180,4 +180,4 @@ class Quantiles(ByQuantile[RegressionRecord, Regression]):
 
     def summary(self) -> Document:
         """Each quantile's coefficients, then what holds for all."""
-        return regression_text.quantiles_summary(self.records)
+        return regression_text.summary(self.records, as_list=True)

@@ -1,7 +1,5 @@
 """From a call's options to its rows and its settings. An option is obeyed or refused."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from itertools import product

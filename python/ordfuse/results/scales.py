@@ -1,7 +1,5 @@
 """What a model's coefficients mean, and how its effects are reported."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -93,12 +91,13 @@ class Scale:
 
 def scale_of(settings: Settings, spec: ModelSpec) -> Scale:
     loss = LOSSES[settings.loss]
-    scale, if_logged = Scale(loss, loss.title, loss.subject, loss.ratio_of), loss.subject_if_logged
+    model, if_logged = loss.model[0].upper() + loss.model[1:], loss.subject_if_logged
+    scale = Scale(loss, model + loss.end_of_title, loss.subject, loss.ratio_of)
     if loss is QUANTILE and settings.tau == 0.5:
         if_logged = "the median of {response}"
         scale = replace(scale, title="Median regression", subject=if_logged)
     if spec.outcome == "trials":
-        return replace(scale, title=loss.model.capitalize(), subject="the odds of {response}")
+        return replace(scale, title=model, subject="the odds of {response}")
     if spec.outcome == "count" and spec.event is not None:
         ratio_of = "risk" if spec.exposure is None and not spec.offsets else "rate"
         subject = f"the {ratio_of} of {{response}} = {{event}}"

@@ -1,7 +1,5 @@
 """The engine's notes as sentences, in the user's labels."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence

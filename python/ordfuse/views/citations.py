@@ -1,7 +1,5 @@
 """The works that a methods paragraph can cite."""
 
-from __future__ import annotations
-
 # Its paper's title and year are not known: see CITATION.cff.
 METHOD = "the LAD-TD-ADLASSO method of Ji Yangying, Pan Yuchen and Huang Lei"
 

@@ -1,7 +1,5 @@
 """The sentences that say how far a fused fit can be trusted."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 
@@ -40,46 +38,38 @@ CRITERIA = {
 def point_mass(fit: FusedRecord) -> list[str]:
     """Why no effect can show, if one value holds the quantile everywhere."""
     mass = fit.refit.estimate.point_mass
-    if mass is None:
-        return []
     advice = "To model whether it has that value, use a yes-or-no response with loss='logistic'."
-    return [f"{wording.remark(mass, fit.spec)} {advice}"]
+    return [f"{wording.remark(mass, fit.spec)} {advice}"] if mass else []
 
 
-def joined_levels(fit: FusedRecord) -> list[str]:
+def joined_levels(fit: FusedRecord) -> Iterator[str]:
     """The levels that could have no effect of their own, and whether joining them hides one."""
     if fit.scale.ratio_of is None or fit.is_smoothed:
-        return []
+        return
     why_not(lambda: fit.unmerged)  # leaves either the fit or its refusal among the parts
     unmerged = fit.parts.get("unmerged")
     note = unmerged.estimate.separation if isinstance(unmerged, RegressionRecord) else unmerged
     merging = {list(fit.spec.variables).index(term.name) for term, _ in fit.merging_terms}
     levels = [each for each in (note.facts.get("levels", ()) if note else ()) if each[0] in merging]
-    sentences = []
     if levels:
-        sentences.append(
-            f"{wording.one_outcome(fit.spec, levels)}. Such a level has no finite effect of its "
-            "own, so it joins a neighbour."
-        )
+        cause = wording.one_outcome(fit.spec, levels)
+        yield f"{cause}. Such a level has no finite effect of its own, so it joins a neighbour."
     if names := list(dict.fromkeys(fit.spec.terms[x].name for x in fit.selection.joined)):
-        sentences.append(
+        yield (
             f"The groups of {', '.join(names)} that fit best would have had an infinite "
             f"{fit.scale.effect}, so those shown understate how far the levels differ."
         )
-    return sentences
 
 
 def against_unmerged(fit: FusedRecord) -> Iterator[str]:
-    """The test of fit. One that was run until it passed has no p-value."""
+    """What the test of fit found. One that was run until it passed has no p-value."""
     choice, p_value = fit.selection, fit.lack_of_fit
-    changes = [
-        f"{formats.counted(count, *nouns)} {'was' if count == 1 else 'were'} {verb}"
-        for count, nouns, verb in [
-            (len(choice.added), ("boundary", "boundaries"), "added"),
-            (choice.parted, ("unordered level",), "moved"),
-        ]
-        if count
-    ]
+    changes = []
+    if added := len(choice.added):
+        changes.append(f"{formats.counted(added, 'boundary was', 'boundaries were')} added")
+    if moved := choice.parted:
+        levels = formats.counted(moved, "unordered level was", "unordered levels were")
+        changes.append(f"{levels} moved")
     if changes:
         yield f"The first groups did not fit the data, so {' and '.join(changes)}."
     if math.isnan(p_value) or not fit.has_merged or not fit.estimates.shows_p_values:
@@ -90,30 +80,22 @@ def against_unmerged(fit: FusedRecord) -> Iterator[str]:
     if p_value < _REJECTED:
         yield f"The data reject the merged model{figure}: some of its merged levels differ."
     elif not changes:
-        yield f"The data do not reject the merged model{' at 1%' * (p_value < 0.05)}{figure}."
+        level = " at 1%" if p_value < 0.05 else ""
+        yield f"The data do not reject the merged model{level}{figure}."
 
 
 def dropped_out(fit: FusedRecord, on: str = "") -> list[str]:
-    """A line for each predictor that has no coefficient left, with its tests; or one for many.
-
-    `on` follows the word "effect".
-    """
+    """A line for each predictor that dropped out, or one for many. `on` follows "effect"."""
     terms = (x for at, x in enumerate(fit.spec.terms) if x.width and at not in fit.selection.joined)
     tests: dict[str, dict[str, float]] = {x.name: {} for x in terms if x.name in fit.dropped_out}
-    estimate, unclear = fit.refit.estimate, f"with no effect{on} clear enough to keep"
-    if (
-        tests
-        and fit.estimates.shows_p_values
-        and not estimate.point_mass
-        and not why_not(lambda: fit.evidence)
-    ):
+    is_tested = tests and fit.estimates.shows_p_values and not fit.refit.estimate.point_mass
+    if is_tested and not why_not(lambda: fit.evidence):
         overall = {fit.spec.terms[term].name: p for term, p in fit.evidence.dropped}
         for kind, values in (("overall", overall), ("trend", shapes.trend_p_values(fit))):
             for name in (name for name in tests if not math.isnan(values.get(name, math.nan))):
                 tests[name][kind] = values[name]
-    doubtful = [
-        name for name, p_values in tests.items() if min(p_values.values(), default=1) < 0.05
-    ]
+    doubtful = [name for name in tests if any(p < 0.05 for p in tests[name].values())]
+    unclear = f"with no effect{on} clear enough to keep"
     if len(tests) > _MOST_DROPPED:
         line = f"{formats.some(list(tests))}: dropped out, {unclear}."
         doubt = f" The tests point to one of {formats.some(doubtful)} all the same."
@@ -131,10 +113,9 @@ def doubtful_merges(fit: FusedRecord) -> Iterator[str]:
     if fit.refit.estimate.point_mass or why_not(lambda: fit.unmerged.covariance):
         return
     verdicts = merge_verdicts(fit)
-    differing, undecided = verdicts.count(DIFFERS), verdicts.count(UNDECIDED)
-    doubts = [f"{differing:,} may differ"] * bool(differing)
-    have = "has" if undecided == 1 else "have"
-    doubts += [f"{undecided:,} {have} too few rows to tell"] * bool(undecided)
+    doubts = [f"{verdicts.count(DIFFERS):,} may differ"] if DIFFERS in verdicts else []
+    if undecided := verdicts.count(UNDECIDED):
+        doubts.append(f"{formats.counted(undecided, 'has', 'have')} too few rows to tell")
     if doubts:
         pairs = formats.counted(len(verdicts), "merged pair")
         yield f"Of {pairs} of levels, {' and '.join(doubts)}: see boundaries()."
@@ -163,13 +144,11 @@ def about_the_fit(fit: FusedRecord) -> Iterator[str]:
         yield f"{response} has many tied values, so the effects are interpolated between them."
     if aliased := [name for name, value in fit.estimates.coef.items() if math.isnan(value)]:
         yield f"No estimate for {listing(aliased)}: aliased with earlier terms."
-    if choice.proven_best is not None:
-        yield (
-            "These groups are the best of all subsets of the steps."
-            if choice.proven_best
-            else "There are too many steps to try every subset: these groups are the best that a "
-            "search found, and are not proven best."
-        )
+    if choice.proven_best:
+        yield "These groups are the best of all subsets of the steps."
+    elif choice.proven_best is not None:
+        best = "these groups are the best that a search found, and are not proven best"
+        yield f"There are too many steps to try every subset: {best}."
     if estimate.shrunken:
         yield SHRUNK
     elif fit.settings.select == "predictive":
@@ -201,7 +180,7 @@ def about_the_method(fit: FusedRecord) -> Iterator[str]:
     if not is_usual or settings.lam is not None:
         yield method(fit)
     yield from which_table_is_checked(fit.spec)
-    if settings.select == "cv":
+    if settings.select == "cv" and settings.lam is None:
         yield "In cross-validation, a level with no rows to train on takes a neighbour's effect."
 
 

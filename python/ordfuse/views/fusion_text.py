@@ -1,7 +1,5 @@
 """What `print(fit)` says: the groups, a line on each predictor, and how far to trust them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 
@@ -19,16 +17,11 @@ _MOST_VERDICTS = 10
 _MOST_SHIFTS = 3
 
 
-def summary(fit: FusedRecord) -> Document:
-    kind = "Smoothed" if fit.is_smoothed else "Merged"
-    document = Document(f"{kind} levels for {fit.subject}")
-    return document.extend(body([fit], as_list=False, findings=caveats.findings(fit)))
-
-
-def quantiles_summary(fits: Sequence[FusedRecord]) -> Document:
+def summary(fits: Sequence[FusedRecord], as_list: bool) -> Document:
+    kind = "Smoothed" if fits[0].is_smoothed else "Merged"
+    subject = f"quantiles of {fits[0].spec.response}" if as_list else fits[0].subject
     findings = dict.fromkeys(line for fit in fits for line in caveats.findings(fit))
-    document = Document(f"Merged levels for quantiles of {fits[0].spec.response}")
-    return document.extend(body(fits, as_list=True, findings=list(findings)))
+    return Document(f"{kind} levels for {subject}").extend(body(fits, as_list, list(findings)))
 
 
 def body(fits: Sequence[FusedRecord], as_list: bool, findings: Sequence[str] = ()) -> Document:

@@ -1,7 +1,5 @@
 """The paragraph for a paper's methods section. It describes only the steps that this fit ran."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import metadata
@@ -198,7 +196,7 @@ def _revisions(fit: FusedRecord) -> Iterator[str]:
     settings, choice, spec = fit.settings, fit.selection, fit.spec
     if fit.is_smoothed:
         return
-    if choice.joined or caveats.joined_levels(fit):
+    if choice.joined or any(caveats.joined_levels(fit)):
         fault = wording.cause_of_separation(spec)
         yield f"Levels with {fault} had no finite effect of their own, and joined a neighbour."
     is_searched = "nominal" in fit.roles or not fit.refit.estimate.shrunken

@@ -1,7 +1,5 @@
 """How a table of effects is cut down to a page."""
 
-from __future__ import annotations
-
 import pandas as pd
 
 from ordfuse.views.factors import clearest

@@ -1,7 +1,5 @@
 """A regression's printed summary. The estimates are shown even without standard errors."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
@@ -31,15 +29,12 @@ def nearest_the_median(fits: Sequence[_Fit]) -> _Fit:
     return min(fits, key=lambda fit: abs(fit.settings.tau - 0.5))
 
 
-def summary(fit: RegressionRecord) -> Document:
+def summary(fits: Sequence[RegressionRecord], as_list: bool) -> Document:
+    fit = nearest_the_median(fits)
+    title = "Quantile regression" if as_list else fit.title
     caveat = ", conditional on the groups" if fit.is_conditional else ""
-    document = Document(f"{fit.title}{caveat}: {fit.spec.formula}")
-    return document.extend(body([fit], as_list=False)).extend(describe_findings(findings(fit)))
-
-
-def quantiles_summary(fits: Sequence[RegressionRecord]) -> Document:
-    document = Document(f"Quantile regression: {fits[0].spec.formula}").extend(body(fits, True))
-    return document.extend(describe_findings(findings(nearest_the_median(fits))))
+    document = Document(f"{title}{caveat}: {fit.spec.formula}").extend(body(fits, as_list))
+    return document.extend(describe_findings(findings(fit)))
 
 
 def body(fits: Sequence[RegressionRecord], as_list: bool, whole: bool = False) -> Document:

@@ -1,7 +1,5 @@
 """The response's kernel density at each level, one ridge under another."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The paired differences of a comparison."""
 
-from __future__ import annotations
-
 from ordfuse.results.comparison import ComparisonRecord
 from ordfuse.views import comparison
 from ordfuse.views.plots.figure import DARK, GREY, Figure, dress, grid

@@ -1,7 +1,5 @@
 """Effects against the quantile."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -54,31 +52,6 @@ class _Lines:
     on_scale: int
     in_percent: bool
 
-    @classmethod
-    def of(
-        cls,
-        term: Term,
-        fits: Sequence[RegressionRecord],
-        tables: Sequence[pd.DataFrame],
-        level: float,
-    ) -> _Lines:
-        spec, labels = fits[0].spec, list(map(str, tables[0]["label"]))
-        values = np.full((len(labels), len(fits), 5), np.nan)
-        values[:, :, :3] = np.stack([table[["estimate", *INTERVAL]] for table in tables], axis=1)
-        if len(labels) > _MOST_WITH_INTERVALS:
-            values[:, :, 1:3] = values[:, :, :1]
-        elif len(fits) > 1:
-            with suppress(OrdfuseError):
-                matrix = term_contrasts(spec)[term.name][0]
-                values[:, :, 3:] = across_quantiles.bands(fits, matrix, level)
-                values[np.isnan(values[:, :, 1]), 3:] = np.nan
-        scale = fits[0].scale
-        if percent := bool(scale.percent_of and are_changes(spec)[term.columns].all()):
-            values = scale.shown(values)
-        if not has_levels(term, spec):
-            return cls(labels, values, None, len(labels), percent)
-        return cls(labels, values, levels_of(term, spec).reference, len(term.groups), percent)
-
     @property
     def is_narrow(self) -> bool:
         lines_of_text = 2 if len(self.labels) <= _MOST_NAMED / 2 else 1
@@ -102,7 +75,7 @@ def plot(
         names = [name for name in known if name in ranked[:_MOST_PANELS]]
         hidden = len(known) - len(names)
     terms = {term.name: term for term in spec.terms}
-    lines = {x: _Lines.of(terms[x], fits, [each[x] for each in by_tau], level) for x in names}
+    lines = {x: _lines(terms[x], fits, [each[x] for each in by_tau], level) for x in names}
 
     any_percent = any(each.in_percent for each in lines.values())
     columns = 2 if len(names) > 1 and all(each.is_narrow for each in lines.values()) else 1
@@ -128,6 +101,27 @@ def plot(
     units = f". Percentages are of {fits[0].scale.percent_of}." if any_percent else ""
     figure.footer(f"Quantile τ of {spec.response}{units}", not_shown(hidden))
     return figure
+
+
+def _lines(
+    term: Term, fits: Sequence[RegressionRecord], tables: list[pd.DataFrame], level: float
+) -> _Lines:
+    spec, labels = fits[0].spec, list(map(str, tables[0]["label"]))
+    values = np.full((len(labels), len(fits), 5), np.nan)
+    values[:, :, :3] = np.stack([table[["estimate", *INTERVAL]] for table in tables], axis=1)
+    if len(labels) > _MOST_WITH_INTERVALS:
+        values[:, :, 1:3] = values[:, :, :1]
+    elif len(fits) > 1:
+        with suppress(OrdfuseError):
+            matrix = term_contrasts(spec)[term.name][0]
+            values[:, :, 3:] = across_quantiles.bands(fits, matrix, level)
+            values[np.isnan(values[:, :, 1]), 3:] = np.nan
+    scale = fits[0].scale
+    if percent := bool(scale.percent_of and are_changes(spec)[term.columns].all()):
+        values = scale.shown(values)
+    if not has_levels(term, spec):
+        return _Lines(labels, values, None, len(labels), percent)
+    return _Lines(labels, values, levels_of(term, spec).reference, len(term.groups), percent)
 
 
 def _draw(axes: Axes, taus: Floats, lines: _Lines, width: int) -> None:

@@ -1,7 +1,5 @@
 """The usual views of a fit's residuals."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes

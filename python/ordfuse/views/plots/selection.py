@@ -1,7 +1,5 @@
 """How the groups were chosen: the path along lambda, and how often each boundary recurs."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter

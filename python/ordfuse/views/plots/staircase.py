@@ -1,7 +1,5 @@
 """Each level's effect and interval, under the steps of the merged model and theirs."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any

@@ -1,7 +1,5 @@
 """Users' labels on a plot: broken into lines, and set in fonts that have their characters."""
 
-from __future__ import annotations
-
 import functools
 import textwrap
 from pathlib import Path

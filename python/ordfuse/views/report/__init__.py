@@ -1,7 +1,5 @@
 """A result as one HTML file that needs nothing else: no script, no font, no network."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,8 +13,7 @@ from ordfuse.files.writing.atomic import write_atomically
 from ordfuse.presentation import Document, printable
 from ordfuse.presentation.endings import check_ending
 from ordfuse.results.comparison import ComparisonRecord
-from ordfuse.results.fitted import Fitted
-from ordfuse.results.fusion import FusedRecord
+from ordfuse.results.fusion import FusedRecord, ModelRecord
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import comparison, fusion_text, regression_text
 from ordfuse.views.report import answer, recipe, sections
@@ -34,41 +31,29 @@ class Contents:
     resampled: Iterable[Part] = ()  # the last of the plots, which keep the engine busy
 
 
-def of_fused(fits: Sequence[FusedRecord], as_list: bool, draws: int | None) -> Contents:
+def of_models(fits: Sequence[ModelRecord], as_list: bool, draws: int | None) -> Contents:
     """`as_list` says that the quantiles were given as a list, even of one."""
-    first = fits[0]
+    first, taus = fits[0], [fit.settings.tau for fit in fits] if as_list else None
+    subject = first.subject if len(fits) == 1 else f"quantiles of {first.spec.response}"
+    fused = [fit for fit in fits if isinstance(fit, FusedRecord)]
+    plain = [fit for fit in fits if isinstance(fit, RegressionRecord)]
+    checked = [fit.refit for fit in fused] or [regression_text.nearest_the_median(plain)]
     return Contents(
-        f"Which levels differ in {_subject(fits)}?",
+        f"Which levels differ in {subject}?" if fused else f"Regression for {subject}",
         first.spec.formula,
-        answer.of_fused(fits),
+        answer.of_fused(fused) if fused else answer.of_regressions(plain),
         {
-            "Groups": [fusion_text.body(fits, as_list)],
+            "Groups": [fusion_text.body(fused, as_list)] if fused else [],
+            "Coefficients": [regression_text.body(plain, as_list, whole=True)] if plain else [],
             "Plots": sections.plots_of(fits, as_list),
-            "Level by level": chain(sections.levels(fits), sections.other_terms(fits)),
+            "Level by level": chain(sections.levels(fused), sections.other_terms(fused)),
             "Tests": sections.tests(fits),
             "Table one": sections.rows_used(first),
-            "Diagnostics": sections.checks([fit.refit for fit in fits]),
-            "Methods": sections.for_a_paper(fits),
-            "Settings": recipe.repeating("fuse", first, _taus(fits, as_list)),
+            "Diagnostics": sections.checks(checked),
+            "Methods": sections.for_a_paper(fused) if fused else [],
+            "Settings": recipe.repeating(plain[0].origin if plain else "fuse", first, taus),
         },
-        sections.resampled(fits, draws),
-    )
-
-
-def of_regressions(fits: Sequence[RegressionRecord], as_list: bool) -> Contents:
-    first = fits[0]
-    return Contents(
-        f"Regression for {_subject(fits)}",
-        first.spec.formula,
-        answer.of_regressions(fits),
-        {
-            "Coefficients": [regression_text.body(fits, as_list, whole=True)],
-            "Plots": sections.plots_of(fits, as_list),
-            "Tests": sections.tests(fits),
-            "Table one": sections.rows_used(first),
-            "Diagnostics": sections.checks([regression_text.nearest_the_median(fits)]),
-            "Settings": recipe.repeating(first.origin, first, _taus(fits, as_list)),
-        },
+        sections.resampled(fused, draws),
     )
 
 
@@ -92,14 +77,6 @@ def of_comparison(result: ComparisonRecord) -> Contents:
             "Settings": recipe.repeating("compare", result, taus),
         },
     )
-
-
-def _subject(fits: Sequence[Fitted]) -> str:
-    return fits[0].subject if len(fits) == 1 else f"quantiles of {fits[0].spec.response}"
-
-
-def _taus(fits: Sequence[Fitted], as_list: bool) -> list[float] | None:
-    return [fit.settings.tau for fit in fits] if as_list else None
 
 
 def write(contents: Contents, path: str | os.PathLike[str], title: str | None) -> Path:

@@ -1,7 +1,5 @@
 """The call that repeats a result, and the versions that made it."""
 
-from __future__ import annotations
-
 import platform
 import re
 from collections.abc import Iterator
@@ -18,7 +16,7 @@ from ordfuse.views.methods import installed_version
 
 # A later release may have other defaults for these.
 _ALWAYS_STATED = ("tau", "loss", "penalty", "select", "folds", "repeats")
-_LINE = 84
+_WIDTH = 72  # of a value
 
 
 def repeating(call: str, fit: Fitted, taus: list[float] | None) -> Iterator[Document | str]:
@@ -38,7 +36,7 @@ def _arguments(call: str, fit: Fitted, taus: list[float] | None) -> str:
         if (value := values[name]) != declaration.default or name in _ALWAYS_STATED:
             options[name] = list(value) if isinstance(value, tuple) else value
     options["tau"] = taus or fit.tau
-    arguments = [_literal(fit.spec.formula), "data"]
+    arguments = [repr(fit.spec.formula), "data"]
     arguments += [_argument(name, value) for name, value in options.items() if value is not None]
     return indent("".join(f"{argument},\n" for argument in arguments), "    ")
 
@@ -66,13 +64,9 @@ def _table_options(spec: ModelSpec, call: str) -> dict[str, object]:
 
 
 def _argument(name: str, value: object) -> str:
-    text = _literal(value)
+    if isinstance(value, str):
+        return f"{name}={value!r}"
+    text = pformat(value, width=_WIDTH, compact=True, sort_dicts=False)
     if name == "penalty_weights":
         text = re.sub(r"\binf\b", "float('inf')", text)
     return f"{name}=" + text.replace("\n", "\n" + " " * (len(name) + 1))
-
-
-def _literal(value: object) -> str:
-    if isinstance(value, str):
-        return repr(value)
-    return pformat(value, width=_LINE - 12, compact=True, sort_dicts=False)

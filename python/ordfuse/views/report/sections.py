@@ -1,7 +1,5 @@
 """A report's sections, after the answer."""
 
-from __future__ import annotations
-
 import base64
 import io
 import threading
@@ -127,7 +125,7 @@ def _staircases(fit: ModelRecord, most: int) -> Iterator[Part]:
 
 
 def levels(fits: Sequence[FusedRecord]) -> Iterator[Part]:
-    if not fits[0].merging_terms:
+    if not any(fit.merging_terms for fit in fits):
         return
     yield Document().paragraph(
         "Both models are measured against the reference group. Before merging, that is the mean "
@@ -180,7 +178,7 @@ def other_terms(fits: Sequence[FusedRecord]) -> Iterator[Part]:
             yield Document().heading(heading).extend(fusion_table.of_lines(fit, others))
 
 
-def tests(fits: Sequence[RegressionRecord | FusedRecord]) -> Iterator[Part]:
+def tests(fits: Sequence[ModelRecord]) -> Iterator[Part]:
     """The tests of trends and of equal slopes at the quantiles, all before any merging."""
     if not all(fit.estimates.shows_p_values for fit in fits if isinstance(fit, FusedRecord)):
         return

@@ -1,7 +1,5 @@
 """Several models' rating tables as the rows and cells of one table."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

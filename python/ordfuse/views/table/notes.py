@@ -1,7 +1,5 @@
 """What a reviewer looks for below a table: the model, its intervals and the design."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from itertools import chain
 

@@ -1,7 +1,5 @@
 """A whole model as one table: a baseline, and what each level or unit adds to it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeAlias

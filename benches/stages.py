@@ -49,6 +49,13 @@ def separated(seed: int, rows: int = 2) -> Workload:
     return draw
 
 
+def scarce_yes(seed: int) -> Workload:
+    """Yes or no, with so many columns that together they nearly separate the outcomes."""
+    draw = workloads.scarce(seed, rows=150, predictors=20, real=8)
+    draw.frame["y"] = draw.frame["y"] > draw.frame["y"].median()
+    return draw
+
+
 def repeated(seed: int) -> Workload:
     """The last predictor is there twice, so that its steps are collinear."""
     draw = workloads.study("normal", seed)
@@ -73,6 +80,7 @@ STUDIES: dict[str, Callable[[int], Any]] = {
     **{name: partial(workloads.study, name) for name in workloads.STUDIES},
     **{name: partial(realistic.study, name) for name in realistic.STUDIES},
     "scarce": partial(workloads.scarce, rows=100, predictors=20, real=8),
+    "scarce yes": scarce_yes,
     "absurd": absurd,
     "rare yes": separated,
     "all yes": partial(separated, rows=40),
@@ -95,11 +103,13 @@ def covered(draw: population.Population, fit: ordfuse.FusedFit) -> float:
 
 RIGHT, FITTED, STEPS = "true groups, %", "fitted, %", "called steps, %"
 ERROR, COVERED, STEP_COUNT = "squared error × 1000", "intervals that hold, %", "coefficients"
+SCORE = "criterion reached"
 MEASURES: dict[str, Callable[[Any, ordfuse.FusedFit], float]] = {
     RIGHT: lambda draw, fit: 100 * is_right(kept_steps(fit), draw.true_steps),
     FITTED: lambda *_: 100,
     STEPS: lambda _, fit: 100 * (fit.shapes()["shape"][0] == "steps"),
     STEP_COUNT: lambda _, fit: len(fit.coef),
+    SCORE: lambda _, fit: fit.glance()["score"].item(),
     ERROR: error,
     COVERED: covered,
 }
@@ -120,6 +130,8 @@ TRIALS = [
     Trial("the polish", {"skip": ["polish"]}, RIGHT, "small"),
     Trial("the polish", {"skip": ["polish"]}, RIGHT, "normal", LASSO),
     Trial("the polish", {"skip": ["polish"]}, RIGHT, "scarce", SQUARED),
+    Trial("its factor of 2", {"misprediction": 1 + 1e-9}, SCORE, "scarce yes"),
+    Trial("its slack", {"slack": 0}, SCORE, "scarce yes"),
     Trial("the rank-score test", {"skip": ["rank_test"]}, RIGHT, "uneven"),
     Trial("the rank-score test", {"skip": ["rank_test"]}, RIGHT, "stray"),
     Trial("the least rows of a group", {"rows_beyond": 0}, RIGHT, "stray", {"tau": 0.9}),

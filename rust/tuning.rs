@@ -36,6 +36,10 @@ pub struct Tuning {
     pub ratio: f64,
     /// At most this many of its segments are solved exactly.
     pub shortlist: usize,
+    /// The polish tries a move that would pay were its predicted change in deviance wrong by this
+    /// factor, and by this slack.
+    pub misprediction: f64,
+    pub slack: f64,
     /// The folds of `select="cv"`.
     pub folds: usize,
     /// A group needs this many rows, in expectation, on the thinner side of the quantile.
@@ -75,6 +79,8 @@ impl Default for Tuning {
             collinear_price: 1e-4,
             ratio: 0.85,
             shortlist: 4,
+            misprediction: 2.0,
+            slack: 2.0,
             folds: 10,
             rows_beyond: 2.0,
             leniency: 3.0,

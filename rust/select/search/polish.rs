@@ -1,7 +1,6 @@
 //! Improves a model by adding, dropping or shifting one step at a time, or else one predictor.
 //!
-//! The quadratic around the model predicts every move at once. Only those that it expects to pay are
-//! refitted.
+//! The quadratic around the model predicts every move at once. Only those that might pay are refitted.
 
 use faer::linalg::solvers::DenseSolveCore;
 use rustc_hash::FxHashSet;
@@ -44,10 +43,11 @@ pub fn polish(search: &Search, criterion: &Criterion, model: &mut Refit) -> Resu
     }
 }
 
-/// The supports one move away that are predicted to lower the criterion, the most promising first.
+/// The supports one move away that might lower the criterion, the most promising first.
 fn promising_moves(search: &Search, criterion: &Criterion, model: &Refit) -> Result<Vec<Support>> {
-    let (problem, loss) = (&search.problem, model.estimate.loss);
+    let (problem, tuning, loss) = (&search.problem, search.tuning(), model.estimate.loss);
     let local = problem.loss.local_hessian(&model.estimate.coef);
+    let is_local = local.is_some();
     let quadratic = Quadratic {
         centre: model.estimate.clone(),
         hessian: local.unwrap_or_else(|| search.information.hessian.clone()),
@@ -57,24 +57,33 @@ fn promising_moves(search: &Search, criterion: &Criterion, model: &Refit) -> Res
         false => moves_of_predictors(problem, &model.support, &quadratic)?,
     };
     let (price, mut promising) = (criterion.price(&model.support), Vec::new());
-    for (flipped, loss_change) in moves {
+    for (flipped, loss_change, size) in moves {
         let mut support = model.support.clone();
         flipped.iter().for_each(|&j| support[j] = !support[j]);
         let misfit = criterion.deviance.of(loss + loss_change) - criterion.deviance.of(loss);
-        let change = misfit + criterion.price(&support) - price;
+        let extra = criterion.price(&support) - price;
+        // The prediction may be wrong by a factor and a slack. Under a link, a move changes a row's
+        // curvature by a factor of at most e^size, so a small one needs only a share of both.
+        let share = match is_local {
+            true => (size.exp_m1() / (tuning.misprediction - 1.0)).min(1.0),
+            false => 1.0,
+        };
+        let factor = 1.0 + share * (tuning.misprediction - 1.0);
+        let at_best = (misfit / factor).min(misfit * factor) - share * tuning.slack;
         // A model too large to have a criterion has to shrink, whatever that costs.
-        if price.is_infinite() && (change < 0.0 || !support[flipped[0]]) {
+        if price.is_infinite() && (at_best + extra < 0.0 || !support[flipped[0]]) {
             promising.push((misfit, support));
-        } else if change < 0.0 {
-            promising.push((change, support));
+        } else if at_best + extra < 0.0 {
+            promising.push((misfit + extra, support));
         }
     }
     promising.sort_by(|a, b| a.0.total_cmp(&b.0));
     Ok(promising.into_iter().map(|entry| entry.1).collect())
 }
 
-/// The steps that a move adds or drops, and its predicted change in the loss.
-type Move = (Vec<usize>, f64);
+/// The steps that a move adds or drops, its predicted change in the loss, and the most that it
+/// changes a row's linear predictor.
+type Move = (Vec<usize>, f64, f64);
 
 fn moves_of_predictors(
     problem: &Problem,
@@ -86,7 +95,11 @@ fn moves_of_predictors(
             .map(|j| support[j] != steps.contains(&j))
             .collect();
         let refit = quadratic.minimize(&problem.refit_costs(&flipped), None)?;
-        Ok((steps.clone(), refit.loss - quadratic.centre.loss))
+        Ok((
+            steps.clone(),
+            refit.loss - quadratic.centre.loss,
+            f64::INFINITY,
+        ))
     };
     problem.blocks.iter().map(flip).collect()
 }
@@ -98,8 +111,14 @@ fn moves_of_steps(problem: &Problem, support: &[bool], quadratic: &Quadratic) ->
     let (design, used) = (&problem.given.design, positions(&problem.in_model(support)));
     let inverse = damped_cholesky(submatrix(hessian, &used))?.inverse();
     let kept = used.iter().enumerate().filter(|&(_, &j)| support[j]);
-    let mut moves: Vec<Move> =
-        (kept.map(|(i, &j)| (vec![j], coef[j].powi(2) / (2.0 * inverse[(i, i)])))).collect();
+    let mut moves: Vec<Move> = (kept.map(|(i, &j)| {
+        (
+            vec![j],
+            coef[j].powi(2) / (2.0 * inverse[(i, i)]),
+            coef[j].abs(),
+        )
+    }))
+    .collect();
     for new in problem.steps().filter(|&j| !support[j]) {
         let overlap = gather(hessian.col_as_slice(new), &used);
         let projection = matrix_times(&inverse, &overlap);
@@ -110,7 +129,7 @@ fn moves_of_steps(problem: &Problem, support: &[bool], quadratic: &Quadratic) ->
         let step = score[new] / information;
         let gain = information * step * step / 2.0;
         if step * f64::from(problem.signs[new]) >= 0.0 {
-            moves.push((vec![new], -gain));
+            moves.push((vec![new], -gain, step.abs()));
         }
         let (term, is_kept) = (design.term_of(new), |&j: &usize| support[j]);
         let columns = &design.term_columns()[term];
@@ -123,7 +142,8 @@ fn moves_of_steps(problem: &Problem, support: &[bool], quadratic: &Quadratic) ->
             let i = used.partition_point(|&j| j < old);
             let left = coef[old] - projection[i] * step;
             let variance = inverse[(i, i)] + projection[i].powi(2) / information;
-            moves.push((vec![new, old], left * left / (2.0 * variance) - gain));
+            let cost = left * left / (2.0 * variance);
+            moves.push((vec![new, old], cost - gain, coef[old].abs()));
         }
     }
     Ok(moves)

@@ -23,8 +23,9 @@ impl From<Note> for Error {
 }
 
 /// Refuses the input with `message` unless `holds`.
-pub fn require(holds: bool, message: impl FnOnce() -> String) -> Result<()> {
-    holds.then_some(()).ok_or_else(|| Error::Input(message()))
+pub fn require(holds: bool, message: impl ToString) -> Result<()> {
+    let refusal = || Error::Input(message.to_string());
+    holds.then_some(()).ok_or_else(refusal)
 }
 
 /// Refuses to answer, for this `reason`, unless `holds`.

@@ -222,9 +222,10 @@ impl Settings {
             };
             let suits_size = [0, columns.len()].contains(&rules.penalty_weights.len())
                 && [0, columns.len() + 1].contains(&rules.level_rows.len());
-            require((suits_role || columns.is_empty()) && suits_size, || {
-                format!("the rules for term {term} do not suit its columns")
-            })?;
+            require(
+                (suits_role || columns.is_empty()) && suits_size,
+                format_args!("the rules for term {term} do not suit its columns"),
+            )?;
         }
         Ok(())
     }

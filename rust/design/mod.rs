@@ -38,12 +38,14 @@ const MAX_PACK_CELLS: usize = 128;
 const LARGEST: f64 = 1e150;
 
 pub(crate) fn require_finite(values: &[f64], rows: usize, what: &str) -> Result<()> {
-    require(values.len() == rows, || {
-        format!("{what} has {} values for {rows} rows", values.len())
-    })?;
-    require(largest_magnitude(values) <= LARGEST, || {
-        format!("{what} has a value that is missing, infinite or beyond {LARGEST:e}")
-    })
+    require(
+        values.len() == rows,
+        format_args!("{what} has {} values for {rows} rows", values.len()),
+    )?;
+    require(
+        largest_magnitude(values) <= LARGEST,
+        format_args!("{what} has a value that is missing, infinite or beyond {LARGEST:e}"),
+    )
 }
 
 /// How the codes `0..=columns` of a factor stand for columns. Code 0 is a row of zeros.
@@ -159,14 +161,15 @@ impl Design {
             Term::Factor { columns, .. } => columns,
             _ => 1,
         };
-        require(width <= MAX_COLUMNS - start, || {
-            format!("the model has more than {MAX_COLUMNS} columns, which is the limit")
-        })?;
+        require(
+            width <= MAX_COLUMNS - start,
+            format_args!("the model has more than {MAX_COLUMNS} columns, which is the limit"),
+        )?;
         self.term_columns[index].end += width;
         match term {
             Term::Several(parts) => parts.into_iter().try_for_each(|part| self.extend(part))?,
             Term::Intercept => {
-                require(self.intercept.is_none(), || "two intercepts".into())?;
+                require(self.intercept.is_none(), "two intercepts")?;
                 self.intercept = Some(start);
             }
             Term::Numeric(values) => self.numerics.push(NumericColumn {
@@ -179,7 +182,7 @@ impl Design {
             } => {
                 require(
                     codes.rows() == self.rows && codes.top() as usize <= width,
-                    || format!("a factor needs one code from 0 to {width} for each row"),
+                    format_args!("a factor needs one code from 0 to {width} for each row"),
                 )?;
                 let member = Member {
                     term: index,

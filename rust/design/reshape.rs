@@ -167,10 +167,9 @@ impl Design {
                 ..numeric.clone()
             })
         });
-        let term_of = |column| self.term_columns.iter().position(|c| c.contains(&column));
         Self {
             rows: self.rows,
-            intercept: self.intercept.and_then(term_of).and_then(first_column),
+            intercept: self.intercept.and_then(|j| first_column(self.term_of(j))),
             numerics: numerics.collect(),
             packs: packs.filter(|pack| !pack.members.is_empty()).collect(),
             term_columns,

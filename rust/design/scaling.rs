@@ -104,7 +104,7 @@ impl Design {
         (self.scaled_as(&scaling), scaling)
     }
 
-    /// The same columns under a scaling standardizers for other rows, as prediction needs them.
+    /// The same columns under a scaling found for other rows, as prediction needs them.
     pub fn scaled_as(&self, scaling: &Scaling) -> Self {
         let mut design = self.clone();
         for numeric in &mut design.numerics {

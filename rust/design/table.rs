@@ -98,7 +98,7 @@ impl Table {
                 let within = groups.iter().all(|&code| usize::from(code) < groups.len());
                 require(
                     groups.len() == grouping.codes.len() && groups[0] == 0 && within,
-                    || "the groups do not match the model's terms".into(),
+                    "the groups do not match the model's terms",
                 )?;
                 *grouping = plan.grouping(groups.clone());
             }
@@ -229,9 +229,10 @@ fn products(first: &[Values], second: &[Values], term: usize) -> Result<Vec<Valu
 
 /// Every product of two factors' columns. As in R, the first changes fastest.
 fn crossed((first, stride): Factor, (second, columns): Factor) -> Result<Factor> {
-    require(stride * columns <= MAX_COLUMNS, || {
-        format!("an interaction has more than {MAX_COLUMNS} columns, which is the limit")
-    })?;
+    require(
+        stride * columns <= MAX_COLUMNS,
+        format_args!("an interaction has more than {MAX_COLUMNS} columns, which is the limit"),
+    )?;
     let mut codes = first.widened().to_vec();
     second.update(&mut codes, |a, b| {
         *a = if *a == 0 || b == 0 {

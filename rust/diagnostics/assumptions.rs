@@ -8,9 +8,9 @@ use std::sync::Arc;
 use crate::Result;
 use crate::design::{Design, Term};
 use crate::inference::{sandwich, wald};
-use crate::numeric::linalg::{dot, largest_magnitude, sum};
+use crate::numeric::linalg::{dot, largest_magnitude, mean, sum, weighted_dot};
 use crate::sample::Sampling;
-use crate::solve::least_squares::{Fit, Projection, mean, weighted_dot};
+use crate::solve::least_squares::{Fit, Projection};
 
 /// An added column that the design explains to within this share of its length adds nothing.
 const EXPLAINED: f64 = 1e-7;

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{ALPHA, Finding, worst_first};
 use crate::note::Se;
-use crate::numeric::tails::{f_critical, f_tail};
+use crate::numeric::tails::{chi_squared_tail, f_critical, f_tail};
 use crate::solve::least_squares::Fit;
 use crate::{Note, Result};
 
@@ -103,7 +103,7 @@ impl Residuals<'_> {
     fn check_errors(&self, has_outliers: bool, tests: &mut Vec<Test>) -> Result<Vec<Note>> {
         let (fit, sampling) = (self.fit, &self.fit.sample.sampling);
         let mut chi_squared = |name: TestName, statistic: f64, df: f64| {
-            let p_value = f_tail(statistic / df, df, f64::INFINITY);
+            let p_value = chi_squared_tail(statistic, df);
             tests.push(Test {
                 name,
                 statistic,

@@ -73,10 +73,8 @@ impl CheckLoss {
             let (mut pairs, mut beyond) = (Vec::new(), [0.0; 2]);
             for (row, &fitted) in (start..).zip(fitted) {
                 let y = sample.response[row];
-                let (residual, weight) = (
-                    y - fitted,
-                    sample.weight(row) * f64::from(off_mass(fitted, y)),
-                );
+                let residual = y - fitted;
+                let weight = sample.weight(row) * f64::from(off_mass(fitted, y));
                 let (is_below, is_above) = (residual < window[0], residual > window[1]);
                 beyond[0] += weight * f64::from(is_below);
                 beyond[1] += weight * f64::from(is_above);

@@ -29,6 +29,15 @@ impl Link {
             Self::Log => linear.exp(),
         }
     }
+
+    /// The derivative of the mean in the linear predictor.
+    pub fn slope(self, linear: f64) -> f64 {
+        match self {
+            Self::Identity => 1.0,
+            Self::Logit => self.inverse(linear) * self.inverse(-linear),
+            Self::Log => linear.exp(),
+        }
+    }
 }
 
 /// One observation's loss, and its derivatives in the linear predictor.

@@ -7,11 +7,10 @@ use faer::Mat;
 use super::smooth::LEAST_CURVATURE;
 use super::{Deviance, Dispersion, Family, Information, Loss, Row, Smooth};
 use crate::error::{refuse_unless, require};
-use crate::numeric::linalg::add_up;
+use crate::numeric::linalg::{add_up, mean};
 use crate::numeric::threads;
 use crate::sample::Sample;
 use crate::sample::standard::{centre_and_size, residual_rounding};
-use crate::solve::least_squares::mean;
 use crate::solve::newton::{self, Point, Status, TwiceDifferentiable};
 use crate::solve::separation::{separated_among, separated_rows};
 use crate::solve::{Cost, Estimate, Minimize, cost};
@@ -34,13 +33,12 @@ pub struct SmoothLoss {
 
 impl SmoothLoss {
     pub fn new(family: Family, sample: &Sample, gram: &Arc<Mat<f64>>) -> Result<Self> {
-        let (smooth, link) = (
-            family.smooth().expect("the family is smooth"),
-            family.link(),
-        );
-        require(sample.response.iter().all(|&y| smooth.admits(y)), || {
-            "the response has a value that this loss does not take".into()
-        })?;
+        let smooth = family.smooth().expect("the family is smooth");
+        let link = family.link();
+        require(
+            sample.response.iter().all(|&y| smooth.admits(y)),
+            "the response has a value that this loss does not take",
+        )?;
         let mean_offset = sample.sizes.offset.as_ref().map_or(0.0, |offsets| {
             let means: Vec<f64> = offsets.iter().map(|&x| link.inverse(x)).collect();
             link.of(mean(&means, sample.weights()))

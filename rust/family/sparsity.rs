@@ -20,10 +20,8 @@ pub fn sparsity(residuals: &mut [(f64, f64)], tau: f64, size: f64) -> Option<f64
     while !residuals.is_empty() && bandwidth < 2.0 {
         // The window stops short of the extremes, where one wild row would decide it.
         let margin = tau.min(1.0 - tau) / (4.0 + 40.0 * bandwidth.powi(4));
-        let (low, high) = (
-            (tau - bandwidth).max(margin),
-            (tau + bandwidth).min(1.0 - margin),
-        );
+        let low = (tau - bandwidth).max(margin);
+        let high = (tau + bandwidth).min(1.0 - margin);
         let ends = quantiles(residuals, &[low, high]);
         let width = ends[1] - ends[0];
         if width > 0.0 {

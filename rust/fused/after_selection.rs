@@ -14,14 +14,13 @@
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use crate::Result;
-use crate::inference::estimates::{some_rows, standard_error};
+use crate::inference::estimates::standard_error;
 use crate::inference::shrink::Posterior;
 use crate::inference::{Covariance, wald};
-use crate::numeric::linalg::{gather, scatter};
+use crate::numeric::linalg::{from_columns, gather, scatter, some_rows};
 use crate::select::search::step_price;
 use crate::select::submodel::Submodel;
 use crate::settings::Settings;
-use crate::solve::least_squares::from_columns;
 
 /// A doubt below this changes no printed digit, so the shrunken estimate need not be found for it.
 const NEGLIGIBLE: f64 = 1e-6;
@@ -67,10 +66,8 @@ pub fn covariance(model: &Submodel, merged: Merged, settings: &Settings) -> Resu
 /// lasso, a predictor's steps have one doubt together.
 fn doubts(model: &Submodel, merged: &Merged, settings: &Settings) -> Vec<(usize, f64)> {
     let (kept, root) = (model.in_model(), merged.usual.root());
-    let (column, centres) = (
-        |j: usize| model.columns[kept[j]],
-        merged.usual.centres(&merged.coef),
-    );
+    let column = |j: usize| model.columns[kept[j]];
+    let centres = merged.usual.centres(&merged.coef);
     let selected: Vec<usize> = (0..kept.len())
         .filter(|&j| column(j).factor > 0.0)
         .collect();
@@ -100,10 +97,8 @@ fn selection_errors(
     settings: &Settings,
 ) -> Result<Vec<Vec<f64>>> {
     let (kept, restricted, root) = (model.in_model(), model.restricted()?, merged.usual.root());
-    let (column, centres) = (
-        |j: usize| model.columns[kept[j]],
-        merged.usual.centres(&merged.coef),
-    );
+    let column = |j: usize| model.columns[kept[j]];
+    let centres = merged.usual.centres(&merged.coef);
     let mean = match posterior {
         Some(known) => known.mean.clone(),
         None => model.posterior()?.mean,

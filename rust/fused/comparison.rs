@@ -10,11 +10,11 @@ use crate::design::Design;
 use crate::family::Family;
 use crate::model::{constant_quantile, fit};
 use crate::numeric::hash::mix;
-use crate::numeric::linalg::sum;
+use crate::numeric::linalg::{mean, sum, weighted_dot};
 use crate::sample::collapse::Distinct;
 use crate::sample::{Folds, Frame, Sample, Sampling, Tables, canonical_order};
 use crate::settings::{PenaltyName, Select, Settings, TieRule};
-use crate::solve::least_squares::{Fit, mean, weighted_dot};
+use crate::solve::least_squares::Fit;
 
 /// An outlier is moved up by this many standard deviations of the response.
 const OUTLIER_SHIFT: f64 = 2.0;
@@ -74,14 +74,10 @@ impl Comparison {
         folds: usize,
         settings: &[Settings],
     ) -> Result<FoldScores> {
-        let (order, seed) = (
-            Vec::from_iter(0..self.dealt.rows()),
-            mix(settings[0].seed) ^ repeat,
-        );
+        let order = Vec::from_iter(0..self.dealt.rows());
+        let seed = mix(settings[0].seed) ^ repeat;
         let mut test = Folds::new(&self.dealt, order, folds, seed).copies_in(fold);
-        let training: Vec<f64> = (test.iter().enumerate())
-            .map(|(row, held)| self.dealt.copies(row) - held)
-            .collect();
+        let training = self.dealt.rest(&test);
         let unscored = self.drop_unseen_levels(&mut test, &training);
         let mut scores = Vec::new();
         if sum(&test) > 0.0 {

@@ -49,10 +49,8 @@ pub fn final_fit(
 /// A step that its sign holds at zero is no boundary. Returns whether there was any.
 fn merge_steps_held_at_zero(candidate: &mut Candidate, fit: &Pooled) -> bool {
     let (design, settings) = (candidate.tables.design(), &candidate.settings);
-    let (signs, factors) = (
-        settings.column_signs(design),
-        settings.penalty_factors(design),
-    );
+    let signs = settings.column_signs(design);
+    let factors = settings.penalty_factors(design);
     let columns = columns_of(design, &candidate.groupings).into_iter();
     let is_needed: Vec<bool> = (columns.zip(&fit.estimate.coef))
         .map(|((_, source), &coef)| coef != 0.0 || signs[source] == 0 || factors[source] == 0.0)

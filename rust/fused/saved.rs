@@ -51,7 +51,7 @@ pub fn renewed(
     ];
     let agrees = of_unmerged == [layout.columns.len(); 3]
         && [layout.coef.len(), usual.within.nrows()] == [kept; 2];
-    require(agrees, || "its parts do not match its terms".into())?;
+    require(agrees, "its parts do not match its terms")?;
     let bread = unmerged.bread.clone().unwrap_or_else(|| unmerged.root());
     let estimates = Estimates::new(&layout.unmerged_coef, unmerged, &bread);
     let mut sorting = Vec::new();

@@ -8,10 +8,10 @@ use serde::Serialize;
 
 use crate::Result;
 use crate::error::possible;
-use crate::inference::estimates::{Restricted, some_rows};
+use crate::inference::estimates::Restricted;
 use crate::numeric::factor::inverse_on;
-use crate::numeric::linalg::{dot, submatrix};
-use crate::numeric::tails::f_tail;
+use crate::numeric::linalg::{dot, some_rows, submatrix};
+use crate::numeric::tails::chi_squared_tail;
 use crate::select::submodel::Submodel;
 use crate::settings::{Role, Settings};
 
@@ -251,5 +251,5 @@ fn polynomial(
 }
 
 fn is_chance(gain: f64, parameters: usize) -> bool {
-    f_tail(gain / parameters as f64, parameters as f64, f64::INFINITY) > 0.05
+    chi_squared_tail(gain, parameters as f64) > 0.05
 }

@@ -201,10 +201,8 @@ fn least_squares_finds_the_grouping_with_the_least_criterion() {
 #[test]
 fn no_grouping_of_its_size_has_a_lower_check_loss() {
     for seed in 0..30 {
-        let (study, tau) = (
-            Study::draw(seed, 140, &[7]),
-            [0.5, 0.25, 0.8][seed as usize % 3],
-        );
+        let study = Study::draw(seed, 140, &[7]);
+        let tau = [0.5, 0.25, 0.8][seed as usize % 3];
         let settings = Settings {
             family: Family::Quantile { tau },
             ..study.settings("quantile")

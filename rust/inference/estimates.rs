@@ -13,7 +13,7 @@ use super::Covariance;
 use super::pooling::Freedom;
 use crate::Result;
 use crate::numeric::factor::inverse_on;
-use crate::numeric::linalg::{add_scaled, dot, submatrix};
+use crate::numeric::linalg::{add_scaled, dot, some_rows, submatrix};
 use crate::numeric::tails::f_tail;
 
 pub fn standard_error(statistic: RowRef<f64>) -> f64 {
@@ -22,10 +22,6 @@ pub fn standard_error(statistic: RowRef<f64>) -> f64 {
 
 pub fn z(statistic: RowRef<f64>) -> f64 {
     statistic[0] / standard_error(statistic)
-}
-
-pub fn some_rows(matrix: MatRef<f64>, rows: &[usize]) -> Mat<f64> {
-    Mat::from_fn(rows.len(), matrix.ncols(), |i, j| matrix[(rows[i], j)])
 }
 
 pub struct Estimates {

@@ -4,9 +4,9 @@ use faer::Mat;
 
 use crate::Result;
 use crate::design::Design;
-use crate::numeric::linalg::{dot, matrix_times};
+use crate::numeric::linalg::{dot, from_columns, matrix_times};
 use crate::numeric::threads::checkpoint;
-use crate::solve::least_squares::{Projection, from_columns};
+use crate::solve::least_squares::Projection;
 
 /// A covariance is singular if, given the others, an estimate keeps less than this share of its error.
 const SINGULAR: f64 = 1e-12;

@@ -22,8 +22,8 @@ pub use hypothesis::wald;
 pub use sandwich::sandwich;
 
 use crate::numeric::array;
-use crate::numeric::linalg::add_scaled;
-use crate::solve::least_squares::{Projection, from_columns};
+use crate::numeric::linalg::{add_scaled, from_columns, side_by_side};
+use crate::solve::least_squares::Projection;
 use crate::{Note, Result};
 
 /// A covariance `V` is held as a *root*, an `L` with `V = LL'`. Each matrix here has a row per
@@ -100,12 +100,6 @@ impl Covariance {
         (self.shift.iter()).for_each(|shift| add_scaled(&mut centres, 1.0, shift));
         centres
     }
-}
-
-pub fn side_by_side<'a>(rows: usize, matrices: impl IntoIterator<Item = &'a Mat<f64>>) -> Mat<f64> {
-    let columns =
-        |matrix: &'a Mat<f64>| (0..matrix.ncols()).map(|k| matrix.col_as_slice(k).to_vec());
-    from_columns(rows, matrices.into_iter().flat_map(columns))
 }
 
 /// The region within which a prediction is no extrapolation: the ellipsoid `|root'x|² ≤ reach` of

@@ -2,8 +2,8 @@
 
 use faer::{Mat, RowRef, Scale};
 
-use super::{Covariance, side_by_side};
-use crate::numeric::linalg::{add_scaled, add_up};
+use super::Covariance;
+use crate::numeric::linalg::{add_scaled, add_up, side_by_side};
 
 /// The degrees of freedom of an estimate. After pooling, each contrast has its own.
 #[derive(Debug, Clone, Copy)]

@@ -7,9 +7,9 @@
 use faer::{Mat, Side};
 
 use super::variance::Scores;
-use crate::numeric::linalg::transpose_times;
+use crate::numeric::linalg::{from_columns, transpose_times};
 use crate::sample::Sampling;
-use crate::solve::least_squares::{Projection, Route, from_columns};
+use crate::solve::least_squares::{Projection, Route};
 use crate::{Note, Result};
 
 /// Row `i` has the score `by_row[i]·xᵢ`. With several `sets`, each one's stands below the last's.

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use faer::{Mat, MatRef, Scale};
 
-use super::estimates::{Estimates, some_rows};
-use super::side_by_side;
+use super::estimates::Estimates;
 use crate::Result;
 use crate::numeric::factor::inverse_on;
 use crate::numeric::linalg::{
-    add_scaled, dot, gather, largest_magnitude, matrix_times, sum, transpose_times,
+    add_scaled, dot, gather, largest_magnitude, matrix_times, side_by_side, some_rows, sum,
+    transpose_times,
 };
 use crate::numeric::threads;
 

@@ -85,9 +85,10 @@ fn robust_root(fit: &Fit, se: Se, lags: Option<usize>) -> Result<Mat<f64>> {
         (false, Se::Hc2) => independent_scores(fit, 0.5)?,
         (false, Se::Hc3) => independent_scores(fit, 1.0)?,
         _ => {
-            require(!matches!(se, Se::Hc2 | Se::Hc3), || {
-                format!("{se:?} does not apply here")
-            })?;
+            require(
+                !matches!(se, Se::Hc2 | Se::Hc3),
+                format_args!("{se:?} does not apply here"),
+            )?;
             fit.hat.weighted(&fit.residuals).into_owned()
         }
     };

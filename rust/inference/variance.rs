@@ -7,10 +7,9 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, Par};
 
 use crate::Result;
-use crate::numeric::linalg::add_scaled;
+use crate::numeric::linalg::{add_scaled, from_columns};
 use crate::numeric::threads::{self, checkpoint};
 use crate::sample::{Replicates, Sampling, Survey};
-use crate::solve::least_squares::from_columns;
 
 /// This many sums are squared in one matrix product.
 const BATCH: usize = 256;

@@ -6,15 +6,14 @@ use super::{Pooled, Regression};
 use crate::Result;
 use crate::error::possible;
 use crate::family::{Dispersion, Kind, Smooth};
-use crate::inference::estimates::some_rows;
 use crate::inference::{Covariance, wald};
 use crate::note::Se;
-use crate::numeric::linalg::gather;
+use crate::numeric::linalg::{gather, mean, some_rows};
 use crate::numeric::quantile::quantiles;
 use crate::numeric::tails::f_tail;
 use crate::sample::Sample;
 use crate::solve::Cost;
-use crate::solve::least_squares::{Fit, mean};
+use crate::solve::least_squares::Fit;
 use crate::solve::linear_program::{self, Options, Solver};
 
 const IQR_PER_SD: f64 = 1.349;

@@ -35,10 +35,8 @@ impl Regression {
     /// Whether the exact optimum passes through many tied responses, or lies flat on one value.
     fn snapping(&self, tau: f64) -> Option<Note> {
         let sample = self.frame.sample.without_zero_weights();
-        let (fitted, columns) = (
-            sample.design.times(&self.estimate.coef),
-            sample.design.columns(),
-        );
+        let fitted = sample.design.times(&self.estimate.coef);
+        let columns = sample.design.columns();
         let [low, high] = [f64::min, f64::max].map(|end| fitted.iter().copied().reduce(end));
         let range = high? - low?;
         let rounding = |y: f64| 1e-10 * range + 1e-14 * y.abs();

@@ -7,10 +7,11 @@ use faer::Mat;
 use super::{Coefficients, Regression, cached};
 use crate::design::MAX_COLUMNS;
 use crate::error::require;
+use crate::inference::Covariance;
 use crate::inference::estimates::Estimates;
 use crate::inference::pooling::{mean_of, mean_root};
-use crate::inference::{Covariance, side_by_side};
 use crate::note::Se;
+use crate::numeric::linalg::side_by_side;
 use crate::sample::{Frame, Tables};
 use crate::settings::Settings;
 use crate::{Error, Note, Result};
@@ -154,9 +155,12 @@ fn mean_estimate(tables: &Tables, fits: &[Arc<Regression>]) -> Result<Coefficien
 /// coefficients below the last's.
 pub fn joint_covariance(quantiles: &[&Pooled]) -> Result<Covariance> {
     let columns = quantiles[0].estimate.coef.len();
-    require(quantiles.len() * columns <= MAX_COLUMNS, || {
-        format!("A joint covariance is limited to {MAX_COLUMNS} coefficients over all quantiles.")
-    })?;
+    require(
+        quantiles.len() * columns <= MAX_COLUMNS,
+        format_args!(
+            "A joint covariance is limited to {MAX_COLUMNS} coefficients over all quantiles."
+        ),
+    )?;
     let taus: Option<Vec<f64>> = quantiles
         .iter()
         .map(|x| x.settings().family.tau())
@@ -173,10 +177,8 @@ pub fn joint_covariance(quantiles: &[&Pooled]) -> Result<Covariance> {
         }
         let roots = (quantiles[0].fits[table].inference(taus[0])?).joint_roots(&taus, &errors)?;
         let entry = |j: usize, k: usize| roots[j / columns][(j % columns, k)];
-        let (root, first) = (
-            Mat::from_fn(centres.len(), roots[0].ncols(), entry),
-            &errors[0].covariance,
-        );
+        let root = Mat::from_fn(centres.len(), roots[0].ncols(), entry);
+        let first = &errors[0].covariance;
         tables.push((
             centres,
             Covariance::new(root, first.df, first.method.clone()),

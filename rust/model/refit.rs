@@ -169,10 +169,8 @@ fn exact_or_interpolated(
     };
     let information = problem.loss.information(&working);
     let used = positions(&problem.in_model(&vec![false; problem.columns()]));
-    let (inverse, width) = (
-        inverse_on(&information.hessian, &used)?,
-        ties.quantile(tau).width,
-    );
+    let inverse = inverse_on(&information.hessian, &used)?;
+    let width = ties.quantile(tau).width;
     let is_at_risk = |(i, &j): (usize, &usize)| {
         let sparsity = problem.gram[(j, j)] / information.hessian[(j, j)];
         let error = (information.score_variance * sparsity * inverse[(i, i)]).sqrt();

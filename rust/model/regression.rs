@@ -15,7 +15,7 @@ use crate::numeric::array;
 use crate::numeric::linalg::add_scaled;
 use crate::sample::{Frame, spread};
 use crate::settings::Settings;
-use crate::solve::least_squares::{Fit, Projection, Restraints};
+use crate::solve::least_squares::{Fit, Projection};
 use crate::solve::linear_program::{Options, Solver};
 use crate::{Note, Result};
 
@@ -102,7 +102,7 @@ impl Regression {
         let ridge = estimate.ridge.as_ref().map_or(columns, Vec::len);
         require(
             [estimate.coef.len(), estimate.aliased.len(), ridge] == [columns; 3],
-            || format!("the fit needs {columns} coefficients"),
+            format_args!("the fit needs {columns} coefficients"),
         )?;
         Ok(Self {
             frame: frame.clone(),
@@ -164,11 +164,8 @@ impl Regression {
     }
 
     fn project(&self, weights: Option<Arc<Vec<f64>>>) -> Result<Projection> {
-        let restraints = Restraints {
-            dropped: &self.estimate.aliased,
-            ridge: &[],
-        };
-        Projection::restrained(&self.frame.sample.design, weights, restraints)
+        let (design, dropped) = (&self.frame.sample.design, &self.estimate.aliased);
+        Projection::restrained(design, weights, dropped, &[])
     }
 
     /// Onto the model's columns, under the working weights or, for a quantile, the given ones.

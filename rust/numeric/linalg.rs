@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use faer::Mat;
+use faer::{Mat, MatRef};
 
 use super::threads::CHUNK;
 
@@ -92,6 +92,42 @@ pub fn transpose_times(matrix: &Mat<f64>, vector: &[f64]) -> Vec<f64> {
     (0..matrix.ncols())
         .map(|column| dot(matrix.col_as_slice(column), vector))
         .collect()
+}
+
+pub fn from_columns(rows: usize, columns: impl IntoIterator<Item = Vec<f64>>) -> Mat<f64> {
+    let columns: Vec<Vec<f64>> = columns.into_iter().collect();
+    Mat::from_fn(rows, columns.len(), |i, j| columns[j][i])
+}
+
+/// `Σ w·a·b`. No weights means weights of 1.
+pub fn weighted_dot(a: &[f64], b: &[f64], weights: Option<&[f64]>) -> f64 {
+    match weights {
+        None => dot(a, b),
+        Some(weights) => (a.iter().zip(b).zip(weights).map(|((a, b), w)| w * a * b)).sum(),
+    }
+}
+
+/// The weighted mean. A second pass corrects the rounding of the first, so a constant's is exact.
+pub fn mean(values: &[f64], weights: Option<&[f64]>) -> f64 {
+    let total = weights.map_or(values.len() as f64, sum);
+    let rough = weights.map_or_else(|| sum(values), |weights| dot(values, weights)) / total;
+    let deviations = values.iter().map(|value| value - rough);
+    let correction: f64 = match weights {
+        None => deviations.sum(),
+        Some(weights) => deviations.zip(weights).map(|(d, w)| w * d).sum(),
+    };
+    rough + correction / total
+}
+
+pub fn some_rows(matrix: MatRef<f64>, rows: &[usize]) -> Mat<f64> {
+    Mat::from_fn(rows.len(), matrix.ncols(), |i, j| matrix[(rows[i], j)])
+}
+
+/// The columns of all these matrices, in order, as one.
+pub fn side_by_side<'a>(rows: usize, matrices: impl IntoIterator<Item = &'a Mat<f64>>) -> Mat<f64> {
+    let columns =
+        |matrix: &'a Mat<f64>| (0..matrix.ncols()).map(|k| matrix.col_as_slice(k).to_vec());
+    from_columns(rows, matrices.into_iter().flat_map(columns))
 }
 
 /// The rows and columns `kept` of a square matrix.

@@ -18,6 +18,10 @@ pub fn f_tail(statistic: f64, df: f64, residual_df: f64) -> f64 {
     }
 }
 
+pub fn chi_squared_tail(statistic: f64, df: f64) -> f64 {
+    f_tail(statistic / df, df, f64::INFINITY)
+}
+
 /// The critical value `c` with `P(F > c) = chance`, by bisection of its logarithm.
 pub fn f_critical(chance: f64, df: f64, residual_df: f64) -> f64 {
     let (mut low, mut high) = (-50f64, 150f64);

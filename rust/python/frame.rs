@@ -31,9 +31,10 @@ pub struct PyDesign {
 
 impl PyDesign {
     fn require_columns(&self, count: usize) -> crate::Result<()> {
-        require(count == self.design.columns(), || {
-            format!("{count} values for {} columns", self.design.columns())
-        })
+        require(
+            count == self.design.columns(),
+            format_args!("{count} values for {} columns", self.design.columns()),
+        )
     }
 }
 

@@ -124,7 +124,7 @@ mod _core {
     #[pymodule_export]
     use super::model::{Regression, fit, joint_covariance, observed};
     #[pymodule_export]
-    use super::statistics::{link, pooled_df, quantiles, to_response, wald};
+    use super::statistics::{link, pooled_df, quantiles, response_slope, to_response, wald};
     #[pymodule_export]
     use super::{shared::count_codes, shared::shared_copy, solver::solve_quantile};
 

@@ -113,9 +113,10 @@ impl Regression {
         smaller: &PyFrame,
     ) -> PyResult<Option<Matrix<'py>>> {
         let (fit, smaller) = (&self.on_all_rows, &smaller.stacked.sample.design);
-        require(smaller.rows() == fit.frame.table.rows, || {
-            "the fits have different rows".into()
-        })?;
+        require(
+            smaller.rows() == fit.frame.table.rows,
+            "the fits have different rows",
+        )?;
         let rows = compute(py, || fit.projection()?.restrictions(smaller))?;
         Ok(rows.map(|rows| from_mat(py, &rows)))
     }
@@ -149,8 +150,6 @@ pub fn observed(
 ) -> PyResult<Vec<f64>> {
     let (py, family) = (family.py(), from_python(&family)?);
     let (sample, codes) = (&frame.stacked.sample, to_indices(&group_of_row, groups)?);
-    require(codes.len() == sample.rows(), || {
-        "each row needs one group".into()
-    })?;
+    require(codes.len() == sample.rows(), "each row needs one group")?;
     Ok(py.detach(|| model::observed(sample, family, &codes, groups)))
 }

@@ -31,17 +31,16 @@ pub fn solve_quantile<'py>(
     start: Option<VectorIn>,
     shortcuts: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (py, method, sample) = (
-        method.py(),
-        from_python(&method)?,
-        frame.stacked.sample.without_zero_weights(),
-    );
+    let py = method.py();
+    let method = from_python(&method)?;
+    let sample = frame.stacked.sample.without_zero_weights();
     let (columns, total) = (sample.design.columns(), sample.total_weight());
     let penalty = penalty.as_ref().map_or(Ok(vec![0.0; columns]), to_vec)?;
     let signs = signs.unwrap_or_else(|| vec![0; columns]);
-    require(penalty.len() == columns && signs.len() == columns, || {
-        format!("penalty and signs need {columns} entries each")
-    })?;
+    require(
+        penalty.len() == columns && signs.len() == columns,
+        format_args!("penalty and signs need {columns} entries each"),
+    )?;
     let costs: Vec<Cost> = (penalty.iter().zip(signs))
         .map(|(price, sign)| Cost::l1(price * total).with_sign(sign))
         .collect();

@@ -13,28 +13,35 @@ pub fn link(family: Plain) -> PyResult<Plain> {
     to_python(family.py(), &from_python::<Family>(&family)?.link())
 }
 
+fn mapped<'py>(values: VectorIn<'py>, function: impl Fn(f64) -> f64) -> PyResult<Vector<'py>> {
+    let results: Vec<f64> = to_vec(&values)?.into_iter().map(function).collect();
+    Ok(results.into_pyarray(values.py()))
+}
+
 #[pyfunction]
 pub fn to_response<'py>(linear: VectorIn<'py>, family: Plain) -> PyResult<Vector<'py>> {
-    let (link, mut values) = (from_python::<Family>(&family)?.link(), to_vec(&linear)?);
-    values.iter_mut().for_each(|x| *x = link.inverse(*x));
-    Ok(values.into_pyarray(linear.py()))
+    let link = from_python::<Family>(&family)?.link();
+    mapped(linear, |x| link.inverse(x))
+}
+
+#[pyfunction]
+pub fn response_slope<'py>(linear: VectorIn<'py>, family: Plain) -> PyResult<Vector<'py>> {
+    let link = from_python::<Family>(&family)?.link();
+    mapped(linear, |x| link.slope(x))
 }
 
 #[pyfunction]
 pub fn pooled_df(shares: VectorIn, df: f64, between: usize, tested: f64) -> PyResult<Vector> {
-    let (freedom, mut values) = (Freedom { df, between }, to_vec(&shares)?);
-    values
-        .iter_mut()
-        .for_each(|x| *x = freedom.given(*x, tested));
-    Ok(values.into_pyarray(shares.py()))
+    mapped(shares, |share| Freedom { df, between }.given(share, tested))
 }
 
 #[pyfunction]
 pub fn wald(estimates: VectorIn, root: MatrixIn) -> PyResult<f64> {
     let (py, estimates, root) = (root.py(), to_vec(&estimates)?, to_mat(&root));
-    require(estimates.len() == root.nrows(), || {
-        "each estimate needs one row of the root".into()
-    })?;
+    require(
+        estimates.len() == root.nrows(),
+        "each estimate needs one row of the root",
+    )?;
     Ok(py.detach(|| crate::inference::wald(&estimates, &root)))
 }
 
@@ -52,8 +59,9 @@ pub fn quantiles<'py>(
     let weights = weights.into_iter().chain(std::iter::repeat(1.0));
     let mut pairs: Vec<(f64, f64)> = to_vec(&values)?.into_iter().zip(weights).collect();
     pairs.retain(|pair| pair.1 > 0.0);
-    require(!pairs.is_empty() && shares.is_sorted(), || {
-        "quantiles need values, and shares that ascend".into()
-    })?;
+    require(
+        !pairs.is_empty() && shares.is_sorted(),
+        "quantiles need values, and shares that ascend",
+    )?;
     Ok(crate::numeric::quantile::quantiles(&mut pairs, &shares).into_pyarray(values.py()))
 }

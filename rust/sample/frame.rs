@@ -53,7 +53,7 @@ impl Tables {
     pub fn unstacked(stacked: &Frame, count: usize) -> Result<Self> {
         require(
             count > 0 && stacked.table.rows.is_multiple_of(count),
-            || "the imputed tables differ in size".into(),
+            "the imputed tables differ in size",
         )?;
         if count == 1 {
             return Ok(Self::one(stacked.clone()));

@@ -54,10 +54,11 @@ pub struct Sizes {
 impl Sample {
     pub fn new(design: Design, response: impl Into<Response>, sampling: Sampling) -> Result<Self> {
         let response: Response = response.into();
-        require(design.rows() > 0, || "there are no rows to fit".into())?;
-        require(sampling.rows() == design.rows(), || {
-            "the weights are for other rows".into()
-        })?;
+        require(design.rows() > 0, "there are no rows to fit")?;
+        require(
+            sampling.rows() == design.rows(),
+            "the weights are for other rows",
+        )?;
         require_finite(&response, design.rows(), "the response")?;
         Ok(Self {
             design,
@@ -146,13 +147,12 @@ impl Sample {
         }
     }
 
-    /// The rows that are positive in `weights`, with those. An unweighted sample stays so if it can.
-    pub fn part(&self, weights: Vec<f64>) -> Self {
-        let is_plain = self.weights().is_none() && weights.iter().all(|&x| x == 0.0 || x == 1.0);
-        let weighted = self.with_weights(weights);
-        match is_plain {
-            true => self.take(&weighted.sampling.counted().collect::<Vec<_>>()),
-            false => weighted.without_zero_weights(),
+    /// The part that has these `copies` of each row.
+    pub fn part(&self, copies: &[f64]) -> Self {
+        let (rows, sampling) = self.sampling.part(copies);
+        Self {
+            sampling,
+            ..self.take(&rows)
         }
     }
 

@@ -48,17 +48,13 @@ impl Sampling {
         if let Some(weights) = &weights {
             require_finite(weights, rows, "the weight column")?;
             let usable = weights.iter().all(|&v| v >= 0.0) && sum(weights) > 0.0;
-            require(usable, || {
-                "weights must not be negative, and not all zero".into()
-            })?;
+            require(usable, "weights must not be negative, and not all zero")?;
         }
         let labelled = clusters
             .iter()
             .chain(&periods)
             .all(|labels| labels.len() == rows);
-        require(labelled, || {
-            "each row needs one cluster and one period".into()
-        })?;
+        require(labelled, "each row needs one cluster and one period")?;
         Ok(Self {
             rows,
             weights,
@@ -72,7 +68,7 @@ impl Sampling {
     /// A cluster must lie within one stratum.
     pub fn with_survey(self, survey: Option<Survey>) -> Result<Self> {
         let fits = (survey.iter()).all(|survey| survey.has_rows(self.rows) && !self.frequency);
-        require(fits, || "the design is for other rows".into())?;
+        require(fits, "the design is for other rows")?;
         Ok(Self { survey, ..self })
     }
 
@@ -105,6 +101,13 @@ impl Sampling {
             .collect();
         let sampling = self.take(&rows);
         (rows, sampling)
+    }
+
+    /// The copies of each row that are left beside these.
+    pub fn rest(&self, copies: &[f64]) -> Vec<f64> {
+        (0..self.rows)
+            .map(|row| self.copies(row) - copies[row])
+            .collect()
     }
 
     pub fn take(&self, rows: &[usize]) -> Self {

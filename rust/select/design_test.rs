@@ -11,7 +11,7 @@ use crate::design::{Coding, Column, Grouping};
 use crate::inference::estimates::{Estimates, z};
 use crate::model::{OnGrid, Pooled};
 use crate::numeric::linalg::{add_up, sum};
-use crate::numeric::tails::f_tail;
+use crate::numeric::tails::{chi_squared_tail, f_tail};
 use crate::sample::Frame;
 use crate::settings::Role;
 use crate::{Error, Note, Result};
@@ -80,7 +80,7 @@ impl<'a> Test<'a> {
         let (design, settings) = (candidate.tables.design(), &candidate.settings);
         let factors = settings.penalty_factors(design);
         let columns = columns_of(design, &candidate.groupings).into_iter();
-        let tail = f_tail(candidate.step_price(), 1.0, f64::INFINITY);
+        let tail = chi_squared_tail(candidate.step_price(), 1.0);
         Self {
             candidate,
             merged: fit.tables.first(),
@@ -160,10 +160,8 @@ impl<'a> Test<'a> {
     /// The neighbours that may be joined: along the order, or among unordered groups by their
     /// effects. An optional column stands against the first group.
     fn pairs(&self, term: usize, groups: &Grouping, estimates: &Estimates) -> Vec<Pair> {
-        let (role, start) = (
-            self.candidate.settings.role(term),
-            self.merged.sample.design.term_columns()[term].start,
-        );
+        let role = self.candidate.settings.role(term);
+        let start = self.merged.sample.design.term_columns()[term].start;
         // A group has the coefficient of its first member, and the first group has none.
         let column = |group: u16| {
             let first = groups.codes.iter().position(|&code| code == group)?;

@@ -6,9 +6,9 @@ use super::submodel::{Column, Submodel};
 use super::unmerged::{Unmerged, with_columns};
 use crate::Result;
 use crate::inference::estimates::{Restricted, standard_error};
+use crate::numeric::linalg::from_columns;
 use crate::numeric::threads;
 use crate::settings::{Role, Settings};
-use crate::solve::least_squares::from_columns;
 
 /// The p-value for adding all the columns that are absent from `model`.
 pub fn lack_of_fit(merged: &Submodel, model: &Restricted, settings: &Settings) -> Result<f64> {

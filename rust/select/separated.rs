@@ -168,10 +168,8 @@ fn changes(
 /// Whether the groups obey `keep`, `penalty_weights` and `min_rows`.
 fn is_allowed(candidate: &Candidate, groupings: &[Grouping]) -> bool {
     let (design, settings) = (candidate.tables.design(), &candidate.settings);
-    let (columns, factors) = (
-        columns_of(design, groupings),
-        settings.penalty_factors(design),
-    );
+    let columns = columns_of(design, groupings);
+    let factors = settings.penalty_factors(design);
     let obeys = |term: usize, source: usize| match columns.contains(&(term, source)) {
         true => factors[source].is_finite(),
         false => factors[source] > 0.0,

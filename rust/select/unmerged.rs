@@ -12,7 +12,7 @@ use crate::model::{self, Pooled};
 use crate::note::Se;
 use crate::numeric::factor::aliased_columns;
 use crate::numeric::linalg::{positions, submatrix};
-use crate::numeric::tails::f_tail;
+use crate::numeric::tails::chi_squared_tail;
 use crate::sample::Sample;
 use crate::settings::{Role, Settings};
 
@@ -36,10 +36,8 @@ impl Unmerged {
         }
         let (fit, sources) = without_thin_levels(all_levels, settings, chosen, &kept)?;
         let fit = robust_if_uneven(fit)?;
-        let (factors, signs) = (
-            settings.penalty_factors(design),
-            settings.column_signs(design),
-        );
+        let factors = settings.penalty_factors(design);
+        let signs = settings.column_signs(design);
         let constant = design.constant_columns();
         let column = |((term, source), &is_aliased): ((usize, usize), &bool)| Column {
             term,
@@ -118,10 +116,8 @@ fn without_thin_levels(
 /// The other columns that the `kept` ones make redundant. Left in, such a column could stand before
 /// a kept one, which would then be the one that is aliased.
 fn redundant(sample: &Sample, groupings: &[Grouping], kept: &[bool]) -> Result<Vec<usize>> {
-    let (design, columns) = (
-        sample.design.regroup(groupings),
-        columns_of(&sample.design, groupings),
-    );
+    let design = sample.design.regroup(groupings);
+    let columns = columns_of(&sample.design, groupings);
     let gram = (design.standardized(design.constant_columns()).0).gram(sample.weights());
     let mut order: Vec<usize> = (0..columns.len()).collect();
     order.sort_by_key(|&at| !kept[columns[at].1]);
@@ -140,11 +136,7 @@ pub fn robust_if_uneven(fit: Arc<Pooled>) -> Result<Arc<Pooled>> {
         && settings.family.is_least_squares()
         && let Some(linear) = fit.first().working_fit()?.filter(|linear| linear.sse > 0.0)
         && let Some(test) = linear.unequal_variance(false)?
-        && f_tail(
-            test.statistic / test.df as f64,
-            test.df as f64,
-            f64::INFINITY,
-        ) < settings.tuning.uneven_level
+        && chi_squared_tail(test.statistic, test.df as f64) < settings.tuning.uneven_level
     {
         return fit.with_se(Some(Se::Hc3)).map(Arc::new);
     }

@@ -19,7 +19,7 @@ use crate::inference::shrink::expected_noise;
 use crate::model::Pooled;
 use crate::numeric::factor::inverse_on;
 use crate::numeric::threads;
-use crate::sample::Frame;
+use crate::sample::{Frame, Sampling};
 use crate::settings::{Role, Settings};
 
 /// A level's own standard error needs this many rows or, if there are clusters, clusters.
@@ -282,12 +282,7 @@ fn effective_units(frame: &Frame, term: usize) -> Vec<f64> {
             .entry((cells.of_row[row], clusters[row]))
             .or_default() += sampling.weight(row);
     }
-    let mut sums = vec![[0.0; 2]; cells.count()];
-    for ((level, _), weight) in weights {
-        let [total, squares] = &mut sums[level as usize];
-        (*total, *squares) = (*total + weight, *squares + weight * weight);
-    }
-    (sums.iter())
-        .map(|[total, squares]| total * total / squares.max(f64::MIN_POSITIVE))
-        .collect()
+    let (keys, weights): (Vec<_>, Vec<_>) = weights.into_iter().unzip();
+    let of_clusters = Sampling::simple(keys.len()).with_weights(weights);
+    of_clusters.effective_sizes(cells.count(), |at| keys[at].0 as usize)
 }

@@ -45,9 +45,10 @@ impl Inference {
     ///
     /// `None` where the rows are too few for one of them to be expected in each tail.
     pub fn bands(&self, levels: &[f64]) -> Result<Vec<Option<Band>>> {
-        require(levels.iter().all(|&x| x > 0.0 && x < 1.0), || {
-            "level must lie between 0 and 1".into()
-        })?;
+        require(
+            levels.iter().all(|&x| x > 0.0 && x < 1.0),
+            "level must lie between 0 and 1",
+        )?;
         let sample = &self.sample;
         let size = sample.sampling.effective_size();
         let leverage = self.columns.len() as f64 / size;

@@ -7,8 +7,8 @@ use faer::{Mat, Scale, Side};
 
 use super::{Errors, Inference, Influence, cases};
 use crate::error::refuse_unless;
-use crate::inference::estimates::some_rows;
 use crate::inference::sandwich::{LinearScores, root_of};
+use crate::numeric::linalg::some_rows;
 use crate::solve::least_squares::Projection;
 use crate::{Note, Result};
 

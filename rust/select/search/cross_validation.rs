@@ -85,14 +85,9 @@ impl Fold {
         guide: Option<&Self>,
     ) -> Result<Self> {
         let (settings, sampling) = (whole.settings(), &sample.sampling);
-        let held = |row: usize| held_copies[row] * (sampling.weight(row) / sampling.copies(row));
-        let training = (0..sample.rows()).map(|row| sample.weight(row) - held(row));
-        let search = Search::new(
-            &sample.part(training.collect()),
-            settings,
-            guide.map(|_| whole),
-        )?;
-        let mut test = (search.orders).apply(&sample.part((0..sample.rows()).map(held).collect()));
+        let training = sample.part(&sampling.rest(held_copies));
+        let search = Search::new(&training, settings, guide.map(|_| whole))?;
+        let mut test = search.orders.apply(&sample.part(held_copies));
         if settings.spreads_ties() {
             test = spread(&test).unwrap_or(test);
         }

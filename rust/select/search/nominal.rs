@@ -23,7 +23,7 @@ impl Orders {
         let holds_constant = |term: usize| terms[term].contains(&constant.start);
         require(
             !constant.is_empty() && !(0..terms.len()).any(|t| nominal(t) && holds_constant(t)),
-            || "merge_nominal needs a model with an intercept".into(),
+            "merge_nominal needs a model with an intercept",
         )?;
         let unweighted = settings.with_terms(|rules| rules.penalty_weights.clear());
         let pilot = Pilot::fit(&Problem::new(sample, &unweighted)?, None)?;

@@ -47,7 +47,6 @@ pub fn polish(search: &Search, criterion: &Criterion, model: &mut Refit) -> Resu
 fn promising_moves(search: &Search, criterion: &Criterion, model: &Refit) -> Result<Vec<Support>> {
     let (problem, tuning, loss) = (&search.problem, search.tuning(), model.estimate.loss);
     let local = problem.loss.local_hessian(&model.estimate.coef);
-    let is_local = local.is_some();
     let quadratic = Quadratic {
         centre: model.estimate.clone(),
         hessian: local.unwrap_or_else(|| search.information.hessian.clone()),
@@ -64,7 +63,7 @@ fn promising_moves(search: &Search, criterion: &Criterion, model: &Refit) -> Res
         let extra = criterion.price(&support) - price;
         // The prediction may be wrong by a factor and a slack. Under a link, a move changes a row's
         // curvature by a factor of at most e^size, so a small one needs only a share of both.
-        let share = match is_local {
+        let share = match problem.settings.family.has_link() {
             true => (size.exp_m1() / (tuning.misprediction - 1.0)).min(1.0),
             false => 1.0,
         };
@@ -95,11 +94,8 @@ fn moves_of_predictors(
             .map(|j| support[j] != steps.contains(&j))
             .collect();
         let refit = quadratic.minimize(&problem.refit_costs(&flipped), None)?;
-        Ok((
-            steps.clone(),
-            refit.loss - quadratic.centre.loss,
-            f64::INFINITY,
-        ))
+        let loss_change = refit.loss - quadratic.centre.loss;
+        Ok((steps.clone(), loss_change, f64::INFINITY))
     };
     problem.blocks.iter().map(flip).collect()
 }
@@ -110,15 +106,11 @@ fn moves_of_steps(problem: &Problem, support: &[bool], quadratic: &Quadratic) ->
     let (Estimate { coef, score, .. }, hessian) = (&quadratic.centre, &quadratic.hessian);
     let (design, used) = (&problem.given.design, positions(&problem.in_model(support)));
     let inverse = damped_cholesky(submatrix(hessian, &used))?.inverse();
-    let kept = used.iter().enumerate().filter(|&(_, &j)| support[j]);
-    let mut moves: Vec<Move> = (kept.map(|(i, &j)| {
-        (
-            vec![j],
-            coef[j].powi(2) / (2.0 * inverse[(i, i)]),
-            coef[j].abs(),
-        )
-    }))
-    .collect();
+    let mut moves = Vec::new();
+    for (i, &j) in used.iter().enumerate().filter(|&(_, &j)| support[j]) {
+        let cost = coef[j].powi(2) / (2.0 * inverse[(i, i)]);
+        moves.push((vec![j], cost, coef[j].abs()));
+    }
     for new in problem.steps().filter(|&j| !support[j]) {
         let overlap = gather(hessian.col_as_slice(new), &used);
         let projection = matrix_times(&inverse, &overlap);

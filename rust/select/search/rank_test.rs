@@ -32,22 +32,13 @@ const LARGE: usize = 8 * PROBE;
 pub fn rank_test(search: &Search, model: &mut Refit) -> Result<()> {
     let (settings, rows) = (search.settings(), search.problem.working.rows());
     let log_size = bic_price(&search.problem);
-    let test = Test::new(
-        search,
-        if settings.select == Select::Aic {
-            2.0
-        } else {
-            log_size
-        },
-    );
-    let probe = (rows >= LARGE).then(|| {
-        Search::ordered(
-            &search.sample.probe(PROBE),
-            settings,
-            search.orders.clone(),
-            None,
-        )
-    });
+    let bar = match settings.select {
+        Select::Aic => 2.0,
+        _ => log_size,
+    };
+    let test = Test::new(search, bar);
+    let some_rows = (rows >= LARGE).then(|| search.sample.probe(PROBE));
+    let probe = some_rows.map(|rows| Search::ordered(&rows, settings, search.orders.clone(), None));
     let probe = possible(probe.transpose())?.flatten();
     let probe_test = (probe.iter().find(|probe| !probe.pilot.penalized))
         .map(|probe| Test::new(probe, PROBE_BAR * log_size));
@@ -94,10 +85,8 @@ impl<'a> Test<'a> {
     fn failing(&self, model: &Refit, steps: Vec<usize>) -> Result<Vec<(usize, f64)>> {
         let (search, problem) = (self.search, &self.search.problem);
         let used = positions(&problem.in_model(&model.support));
-        let (inverse, meat) = (
-            inverse_on(&problem.gram, &used)?,
-            submatrix(&self.meat, &used),
-        );
+        let inverse = inverse_on(&problem.gram, &used)?;
+        let meat = submatrix(&self.meat, &used);
         let tested = threads::map_fits(steps, problem.working.rows(), |step| {
             // These weights give the step's column less its projection on the others.
             let at = used.partition_point(|&j| j < step);
@@ -117,10 +106,8 @@ impl<'a> Test<'a> {
     fn borders_thin_group(&self, support: &[bool], step: usize) -> bool {
         let problem = &self.search.problem;
         let (design, term) = (&problem.given.design, problem.given.design.term_of(step));
-        let (columns, kept) = (
-            design.term_columns()[term].clone(),
-            problem.in_model(support),
-        );
+        let columns = design.term_columns()[term].clone();
+        let kept = problem.in_model(support);
         let tail = (problem.settings.family.tau()).map_or(1.0, |tau| tau.min(1.0 - tau));
         // `Σv` and `Σv²` over the rows where a column is 1. A group lies between two such sets.
         let sums = |j: usize| [problem.gram[(j, j)], self.meat[(j, j)]];

@@ -6,9 +6,8 @@
 use faer::{Mat, Side};
 
 use super::Projection;
-use super::factorize::from_columns;
 use crate::Result;
-use crate::numeric::linalg::{add_scaled, matrix_times, transpose_times};
+use crate::numeric::linalg::{add_scaled, from_columns, matrix_times, transpose_times};
 use crate::numeric::threads::{self, checkpoint};
 
 /// Each round gains about 16 digits less those of the condition number.

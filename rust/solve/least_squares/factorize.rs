@@ -5,11 +5,12 @@
 
 use faer::{Mat, Side};
 
-use super::Restraints;
 use crate::Result;
 use crate::design::{Design, Scaling};
 use crate::numeric::factor::aliased_columns;
-use crate::numeric::linalg::{add_scaled, dot, matrix_times, scatter, submatrix, transpose_times};
+use crate::numeric::linalg::{
+    add_scaled, dot, from_columns, matrix_times, scatter, submatrix, transpose_times, weighted_dot,
+};
 use crate::numeric::threads::{self, checkpoint};
 
 /// Cholesky loses about as many digits as the largest uncentred variance inflation has.
@@ -90,7 +91,8 @@ pub(crate) fn factorize(
     weights: Option<&[f64]>,
     gram: &Mat<f64>,
     tolerance: &Tolerance,
-    Restraints { dropped, ridge }: Restraints,
+    dropped: &[bool],
+    ridge: &[f64],
 ) -> Result<Factor> {
     let is_dropped = |j: usize| dropped.get(j) == Some(&true);
     if let Some(factor) = by_cholesky(design, weights, gram, tolerance, &is_dropped)? {
@@ -239,17 +241,4 @@ fn less_its_fit(j: usize, mut fit: Vec<f64>) -> Vec<f64> {
     fit.iter_mut().for_each(|value| *value = -*value);
     fit[j] = 1.0;
     fit
-}
-
-pub fn from_columns(rows: usize, columns: impl IntoIterator<Item = Vec<f64>>) -> Mat<f64> {
-    let columns: Vec<Vec<f64>> = columns.into_iter().collect();
-    Mat::from_fn(rows, columns.len(), |i, j| columns[j][i])
-}
-
-/// `Σ w·a·b`. No weights means weights of 1.
-pub fn weighted_dot(a: &[f64], b: &[f64], weights: Option<&[f64]>) -> f64 {
-    match weights {
-        None => dot(a, b),
-        Some(weights) => (a.iter().zip(b).zip(weights).map(|((a, b), w)| w * a * b)).sum(),
-    }
 }

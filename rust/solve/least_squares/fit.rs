@@ -3,10 +3,9 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
-use super::factorize::weighted_dot;
-use super::{Projection, Restraints, Route, extended};
+use super::{Projection, Route, extended};
 use crate::error::refuse_unless;
-use crate::numeric::linalg::{add_scaled, dot, largest_magnitude, sum};
+use crate::numeric::linalg::{add_scaled, largest_magnitude, mean, sum, weighted_dot};
 use crate::sample::Sample;
 use crate::{Note, Result};
 
@@ -39,12 +38,8 @@ impl Fit {
             size == 0.0 || RESPONSE_RANGE.contains(&size),
             Note::ExtremeResponse { size },
         )?;
-        let restraints = Restraints {
-            dropped,
-            ridge: &[],
-        };
-        let projection =
-            Projection::restrained(&sample.design, sample.sampling.shared_weights(), restraints)?;
+        let weights = sample.sampling.shared_weights();
+        let projection = Projection::restrained(&sample.design, weights, dropped, &[])?;
         let constant = projection.scaling.constant.clone();
         let origin = match constant.is_empty() {
             true => 0.0,
@@ -77,12 +72,8 @@ impl Fit {
         let projection = Arc::new(projection);
         let (mut hat, mut parameters) = (projection.clone(), projection.rank() as f64);
         if !ridge.is_empty() {
-            let restraints = Restraints {
-                dropped: &[],
-                ridge,
-            };
             let weights = projection.shared_weights();
-            hat = Arc::new(Projection::restrained(&sample.design, weights, restraints)?);
+            hat = Arc::new(Projection::restrained(&sample.design, weights, &[], ridge)?);
             parameters = sum(&hat.weighted(hat.variances()?));
         }
         Ok(Self {
@@ -156,16 +147,4 @@ impl Fit {
         let log_precisions: f64 = rows.map(|row| self.precision(row).ln()).sum();
         0.5 * (log_precisions - size * ((TAU * self.sse / size).ln() + 1.0))
     }
-}
-
-/// The weighted mean. A second pass corrects the rounding of the first, so a constant's is exact.
-pub fn mean(values: &[f64], weights: Option<&[f64]>) -> f64 {
-    let total = weights.map_or(values.len() as f64, sum);
-    let rough = weights.map_or_else(|| sum(values), |weights| dot(values, weights)) / total;
-    let deviations = values.iter().map(|value| value - rough);
-    let correction: f64 = match weights {
-        None => deviations.sum(),
-        Some(weights) => deviations.zip(weights).map(|(d, w)| w * d).sum(),
-    };
-    rough + correction / total
 }

@@ -11,6 +11,6 @@ mod projection;
 #[cfg(test)]
 mod tests;
 
-pub use factorize::{Route, from_columns, weighted_dot};
-pub use fit::{Fit, mean};
-pub use projection::{Projection, Restraints, squared_norms};
+pub use factorize::Route;
+pub use fit::Fit;
+pub use projection::{Projection, squared_norms};

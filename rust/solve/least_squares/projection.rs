@@ -7,23 +7,14 @@ use std::sync::{Arc, OnceLock};
 use faer::Mat;
 
 use super::extended;
-use super::factorize::{Factor, Route, Tolerance, factorize, from_columns};
+use super::factorize::{Factor, Route, Tolerance, factorize};
 use crate::Result;
 use crate::design::{Design, Scaling};
-use crate::numeric::linalg::{add_scaled, matrix_times, sum, transpose_times};
+use crate::numeric::linalg::{add_scaled, from_columns, matrix_times, sum, transpose_times};
 use crate::numeric::threads::{self, checkpoint};
 
 /// Up to this many rows times squared columns, extended precision takes a few milliseconds.
 const SMALL: usize = 500_000;
-
-/// The dropped columns and the ridge of a fit from another solver. Each is by column, or empty.
-#[derive(Clone, Copy, Default)]
-pub struct Restraints<'a> {
-    /// The columns aliased by that solver's rule, which may be stricter than the one here.
-    pub dropped: &'a [bool],
-    /// Added to the diagonal of `X'WX`.
-    pub ridge: &'a [f64],
-}
 
 /// The factorisation `X'WX = R'R` of the `standard` design, which is the `given` one standardised.
 pub struct Projection {
@@ -40,42 +31,41 @@ pub struct Projection {
 impl Projection {
     /// Factorises `X'WX`. Of columns that depend on each other, the last is aliased.
     pub fn new(design: &Design, weights: Option<Arc<Vec<f64>>>) -> Result<Self> {
-        Self::restrained(design, weights, Restraints::default())
+        Self::restrained(design, weights, &[], &[])
     }
 
-    /// As [`Self::new`], with some columns dropped or a ridge added.
+    /// As [`Self::new`], for a fit from another solver. `dropped` flags the columns that its rule
+    /// aliased, and `ridge` is added to the diagonal of `X'WX`. Each is by column, or empty.
     pub fn restrained(
         design: &Design,
         weights: Option<Arc<Vec<f64>>>,
-        restraints: Restraints,
+        dropped: &[bool],
+        ridge: &[f64],
     ) -> Result<Self> {
-        Self::centred_on(design.constant_columns(), design, weights, restraints)
+        Self::centred_on(design.constant_columns(), design, weights, dropped, ridge)
     }
 
     fn centred_on(
         constant: Range<usize>,
         design: &Design,
         weights: Option<Arc<Vec<f64>>>,
-        restraints: Restraints,
+        dropped: &[bool],
+        ridge: &[f64],
     ) -> Result<Self> {
         let row_weights = weights.as_deref().map(Vec::as_slice);
         let (standard, scaling) = design.standardized(constant.clone());
         let mut gram = standard.gram(row_weights);
-        let ridge: Vec<f64> = (restraints.ridge.iter().zip(&scaling.scale))
+        let scaled: Vec<f64> = (ridge.iter().zip(&scaling.scale))
             .map(|(ridge, scale)| ridge * scale * scale)
             .collect();
-        (ridge.iter().enumerate()).for_each(|(j, ridge)| gram[(j, j)] += ridge);
+        (scaled.iter().enumerate()).for_each(|(j, ridge)| gram[(j, j)] += ridge);
         let total_weight = row_weights.map_or(design.rows() as f64, sum);
         let tolerance = Tolerance::new(&gram, &scaling, total_weight);
-        let scaled = Restraints {
-            ridge: &ridge,
-            ..restraints
-        };
-        let factor = factorize(&standard, row_weights, &gram, &tolerance, scaled)?;
+        let factor = factorize(&standard, row_weights, &gram, &tolerance, dropped, &scaled)?;
         // Centring is undone through the constant's columns, so none of them may be lost.
         let lost = |j: usize| gram[(j, j)] > 0.0 && !factor.kept.contains(&j);
         if constant.into_iter().any(lost) {
-            return Self::centred_on(0..0, design, weights, restraints);
+            return Self::centred_on(0..0, design, weights, dropped, ridge);
         }
         Ok(Self {
             given: design.clone(),

@@ -77,7 +77,8 @@ pub struct Fit {
 }
 
 pub fn require_quantile(tau: f64) -> Result<()> {
-    require(tau > 0.0 && tau < 1.0, || {
-        format!("tau must lie strictly between 0 and 1, not {tau}")
-    })
+    require(
+        tau > 0.0 && tau < 1.0,
+        format_args!("tau must lie strictly between 0 and 1, not {tau}"),
+    )
 }

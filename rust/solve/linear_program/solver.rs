@@ -107,13 +107,15 @@ impl Solver {
         require_quantile(tau)?;
         let usable =
             |cost: &Cost| cost.positive >= 0.0 && cost.negative >= 0.0 && cost.square == 0.0;
-        require(costs.len() == columns && costs.iter().all(usable), || {
-            format!("the penalty needs {columns} L1 prices, none of them negative")
-        })?;
+        require(
+            costs.len() == columns && costs.iter().all(usable),
+            format_args!("the penalty needs {columns} L1 prices, none of them negative"),
+        )?;
         let constant = &costs[standard.scaling.constant.clone()];
-        require(constant.iter().all(|&cost| cost == Cost::FREE), || {
-            "a centred solver cannot put a cost on the constant".into()
-        })?;
+        require(
+            constant.iter().all(|&cost| cost == Cost::FREE),
+            "a centred solver cannot put a cost on the constant",
+        )?;
         let start =
             start.filter(|coef| coef.len() == columns && coef.iter().all(|x| x.is_finite()));
         let mut start = start.map(|coef| standard.coef_from_given(coef));

@@ -200,6 +200,7 @@ def link(family: Family) -> str:
     """Identity, logit or log, in lower case."""
 
 def to_response(linear: _Floats, family: Family) -> _Floats: ...
+def response_slope(linear: _Floats, family: Family) -> _Floats: ...
 def pooled_df(shares: _Floats, df: float, between: int, tested: float) -> _Floats:
     """Barnard and Rubin's degrees of freedom, from the shares of variance between imputed tables.
 

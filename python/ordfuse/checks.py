@@ -89,7 +89,7 @@ def step_weights(option: str, given: object) -> tuple[float, ...]:
 
 
 def directions(option: str, given: object) -> dict[str, str]:
-    by_name = _as_dict(option, given, {"age": "increasing"})
+    by_name = as_dict(option, given, {"age": "increasing"})
     for name, direction in by_name.items():
         if direction not in ("increasing", "decreasing"):
             wrong = Mention(option, {name: direction})
@@ -100,7 +100,7 @@ def directions(option: str, given: object) -> dict[str, str]:
 def kept_boundaries(option: str, given: object) -> dict[str, str | list[str]]:
     """Per predictor, "all" or a list of labels."""
     kept: dict[str, str | list[str]] = {}
-    for name, levels in _as_dict(option, given, {"education": "all", "age": ["60+"]}).items():
+    for name, levels in as_dict(option, given, {"education": "all", "age": ["60+"]}).items():
         labels = list(map(str, as_list(levels)))
         kept[str(name)] = "all" if labels == ["all"] else labels
     return kept
@@ -130,7 +130,7 @@ def line_numbers(option: str, given: object) -> object:
     raise wrong_value(option, "be a list of line numbers from 1, such as [2, 3]", given)
 
 
-def _as_dict(option: str, given: object, example: object) -> Mapping[object, object]:
+def as_dict(option: str, given: object, example: object) -> Mapping[object, object]:
     if isinstance(given, Mapping):
         return given
     raise OrdfuseError(Mention(option), " must be a dict, as in ", Mention(option, example), ".")

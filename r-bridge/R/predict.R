@@ -17,13 +17,11 @@ predict.ordfuse_fit <- function(object, newdata = NULL, interval = "none", level
   if (isTRUE(se.fit)) with_errors(found, object, newdata, is_link) else found
 }
 
-# The list that predict.lm() gives. The link's slope takes the errors to the response's scale.
+# The list that predict.lm() gives.
 with_errors <- function(found, fit, newdata, is_link) {
   design <- design_of(require_one_quantile(fit), newdata)
-  errors <- request("std_errors", python_fit(fit), design$x)$se
+  errors <- request("std_errors", python_fit(fit), design$x, design$offset, is_link)$se
   names(errors) <- rownames(design$x)
-  linear <- drop(design$x[, !is.na(coef(fit)), drop = FALSE] %*% coef(fit, FALSE)) + design$offset
-  if (!is_link) errors <- errors * family(fit)$mu.eta(linear)
   list(
     fit = if (is.data.frame(found)) as.matrix(found[1:3]) else found,
     se.fit = if (is.null(newdata)) stats::napredict(fit$na.action, errors) else errors,

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 import ordfuse
+from ordfuse import _core
 from ordfuse.api.base import ByQuantile, Model, Result
 from ordfuse.api.fusion import FusedFit, FusedQuantiles
 from ordfuse.api.regression import Quantiles, Regression
@@ -21,7 +22,7 @@ from ordfuse.files.writing.atomic import write_atomically
 from ordfuse.losses import LOSSES, SQUARED
 from ordfuse.model.data.columns import Floats
 from ordfuse.r_adapter.incoming import read_options
-from ordfuse.results.fitted import Fitted
+from ordfuse.results.fitted import Fitted, family_of
 from ordfuse.results.fusion import ModelRecord
 from ordfuse.statistics.across_quantiles import jointly
 
@@ -85,8 +86,13 @@ def freedom(fit: Model[Any], combinations: Floats | None = None) -> float:
     return float(np.min(estimates.df(combinations)))
 
 
-def std_errors(fit: Model[ModelRecord], combinations: Floats) -> pd.DataFrame:
-    return pd.DataFrame({"se": fit.record.estimates.std_errors(combinations)})
+def std_errors(fit: Model[ModelRecord], x: Floats, offset: Floats, is_link: bool) -> pd.DataFrame:
+    """The errors of predictions. The delta method takes them to the scale of the response."""
+    estimates = fit.record.estimates
+    errors = estimates.std_errors(x)
+    if not is_link:
+        errors *= _core.response_slope(estimates.values(x) + offset, family_of(fit.record.settings))
+    return pd.DataFrame({"se": errors})
 
 
 def f_test(fit: Model[ModelRecord], combinations: Floats, values: Floats) -> dict[str, float]:

@@ -15,8 +15,7 @@ from ordfuse.model.applying import complete_columns
 from ordfuse.model.data.columns import Floats, Level
 from ordfuse.model.data.table import Table
 from ordfuse.model.terms import Term
-from ordfuse.results.estimates import INTERVAL as INTERVAL
-from ordfuse.results.estimates import picks
+from ordfuse.results.estimates import INTERVAL, picks
 from ordfuse.results.fitted import interacting
 from ordfuse.results.fusion import FusedRecord, ModelRecord
 from ordfuse.results.levels import level_contrasts

@@ -7,10 +7,10 @@ import pandas as pd
 
 from ordfuse.model import ModelSpec
 from ordfuse.presentation import Document, formats
+from ordfuse.results.estimates import INTERVAL
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.views import curves, fusion_table, shapes
 from ordfuse.views import fusion_caveats as caveats
-from ordfuse.views.factors import INTERVAL
 from ordfuse.views.regression_text import sizes
 
 _MOST_VERDICTS = 10

@@ -14,6 +14,7 @@ from ordfuse.model.formula.response import logged
 from ordfuse.model.levels.variables import Numeric
 from ordfuse.presentation import Document, formats
 from ordfuse.results import wording
+from ordfuse.results.estimates import INTERVAL
 from ordfuse.results.fields import Figure
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.regression import RegressionRecord
@@ -106,7 +107,7 @@ def _within_a_page(lines: pd.DataFrame, whole: bool, source: str) -> tuple[list[
 
 def shown_effects(scale: Scale, tested: pd.DataFrame, changes: Flags) -> dict[str, list[str]]:
     """Cells for tested estimates: as ratios or percentages if those apply, the interval and p."""
-    bounds, cells = tested[factors.INTERVAL].to_numpy(), {}
+    bounds, cells = tested[INTERVAL].to_numpy(), {}
     is_raw = ~changes & (scale.percent_of is not None)
     if scale.column is not None:
         effects = formats.numbers(np.where(is_raw, np.nan, scale.shown(tested["estimate"])))
@@ -146,7 +147,7 @@ def _levels(fit: RegressionRecord, whole: bool) -> Document:
     kept, left_out = _within_a_page(lines, whole, "effects()")
     table, is_reference = table.loc[kept], is_reference[kept]
     effects = formats.numbers(fit.scale.shown(table["effect"]))
-    intervals = fit.scale.intervals(table[factors.INTERVAL])
+    intervals = fit.scale.intervals(table[INTERVAL])
     cells = {
         "rows": [formats.count(count) for count in table["n"]],
         fit.scale.effect: np.where(is_reference, "reference", effects),

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ordfuse.checks import as_list
+from ordfuse.checks import as_dict, as_list
 from ordfuse.errors import Mention, OrdfuseError, suggestion
 from ordfuse.model.data.columns import (
     Coded,
@@ -42,12 +42,10 @@ class OffScale:
 
 def off_scale_by_column(given: object) -> dict[str, list[Level | None]]:
     """The option as lists. One level on its own is a list of one, and NaN is None."""
-    if not isinstance(given, Mapping | None):
-        example = Mention("off_scale", {"income": ["Refused", None]})
-        raise OrdfuseError(Mention("off_scale"), " must be a dict, as in ", example, ".")
+    given = as_dict("off_scale", {} if given is None else given, {"income": ["Refused", None]})
     found = {
         str(name): [None if _is_gap(level) else as_level(level) for level in as_list(levels)]
-        for name, levels in (given or {}).items()
+        for name, levels in given.items()
     }
     return {name: levels for name, levels in found.items() if levels}
 

@@ -1,9 +1,9 @@
 """Each spline or polynomial, with its band."""
 
 from ordfuse.errors import OrdfuseError
+from ordfuse.results.estimates import INTERVAL
 from ordfuse.results.fusion import ModelRecord
 from ordfuse.views import curves
-from ordfuse.views.factors import INTERVAL
 from ordfuse.views.plots.figure import BLUE, GREY, Figure, dress, effect_axis, grid, with_interval
 from ordfuse.views.plots.levels import Predictors, named_predictors
 

@@ -11,12 +11,13 @@ import pandas as pd
 from ordfuse.model.formula.response import logged
 from ordfuse.model.terms import Term
 from ordfuse.presentation import Document, formats
+from ordfuse.results.estimates import INTERVAL
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.results.scales import Scale
 from ordfuse.views import fusion_caveats, fusion_text
-from ordfuse.views.factors import INTERVAL, clearest, has_levels, term_effects
+from ordfuse.views.factors import clearest, has_levels, term_effects
 from ordfuse.views.regression_text import nearest_the_median
 from ordfuse.views.report.sections import findings
 

@@ -9,10 +9,10 @@ import pandas as pd
 
 from ordfuse.model.data.columns import Floats, as_numbers
 from ordfuse.model.terms import INTERCEPT, Term
-from ordfuse.results.estimates import picks
+from ordfuse.results.estimates import INTERVAL, picks
 from ordfuse.results.fusion import FusedRecord, ModelRecord
 from ordfuse.views import curves
-from ordfuse.views.factors import INTERVAL, has_levels, levels_of
+from ordfuse.views.factors import has_levels, levels_of
 from ordfuse.views.regression_text import are_changes
 
 Role: TypeAlias = Literal["baseline", "reference", "level", "dropped", "column", "curve"]

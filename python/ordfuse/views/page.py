@@ -16,7 +16,7 @@ def cut_short(table: pd.DataFrame, spared: int = 0) -> pd.DataFrame:
     lines come first.
     """
     sizes, most = table["predictor"].value_counts(), PAGE
-    while sizes.mask(sizes > max(spared, most), most).sum() > PAGE and most > _FEWEST_LINES:
+    while most > _FEWEST_LINES and sum(x if x <= spared else min(x, most) for x in sizes) > PAGE:
         most -= 1
     ranked = table.loc[clearest(table)].sort_values("is_reference", ascending=False, kind="stable")
     is_whole = ranked["predictor"].map(sizes) <= spared

@@ -212,10 +212,9 @@ def unknown_rows(column: Column) -> Flags | None:
 
 def as_level(value: object) -> Level:
     """A value as JSON and R can hold it. Whole numbers lose the ".0" that a gap gave them."""
-    value = _as_typed(value)
     if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, bool) or type(value) is int:
+        value = np.asarray(_as_typed(value)).item()
+    if isinstance(value, bool) or type(value) is int or type(value) is str:
         return value
     if isinstance(value, Real | Decimal) and math.isfinite(number := float(value)):
         return int(number) if number.is_integer() and abs(number) < 1e16 else number

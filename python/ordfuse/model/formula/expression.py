@@ -98,6 +98,8 @@ class Expression:
     @property
     def columns(self) -> list[str]:
         """The names of the columns that it reads."""
+        if self.is_column:
+            return [self.text]
         return list(dict.fromkeys(step.name for step in self.steps if isinstance(step, Name)))
 
     @property

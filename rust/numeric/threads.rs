@@ -36,14 +36,10 @@ pub struct Workers {
 }
 
 impl Workers {
-    /// `None` takes `RAYON_NUM_THREADS` if it is set, and otherwise the machine's cores.
-    pub fn new(threads: Option<usize>) -> Result<Self> {
-        let count = threads.unwrap_or_else(|| match std::env::var_os("RAYON_NUM_THREADS") {
-            Some(_) => 0,
-            None => {
-                std::thread::available_parallelism().map_or(1, |n| n.get().min(DEFAULT_THREADS))
-            }
-        });
+    /// As many as `RAYON_NUM_THREADS` says if it is set, and otherwise as the machine has cores.
+    pub fn new() -> Result<Self> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let count = std::env::var_os("RAYON_NUM_THREADS").map_or(cores.min(DEFAULT_THREADS), |_| 0);
         let stop = Arc::new(AtomicBool::new(false));
         let flag = stop.clone();
         let pool = rayon::ThreadPoolBuilder::new()

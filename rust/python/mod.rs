@@ -50,7 +50,7 @@ impl From<Error> for PyErr {
 /// Runs `task` on its own threads, without the GIL, while this thread watches for Ctrl-C.
 fn compute<T: Send>(py: Python<'_>, task: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
     py.detach(|| {
-        let crew = Workers::new(None)?;
+        let crew = Workers::new()?;
         let (sender, receiver) = channel();
         crew.pool.in_place_scope(|scope| {
             scope.spawn(move |_| drop(sender.send(task())));

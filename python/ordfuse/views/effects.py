@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -75,11 +76,8 @@ def boundaries(fit: FusedRecord, level: float = 0.95) -> pd.DataFrame:
 
 def merge_verdicts(fit: FusedRecord) -> list[str]:
     """The verdict of `boundaries` on each pair of neighbouring levels that merged."""
-    columns = [
-        term.columns.start + step
-        for term, merged in fit.merging_ordinals
-        for step in np.flatnonzero(np.diff(merged.groups) == 0)
-    ]
+    table, columns = _neighbours(fit)
+    columns = list(compress(columns, ~table["kept"]))
     return _verdicts(fit, fit.unmerged_estimates.effects(picks(columns, fit.spec.columns), 0.95))
 
 

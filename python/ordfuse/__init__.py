@@ -18,6 +18,7 @@ _MODULES = {
     "api.loading": "load",
     "api.regression": "Diagnostics Quantiles Regression",
     "api.tables": "Table table",
+    "api.validation": "Validation",
     "crosschecking": "Crosscheck crosscheck",
     "datasets": "datasets",
     "describe": "TableOne table_one",
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
     from ordfuse.api.regression import Regression as Regression
     from ordfuse.api.tables import Table as Table
     from ordfuse.api.tables import table as table
+    from ordfuse.api.validation import Validation as Validation
     from ordfuse.crosschecking import Crosscheck as Crosscheck
     from ordfuse.crosschecking import crosscheck as crosscheck
     from ordfuse.describe import TableOne as TableOne

@@ -57,6 +57,28 @@ class Checks(TypedDict):
     tests: list[Test]
     inflation: list[float]  # each term's generalised VIF
 
+class Group(TypedDict):
+    """rust/model/validation.rs has the fields of this and the next."""
+
+    n: float
+    size: float
+    actual: float
+    expected: float
+    equal: float
+    observed: float
+    predicted: float
+    std_error: float
+    z: float
+
+class Validation(TypedDict):
+    loss: float
+    constant_loss: float
+    gini: float | None
+    auc: float | None
+    total: Group
+    lift: list[Group]
+    by_level: list[list[Group]]
+
 class Refusal(Exception):
     """The rows give no answer. The argument is the note that says why."""
 
@@ -196,6 +218,12 @@ def renewed(layout: _Fields, unmerged: object, usual: object, settings: Settings
 def observed(frame: Frame, family: Family, group_of_row: _Rows, groups: int) -> list[float]:
     """Per group, the response's own quantile, mean, share or rate."""
 
+def validate(
+    frame: Frame,
+    family: Family,
+    linear: _Floats,  # for one unit of exposure, whose logarithm is the frame's offset
+    factors: Sequence[tuple[NDArray[np.uint16], int]],  # the rows' groups, and their number
+) -> Validation: ...
 def link(family: Family) -> str:
     """Identity, logit or log, in lower case."""
 

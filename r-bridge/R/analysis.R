@@ -78,6 +78,6 @@ compare_models <- function(formula, data = NULL, ..., weights, cluster, strata, 
 }
 
 write_report <- function(fit, file, ...) {
-  request("save_report", python_fit(fit), send_options(list(...)), path.expand(file))
+  request("save_report", python_result(fit), send_options(list(...)), path.expand(file))
   invisible(file)
 }

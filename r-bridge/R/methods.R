@@ -55,10 +55,10 @@ formula.ordfuse_fit <- function(x, ...) {
 plot.ordfuse_fit <- function(x, kind = NULL, ..., file = NULL) {
   options <- send_options(list(kind = kind, ...))
   if (!is.null(file)) {
-    request("save_plot", python_fit(x), options, path.expand(file))
+    request("save_plot", python_result(x), options, path.expand(file))
     return(invisible(x))
   }
-  python <- python_fit(x)
+  python <- python_result(x)
   saved <- graphics::par(mar = rep(0, 4))
   on.exit(graphics::par(saved))
   pixels <- request("draw", python, options, graphics::par("fin"), 200)

@@ -30,6 +30,8 @@ build_model <- function(method, call, formula, data, na.action, options, caller,
   roles <- all_roles(call, options, sampled, lookup, nrow(frame))
   for (role in names(roles)) frame[[sprintf("(%s)", role)]] <- roles[[role]]$values
   attr(terms, "extras")[["(exposure)"]] <- roles$exposure$code
+  codes <- lapply(roles[intersect(c("weights", "trials"), names(roles))], `[[`, "code")
+  attr(terms, "roles") <- Filter(is.language, codes)
   whole <- frame
   if (!is.null(subset <- lookup(call[["subset"]]))) frame <- take_rows(frame, subset)
   if (is.null(roles$imputation)) {

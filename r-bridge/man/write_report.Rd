@@ -7,7 +7,7 @@ checks.}
 write_report(fit, file, ...)
 }
 \arguments{
-\item{fit}{A fit.}
+\item{fit}{A fit, or a result of \code{\link{validate}}.}
 \item{file}{Where to write it.}
 \item{...}{\code{title}, and the number of bootstrap \code{draws} for the stability plot.}
 }

@@ -14,7 +14,7 @@ fn ln_1p(x: f64) -> f64 {
     sum.ln() + (x - (sum - 1.0)) / sum
 }
 
-fn entropy(share: f64) -> f64 {
+pub fn entropy(share: f64) -> f64 {
     match share * (1.0 - share) > 0.0 {
         true => -share * share.ln() - (1.0 - share) * (-share).ln_1p(),
         false => 0.0,

@@ -17,6 +17,7 @@ use std::sync::Arc;
 use faer::Mat;
 use serde::Deserialize;
 
+pub use binomial::entropy;
 pub use loss::{Deviance, Information, Loss};
 pub use smooth::{Dispersion, Link, Row, Smooth};
 pub use sparsity::{hall_sheather, sparsity};

@@ -9,12 +9,14 @@ pub mod problem;
 mod refit;
 mod regression;
 mod smearing;
+mod validation;
 
 pub use figures::constant_quantile;
 pub use observed::observed;
 pub use pooled::{Pooled, joint_covariance};
 pub use refit::{OnGrid, one_outcome, refit};
 pub use regression::{Coefficients, Regression, cached};
+pub use validation::validate;
 
 use crate::error::refuse_unless;
 use crate::sample::{Frame, Sample, Tables, spread};

@@ -6,6 +6,7 @@ mod model;
 mod shared;
 mod solver;
 mod statistics;
+mod validation;
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
@@ -125,6 +126,8 @@ mod _core {
     use super::model::{Regression, fit, joint_covariance, observed};
     #[pymodule_export]
     use super::statistics::{link, pooled_df, quantiles, response_slope, to_response, wald};
+    #[pymodule_export]
+    use super::validation::validate;
     #[pymodule_export]
     use super::{shared::count_codes, shared::shared_copy, solver::solve_quantile};
 

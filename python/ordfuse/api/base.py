@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ordfuse.api import saving
+from ordfuse.api.validation import Validation
 from ordfuse.checks import whole_number
 from ordfuse.errors import Mention, OrdfuseError, listing
 from ordfuse.model import ModelSpec
@@ -20,7 +21,7 @@ from ordfuse.results import schema
 from ordfuse.results.comparison import ComparisonRecord
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord, ModelRecord, before_merging
-from ordfuse.statistics import across_quantiles, prediction
+from ordfuse.statistics import across_quantiles, prediction, validation
 from ordfuse.views import curves, effects, trends
 
 if TYPE_CHECKING:
@@ -124,6 +125,14 @@ class Model(Result[_Model]):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, without the rows of the data, as JSON that `ordfuse.load` reads."""
         saving.save(self.kind, self.records, path)
+
+    def validate(self, new: object) -> Validation:
+        """How well it predicts the rows of `new`: its loss, lift and calibration, also by level.
+
+        The rows need the response too, and are weighted if they have the fit's column of weights.
+        Those that cannot be scored are counted in the notes.
+        """
+        return Validation(validation.validate(self.records, new), isinstance(self, ByQuantile))
 
 
 class OneModel(Model[_Model]):

@@ -207,6 +207,15 @@ def _notes_on_unseen(spec: ModelSpec, table: pd.DataFrame, unseen: str) -> list[
     return notes
 
 
+def _validate(given: Given) -> int:
+    outputs = Outputs(given, inputs=("file", "model"))
+    model = ordfuse.load(given.pop("model"))
+    result = model.validate(inputs.file_to_validate(given, model.spec).table)
+    record = {name: getattr(result, name) for name in ("figures", "lift", "by_level", "notes")}
+    outputs.deliver(result, lambda: record, lambda: str(result), output=lambda: result.by_level)
+    return 0
+
+
 def _crosscheck(given: Given) -> int:
     outputs = Outputs(given)
     table = inputs.file_for_formula(given).table
@@ -230,5 +239,6 @@ COMMANDS: dict[str, Callable[[Given], int]] = {
     "compare": _compare,
     "describe": _describe,
     "predict": _predict,
+    "validate": _validate,
     "crosscheck": _crosscheck,
 }

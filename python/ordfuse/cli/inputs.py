@@ -20,6 +20,7 @@ from ordfuse.model import ModelSpec
 from ordfuse.model.design.roles import describing_rows
 from ordfuse.model.formula.parser import parse_formula
 from ordfuse.model.levels.orders import Order, named_orders
+from ordfuse.model.responses import scored_columns
 from ordfuse.model.syntax import numbers_as_names
 from ordfuse.options import AUTO, ReadOptions
 
@@ -60,9 +61,24 @@ def file_to_describe(given: Given) -> FileTable:
     return _read(given, request)
 
 
-def file_to_predict(given: Given, spec: ModelSpec, original: Original) -> FileTable:
+def file_to_validate(given: Given, spec: ModelSpec) -> FileTable:
+    """With the response, and with the fit's weights if the file has them."""
+    needed = scored_columns(spec)
+    try:
+        return file_to_predict(given, spec, None, [*needed, *filter(None, [spec.weights])])
+    except NoColumnError as error:
+        if error.name != spec.weights:
+            raise
+    return file_to_predict(given, spec, None, needed)
+
+
+def file_to_predict(
+    given: Given, spec: ModelSpec, original: Original | None, more: Sequence[str] = ()
+) -> FileTable:
     """It is read as the model's own file was, with labels spelled as the model knows them."""
-    columns, orders, off_scale = spec.source_columns, {}, {}
+    columns = list(dict.fromkeys([*spec.source_columns, *more]))
+    orders = {name: spec.orders[name] for name in more if name in spec.orders}
+    off_scale = {x: list(spec.outside_orders[x]) for x in more if x in spec.outside_orders}
     for factor in spec.factors.values():
         name = factor.expression.text
         if (

@@ -59,7 +59,7 @@ class Output:
     json: bool = option(
         False,
         "Print one JSON object in place of the summary.",
-        f"{_FITTING} compare describe predict crosscheck",
+        f"{_FITTING} compare describe predict validate crosscheck",
     )
     effects: bool = option(
         False,
@@ -71,19 +71,19 @@ class Output:
         None, "Add how often N bootstrap draws keep a boundary.", _FUSING, "N"
     )
     report: Path | None = option(
-        None, "Write a self-contained HTML report.", f"{_FITTING} compare", "FILE"
+        None, "Write a self-contained HTML report.", f"{_FITTING} compare validate", "FILE"
     )
     save: Path | None = option(
         None, "Write the model as JSON, for `ordfuse predict`.", _FITTING, "FILE"
     )
     plot: Path | None = option(
-        None, "Write the plot of effects as .png, .pdf or .svg.", _FUSING, "FILE"
+        None, "Write the main plot as .png, .pdf or .svg.", f"{_FUSING} validate", "FILE"
     )
     output: Path | None = option(
         None,
         f"Write the main table {_TABLE}. That of a model or of describe may also be .docx, .tex or "
         ".html, for a paper. A model's .xlsx is its rating table.",
-        f"{_FITTING} compare describe predict",
+        f"{_FITTING} compare describe predict validate",
         "FILE",
     )
     merged: Path | None = option(

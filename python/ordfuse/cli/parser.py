@@ -66,6 +66,11 @@ _COMMANDS = {
         "model file",
         "ordfuse predict model.json survey.csv --interval observation --output scored.xlsx",
     ),
+    "validate": (
+        "measure how well a saved model predicts the responses in a file",
+        "model file",
+        "ordfuse validate model.json survey.csv --report validation.html",
+    ),
     "crosscheck": (
         "solve the same problem again in R and compare",
         "file formula",

@@ -33,6 +33,8 @@ class NewRows:
     # Per factor or interaction, those of all rows that have a level of which nothing is known.
     unseen: dict[str, Flags] = field(default_factory=dict)
     offset: Floats | None = None  # with the logarithm of the exposure
+    values: dict[str, Values] = field(default_factory=dict)  # each predictor's numbers or codes
+    gaps: dict[str, int] = field(default_factory=dict)  # missing values by column
 
     def expand(self, values: Values, fill: object = np.nan) -> Values:
         """Values for the complete rows, spread over all rows."""
@@ -44,10 +46,10 @@ def apply(spec: ModelSpec, new: object, unseen: str = "error") -> NewRows:
 
     Or it is "reference": as "nearest", with the reference level where there is no nearest.
     """
-    table = Table(new, lambda _: spec.source_columns)
+    table = new if isinstance(new, Table) else Table(new, lambda _: spec.source_columns)
     with spec.naming_rates(table.names):
         table.require(*spec.source_columns)
-    columns, complete, unplaced = complete_columns(spec, table, spec.expressions, unseen)
+    columns, complete, unplaced, gaps = complete_columns(spec, table, spec.expressions, unseen)
     values, outside = encoded(spec, columns, int(complete.sum()), unseen)
     lost = {}
     for name, factor in spec.factors.items():
@@ -65,15 +67,15 @@ def apply(spec: ModelSpec, new: object, unseen: str = "error") -> NewRows:
         values = {name: column[known] for name, column in values.items()}
         offset = None if offset is None else offset[known]
     design = spec.build_design(values, len(outside))
-    return NewRows(design, complete, table.index, outside, unknown, offset)
+    return NewRows(design, complete, table.index, outside, unknown, offset, values, gaps)
 
 
 def complete_columns(
     spec: ModelSpec, table: Table, reading: Collection[Expression], unseen: str
-) -> tuple[dict[str, Column], Flags, dict[str, Flags]]:
+) -> tuple[dict[str, Column], Flags, dict[str, Flags], dict[str, int]]:
     """The columns that these expressions read, at the complete rows; and which rows those are.
 
-    Also, by column, the rows that are lost to a level with no place in its order.
+    Also, by column, the rows that are lost to a level with no place in its order, and the gaps.
     """
     names = dict.fromkeys(name for each in reading for name in each.columns)
     table.require(*names)
@@ -86,9 +88,9 @@ def complete_columns(
         fault = f"Some levels have no place in the order of the fit: {found}. "
         raise OrdfuseError(fault, *FOR_UNSEEN)
     kept = spec.kept_gaps(even_empty=unseen == "reference")
-    cut, complete, _ = complete_rows(columns, len(table.index), reading, kept)
+    cut, complete, gaps = complete_rows(columns, len(table.index), reading, kept)
     lost = {x: ~complete & coded_as(columns[x], list(map(str, y))) for x, y in strays.items()}
-    return cut, complete, {name: rows for name, rows in lost.items() if rows.any()}
+    return cut, complete, {name: rows for name, rows in lost.items() if rows.any()}, gaps
 
 
 def encoded(

@@ -122,6 +122,10 @@ def predict(fit: Fit, table: RTable | None, options: Options | None) -> pd.DataF
     return pd.DataFrame(fit.predict(new, **(options or {})))
 
 
+def validate(fit: Fit, table: RTable) -> object:
+    return fit.validate(_read_like(fit.spec, table))
+
+
 def design(fit: Fit, table: RTable) -> dict[str, object]:
     """The columns of the coefficients, the offset, and each term's width and variables."""
     spec = fit.record.coef_spec

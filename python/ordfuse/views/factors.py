@@ -114,7 +114,7 @@ def transform(fit: FusedRecord, data: object, unseen: str = "error") -> Any:
     causes = Causes()
     for _, merged in fit.merging_terms:
         factor, levels = merged.factors[0], levels_of(merged, fit.merged_spec)
-        columns, complete, _ = complete_columns(fit.spec, table, [factor.expression], unseen)
+        columns, complete, *_ = complete_columns(fit.spec, table, [factor.expression], unseen)
         places = np.full(len(complete), -1)
         with causes:
             codes = factor.encode(factor.expression.evaluate(columns), merged.groups, unseen)

@@ -64,7 +64,7 @@ class Roles:
         require_same(rows, table.imputations, "the rows that missing values leave out")
         weights, clusters, design = None, None, None
         if options.weights is not None:
-            weights = _read_weights(options.weights, columns[options.weights], frequency)
+            weights = read_weights(options.weights, columns[options.weights], frequency)
             require_same(weights > 0, table.imputations, "the rows that have weight")
         if options.cluster is not None:
             clusters = self._labels[options.cluster]
@@ -123,7 +123,7 @@ def _implied_weights(sampled: Floats) -> Floats:
     return 1 / sampled
 
 
-def _read_weights(name: str, column: Column, frequency: bool) -> Floats:
+def read_weights(name: str, column: Column, frequency: bool) -> Floats:
     weights = as_numbers(name, column)
     low, high = Expression(name).finite_range(weights)
     if low < 0:

@@ -9,7 +9,16 @@ from ordfuse.results.comparison import ComparisonRecord
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
-from ordfuse.views.plots import curves, density, differences, quantiles, residuals, staircase
+from ordfuse.results.validation import ValidationRecord
+from ordfuse.views.plots import (
+    curves,
+    density,
+    differences,
+    quantiles,
+    residuals,
+    staircase,
+    validation,
+)
 from ordfuse.views.plots.figure import Figure, without_tex
 from ordfuse.views.plots.selection import path, stability
 
@@ -25,12 +34,15 @@ _PLOTS: dict[str, tuple[Callable[..., Figure], str]] = {
     "residuals": (residuals.plot, _ONE_FIT),
     "quantiles": (quantiles.plot, "a fit with a list as tau"),
     "differences": (differences.plot, "a result of compare"),
+    "lift": (validation.lift, "a result of validate"),
+    "levels": (validation.levels, "a result of validate"),
 }
 # The default comes first. A fit with a list as tau is a tuple of records.
 _OFFERED = {
     FusedRecord: ["staircase", "density", "curves", "path", "stability", "residuals"],
     RegressionRecord: ["residuals", "staircase", "curves", "density"],
     ComparisonRecord: ["differences", "density"],
+    ValidationRecord: ["lift", "levels"],
     tuple: ["quantiles", "density"],
 }
 

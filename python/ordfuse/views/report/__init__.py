@@ -15,7 +15,8 @@ from ordfuse.presentation.endings import check_ending
 from ordfuse.results.comparison import ComparisonRecord
 from ordfuse.results.fusion import FusedRecord, ModelRecord
 from ordfuse.results.regression import RegressionRecord
-from ordfuse.views import comparison, fusion_text, regression_text
+from ordfuse.results.validation import ValidationRecord
+from ordfuse.views import comparison, fusion_text, regression_text, validation
 from ordfuse.views.report import answer, recipe, sections
 from ordfuse.views.report.sections import Part, picture
 
@@ -75,6 +76,24 @@ def of_comparison(result: ComparisonRecord) -> Contents:
             ],
             "Table one": sections.rows_used(result),
             "Settings": recipe.repeating("compare", result, taus),
+        },
+    )
+
+
+def of_validation(result: ValidationRecord) -> Contents:
+    chance = "If the predictions are right, 95% of the points lie in their grey bars."
+    by_level = [picture(result, "levels", chance), validation.by_level(result)]
+    return Contents(
+        f"Validation of {result.subject}",
+        result.spec.formula,
+        validation.figures(result).extend(validation.misfits(result)),
+        {
+            "Lift and calibration": [
+                picture(result, "lift", f"The rows in bins, by their prediction. {chance}"),
+                validation.table(result, result.lift),
+            ],
+            "Level by level": by_level if len(result.by_level) else [],
+            "How to read this": [Document().bullets(validation.glossary(result))],
         },
     )
 

@@ -1,0 +1,121 @@
+"""The responses of new rows, coded as the fitted ones were, with their sizes and weights."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ordfuse import _core
+from ordfuse.errors import OrdfuseError, listing
+from ordfuse.model.data.columns import Coded, Column, Flags, Floats, as_coded
+from ordfuse.model.data.table import Table
+from ordfuse.model.design.roles import read_weights
+from ordfuse.model.formula.expression import Expression
+from ordfuse.model.formula.parser import Formula, parse_formula
+from ordfuse.model.levels.orders import as_response, with_orders
+from ordfuse.model.levels.tidying import coded_as, compared_labels, complete_rows, reread_columns
+from ordfuse.model.outcome import read_offset, read_response, read_trials, rows_at_no_risk
+from ordfuse.model.spec import ModelSpec
+from ordfuse.options import Columns
+
+
+@dataclass(frozen=True)
+class Responses:
+    """The arrays cover the rows that are `used`."""
+
+    used: Flags
+    values: Floats  # of trials, the share that are successes
+    log_exposure: Floats | None
+    trials: Floats | None
+    weights: Floats | None
+    gaps: dict[str, int]  # missing values by column
+    idle: int  # complete rows with no exposure, no trials or no weight
+    notes: list[str]  # on how the table was read
+
+    def engine(self, frequency: bool) -> _core.Frame:
+        """The rows on an intercept alone, since their predictions are made already."""
+        rows, offset = len(self.values), self.log_exposure
+        design = _core.Design(rows, [], [{"predictors": []}])
+        sampling = _core.Sampling(rows, self.weights, frequency)
+        return _core.Frame(design, self.values, sampling, offset=offset, trials=self.trials)
+
+
+def without_exposure(spec: ModelSpec) -> ModelSpec:
+    """The model for one unit of exposure, or itself if it has none."""
+    with suppress(OrdfuseError):
+        return spec.per_unit
+    return spec
+
+
+def scored_columns(spec: ModelSpec) -> list[str]:
+    """The columns that new rows need for their prediction and their response."""
+    outcome = _columns_of(_expressions(spec, _formula(spec)))
+    return list(dict.fromkeys([*outcome, *spec.source_columns]))
+
+
+def read_responses(spec: ModelSpec, table: Table, among: Flags) -> Responses:
+    """Those of the rows `among` the table's. They have weights if it has the fit's column."""
+    formula, name = _formula(spec), spec.response
+    weighted = [spec.weights] if spec.weights is not None and spec.weights in table else []
+    reading = [*_expressions(spec, formula), *map(Expression, weighted)]
+    known = compared_labels(reading) | spec.spellings()
+    columns, remarks = reread_columns(table, _columns_of(reading), known, spec.reading)
+    columns = with_orders(columns, {x: spec.orders[x] for each in reading for x in each.ranked})
+    if name in spec.orders and isinstance(column := columns[name], Coded):
+        columns[name] = as_response(replace(column, numbers=None), spec.orders[name])
+    columns, used, gaps = complete_rows(columns, among, reading)
+
+    if spec.event is None:
+        values = read_response(formula.response, columns, spec.outcome)[0]
+    else:
+        values = _events(name, formula.response.evaluate(columns), spec.event)
+    columns, formula = columns | {name: values}, replace(formula, response=Expression(name))
+    sizes = Columns(exposure=spec.exposure, trials=spec.trials)
+    idle = rows_at_no_risk(formula, sizes, columns, spec.outcome)
+    counts = np.ones(len(values), dtype=np.bool_) if idle is None else ~idle
+    weights, trials = None, None
+    if weighted:
+        weights = read_weights(weighted[0], columns[weighted[0]], spec.weight_kind == "frequency")
+        counts &= weights > 0
+    if spec.outcome == "trials":
+        trials = read_trials(formula, spec.trials, columns, values)
+        values = values / np.maximum(trials, 1)
+    log_exposure = read_offset(_exposure_offsets(spec), spec.exposure, columns)
+    used[used] = counts
+    log_exposure, trials, weights = (
+        None if x is None else x[counts] for x in (log_exposure, trials, weights)
+    )
+    notes = table.reading.about(scored_columns(spec)).adding(remarks).notes()
+    return Responses(
+        used, values[counts], log_exposure, trials, weights, gaps, int((~counts).sum()), notes
+    )
+
+
+def _formula(spec: ModelSpec) -> Formula:
+    return parse_formula(spec.formula, tuple(spec.source_columns))
+
+
+def _exposure_offsets(spec: ModelSpec) -> tuple[Expression, ...]:
+    return () if without_exposure(spec).offsets else spec.offsets
+
+
+def _expressions(spec: ModelSpec, formula: Formula) -> list[Expression]:
+    sizes = map(Expression, filter(None, [spec.exposure, spec.trials]))
+    return [formula.response, *filter(None, [formula.failures]), *sizes, *_exposure_offsets(spec)]
+
+
+def _columns_of(expressions: list[Expression]) -> list[str]:
+    return list(dict.fromkeys(name for each in expressions for name in each.columns))
+
+
+def _events(name: str, column: Column, event: str) -> Floats:
+    """1 for the fit's event, and 0 for the one other outcome. Either may be absent."""
+    is_event = coded_as(column, [event])
+    if len(others := as_coded(name, column[~is_event]).used_levels()) > 1:
+        raise OrdfuseError(
+            f"In the fit, {name!r} was {event!r} or one other value, but the new rows have "
+            f"{listing(others)}. Code it as it was in the fit."
+        )
+    return is_event.astype(np.float64)

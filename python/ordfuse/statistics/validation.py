@@ -1,0 +1,156 @@
+"""A model's predictions for new rows, against their responses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ordfuse import _core
+from ordfuse.errors import OrdfuseError, listing
+from ordfuse.model import ModelSpec, NewRows, apply
+from ordfuse.model.data.columns import Flags
+from ordfuse.model.data.table import Table
+from ordfuse.model.responses import Responses, read_responses, scored_columns, without_exposure
+from ordfuse.presentation.formats import counted
+from ordfuse.results.fitted import family_of
+from ordfuse.results.fusion import ModelRecord
+from ordfuse.results.validation import ValidationRecord
+from ordfuse.statistics.prediction import linear_predictor
+
+_UNSEEN = "(unseen)"
+
+
+def validate(fits: Sequence[ModelRecord], new: object) -> ValidationRecord:
+    """All quantiles are scored on the same rows, and sorted in each as `predict` sorts them."""
+    first, models = fits[0], [fit.on_all_rows for fit in fits]
+    spec, needed = first.spec, scored_columns(first.spec)
+    table = Table(new, lambda _: [*needed, *filter(None, [spec.weights])])
+    table.require(*needed)
+    unseen = "nearest" if first.settings.select == "predictive" else "nan"
+    coded = [apply(without_exposure(model.spec), table, unseen) for model in models]
+    pairs = zip(models, coded, strict=True)
+    linear = np.array([rows.expand(linear_predictor(model, rows)) for model, rows in pairs])
+    has_prediction = ~np.isnan(linear).any(axis=0)
+    responses = read_responses(spec, table, has_prediction)
+    left_out = list(_left_out(coded, has_prediction, responses))
+    if not responses.used.any():
+        raise OrdfuseError(" ".join(["The table has no row that can be scored.", *left_out]))
+    if first.scale.loss.check_response is not None:
+        first.scale.loss.check_response(spec.response, responses.values)
+    linear = linear[:, responses.used]
+    if len(fits) > 1:
+        linear.sort(axis=0)
+
+    frame = responses.engine(spec.weight_kind == "frequency")
+    sizes = {"exposure": responses.log_exposure, "trials": responses.trials}
+    sizes["weight"] = responses.weights if spec.weight_kind == "sampling" else None
+    size = next((name for name, column in sizes.items() if column is not None), "n")
+    figures, total, lift, by_level = [], [], [], []
+    for model, rows, values in zip(models, coded, linear, strict=True):
+        groups = dict(_groups(model.spec, rows, responses.used))
+        factors = [(codes, len(labels)) for codes, labels in groups.values()]
+        found = _core.validate(frame, family_of(model.settings), values, factors)
+        tau = {"tau": np.nan if model.tau is None else model.tau}
+        figures.append(tau | _figures(model, found))
+        total.append({**tau, **found["total"]})
+        bins = (each for each in found["lift"] if each["n"])
+        lift += [{**tau, "bin": at, **each} for at, each in enumerate(bins, 1)]
+        for (name, (_, labels)), sums in zip(groups.items(), found["by_level"], strict=True):
+            named = zip(labels, sums, strict=True)
+            by_level += [{**tau, "predictor": name, "group": x, **y} for x, y in named if y["n"]]
+    return ValidationRecord(
+        spec=spec,
+        settings=first.settings,
+        figures=pd.DataFrame(figures),
+        total=_table(total, [], size, first.tau),
+        lift=_table(lift, ["bin"], size, first.tau),
+        by_level=_table(by_level, ["predictor", "group"], size, first.tau),
+        specs=[model.spec for model in models],
+        size=size,
+        notes=[*left_out, *_caveats(spec, responses), *responses.notes],
+    )
+
+
+def _groups(
+    spec: ModelSpec, rows: NewRows, used: Flags
+) -> Iterator[tuple[str, tuple[NDArray[np.uint16], list[str]]]]:
+    """Per factor, the used rows' groups and their labels. The last is for levels without one."""
+    for name, factor in spec.factors.items():
+        groups = spec.groups_of(name)
+        labels = factor.labels if groups is None else factor.group_labels(groups)
+        places = [*(groups or range(len(labels)))]
+        places += range(len(labels), len(labels) + len(factor.off_scale))
+        labels = [*labels, *(str(each.level) for each in factor.off_scale), _UNSEEN]
+        codes = np.array(places, np.uint16)[factor.joined(rows.values)[used[rows.complete]]]
+        if name in rows.unseen:
+            codes[rows.unseen[name][used]] = len(labels) - 1
+        yield name, (codes, labels)
+
+
+def _figures(fit: ModelRecord, found: _core.Validation) -> dict[str, float]:
+    total, loss, constant = found["total"], found["loss"], found["constant_loss"]
+    figures = {
+        "n": total["n"],
+        "loss": loss,
+        "constant_loss": constant,
+        "explained": 1 - loss / constant if constant > 0 else np.nan,
+        "actual_over_expected": total["actual"] / (total["expected"] or np.nan),
+    }
+    if fit.tau is not None:
+        below, equal = total["actual"] / total["size"], total["equal"] / total["size"]
+        return figures | {"share_below": below, "share_equal": equal}
+    figures["mean_error"] = total["observed"] - total["predicted"]
+    ranking = {"gini": None if fit.scale.percent_of else found["gini"], "auc": found["auc"]}
+    return figures | {name: value for name, value in ranking.items() if value is not None}
+
+
+def _table(
+    groups: Sequence[dict[str, object]], keys: list[str], size: str, tau: float | None
+) -> pd.DataFrame:
+    fields = ["n", "size", "actual", "expected", "equal", "observed", "predicted", "std_error", "z"]
+    table = pd.DataFrame(groups, columns=["tau", *keys, *fields])
+    table = table.astype(dict.fromkeys(fields, np.float64) | {"n": np.int64})
+    if tau is None:
+        table["actual_over_expected"] = table["actual"] / table["expected"]
+        own = ["actual", "expected", "actual_over_expected"]
+    else:
+        own = ["share_below", "share_equal"]
+        table[own] = table[["actual", "equal"]].div(table["size"], axis=0)
+    sizes = ["n"] if size == "n" else ["n", size]
+    table = table.rename(columns={"size": size}) if size != "n" else table
+    return table[["tau", *keys, *sizes, "observed", "predicted", *own, "std_error", "z"]]
+
+
+def _left_out(
+    coded: Sequence[NewRows], has_prediction: Flags, responses: Responses
+) -> Iterator[str]:
+    """Each row that is not scored is in one of these counts."""
+    unseen = [(name, x & ~has_prediction) for rows in coded for name, x in rows.unseen.items()]
+    lost = np.any([np.zeros_like(has_prediction), *(rows for _, rows in unseen)], axis=0)
+    complete = np.all([rows.complete for rows in coded], axis=0)
+    missing = int((~complete & ~lost).sum() + has_prediction.sum() - responses.used.sum())
+    gaps = ", ".join(f"{name} {x:,}" for name, x in (coded[0].gaps | responses.gaps).items())
+    names = listing(list(dict.fromkeys(name for name, rows in unseen if rows.any())))
+    causes = {
+        f"for missing values: {gaps}": missing - responses.idle,
+        f"for a level of {names} that the fit had no rows of": int(lost.sum()),
+        "where the fit gives no finite prediction": int((complete & ~has_prediction).sum()),
+        "with no exposure, trials or weight": responses.idle,
+    }
+    return (f"{counted(rows, 'row')} left out {cause}." for cause, rows in causes.items() if rows)
+
+
+def _caveats(spec: ModelSpec, responses: Responses) -> Iterator[str]:
+    if responses.weights is not None:
+        yield f"The rows have the {spec.weight_kind} weights in {spec.weights}."
+    elif spec.weights is not None:
+        yield f"The table lacks the fit's weights, {spec.weights}, so its rows count equally."
+    if spec.event is not None and responses.values.min() == responses.values.max():
+        yield f"{'Every' if responses.values[0] else 'No'} row has {spec.response} = {spec.event}."
+    if spec.survey.subset is not None:
+        yield f"The fit's subset, {spec.survey.subset}, was not applied to these rows."
+    if spec.tally is not None:
+        yield "The standard errors take the rows as independent, unlike those of the fit."

@@ -1,10 +1,10 @@
-"""Counts, the group lasso and the tests across quantiles.
+"""Counts, amounts with zeros, the group lasso and the tests across quantiles.
 
-    python benches/families.py [counts] [groups] [slopes] [speed] [held_out]
+    python benches/families.py [counts] [amounts] [groups] [slopes] [tweedie] [speed] [held_out]
                                [--draws 1000] [--seed 0]
 
-The last two need the optional table claims and glum, and for smurf an R that has it, which the
-variable SMURF_RSCRIPT may name. The exit status is 1 if a figure misses its target.
+The last three need glum. The last two need the optional table claims, and for smurf an R that has
+it, which the variable SMURF_RSCRIPT may name. The exit status is 1 if a figure misses its target.
 """
 
 import os
@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,54 @@ def counts(seeds: range, only: str) -> Iterator[Line]:
     row = dict(zip(["the true groups", "`glm`'s intervals hold"], shares, strict=True))
     is_met = shares[0] >= 93 and 93 <= shares[1] <= 97 and merged.is_met(figures)
     yield {"study": "counts"} | row | {"merged intervals": merged.in_a_cell(figures)}, is_met
+
+
+def _policies(rows: int, claims: float, seed: int) -> pd.DataFrame:
+    """Gamma claims, about `claims` a policy. Their sum's log mean steps up by 0.7 within `a`."""
+    rng = np.random.default_rng([700, seed])
+    codes, years = rng.integers(0, 8, (4, rows)), rng.uniform(0.2, 1.8, rows)
+    table = pd.DataFrame({x: pd.Categorical(codes[j], ordered=True) for j, x in enumerate("abcd")})
+    root = np.exp(0.35 * (codes[0] > 3))
+    paid = rng.gamma(rng.poisson(claims * years * root), 1000 * root)
+    return table.assign(years=years, paid=paid)
+
+
+def amounts(seeds: range, only: str) -> Iterator[Line]:
+    for rows, claims in ((2000, 1.0), (20_000, 0.07)):
+        found = []
+        for seed in seeds:
+            table = _policies(rows, claims, seed)
+            fit = ordfuse.fuse("paid ~ a + b + c + d", table, loss="tweedie", exposure="years")
+            steps, top = (
+                fit.unmerged.tidy().iloc[1:],
+                fit.effects().query("predictor == 'a'").iloc[-1],
+            )
+            is_true = fit.groups["a"] == [[0, 1, 2, 3], [4, 5, 6, 7]] and len(fit.coef) == 2
+            of_glm = np.mean(holds(steps, 0.7 * (np.arange(len(steps)) == 3)))
+            found.append([is_true, of_glm, top["conf_low"] < 0.7 < top["conf_high"]])
+        shares = 100 * np.mean(found, axis=0)
+        names = ["the true groups", "`glm`'s intervals hold", "merged intervals hold"]
+        row = {"rows": rows, "zeros, %": 100 * (table["paid"] == 0).mean()}
+        yield row | dict(zip(names, shares, strict=True)), all(93 <= x <= 97 for x in shares[1:])
+
+
+def tweedie(seeds: range, only: str) -> Iterator[Line]:
+    for rows in (5000, 1_000_000):
+        yield _tweedie_against_glum(_policies(rows, 0.07, seeds[0]))
+
+
+def _tweedie_against_glum(table: pd.DataFrame) -> Line:
+    from glum import GeneralizedLinearRegressor, TweedieDistribution
+
+    levels, logs = table[list("abcd")], np.log(table["years"])
+    peer = GeneralizedLinearRegressor(family=TweedieDistribution(1.5), alpha=0, drop_first=True)
+    theirs = seconds(lambda: peer.fit(levels, table["paid"], offset=logs), 3)
+    glm = partial(ordfuse.glm, "paid ~ a + b + c + d", table, family="tweedie", exposure="years")
+    row, is_met = race(f"`glm` on {len(table):,} rows, against glum", seconds(glm, 3), theirs, 1)
+    # It is timed at its default tolerance, and checked at a tight one.
+    peer.set_params(gradient_tol=1e-10).fit(levels, table["paid"], offset=logs)
+    gap = np.abs(glm().fitted / peer.predict(levels, offset=logs) - 1).max()
+    return {**row, "fitted means differ by": f"{gap:.0e}"}, is_met and gap < 1e-6
 
 
 def groups(seeds: range, only: str) -> Iterator[Line]:
@@ -139,4 +188,4 @@ def _held_out(study: realistic.Study, steps: np.ndarray, seed: int) -> Iterator[
 
 
 if __name__ == "__main__":
-    sys.exit(run(by_name(counts, groups, slopes, speed, held_out), __doc__))
+    sys.exit(run(by_name(counts, amounts, groups, slopes, tweedie, speed, held_out), __doc__))

@@ -37,6 +37,12 @@ def confidence_level(level: object) -> float:
     raise wrong_value("level", "lie between 0 and 1, such as 0.95", level)
 
 
+def variance_power(option: str, power: object) -> float:
+    if isinstance(power, Real) and 1 < float(power) < 2:
+        return float(power)
+    raise wrong_value(option, "lie strictly between Poisson's 1 and gamma's 2", power)
+
+
 def quantile_levels(option: str, tau: object) -> float | tuple[float, ...]:
     """One quantile, or several in ascending order."""
     taus = _numbers(as_list(tau))

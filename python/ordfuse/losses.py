@@ -30,6 +30,13 @@ class Parameters:
         "TAU,...",
         checks.quantile_levels,
     )
+    power: float = option(
+        1.5,
+        "Tweedie's variance is proportional to this power of the mean, between 1 and 2.",
+        "fuse compare sklearn glm",
+        "NUMBER",
+        checks.variance_power,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,10 +70,18 @@ class Loss:
 
 def _above_zero(response: str, amounts: NDArray[np.float64]) -> None:
     if rows := int((amounts <= 0).sum()):
-        instead = "" if amounts.min() < 0 else ", or use Poisson's"
+        instead = "" if amounts.min() < 0 else ", or use Tweedie's"
         raise OrdfuseError(
             f"{response!r} is 0 or negative in {counted(rows, 'row')}. A gamma model is for "
             f"amounts above 0: leave those rows out{instead}."
+        )
+
+
+def _not_negative(response: str, amounts: NDArray[np.float64]) -> None:
+    if rows := int((amounts < 0).sum()):
+        raise OrdfuseError(
+            f"{response!r} is negative in {counted(rows, 'row')}. A Tweedie model is for amounts "
+            "of 0 or more: correct those rows, or leave them out."
         )
 
 
@@ -119,6 +134,17 @@ _TABLE = (
         check_response=_above_zero,
         r_family="stats::Gamma('log')",
         model="gamma regression",
+        subject="the mean of {response}",
+        ratio_of="mean",
+    ),
+    Loss(
+        name="tweedie",
+        parameters=("power",),
+        family="tweedie",
+        outcome="amount",
+        check_response=_not_negative,
+        r_family="mgcv::Tweedie({power}, 'log')",
+        model="Tweedie regression with power {power}",
         subject="the mean of {response}",
         ratio_of="mean",
     ),

@@ -110,11 +110,12 @@ class Columns:
         _SAMPLED,
     )
     exposure: str | None = column(
-        "The column of time at risk, such as person-years, to which a count is proportional.",
-        "fuse glm sklearn",
+        "The column of time at risk, such as person-years, to which a count or an amount is "
+        "proportional.",
+        "fuse glm compare sklearn",
     )
     trials: str | None = column(
-        "The column of trials, of which the response counts the successes.", "fuse glm"
+        "The column of trials, of which the response counts the successes.", "fuse glm compare"
     )
     time: str | None = column(
         'The column that orders the rows in time, for "HAC" and the serial checks.', "ols"
@@ -199,7 +200,7 @@ class Settings(Parameters):
         " ".join(["auto", *LOSSES]),
         'What is fitted. "auto" is Poisson with an exposure, logistic with trials or for a '
         "response with two values, and otherwise quantile.",
-        "fuse sklearn",
+        _MERGING,
     )
     family: str = choice(" ".join(FAMILIES), "The response's distribution.", "glm")
     penalty: str = choice(

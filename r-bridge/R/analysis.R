@@ -64,8 +64,9 @@ diagnostics <- function(fit) {
   )
 }
 
-compare_models <- function(formula, data = NULL, ..., weights, cluster, strata, fpc, subset,
-                           design = NULL, na.action = getOption("na.action", "na.omit")) {
+compare_models <- function(formula, data = NULL, ..., weights, exposure, trials, cluster, strata,
+                           fpc, subset, design = NULL,
+                           na.action = getOption("na.action", "na.omit")) {
   model <- build_model(
     "compare", match.call(), formula, data, na.action, list(...), parent.frame(), design
   )

@@ -106,6 +106,8 @@ why_no_likelihood <- function(known) {
     "under clusters or a design"
   } else if (known$is_pooled) {
     "to imputed tables"
+  } else if (startsWith(known$family, "mgcv::Tweedie")) {
+    "under Tweedie's loss"
   } else if (known$se %in% c("quasi", "HAC")) {
     sprintf("with se = \"%s\"", known$se)
   } else if (known$has_sampling_weights && known$se != "classical") {

@@ -24,7 +24,7 @@ ordfuse_lm <- function(formula, data = NULL, ..., weights, cluster, strata, fpc,
 ordfuse_glm <- function(formula, data = NULL, family = "binomial", ..., weights, exposure, trials,
                         cluster, strata, fpc, subset, design = NULL,
                         na.action = getOption("na.action", "na.omit")) {
-  options <- list(family = family_name(family), ...)
+  options <- c(family_options(family), list(...))
   # A design's errors assume no dispersion, so quasi adds nothing to them.
   is_sampled <- any(c("design", "cluster", "strata", "fpc", "replicates") %in% names(match.call()))
   if (isTRUE(attr(options$family, "quasi")) && !is_sampled && is.null(options[["se"]])) {
@@ -34,18 +34,24 @@ ordfuse_glm <- function(formula, data = NULL, family = "binomial", ..., weights,
 }
 
 # A family may be given as to glm().
-family_name <- function(family) {
+family_options <- function(family) {
   if (is.function(family)) family <- family()
   name <- if (inherits(family, "family")) family$family else family
   if (!is.character(name) || length(name) != 1) {
-    return(family)
+    return(list(family = family))
   }
+  # mgcv's Tweedie() has the power in its name. Other Tweedie families estimate it, or hide it.
+  if (identical(name, "Tweedie") && inherits(family, "family")) {
+    fail("Write family = \"tweedie\" with a `power`, or mgcv::Tweedie(power).")
+  }
+  power <- if (startsWith(name, "Tweedie(")) list(power = as.numeric(gsub("[^0-9.]", "", name)))
+  name <- sub("\\(.*", "", name)
   plain <- tolower(sub("^quasi(.)", "\\1", name))
   link <- if (inherits(family, "family")) request("link_of", plain)
   if (!is.null(link) && family$link != link) {
     fail("The link can only be \"", link, "\", as in ", name, "(\"", link, "\").")
   }
-  structure(plain, quasi = startsWith(name, "quasi"))
+  c(list(family = structure(plain, quasi = startsWith(name, "quasi"))), power)
 }
 
 fit_model <- function(method, call, formula, data, na.action, options, caller, design) {

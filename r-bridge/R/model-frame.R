@@ -19,7 +19,7 @@ build_model <- function(method, call, formula, data, na.action, options, caller,
   rows <- row.names(frame)
   variables <- row_variables(attr(terms, "variables"), data, environment(terms), length(rows))
   attr(terms, "templates") <- lapply(variables, time_template)
-  if (NCOL(frame[[1]]) > 1 + method %in% c("fuse", "glm")) {
+  if (NCOL(frame[[1]]) > 1 + method %in% c("fuse", "glm", "compare")) {
     fail("The response must be a single column, or in a logistic fit cbind(successes, failures).")
   }
   bases <- bases_of(frame, terms)

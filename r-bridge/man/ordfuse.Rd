@@ -55,8 +55,8 @@ the prefix of columns; and \code{"brr"}, \code{"fay"} (with \code{fay}), \code{"
 \item{\code{keep}}{Boundaries that always stay, each named by the level above it, as in
 \code{list(education = "all", age = "60+")}.}
 \item{\code{min_rows}}{No group has fewer rows.}
-\item{\code{loss}}{\code{"quantile"}, \code{"squared"}, \code{"logistic"}, \code{"poisson"} or
-\code{"gamma"}. The default, \code{"auto"}, is Poisson with an exposure, logistic with trials or for
+\item{\code{loss}}{\code{"quantile"}, \code{"squared"}, \code{"logistic"}, \code{"poisson"},
+\code{"gamma"} or \code{"tweedie"}, whose \code{power} is 1.5 unless given. The default, \code{"auto"}, is Poisson with an exposure, logistic with trials or for
 a response with two values, and otherwise quantile.}
 \item{\code{penalty}}{\code{"adaptive"}, \code{"lasso"}, \code{"scad"}, \code{"subset"} or
 \code{"ridge"}. \code{"group"} and \code{"adaptive_group"} keep or drop each predictor whole.}

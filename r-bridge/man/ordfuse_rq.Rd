@@ -18,8 +18,9 @@ ordfuse_glm(formula, data = NULL, family = "binomial", ..., weights, exposure, t
 \item{...}{\code{ordinal}, \code{bins}, \code{reference}, \code{off_scale}, \code{weight_kind} and those of a
 design as for \code{\link{ordfuse}}, and the
 options below.}
-\item{family}{\code{"binomial"}, \code{"poisson"} or \code{"gamma"}, or as for \code{\link{glm}}:
-\code{binomial}, \code{poisson}, \code{Gamma("log")}, \code{quasibinomial} or \code{quasipoisson}.}
+\item{family}{\code{"binomial"}, \code{"poisson"}, \code{"gamma"} or \code{"tweedie"}, or as for
+\code{\link{glm}}: \code{binomial}, \code{poisson}, \code{Gamma("log")}, \code{mgcv::Tweedie(1.5)},
+\code{quasibinomial} or \code{quasipoisson}.}
 \item{time}{The rows' order in time, given like \code{cluster}, for \code{se = "HAC"} and the checks for
 serial dependence.}
 }
@@ -42,6 +43,8 @@ standard errors of \code{\link{lm}} with \code{se = "classical"}.}
 \item{\code{se}}{\code{"classical"}, as \code{\link{glm}} gives; \code{"quasi"}, as its quasi families
 give; or \code{"HC0"} to \code{"HC3"}. For counts, amounts and trials the default allows for
 overdispersion: \code{"HC3"}, or \code{"quasi"} with fewer than ten rows for each coefficient.}
+\item{\code{power}}{Tweedie's variance is proportional to this power of the mean, between 1 and 2.
+The default is 1.5.}
 }
 }
 \value{A plain list; see \link{ordfuse_fit} for its methods. With several quantiles,

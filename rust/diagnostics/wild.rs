@@ -17,6 +17,7 @@ const MOST: f64 = 0.05;
 /// The largest set of rows whose absolute residuals exceed all others by the factor [`GAP`]. There
 /// is none for least squares, which has its outlier test, nor for a yes or no.
 pub fn wild_responses(sample: &Sample, family: Family, coef: &[f64]) -> Option<Finding> {
+    let mut rows: Vec<usize> = sample.sampling.counted().collect();
     let (distances, least): (Vec<f64>, f64) = match family.kind() {
         Kind::Quantile(_) => {
             let (centre, size) = centre_and_size(&sample.response, true);
@@ -24,20 +25,21 @@ pub fn wild_responses(sample: &Sample, family: Family, coef: &[f64]) -> Option<F
             (distances.collect(), residual_rounding(centre, size))
         }
         Kind::Smooth(smooth) if family.may_be_overdispersed(sample) => {
-            // Pearson's residual with 1 added to the variance, so that a single event does not
-            // stand out where few are expected.
+            let is_count = smooth.dispersion_on(sample) == Dispersion::Nominal;
+            // Pearson's residual with 1 added to a count's variance, so that a single event does
+            // not stand out where few are expected.
             let pearson = |(row, linear): (usize, f64)| {
                 let terms = smooth.of_row(sample, row, linear);
-                terms.score.abs() / (terms.information + 1.0).sqrt()
+                terms.score.abs() / (terms.information + f64::from(is_count)).sqrt()
             };
             let linear = sample.design.times(coef).into_iter().enumerate();
-            let is_count = smooth.dispersion_on(sample) == Dispersion::Nominal;
+            // Beside many amounts of 0, every other amount would stand out.
+            rows.retain(|&row| is_count || sample.response[row] > 0.0);
             (linear.map(pearson).collect(), f64::from(is_count))
         }
         Kind::Smooth(_) => return None,
     };
     // The rows that the fit passes through say nothing of the spread.
-    let mut rows: Vec<usize> = sample.sampling.counted().collect();
     let most = (MOST * rows.len().checked_sub(coef.len() + 10)? as f64).ceil() as usize;
     rows.select_nth_unstable_by(most, |&a, &b| distances[b].total_cmp(&distances[a]));
     let mut rows = worst_first(rows[..=most].iter().copied(), &distances);

@@ -11,6 +11,7 @@ mod smooth_loss;
 mod sparsity;
 #[cfg(test)]
 pub mod tests;
+mod tweedie;
 
 use std::sync::Arc;
 
@@ -34,6 +35,7 @@ pub enum Family {
     Logistic(binomial::Binomial),
     Poisson(poisson::Poisson),
     Gamma(gamma::Gamma),
+    Tweedie(tweedie::Tweedie),
 }
 
 /// The two ways in which a loss is minimised.
@@ -53,6 +55,7 @@ impl Family {
             Self::Logistic(family) => Kind::Smooth(family),
             Self::Poisson(family) => Kind::Smooth(family),
             Self::Gamma(family) => Kind::Smooth(family),
+            Self::Tweedie(family) => Kind::Smooth(family),
         }
     }
 

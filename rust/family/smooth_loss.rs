@@ -27,6 +27,8 @@ pub struct SmoothLoss {
     gram: Arc<Mat<f64>>,
     /// A typical size of the summed loss, to which tolerances are relative.
     typical_loss: f64,
+    /// The linear predictor from which an extreme one is far. For amounts it depends on their unit.
+    origin: f64,
     /// The coefficients of the fit with an intercept alone, and its loss.
     constant: (Vec<f64>, f64),
 }
@@ -43,7 +45,9 @@ impl SmoothLoss {
             let means: Vec<f64> = offsets.iter().map(|&x| link.inverse(x)).collect();
             link.of(mean(&means, sample.weights()))
         });
-        let intercept = link.of(mean(&sample.response, sample.weights())) - mean_offset;
+        let level = link.of(mean(&sample.response, sample.weights()));
+        let has_unit = smooth.dispersion() == Dispersion::Unknown && level.is_finite();
+        let (intercept, origin) = (level - mean_offset, if has_unit { level } else { 0.0 });
         let mut coef = vec![0.0; gram.ncols()];
         if intercept.is_finite() {
             coef[sample.design.constant_columns()].fill(intercept);
@@ -53,6 +57,8 @@ impl SmoothLoss {
             let (centre, size) = centre_and_size(&sample.response, true);
             // A constant response still has rounding.
             sample.total_weight() * size.max(centre.abs() * f64::EPSILON.sqrt()).powi(2)
+        } else if has_unit {
+            sample.total_weight() * smooth.at(link.inverse(level), level).information
         } else {
             family.observations(sample).max(sample.total_weight())
         };
@@ -61,6 +67,7 @@ impl SmoothLoss {
             sample: sample.clone(),
             gram: gram.clone(),
             typical_loss,
+            origin,
             constant: (coef, loss),
         })
     }
@@ -101,7 +108,7 @@ impl SmoothLoss {
     fn beyond(&self, coef: &[f64], far: f64) -> Vec<bool> {
         let sample = &self.sample;
         let is_far = |(row, linear): (usize, f64)| {
-            let linear = linear + sample.offset(row);
+            let linear = linear + sample.offset(row) - self.origin;
             linear.abs() > far && self.smooth().unbounded_side(sample.response[row]) * linear > far
         };
         let linear = sample.design.times(coef);

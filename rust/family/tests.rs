@@ -6,17 +6,19 @@ use serde::Deserialize;
 use serde::de::value::{Error, MapDeserializer};
 use statrs::distribution::{self as law, Continuous, ContinuousCDF, Discrete};
 
+use super::tweedie::Tweedie;
 use super::{Family, sparsity};
 use crate::design::{Coding, Design, Term};
 use crate::sample::{Sample, Sampling};
 use crate::solve::Cost;
 
-/// The median for "quantile".
+/// The median for "quantile", and the power 1.3 for "tweedie".
 pub fn family(loss: &str) -> Family {
     let fields = MapDeserializer::<_, Error>::new([("loss", loss)].into_iter());
-    Family::deserialize(fields).unwrap_or_else(|_| {
-        assert_eq!(loss, "quantile");
-        Family::Quantile { tau: 0.5 }
+    Family::deserialize(fields).unwrap_or_else(|_| match loss {
+        "quantile" => Family::Quantile { tau: 0.5 },
+        "tweedie" => Family::Tweedie(Tweedie { power: 1.3 }),
+        _ => panic!("{loss} is no loss"),
     })
 }
 
@@ -37,11 +39,12 @@ pub fn two_groups(groups: &[u16], response: &[f64], sampling: Sampling) -> Sampl
     Sample::new(design, response.to_vec(), sampling).unwrap()
 }
 
-const RESPONSES: [(&str, &[f64]); 4] = [
+const RESPONSES: [(&str, &[f64]); 5] = [
     ("squared", &[-1.5, 0.0, 4.0]),
     ("logistic", &[0.0, 0.25, 1.0]),
     ("poisson", &[0.0, 1.0, 7.0]),
     ("gamma", &[0.2, 1.0, 9.0]),
+    ("tweedie", &[0.0, 0.4, 9.0]),
 ];
 
 #[test]

@@ -1,20 +1,21 @@
-//! One fold of the comparison of least squares and a quantile, each on all levels and on merged ones.
+//! One fold of the comparison of a model on all levels with those on merged ones.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::{Rows, fuse};
-use crate::Result;
 use crate::design::Design;
 use crate::family::Family;
-use crate::model::{constant_quantile, fit};
+use crate::model::{Coefficients, constant_quantile, fit, one_outcome, unmerged};
 use crate::numeric::hash::mix;
 use crate::numeric::linalg::{mean, sum, weighted_dot};
 use crate::sample::collapse::Distinct;
 use crate::sample::{Folds, Frame, Sample, Sampling, Tables, canonical_order};
 use crate::settings::{PenaltyName, Select, Settings, TieRule};
 use crate::solve::least_squares::Fit;
+use crate::{Error, Note, Result};
 
 /// An outlier is moved up by this many standard deviations of the response.
 const OUTLIER_SHIFT: f64 = 2.0;
@@ -30,18 +31,19 @@ pub struct Comparison {
 
 #[derive(Serialize)]
 pub struct Score {
-    pub weight: f64,
-    pub mae: f64,
-    pub mse: f64,
-    pub check_loss: f64,
+    /// The mean errors on the test set, by name.
+    pub errors: BTreeMap<&'static str, f64>,
     pub parameters: usize,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct FoldScores {
-    /// By quantile: least squares and the quantile on all levels, both on the merged ones, and the
-    /// quantile with its steps shrunken for prediction.
-    pub scores: Vec<[Score; 5]>,
+    /// That of the test set.
+    pub weight: f64,
+    /// By quantile, those of [`all_scores`]. A model that cannot be fitted has none.
+    pub scores: Vec<Vec<Option<Score>>>,
+    /// Why the first such model cannot.
+    pub refusal: Option<Note>,
     /// By term, the test observations left out because no training row has their level.
     pub unscored: Vec<f64>,
 }
@@ -59,7 +61,7 @@ impl Comparison {
             rows = rows.take(&first_rows);
             dealt = Sampling::new(weights.len(), Some(Arc::new(weights)), true, None, None)?;
         }
-        let order = canonical_order(&rows.sample);
+        let order = canonical_order(&rows.clone().with_sampling(dealt.clone()).sample);
         Ok(Self {
             rows: rows.take(&order),
             dealt: dealt.take(&order),
@@ -77,18 +79,58 @@ impl Comparison {
         let order = Vec::from_iter(0..self.dealt.rows());
         let seed = mix(settings[0].seed) ^ repeat;
         let mut test = Folds::new(&self.dealt, order, folds, seed).copies_in(fold);
-        let training = self.dealt.rest(&test);
-        let unscored = self.drop_unseen_levels(&mut test, &training);
-        let mut scores = Vec::new();
-        if sum(&test) > 0.0 {
-            let training = Tables::one(self.contaminated(&training, settings[0].contaminate)?);
-            let least_squares = Fit::new(&training.first().sample, &[])?;
-            let test = part(&self.rows, &test).sample;
-            for each in settings {
-                scores.push(all_scores(&training, &least_squares, &test, each)?);
+        let mut training = self.dealt.rest(&test);
+        // Shrinking keeps the effect of every level finite.
+        if settings[0].family.has_link() && !settings[0].is_predictive() {
+            self.drop_separated_levels(&mut training, &settings[0]);
+        }
+        let mut found = FoldScores {
+            unscored: self.drop_unseen_levels(&mut test, &training),
+            ..FoldScores::default()
+        };
+        if sum(&test) == 0.0 {
+            return Ok(found);
+        }
+        let training = Tables::one(self.contaminated(&training, settings[0].contaminate)?);
+        let least_squares =
+            (settings[0].family.tau()).map(|_| Fit::new(&training.first().sample, &[]));
+        let (least_squares, test) = (least_squares.transpose()?, part(&self.rows, &test).sample);
+        found.weight = test.total_weight();
+        for each in settings {
+            let scores = all_scores(&training, least_squares.as_ref(), &test, each).into_iter();
+            let if_fitted = |score: Result<Score>| match score {
+                Err(Error::Refused(note)) => {
+                    found.refusal.get_or_insert(note);
+                    Ok(None)
+                }
+                other => other.map(Some),
+            };
+            found
+                .scores
+                .push(scores.map(if_fitted).collect::<Result<_>>()?);
+        }
+        Ok(found)
+    }
+
+    /// Takes out the `training` rows of each level that has one outcome and cannot merge. Its effect
+    /// is infinite with or without merging, and the fit to the other rows is the likelihood's limit.
+    fn drop_separated_levels(&self, training: &mut [f64], settings: &Settings) {
+        let table = &self.rows.table;
+        let fixed = table.factors().filter(|&predictor| {
+            let mut terms = table.terms.iter().enumerate();
+            !terms
+                .any(|(term, plan)| plan.predictors == [predictor] && settings.role(term).merges())
+        });
+        let separated = one_outcome(&part(&self.rows, training), settings.family, |_| true);
+        for predictor in fixed {
+            for (copies, code) in training.iter_mut().zip(table.cells([predictor]).of_row) {
+                *copies *= f64::from(
+                    separated
+                        .binary_search(&(predictor, code as usize))
+                        .is_err(),
+                );
             }
         }
-        Ok(FoldScores { scores, unscored })
     }
 
     /// Takes out the `test` rows with a level that the `training` rows lack, and counts them by term.
@@ -146,66 +188,83 @@ fn part(frame: &Frame, copies: &[f64]) -> Frame {
     frame.take(&rows).with_sampling(sampling.without_survey())
 }
 
+/// The scores on all levels, on the merged ones, and with the steps shrunken for prediction. For a
+/// quantile, `least_squares` is a rival, which comes before each of the first two.
 fn all_scores(
     training: &Tables,
-    least_squares: &Fit,
+    least_squares: Option<&Fit>,
     test: &Sample,
     settings: &Settings,
-) -> Result<[Score; 5]> {
-    let tau = settings.family.tau().unwrap_or(0.5);
+) -> Vec<Result<Score>> {
+    let family = settings.family;
     let rows = Rows {
         all: training.clone(),
         halves: None,
     };
+    // The merged model, and the test rows' design on its groups.
     let fused = |settings: Settings| -> Result<_> {
         let merged = fuse(&rows, &[settings])?.remove(0).refit;
         let design = (test.design).regroup(&merged.tables.first().table.groupings());
-        let (coef, rank) = (&merged.estimate.coef, merged.estimate.rank());
-        Ok((score(test, tau, design.times(coef), rank), merged, design))
+        Ok((merged, design))
+    };
+    let of_estimate = |estimate: &Coefficients, design: &Design| match &estimate.separation {
+        Some(note) => Err(note.clone().into()),
+        None => Ok(score(
+            test,
+            family,
+            &design.times(&estimate.coef),
+            estimate.rank(),
+        )),
     };
     // Away from the median a mean is no fair rival, until its residuals' quantile is added.
     let of_mean = |fit: &Fit, design: &Design| -> Result<Score> {
         let mut predictions = design.times(&fit.coef);
-        if tau != 0.5 {
+        if let Some(tau) = family.tau().filter(|&tau| tau != 0.5) {
             let offset = constant_quantile(&fit.sample.with_response(fit.residuals.clone()), tau)?;
             predictions.iter_mut().for_each(|x| *x += offset.coef[0]);
         }
-        Ok(score(test, tau, predictions, fit.projection.rank()))
+        Ok(score(test, family, &predictions, fit.projection.rank()))
     };
-    let predictive = Settings {
+    let all_levels = match family.tau() {
+        Some(_) => fit(training, settings),
+        None => unmerged(training, settings, None),
+    };
+    let merged = fused(settings.clone());
+    let predictive = fused(Settings {
         select: Select::Predictive,
         penalty: PenaltyName::Adaptive,
         ties: TieRule::Spread,
         ..settings.clone()
-    };
-    let unmerged = fit(training, settings)?.estimate;
-    let (of_merged, merged, on_groups) = fused(settings.clone())?;
-    Ok([
-        of_mean(least_squares, &test.design)?,
-        score(
-            test,
-            tau,
-            test.design.times(&unmerged.coef),
-            unmerged.rank(),
-        ),
-        of_mean(&Fit::new(&merged.tables.first().sample, &[])?, &on_groups)?,
-        of_merged,
-        fused(predictive)?.0,
-    ])
+    });
+    let mut scores = Vec::from_iter(least_squares.map(|fit| of_mean(fit, &test.design)));
+    scores.push(all_levels.and_then(|fit| of_estimate(&fit.estimate, &test.design)));
+    if least_squares.is_some() {
+        scores.push(merged.clone().and_then(|(fit, design)| {
+            of_mean(&Fit::new(&fit.tables.first().sample, &[])?, &design)
+        }));
+    }
+    for fit in [merged, predictive] {
+        scores.push(fit.and_then(|(fit, design)| of_estimate(&fit.estimate, &design)));
+    }
+    scores
 }
 
-fn score(test: &Sample, tau: f64, predictions: Vec<f64>, parameters: usize) -> Score {
-    let weight = test.total_weight();
-    let check_loss = |tau: f64| Family::Quantile { tau }.total(test, 0, &predictions) / weight;
-    let errors: Vec<f64> = (test.response.iter().zip(&predictions))
-        .map(|(y, x)| y - x)
-        .collect();
-    let mse = weighted_dot(&errors, &errors, test.weights()) / weight;
-    Score {
-        weight,
-        mae: 2.0 * check_loss(0.5),
-        mse,
-        check_loss: check_loss(tau),
-        parameters,
-    }
+fn score(test: &Sample, family: Family, linear: &[f64], parameters: usize) -> Score {
+    let mean_loss = |family: Family| family.total(test, 0, linear) / test.total_weight();
+    let mse = || {
+        let errors: Vec<f64> = (test.response.iter().zip(linear))
+            .map(|(y, x)| y - x)
+            .collect();
+        weighted_dot(&errors, &errors, test.weights()) / test.total_weight()
+    };
+    let errors = match family.tau() {
+        Some(_) => BTreeMap::from([
+            ("mae", 2.0 * mean_loss(Family::Quantile { tau: 0.5 })),
+            ("mse", mse()),
+            ("check_loss", mean_loss(family)),
+        ]),
+        None if family.is_least_squares() => [("mse", mse())].into(),
+        None => [("deviance", 2.0 * mean_loss(family))].into(),
+    };
+    Score { errors, parameters }
 }

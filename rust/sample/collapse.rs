@@ -56,6 +56,11 @@ impl Keys {
         self.space *= base;
         (self.keys.iter_mut().zip(digits)).for_each(|(key, digit)| *key = *key * base + digit);
     }
+
+    fn append_numbers(&mut self, values: &[f64]) {
+        let numbers = Self::of(values);
+        self.append(numbers.keys.into_iter(), numbers.space);
+    }
 }
 
 /// The distinct rows of a sample, in order of first appearance.
@@ -81,11 +86,11 @@ impl Distinct {
                         .map(|&cell| code_of_cell[cell as usize].into());
                     keys.append(codes, levels as u64);
                 }
-                Variable::Numbers(values) => {
-                    let numbers = Keys::of(values);
-                    keys.append(numbers.keys.into_iter(), numbers.space);
-                }
+                Variable::Numbers(values) => keys.append_numbers(values),
             }
+        }
+        for sizes in sample.sizes.offset.iter().chain(&sample.sizes.trials) {
+            keys.append_numbers(sizes);
         }
         keys.renumber();
         let count = keys.space as usize;

@@ -27,7 +27,7 @@ def policies():
     rng, rows = np.random.default_rng(1), 3000
     band, x, years = rng.integers(0, 4, rows), rng.normal(size=rows), rng.uniform(0.2, 3, rows)
     linear, tried = 0.7 * (band > 1) + 0.2 * x, rng.integers(1, 9, rows)
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "band": pd.Categorical.from_codes(band, list("abcd"), ordered=True),
             "zone": pd.Categorical.from_codes(rng.integers(0, 3, rows), list("pqr"), ordered=True),
@@ -44,3 +44,6 @@ def policies():
             "psu": rng.integers(0, 40, rows),
         }
     )
+    # A Poisson number of gamma amounts, of mean 100 * years * exp(linear) and Tweedie's power 1.5.
+    root = np.sqrt(100 * years * np.exp(linear))
+    return table.assign(paid=rng.gamma(rng.poisson(root / 4), 4 * root))

@@ -22,7 +22,7 @@ def unordered(table, *names):
 
 def assert_agrees(expected, formula, table, family, **options):
     for kind, errors in expected["se"].items():
-        if (family, kind) != ("gamma", "quasi"):
+        if kind != "quasi" or family not in ("gamma", "tweedie"):
             fit = ordfuse.glm(formula, table, family=family, se=kind, **options)
             assert_allclose(fit.se, errors, rtol=1e-8, err_msg=kind)
     assert_allclose(fit.coef, expected["coef"], rtol=1e-8, atol=1e-10)
@@ -62,6 +62,15 @@ def test_costs(in_r, policies):
     table, formula = unordered(policies, "band"), "cost ~ band + x * fuel"
     expected = in_r(f"described(converged({formula}, Gamma('log')))", table)
     assert_agrees(expected, formula, table, "gamma")
+
+
+@pytest.mark.r("mgcv")
+def test_amounts_with_zeros(in_r, policies):
+    table, formula = unordered(policies, "band"), "paid ~ band + x * fuel"
+    code = f"described(converged({formula} + offset(log(years)), mgcv::Tweedie(1.3)))"
+    expected = in_r(code, table)
+    del expected["figures"]["aic"]  # mgcv sums a series for the density
+    assert_agrees(expected, formula, table, "tweedie", power=1.3, exposure="years")
 
 
 def test_successes_out_of_trials(in_r, policies):
@@ -119,13 +128,17 @@ def test_equal_slopes_are_those_of_anova_rq(in_r, policies, name):
     assert tests["term"].iloc[-1] == "all"
 
 
-@pytest.mark.r("survey")
+@pytest.mark.r("survey", "mgcv")
 @pytest.mark.parametrize(
     ("formula", "options"),
     [
         ("claims ~ band + ns(age, 3) * fuel", {"loss": "poisson", "exposure": "years"}),
         ("claims ~ band + offset(x)", {"loss": "poisson", "weights": "w", "cluster": "psu"}),
         ("cost ~ band + poly(x, 2)", {"loss": "gamma", "strata": "fuel", "cluster": "psu"}),
+        (
+            "paid ~ band + x",
+            {"power": 1.3, "exposure": "years", "strata": "fuel", "cluster": "psu"},
+        ),
         ("won ~ band + scale(x)", {"trials": "tried", "weights": "w", "cluster": "psu"}),
         ("cbind(won, tried - won) ~ band + zone", {"penalty": "adaptive_group"}),
         ("y ~ band + bs(age, 4) + offset(x)", {}),

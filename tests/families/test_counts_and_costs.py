@@ -12,41 +12,42 @@ from ordfuse.cli import main
 
 GROUPS = {"band": [["a", "b"], ["c", "d"]], "zone": [["p", "q", "r"]]}
 MODELS = {
-    "rate": ("claims ~ band + zone + x", {"exposure": "years"}),
-    "mean": ("cost ~ band + zone + x", {"loss": "gamma"}),
-    "odds": ("won ~ band + zone + x", {"trials": "tried"}),
+    "claims": ("rate", {"exposure": "years"}),
+    "cost": ("mean", {"loss": "gamma"}),
+    "paid": ("mean", {"loss": "tweedie", "exposure": "years"}),
+    "won": ("odds", {"trials": "tried"}),
 }
 
 
-@pytest.mark.parametrize("ratio", MODELS)
+@pytest.mark.parametrize("response", MODELS)
 @pytest.mark.parametrize("more", [{}, {"cluster": "psu", "weights": "w"}, {"inference": "split"}])
-def test_the_planted_ratio_is_found(policies, ratio, more):
-    formula, options = MODELS[ratio]
-    fit = ordfuse.fuse(formula, policies, **options, **more)
+def test_the_planted_ratio_is_found(policies, response, more):
+    ratio, options = MODELS[response]
+    fit = ordfuse.fuse(f"{response} ~ band + zone + x", policies, **options, **more)
     assert fit.groups == GROUPS
     row = fit.group_effects(0.999).iloc[1]
     assert row[f"{ratio}_ratio_low"] < np.exp(0.7) < row[f"{ratio}_ratio_high"] < 2.7
     assert f"{ratio} ratio" in str(fit)
 
 
-@pytest.mark.parametrize("ratio", MODELS)
+@pytest.mark.parametrize("response", MODELS)
 @pytest.mark.parametrize(
     "more",
     [{"select": x} for x in ("cv", "predictive", "aic")]
     + [{"penalty": x} for x in ("lasso", "scad", "subset", "ridge", "group")],
 )
-def test_every_method_predicts_near_the_truth(policies, ratio, more):
-    formula, options = MODELS[ratio]
-    fit = ordfuse.fuse(formula, policies, **options, **more)
+def test_every_method_predicts_near_the_truth(policies, response, more):
+    fit = ordfuse.fuse(f"{response} ~ band + zone + x", policies, **MODELS[response][1], **more)
     odds = np.exp(0.7 * (policies["band"] > "b") + 0.2 * policies["x"])
-    truth = {"rate": odds * policies["years"], "mean": 100 * odds, "odds": odds / (1 + odds)}
-    assert np.abs(np.log(fit.predict(policies) / truth[ratio])).mean() < 0.05
+    count = odds * policies["years"]
+    truth = {"claims": count, "cost": 100 * odds, "paid": 100 * count, "won": odds / (1 + odds)}
+    assert np.abs(np.log(fit.predict(policies) / truth[response])).mean() < 0.05
 
 
-@pytest.mark.parametrize("ratio", MODELS)
-def test_they_are_saved_plotted_and_reported(policies, ratio, tmp_path):
-    formula, options = MODELS[ratio]
-    fit = ordfuse.fuse(f"{formula} + ns(age, 3)", policies, **options)
+@pytest.mark.parametrize("response", MODELS)
+def test_they_are_saved_plotted_and_reported(policies, response, tmp_path):
+    formula = f"{response} ~ band + zone + x + ns(age, 3)"
+    fit = ordfuse.fuse(formula, policies, **MODELS[response][1])
     fit.save(tmp_path / "fit.json")
     for again in (ordfuse.load(tmp_path / "fit.json"), pickle.loads(pickle.dumps(fit))):
         for ask in (lambda x: x.predict(policies, "mean"), lambda x: x.curves()):

@@ -11,13 +11,14 @@ from ordfuse.api.comparison import Comparison
 from ordfuse.api.fusion import FusedFit, FusedQuantiles
 from ordfuse.api.regression import Quantiles, Regression
 from ordfuse.api.settings import prepare
-from ordfuse.errors import OrdfuseError, listing
+from ordfuse.errors import OrdfuseError
 from ordfuse.model import ModelFrame
 from ordfuse.model.data.columns import Floats
 from ordfuse.options import Settings, takes_options
 from ordfuse.presentation import formats, progress
 from ordfuse.results import wording
-from ordfuse.results.comparison import MODELS, ComparisonRecord, Score
+from ordfuse.results.comparison import ComparisonRecord, Score, models_of
+from ordfuse.results.fields import field_of
 from ordfuse.results.fusion import FusedRecord, Selection, halves
 from ordfuse.results.regression import Origin, RegressionRecord
 from ordfuse.results.steering import for_engine
@@ -101,7 +102,7 @@ def ols(formula: str, data: object, **options: object) -> Regression:
 
 @takes_options("glm")
 def glm(formula: str, data: object, **options: object) -> Regression:
-    """Fit a logistic regression, or a Poisson or gamma one on the log scale.
+    """Fit a logistic regression, or a Poisson, gamma or Tweedie one on the log scale.
 
     Args:
         formula: Such as "diabetes ~ age + sex", or "cbind(ill, well) ~ age" for trials.
@@ -128,11 +129,11 @@ def _regressions(
 
 @takes_options("compare")
 def compare(formula: str, data: object, **options: object) -> Comparison:
-    """Cross-validate least squares and quantile regression, on all levels and on merged ones.
+    """Cross-validate a model on all levels and on merged ones, under any loss of `fuse`.
 
-    "OLS" and "LAD" have all levels. "TD+OLS" and "TD+LAD" share the groups that `fuse` finds in
-    each training set, and "predictive" is `fuse` with that `select`. Each quantile is scored with
-    its own check loss.
+    "unmerged" has all levels, "merged" the groups that `fuse` finds in each training set, and
+    "predictive" is `fuse` with that `select`. For a quantile the first two are "LAD" and "TD+LAD",
+    and "OLS" and "TD+OLS" are least squares on the same levels.
 
     Args:
         formula: Such as "sbp ~ education + age + sex".
@@ -149,7 +150,7 @@ def compare(formula: str, data: object, **options: object) -> Comparison:
         raise OrdfuseError(f"{folds:,} folds need as many clusters, and there are {count}.")
     engine = _core.Comparison(frame.engine)
     requests = [for_engine(frame.spec, each) for each in quantiles]
-    scores, lacking = [], Counter[str]()
+    scores, lacking, refusal = [], Counter[str](), None
     rounds = settings.repeats * folds
     with progress("Cross-validation", rounds) as advance, wording.explained(frame.spec):
         for repeat, fold in (divmod(place, folds) for place in range(rounds)):
@@ -157,14 +158,11 @@ def compare(formula: str, data: object, **options: object) -> Comparison:
             for term, count in zip(frame.spec.terms, scored["unscored"], strict=True):
                 lacking[term.name] += int(count)
             for tau, by_model in zip(taus, scored["scores"], strict=False):  # a fold may have none
-                pairs = zip(MODELS, by_model, strict=True)
-                scores += [Score(repeat, fold, tau, model, **x) for model, x in pairs]
+                for model, x in zip(models_of(settings), by_model, strict=True):
+                    figures = {} if x is None else x["errors"] | {"parameters": x["parameters"]}
+                    scores.append(Score(repeat, fold, tau, model, scored["weight"], **figures))
+            refusal = refusal or field_of(scored["refusal"])
             advance(1)
-    if not scores:
-        raise OrdfuseError(
-            f"No row can be scored: each has a level of {listing(list(+lacking))} that its "
-            "training set lacks. Leave out an identifier, or join rare levels."
-        )
     record = ComparisonRecord(
         spec=frame.spec,
         settings=settings,
@@ -173,5 +171,13 @@ def compare(formula: str, data: object, **options: object) -> Comparison:
         scores=scores,
         unscored=lacking.total(),
         unscored_terms=list(+lacking),
+        refusal=refusal,
     )
+    if not scores:
+        raise OrdfuseError(
+            f"No row can be scored: all test rows had {record.why_unscored}. Leave out an "
+            "identifier, or join rare levels."
+        )
+    if refusal is not None and all(map(record.failures, record.models)):
+        raise wording.refusal(refusal, frame.spec, "No model can be fitted to every training set")
     return Comparison(record)

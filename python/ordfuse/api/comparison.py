@@ -11,7 +11,7 @@ from ordfuse.views import comparison
 
 
 class Comparison(Result[ComparisonRecord]):
-    """Cross-validated errors of least squares and of a quantile, each merged and not."""
+    """Cross-validated errors of a model on all levels and on merged ones."""
 
     __module__ = "ordfuse"
     kind = "comparison"
@@ -19,13 +19,15 @@ class Comparison(Result[ComparisonRecord]):
     @property
     def scores(self) -> pd.DataFrame:
         """One row per repeat, fold, quantile and model."""
-        return pd.DataFrame(map(vars, self.record.scores))
+        return comparison.scores(self.record)
 
     @property
     def table(self) -> pd.DataFrame:
-        """Per model and quantile: `mae`, `mse`, `check_loss` and `parameters`.
+        """Per model and quantile: its scores and its `parameters`.
 
-        Each score has its difference from OLS and its error, as `mae_diff` and `mae_diff_se`.
+        The scores are `mae`, `mse` and `check_loss` for a quantile, `mse` for the squared loss, and
+        otherwise the mean `deviance`. Each has its difference from the first model's and the error
+        of that, as `mae_diff` and `mae_diff_se`. A model that some training set cannot fit has NaN.
         """
         return comparison.table(self.record)
 
@@ -36,7 +38,7 @@ class Comparison(Result[ComparisonRecord]):
 
     @property
     def unscored(self) -> int:
-        """The test rows, over all repeats, with a level that their training set lacked."""
+        """The test rows, over all repeats, with a level that their training set could not fit."""
         return self.record.unscored
 
     def headline(self) -> list[str]:

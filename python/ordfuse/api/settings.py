@@ -75,14 +75,14 @@ def prepare(
 def _asked_loss(call: str, settings: Settings, given: Collection[str]) -> Loss | None:
     """The loss that the call or its options ask for. None leaves it to the response."""
     if call == "glm":
-        return FAMILIES[settings.family]
+        return (None if "family" in given else implied_by(given)) or FAMILIES[settings.family]
     if call == "ols":
         return SQUARED
     if settings.loss != "auto":
         return LOSSES[settings.loss]
-    if call != "fuse" or settings.select == "sic" or settings.se in QUANTILE.errors:
+    if call == "rq" or settings.select == "sic" or settings.se in QUANTILE.errors:
         return QUANTILE
-    return implied_by(given)
+    return implied_by(given) or (QUANTILE if settings.contaminate else None)
 
 
 def in_use(settings: object, options: str) -> Iterator[Mention]:
@@ -110,6 +110,9 @@ def _check_loss(call: str, settings: Settings, loss: Loss) -> None:
         exclusive = [*other.parameters, "select=sic" if other is QUANTILE else ""]
         for option in in_use(settings, " ".join(exclusive)):
             raise _clash(option, named(loss), "It goes with ", named(other), " only.")
+    if settings.contaminate and loss.outcome != "number":
+        advice = "Its outliers are those of least squares, for a quantile or the squared loss."
+        raise _clash(Mention("contaminate"), named(loss), advice)
     if loss is QUANTILE and settings.penalty == "ridge":
         advice = "It works with every other loss, and a quantile with every other penalty."
         raise _clash(Mention("penalty", "ridge"), named(loss), advice)

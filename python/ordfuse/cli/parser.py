@@ -46,13 +46,13 @@ _COMMANDS = {
         'ordfuse ols survey.csv "sbp ~ age * sex + bmi" --se HC3',
     ),
     "glm": (
-        "fit a logistic, Poisson or gamma regression",
+        "fit a logistic, Poisson, gamma or Tweedie regression",
         "file formula",
         'ordfuse glm survey.csv "I(sbp >= 140) ~ age + sex" --subset "age >= 40"',
         'ordfuse glm survey.csv "sbp ~ ns(age, 3) + education" --family gamma --effects',
     ),
     "compare": (
-        "cross-validate least squares and the median, each merged and not",
+        "cross-validate a model on all levels and on merged ones",
         "file formula",
         'ordfuse compare survey.csv "sbp ~ age + sex" --bins age=width:10 --contaminate 0.05',
     ),

@@ -11,18 +11,22 @@ losses <- list(
     log_ratio(p$y, linear) + log_ratio(1 - p$y, -linear)
   },
   poisson = function(p, linear) poisson()$dev.resids(p$y, exp(linear), 1) / 2,
-  gamma = function(p, linear) Gamma()$dev.resids(p$y, exp(linear), 1) / 2
+  gamma = function(p, linear) Gamma()$dev.resids(p$y, exp(linear), 1) / 2,
+  tweedie = function(p, linear) family_of(p)$dev.resids(p$y, exp(linear), 1) / 2
 )
 
-families <- list(
-  squared = gaussian(), logistic = quasibinomial(), poisson = quasipoisson(), gamma = Gamma("log")
-)
+family_of <- function(p) {
+  switch(p$loss,
+    squared = gaussian(), logistic = quasibinomial(), poisson = quasipoisson(),
+    gamma = Gamma("log"), tweedie = mgcv::Tweedie(p$power, "log")
+  )
+}
 
 objective <- function(p, coef) {
   if (any(p$signs * coef < 0)) {
     return(Inf)
   }
-  penalties <- p$penalty * abs(coef)^p$power
+  penalties <- p$penalty * abs(coef)^p$exponent
   mean(p$weights * losses[[p$loss]](p, drop(p$x %*% coef) + p$offset)) + sum(penalties[coef != 0])
 }
 
@@ -72,7 +76,7 @@ by_rqpen <- function(p) {
 by_lm <- function(p) lm(p$y ~ p$x + 0, weights = p$weights, tol = 1e-11)$coefficients
 
 by_glm <- function(p) {
-  glm(p$y ~ p$x + 0, families[[p$loss]],
+  glm(p$y ~ p$x + 0, family_of(p),
     weights = p$weights, offset = p$offset, epsilon = 1e-12, maxit = 100
   )$coefficients
 }
@@ -83,14 +87,14 @@ by_optim <- function(p) {
   coef_of <- function(parts) drop(matrix(parts, ncol = 2) %*% c(1, -1))
   value <- function(parts) {
     linear <- drop(p$x %*% coef_of(parts)) + p$offset
-    sum(share * losses[[p$loss]](p, linear)) + sum(p$penalty * parts^p$power)
+    sum(share * losses[[p$loss]](p, linear)) + sum(p$penalty * parts^p$exponent)
   }
   gradient <- function(parts) {
     linear <- drop(p$x %*% coef_of(parts)) + p$offset
-    expected <- families[[p$loss]]$linkinv(linear)
-    excess <- if (p$loss == "gamma") 1 - p$y / expected else expected - p$y
+    expected <- family_of(p)$linkinv(linear)
+    excess <- (expected - p$y) / expected^switch(p$loss, gamma = 1, tweedie = p$power - 1, 0)
     slope <- drop(crossprod(p$x, share * excess))
-    c(slope, -slope) + p$penalty * p$power * parts^(p$power - 1)
+    c(slope, -slope) + p$penalty * p$exponent * parts^(p$exponent - 1)
   }
   scale <- 1 / sqrt(colSums(share * p$x^2))
   fit <- optim(numeric(2 * ncol(p$x)), value, gradient,
@@ -137,7 +141,7 @@ solve_in_units <- function(solver, p) {
   distances <- abs(p$y - centre)
   unit <- if (any(distances > 0)) median(distances[distances > 0]) else 1
   p$y <- (p$y - centre) / unit
-  if (p$loss == "squared" && p$power == 1) p$penalty <- p$penalty / unit
+  if (p$loss == "squared" && p$exponent == 1) p$penalty <- p$penalty / unit
   as.vector(solver(p)) * unit + centre * is_intercept
 }
 

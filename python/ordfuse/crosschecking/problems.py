@@ -18,6 +18,7 @@ from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.data.columns import Floats
 from ordfuse.results import wording
 from ordfuse.results.fields import field_of
+from ordfuse.results.fitted import family_of
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.results.steering import for_engine
@@ -37,12 +38,11 @@ class Problem:
 
     name: str
     frame: ModelFrame
-    loss: str
-    tau: float | None
+    family: _core.Family
     coef: Floats
     objective: float
-    penalty: Floats | None = None  # per coefficient, the factor on its |value|^power
-    power: int = 1
+    penalty: Floats | None = None  # per coefficient, the factor on its |value|^exponent
+    exponent: int = 1
     signs: Sequence[int] | None = None  # per coefficient, the sign that it must have, or 0
     orders: Mapping[str, Sequence[int]] = field(default_factory=dict)  # of merged nominal terms
     note: str = ""
@@ -52,7 +52,7 @@ class Problem:
         """The factor that takes R's objective, a mean with squares halved, to the scale of ours."""
         if self.penalty is not None:
             return 1.0
-        return total_weight * (2 if self.loss == SQUARED.name else 1)
+        return total_weight * (2 if self.family["loss"] == SQUARED.name else 1)
 
     def for_r(self) -> dict[str, object]:
         """The problem as `solve_problem` in peers.R takes it."""
@@ -65,11 +65,10 @@ class Problem:
             )
         return {
             "model": describe_model(self.frame, self.orders),
-            "loss": self.loss,
-            "tau": self.tau,
+            **self.family,
             "coef": doubles(np.nan_to_num(self.coef)),
             "penalty": doubles(np.zeros(columns) if self.penalty is None else self.penalty),
-            "power": self.power,
+            "exponent": self.exponent,
             "design": None if self.errors is None else describe_design(self.frame),
             "errors": None if self.errors is None else doubles(self.errors),
             "signs": doubles(np.zeros(columns) if self.signs is None else self.signs),
@@ -104,9 +103,7 @@ def _regression(name: str, fit: RegressionRecord, note: str = "") -> Problem:
     if fit.spec.imputations > 1:
         raise OrdfuseError("A pooled fit is no one optimum. Check the fit to one imputed table.")
     coef = np.asarray(fit.estimates.coef, dtype=np.float64)
-    problem = Problem(
-        name, fit.frame, fit.settings.loss, fit.tau, coef, fit.estimate.loss, note=note
-    )
+    problem = Problem(name, fit.frame, family_of(fit.settings), coef, fit.estimate.loss, note=note)
     if fit.spec.tally is None:
         return problem
     if fit.tau is not None or fit.settings.monotone or fit.frame.frequency:
@@ -122,8 +119,7 @@ def _penalized(fit: FusedRecord) -> Problem:
     return Problem(
         "penalised",
         (fit.frame if fit.half is None else fit.frame.part(fit.half)),
-        fit.settings.loss,
-        fit.tau,
+        family_of(fit.settings),
         penalized.coef,
         penalized.objective,
         penalized.lam * penalized.weights if penalized.lam else np.zeros(fit.spec.columns),

@@ -79,7 +79,7 @@ def judge(problem: Problem, reply: Reply) -> Iterator[dict[str, object]]:
     spread = np.median(abs(values - np.median(values)))
     rounding = _ROUNDING * float(np.median(abs(values)))  # of one residual
     noise = scale * rounding  # what that rounding does to the objective
-    if problem.loss == SQUARED.name:
+    if problem.family["loss"] == SQUARED.name:
         noise *= rounding + math.sqrt(2 * abs(problem.objective) / scale)
 
     def same(first: float, second: float) -> bool:
@@ -99,14 +99,14 @@ def judge(problem: Problem, reply: Reply) -> Iterator[dict[str, object]]:
         elif same(ours, theirs):
             is_close = answer["shift"] <= _SAME_COEFFICIENTS * spread + rounding
             # The smooth losses have no vertices; there the objective is the whole test.
-            verdict = AGREES if is_close or problem.tau is None else OTHER_VERTEX
+            verdict = AGREES if is_close or "tau" not in problem.family else OTHER_VERTEX
         elif theirs < ours:
             verdict = DISAGREES
         else:
             verdict, note = FAILED, f"{peer} stopped above the objective that R finds for this fit."
         yield {
             "problem": problem.name,
-            "tau": math.nan if problem.tau is None else problem.tau,
+            "tau": problem.family.get("tau", math.nan),
             "peer": peer,
             "version": answer.get("version", ""),
             "objective": ours,

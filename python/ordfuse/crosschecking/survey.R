@@ -33,7 +33,7 @@ survey_errors <- function(p) {
   terms <- c(names(design$variables)[-(1:3)], "offset(shift)")
   formula <- reformulate(terms, response, intercept = FALSE)
   fit <- do.call(survey::svyglm, list(formula, design,
-    family = families[[p$loss]], control = list(epsilon = 1e-14, maxit = 100)
+    family = family_of(p), control = list(epsilon = 1e-14, maxit = 100)
   ))
   sqrt(diag(vcov(fit)))
 }

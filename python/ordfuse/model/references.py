@@ -136,14 +136,16 @@ def _code_of(factor: Factor, wanted: object) -> int:
 def _has_enough(frame: ModelFrame, factor: Factor, needed: int, code: int) -> bool:
     """Whether this level can have an interval."""
     sampled, outcome = frame.weights is not None and not frame.frequency, frame.spec.outcome
-    is_counted = outcome in ("yes_no", "trials", "count")
-    if not is_counted and not (sampled and needed > 2):
+    may_separate = not frame.response.all() if outcome == "amount" else outcome != "number"
+    if not may_separate and not (sampled and needed > 2):
         return factor.counts[code] >= needed
     frame = frame.first_table
     rows = np.flatnonzero(factor.joined(frame.values) == code)
     weights = np.ones(len(rows)) if frame.weights is None else frame.weights[rows]
-    if is_counted:
+    if may_separate:
         responses = frame.response[rows[weights > 0]]
-        return bool((responses > 0).any() and (outcome == "count" or (responses < 1).any()))
+        if outcome == "amount":
+            return bool(factor.counts[code] >= needed and responses.any())
+        return bool(responses.any() and (outcome == "count" or (responses < 1).any()))
     weights = weights / (weights.max(initial=0) or 1)
     return bool(weights.sum() ** 2 > (needed - 5e-7) * (weights @ weights))

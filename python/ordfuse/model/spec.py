@@ -235,7 +235,8 @@ class ModelSpec:
                 f"{counted(self.dropped_rows, 'row')} left out for missing values: {causes}."
             )
         if self.rows_at_no_risk:
-            cause = "no trials" if self.exposure is None else f"{self.exposure} 0 and no events"
+            nothing = "an amount of 0" if self.outcome == "amount" else "no events"
+            cause = "no trials" if self.exposure is None else f"{self.exposure} 0 and {nothing}"
             notes.append(f"{counted(self.rows_at_no_risk, 'row')} left out with {cause}.")
         if self.weightless_rows:
             notes.append(f"{counted(self.weightless_rows, 'row')} with weight 0 did not count.")

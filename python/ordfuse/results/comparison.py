@@ -7,38 +7,79 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ordfuse.errors import listing
+from ordfuse.losses import QUANTILE, SQUARED
 from ordfuse.model.data.columns import Floats
+from ordfuse.options import Settings
+from ordfuse.results import wording
 from ordfuse.results.estimates import critical
+from ordfuse.results.fields import Note
 from ordfuse.results.fitted import Fitted
 
-MODELS = ("OLS", "LAD", "TD+OLS", "TD+LAD", "predictive")
+
+def models_of(settings: Settings) -> tuple[str, ...]:
+    """Their names, in the engine's order."""
+    if settings.loss == QUANTILE.name:
+        return "OLS", "LAD", "TD+OLS", "TD+LAD", "predictive"
+    return "unmerged", "merged", "predictive"
 
 
 @dataclass(frozen=True)
 class Score:
+    """A figure is NaN if the loss has none such, or the model could not be fitted."""
+
     repeat: int
     fold: int
     tau: float
     model: str
     weight: float
-    mae: float
-    mse: float
-    check_loss: float
-    parameters: int
+    mae: float = math.nan
+    mse: float = math.nan
+    check_loss: float = math.nan
+    deviance: float = math.nan
+    parameters: int | float = math.nan
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ComparisonRecord(Fitted):
     """`spec` is the model before merging."""
 
-    taus: list[float]
+    taus: list[float]  # another loss than the quantile has the default one, which means nothing
     scores: list[Score]
     unscored: int  # test rows, over all repeats, with a level that their training set lacked
     unscored_terms: list[str]
+    refusal: Note | None = None  # the first reason why a model could not be fitted
 
     @property
     def models(self) -> list[str]:
         return list(dict.fromkeys(score.model for score in self.scores))
+
+    @property
+    def measures(self) -> list[str]:
+        """The fields of a score that this loss has."""
+        if self.scale.loss is QUANTILE:
+            return ["mae", "mse", "check_loss"]
+        return ["mse" if self.scale.loss is SQUARED else "deviance"]
+
+    @property
+    def why_unscored(self) -> str:
+        """Completes "The test rows had ..."."""
+        cause = f"a level of {listing(self.unscored_terms)} that their training set lacked"
+        if self.spec.outcome == "number":
+            return cause
+        return f"{cause}, or in which it had {wording.cause_of_separation(self.spec)}"
+
+    def failures(self, model: str) -> int:
+        """The training sets to which this model could not be fitted. With any, its means are NaN.
+
+        A mean over the other folds would leave out just those in which the model does worst.
+        """
+        own = (x for x in self.scores if x.model == model and math.isnan(x.parameters))
+        return len({(score.repeat, score.fold) for score in own})
+
+    @property
+    def folds_scored(self) -> int:
+        return len(self.by_fold(self.models[0], self.taus[0], "weight"))
 
     def by_fold(self, model: str, tau: float, measure: str) -> Floats:
         scores = (score for score in self.scores if (score.model, score.tau) == (model, tau))
@@ -62,7 +103,7 @@ class ComparisonRecord(Fitted):
     @property
     def critical(self) -> float:
         """The standard errors that a 95% interval for a difference spans on each side."""
-        return float(critical(len(self.by_fold("OLS", self.taus[0], "mae")) - 1, 0.95))
+        return float(critical(self.folds_scored - 1, 0.95))
 
     def check(self) -> None:
         self.spec.check()

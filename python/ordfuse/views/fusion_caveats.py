@@ -159,13 +159,13 @@ def about_the_fit(fit: FusedRecord) -> Iterator[str]:
         yield f"Without intervals, any merge may only mean too few rows to tell. {reason}"
         return
     table = group_effects(fit)
-    faults = {"yes_no": ", has only one outcome", "count": ", has no events"}
-    one_outcome = faults.get(fit.scale.loss.outcome, ", is fitted exactly")
+    has_link = fit.spec.outcome != "number"
+    fault = f"has {wording.cause_of_separation(fit.spec)}" if has_link else "is fitted exactly"
     lacking = table[table["conf_low"].isna()]
     if groups := [f"{row.predictor} {row.group}" for row in lacking.itertuples()]:
         yield (
             f"No interval for {listing(groups)}: that group, or the reference with which it is "
-            f"compared, has too few rows{one_outcome} or is aliased with other terms."
+            f"compared, has too few rows, {fault} or is aliased with other terms."
         )
 
 

@@ -29,6 +29,31 @@ test_that("rates, costs and trials are those of glm", {
   expect_refused(ordfuse_glm(years ~ x, d, Gamma), "Gamma(\"log\")")
 })
 
+test_that("amounts with zeros are those of glm with mgcv's family", {
+  d <- transform(with_counts(), paid = claims * years)
+  theirs <- glm(paid ~ town + x, mgcv::Tweedie(1.3), d, control = tight)
+  fit <- ordfuse_glm(formula(theirs), d, mgcv::Tweedie(1.3), se = "classical")
+  expect_as_glm(fit, theirs, d[1:5, ])
+  expect_equal(coef(ordfuse_glm(formula(theirs), d, "tweedie", power = 1.3)), coef(fit))
+  expect_equal(family(fit)$variance(2), 2^1.3)
+  expect_equal(deviance(fit), deviance(theirs))
+  expect_refused(AIC(fit), "has no likelihood")
+  expect_refused(ordfuse_glm(formula(theirs), d, mgcv::tw()), "with a `power`")
+  expect_equal(family(ordfuse(paid ~ grade, d, loss = "tweedie"))$family, "Tweedie(1.5)")
+})
+
+test_that("models of rates and of trials are compared by their deviance", {
+  d <- with_counts()
+  rates <- compare_models(claims ~ grade + x, d, exposure = years, repeats = 1)$table
+  expect_equal(row.names(rates), c("unmerged", "merged", "predictive"))
+  theirs <- glm(claims ~ grade + x + offset(log(years)), poisson, d)
+  expect_equal(rates["unmerged", "deviance"], deviance(theirs) / nrow(d), tolerance = 0.05)
+  expect_equal(
+    compare_models(cbind(won, size - won) ~ grade + x, d, repeats = 1)$table,
+    compare_models(won ~ grade + x, d, trials = size, repeats = 1)$table
+  )
+})
+
 test_that("a merged model of rates is saved with its exposure and its curve", {
   d <- with_counts()
   fit <- ordfuse(claims ~ grade + splines::ns(x, 3), d, exposure = 2 * years)

@@ -32,6 +32,8 @@ def plot(result: Fitted | tuple[Fitted, ...], predictors: Predictors = None) -> 
         raise OrdfuseError(f"{spec.response} is a yes/no response, so it has no density to plot.")
     if spec.outcome in ("count", "trials"):
         raise OrdfuseError(f"{spec.response} is a count, so it has no density to plot.")
+    if spec.outcome == "amount" and not frame.response.all():
+        raise OrdfuseError(f"{spec.response} has exact zeros, so it has no density to plot.")
     ridges = _Ridges(frame)
     panels = {name: Panel.of_factor(factor) for name, factor in spec.factors.items()}
     whole = Panel.of_levels(["all rows"], [frame.nobs])

@@ -74,7 +74,9 @@ def plots_of(fits: Sequence[ModelRecord], as_list: bool) -> Iterator[Part]:
         yield from _staircases(fit, most=max(_MOST_STAIRCASES // len(fits), 1))
     if not as_list and curves.drawable(spec):
         yield picture(first, "curves", f"Each curve's effect on {first.subject}.")
-    if first.rows is not None and spec.outcome in ("number", "amount"):
+    if first.rows is not None and (
+        spec.outcome == "number" or (spec.outcome == "amount" and first.rows.response.all())
+    ):
         caption = f"The distribution of {spec.response}, not adjusted for other predictors."
         yield picture(tuple(fits) if as_list else first, "density", caption)
     has_path = first.settings.penalty != "subset" and first.settings.select != "predictive"

@@ -23,6 +23,7 @@ nav:
       - rates-and-costs.md
       - least-squares.md
       - comparing.md
+      - validating.md
       - tables.md
       - plots-and-reports.md
       - files.md

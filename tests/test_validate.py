@@ -60,7 +60,7 @@ def test_a_mean_has_the_deviance_of_scikit_learn(formula, options, power, weight
     assert figures["loss"] == pytest.approx(metrics.mean_tweedie_deviance(y, predicted, **how))
     assert figures["explained"] == pytest.approx(metrics.d2_tweedie_score(y, predicted, **how))
     assert figures["actual_over_expected"] == pytest.approx((w @ y) / (w @ predicted))
-    assert figures["mean_error"] == pytest.approx(np.average(y - predicted, weights=w))
+    assert figures["predicted"] == pytest.approx(np.average(predicted, weights=w))
     assert figures.get("gini") == (
         None if y.min() < 0 else pytest.approx(gini(predicted, w * y, w))
     )

@@ -32,10 +32,11 @@ class Validation(Summarized):
     def figures(self) -> dict[str, float] | dict[str, dict[float, float]]:
         """`n`, the mean `loss`, `constant_loss`, the share `explained` and `actual_over_expected`.
 
-        A mean also has `mean_error`, and `auc` or `gini` where they apply. A quantile has
-        `share_below` and `share_equal`, and its `actual_over_expected` counts the rows below it.
+        A mean also has `observed` and `predicted`, and `auc` or `gini` where they apply. A quantile
+        has `share_below` and `share_equal`, and its `actual_over_expected` counts the rows below
+        it. `std_error` is as in `by_level`.
         """
-        table = self.record.figures.set_index("tau").astype({"n": int})
+        table = self.record.figures.set_index("tau")
         if self._as_list:
             return {str(name): dict(zip(table.index, x, strict=True)) for name, x in table.items()}
         return {str(name): column.item() for name, column in table.items()}

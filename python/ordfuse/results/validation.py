@@ -15,7 +15,6 @@ class ValidationRecord(Fitted):
     """Each table starts with `tau`, which is NaN for a mean. `settings` are the first fit's."""
 
     figures: pd.DataFrame
-    total: pd.DataFrame
     lift: pd.DataFrame
     by_level: pd.DataFrame
     specs: list[ModelSpec]  # of each quantile's coefficients

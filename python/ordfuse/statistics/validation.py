@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -48,26 +49,26 @@ def validate(fits: Sequence[ModelRecord], new: object) -> ValidationRecord:
     sizes = {"exposure": responses.log_exposure, "trials": responses.trials}
     sizes["weight"] = responses.weights if spec.weight_kind == "sampling" else None
     size = next((name for name, column in sizes.items() if column is not None), "n")
-    figures, total, lift, by_level = [], [], [], []
+    figures, lift, by_level = [], [], []
     for model, rows, values in zip(models, coded, linear, strict=True):
         groups = dict(_groups(model.spec, rows, responses.used))
         factors = [(codes, len(labels)) for codes, labels in groups.values()]
         found = _core.validate(frame, family_of(model.settings), values, factors)
         tau = {"tau": np.nan if model.tau is None else model.tau}
-        figures.append(tau | _figures(model, found))
-        total.append({**tau, **found["total"]})
-        bins = (each for each in found["lift"] if each["n"])
+        cells = partial(_cells, size=size, is_mean=model.tau is None)
+        total = cells(found["total"])
+        figures.append(tau | _figures(model, found, total))
+        bins = (cells(each) for each in found["lift"] if each["n"])
         lift += [{**tau, "bin": at, **each} for at, each in enumerate(bins, 1)]
         for (name, (_, labels)), sums in zip(groups.items(), found["by_level"], strict=True):
-            named = zip(labels, sums, strict=True)
-            by_level += [{**tau, "predictor": name, "group": x, **y} for x, y in named if y["n"]]
+            named = ((x, cells(y)) for x, y in zip(labels, sums, strict=True) if y["n"])
+            by_level += [{**tau, "predictor": name, "group": x, **y} for x, y in named]
     return ValidationRecord(
         spec=spec,
         settings=first.settings,
         figures=pd.DataFrame(figures),
-        total=_table(total, [], size, first.tau),
-        lift=_table(lift, ["bin"], size, first.tau),
-        by_level=_table(by_level, ["predictor", "group"], size, first.tau),
+        lift=pd.DataFrame(lift),
+        by_level=pd.DataFrame(by_level, columns=["tau", "predictor", "group", *total]),
         specs=[model.spec for model in models],
         size=size,
         notes=[*left_out, *_caveats(spec, responses), *responses.notes],
@@ -90,38 +91,39 @@ def _groups(
         yield name, (codes, labels)
 
 
-def _figures(fit: ModelRecord, found: _core.Validation) -> dict[str, float]:
-    total, loss, constant = found["total"], found["loss"], found["constant_loss"]
+def _cells(group: _core.Group, size: str, is_mean: bool) -> dict[str, float]:
+    """A group's line in a table."""
+    cells = {"n": round(group["n"])} | ({} if size == "n" else {size: group["size"]})
+    cells |= {"observed": group["observed"], "predicted": group["predicted"]}
+    actual, expected = group["actual"], group["expected"]
+    if is_mean:
+        cells |= {"actual": actual, "expected": expected, "actual_over_expected": _ratio(group)}
+    else:
+        cells["share_below"] = actual / group["size"]
+        cells["share_equal"] = group["equal"] / group["size"]
+    return cells | {"std_error": group["std_error"], "z": group["z"]}
+
+
+def _ratio(group: _core.Group) -> float:
+    return group["actual"] / (group["expected"] or np.nan)
+
+
+def _figures(
+    fit: ModelRecord, found: _core.Validation, total: dict[str, float]
+) -> dict[str, float]:
+    loss, constant = found["loss"], found["constant_loss"]
+    compared = ["observed", "predicted"] if fit.tau is None else ["share_below", "share_equal"]
     figures = {
         "n": total["n"],
         "loss": loss,
         "constant_loss": constant,
-        "explained": 1 - loss / constant if constant > 0 else np.nan,
-        "actual_over_expected": total["actual"] / (total["expected"] or np.nan),
+        "explained": 1 - loss / (constant or np.nan),
+        "actual_over_expected": _ratio(found["total"]),
+        **{name: total[name] for name in (*compared, "std_error")},
+        "gini": None if fit.scale.percent_of else found["gini"],  # a logarithm has no true zero
+        "auc": found["auc"],
     }
-    if fit.tau is not None:
-        below, equal = total["actual"] / total["size"], total["equal"] / total["size"]
-        return figures | {"share_below": below, "share_equal": equal}
-    figures["mean_error"] = total["observed"] - total["predicted"]
-    ranking = {"gini": None if fit.scale.percent_of else found["gini"], "auc": found["auc"]}
-    return figures | {name: value for name, value in ranking.items() if value is not None}
-
-
-def _table(
-    groups: Sequence[dict[str, object]], keys: list[str], size: str, tau: float | None
-) -> pd.DataFrame:
-    fields = ["n", "size", "actual", "expected", "equal", "observed", "predicted", "std_error", "z"]
-    table = pd.DataFrame(groups, columns=["tau", *keys, *fields])
-    table = table.astype(dict.fromkeys(fields, np.float64) | {"n": np.int64})
-    if tau is None:
-        table["actual_over_expected"] = table["actual"] / table["expected"]
-        own = ["actual", "expected", "actual_over_expected"]
-    else:
-        own = ["share_below", "share_equal"]
-        table[own] = table[["actual", "equal"]].div(table["size"], axis=0)
-    sizes = ["n"] if size == "n" else ["n", size]
-    table = table.rename(columns={"size": size}) if size != "n" else table
-    return table[["tau", *keys, *sizes, "observed", "predicted", *own, "std_error", "z"]]
+    return {name: value for name, value in figures.items() if value is not None}
 
 
 def _left_out(

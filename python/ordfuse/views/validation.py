@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 import pandas as pd
@@ -30,34 +31,32 @@ def summary(result: ValidationRecord) -> Document:
 
 def figures(result: ValidationRecord) -> Document:
     """The rows, and a line for each figure or for each of several quantiles."""
-    rows = f"{formats.counted(result.total['n'].iloc[0], 'row')} scored."
+    rows = f"{formats.counted(result.figures['n'].iloc[0], 'row')} scored."
     document = Document().paragraph(" ".join([rows, *result.notes]))
-    pairs = zip(result.figures.to_dict("records"), result.total.to_dict("records"), strict=True)
-    lines = [dict(_lines(result, {str(k): x for k, x in (a | b).items()})) for a, b in pairs]
+    lines = [dict(_lines(result, found)) for _, found in result.figures.iterrows()]
     if len(lines) == 1:
-        return document.table(pd.DataFrame(lines[0].items(), columns=["", ""]))
-    by_tau = pd.DataFrame(lines).rename(columns=lambda name: name.split(" (")[0].strip())
+        return document.table(pd.DataFrame(lines[0].items(), columns=["", ""]), right=[""])
+    by_tau = pd.DataFrame(lines).rename(columns=str.strip)
     by_tau.insert(0, "tau", result.figures["tau"].map(str))
     return document.table(by_tau, right=list(by_tau.columns))
 
 
-def _lines(result: ValidationRecord, found: dict[str, float]) -> Iterator[tuple[str, str]]:
-    def with_error(value: float, error: float) -> str:
-        return f"{formats.number(value)} (standard error {formats.number(error, 2)})"
-
+def _lines(result: ValidationRecord, found: pd.Series[float]) -> Iterator[tuple[str, str]]:
     yield _loss_name(result), formats.number(found["loss"])
     yield "  of a constant", formats.number(found["constant_loss"])
     yield "  explained", formats.percent(found["explained"])
+    error = found["std_error"]
     if result.tau is not None:
-        share, error = (formats.percent(found[x]) for x in ("share_below", "std_error"))
-        yield "rows below (standard error)", f"{share} ({error})"
+        yield "rows below", formats.percent(found["share_below"])
+        yield "  standard error", formats.percent(error)
         if result.figures["share_equal"].any():
             yield "rows equal", formats.percent(found["share_equal"])
     elif result.has_ratios:
-        error_of_ratio = found["std_error"] / found["predicted"]
-        yield "actual over expected", with_error(found["actual_over_expected"], error_of_ratio)
+        yield "actual over expected", formats.number(found["actual_over_expected"])
+        yield "  standard error", formats.number(error / (found["predicted"] or math.nan), 2)
     else:
-        yield "observed less predicted", with_error(found["mean_error"], found["std_error"])
+        yield "observed less predicted", formats.number(found["observed"] - found["predicted"], 2)
+        yield "  standard error", formats.number(error, 2)
     for key, name in (("gini", "Gini"), ("auc", "AUC")):
         if pd.notna(found.get(key)):
             yield name, f"{round(found[key], 3) + 0.0:.3f}"  # adding 0 turns -0 to 0

@@ -46,7 +46,7 @@ def lift(result: ValidationRecord) -> Figure:
 
 def _lorenz(axes: Axes, result: ValidationRecord) -> None:
     size = "rows" if result.size == "n" else result.size
-    dress(axes, "Lorenz curve", f"Share of {size}, by prediction", "Share of actual")
+    dress(axes, "Lorenz curve", f"Share of {size}", "Share of actual")
     sums = result.lift[[result.size, "actual"]].cumsum()
     shares = np.vstack([[0, 0], sums / sums.iloc[-1]])
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=":")
@@ -97,5 +97,5 @@ def _with_key(figure: Figure, result: ValidationRecord) -> Figure:
     ]
     if "share_equal" in result.figures and result.figures["share_equal"].any():
         entries.append((Line2D([], [], color=COLOURS[0], linewidth=1), "With the equal rows"))
-    figure.key(entries, columns=min(len(entries), 6))
+    figure.key(entries, columns=4)
     return figure

@@ -51,6 +51,7 @@ def gini(rate, actual, size):
         ("cost ~ grade + town", {"loss": "squared"}, 0),
         ("claims ~ grade + town", {"loss": "poisson"}, 1),
         ("cost ~ grade + town", {"loss": "gamma"}, 2),
+        ("claims ~ grade + town", {"loss": "tweedie", "power": 1.3}, 1.3),
     ],
 )
 def test_a_mean_has_the_deviance_of_scikit_learn(formula, options, power, weights):
@@ -177,8 +178,22 @@ def test_z_is_about_standard_where_the_model_is_right(call, response, options):
 def test_a_group_that_has_changed_is_named():
     fit = ordfuse.glm("claims ~ grade + town", OLD, family="poisson", exposure="years")
     assert "none of 7" in fit.validate(NEW).summary()
-    changed = fit.validate(NEW.assign(claims=NEW.claims * (NEW.town != "b"))).by_level
-    assert changed.group[changed.z.idxmin()] == "b"
+    changed = NEW.assign(claims=NEW.claims * (NEW.town != "b"))
+    changed.loc[(changed.town == "a").idxmax(), "years"] = 1e6  # which must not hide it
+    towns = fit.validate(changed).by_level.tail(3)
+    assert list(towns.group[towns.z.abs() > 3]) == ["b"]
+
+
+def test_a_response_is_known_in_its_other_forms():
+    old, new = (x.assign(high=x.y > 1, score=x.w.astype(str)) for x in (OLD, NEW))
+    fit, rows = ordfuse.glm("high ~ grade", old), new[new.high]
+    assert fit.validate(rows.assign(high=1)).lift.equals(fit.validate(rows).lift)
+    with pytest.raises(ordfuse.OrdfuseError, match="the new rows have 2"):
+        fit.validate(new.assign(high=new.high + 1))
+    fit = ordfuse.ols("score ~ grade", old, ordinal={"score": "sorted"})
+    assert fit.validate(new).figures["observed"] == pytest.approx(new.w.mean())
+    strays = new.assign(health=new.health.cat.rename_categories({"low": "poor"}))
+    assert "'poor' counted as missing" in ordfuse.rq("health ~ x", old).validate(strays).summary()
 
 
 def test_every_row_is_scored_or_counted():
@@ -202,7 +217,8 @@ def test_every_row_is_scored_or_counted():
 @pytest.mark.parametrize(
     ("response", "options", "change", "message"),
     [
-        ("ill", {}, {"ill": NEW.ill.str[0]}, "was 'yes' or one other value"),
+        ("ill", {}, {"ill": NEW.ill.str[0]}, "was 'yes' or 'no', but"),
+        ("ill", {}, {"ill": "maybe"}, "the new rows have 'maybe'"),
         ("ill", {}, {"town": "z"}, "no row that can be scored. 700 rows left out for a level"),
         ("cost", {"family": "gamma"}, {"cost": 0}, "0 or negative"),
         ("claims", {"family": "poisson"}, {"claims": -1}, "negative"),

@@ -7,6 +7,7 @@ use crate::Result;
 use crate::design::Codes;
 use crate::error::require;
 use crate::family::{Family, Kind, Link, entropy};
+use crate::numeric::quantile::quantiles;
 use crate::numeric::threads;
 use crate::sample::Sample;
 
@@ -135,15 +136,15 @@ pub fn validate(
         let pairs = sample.response.iter().zip(linear);
         sample.with_response(pairs.map(|(y, quantile)| y - quantile).collect())
     });
+    let (bin_of_row, gini) = ranked(&rows, &total, linear);
+    let dispersion = dispersion(&summed(&rows, &bin_of_row, LIFT_BINS));
 
     let tabulate = |group_of_row: &[usize], groups: usize| -> Vec<Group> {
-        let mut sums = vec![Sums::default(); groups];
-        (group_of_row.iter().zip(&rows)).for_each(|(&group, row)| sums[group].add(row));
+        let sums = summed(&rows, group_of_row, groups);
         let shifts = (errors.as_ref()).map(|errors| observed(errors, family, group_of_row, groups));
         let group = |(at, own): (usize, &Sums)| {
             // The squares are too small in a group with no events, and the family's variance is too
             // small where the spread exceeds its usual one. The larger of the two errs on neither.
-            let dispersion = total.squares / total.variance;
             let spread = own.squares.max(dispersion * own.variance).sqrt();
             let nearest = own.expected.max(own.actual).min(own.actual + own.equal);
             let predicted = own.predicted / own.size;
@@ -169,7 +170,6 @@ pub fn validate(
         Ok(tabulate(&group_of_row, *groups))
     });
 
-    let (bin_of_row, gini) = ranked(&rows, &total, linear);
     let is_signed = |row: &Sums| row.actual < 0.0 || row.expected < 0.0;
     let has_gini = family.tau().is_none() && !rows.iter().any(is_signed);
     let (link, everyone) = (family.link(), vec![0; count]);
@@ -190,6 +190,22 @@ pub fn validate(
         lift: tabulate(&bin_of_row, LIFT_BINS),
         by_level: by_level.into_iter().collect::<Result<_>>()?,
     })
+}
+
+fn summed(rows: &[Sums], group_of_row: &[usize], groups: usize) -> Vec<Sums> {
+    let mut sums = vec![Sums::default(); groups];
+    (group_of_row.iter().zip(rows)).for_each(|(&group, row)| sums[group].add(row));
+    sums
+}
+
+/// The median over the bins of lift, so that one wild prediction cannot hide every other misfit.
+fn dispersion(bins: &[Sums]) -> f64 {
+    let own = bins.iter().map(|bin| (bin.squares / bin.variance, bin.n));
+    let mut pairs: Vec<_> = own.filter(|pair| pair.0.is_finite()).collect();
+    match pairs.is_empty() {
+        true => 0.0,
+        false => quantiles(&mut pairs, &[0.5])[0],
+    }
 }
 
 /// Each row's bin, and Gini's index: twice the area between the diagonal and the Lorenz curve, which
@@ -222,10 +238,10 @@ fn mean_loss(sample: &Sample, family: Family, linear: &[f64]) -> f64 {
     });
     let total: f64 = parts.into_iter().sum();
     // A smooth family's loss is half its deviance, which leaves out the entropy within a row.
-    let summed = match family.kind() {
+    let in_full = match family.kind() {
         Kind::Quantile(_) => total,
         Kind::Smooth(_) if family.link() == Link::Logit => total + weighted(&entropy),
         Kind::Smooth(_) => 2.0 * total,
     };
-    summed / weighted(&|_| 1.0)
+    in_full / weighted(&|_| 1.0)
 }

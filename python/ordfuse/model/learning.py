@@ -85,6 +85,7 @@ def learn(
         cluster=options.cluster,
         time=options.time,
         event=event,
+        non_event=event and outcomes.non_event(formula.response, rows.columns, response),
         reading=reading,
         survey=roles.survey,
         tally=drawn.tally(),

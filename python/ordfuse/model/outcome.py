@@ -91,6 +91,13 @@ def _two_outcomes(response: Expression, column: Column) -> tuple[Floats, str]:
     return (coded.codes == coded.levels.index(event)).astype(np.float64), str(event)
 
 
+def non_event(response: Expression, columns: Mapping[str, Column], coded: Floats) -> str:
+    """The label of the outcome that is `coded` as 0."""
+    row = np.array([coded.argmin()])
+    column = response.evaluate({name: columns[name][row] for name in response.columns})
+    return str(as_coded(response.text, column).used_levels()[0])
+
+
 def read_trials(
     formula: Formula, name: str | None, columns: Mapping[str, Column], successes: Floats
 ) -> Floats:

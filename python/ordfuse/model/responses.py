@@ -9,16 +9,18 @@ import numpy as np
 
 from ordfuse import _core
 from ordfuse.errors import OrdfuseError, listing
-from ordfuse.model.data.columns import Coded, Column, Flags, Floats, as_coded
+from ordfuse.model.data.columns import Coded, Column, Flags, Floats, as_coded, numeric_value
 from ordfuse.model.data.table import Table
 from ordfuse.model.design.roles import read_weights
 from ordfuse.model.formula.expression import Expression
 from ordfuse.model.formula.parser import Formula, parse_formula
-from ordfuse.model.levels.orders import as_response, with_orders
+from ordfuse.model.levels.orders import as_response, outside_order, with_orders
 from ordfuse.model.levels.tidying import coded_as, compared_labels, complete_rows, reread_columns
 from ordfuse.model.outcome import read_offset, read_response, read_trials, rows_at_no_risk
 from ordfuse.model.spec import ModelSpec
 from ordfuse.options import Columns
+
+_ALIKE = {"True": "1", "False": "0", "1": "True", "0": "False"}
 
 
 @dataclass(frozen=True)
@@ -63,14 +65,24 @@ def read_responses(spec: ModelSpec, table: Table, among: Flags) -> Responses:
     known = compared_labels(reading) | spec.spellings()
     columns, remarks = reread_columns(table, _columns_of(reading), known, spec.reading)
     columns = with_orders(columns, {x: spec.orders[x] for each in reading for x in each.ranked})
-    if name in spec.orders and isinstance(column := columns[name], Coded):
-        columns[name] = as_response(replace(column, numbers=None), spec.orders[name])
+    notes = table.reading.about(scored_columns(spec)).adding(remarks).notes()
+    if (order := spec.orders.get(name)) is not None:
+        column = replace(as_coded(name, columns[name]), numbers=None, order=order)
+        if strays := outside_order(column):
+            notes.append(
+                f"{name}: {listing(strays)} counted as missing, with no place in its order."
+            )
+        columns[name] = as_response(column, order)
+    elif spec.event is None and isinstance(labels := columns.get(name), Coded):
+        # The fit keeps no order for labels that spell numbers, since they stand for themselves.
+        numbers = [x if (number := numeric_value(x)) is None else number for x in labels.levels]
+        columns[name] = replace(labels, levels=numbers) if labels.numbers is None else labels
     columns, used, gaps = complete_rows(columns, among, reading)
 
     if spec.event is None:
         values = read_response(formula.response, columns, spec.outcome)[0]
     else:
-        values = _events(name, formula.response.evaluate(columns), spec.event)
+        values = _events(spec, formula.response.evaluate(columns))
     columns, formula = columns | {name: values}, replace(formula, response=Expression(name))
     sizes = Columns(exposure=spec.exposure, trials=spec.trials)
     idle = rows_at_no_risk(formula, sizes, columns, spec.outcome)
@@ -87,7 +99,6 @@ def read_responses(spec: ModelSpec, table: Table, among: Flags) -> Responses:
     log_exposure, trials, weights = (
         None if x is None else x[counts] for x in (log_exposure, trials, weights)
     )
-    notes = table.reading.about(scored_columns(spec)).adding(remarks).notes()
     return Responses(
         used, values[counts], log_exposure, trials, weights, gaps, int((~counts).sum()), notes
     )
@@ -110,12 +121,17 @@ def _columns_of(expressions: list[Expression]) -> list[str]:
     return list(dict.fromkeys(name for each in expressions for name in each.columns))
 
 
-def _events(name: str, column: Column, event: str) -> Floats:
-    """1 for the fit's event, and 0 for the one other outcome. Either may be absent."""
-    is_event = coded_as(column, [event])
-    if len(others := as_coded(name, column[~is_event]).used_levels()) > 1:
+def _events(spec: ModelSpec, column: Column) -> Floats:
+    """1 for the fit's event, and 0 for its other outcome. Either may be absent."""
+    is_event, is_other = (
+        coded_as(column, [] if label is None else [label, _ALIKE.get(label, label)])
+        for label in (spec.event, spec.non_event)
+    )
+    strays = as_coded(spec.response, column[~is_event & ~is_other]).used_levels()
+    if len(strays) > (spec.non_event is None):  # older files name the event alone
+        other = "one other value" if spec.non_event is None else repr(spec.non_event)
         raise OrdfuseError(
-            f"In the fit, {name!r} was {event!r} or one other value, but the new rows have "
-            f"{listing(others)}. Code it as it was in the fit."
+            f"In the fit, {spec.response!r} was {spec.event!r} or {other}, but the new rows have "
+            f"{listing(strays)}. Code it as it was in the fit."
         )
     return is_event.astype(np.float64)

@@ -59,6 +59,7 @@ class ModelSpec:
     outside_orders: dict[str, tuple[Level | None, ...]] = field(default_factory=dict)  # off_scale
     gaps_in_no_list: dict[str, int] = field(default_factory=dict)  # of the columns before %in%
     sizes: tuple[int, int] | None = None  # the least and most rows, if imputed tables differ
+    non_event: str | None = None  # the outcome beside `event`
 
     @cached_property
     def terms(self) -> list[Term]:

@@ -38,7 +38,9 @@ def validate(fits: Sequence[ModelRecord], new: object) -> ValidationRecord:
     responses = read_responses(spec, table, has_prediction)
     left_out = list(_left_out(coded, has_prediction, responses))
     if not responses.used.any():
-        raise OrdfuseError(" ".join(["The table has no row that can be scored.", *left_out]))
+        raise OrdfuseError(
+            " ".join(["The table has no row that can be scored.", *left_out, *responses.notes])
+        )
     if first.scale.loss.check_response is not None:
         first.scale.loss.check_response(spec.response, responses.values)
     linear = linear[:, responses.used]
@@ -149,7 +151,7 @@ def _caveats(spec: ModelSpec, responses: Responses) -> Iterator[str]:
     if responses.weights is not None:
         yield f"The rows have the {spec.weight_kind} weights in {spec.weights}."
     elif spec.weights is not None:
-        yield f"The table lacks the fit's weights, {spec.weights}, so its rows count equally."
+        yield f"The table lacks the fit's weights ({spec.weights!r}), so its rows count equally."
     if spec.event is not None and responses.values.min() == responses.values.max():
         yield f"{'Every' if responses.values[0] else 'No'} row has {spec.response} = {spec.event}."
     if spec.survey.subset is not None:

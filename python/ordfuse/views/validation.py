@@ -17,9 +17,12 @@ _CLEAR = 3
 _MOST_GROUPS = 6
 _MOST_IN_REPORT = 200
 _FORMATS: dict[str, CellFormat] = {
-    "tau": str, "trials": formats.count, "actual/expected": "{:.3f}".format,
-    "below": formats.percent, "equal": formats.percent, "z": "{:+.1f}".format,
-}  # fmt: skip
+    "tau": str,
+    "trials": formats.count,
+    "below": formats.percent,
+    "equal": formats.percent,
+    "z": "{:+.1f}".format,
+}
 
 
 def summary(result: ValidationRecord) -> Document:
@@ -35,7 +38,7 @@ def figures(result: ValidationRecord) -> Document:
     document = Document().paragraph(" ".join([rows, *result.notes]))
     lines = [dict(_lines(result, found)) for _, found in result.figures.iterrows()]
     if len(lines) == 1:
-        return document.table(pd.DataFrame(lines[0].items(), columns=["", ""]), right=[""])
+        return document.table(pd.DataFrame(lines[0].items(), columns=["", ""]))
     by_tau = pd.DataFrame(lines).rename(columns=str.strip)
     by_tau.insert(0, "tau", result.figures["tau"].map(str))
     return document.table(by_tau, right=list(by_tau.columns))
@@ -44,7 +47,7 @@ def figures(result: ValidationRecord) -> Document:
 def _lines(result: ValidationRecord, found: pd.Series[float]) -> Iterator[tuple[str, str]]:
     yield _loss_name(result), formats.number(found["loss"])
     yield "  of a constant", formats.number(found["constant_loss"])
-    yield "  explained", formats.percent(found["explained"])
+    yield "  explained", _percent(found["explained"])
     error = found["std_error"]
     if result.tau is not None:
         yield "rows below", formats.percent(found["share_below"])
@@ -60,6 +63,11 @@ def _lines(result: ValidationRecord, found: pd.Series[float]) -> Iterator[tuple[
     for key, name in (("gini", "Gini"), ("auc", "AUC")):
         if pd.notna(found.get(key)):
             yield name, f"{round(found[key], 3) + 0.0:.3f}"  # adding 0 turns -0 to 0
+
+
+def _percent(share: float) -> str:
+    """A wild prediction can make this share negative without limit."""
+    return f"{formats.number(100 * share, 3)}%" if share < -1 else formats.percent(share)
 
 
 def _loss_name(result: ValidationRecord) -> str:

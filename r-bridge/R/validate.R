@@ -32,7 +32,8 @@ rows_with_response <- function(fit, data) {
   if (!any(all.vars(code) %in% names(data))) {
     fail("The new rows lack the response, ", names(fit$model)[1], ".")
   }
-  frame <- new_variables(fit, stats::as.formula(call("~", code, 1), home), data, names(fit$model)[1])
+  alone <- stats::as.formula(call("~", code, 1), home)
+  frame <- new_variables(fit, alone, data, names(fit$model)[1])
   variables <- row_variables(code, data, home, nrow(data))
   refuse_answer_codes(frame, attr(frame, "terms"), variables, seq_len(nrow(data)))
   response <- response_of(frame)

@@ -76,6 +76,6 @@ $(ACTIONLINT): | .venv/has-maturin
 	@touch $@
 
 .venv/has-test-tools: pyproject.toml | .venv/has-ordfuse
-	PIP_QUIET=1 $(DEVELOP) --extras files,sklearn
+	PIP_QUIET=1 $(DEVELOP) --extras files,sklearn,sql
 	$(PIP) --group test --group lint --group docs
 	@touch $@

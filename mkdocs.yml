@@ -26,6 +26,7 @@ nav:
       - validating.md
       - tables.md
       - plots-and-reports.md
+      - deploying.md
       - files.md
       - command-line.md
       - r.md

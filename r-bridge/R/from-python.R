@@ -14,6 +14,9 @@ from_python <- function(sent) {
 }
 
 read_column <- function(column) {
+  if (column$kind == "list") {
+    return(lapply(column$items, read_column))
+  }
   values <- as.vector(column$values)
   values[is.nan(values)] <- NA
   levels <- as.character(unlist(column$levels))

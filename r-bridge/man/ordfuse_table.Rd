@@ -16,7 +16,7 @@ each.}
 \code{c(bmi = "Body mass index")}; whether to show the \code{intercept} and the \code{p_values}; the
 intervals' \code{level}; and the \code{digits} after the decimal point.}
 }
-\value{A list that prints as the table, with every number in the data frame \code{rating}.}
+\value{A list that prints as the table, with each \code{\link{scorecard}} in the data frame \code{rating}.}
 \examples{
 if (ordfuse_available()) withAutoprint({
   ordfuse_table(list(Mean = ordfuse_lm(dist ~ speed, cars), Median = ordfuse_rq(dist ~ speed, cars)))

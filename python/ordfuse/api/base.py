@@ -22,7 +22,7 @@ from ordfuse.results.comparison import ComparisonRecord
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord, ModelRecord, before_merging
 from ordfuse.statistics import across_quantiles, prediction, validation
-from ordfuse.views import curves, effects, trends
+from ordfuse.views import curves, effects, scorecard, trends
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -206,6 +206,26 @@ class OneModel(Model[_Model]):
         options = prediction.Options(interval, level, unseen, scale)
         return prediction.predict(self.record, new, options)
 
+    def scorecard(self, level: float = 0.95) -> pd.DataFrame:
+        """The whole model, as a baseline and what each group, corner or unit adds to it.
+
+        The columns are `predictor, group, low, high, n, effect`, any ratio, for a yes or no its
+        `points`, each group's `levels`, and the intervals. A value belongs to the row whose
+        `levels` list it, with None for missing; otherwise to the one with low <= x < high;
+        otherwise to "all other levels".
+        """
+        return scorecard.scorecard(self.record, level)
+
+    def to_sql(self, dialect: str = "standard") -> str:
+        """One SELECT expression that gives the value of `predict` from the raw columns.
+
+        An unseen level gets the effect of the nearest one, or if it has none, the average effect.
+        `dialect` is "standard" or one of sqlglot's, such as "duckdb", "sqlite" or "postgres".
+        """
+        from ordfuse.views import sql  # which needs the extra
+
+        return sql.to_sql(self.record, dialect, {})
+
 
 _One = TypeVar("_One", bound=OneModel[Any])
 
@@ -233,6 +253,7 @@ class ByQuantile(Model[_Model], Generic[_Model, _One]):
     _single: Callable[[_Model], _One]
     curves = stacked(OneModel.curves, "One row per quantile and point of a curve.")
     trend_tests = stacked(OneModel.trend_tests, "One row per quantile and ordinal.")
+    scorecard = stacked(OneModel.scorecard, "Each quantile's scorecard.")
 
     @cached_property
     def fits(self) -> dict[float, _One]:
@@ -282,6 +303,11 @@ class ByQuantile(Model[_Model], Generic[_Model, _One]):
             )
         table = self._side_by_side(lambda fit: fit.predict(new, unseen=unseen, scale=scale))
         return pd.DataFrame(np.sort(table.to_numpy(), axis=1), table.index, table.columns)
+
+    def to_sql(self, dialect: str = "standard") -> str:
+        """Refused, since an expression has one value. Use `fit[0.9].to_sql()`."""
+        reason = f"SQL is for one quantile, and this model has {listing(self.taus, 20)}. Pick one"
+        raise OrdfuseError(f"{reason}, as in fit[{self.taus[0]}].to_sql().")
 
     def _at(self, tau: float) -> Result[_Model]:
         return self[tau]

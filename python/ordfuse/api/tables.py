@@ -14,8 +14,8 @@ from ordfuse.files.paper import Numbers, Publishable
 from ordfuse.presentation import Document
 from ordfuse.presentation.paper import PaperTable
 from ordfuse.results.fusion import ModelRecord
-from ordfuse.views.table import layout, notes
-from ordfuse.views.table.rating import rating
+from ordfuse.views import scorecard
+from ordfuse.views.table import layout
 
 _MOST_MODELS = 200
 
@@ -26,23 +26,18 @@ class Table(Publishable):
     __module__ = "ordfuse"
 
     def __init__(self, fits: Mapping[str, ModelRecord], style: layout.Style) -> None:
-        self._ratings = {name: rating(fit, style.level) for name, fit in fits.items()}
+        self._ratings = {name: scorecard.with_roles(fit, style.level) for name, fit in fits.items()}
         known = [x for each in self._ratings.values() for x in each["predictor"]]
         responses = [fit.response_as({}) for fit in fits.values()]
         _require_known("predictors", style.predictors or (), known)
         _require_known("labels", list(style.labels), [*known, *responses])
         self._printed = layout.paper(fits, self._ratings, style)
-        self._how = list(dict.fromkeys(map(notes.how_to_rate, fits.values())))
+        self._how = list(dict.fromkeys(x for y in fits.values() for x in scorecard.how_to_read(y)))
 
     @property
     def rating(self) -> pd.DataFrame:
-        """Every number of the models, whatever is shown: the intercept, and each level or term.
-
-        The columns are `predictor`, `level`, `n`, `effect`, `conf_low`, `conf_high` and `p_value`,
-        and where they apply `model`, `group`, `exposure` and the ratios or percentages. A curve has
-        a row for each of many values, against its median.
-        """
-        table = pd.concat(self._ratings, names=["model"]).drop(columns=["role", "is_change"])
+        """Each model's `scorecard()`, whatever is shown. Several have a column `model`."""
+        table = scorecard.for_users(pd.concat(self._ratings, names=["model"]))
         return table.reset_index("model", drop=len(self._ratings) == 1).reset_index(drop=True)
 
     def summary(self) -> Document:
@@ -53,7 +48,7 @@ class Table(Publishable):
         return self._printed
 
     def _numbers(self) -> Numbers:
-        return Numbers("rating", self.rating, self._how)
+        return Numbers("rating", scorecard.for_files(self.rating), self._how)
 
 
 def table(

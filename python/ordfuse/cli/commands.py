@@ -21,6 +21,7 @@ from ordfuse.model import ModelSpec, apply
 from ordfuse.model.data.provenance import Reading
 from ordfuse.options import of_call
 from ordfuse.presentation import Document, formats, printable
+from ordfuse.views import scorecard
 
 if TYPE_CHECKING:
     from ordfuse.cli.records import Merged, Unmerged
@@ -216,6 +217,33 @@ def _validate(given: Given) -> int:
     return 0
 
 
+def _scorecard(given: Given) -> int:
+    outputs = Outputs(given, inputs=("model",), for_paper=True)
+    model = ordfuse.load(given["model"])
+    card = model.scorecard()
+    outputs.deliver(
+        model,
+        lambda: {"scorecard": card},
+        lambda: scorecard.summary(model.record, card).text(),
+        output=lambda: scorecard.for_files(card),
+    )
+    return 0
+
+
+def _sql(given: Given) -> int:
+    outputs = Outputs(given, inputs=("model",))
+    model = ordfuse.load(given.pop("model"))
+    if (tau := given.pop("tau", None)) is not None:
+        model = model._at(tau)
+    elif isinstance(model, ordfuse.Quantiles | ordfuse.FusedQuantiles):
+        raise OrdfuseError(f"Pick one of the quantiles {listing(model.taus, 20)} with --tau.")
+    sql = model.to_sql(**given)
+    # A label's control characters must reach a database as they are, and never a terminal.
+    shown = printable(sql, keep="\n") if sys.stdout.isatty() else sql
+    outputs.deliver(model, lambda: {"sql": sql}, lambda: shown)
+    return 0
+
+
 def _crosscheck(given: Given) -> int:
     outputs = Outputs(given)
     table = inputs.file_for_formula(given).table
@@ -240,5 +268,7 @@ COMMANDS: dict[str, Callable[[Given], int]] = {
     "describe": _describe,
     "predict": _predict,
     "validate": _validate,
+    "scorecard": _scorecard,
+    "sql": _sql,
     "crosscheck": _crosscheck,
 }

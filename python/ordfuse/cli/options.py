@@ -50,6 +50,10 @@ class Analysis:
         "predict",
         choices="model response rate",
     )
+    dialect: str = option(
+        "standard", "The database, such as duckdb, sqlite, postgres or snowflake.", "sql", "NAME"
+    )
+    tau: float | None = option(None, "Picks one quantile of a model at several.", "sql", "NUMBER")
 
 
 @dataclass
@@ -59,7 +63,7 @@ class Output:
     json: bool = option(
         False,
         "Print one JSON object in place of the summary.",
-        f"{_FITTING} compare describe predict validate crosscheck",
+        f"{_FITTING} compare describe predict validate scorecard sql crosscheck",
     )
     effects: bool = option(
         False,
@@ -82,8 +86,8 @@ class Output:
     output: Path | None = option(
         None,
         f"Write the main table {_TABLE}. That of a model or of describe may also be .docx, .tex or "
-        ".html, for a paper. A model's .xlsx is its rating table.",
-        f"{_FITTING} compare describe predict validate",
+        ".html, for a paper. A model's .xlsx is its scorecard.",
+        f"{_FITTING} compare describe predict validate scorecard",
         "FILE",
     )
     merged: Path | None = option(
@@ -101,7 +105,7 @@ def of_command(command: str) -> dict[str, dict[str, Declaration]]:
     analysis = dict(declared(Analysis, command))
     for call in _CALLS.get(command, [command]):
         analysis |= of_call(call)
-    reading = {} if command == "demo" else declared(ReadOptions)
+    reading = {} if command in ("demo", "scorecard", "sql") else declared(ReadOptions)
     return {"analysis": analysis, "output": declared(Output, command), "reading the file": reading}
 
 

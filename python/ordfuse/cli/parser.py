@@ -71,6 +71,16 @@ _COMMANDS = {
         "model file",
         "ordfuse validate model.json survey.csv --report validation.html",
     ),
+    "scorecard": (
+        "print a saved model as a table of groups and their effects",
+        "model",
+        "ordfuse scorecard model.json --output rating.xlsx",
+    ),
+    "sql": (
+        "print a saved model as one SQL expression",
+        "model",
+        "ordfuse sql model.json --dialect postgres",
+    ),
     "crosscheck": (
         "solve the same problem again in R and compare",
         "file formula",

@@ -38,7 +38,7 @@ class Term:
         self._known = known
         # Products of steps are no single run of codes, so several factors use indicators.
         self.steps = len(self.factors) == 1 and self.factors[0].has_steps and not coding.full
-        self.unmerged_width = math.prod(map(self._width, self.variables))
+        self.unmerged_width = math.prod(map(self.width_of, self.variables))
         self.width = self.unmerged_width if coding.groups is None else max(coding.groups)
         self.columns = slice(start, start + self.width)
 
@@ -91,7 +91,7 @@ class Term:
             return names
         return [names[groups.index(code) - 1] for code in range(1, max(groups) + 1)]
 
-    def _width(self, variable: Variable) -> int:
+    def width_of(self, variable: Variable) -> int:
         if not isinstance(variable, Factor):
             return variable.width
         return len(variable.observed) - (variable.name not in self.coding.full)

@@ -37,6 +37,9 @@ def _column(series: pd.Series) -> dict[str, object]:
     if series.dtype.kind in "fiub":
         kind = {"f": "number", "b": "logical"}.get(series.dtype.kind, "integer")
         return {"kind": kind, "values": series.to_numpy(np.float64, na_value=np.nan)}
+    if series.dtype == object and any(isinstance(cell, tuple) for cell in series):
+        cells = (cell if isinstance(cell, tuple) else () for cell in series)
+        return {"kind": "list", "items": [_column(pd.Series(x, dtype=object)) for x in cells]}
     kind = "text"
     if isinstance(series.dtype, pd.CategoricalDtype):
         kind = "ordered" if series.dtype.ordered else "factor"

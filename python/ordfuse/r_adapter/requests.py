@@ -126,6 +126,13 @@ def validate(fit: Fit, table: RTable) -> object:
     return fit.validate(_read_like(fit.spec, table))
 
 
+def sql(fit: Fit, dialect: str, names: Sequence[str], codes: Sequence[str]) -> str:
+    """`codes` is R's code for each of these columns of the fit's table."""
+    from ordfuse.views.sql import to_sql  # which needs the extra
+
+    return to_sql(fit.record, dialect, dict(zip(names, codes, strict=True)))
+
+
 def design(fit: Fit, table: RTable) -> dict[str, object]:
     """The columns of the coefficients, the offset, and each term's width and variables."""
     spec = fit.record.coef_spec

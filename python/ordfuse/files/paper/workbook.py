@@ -88,6 +88,8 @@ def _number_format(column: pd.Series) -> str:
     """Excel's format that shows three digits of the smallest number. The cells keep them all."""
     if column.dtype.kind != "f":
         return "#,##0" if column.dtype.kind in "iu" else "General"
+    if str(column.name).partition("_")[0] in ("low", "high"):  # a rounded cut would mislead
+        return "General"
     if column.name == "p_value":
         return '[<0.001]"<0.001";0.000'
     sizes = column.abs()[lambda sizes: (sizes > 0) & (sizes < math.inf)]

@@ -1,23 +1,26 @@
-"""Several models' rating tables as the rows and cells of one table."""
+"""Several models' scorecards as the rows and cells of one table."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from ordfuse.model.levels.variables import Factor
 from ordfuse.model.terms import INTERCEPT
 from ordfuse.presentation import formats
 from ordfuse.presentation.paper import Column, PaperTable, Row
 from ordfuse.results.fusion import FusedRecord, ModelRecord
 from ordfuse.views import curves
+from ordfuse.views.scorecard import shortened
 from ordfuse.views.table.notes import footnotes
 
 Key: TypeAlias = tuple[str, str | None]  # a predictor, and its level or None for its own row
 
 _MOST_WITH_P = 3
+_MOST_LEVELS = 30  # a factor with more has a row for each group
 
 
 @dataclass(frozen=True)
@@ -102,28 +105,46 @@ def _in_order(entries: Iterable[Mapping[Key, _Entry]], style: Style) -> list[Key
 def _entries(fit: ModelRecord, rating: pd.DataFrame, style: Style) -> dict[Key, _Entry]:
     entries: dict[Key, _Entry] = {}
     terms = {term.name: term for term in fit.coef_spec.terms}
-    for name, lines in rating.groupby("predictor", sort=False):
+    for name, lines in rating[rating["role"] != "other"].groupby("predictor", sort=False):
         predictor, role = str(name), lines["role"].iloc[0]
-        if role == "baseline" and not (style.intercept or len(rating) == 1):
+        is_wanted = style.intercept or len(rating) == 1
+        if role == "baseline" and not (
+            is_wanted and any(x.kind == "intercept" for x in terms.values())
+        ):
             continue
         entries[predictor, None] = _Entry("Dropped out" * (role == "dropped"))
         if role in ("curve", "column") and terms[predictor].has_curve:
             df, p_value = curves.test(fit, terms[predictor])
             entries[predictor, None] = _Entry(f"Curve, {formats.count(df)} df", _p(p_value))
             continue
-        rows = zip(lines["level"], lines["n"], lines["p_value"], strict=True)
-        for (level, n, p_value), cell in zip(rows, _cells(fit, lines, style.digits), strict=True):
-            if pd.isna(level):
-                entries[predictor, None] = _Entry(cell or "Dropped out", _p(p_value))
-            elif n is pd.NA or n > 0:
-                count = "" if n is pd.NA else formats.count(n)
-                entries[predictor, level] = _Entry(cell, _p(p_value), count)
+        cells = zip(_cells(fit, lines, style.digits), map(_p, lines["p_value"]), strict=True)
+        shown = [_Entry(*pair) for pair in cells]
+        if predictor in fit.spec.factors:
+            by_level = _levels(fit.spec.factors[predictor], lines, shown)
+            entries |= {(predictor, level): entry for level, entry in by_level}
+        elif role == "column" and terms[predictor].kind == "interaction":
+            for label, entry in zip(lines["group"], shown, strict=True):
+                entries[predictor, None if label == predictor else label] = entry
+        else:
+            entries[predictor, None] = replace(shown[0], effect=shown[0].effect or "Dropped out")
     return entries
+
+
+def _levels(factor: Factor, lines: pd.DataFrame, shown: list[_Entry]) -> list[tuple[str, _Entry]]:
+    """Each level that had rows, in the declared order, with its group's entry."""
+    if len(factor.observed) > _MOST_LEVELS:
+        rows = list(zip(map(shortened, lines["group"]), lines["n"], shown, strict=True))
+    else:
+        of_code = {x: y for codes, y in zip(lines["codes"], shown, strict=True) for x in codes}
+        places = [*factor.observed, *[len(factor.declared)] * len(factor.off_scale)]
+        codes = sorted(of_code, key=lambda code: (places[code], code))
+        rows = [(str(factor.all_levels[x]), factor.all_counts[x], of_code[x]) for x in codes]
+    return [(label, replace(entry, n=formats.count(n))) for label, n, entry in rows if n]
 
 
 def _cells(fit: ModelRecord, lines: pd.DataFrame, digits: int | None) -> list[str]:
     """Each effect of one predictor with its interval, all with the same decimals."""
-    scale, values = fit.scale, lines[["effect", "conf_low", "conf_high"]].to_numpy()
+    scale, values = fit.scale, lines[["estimate", "conf_low", "conf_high"]].to_numpy()
     in_percent = lines["is_change"].to_numpy() & (scale.percent_of is not None)
     is_ratio = scale.ratio_of is not None
     values = np.where((in_percent | is_ratio)[:, None], scale.shown(values), values)

@@ -34,25 +34,6 @@ def _by_models(said: Mapping[str, list[str]]) -> list[str]:
     return [lead + " ".join(notes[lead]) for lead in sorted(notes, key=lambda lead: not lead)]
 
 
-def how_to_rate(fit: ModelRecord) -> str:
-    """How the rows of a rating table combine."""
-    baseline = (
-        "the Intercept, which has each factor at its reference, and each curve at its reference "
-        "or else its median"
-    )
-    if fit.scale.ratio_of is None:
-        return (
-            f"The prediction of {fit.spec.response} is a sum of effects: {baseline}; that of each "
-            "level; and each number times its own."
-        )
-    sizes = [fit.spec.exposure, *(f"exp({offset.text})" for offset in fit.spec.offsets)]
-    times = "".join(f"; and {size}" for size in sizes if size)
-    return (
-        f"The prediction is a product of {fit.scale.effect}s: {baseline}; that of each level; each "
-        f"number's to the power of that number{times}. An effect is the logarithm of its ratio."
-    )
-
-
 def _shapes(fit: ModelRecord, rating: pd.DataFrame, labels: Mapping[str, str]) -> Iterator[str]:
     for name, clause in shapes.verdicts(fit) if isinstance(fit, FusedRecord) else ():
         if name in set(rating["predictor"]):

@@ -247,6 +247,12 @@ def test_calculations_and_curves(data, new, terms):
     check_sql(fit, new[new["years"] != 0])
 
 
+def test_a_power_of_the_base_lies_on_the_cut_of_its_logarithm():
+    rows = pd.DataFrame({"x": [*10.0 ** np.arange(-3, 16), *2.0 ** np.arange(-3, 40)]})
+    fit = ordfuse.ols("y ~ floor(log10(x)) + floor(log2(x))", rows.assign(y=rows.index))
+    check_sql(fit, rows)
+
+
 def test_a_curve_has_exact_rows_at_its_whole_numbers(data):
     fit = ordfuse.ols("y ~ town + ns(k, 3)", data)
     card = fit.scorecard().replace({"predictor": {"ns(k, 3)": "k"}})

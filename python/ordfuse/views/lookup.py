@@ -74,7 +74,11 @@ def parts_of(factor: Factor, spec: ModelSpec, keys: Sequence[int]) -> list[Part]
             part.levels.append(level)
         part.codes += [code_at[place]] * (code_at[place] >= 0)
     for code, aside in enumerate(factor.off_scale, len(factor.observed)):
-        parts.append(Part(keys[code], levels=[aside.as_given], codes=[code]))
+        if keys[code] not in by_key:
+            parts.append(Part(keys[code]))
+            by_key[keys[code]] = parts[-1:]
+        by_key[keys[code]][0].levels.append(aside.as_given)
+        by_key[keys[code]][0].codes.append(code)
     other.levels += [x.level for x in factor.off_scale_empty if not x.is_missing]
     if not any(x.is_missing for x in factor.off_scale):
         has_level = any(x.is_missing for x in factor.off_scale_empty)

@@ -68,7 +68,9 @@ def with_roles(fit: ModelRecord, level: float) -> pd.DataFrame:
     tested = fit.estimates.effects(matrix, level)
     tested["effect"] = fit.estimates.values(matrix)  # as in `predict`, what is aliased adds 0
     tested.loc[~is_known] = np.nan
-    tested.loc[~matrix.any(axis=1), INTERVAL] = np.nan
+    # An interval for the average effect would pass for one of an unseen level's own.
+    is_other = np.array([line.role == "other" for line in lines])
+    tested.loc[is_other | ~matrix.any(axis=1), [*INTERVAL, "p_value"]] = np.nan
     card = pd.DataFrame([vars(line) for line in lines]).astype({"n": "Int64", "exposure": float})
     card = fit.scale.with_effects_shown(card.join(tested))
     shown = [] if fit.scale.column is None else list(card.columns[-3:])
@@ -108,7 +110,8 @@ def summary(fit: ModelRecord, card: pd.DataFrame) -> Document:
     shown["group"] = shown["group"].map(shortened)
     ends = dict.fromkeys(["low", "high"], "{:.15g}".format)
     page = Document(f"Scorecard for {fit.subject}").table(shown, formats=ends, missing="")
-    return page.paragraphs(how_to_read(fit)[:1])
+    how_to_add, _, *others = how_to_read(fit)  # the second is about columns that are not shown
+    return page.paragraphs([how_to_add, *others])
 
 
 def shortened(label: str) -> str:
@@ -137,7 +140,7 @@ def how_to_read(fit: ModelRecord) -> list[str]:
             "Points add up too: 600 in all is 50 to 1 against, and 20 more halve the odds."
         )
     if any(term.kind in ("corner", "interaction") for term in spec.terms):
-        notes.append("Also add each row of an interaction whose numbered conditions all hold.")
+        notes.append("Also add each row of an interaction whose conditions all hold.")
     if curves.drawable(spec):
         notes.append("A curve is exact at the values that are listed. Interpolate between them.")
     return notes

@@ -15,8 +15,16 @@ from ordfuse.model.formula.expression import Call, Expression, Name, logarithm
 from ordfuse.model.levels.variables import Numeric
 from ordfuse.views.sql.columns import Source, decimal, double
 
+
+def _logarithm_to(base: int) -> str:
+    """A ratio of logarithms can fall just short of a whole number, and so of a cut."""
+    ratio = f"LN({{0}}) / LN({base}e0)"
+    whole = f"FLOOR({ratio} + 0.5)"
+    return f"CASE WHEN POWER({base}e0, {whole}) = {{0}} THEN {whole} ELSE {ratio} END"
+
+
 _FUNCTIONS: dict[object, str] = {
-    np.log: "LN({0})", np.log2: "LOG(2, {0})", np.log10: "LOG(10, {0})", np.log1p: "LN(1 + {0})",
+    np.log: "LN({0})", np.log1p: "LN(1 + {0})", np.log2: _logarithm_to(2), np.log10: _logarithm_to(10),
     logarithm: "(LN({0}) / LN({1}))", np.exp: "EXP({0})", np.expm1: "(EXP({0}) - 1)",
     np.sqrt: "SQRT({0})", np.square: "POWER({0}, 2)", np.power: "POWER({0}, {1})",
     np.abs: "ABS({0})", np.sin: "SIN({0})", np.cos: "COS({0})", np.arcsinh: "ASINH({0})",

@@ -24,7 +24,8 @@ def _logarithm_to(base: int) -> str:
 
 
 _FUNCTIONS: dict[object, str] = {
-    np.log: "LN({0})", np.log1p: "LN(1 + {0})", np.log2: _logarithm_to(2), np.log10: _logarithm_to(10),
+    np.log: "LN({0})", np.log1p: "LN(1 + {0})",
+    np.log2: _logarithm_to(2), np.log10: _logarithm_to(10),
     logarithm: "(LN({0}) / LN({1}))", np.exp: "EXP({0})", np.expm1: "(EXP({0}) - 1)",
     np.sqrt: "SQRT({0})", np.square: "POWER({0}, 2)", np.power: "POWER({0}, {1})",
     np.abs: "ABS({0})", np.sin: "SIN({0})", np.cos: "COS({0})", np.arcsinh: "ASINH({0})",

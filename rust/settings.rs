@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::Result;
-use crate::design::{Coding, Design, Grouping};
+use crate::design::{Coding, Design, Grouping, MAX_COLUMNS};
 use crate::error::require;
 use crate::family::Family;
 use crate::note::Se;
@@ -33,6 +33,8 @@ pub struct Settings {
     pub seed: u64,
     /// A term that is not listed is fixed, and free in its sign.
     pub terms: Vec<TermRules>,
+    /// The pairs of terms among which corners are sought.
+    pub pairs: Vec<[usize; 2]>,
     pub tuning: Tuning,
 }
 
@@ -53,6 +55,7 @@ impl Default for Settings {
             contaminate: 0.0,
             seed: 0,
             terms: Vec::new(),
+            pairs: Vec::new(),
             tuning: Tuning::default(),
         }
     }
@@ -65,6 +68,8 @@ pub struct TermRules {
     pub role: Role,
     /// 1 or -1 holds the sign of its coefficients, and 0 leaves it free.
     pub sign: i8,
+    /// Its sign is yet to be found, from its trend.
+    pub follows_trend: bool,
     /// The factor on each column's penalty; all 1 if there are none.
     pub penalty_weights: Vec<f64>,
     /// Each level's rows in the whole table, if `min_rows` applies to the term.
@@ -164,6 +169,12 @@ impl Settings {
             .collect()
     }
 
+    /// Whether the user keeps this step of a term in every model.
+    pub fn keeps(&self, term: usize, step: usize) -> bool {
+        let weights = self.terms.get(term).map(|rules| &rules.penalty_weights);
+        weights.and_then(|weights| weights.get(step)) == Some(&0.0)
+    }
+
     pub fn is_monotone(&self) -> bool {
         self.terms.iter().any(|rules| rules.sign != 0)
     }
@@ -214,6 +225,10 @@ impl Settings {
 
     pub fn check(&self, design: &Design) -> Result<()> {
         self.family.tau().map_or(Ok(()), require_quantile)?;
+        require(
+            self.is_predictive() || design.columns() <= MAX_COLUMNS,
+            format_args!("the model has more than {MAX_COLUMNS} columns, which is the limit"),
+        )?;
         for (term, (rules, columns)) in self.terms.iter().zip(design.term_columns()).enumerate() {
             let suits_role = match rules.role {
                 Role::Ordinal => design.coding(term) == Some(Coding::Steps),

@@ -23,12 +23,14 @@ MAX_COLUMNS: int
 class TermRules(TypedDict, total=False):
     role: str
     sign: int
+    follows_trend: bool
     penalty_weights: Sequence[float]
     level_rows: Sequence[int]
 
 class Settings(TypedDict, total=False):
     family: Family
     terms: Sequence[TermRules]
+    pairs: Sequence[Sequence[int]]
     penalty: str
     select: str
     lam: float | None
@@ -93,7 +95,7 @@ class Design:
     """A column is numbers with their range, codes with their count, or a basis's list of numbers.
 
     A term has `predictors`, which are places among the columns, and may have `full`, `steps`,
-    `groups` and `overlaps`.
+    `groups`, `overlaps`, `off_scale_of` and `corner`, which rust/design/table.rs explains.
     """
 
     def __new__(
@@ -212,6 +214,9 @@ def joint_covariance(fits: Sequence[Regression]) -> _Fields:
 def fuse(
     frame: Frame, halves: tuple[Frame, Frame] | None, settings: Sequence[Settings]
 ) -> list[Fused]: ...
+def explore(frame: Frame, settings: Settings) -> _Fields:
+    """The `corners` of the settings' pairs, and by term the `signs`, with trends followed."""
+
 def renewed(layout: _Fields, unmerged: object, usual: object, settings: Settings) -> _Fields:
     """`shapes` and `covariance` from two saved covariances. See rust/fused/saved.rs."""
 
@@ -224,6 +229,9 @@ def validate(
     linear: _Floats,  # for one unit of exposure, whose logarithm is the frame's offset
     factors: Sequence[tuple[NDArray[np.uint16], int]],  # the rows' groups, and their number
 ) -> Validation: ...
+def bin_codes(values: _Floats, cuts: Sequence[float]) -> NDArray[np.int16]:
+    """How many of the ascending cuts lie at or below each value."""
+
 def link(family: Family) -> str:
     """Identity, logit or log, in lower case."""
 

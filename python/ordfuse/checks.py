@@ -97,10 +97,24 @@ def step_weights(option: str, given: object) -> tuple[float, ...]:
 def directions(option: str, given: object) -> dict[str, str]:
     by_name = as_dict(option, given, {"age": "increasing"})
     for name, direction in by_name.items():
-        if direction not in ("increasing", "decreasing"):
+        if direction not in ("increasing", "decreasing", "auto"):
             wrong = Mention(option, {name: direction})
-            raise OrdfuseError(wrong, " is not known. Choose 'increasing' or 'decreasing'.")
+            raise OrdfuseError(wrong, " is not known. Choose 'increasing', 'decreasing' or 'auto'.")
     return {str(name): str(direction) for name, direction in by_name.items()}
+
+
+def pairs(option: str, given: object) -> str | tuple[tuple[str, ...], ...]:
+    """ "auto", or pairs of names. A pair may be written as in a formula, "age:power"."""
+    if as_list(given) == ["auto"]:
+        return "auto"
+    each = (x.split(":") if isinstance(x, str) else as_list(x) for x in as_list(given))
+    listed = tuple(tuple(map(str, pair)) for pair in each)
+    if all(len(pair) == len(set(pair)) == 2 for pair in listed):
+        return listed
+    example = Mention(option, [("age", "power")])
+    raise OrdfuseError(
+        Mention(option), " must be 'auto' or pairs of predictors, as in ", example, "."
+    )
 
 
 def kept_boundaries(option: str, given: object) -> dict[str, str | list[str]]:

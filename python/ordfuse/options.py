@@ -80,10 +80,11 @@ class Columns:
         f"{_MODELS} sklearn table_one",
         "COLUMN=LOW,...,HIGH",
     )
-    bins: Mapping[str, object] | None = option(
+    bins: Mapping[str, object] | str | None = option(
         None,
         'Per number to cut into ordered levels: cut points, "width:10", "quantiles:4" or "who" '
-        "(BMI classes).",
+        '(BMI classes). In fuse, "auto" finds the cuts and makes the missing values a level; by '
+        "itself it does so for every column.",
         f"{_MODELS} sklearn table_one",
         "COLUMN=CUT,...",
     )
@@ -232,7 +233,7 @@ class Settings(Parameters):
     )
     monotone: dict[str, str] | None = option(
         None,
-        'Per ordinal to constrain, "increasing" or "decreasing".',
+        'Per ordinal to constrain, "increasing", "decreasing", or "auto" for the way of its trend.',
         _MERGING,
         "COLUMN=DIRECTION",
         checks.directions,
@@ -243,6 +244,13 @@ class Settings(Parameters):
         _MERGING,
         "COLUMN,...",
         checks.column_names,
+    )
+    pairs: tuple[tuple[str, ...], ...] | str | None = option(
+        None,
+        'Pairs of predictors in which to look for interactions, or "auto" for all.',
+        _MERGING,
+        "COLUMN:COLUMN,...",
+        checks.pairs,
     )
     keep: dict[str, str | list[str]] | None = option(
         None,

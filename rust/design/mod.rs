@@ -23,13 +23,13 @@ pub use codes::Codes;
 pub use products::{ColumnSums, Predictor};
 pub use reshape::Grouping;
 pub use scaling::Scaling;
-pub use table::{Cells, Column, Table, TermPlan};
+pub use table::{Cells, Column, Side, Table, TermPlan};
 
 use crate::Result;
 use crate::error::require;
 use crate::numeric::linalg::largest_magnitude;
 
-/// The solvers hold a few matrices of columns by columns, 200 MB each at this size.
+/// Only shrinking can start from more. The solvers hold a few matrices of columns by columns, 200 MB each at this size.
 pub const MAX_COLUMNS: usize = 5000;
 /// The cross-table of two packs of this many cells still fits the processor's cache.
 const MAX_PACK_CELLS: usize = 128;
@@ -162,8 +162,8 @@ impl Design {
             _ => 1,
         };
         require(
-            width <= MAX_COLUMNS - start,
-            format_args!("the model has more than {MAX_COLUMNS} columns, which is the limit"),
+            width < u16::MAX.into(),
+            "a term has more columns than its codes can tell apart",
         )?;
         self.term_columns[index].end += width;
         match term {

@@ -60,6 +60,18 @@ impl Grouping {
         }
     }
 
+    /// Each level's effect, given the coefficients of the groups' columns.
+    pub fn effects(&self, coef: &[f64]) -> Vec<f64> {
+        let mut of_group = vec![0.0];
+        for (below, coef) in coef.iter().enumerate() {
+            of_group.push(coef + of_group[below] * f64::from(self.coding == Coding::Steps));
+        }
+        self.codes
+            .iter()
+            .map(|&group| of_group[group as usize])
+            .collect()
+    }
+
     /// The levels in a group.
     pub fn members(&self, group: u16) -> Vec<usize> {
         (0..self.codes.len())

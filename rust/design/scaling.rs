@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use faer::Mat;
+
 use super::{Coding, Design, Numbers};
-use crate::numeric::linalg::{dot, sum_pairs, unit_scale};
+use crate::numeric::linalg::{dot, from_columns, sum_pairs, unit_scale};
 use crate::numeric::threads;
 use crate::vectorized;
 
@@ -27,6 +29,12 @@ impl Scaling {
             *coef -= offset;
         }
         given
+    }
+
+    /// [`Self::to_given`] of each column.
+    pub fn columns_to_given(&self, standard: &Mat<f64>) -> Mat<f64> {
+        let given = |k: usize| self.to_given(standard.col_as_slice(k));
+        from_columns(standard.nrows(), (0..standard.ncols()).map(given))
     }
 
     /// The inverse of [`Self::to_given`].

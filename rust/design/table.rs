@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Codes, Coding, Design, Grouping, MAX_COLUMNS, Term};
 use crate::error::{refuse_unless, require};
@@ -32,6 +32,19 @@ pub struct TermPlan {
     pub groups: Option<Vec<u16>>,
     /// Another term is made from the same data, as a square or an interaction is.
     pub overlaps: bool,
+    /// If it tells apart the levels off another factor's scale: that factor, and the code that those
+    /// rows have there.
+    pub off_scale_of: Option<(usize, usize)>,
+    /// In place of predictors, one column that is 1 on both of these sides.
+    pub corner: Option<[Side; 2]>,
+}
+
+/// The rows that have one of these among [all of a factor's codes](Table::all_codes).
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, Serialize)]
+pub struct Side {
+    pub predictor: usize,
+    pub start: u16,
+    pub stop: u16,
 }
 
 #[derive(Debug, Clone)]
@@ -107,10 +120,11 @@ impl Table {
     }
 
     /// A term's columns: its factors crossed, times each product of its numeric columns.
-    fn term(&self, term: usize) -> Result<Term> {
+    pub fn term(&self, term: usize) -> Result<Term> {
         let plan = &self.terms[term];
         let mut numbers: Option<Vec<Values>> = None;
-        let mut factor: Option<Factor> = None;
+        let mut factor: Option<Factor> =
+            plan.corner.map(|sides| (self.in_corner(&sides).into(), 1));
         for predictor in &plan.predictors {
             let times = |columns: &[Values]| match &numbers {
                 Some(earlier) => products(earlier, columns, term),
@@ -142,6 +156,57 @@ impl Table {
         };
         let parts = |all: Vec<_>| Term::Several(all.into_iter().map(Some).map(part).collect());
         Ok(numbers.map_or_else(|| part(None), parts))
+    }
+
+    /// The predictor of a term that is one factor, with no column for its first level.
+    pub fn factor_of(&self, term: usize) -> Option<usize> {
+        let plan = &self.terms[term];
+        let &[predictor] = &plan.predictors[..] else {
+            return None;
+        };
+        (plan.full.is_empty() && matches!(self.columns[predictor], Column::Levels(..)))
+            .then_some(predictor)
+    }
+
+    fn codes(&self, factor: usize) -> (&Codes, usize) {
+        let Column::Levels(codes, levels) = &self.columns[factor] else {
+            unreachable!("the predictor is a factor")
+        };
+        (codes, *levels)
+    }
+
+    /// The number of levels on a factor's scale.
+    pub fn levels(&self, factor: usize) -> usize {
+        self.codes(factor).1
+    }
+
+    /// A factor's code for each row. Those of the levels off its scale follow the others.
+    pub fn all_codes(&self, factor: usize) -> Vec<u16> {
+        let (codes, levels) = self.codes(factor);
+        let mut all = Arc::unwrap_or_clone(codes.widened());
+        let is_companion = |plan: &&TermPlan| plan.off_scale_of.is_some_and(|of| of.0 == factor);
+        if let Some(companion) = self.terms.iter().find(is_companion) {
+            self.codes(companion.predictors[0])
+                .0
+                .update(&mut all, |code, beyond| {
+                    *code = if beyond > 0 {
+                        levels as u16 - 1 + beyond
+                    } else {
+                        *code
+                    }
+                });
+        }
+        all
+    }
+
+    /// For each row, 1 if it is on both sides and otherwise 0.
+    pub fn in_corner(&self, sides: &[Side; 2]) -> Vec<u16> {
+        let [mut first, second] = sides.map(|side| self.all_codes(side.predictor));
+        let holds = |at: usize, code: u16| (sides[at].start..sides[at].stop).contains(&code);
+        crate::vectorized!(for (a, &b) in first.iter_mut().zip(&second) {
+            *a = u16::from(holds(0, *a) & holds(1, b));
+        });
+        first
     }
 
     /// The given rows, in that order, repeats allowed.

@@ -2,12 +2,14 @@
 
 mod binomial;
 mod check;
+mod expansion;
 mod gamma;
 mod gaussian;
 mod loss;
 mod poisson;
 mod smooth;
 mod smooth_loss;
+mod smoothed_check;
 mod sparsity;
 #[cfg(test)]
 pub mod tests;
@@ -19,11 +21,13 @@ use faer::Mat;
 use serde::Deserialize;
 
 pub use binomial::entropy;
+pub use expansion::{Expansion, Smoothed};
 pub use loss::{Deviance, Information, Loss};
 pub use smooth::{Dispersion, Link, Row, Smooth};
 pub use sparsity::{hall_sheather, sparsity};
 
 use crate::Result;
+use crate::numeric::linalg::mean;
 use crate::sample::{Sample, TiedValue};
 
 /// The table of losses: each by the name that users give it, with its parameters.
@@ -104,6 +108,16 @@ impl Family {
             Kind::Quantile(tau) => Box::new(check::CheckLoss::new(sample, tau, gram, masses)?),
             Kind::Smooth(_) => Box::new(smooth_loss::SmoothLoss::new(self, sample, gram)?),
         })
+    }
+
+    /// The constant linear predictor that gives the mean response, for a smooth family.
+    pub fn constant(self, sample: &Sample) -> f64 {
+        let link = self.link();
+        let mean_offset = sample.sizes.offset.as_ref().map_or(0.0, |offsets| {
+            let means: Vec<f64> = offsets.iter().map(|&x| link.inverse(x)).collect();
+            link.of(mean(&means, sample.weights()))
+        });
+        link.of(mean(&sample.response, sample.weights())) - mean_offset
     }
 
     /// The summed loss of the rows from `start`, given their linear predictor.

@@ -36,18 +36,14 @@ pub struct SmoothLoss {
 impl SmoothLoss {
     pub fn new(family: Family, sample: &Sample, gram: &Arc<Mat<f64>>) -> Result<Self> {
         let smooth = family.smooth().expect("the family is smooth");
-        let link = family.link();
         require(
             sample.response.iter().all(|&y| smooth.admits(y)),
             "the response has a value that this loss does not take",
         )?;
-        let mean_offset = sample.sizes.offset.as_ref().map_or(0.0, |offsets| {
-            let means: Vec<f64> = offsets.iter().map(|&x| link.inverse(x)).collect();
-            link.of(mean(&means, sample.weights()))
-        });
+        let link = family.link();
         let level = link.of(mean(&sample.response, sample.weights()));
         let has_unit = smooth.dispersion() == Dispersion::Unknown && level.is_finite();
-        let (intercept, origin) = (level - mean_offset, if has_unit { level } else { 0.0 });
+        let (intercept, origin) = (family.constant(sample), if has_unit { level } else { 0.0 });
         let mut coef = vec![0.0; gram.ncols()];
         if intercept.is_finite() {
             coef[sample.design.constant_columns()].fill(intercept);

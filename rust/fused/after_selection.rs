@@ -15,7 +15,6 @@ use statrs::distribution::{ContinuousCDF, Normal};
 
 use crate::Result;
 use crate::inference::estimates::standard_error;
-use crate::inference::shrink::Posterior;
 use crate::inference::{Covariance, wald};
 use crate::numeric::linalg::{from_columns, gather, scatter, some_rows};
 use crate::select::search::step_price;
@@ -29,37 +28,17 @@ const NEGLIGIBLE: f64 = 1e-6;
 pub struct Merged {
     pub coef: Vec<f64>,
     pub usual: Covariance,
-    /// The coefficients are the posterior mean's, so the posterior covariance stands for `usual`.
-    pub is_shrunken: bool,
     /// Per unordered factor, its term and how far sorting its levels has biased each group.
     pub sorting: Vec<(usize, Vec<f64>)>,
 }
 
 pub fn covariance(model: &Submodel, merged: Merged, settings: &Settings) -> Result<Covariance> {
     let mut added = sorting_biases(model, &merged);
-    let posterior = merged.is_shrunken.then(|| model.posterior()).transpose()?;
     let doubts = doubts(model, &merged, settings);
     if settings.penalty().merges() && !doubts.is_empty() {
-        added.extend(selection_errors(
-            model,
-            &merged,
-            posterior.as_ref(),
-            doubts,
-            settings,
-        )?);
+        added.extend(selection_errors(model, &merged, doubts, settings)?);
     }
-    let mut usual = merged.usual;
-    if let Some(posterior) = posterior {
-        let root = posterior.root(model.estimates.root());
-        usual = usual.with_root(
-            model
-                .restricted()?
-                .projected(&model.in_model(), &root)
-                .as_ref(),
-        );
-        usual.shift = None;
-    }
-    Ok(usual.widened(added))
+    Ok(merged.usual.widened(added))
 }
 
 /// The selected steps whose doubt `Φ(2 + c − |z|)` is not negligible, each with it. Under a group
@@ -92,17 +71,13 @@ fn doubts(model: &Submodel, merged: &Merged, settings: &Settings) -> Vec<(usize,
 fn selection_errors(
     model: &Submodel,
     merged: &Merged,
-    posterior: Option<&Posterior>,
     doubts: Vec<(usize, f64)>,
     settings: &Settings,
 ) -> Result<Vec<Vec<f64>>> {
     let (kept, restricted, root) = (model.in_model(), model.restricted()?, merged.usual.root());
     let column = |j: usize| model.columns[kept[j]];
     let centres = merged.usual.centres(&merged.coef);
-    let mean = match posterior {
-        Some(known) => known.mean.clone(),
-        None => model.posterior()?.mean,
-    };
+    let mean = model.posterior_mean()?;
     let shrunken = restricted.projected(&kept, &from_columns(mean.len(), [mean]));
     let projected = restricted.coefficients(&kept);
     // With few rows in a level, the unmerged fit is noisier than the merged one. So a bias is

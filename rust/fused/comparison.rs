@@ -13,6 +13,7 @@ use crate::numeric::hash::mix;
 use crate::numeric::linalg::{mean, sum, weighted_dot};
 use crate::sample::collapse::Distinct;
 use crate::sample::{Folds, Frame, Sample, Sampling, Tables, canonical_order};
+use crate::select::explore;
 use crate::settings::{PenaltyName, Select, Settings, TieRule};
 use crate::solve::least_squares::Fit;
 use crate::{Error, Note, Result};
@@ -94,8 +95,8 @@ impl Comparison {
         let training = Tables::one(self.contaminated(&training, settings[0].contaminate)?);
         let least_squares =
             (settings[0].family.tau()).map(|_| Fit::new(&training.first().sample, &[]));
-        let (least_squares, test) = (least_squares.transpose()?, part(&self.rows, &test).sample);
-        found.weight = test.total_weight();
+        let (least_squares, test) = (least_squares.transpose()?, part(&self.rows, &test));
+        found.weight = test.sample.total_weight();
         for each in settings {
             let scores = all_scores(&training, least_squares.as_ref(), &test, each).into_iter();
             let if_fitted = |score: Result<Score>| match score {
@@ -193,19 +194,25 @@ fn part(frame: &Frame, copies: &[f64]) -> Frame {
 fn all_scores(
     training: &Tables,
     least_squares: Option<&Fit>,
-    test: &Sample,
+    test_rows: &Frame,
     settings: &Settings,
 ) -> Vec<Result<Score>> {
-    let family = settings.family;
-    let rows = Rows {
-        all: training.clone(),
-        halves: None,
-    };
+    let (family, test) = (settings.family, &test_rows.sample);
     // The merged model, and the test rows' design on its groups.
     let fused = |settings: Settings| -> Result<_> {
-        let merged = fuse(&rows, &[settings])?.remove(0).refit;
-        let design = (test.design).regroup(&merged.tables.first().table.groupings());
-        Ok((merged, design))
+        let found = explore(training.first(), &settings)?;
+        let rows = Rows {
+            all: Tables::one(found.in_frame(training.first())?),
+            halves: None,
+        };
+        let merged = fuse(&rows, &[found.in_settings(&settings)])?
+            .remove(0)
+            .refit;
+        let groupings = merged.tables.first().table.groupings();
+        Ok((
+            merged,
+            found.in_frame(test_rows)?.sample.design.regroup(&groupings),
+        ))
     };
     let of_estimate = |estimate: &Coefficients, design: &Design| match &estimate.separation {
         Some(note) => Err(note.clone().into()),

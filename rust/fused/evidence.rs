@@ -64,7 +64,6 @@ impl Fused {
         let estimate = Merged {
             coef: refit.estimate.coef.clone(),
             usual: usual_covariance(&unmerged, refit)?,
-            is_shrunken: refit.estimate.shrunken,
             sorting,
         };
         Ok(Evidence {
@@ -72,16 +71,19 @@ impl Fused {
             untested: differences.saturating_sub(tested),
             dropped,
             shapes: shapes(merged, numberings, settings)?,
-            covariance: after_selection::covariance(merged, estimate, settings)?,
+            covariance: match refit.estimate.shrunken {
+                true => estimate.usual,
+                false => after_selection::covariance(merged, estimate, settings)?,
+            },
         })
     }
 }
 
 /// The covariance that the merged coefficients would have, had their groups been given. That is the
-/// refit's own. Shrunken coefficients get that of the unmerged fit's projection on their groups.
+/// refit's own. A ridge's coefficients get that of the unmerged fit's projection on their groups.
 fn usual_covariance(unmerged: &Unmerged, refit: &Pooled) -> Result<Covariance> {
     let (estimate, se) = (&refit.estimate, unmerged.fit.settings().se);
-    if estimate.ridge.is_none() && !estimate.shrunken {
+    if estimate.ridge.is_none() {
         let other = (se != refit.settings().se)
             .then(|| refit.with_se(se))
             .transpose()?;

@@ -26,7 +26,6 @@ pub struct Layout {
     numberings: Vec<Vec<Vec<f64>>>,
     size: f64,
     coef: Vec<f64>,
-    is_shrunken: bool,
     unmerged_coef: Vec<f64>,
 }
 
@@ -71,7 +70,6 @@ pub fn renewed(
     let merged = Merged {
         coef: layout.coef,
         usual,
-        is_shrunken: layout.is_shrunken,
         sorting,
     };
     Ok(Renewed {

@@ -3,14 +3,13 @@
 
 use std::ops::Range;
 
-use faer::{Mat, MatRef, Scale};
+use faer::Mat;
 
 use super::estimates::Estimates;
 use crate::Result;
 use crate::numeric::factor::inverse_on;
 use crate::numeric::linalg::{
-    add_scaled, dot, gather, largest_magnitude, matrix_times, side_by_side, some_rows, sum,
-    transpose_times,
+    add_scaled, dot, gather, largest_magnitude, matrix_times, some_rows, sum, transpose_times,
 };
 use crate::numeric::threads;
 
@@ -35,82 +34,50 @@ impl Component {
     }
 }
 
-/// The posterior of all coefficients, of which those without a prior have a flat one.
-pub struct Posterior {
-    pub mean: Vec<f64>,
-    /// The columns that have a prior.
-    columns: Vec<usize>,
-    components: Vec<Component>,
-    /// `V_·S (V_SS + prior)⁻¹`, where S are those columns: the mean is `Z − shrinkage·Z_S`.
-    shrinkage: Mat<f64>,
-}
-
-impl Posterior {
-    /// `terms` has each one's columns, and whether they are ordered, so that they may have a trend.
-    pub fn of(estimates: &Estimates, terms: &[(Vec<usize>, bool)]) -> Result<Self> {
-        let columns: Vec<usize> = terms.iter().flat_map(|term| term.0.clone()).collect();
-        let covariance = estimates.root() * some_rows(estimates.root(), &columns).transpose();
-        let steps = gather(estimates.coef(), &columns);
-        let noise = some_rows(covariance.as_ref(), &columns);
-        let (mut components, mut end) = (Vec::new(), 0);
-        for (of_term, ordered) in terms {
-            let range = end..end + of_term.len();
-            let squares = range.clone().map(|i| steps[i].powi(2) + noise[(i, i)]);
-            let variance = squares.sum::<f64>() / range.len() as f64;
-            let component = |is_trend| Component {
-                steps: range.clone(),
-                is_trend,
-                variance,
-            };
-            components.push(component(false));
-            components.extend((*ordered && range.len() > 1).then(|| component(true)));
-            end = range.end;
-        }
-        let all: Vec<usize> = (0..end).collect();
-        let marginal_precision = |components: &[Component]| {
-            threads::checkpoint()?;
-            let mut marginal: Mat<f64> = noise.clone();
-            for component in components {
-                (component.cells()).for_each(|cell| marginal[cell] += component.variance);
-            }
-            inverse_on(&marginal, &all)
+/// The posterior mean of all coefficients, of which those without a prior have a flat one.
+/// `terms` has each one's columns, and whether they are ordered, so that they may have a trend.
+pub fn posterior_mean(estimates: &Estimates, terms: &[(Vec<usize>, bool)]) -> Result<Vec<f64>> {
+    let columns: Vec<usize> = terms.iter().flat_map(|term| term.0.clone()).collect();
+    let covariance = estimates.root() * some_rows(estimates.root(), &columns).transpose();
+    let steps = gather(estimates.coef(), &columns);
+    let noise = some_rows(covariance.as_ref(), &columns);
+    let (mut components, mut end) = (Vec::new(), 0);
+    for (of_term, ordered) in terms {
+        let range = end..end + of_term.len();
+        let squares = range.clone().map(|i| steps[i].powi(2) + noise[(i, i)]);
+        let variance = squares.sum::<f64>() / range.len() as f64;
+        let component = |is_trend| Component {
+            steps: range.clone(),
+            is_trend,
+            variance,
         };
-        let mut precision = marginal_precision(&components)?;
-        for _ in 1..ROUNDS {
-            // At the maximum, each component's squared score equals its expectation.
-            let scores = transpose_times(&precision, &steps);
-            for component in &mut components {
-                let seen: f64 = component.cells().map(|(i, j)| scores[i] * scores[j]).sum();
-                let expected: f64 = component.cells().map(|cell| precision[cell]).sum();
-                component.variance *= (seen.max(0.0) / expected).sqrt();
-            }
-            precision = marginal_precision(&components)?;
+        components.push(component(false));
+        components.extend((*ordered && range.len() > 1).then(|| component(true)));
+        end = range.end;
+    }
+    let all: Vec<usize> = (0..end).collect();
+    let marginal_precision = |components: &[Component]| {
+        threads::checkpoint()?;
+        let mut marginal: Mat<f64> = noise.clone();
+        for component in components {
+            (component.cells()).for_each(|cell| marginal[cell] += component.variance);
         }
-        let (shrinkage, mut mean) = (covariance * precision, estimates.coef().to_vec());
-        add_scaled(&mut mean, -1.0, &matrix_times(&shrinkage, &steps));
-        Ok(Self {
-            mean,
-            columns,
-            components,
-            shrinkage,
-        })
+        inverse_on(&marginal, &all)
+    };
+    let mut precision = marginal_precision(&components)?;
+    for _ in 1..ROUNDS {
+        // At the maximum, each component's squared score equals its expectation.
+        let scores = transpose_times(&precision, &steps);
+        for component in &mut components {
+            let seen: f64 = component.cells().map(|(i, j)| scores[i] * scores[j]).sum();
+            let expected: f64 = component.cells().map(|cell| precision[cell]).sum();
+            component.variance *= (seen.max(0.0) / expected).sqrt();
+        }
+        precision = marginal_precision(&components)?;
     }
-
-    /// The root of the posterior covariance, given the estimates' root `noise`. Its first columns
-    /// are the bias from shrinking the true steps, and its last the noise that the shrinking leaves.
-    pub fn root(&self, noise: MatRef<f64>) -> Mat<f64> {
-        let bias = |component: &Component| {
-            let of_steps = self.shrinkage.get(.., component.steps.clone());
-            let scaled = of_steps * Scale(component.variance.sqrt());
-            match component.is_trend {
-                true => &scaled * Mat::<f64>::ones(scaled.ncols(), 1),
-                false => scaled,
-            }
-        };
-        let mut parts: Vec<Mat<f64>> = self.components.iter().map(bias).collect();
-        parts.push(noise - &self.shrinkage * some_rows(noise, &self.columns));
-        side_by_side(noise.nrows(), &parts)
-    }
+    let (shrinkage, mut mean) = (covariance * precision, estimates.coef().to_vec());
+    add_scaled(&mut mean, -1.0, &matrix_times(&shrinkage, &steps));
+    Ok(mean)
 }
 
 /// Each of some independent `estimates` less its posterior mean, where the true effects scatter
@@ -128,12 +95,4 @@ pub fn expected_noise(estimates: &[f64], variances: &[f64]) -> Vec<f64> {
     (scores.iter().zip(variances))
         .map(|(score, variance)| score * variance)
         .collect()
-}
-
-/// `tr(Σ⁻¹V) / k` on these k columns: what estimating one of them adds to the loss on new rows.
-pub fn cost_of_noise(estimates: &Estimates, columns: &[usize]) -> Result<f64> {
-    let root = some_rows(estimates.root(), columns);
-    let scores = inverse_on(&estimates.inverse, columns)? * &root;
-    let costs = (0..root.ncols()).map(|k| dot(root.col_as_slice(k), scores.col_as_slice(k)));
-    Ok(costs.sum::<f64>() / columns.len() as f64)
 }

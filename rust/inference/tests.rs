@@ -6,7 +6,7 @@ use faer::{Mat, mat};
 
 use super::estimates::{Estimates, standard_error};
 use super::pooling::Freedom;
-use super::shrink::Posterior;
+use super::shrink::posterior_mean;
 use super::{Covariance, smooth, wald};
 use crate::Note;
 use crate::family::tests::{assert_near, family, two_groups};
@@ -164,12 +164,10 @@ fn a_restriction_gives_the_conditional_mean_and_walds_test() {
 fn independent_steps_are_shrunken_as_by_james_and_stein() {
     let root = Mat::identity(6, 6);
     let estimates = Estimates::new(&SCORES, &covariance(root.clone()), &root);
-    let posterior = Posterior::of(&estimates, &[((0..6).collect(), false)]).unwrap();
+    let mean = posterior_mean(&estimates, &[((0..6).collect(), false)]).unwrap();
     // The prior variance with the most marginal likelihood is the mean square less the noise.
     let factor = 1.0 - 6.0 / 36.5;
-    let spread = posterior.root(root.as_ref());
     for (j, estimate) in SCORES.iter().enumerate() {
-        assert_near(posterior.mean[j], factor * estimate, 1e-9);
-        assert_near(spread.row(j).squared_norm_l2(), factor, 1e-9);
+        assert_near(mean[j], factor * estimate, 1e-9);
     }
 }

@@ -18,6 +18,7 @@ pub use refit::{OnGrid, one_outcome, refit};
 pub use regression::{Coefficients, Regression, cached};
 pub use validation::validate;
 
+use crate::design::MAX_COLUMNS;
 use crate::error::refuse_unless;
 use crate::sample::{Frame, Sample, Tables, spread};
 use crate::settings::Settings;
@@ -68,7 +69,7 @@ pub fn unmerged(tables: &Tables, settings: &Settings, start: Option<&Start>) -> 
     // A table of counts may have a row for each coefficient, and any other needs one more.
     let has_counts = tables.mean(|x| family.observations(x)) > tables.mean(Sample::total_weight);
     refuse_unless(
-        (coefficients as f64) < rows + f64::from(has_counts),
+        (coefficients as f64) < rows + f64::from(has_counts) && coefficients <= MAX_COLUMNS,
         Note::TooWide { coefficients, rows },
     )?;
     let free = &Settings {

@@ -118,15 +118,6 @@ impl Pooled {
         };
         Ok(Estimates::new(&self.estimate.coef, covariance, &bread))
     }
-
-    /// For a quantile whose covariance needed the fits at τ ± h, their mean.
-    pub fn neighbours_mean(&self) -> Option<Vec<f64>> {
-        let tau = self.settings().family.tau()?;
-        let of_fit = |fit: &Arc<Regression>| fit.quantile_errors(tau).ok()?.neighbours_mean.clone();
-        Some(mean_of(
-            &self.fits.iter().map(of_fit).collect::<Option<Vec<_>>>()?,
-        ))
-    }
 }
 
 fn mean_estimate(tables: &Tables, fits: &[Arc<Regression>]) -> Result<Coefficients> {

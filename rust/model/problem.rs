@@ -59,11 +59,7 @@ impl Problem {
         let (design, scaling) =
             (sample.design).standardized(if centre { constant.clone() } else { 0..0 });
         let size = sample.sampling.effective_size();
-        let given = Sample {
-            design,
-            sampling: sample.sampling.normalized(),
-            ..sample.clone()
-        };
+        let given = sample.with_design(design).normalized();
         let gram = Arc::new(given.design.gram(given.weights()));
 
         let status = |factor: f64| match factor {
@@ -204,7 +200,7 @@ impl Problem {
 
 /// Caps the gaps between absurd responses, keeping their order. A quantile fit does not pass through
 /// them, so it stays the same, and differences between losses are not lost to rounding.
-fn winsorized(sample: &Sample, cap: f64) -> Sample {
+pub fn winsorized(sample: &Sample, cap: f64) -> Sample {
     let (centre, size) = centre_and_size(&sample.response, true);
     let distance = |row: usize| (sample.response[row] - centre).abs();
     let has_none = largest_magnitude(&sample.response) + centre.abs() <= cap * size;

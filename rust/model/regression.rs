@@ -10,7 +10,7 @@ use crate::diagnostics::{Diagnostics, Residuals};
 use crate::error::{refuse_unless, require};
 use crate::family::{Dispersion, Family, Kind, Smooth};
 use crate::inference::quantile::{Band, Errors, Inference, ThinLevels};
-use crate::inference::{Covariance, smooth};
+use crate::inference::{Covariance, credible, smooth};
 use crate::numeric::array;
 use crate::numeric::linalg::add_scaled;
 use crate::sample::{Frame, spread};
@@ -34,6 +34,8 @@ pub struct Coefficients {
     pub interpolated: bool,
     /// They are shrunken for prediction, and minimise nothing.
     pub shrunken: bool,
+    /// If so, by term, the precision of an unordered level's prior, or 0.
+    pub credibility: Vec<f64>,
     /// Under a ridge penalty, what it adds to the diagonal of the information.
     #[serde(serialize_with = "array::serialize")]
     pub ridge: Option<Vec<f64>>,
@@ -157,7 +159,7 @@ impl Regression {
         let projection = self.project(Some(Arc::new(weights)))?;
         // Along a direction with no information left, any estimate would have done as well.
         refuse_unless(
-            projection.rank() == estimate.rank() || !ridge.is_empty(),
+            projection.rank() == estimate.rank() || !ridge.is_empty() || estimate.shrunken,
             Note::NotConverged,
         )?;
         Fit::assemble(sample, projection, ridge, estimate.coef.clone(), residuals)
@@ -199,6 +201,11 @@ impl Regression {
 
     pub fn covariance(&self) -> Result<&Covariance> {
         let (sample, settings, estimate) = (&self.frame.sample, &self.settings, &self.estimate);
+        if estimate.shrunken {
+            return cached(&self.covariance, || {
+                credible::covariance(sample, settings, &estimate.coef, &estimate.credibility)
+            });
+        }
         let (rows, coefficients) = (sample.sampling.size(), estimate.rank());
         refuse_unless(
             rows > self.parameters()? || settings.family.may_be_overdispersed(sample),

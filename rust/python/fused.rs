@@ -9,6 +9,7 @@ use crate::Note;
 use crate::fused::{self, Rows};
 use crate::inference::Covariance;
 use crate::sample::Frame;
+use crate::select;
 use crate::settings::Settings;
 
 type Halves<'py> = Option<(PyRef<'py, PyFrame>, PyRef<'py, PyFrame>)>;
@@ -36,6 +37,12 @@ pub fn fuse(frame: &PyFrame, halves: Halves, settings: Plain) -> PyResult<Vec<Fu
     };
     let fits = compute(py, || fused::fuse(&rows, &settings))?;
     Ok(fits.into_iter().map(with_rows).collect())
+}
+
+#[pyfunction]
+pub fn explore<'py>(frame: &PyFrame, settings: Plain<'py>) -> PyResult<Plain<'py>> {
+    let (py, settings): (_, Settings) = (settings.py(), from_python(&settings)?);
+    record(py, || select::explore(frame.tables.first(), &settings))
 }
 
 #[pymethods]

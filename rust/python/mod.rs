@@ -121,11 +121,13 @@ mod _core {
     #[pymodule_export]
     use super::frame::{PyDesign, PyFrame, PySampling};
     #[pymodule_export]
-    use super::fused::{Comparison, Fused, fuse, renewed};
+    use super::fused::{Comparison, Fused, explore, fuse, renewed};
     #[pymodule_export]
     use super::model::{Regression, fit, joint_covariance, observed};
     #[pymodule_export]
-    use super::statistics::{link, pooled_df, quantiles, response_slope, to_response, wald};
+    use super::statistics::{
+        bin_codes, link, pooled_df, quantiles, response_slope, to_response, wald,
+    };
     #[pymodule_export]
     use super::validation::validate;
     #[pymodule_export]

@@ -3,6 +3,7 @@
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
+use super::shared::to_shared;
 use super::{MatrixIn, Plain, Vector, VectorIn, from_python, to_mat, to_python, to_vec};
 use crate::error::require;
 use crate::family::Family;
@@ -64,4 +65,14 @@ pub fn quantiles<'py>(
         "quantiles need values, and shares that ascend",
     )?;
     Ok(crate::numeric::quantile::quantiles(&mut pairs, &shares).into_pyarray(values.py()))
+}
+
+/// How many of the ascending `cuts` lie at or below each value.
+#[pyfunction]
+pub fn bin_codes<'py>(values: VectorIn<'py>, cuts: Vec<f64>) -> PyResult<Vector<'py, i16>> {
+    let (py, values) = (values.py(), to_shared(&values)?);
+    let code = |value: &f64| cuts.partition_point(|cut| cut <= value) as i16;
+    Ok(py
+        .detach(|| values.iter().map(code).collect::<Vec<_>>())
+        .into_pyarray(py))
 }

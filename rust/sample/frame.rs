@@ -34,6 +34,18 @@ impl Frame {
         }
     }
 
+    /// The rows that count: those of positive weight.
+    pub fn without_zero_weights(&self) -> Self {
+        match self
+            .sample
+            .weights()
+            .is_some_and(|weights| weights.contains(&0.0))
+        {
+            true => self.take(&self.sample.sampling.counted().collect::<Vec<_>>()),
+            false => self.clone(),
+        }
+    }
+
     pub fn with_sampling(mut self, sampling: Sampling) -> Self {
         self.sample.sampling = sampling;
         self

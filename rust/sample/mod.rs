@@ -147,6 +147,14 @@ impl Sample {
         }
     }
 
+    /// The same rows with weights that count observations.
+    pub fn normalized(&self) -> Self {
+        Self {
+            sampling: self.sampling.normalized(),
+            ..self.clone()
+        }
+    }
+
     /// The part that has these `copies` of each row.
     pub fn part(&self, copies: &[f64]) -> Self {
         let (rows, sampling) = self.sampling.part(copies);

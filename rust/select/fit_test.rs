@@ -84,7 +84,7 @@ fn forward_selection(
     let misfits: Vec<bool> = (0..settings.terms.len())
         .map(misfits)
         .collect::<Result<_>>()?;
-    let shrunken = from_columns(merged.columns.len(), [merged.posterior()?.mean]);
+    let shrunken = from_columns(merged.columns.len(), [merged.posterior_mean()?]);
     loop {
         threads::checkpoint()?;
         let model = merged.restricted()?;

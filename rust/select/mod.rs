@@ -15,5 +15,6 @@ pub mod unordered;
 
 pub use candidate::{Candidate, Known, Selection, common_refinement};
 pub use fit_test::lack_of_fit;
+pub use predictive::{Explored, explore};
 pub use separated::join_separated;
 pub use stages::choose;

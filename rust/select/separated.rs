@@ -41,7 +41,8 @@ impl Limit {
                 break;
             };
             let per_weight = table.effective_size() / frame.sample.total_weight();
-            criterion += 2.0 * fit.estimate.loss * per_weight / frames.len() as f64;
+            let deviance = candidate.searches[0].0.information.deviance;
+            criterion += deviance.of(fit.estimate.loss * per_weight) / frames.len() as f64;
             undetermined.extend(fit.estimate.separation.map(|_| fit.estimate.undetermined));
         }
         Ok(Self {

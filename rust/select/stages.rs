@@ -1,6 +1,6 @@
 //! The choice of groups: one list of stages, each of which may revise the [`Candidate`].
 
-use super::candidate::{Candidate, Known};
+use super::candidate::Candidate;
 use super::design_test::design_test;
 use super::fit_test::add_steps;
 use super::min_rows::enforce_min_rows;
@@ -18,25 +18,26 @@ type Run = fn(&mut Candidate) -> Result<()>;
 
 /// Each stage, whether it applies, and what it does. docs/method.md describes them in this order.
 #[rustfmt::skip]
-fn stages(tables: &Tables, settings: &Settings) -> [(Stage, bool, Run); 11] {
+fn stages(tables: &Tables, settings: &Settings) -> [(Stage, bool, Run); 10] {
     let (family, penalty, sample) = (settings.family, settings.penalty(), &tables.first().sample);
-    let by_criterion = settings.minimizes_criterion();
+    let searches = !settings.is_predictive();
+    let by_criterion = searches && settings.minimizes_criterion();
     let is_subset = by_criterion && settings.penalty == PenaltyName::Subset;
     let by_ranks = by_criterion && !is_subset && family.tau().is_some() && !penalty.is_grouped();
     // A criterion takes the rows for independent, fully observed and of one dispersion. Folds do not.
-    let takes_simple_rows = settings.lam.is_none() && settings.select != Select::Cv && penalty.merges();
+    let takes_simple_rows = searches && settings.lam.is_none() && settings.select != Select::Cv && penalty.merges();
     let is_complex =
         sample.sampling.has_design() || tables.is_imputed() || family.may_be_overdispersed(sample);
     let tests_fit = by_criterion && !is_subset && settings.select == Select::Auto;
     let has_nominal = !settings.terms_with(Role::Nominal).is_empty();
     [
-        // Shrinking needs a search only to group unordered levels, or to join separated ones.
-        (Shrink, settings.is_predictive() && !has_nominal, |x| if_possible(shrink_if_finite(x))),
+        // Groups for prediction need no other stage.
+        (Shrink, settings.is_predictive(), shrink),
 
         // The search, in each table by itself.
-        (ChooseLambda, true, Candidate::start_searches),
+        (ChooseLambda, searches, Candidate::start_searches),
         (Polish, by_criterion, |x| x.improve(|search, model| polish(search, &search.criterion, model))),
-        (MinRows, settings.min_rows > 1.0, |x| x.improve(enforce_min_rows)),
+        (MinRows, searches && settings.min_rows > 1.0, |x| x.improve(enforce_min_rows)),
         (RankTest, by_ranks, |x| x.improve(rank_test)),
         (BestSubset, is_subset, prove_best_subset),
 
@@ -47,7 +48,6 @@ fn stages(tables: &Tables, settings: &Settings) -> [(Stage, bool, Run); 11] {
         // What the unmerged fit says of them. Where it has no standard errors, they stand.
         (PartLevels, tests_fit && has_nominal, |x| if_possible(part_levels(x))),
         (AddSteps, tests_fit, |x| if_possible(add_steps(x))),
-        (Shrink, settings.is_predictive(), |x| if_possible(shrink(x))),
     ]
 }
 
@@ -56,8 +56,7 @@ pub fn choose(tables: &Tables, settings: &Settings) -> Result<Candidate> {
     // The groups must not depend on the kind of standard error that is to be shown.
     let mut candidate = Candidate::without_steps(tables, &settings.with_se(None));
     for (stage, applies, run) in stages(tables, settings) {
-        let is_done = matches!(&candidate.known, Known::Estimate(estimate) if estimate.shrunken);
-        if applies && !is_done && !settings.tuning.skip.contains(&stage) {
+        if applies && !settings.tuning.skip.contains(&stage) {
             run(&mut candidate)?;
         }
     }
@@ -66,13 +65,6 @@ pub fn choose(tables: &Tables, settings: &Settings) -> Result<Candidate> {
 
 fn if_possible(result: Result<()>) -> Result<()> {
     possible(result).map(drop)
-}
-
-fn shrink_if_finite(candidate: &mut Candidate) -> Result<()> {
-    match candidate.unmerged()?.estimate.separation {
-        Some(_) => Ok(()),
-        None => shrink(candidate),
-    }
 }
 
 fn prove_best_subset(candidate: &mut Candidate) -> Result<()> {

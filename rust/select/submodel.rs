@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::Result;
 use crate::inference::estimates::{Estimates, Restricted};
-use crate::inference::shrink::Posterior;
+use crate::inference::shrink::posterior_mean;
 use crate::settings::Role;
 
 /// A column of the unmerged fit.
@@ -67,11 +67,11 @@ impl Submodel {
     }
 
     /// The unmerged coefficients, with the optional ones shrunken by empirical Bayes.
-    pub fn posterior(&self) -> Result<Posterior> {
+    pub fn posterior_mean(&self) -> Result<Vec<f64>> {
         let (optional, columns) = (self.optional(), &self.columns);
         let terms: Vec<_> = (optional.chunk_by(|&a, &b| columns[a].term == columns[b].term))
             .map(|steps| (steps.to_vec(), columns[steps[0]].role == Role::Ordinal))
             .collect();
-        Posterior::of(&self.estimates, &terms)
+        posterior_mean(&self.estimates, &terms)
     }
 }

@@ -52,17 +52,6 @@ impl Unmerged {
             is_constant: constant.contains(&source),
             has_error: !is_aliased,
         };
-        let mut estimates = fit.estimates()?;
-        // For prediction, the mean of the fits at τ and τ ± h is steadier than that at τ alone.
-        if let Some(means) = settings
-            .is_predictive()
-            .then(|| fit.neighbours_mean())
-            .flatten()
-        {
-            let coef = estimates.statistics.col_as_slice_mut(0).iter_mut();
-            coef.zip(means)
-                .for_each(|(coef, mean)| *coef = (*coef + 2.0 * mean) / 3.0);
-        }
         let model = Submodel {
             columns: sources
                 .into_iter()
@@ -70,7 +59,7 @@ impl Unmerged {
                 .map(column)
                 .collect(),
             size: all_levels.tables.effective_size(),
-            estimates,
+            estimates: fit.estimates()?,
             kept,
         };
         Ok(Self { fit, model })

@@ -187,7 +187,7 @@ class OneModel(Model[_Model]):
         interval: Literal["mean", "observation"] | None = None,
         level: float = 0.95,
         *,
-        unseen: Literal["error", "nan", "nearest"] = "error",
+        unseen: Literal["error", "nan", "nearest"] | None = None,
         scale: Literal["model", "response", "rate"] = "model",
     ) -> Any:
         """A Series for the rows of `new`, or for the fitted rows. NaN where a predictor is missing.
@@ -195,11 +195,12 @@ class OneModel(Model[_Model]):
         Under a link it is on the response's scale. With an `interval`, for the fitted "mean" or
         quantile or for a new "observation", it is a table of `fit`, `lower`, `upper` and
         `extrapolated`. A merged fit has the unmerged model's interval, stretched where needed to
-        hold the merged prediction, or after a split the refit's.
+        hold the merged prediction. After a split or shrinking it has its own.
 
         Args:
             unseen: For a level that the fit had no rows of: an "error", "nan", or the "nearest"
-                level of an ordinal, and otherwise NaN.
+                level of an ordinal, and otherwise NaN. The default is an error. But a predictive
+                fit or an estimator's takes the nearest, and otherwise the average effect.
             scale: "response" undoes a transformed response, such as log(price). "rate" is for one
                 unit of exposure, which new rows then need not have.
         """
@@ -292,7 +293,7 @@ class ByQuantile(Model[_Model], Generic[_Model, _One]):
         interval: str | None = None,
         level: float = 0.95,
         *,
-        unseen: Literal["error", "nan", "nearest"] = "error",
+        unseen: Literal["error", "nan", "nearest"] | None = None,
         scale: Literal["model", "response", "rate"] = "model",
     ) -> pd.DataFrame:
         """A column per quantile. Each row is sorted, so that the quantiles never cross."""

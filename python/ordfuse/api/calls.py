@@ -8,12 +8,14 @@ from typing import overload
 
 from ordfuse import _core
 from ordfuse.api.comparison import Comparison
+from ordfuse.api.exploring import explored
 from ordfuse.api.fusion import FusedFit, FusedQuantiles
 from ordfuse.api.regression import Quantiles, Regression
 from ordfuse.api.settings import prepare
 from ordfuse.errors import OrdfuseError
 from ordfuse.model import ModelFrame
 from ordfuse.model.data.columns import Floats
+from ordfuse.model.learning import require_size
 from ordfuse.options import Settings, takes_options
 from ordfuse.presentation import formats, progress
 from ordfuse.results import wording
@@ -21,7 +23,7 @@ from ordfuse.results.comparison import ComparisonRecord, Score, models_of
 from ordfuse.results.fields import field_of
 from ordfuse.results.fusion import FusedRecord, Selection, halves
 from ordfuse.results.regression import Origin, RegressionRecord
-from ordfuse.results.steering import for_engine
+from ordfuse.results.steering import for_engine, for_exploring
 
 
 @overload
@@ -49,8 +51,9 @@ def fuse_prepared(
 ) -> FusedFit | FusedQuantiles:
     """`fuse`, from what `prepare` gives."""
     half = draw_half(frame, quantiles[0].seed) if quantiles[0].inference == "split" else None
-    estimating = frame if half is None else frame.part(half, others=True)
     with wording.explained(frame.spec):
+        frame = explored(frame, frame if half is None else frame.part(half), quantiles)
+        estimating = frame if half is None else frame.part(half, others=True)
         requests = [for_engine(frame.spec, settings) for settings in quantiles]
         fits = _core.fuse(frame.engine, halves(frame, half), requests)
     records = []
@@ -142,6 +145,7 @@ def compare(formula: str, data: object, **options: object) -> Comparison:
     frame, quantiles, _ = prepare("compare", formula, data, options)
     settings, taus = quantiles[0], [each.tau for each in quantiles]
     folds = settings.folds
+    require_size(frame.spec)  # since it also fits all the levels without shrinking
     if folds > frame.nobs:
         rows = formats.counted(frame.nobs, "row")
         raise OrdfuseError(f"{folds:,} folds need as many rows, and the table has {rows}.")
@@ -149,7 +153,7 @@ def compare(formula: str, data: object, **options: object) -> Comparison:
         count = formats.counted(clusters.max() + 1, "cluster")
         raise OrdfuseError(f"{folds:,} folds need as many clusters, and there are {count}.")
     engine = _core.Comparison(frame.engine)
-    requests = [for_engine(frame.spec, each) for each in quantiles]
+    requests = [for_exploring(frame.spec, each) for each in quantiles]
     scores, lacking, refusal = [], Counter[str](), None
     rounds = settings.repeats * folds
     with progress("Cross-validation", rounds) as advance, wording.explained(frame.spec):

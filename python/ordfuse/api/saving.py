@@ -28,6 +28,7 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 from ordfuse.errors import OrdfuseError
@@ -36,7 +37,7 @@ from ordfuse.migrations.documents import upgraded
 from ordfuse.presentation.endings import check_ending
 from ordfuse.results import schema, wording
 from ordfuse.results.fields import Note
-from ordfuse.results.fusion import ModelRecord, before_merging
+from ordfuse.results.fusion import FusedRecord, ModelRecord, before_merging
 from ordfuse.results.regression import joint_covariance
 
 FORMAT = "ordfuse model"
@@ -58,10 +59,20 @@ def without_rows(kind: str, fits: Sequence[ModelRecord]) -> schema.Fields:
         warnings.warn(wording.remark(Note(**lone), first.spec), stacklevel=4)
     for fit in fits:
         fit.complete()
+    if first.rows is not None and isinstance(first, FusedRecord) and first.is_shrunken:
+        return schema.document(kind, [_for_deploying(fit) for fit in fits])
     if 1 < len(fits) <= _MOST_SAVED_JOINTLY / first.spec.columns:
         with suppress(OrdfuseError):
             joint_covariance([before_merging(fit) for fit in fits])
     return schema.document(kind, fits)
+
+
+def _for_deploying(fit: Any) -> FusedRecord:
+    """A predictive fit without the large parts, which its user may have had computed."""
+    saved = (*fit.refit.saved_parts, "smearing")
+    refit = replace(fit.refit, parts={x: part for x, part in fit.refit.parts.items() if x in saved})
+    smaller: FusedRecord = replace(fit, refit=refit, parts={"observed": fit.observed})
+    return smaller
 
 
 def as_text(document: schema.Fields) -> str:

@@ -14,10 +14,13 @@ from ordfuse.model.data.provenance import Remark
 from ordfuse.model.formula.parser import parse_formula
 from ordfuse.model.levels.answer_scales import AnswerScale, find_scale
 from ordfuse.model.levels.variables import Factor, Variable
+from ordfuse.model.planning import Merging
 from ordfuse.model.references import rows_needed, with_references
+from ordfuse.model.terms import is_always_merged
 from ordfuse.options import AUTO, Settings, checked
 from ordfuse.results.fitted import interacting, roles
 
+_MERGING = ("fuse", "compare")
 _MOST_LISTED = 12
 NOT_FOR_PREDICTIVE = "penalty lam penalty_weights ties inference"
 # No option on the left goes with any on the right, for the reason that follows.
@@ -48,12 +51,15 @@ def prepare(
     columns, survey, settings = checked(call, options)
     asked = _asked_loss(call, settings, options)
     outcome = None if asked is None else asked.outcome
-    frame = learn(formula, data, columns, settings.merge_nominal or (), outcome, survey)
+    taus, shrinks = np.atleast_1d(settings.tau).tolist(), settings.select == "predictive"
+    merging = Merging(settings.merge_nominal or (), shrinks, min(taus[0], 1 - taus[-1]))
+    frame = learn(formula, data, columns, merging if call in _MERGING else None, outcome, survey)
+    if shrinks and (large := [x.name for x in frame.spec.terms if is_always_merged(x)]):
+        settings = replace(settings, merge_nominal=tuple(dict.fromkeys([*merging.nominal, *large])))
     loss = asked or AUTOMATIC[frame.spec.outcome]
     if loss.check_response is not None:
         loss.check_response(frame.spec.response, frame.response)
     several = isinstance(settings.tau, tuple)
-    taus = np.atleast_1d(settings.tau).tolist()
     share_groups = settings.share_groups and len(taus) > 1
     settings = replace(settings, loss=loss.name, share_groups=share_groups)
     if call != "compare":
@@ -61,7 +67,7 @@ def prepare(
         frame = with_references(frame, columns.reference, needed)
     _check_loss(call, settings, loss)
     _check_errors(settings, frame)
-    if call in ("fuse", "compare"):
+    if call in _MERGING:
         if frame.spec.imputations > 1:
             _check_imputed(call, settings)
         for (left, right), reason in _CLASHES.items():
@@ -161,8 +167,10 @@ def _check_terms(settings: Settings, spec: ModelSpec) -> None:
                 *(Mention("ordinal"), ", or cut it with ", Mention("bins"), "."),
             )
     widths = {x.name: x.unmerged_width for x in spec.terms if role_of[x.name] != "fixed"}
-    if not widths:
+    if not (widths or settings.pairs or (settings.select == "predictive" and spec.factors)):
         raise _nothing_to_merge(spec, settings)
+    if settings.select == "predictive" and spec.outcome not in ("count", "trials"):
+        _refuse_identifiers(spec)
     weights = settings.penalty_weights
     if weights is not None and len(weights) != sum(widths.values()):
         each = ", ".join(f"{width} of {name}" for name, width in widths.items())
@@ -171,6 +179,16 @@ def _check_terms(settings: Settings, spec: ModelSpec) -> None:
             f" has {len(weights)} values, but the model has {sum(widths.values())} penalised "
             f"steps: {each}. An empty level has no step.",
         )
+
+
+def _refuse_identifiers(spec: ModelSpec) -> None:
+    """Only a count has noise that is known without several rows in a level."""
+    for name, factor in spec.factors.items():
+        if not factor.ordered and len(factor.observed) > max(0.9 * spec.nobs, _MOST_LISTED):
+            raise OrdfuseError(
+                f"{name!r} has another level in nearly every row, as an identifier has, so its "
+                "effects cannot be told from noise. Leave it out."
+            )
 
 
 def _nothing_to_merge(spec: ModelSpec, settings: Settings) -> OrdfuseError:
@@ -195,7 +213,7 @@ def _ways_to_merge(spec: ModelSpec) -> Iterator[str | Mention]:
     numbers = [x.name for x in alone if not isinstance(x, Factor) and x.basis is None]
     factors = [x for x in alone if isinstance(x, Factor) and len(x.levels) > 2]
     if numbers:
-        yield from (" Cut a number, as in ", Mention("bins", {numbers[0]: "quantiles:4"}))
+        yield from (" Cut a number, as in ", Mention("bins", {numbers[0]: AUTO}))
         yield from (
             ", or make each value a level, as in ",
             Mention("ordinal", {numbers[0]: "sorted"}),

@@ -125,6 +125,7 @@ FORMS: dict[str, tuple[Callable[[str], object], str | type[Collect]]] = {
     "CHARACTER": (separator, "store"),
     "LINE,FROM-TO,...": (lines, "extend"),
     "COLUMN,...": (items, "extend"),
+    "COLUMN:COLUMN,...": (items, "extend"),
     "COLUMN=LOW,...,HIGH": (order, Collect),
     "COLUMN=CUT,...": (bins, Collect),
     "COLUMN=LEVEL": (level, Collect),

@@ -89,6 +89,11 @@ def _renewed(content: Fields) -> Fields:
         "shapes": today["shapes"],
         "covariance": asdict(replace(usual, **renewed)),
     }
+    if fit.is_shrunken:  # the covariance that it saved is of today's kind, which its refit holds
+        content = {
+            **content,
+            "refit": {**refit, "parts": content["refit"]["parts"] | refit["parts"]},
+        }
     return {**content, "parts": parts}
 
 
@@ -114,6 +119,5 @@ def _layout(fit: FusedRecord, settings: _core.Settings) -> Fields:
         "numberings": level_scores(fit),
         "size": fit.spec.nobs,
         "coef": fit.refit.estimate.coef.tolist(),
-        "is_shrunken": fit.refit.estimate.shrunken,
         "unmerged_coef": unmerged.estimate.coef.tolist(),
     }

@@ -44,7 +44,8 @@ class NewRows:
 def apply(spec: ModelSpec, new: object, unseen: str = "error") -> NewRows:
     """Code a table as the fitted one was coded. `unseen` is as for `predict`.
 
-    Or it is "reference": as "nearest", with the reference level where there is no nearest.
+    Or it is "average": as "nearest", and where there is no nearest the row stays, at the reference
+    level, for the prediction to put the factor's average effect in its place.
     """
     table = new if isinstance(new, Table) else Table(new, lambda _: spec.source_columns)
     with spec.naming_rates(table.names):
@@ -61,7 +62,7 @@ def apply(spec: ModelSpec, new: object, unseen: str = "error") -> NewRows:
             lost[term.name] = rows
     offset = read_offset(spec.offsets, spec.exposure, columns)
     unknown = {name: _expanded(rows, complete, False) for name, rows in lost.items()} | unplaced
-    if lost and unseen != "reference":
+    if lost and unseen != "average":
         known = ~np.any(list(lost.values()), axis=0)
         complete, outside = _expanded(known, complete, False), outside[known]
         values = {name: column[known] for name, column in values.items()}
@@ -87,7 +88,7 @@ def complete_columns(
         found = "; ".join(f"{name!r} has {listing(x)}" for name, x in strays.items())
         fault = f"Some levels have no place in the order of the fit: {found}. "
         raise OrdfuseError(fault, *FOR_UNSEEN)
-    kept = spec.kept_gaps(even_empty=unseen == "reference")
+    kept = spec.kept_gaps(even_empty=unseen == "average")
     cut, complete, gaps = complete_rows(columns, len(table.index), reading, kept)
     lost = {x: ~complete & coded_as(columns[x], list(map(str, y))) for x, y in strays.items()}
     return cut, complete, {name: rows for name, rows in lost.items() if rows.any()}, gaps
@@ -105,6 +106,8 @@ def encoded(
             outside |= _beyond_range(variable, values[name])
         elif variable.companion_of is None:
             column, groups = variable.expression.evaluate(columns), spec.groups_of(name)
+            if spec.cuts_a_group(name):  # then a group does not say enough of a row
+                groups = None
             codes = variable.encode(column, groups, "nan")
             if codes.min(initial=0) < 0:
                 outside |= codes < 0

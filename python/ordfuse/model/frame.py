@@ -81,6 +81,10 @@ class ModelFrame(Drawn):
     def nobs(self) -> int:
         return self.spec.nobs
 
+    def codes(self, name: str) -> Codes:
+        """A factor's codes, as places in its `all_levels`."""
+        return self.spec.factors[name].joined(self.values)
+
     def half(self, seed: int) -> Floats:
         """How many of each row's observations are in a random half."""
         half = self.engine.half(seed)

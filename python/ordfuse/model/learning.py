@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -22,42 +22,60 @@ from ordfuse.model.design.subset import subset_condition
 from ordfuse.model.formula.expression import Expression
 from ordfuse.model.formula.parser import Formula, Predictor, parse_formula
 from ordfuse.model.frame import ModelFrame, shared_codes
+from ordfuse.model.levels.bins import NEEDS_MERGING
 from ordfuse.model.levels.off_scale import off_scale_by_column
-from ordfuse.model.levels.orders import Orders, as_response, by_column, orders_of, with_orders
+from ordfuse.model.levels.orders import Orders, as_response, by_column, orders_of, says, with_orders
 from ordfuse.model.levels.predictors import Rules, learn_basis, learn_predictor
 from ordfuse.model.levels.tidying import compared_labels, learn_columns, reread_columns
 from ordfuse.model.levels.variables import Factor, Variable
+from ordfuse.model.planning import Merging, Plan
 from ordfuse.model.spec import ModelSpec
-from ordfuse.model.terms import plan_codings
-from ordfuse.options import Columns, Survey
+from ordfuse.model.terms import is_always_merged, plan_codings
+from ordfuse.options import AUTO, Columns, Survey
 
 
 def learn(
     text: str,
     data: object,
     options: Columns = Columns(),  # noqa: B008 (frozen)
-    merge_nominal: Collection[str] = (),
+    merging: Merging | None = None,
     outcome: Outcome | None = "number",
     survey: Survey = Survey(),  # noqa: B008 (frozen)
 ) -> ModelFrame:
     """The spec that a formula and a table give, with the rows that it is fitted to.
 
-    `merge_nominal` names factors, even numeric ones. Without an `outcome`, the response decides.
+    `merging` is None for a plain regression. Without an `outcome`, the response decides.
     """
+    if is_raw := says(options.bins, AUTO):
+        if merging is None:
+            raise OrdfuseError(Mention("bins", AUTO), NEEDS_MERGING)
+        options = replace(options, bins=None)
     table, formula = _table_and_formula(text, data, options, survey)
     outcome = outcomes.outcome_of(outcome, formula, options)
     orders = Orders.of_options(options, table, formula.mentioned)
     _check_named_columns(formula, table, orders, options, survey)
     roles = Roles(table, options, survey, orders)
-    whole, reading, orders = _read_columns(formula, roles, orders, merge_nominal)
-    kept = [x.name for x in formula.predictors if None in orders.off_scale.get(x.name, ())]
-    rows = _Rows(formula, roles, whole, set(kept) - {options.weights}, outcome)
+    whole, reading, orders = _read_columns(formula, roles, orders, merging or Merging())
+    plan = Plan(formula, by_column("bins", options.bins), orders)
+    if merging is not None:
+        plan = plan.for_merging(text, whole, merging, is_raw)
+    formula, reading = plan.formula, reading.adding(plan.left_out)
+    for predictor in (each for each in formula.predictors if each.name in plan.orders.off_scale):
+        _check_alone(predictor, formula)
+    whole = {name: whole[name] for name in _needed(formula, options)}
+    rows = _Rows(formula, roles, whole, plan.kept_gaps - {options.weights}, outcome)
+    if plan.added_gaps and merging is not None and not merging.shrinks:
+        response, _, kind = outcomes.read_response(formula.response, rows.columns, outcome)
+        plan = plan.without_infinite_gaps(rows.columns, response, kind)
+        rows = _Rows(formula, roles, whole, plan.kept_gaps - {options.weights}, outcome)
 
     causes = Causes()  # so that one error names every column at fault
     with causes:
         response, event, outcome = outcomes.read_response(formula.response, rows.columns, outcome)
     drawn = roles.drawn(rows.columns, rows.used, as_survey=outcome != "number")
-    variables, values = _learn_predictors(rows, drawn, orders, merge_nominal, reading, causes)
+    mean = 0.0 if causes or not plan.searched else np.average(response, weights=drawn.repeats)
+    rules = plan.rules(merging, drawn.observations(), float(mean), outcome)
+    variables, values = _learn_predictors(rows, drawn, rules, merging or Merging(), reading, causes)
     raise_together(causes)
     assert outcome is not None
 
@@ -75,7 +93,7 @@ def learn(
         formula.response.text,
         formula.has_intercept,
         variables,
-        tuple(plan_codings(formula, variables, merge_nominal)),
+        tuple(plan_codings(formula, variables, merging.nominal if merging else ())),
         nobs=drawn.observations(),
         dropped={name: drawn.per_table(count) for name, count in rows.gaps.items()},
         dropped_rows=drawn.per_table(rows.incomplete),
@@ -103,8 +121,11 @@ def learn(
             if (missing := missing_rows(rows.columns[name])) is not None
         },
         sizes=drawn.sizes(),
+        is_raw=is_raw,
+        pairs=plan.pairs,
+        averages_unseen=merging is not None and merging.shrinks,
     )
-    _check_size(spec)
+    require_size(spec, spec.averages_unseen)
     return rows.frame(spec, response, values, drawn).with_cells()
 
 
@@ -112,6 +133,7 @@ def fitted_rows(spec: ModelSpec, data: object) -> ModelFrame:
     """The rows of the table that `spec` was learnt from, coded by it. Nothing is learnt again."""
     table = table_of(data, spec.survey.imputation)
     formula = replace(parse_formula(spec.formula, tuple(table.names)), offsets=spec.offsets)
+    formula = formula.without({x.name for x in formula.predictors} - spec.variables.keys())
     named = {x: getattr(spec, x) for x in ("weights", "cluster", "time", "exposure", "trials")}
     options = Columns(**named, weight_kind=spec.weight_kind if spec.weights else "sampling")
     roles = Roles(table, options, spec.survey, Orders())
@@ -183,20 +205,18 @@ class _Rows:
 def _learn_predictors(
     rows: _Rows,
     drawn: Drawn,
-    orders: Orders,
-    merge_nominal: Collection[str],
+    rules_of: Mapping[str, Rules],
+    merging: Merging,
     reading: Reading,
     causes: Causes,
 ) -> tuple[dict[str, Variable], dict[str, Values]]:
     """Each predictor's description, and its numbers or codes. Faults are added to `causes`."""
     options, weights = rows.roles.options, (drawn.weights, drawn.frequency)
-    bins = by_column("bins", options.bins)
     variables: dict[str, Variable] = {}
     values: dict[str, Values] = {}
     for predictor in rows.formula.predictors:
-        name = predictor.name
-        rules = Rules(orders.given.get(name), bins.get(name), orders.off_scale.get(name, ()))
-        if name in merge_nominal:
+        name, rules = predictor.name, rules_of[predictor.name]
+        if name in merging.nominal:
             predictor, rules = replace(predictor, as_factor=True), replace(rules, order=None)
         if predictor.as_factor:
             reading.refuse_merged_codes(predictor.expression.text)
@@ -241,11 +261,11 @@ def _needed(formula: Formula, options: Columns) -> list[str]:
 
 
 def _read_columns(
-    formula: Formula, roles: Roles, orders: Orders, merge_nominal: Collection[str]
+    formula: Formula, roles: Roles, orders: Orders, merging: Merging
 ) -> tuple[dict[str, Column], Reading, Orders]:
     """The whole columns with their orders, how they were read, and what "auto" has found.
 
-    It seeks no order for C(x), for a column with bins, or for one in `merge_nominal`.
+    It seeks no order for C(x), for a column with bins, or for one that is to merge in any way.
     """
     response, names = formula.response.text, [each.name for each in formula.predictors]
     known = compared_labels(formula.expressions) | orders.spellings(
@@ -255,7 +275,7 @@ def _read_columns(
         roles.table, _needed(formula, roles.options), known, roles.names
     )
     if orders.auto or orders.given:
-        settled = [*by_column("bins", roles.options.bins), *merge_nominal]
+        settled = [*by_column("bins", roles.options.bins), *merging.nominal]
         plain = [x for x in formula.predictors if x.expression.is_column and x.name not in settled]
         alone = [x.name for x in plain if x.name in orders.given or not (x.as_factor or x.basis)]
         wanted = [*alone, *formula.ranked]
@@ -264,9 +284,6 @@ def _read_columns(
             wanted.insert(0, response)
         shared = [name for name in alone if orders.auto and formula.other_uses(name)]
         orders = orders.found({x: columns[x] for x in wanted if x in columns}, alone, shared)
-    for predictor in formula.predictors:
-        if predictor.name in orders.off_scale:
-            _check_alone(predictor, formula)
     columns = orders.attached(columns, formula.ranked)
     if formula.response.is_column:
         columns[response] = orders.response(response, columns[response])
@@ -306,10 +323,12 @@ def _check_alone(predictor: Predictor, formula: Formula) -> None:
         )
 
 
-def _check_size(spec: ModelSpec) -> None:
+def require_size(spec: ModelSpec, shrinks: bool = False) -> None:
+    """Shrinking merges the ordinals and the largest factors before it needs a matrix."""
     if spec.columns == 0:
         raise OrdfuseError("The model has neither an intercept nor a predictor that varies.")
-    if spec.columns > _core.MAX_COLUMNS:
+    merged = (x for x in spec.terms if x.kind == "ordinal" or is_always_merged(x))
+    if spec.columns - shrinks * sum(term.width for term in merged) > _core.MAX_COLUMNS:
         widest = max(spec.terms, key=lambda term: term.unmerged_width)
         raise OrdfuseError(
             f"The model has {spec.columns:,} coefficients, and the limit is {_core.MAX_COLUMNS:,}. "

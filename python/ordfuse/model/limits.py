@@ -1,6 +1,8 @@
 """Sizes past which a model or a file is refused, before anything large is allocated."""
 
 MAX_LEVELS = 1_000
+MAX_SHRUNKEN_LEVELS = 20_000  # of an unordered factor, under select="predictive"
+MAX_PAIRS = 20_000
 MAX_TERMS = 2_000
 MAX_BASIS_COLUMNS = 100
 MAX_NESTING = 32

@@ -22,6 +22,7 @@ from ordfuse.model.design.drawing import Tally, sample_notes
 from ordfuse.model.formula.expression import Expression
 from ordfuse.model.levels.tidying import compared_labels
 from ordfuse.model.levels.variables import Factor, Variable
+from ordfuse.model.limits import MAX_SHRUNKEN_LEVELS
 from ordfuse.model.terms import Coding, Term
 from ordfuse.options import Survey
 from ordfuse.presentation.formats import counted
@@ -60,6 +61,10 @@ class ModelSpec:
     gaps_in_no_list: dict[str, int] = field(default_factory=dict)  # of the columns before %in%
     sizes: tuple[int, int] | None = None  # the least and most rows, if imputed tables differ
     non_event: str | None = None  # the outcome beside `event`
+    is_raw: bool = False  # the table was taken as it came, by bins="auto"
+    pairs: tuple[tuple[str, ...], ...] = ()  # the formula's interactions that became corners
+    directions: dict[str, str] = field(default_factory=dict)  # what monotone="auto" came to
+    averages_unseen: bool = False  # a level that it never saw gets its factor's average effect
 
     @cached_property
     def terms(self) -> list[Term]:
@@ -153,15 +158,15 @@ class ModelSpec:
                 raise ValueError(f"the off-scale levels of {factor.name!r} have no term")
         for term in self.terms:
             if (
-                term.unmerged_width > _core.MAX_COLUMNS
+                term.unmerged_width > MAX_SHRUNKEN_LEVELS
                 or len(term.groups) != term.unmerged_width + 1
                 or term.groups[0] != 0
                 or sorted(set(term.groups)) != list(range(len(set(term.groups))))
                 or term.coding.baseline_of not in (None, *self.factors)
+                or len(term.sides) != (2 if term.coding.corner else 0)
+                or not all(0 <= x.start < x.stop <= len(of.all_levels) for of, x in term.sides)
             ):
                 raise ValueError(f"the term {':'.join(term.coding.variables)!r} is inconsistent")
-        if self.columns > _core.MAX_COLUMNS:
-            raise ValueError("it has too many coefficients")
 
     def merged(self, groups: Sequence[Sequence[int]]) -> ModelSpec:
         """The model on merged levels."""
@@ -188,6 +193,15 @@ class ModelSpec:
         alone = len(codings) == 1 and codings[0].variables == (name,) and not codings[0].full
         return codings[0].groups if alone else None
 
+    def cuts_a_group(self, name: str) -> bool:
+        """Whether a corner tells apart some levels of this factor that its main effect merges."""
+        groups = self.groups_of(name) or ()
+        sides = (x for term in self.terms if term.width for of, x in term.sides if of.name == name)
+        return any(
+            not set(groups[x.start : x.stop]).isdisjoint([*groups[: x.start], *groups[x.stop :]])
+            for x in sides
+        )
+
     def build_design(self, values: Mapping[str, Values], rows: int) -> _core.Design:
         """The engine's design, from each variable's numbers or codes."""
         columns = [
@@ -197,6 +211,11 @@ class ModelSpec:
             for name, each in self.variables.items()
         ]
         place = {name: at for at, name in enumerate(self.variables)}
+        companions = {
+            factor.companion.name: (place[name], factor.reference)
+            for name, factor in self.factors.items()
+            if factor.off_scale
+        }
         terms = [
             {
                 "predictors": [place[name] for name in term.coding.variables],
@@ -204,6 +223,12 @@ class ModelSpec:
                 "steps": term.steps,
                 "groups": term.coding.groups,
                 "overlaps": term.name in self.overlapping,
+                "off_scale_of": companions.get(term.name),
+                "corner": [
+                    {"predictor": place[factor.name], "start": codes.start, "stop": codes.stop}
+                    for factor, codes in term.sides
+                ]
+                or None,
             }
             for term in self.terms
         ]

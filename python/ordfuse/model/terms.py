@@ -6,15 +6,40 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 
-from ordfuse.model.data.columns import Codes, Values
+from ordfuse.model.data.columns import Codes, Flags, Values
 from ordfuse.model.formula.parser import Formula
 from ordfuse.model.levels.variables import Factor, Variable
+from ordfuse.model.limits import MAX_LEVELS
 
 INTERCEPT = "Intercept"
+Kind: TypeAlias = Literal[
+    "intercept", "numeric", "curve", "ordinal", "nominal", "interaction", "corner"
+]
+
+
+@dataclass(frozen=True)
+class Side:
+    """The rows of a factor with a code from `start` to before `stop`, among `all_levels`."""
+
+    factor: str
+    start: int
+    stop: int
+
+    def holds(self, codes: Codes) -> Flags:
+        return (self.start <= codes) & (codes < self.stop)
+
+
+@dataclass(frozen=True)
+class Corner:
+    """The rows that are on both of two sides. It adds its effect to the two main effects."""
+
+    sides: tuple[Side, ...]
+    rows: int
+    sign: int = 0  # to which its effect is held, so that a monotone predictor stays so
 
 
 @dataclass(frozen=True)
@@ -26,6 +51,7 @@ class Coding:
     baseline_of: str | None = None  # a column of ones that stands for this factor's first level
     groups: tuple[int, ...] | None = None  # after merging: each code's merged code
     cells: tuple[int, ...] | None = None  # the combinations of several factors that had rows
+    corner: Corner | None = None  # in place of variables
 
 
 class Term:
@@ -48,8 +74,23 @@ class Term:
         return self.coding.groups or range(self.unmerged_width + 1)
 
     @property
+    def sides(self) -> list[tuple[Factor, range]]:
+        """Of a corner, each factor with its codes there."""
+        sides = self.coding.corner.sides if self.coding.corner else ()
+        pairs = ((self._known[side.factor], range(side.start, side.stop)) for side in sides)
+        return [(factor, codes) for factor, codes in pairs if isinstance(factor, Factor)]
+
+    @property
+    def predictors(self) -> list[str]:
+        """The names of those that its value depends on. Off-scale levels count as their factor."""
+        owners = ((isinstance(x, Factor) and x.companion_of) or x.name for x in self.variables)
+        return [*owners, *(factor.name for factor, _ in self.sides)]
+
+    @property
     def name(self) -> str:
-        """The term as a formula would have it."""
+        """The term as a formula would have it, or a corner's rule."""
+        if self.coding.corner is not None:
+            return " and ".join(factor.in_words(codes) for factor, codes in self.sides)
         if self.coding.baseline_of is not None:
             return self.column_names[0]
         ones = f"({INTERCEPT})" if INTERCEPT in self._known else INTERCEPT
@@ -61,8 +102,10 @@ class Term:
         return any(not isinstance(each, Factor) and each.width > 1 for each in self.variables)
 
     @property
-    def kind(self) -> Literal["intercept", "numeric", "curve", "ordinal", "nominal", "interaction"]:
+    def kind(self) -> Kind:
         """An "intercept" is any column of ones, also the first level's in a model without one."""
+        if self.coding.corner is not None:
+            return "corner"
         if len(self.variables) != 1:
             return "interaction" if self.variables else "intercept"
         if not self.factors:
@@ -107,6 +150,11 @@ class Term:
         """One number for each combination of the factors' levels."""
         sizes = [len(factor.observed) for factor in self.factors]
         return np.ravel_multi_index([values[factor.name] for factor in self.factors], sizes)
+
+
+def is_always_merged(term: Term) -> bool:
+    """Whether this is an unordered factor with too many levels for each to have a coefficient."""
+    return term.kind == "nominal" and not term.coding.full and term.unmerged_width >= MAX_LEVELS
 
 
 def plan_codings(

@@ -6,7 +6,7 @@ import math
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -39,6 +39,7 @@ class Estimate:
     loss: float
     interpolated: bool = False
     shrunken: bool = False
+    credibility: list[float] = field(default_factory=list)
     ridge: Vector | None = None
     imputed: list[list[float]] | None = None
     point_mass: Note | None = None

@@ -111,7 +111,9 @@ def roles(spec: ModelSpec, settings: Settings) -> list[Role]:
     uses = Counter(name for coding in spec.codings for name in coding.variables)
     by_term: list[Role] = []
     for term in spec.terms:
-        if (
+        if term.kind == "corner":
+            by_term.append("optional")
+        elif (
             len(term.variables) != 1
             or uses[term.name] > 1
             or term.coding.full

@@ -17,6 +17,7 @@ from ordfuse import _core
 from ordfuse.errors import OrdfuseError
 from ordfuse.model import ModelFrame, ModelSpec
 from ordfuse.model.data.columns import Floats
+from ordfuse.model.limits import MAX_LEVELS
 from ordfuse.model.terms import Term
 from ordfuse.results import wording
 from ordfuse.results.estimates import Covariance, Estimate, Estimates
@@ -133,7 +134,21 @@ class FusedRecord(Fitted):
 
     @property
     def dropped_out(self) -> list[str]:
-        return [term.name for term in self.merged_spec.terms if term.width == 0]
+        return [term.name for term in self.merged_spec.terms if not (term.width or term.sides)]
+
+    @property
+    def corners(self) -> list[Term]:
+        """Those that stayed."""
+        return [term for term in self.merged_spec.terms if term.sides and term.width]
+
+    @property
+    def is_shrunken(self) -> bool:
+        return self.refit.estimate.shrunken
+
+    @property
+    def has_own_errors(self) -> bool:
+        """Whether the refit's covariance holds as it is, with nothing from the unmerged fit."""
+        return self.is_split or self.is_shrunken
 
     @property
     def is_small(self) -> bool:
@@ -190,6 +205,9 @@ class FusedRecord(Fitted):
 
     @Part
     def unmerged(self) -> RegressionRecord:
+        is_fine = any(x.search == "grid" for x in self.spec.factors.values())
+        if self.is_shrunken and (is_fine or self.spec.columns > MAX_LEVELS):
+            raise _core.Refusal({"kind": "too_fine"})
         return RegressionRecord.of(self.engine.unmerged(), self.frame, self.settings, "unmerged")
 
     @Part
@@ -207,7 +225,9 @@ class FusedRecord(Fitted):
     @cached_property
     def covariance(self) -> Covariance:
         """The covariance of the merged coefficients, which allows for the choice of groups."""
-        return (self.refit if self.is_split else self.evidence).covariance.about_the_estimate()
+        return (
+            self.refit if self.has_own_errors else self.evidence
+        ).covariance.about_the_estimate()
 
     @property
     def estimates(self) -> Estimates:
@@ -286,6 +306,9 @@ class FusedRecord(Fitted):
 
     def complete(self) -> None:
         """Computes the parts while the rows are there. A large fit skips its path and bands."""
+        if self.is_shrunken:
+            _ = self.observed
+            return self.refit.complete()
         extras = ("path",) if self.is_small else ()
         self.refit.complete(with_bands=self.is_small or self.is_split)
         for name in ("evidence", "observed", "margin", "penalized", *extras):

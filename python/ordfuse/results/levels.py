@@ -7,10 +7,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from ordfuse import _core
+from ordfuse.model import ModelSpec
 from ordfuse.model.data.columns import Floats, as_numbers, numeric_value
 from ordfuse.model.levels.variables import Factor
 from ordfuse.model.terms import Term
 from ordfuse.results.fitted import Fitted, family_of
+
+
+def has_levels(term: Term, spec: ModelSpec) -> bool:
+    """Whether this is a factor with a reference level, whose effects no other term changes."""
+    uses = sum(term.name in coding.variables for coding in spec.codings)
+    is_factor = term.kind in ("ordinal", "nominal") and term.factors[0].companion_of is None
+    return is_factor and not term.coding.full and uses == 1
 
 
 def level_contrasts(term: Term, columns: int) -> Floats:
@@ -18,6 +26,16 @@ def level_contrasts(term: Term, columns: int) -> Floats:
     matrix = np.zeros((term.width + 1, columns))
     matrix[1:, term.columns] = np.tri(term.width) if term.steps else np.eye(term.width)
     return matrix[list(term.groups)]
+
+
+def average_effect(term: Term, spec: ModelSpec, coef: Floats) -> float:
+    """A factor's effect against its reference, averaged over all the fitted rows."""
+    factor = term.factors[0]
+    effects = level_contrasts(term, spec.columns) @ coef
+    aside = [coef[x.columns] for x in spec.terms if x.name == factor.companion.name]
+    return float(
+        np.average(np.r_[(effects - effects[factor.reference], *aside)], weights=factor.all_counts)
+    )
 
 
 def level_scores(fit: Fitted) -> list[list[list[float]]]:

@@ -25,6 +25,7 @@ from ordfuse.results.steering import for_engine
 
 # Each level takes fits of its own, so a saved model can hold only some.
 _SAVED_LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99)
+MOST_SAVED_ERRORS = 100  # coefficients of a predictive model, whose covariance has their square
 _COUNTS = ("df", "df_residual")
 
 # The call, or the part of a result of fuse.
@@ -191,21 +192,30 @@ class RegressionRecord(Fitted):
             bands += [from_engine(Band, {**x, "level": level}) for level, x in made if x]
         return {band.level: band for band in bands}
 
+    @property
+    def saved_parts(self) -> tuple[str, ...]:
+        """A predictive model is saved to be deployed, so it does without what is large."""
+        if not self.estimate.shrunken:
+            return "covariance", "figures", "extent", "notes", "findings"
+        return ("covariance", "figures") if self.spec.columns <= MOST_SAVED_ERRORS else ("figures",)
+
     def complete(self, with_bands: bool = True) -> None:
-        """Computes every part while the rows are there."""
-        for name in ("covariance", "figures", "extent", "notes", "findings"):
+        """Computes every part that is saved, while the rows are there."""
+        for name in self.saved_parts:
             with suppress(OrdfuseError):
                 getattr(self, name)
         if self.scale.loss.observation == "normal" and log_to_undo(self.spec.response):
             with suppress(OrdfuseError):
                 _ = self.smearing
-        if with_bands and self.scale.loss.observation == "quantiles":
+        if with_bands and not self.estimate.shrunken and self.scale.loss.observation == "quantiles":
             with suppress(_core.Refusal):
                 self._bands(_SAVED_LEVELS)
 
     def check(self) -> None:
         """Raises one of the errors that opening a file catches, if the fields do not agree."""
         self.spec.check()
+        if self.spec.columns > _core.MAX_COLUMNS:
+            raise ValueError("it has too many coefficients")
         estimate = self.estimate
         roots = [part for part in self.parts.values() if isinstance(part, Covariance | Extent)]
         for part in [estimate, *roots, *self.parts.get("bands", ())]:

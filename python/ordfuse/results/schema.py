@@ -40,11 +40,20 @@ _RECORDS: dict[str, type] = {
 
 def document(kind: str, records: Sequence[Fitted]) -> Fields:
     """With the parts that have been computed, and without rows. Arrays stay arrays."""
-    return {"version": VERSION, "kind": kind, "records": _plain(records)}
+    contents: Any = _plain(records)
+    for content in contents:  # a refit's levels are stored once, with those of its merged fit
+        if (
+            "refit" in content
+            and content["refit"]["spec"]["variables"] == content["spec"]["variables"]
+        ):
+            del content["refit"]["spec"]["variables"]
+    return {"version": VERSION, "kind": kind, "records": contents}
 
 
-def records(content: Mapping[str, object]) -> list[Any]:
+def records(content: Mapping[str, Any]) -> list[Any]:
     """Raises ValueError or LookupError for a document that is damaged."""
+    for record in (record for record in content["records"] if "refit" in record):
+        record["refit"]["spec"].setdefault("variables", record["spec"]["variables"])
     fits: list[Any] = _validator(str(content["kind"])).validate_python(content["records"])
     if not fits:
         raise ValueError("it holds no model")

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, combinations, islice, pairwise
 
 from ordfuse import _core
-from ordfuse.errors import Mention, OrdfuseError, listing
+from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
 from ordfuse.model import ModelSpec
 from ordfuse.model.levels.variables import Factor
+from ordfuse.model.limits import MAX_PAIRS
 from ordfuse.model.references import level_named
 from ordfuse.model.terms import Term
-from ordfuse.options import Settings
+from ordfuse.options import AUTO, Settings
 from ordfuse.results.fitted import Role, family_of, roles
 
-_KEEP = Mention("keep")
-_SIGNS = {"increasing": 1, "decreasing": -1}
+_KEEP, _PAIRS = Mention("keep"), Mention("pairs")
+SIGNS = {"increasing": 1, "decreasing": -1}
 
 
 def for_engine(spec: ModelSpec, settings: Settings) -> _core.Settings:
@@ -37,15 +38,43 @@ def for_engine(spec: ModelSpec, settings: Settings) -> _core.Settings:
     }
 
 
+def for_exploring(spec: ModelSpec, settings: Settings) -> _core.Settings:
+    """The same with the pairs of terms in which corners are to be sought."""
+    places = {term.name: at for at, term in enumerate(spec.terms) if _may_pair(term, spec)}
+    asked = combinations(places, 2) if settings.pairs == AUTO else settings.pairs or ()
+    pairs = list(islice(chain(spec.pairs, asked), MAX_PAIRS + 1))
+    if len(pairs) > MAX_PAIRS:
+        reason = f" would search more than {MAX_PAIRS:,} pairs, which is the limit. Name some."
+        raise OrdfuseError(_PAIRS, reason)
+    for name in (name for pair in pairs for name in pair if name not in places):
+        if name not in spec.variables:
+            reason = f" names {name!r}, which is not a predictor in the formula."
+            raise OrdfuseError(_PAIRS, reason + suggestion(name, spec.variables))
+        reason = f" needs factors that are in no other interaction, and {name!r} is not one. "
+        raise OrdfuseError(_PAIRS, reason, "Cut a number with ", Mention("bins", {name: AUTO}), ".")
+    of_terms = sorted({tuple(sorted(places[name] for name in pair)) for pair in pairs})
+    return for_engine(spec, settings) | {"pairs": of_terms}
+
+
+def _may_pair(term: Term, spec: ModelSpec) -> bool:
+    is_factor = term.kind in ("ordinal", "nominal") and term.name in spec.factors
+    return is_factor and not term.coding.full and term.name not in spec.overlapping
+
+
 def _term_rules(spec: ModelSpec, settings: Settings) -> Iterator[_core.TermRules]:
     """A step that `keep` names has no penalty."""
     given = iter(settings.penalty_weights or ())
+    directions = settings.monotone | spec.directions if settings.monotone else {}
     for term, role in zip(spec.terms, roles(spec, settings), strict=True):
-        sign = _SIGNS.get((settings.monotone or {}).get(term.name, ""), 0)
-        rules: _core.TermRules = {"role": role, "sign": sign}
+        way = directions.get(term.name, "")
+        rules: _core.TermRules = {"role": role, "sign": SIGNS.get(way, 0)}
+        if way == AUTO:
+            rules["follows_trend"] = True
+        if term.coding.corner and directions:
+            rules["sign"] = term.coding.corner.sign
         if settings.keep or settings.penalty_weights or settings.min_rows > 1:
             kept = _kept_steps(term, role, (settings.keep or {}).get(term.name, ()))
-            weights = [] if role == "fixed" else [next(given, 1.0) for _ in range(term.width)]
+            weights = [1.0 if role == "fixed" else next(given, 1.0) for _ in range(term.width)]
             rules["penalty_weights"] = [0.0 if at in kept else x for at, x in enumerate(weights)]
             if role in ("ordinal", "nominal"):
                 rules["level_rows"] = term.factors[0].counts

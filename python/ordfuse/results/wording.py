@@ -10,6 +10,7 @@ from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError, SeparationError, listing
 from ordfuse.model import ModelSpec
 from ordfuse.model.levels.variables import Factor
+from ordfuse.options import AUTO
 from ordfuse.presentation.formats import counted, number, p_value, percent, some
 from ordfuse.results.fields import Note
 
@@ -83,6 +84,9 @@ def _reason(note: Note, spec: ModelSpec) -> Sequence[str | Mention]:
             size = f"{counted(coefficients, 'coefficient')} for {counted(rows, 'row')}"
             reason = f"before merging, the model has {size}, so it cannot be estimated."
             return [f"{reason} For intervals, use ", Mention("inference", "split"), "."]
+        case "too_fine", _:
+            reason = "these levels are too many or too thin to be fitted without shrinking. To ask"
+            return [f"{reason} which of them differ, use ", Mention("select", AUTO), "."]
         case "no_lambda", _:
             reason = "these groups come from no penalty, so there is no penalised fit and no path. "
             others = Mention("penalty", "subset"), " and ", Mention("select", "predictive")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
@@ -20,20 +21,22 @@ from ordfuse.api.fusion import FusedFit
 from ordfuse.api.regression import Regression
 from ordfuse.errors import Mention, OrdfuseError, SeparationError, listing
 from ordfuse.losses import LOGISTIC, SQUARED
+from ordfuse.model.data.provenance import LEFT_OUT, warn_of
 from ordfuse.model.data.table import Table
 from ordfuse.model.levels.off_scale import off_scale_by_column
-from ordfuse.model.levels.orders import Orders, named_orders
+from ordfuse.model.levels.orders import Orders, named_orders, says
 from ordfuse.options import AUTO, of_call, takes_options
 from ordfuse.sklearn import fallbacks, inputs
 
 _OPTIONS = of_call("sklearn")
 _PANDAS = (pd.Series, pd.Index, pd.Categorical)
-_ASK_FOR_MERGING = ("ordinal", "bins", "merge_nominal", "monotone")
+_ASK_FOR_MERGING = ("ordinal", "bins", "merge_nominal", "monotone", "pairs")
 
 
 class MergingEstimator(BaseEstimator):  # type: ignore[misc]
     """Its parameters are the options that are declared for "sklearn"."""
 
+    bins: object
     tau: float
     loss: str
     penalize: str
@@ -54,7 +57,7 @@ class MergingEstimator(BaseEstimator):  # type: ignore[misc]
         """Find the groups and fit the model on them."""
         if not isinstance(self.tau, Real):
             raise OrdfuseError(Mention("tau"), f" must be one quantile, not {self.tau!r}.")
-        table = inputs.as_table(self, X, reset=True)
+        table = inputs.as_table(self, X, True, self._takes_gaps())
         options = self._options_for(table)
         merges = (
             any(getattr(dtype, "ordered", False) for dtype in table.dtypes)
@@ -82,6 +85,14 @@ class MergingEstimator(BaseEstimator):  # type: ignore[misc]
             fit = fallbacks.despite_separation(formula, table, options, merges)
         if fit is not None and fit.spec.dropped:  # blank texts, which only the model takes for gaps
             raise inputs.missing_values(list(fit.spec.dropped))
+        warn_of(
+            (
+                x
+                for x in (fit.spec.reading.remarks if fit is not None else ())
+                if x.kind in LEFT_OUT
+            ),
+            2,
+        )
         self.fit_ = fit
         self.groups_ = fit.groups if merges and isinstance(fit, FusedFit) else {}
         self._after_fit()
@@ -89,6 +100,11 @@ class MergingEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _parameters(self) -> dict[str, object]:
         return dict(self.get_params())
+
+    def _takes_gaps(self) -> bool:
+        """Whether "auto" may make a level of missing values. The model refuses any others."""
+        bins = self._parameters()["bins"]
+        return any(says(x, AUTO) for x in (bins.values() if isinstance(bins, Mapping) else [bins]))
 
     def _options_for(self, table: pd.DataFrame) -> dict[str, Any]:
         """The parameters that are not at their defaults, with columns by their names."""
@@ -136,6 +152,7 @@ class MergingEstimator(BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
+        tags.input_tags.allow_nan = self._takes_gaps()
         return tags
 
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from typing import TypeVar
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -21,15 +24,16 @@ from ordfuse.losses import LOGISTIC, LOSSES, Parameters
 from ordfuse.model import apply
 from ordfuse.model.data.columns import Floats
 from ordfuse.model.terms import Term
-from ordfuse.options import takes_options
+from ordfuse.options import AUTO, takes_options
 from ordfuse.results.fitted import family_of
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.sklearn import fallbacks, inputs
 from ordfuse.sklearn.base import MergingEstimator
 from ordfuse.statistics.prediction import linear_predictor
-from ordfuse.views.factors import has_levels, levels_of, on_all_columns
+from ordfuse.views.factors import levels_of, on_all_columns
 
+_Record = TypeVar("_Record", FusedRecord, RegressionRecord)
 _NOT_FOR_CLASSES = (*declared(Parameters), "loss", "ties", "exposure")
 _FOR_NUMBERS = [name for name, loss in LOSSES.items() if loss.outcome != "yes_no"]
 _NEVER_NEGATIVE = [name for name, loss in LOSSES.items() if loss.outcome in ("count", "amount")]
@@ -64,40 +68,43 @@ class _Predicting(MergingEstimator):
         """A level that is unseen and has no nearest gets its factor's average effect."""
         check_is_fitted(self)
         model = self._model
-        new = apply(model.spec, inputs.as_table(self, X, reset=False), "reference")
+        new = apply(model.spec, inputs.as_table(self, X, False, self._takes_gaps()), "average")
         linear = new.expand(linear_predictor(model, new))
-        for term in (term for term in model.spec.terms if term.name in new.unseen):
-            levels = levels_of(term, model.spec)
-            effects = levels.matrix @ model.estimate.coef
-            linear[new.unseen[term.name]] += np.average(effects, weights=levels.counts)
         if len(rows := np.flatnonzero(np.isnan(linear))):
             raise OrdfuseError(
                 f"X cannot be scored at the row positions {listing(rows.tolist())}, where a value "
-                "is blank or missing. Impute it."
+                "is blank or missing (NaN). Impute it."
             )
         return linear
 
     def _parameters(self) -> dict[str, object]:
-        """select="predictive" gives way to "auto" beside an option that it would refuse."""
+        """select="predictive" gives way to "auto" beside an option that it would refuse. With it,
+        a table is taken as it comes unless the user says which columns have levels."""
         parameters = super()._parameters()
         if self.select == "predictive" and any(in_use(self, NOT_FOR_PREDICTIVE)):
             parameters["select"] = "auto"
+        is_told = self.ordinal is not None or self.bins is not None or self.penalize == "all"
+        if parameters["select"] == "predictive" and not is_told:
+            parameters["bins"] = AUTO
         return parameters
 
     def _without_merging(self, formula: str, table: pd.DataFrame, **options: object) -> Regression:
         return fallbacks.plain_regression(formula, table, options)
 
     def _after_fit(self) -> None:
-        spreads = _spreads_of_effects(self._model)
-        self.feature_importances_ = np.array([spreads[x] for x in inputs.feature_names(self)])
+        spreads, names = _spreads_of_effects(self._model), inputs.feature_names(self)
+        self.feature_importances_ = np.array([spreads.get(name, 0.0) for name in names])
+        if not self.fit_.spec.averages_unseen:  # so that its saved model predicts as this does
+            self.fit_ = _averaging_unseen(self.fit_)
 
 
 class FusedRegressor(RegressorMixin, _Predicting):  # type: ignore[misc]
     """`ordfuse.fuse` on all columns of X: a quantile, a mean, a count or an amount.
 
-    The parameters are those of `fuse`; they may name a column by its position. With nothing to
-    merge it warns, and fits the plain regression. `select` is "predictive" by default, which gives
-    way to "auto" beside a `lam`, another `penalty` or exact `ties`.
+    The parameters are those of `fuse`; they may name a column by its position. `select` is
+    "predictive" by default, which gives way to "auto" beside a `lam`, another `penalty` or exact
+    `ties`. Under it X is taken as it comes, as by bins="auto", unless `ordinal` or `bins` is given.
+    With nothing to merge it warns, and fits the plain regression.
 
     Attributes:
         fit_: The result of `fuse`, with its summary, plots and report.
@@ -223,7 +230,7 @@ class LevelMerger(OneToOneFeatureMixin, TransformerMixin, MergingEstimator):  # 
         An unseen level joins its nearest one, or if it has none, the group nearest the average.
         """
         check_is_fitted(self)
-        table = inputs.as_table(self, X, reset=False)
+        table = inputs.as_table(self, X, False, self._takes_gaps())
         if isinstance(self.fit_, FusedFit):
             table = self.fit_.transform(table, unseen="nearest")
             for _, term in self.fit_.record.merging_terms:
@@ -243,6 +250,15 @@ def _most_average_group(fit: FusedRecord, merged: Term) -> str:
     return levels.labels[levels.groups[nearest]]
 
 
+def _averaging_unseen(fit: FusedFit | Regression) -> FusedFit | Regression:
+    def marked(record: _Record) -> _Record:
+        return replace(record, spec=replace(record.spec, averages_unseen=True))
+
+    if isinstance(fit, Regression):
+        return Regression(marked(fit.record))
+    return FusedFit(replace(marked(fit.record), refit=marked(fit.record.refit)))
+
+
 def _spreads_of_effects(fit: RegressionRecord) -> dict[str, float]:
     """By column, the standard deviation of what it adds to the fitted rows' linear predictor."""
     frame, spec, coef = fit.frame, fit.spec, fit.estimate.coef
@@ -252,14 +268,12 @@ def _spreads_of_effects(fit: RegressionRecord) -> dict[str, float]:
         return float(np.sqrt(np.average(centred**2, weights=frame.weights)))
 
     spreads = {}
-    for term in spec.terms:
-        if has_levels(term, spec):
-            effects = (levels_of(term, spec).matrix @ coef)[term.factors[0].joined(frame.values)]
-        elif term.kind == "numeric":
-            effects = frame.values[term.name] * coef[term.columns].sum()  # 0 if it dropped out
-        else:
-            continue
-        spreads[term.variables[0].expression.columns[0]] = spread(effects)
+    for name, variable in spec.variables.items():
+        own = np.zeros_like(coef)
+        for term in (term for term in spec.terms if name in term.predictors):
+            own[term.columns] = coef[term.columns]
+        if own.any():
+            spreads[variable.expression.columns[0]] = spread(frame.design.times(own))
     if spec.exposure is not None and frame.offset is not None:
         spreads[spec.exposure] = spread(frame.offset)
     return spreads

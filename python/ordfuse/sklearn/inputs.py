@@ -16,11 +16,14 @@ from ordfuse.errors import Mention, OrdfuseError, listing
 from ordfuse.model.data.table import Table
 from ordfuse.model.levels.off_scale import off_scale_by_column
 
+_NO_NUMBERS = ("categorical", "string", "boolean", "datetime64", "datetime", "date", "empty")
 
-def as_table(estimator: BaseEstimator, X: object, reset: bool) -> pd.DataFrame:
-    """A copy of X. Categories and text stay as they are, and all else must be finite numbers.
+
+def as_table(estimator: BaseEstimator, X: object, reset: bool, takes_gaps: bool) -> pd.DataFrame:
+    """A copy of X. Categories, text and dates stay as they are, and all else must be numbers.
 
     With `reset` the estimator learns X's columns; without, they must be those that it learnt.
+    Unless it `takes_gaps`, values may be missing only where `off_scale` makes them a level.
     """
     if is_frame(X):
         table = Table(X).to_pandas().copy()
@@ -33,14 +36,15 @@ def as_table(estimator: BaseEstimator, X: object, reset: bool) -> pd.DataFrame:
     names = feature_names(estimator)
     table.columns = pd.Index(names)
     off_scale = off_scale_by_column(by_name(estimator.off_scale, names))
-    with_gaps = table.columns[table.isna().any()]
+    with_gaps = table.columns[table.isna().any() & (not takes_gaps)]
     if refused := [name for name in with_gaps if None not in off_scale.get(name, ())]:
         raise missing_values(refused)
     for name, column in table.items():
-        if name in off_scale:
-            continue  # words and gaps may stand among its numbers
-        if pd.api.types.infer_dtype(column) not in ("categorical", "string", "boolean"):
-            table[name] = check_array(table[[name]], estimator=estimator, input_name="X")[:, 0]
+        if name in off_scale or pd.api.types.infer_dtype(column) in _NO_NUMBERS:
+            continue  # words may stand among the numbers of one with levels off its scale
+        if column.dtype.kind not in "fiu" or np.isinf(column).any():
+            numbers = table[[name]].fillna(np.nan)
+            table[name] = check_array(numbers, ensure_all_finite="allow-nan", input_name="X")[:, 0]
     return table
 
 

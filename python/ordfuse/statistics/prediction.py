@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,13 +11,15 @@ import pandas as pd
 from ordfuse import _core
 from ordfuse.checks import choose, confidence_level
 from ordfuse.errors import Mention, OrdfuseError
-from ordfuse.model import NewRows, apply
-from ordfuse.model.data.columns import Floats
+from ordfuse.model import ModelSpec, NewRows, apply
+from ordfuse.model.data.columns import Flags, Floats
 from ordfuse.model.formula.response import log_to_undo, undoings
 from ordfuse.model.outcome import read_offset
+from ordfuse.presentation.formats import counted
 from ordfuse.results.estimates import critical, lengths, stretched
 from ordfuse.results.fitted import family_of
 from ordfuse.results.fusion import FusedRecord, ModelRecord
+from ordfuse.results.levels import average_effect, has_levels
 from ordfuse.results.regression import RegressionRecord
 
 UNSEEN = ("error", "nan", "nearest")
@@ -30,15 +33,20 @@ _ROUNDING = 1e-12
 class Options:
     interval: str | None = None
     level: float = 0.95
-    unseen: str = "error"
+    unseen: str | None = None
     scale: str = "model"
 
     def __post_init__(self) -> None:
         confidence_level(self.level)
-        choose("unseen", self.unseen, UNSEEN)
+        choose("unseen", self.unseen or "error", UNSEEN)
         choose("scale", self.scale, ("model", "response", "rate"))
         if self.interval is not None:
             choose("interval", self.interval, ("mean", "observation"))
+
+
+def treatment(spec: ModelSpec, unseen: str | None) -> str:
+    """What the option comes to for this model, as `apply` takes it."""
+    return "average" if spec.averages_unseen and unseen in (None, "nearest") else unseen or "error"
 
 
 def fitted(fit: ModelRecord) -> pd.Series[float]:
@@ -51,10 +59,10 @@ def predict(fit: ModelRecord, new: object, options: Options) -> pd.Series[float]
         if options.scale != "response":
             return points
         table = points.to_frame()
-    elif isinstance(fit, FusedRecord):
+    elif isinstance(fit, FusedRecord) and not fit.is_shrunken:
         table = _merged_intervals(fit, new, options)
     else:
-        table = _intervals(fit, new, options)
+        table = _intervals(fit.on_all_rows, new, options)
     if options.scale == "response":
         table = _untransformed(fit.refit if isinstance(fit, FusedRecord) else fit, table, options)
     return table["fit"] if options.interval is None else table
@@ -62,7 +70,26 @@ def predict(fit: ModelRecord, new: object, options: Options) -> pd.Series[float]
 
 def linear_predictor(fit: RegressionRecord, rows: NewRows) -> Floats:
     linear = fit.estimates.values(rows.design)
+    for name, unseen in _averaged(rows).items():
+        linear[unseen] += _to_average(fit, name, rows.design)[unseen]
     return linear if rows.offset is None else linear + rows.offset
+
+
+def _averaged(rows: NewRows) -> dict[str, Flags]:
+    """By factor, those of the complete rows that have a level of which nothing is known."""
+    among_complete = ((name, unseen[rows.complete]) for name, unseen in rows.unseen.items())
+    return {name: unseen for name, unseen in among_complete if unseen.any()}
+
+
+def _to_average(fit: RegressionRecord, name: str, design: _core.Design) -> Floats:
+    """What takes a row from this factor's reference level to its average effect, and out of its
+    corners. NaN for a factor in an interaction, which has no effect of its own."""
+    spec, coef = fit.spec, fit.estimate.coef
+    main = next((x for x in spec.terms if x.name == name and has_levels(x, spec)), None)
+    in_corners = np.zeros_like(coef)
+    for term in (term for term in spec.terms if term.sides and name in term.predictors):
+        in_corners[term.columns] = coef[term.columns]
+    return (np.nan if main is None else average_effect(main, spec, coef)) - design.times(in_corners)
 
 
 def _points(fit: RegressionRecord, new: object, options: Options) -> pd.Series[float]:
@@ -79,10 +106,13 @@ def _intervals(fit: RegressionRecord, new: object, options: Options) -> pd.DataF
     else:
         lower, upper = _observation_bounds(fit, design, offset, options.level)
     linear = {"fit": linear_predictor(fit, rows), "lower": lower, "upper": upper}
-    family, extent = family_of(fit.settings), fit.extent
+    for unseen in _averaged(rows).values():
+        lower[unseen] = upper[unseen] = np.nan
+    family, outside = family_of(fit.settings), rows.outside
     columns = {name: rows.expand(_core.to_response(x, family)) for name, x in linear.items()}
-    beyond = design.squared_norms(extent.root) > extent.reach * _SLACK
-    outside = rows.outside | beyond | (lengths(extent.dependencies, design) > 1)
+    if not fit.estimate.shrunken:  # a prior makes every combination of levels estimable
+        beyond = design.squared_norms(fit.extent.root) > fit.extent.reach * _SLACK
+        outside = outside | beyond | (lengths(fit.extent.dependencies, design) > 1)
     return pd.DataFrame(columns | {"extrapolated": rows.expand(outside, fill=False)}, rows.index)
 
 
@@ -94,7 +124,10 @@ def _merged_intervals(fit: FusedRecord, new: object, options: Options) -> pd.Dat
         new = fit.frame.raw_table()
     # The unmerged model lacks a level that is new inside a group, and takes its neighbour.
     table = _intervals(source, new, replace(options, unseen="nearest"))
-    if options.unseen == "error" and (table["fit"].isna().to_numpy() & ~np.isnan(centres)).any():
+    if (
+        treatment(fit.spec, options.unseen) == "error"
+        and (table["fit"].isna().to_numpy() & ~np.isnan(centres)).any()
+    ):
         table = _intervals(source, new, options)
     table["extrapolated"] &= ~np.isnan(centres)
     lower, upper = stretched(table["lower"], table["upper"], centres)
@@ -135,7 +168,14 @@ def _smeared(fit: RegressionRecord, table: pd.DataFrame, options: Options) -> pd
 def _rows(fit: RegressionRecord, new: object, options: Options) -> NewRows:
     spec = fit.spec.per_unit if options.scale == "rate" else fit.spec
     if new is not None:
-        return apply(spec, new, options.unseen)
+        rows = apply(spec, new, treatment(spec, options.unseen))
+        if options.unseen is None and (averaged := _averaged(rows)):
+            where = "; ".join(f"{x} in {counted(at.sum(), 'row')}" for x, at in averaged.items())
+            message = (
+                f"Levels that the fit never saw got their predictor's average effect: {where}."
+            )
+            warnings.warn(message, stacklevel=5)
+        return rows
     everywhere = np.ones(fit.frame.rows, dtype=np.bool_)
     offset = fit.frame.offset
     if options.scale == "rate":

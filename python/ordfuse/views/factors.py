@@ -18,7 +18,7 @@ from ordfuse.model.terms import Term
 from ordfuse.results.estimates import INTERVAL, picks
 from ordfuse.results.fitted import interacting
 from ordfuse.results.fusion import FusedRecord, ModelRecord
-from ordfuse.results.levels import level_contrasts
+from ordfuse.results.levels import has_levels, level_contrasts
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.statistics.prediction import UNSEEN
 
@@ -132,13 +132,6 @@ def on_all_columns(fit: FusedRecord) -> Floats:
         by_code = level_contrasts(term, fit.merged_spec.columns) @ fit.refit.estimate.coef
         parts.append(np.diff(by_code) if term.steps else by_code[1:])
     return np.concatenate(parts)
-
-
-def has_levels(term: Term, spec: ModelSpec) -> bool:
-    """Whether this is a factor with a reference level, whose effects no other term changes."""
-    uses = sum(term.name in coding.variables for coding in spec.codings)
-    is_factor = term.kind in ("ordinal", "nominal") and term.factors[0].companion_of is None
-    return is_factor and not term.coding.full and uses == 1
 
 
 def term_effects(fit: ModelRecord, level: float) -> dict[str, pd.DataFrame]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 
 from ordfuse.errors import OrdfuseError, listing
+from ordfuse.options import AUTO
 from ordfuse.presentation import formats
 from ordfuse.results import wording
 from ordfuse.results.fitted import interacting
@@ -25,7 +26,7 @@ PENALTIES = {
     "group": ("group lasso", "Yuan and Lin 2006"),
     "adaptive_group": ("adaptive group lasso", "Wang and Leng 2008"),
 }
-SHRUNK = "The effects are shrunk, and the groups chosen, to predict well."
+SHRUNK = "The effects are shrunk, and the groups chosen, to predict well. A cut is no threshold."
 CRITERIA = {
     "ebic": "extended BIC",
     "bic": "BIC",
@@ -44,7 +45,7 @@ def point_mass(fit: FusedRecord) -> list[str]:
 
 def joined_levels(fit: FusedRecord) -> Iterator[str]:
     """The levels that could have no effect of their own, and whether joining them hides one."""
-    if fit.scale.ratio_of is None or fit.is_smoothed:
+    if fit.scale.ratio_of is None or fit.is_smoothed or fit.is_shrunken:
         return
     why_not(lambda: fit.unmerged)  # leaves either the fit or its refusal among the parts
     unmerged = fit.parts.get("unmerged")
@@ -63,6 +64,8 @@ def joined_levels(fit: FusedRecord) -> Iterator[str]:
 
 def against_unmerged(fit: FusedRecord) -> Iterator[str]:
     """What the test of fit found. One that was run until it passed has no p-value."""
+    if fit.is_shrunken:
+        return
     choice, p_value = fit.selection, fit.lack_of_fit
     changes = []
     if added := len(choice.added):
@@ -72,7 +75,7 @@ def against_unmerged(fit: FusedRecord) -> Iterator[str]:
         changes.append(f"{levels} moved")
     if changes:
         yield f"The first groups did not fit the data, so {' and '.join(changes)}."
-    if math.isnan(p_value) or not fit.has_merged or not fit.estimates.shows_p_values:
+    if math.isnan(p_value) or not fit.has_merged:
         return
     figure = "" if changes else f" (lack of fit: p {formats.p_value(p_value)})"
     if count := fit.evidence.untested:
@@ -110,7 +113,7 @@ def dropped_out(fit: FusedRecord, on: str = "") -> list[str]:
 
 def doubtful_merges(fit: FusedRecord) -> Iterator[str]:
     """How many of the merged neighbours differ, and how many are not shown to be equal."""
-    if fit.refit.estimate.point_mass or why_not(lambda: fit.unmerged.covariance):
+    if fit.is_shrunken or fit.refit.estimate.point_mass or why_not(lambda: fit.unmerged.covariance):
         return
     verdicts = merge_verdicts(fit)
     doubts = [f"{verdicts.count(DIFFERS):,} may differ"] if DIFFERS in verdicts else []
@@ -122,7 +125,9 @@ def doubtful_merges(fit: FusedRecord) -> Iterator[str]:
 
 
 def findings(fit: FusedRecord) -> list[str]:
-    """What the refit's checks found."""
+    """What the refit's checks found. They are of a fit without a prior."""
+    if fit.is_shrunken:
+        return []
     try:
         return [str(finding) for finding in diagnostics.findings(fit.refit)]
     except OrdfuseError as error:
@@ -151,8 +156,8 @@ def about_the_fit(fit: FusedRecord) -> Iterator[str]:
         yield f"There are too many steps to try every subset: {best}."
     if estimate.shrunken:
         yield SHRUNK
-    elif fit.settings.select == "predictive":
-        yield "The effects are not shrunk: that takes standard errors from before merging."
+    elif fit.settings.select == "predictive" and fit.settings.share_groups:
+        yield "The effects on the shared groups are not shrunk."
     if reason := why_not(lambda: fit.covariance):
         if getattr(fit.parts.get("unmerged"), "kind", None) == "separation":
             reason = f"Before merging, the predictors give {fit.spec.response} without fail."
@@ -189,7 +194,13 @@ def constraints(fit: FusedRecord) -> Iterator[str]:
     for name in interacting(fit.spec, settings):
         yield f"{name} is not merged, because it is also in an interaction."
     for name, direction in (settings.monotone or {}).items():
+        if direction == AUTO:
+            direction = f"{fit.spec.directions[name]}, the way of its trend"
         yield f"The effect of {name} is held {direction}."
+    if (settings.pairs or fit.spec.pairs) and not fit.corners:
+        yield "No interaction was clear enough to keep."
+    elif fit.corners:
+        yield f"A corner's {fit.scale.effect} comes on top of those of its two predictors."
     for name, levels in (settings.keep or {}).items():
         kept = "is kept whole" if levels == "all" else f"is always cut below {listing(levels)}"
         yield f"{name} {kept}."
@@ -210,7 +221,7 @@ def source_of_intervals(fit: FusedRecord) -> Iterator[str]:
         return
     elif fit.is_smoothed:
         yield "The intervals and p-values count the smoothing as error."
-    elif fit.refit.estimate.shrunken:
+    elif fit.is_shrunken:
         yield "The intervals are those of the shrunken effects, and test nothing."
     else:
         yield "The intervals and p-values allow for the same rows having chosen the groups."
@@ -219,7 +230,7 @@ def source_of_intervals(fit: FusedRecord) -> Iterator[str]:
 def method(fit: FusedRecord) -> str:
     """The loss, the penalty and the rule that chose its size."""
     settings = fit.settings
-    if fit.refit.estimate.shrunken:
+    if fit.is_shrunken:
         return f"Method: {settings.loss} loss, steps shrunk by empirical Bayes and then merged."
     how = f"chosen by {CRITERIA[criterion(fit)]}"
     if settings.lam is not None:

@@ -15,7 +15,8 @@ from ordfuse.model.terms import Term
 from ordfuse.presentation import Document, formats
 from ordfuse.results.estimates import INTERVAL, picks
 from ordfuse.results.fusion import FusedRecord
-from ordfuse.views.factors import has_levels, levels_of
+from ordfuse.results.levels import has_levels
+from ordfuse.views.factors import levels_of
 from ordfuse.views.page import PAGE, VERY_MANY, cut_short
 from ordfuse.views.regression_text import are_changes
 
@@ -50,6 +51,9 @@ def _of_term(fit: FusedRecord, term: Term) -> Iterator[_Line]:
         observed = fit.observed.get(term.name, [math.nan] * len(counts))
         for at, label in enumerate(levels.short_labels if len(counts) > 1 else ()):
             yield _Line(term.name, label, matrix[at], float(counts[at]), observed[at])
+    elif term.coding.corner is not None:
+        for row in picks(term.columns, spec.columns):
+            yield _Line(" × ".join(term.predictors), term.name, row, term.coding.corner.rows)
     elif not (term.kind == "intercept" or term.has_curve or term.name in spec.off_scale_terms):
         matrix = picks(term.columns, spec.columns)
         changes = are_changes(spec)[term.columns]

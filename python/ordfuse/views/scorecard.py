@@ -19,8 +19,8 @@ from ordfuse.model.terms import INTERCEPT, Term
 from ordfuse.presentation import Document
 from ordfuse.results.estimates import INTERVAL, picks
 from ordfuse.results.fusion import ModelRecord
+from ordfuse.results.levels import has_levels
 from ordfuse.views import curves, lookup
-from ordfuse.views.factors import has_levels
 from ordfuse.views.lookup import Part
 from ordfuse.views.regression_text import are_changes
 

@@ -55,6 +55,9 @@ def cuts(fit: FusedRecord, merged: Term) -> list[Cut]:
     """The kept boundaries. One has no range if the effect is gradual, or the user chose it."""
     ranges = {} if fit.is_smoothed else {x[0]: x[1:] for x in fit.shapes[merged.name].ranges}
     steps = np.flatnonzero(np.diff(merged.groups)).tolist()
+    if merged.factors[0].search == "grid":  # the true cut may lie inside the bin on either side
+        last = merged.unmerged_width - 1
+        ranges = {at: (max(x[0] - 1, 0), min(x[1] + 1, last)) for at, x in ranges.items()}
     return [Cut(step + 1, *(end + 1 for end in ranges.get(step, ()))) for step in steps]
 
 
@@ -67,19 +70,21 @@ def lower_end(factor: Factor, code: int | None) -> float:
 
 def verdict(fit: FusedRecord, merged: Term) -> str:
     """What the response does along an ordinal that has several groups, as a clause."""
-    factor, shape = merged.factors[0], fit.shapes[merged.name].verdict
-    kept, levels = cuts(fit, merged), merged.unmerged_width + 1
     noun = f"the {fit.scale.ratio_of}" if fit.scale.ratio_of else fit.response_as({})
     if len(noun) > _LONGEST_NOUN:  # such as a whole question, which the title has
         noun = fit.subject.partition(" of ")[0]
     moves = _directions(fit, merged)
     if not moves:
         return "its effect cannot be told from those of other terms"
-    if fit.shapes[merged.name].is_faint:
-        return f"its groups are kept, but show no clear effect on {noun}"
     ending = "" if noun == "the odds" else "s"
     course = ", then ".join(move + ending for move in moves)
     course = f"rise{ending} and fall{ending}" if len(moves) > 2 else course
+    if fit.is_shrunken:  # its cuts are there to predict, and nothing tests them
+        return f"{noun} {course}"
+    if fit.shapes[merged.name].is_faint:
+        return f"its groups are kept, but show no clear effect on {noun}"
+    factor, shape = merged.factors[0], fit.shapes[merged.name].verdict
+    kept, levels = cuts(fit, merged), merged.unmerged_width + 1
     if shape == "gradual" and not fit.is_smoothed:
         course = f"gradually {course}" if len(moves) > 1 else f"{course} gradually"
         if len(kept) < 2:

@@ -10,10 +10,10 @@ import pandas as pd
 from ordfuse.errors import OrdfuseError
 from ordfuse.presentation import Document, formats
 from ordfuse.results.fusion import ModelRecord, before_merging
+from ordfuse.results.levels import has_levels
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.statistics.across_quantiles import equal_slopes
 from ordfuse.statistics.hypotheses import trend_contrast
-from ordfuse.views.factors import has_levels
 from ordfuse.views.regression_text import shown_effects
 
 

@@ -3,7 +3,7 @@
 use faer::Mat;
 use serde::Serialize;
 
-use super::gaps::{FLOOR, Gaps, neighbours};
+use super::gaps::{FLOOR, Gaps, difference};
 use super::{Inference, snapped_residuals, solver};
 use crate::Result;
 use crate::error::require;
@@ -58,7 +58,7 @@ impl Inference {
 
         let median = smooth.fit(0.5, Some(&self.coef))?.coef;
         let thin = self.flag_thin();
-        let quartiles = neighbours(smooth, 0.5, QUARTER, &median)?.difference;
+        let quartiles = difference(smooth, 0.5, QUARTER, &median)?;
         let gaps = Gaps::shrunken(sample, &quartiles, QUARTER, &thin)?;
         let residuals = snapped_residuals(sample, &median);
         let mut scaled: Vec<(f64, f64)> = (gaps.of_rows(sample, &thin).iter().enumerate())

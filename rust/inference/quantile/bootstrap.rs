@@ -29,7 +29,6 @@ impl Inference {
             covariance,
             bread: None,
             is_spread: spread.is_some(),
-            neighbours_mean: None,
             influence: Influence::Draws(deviations.transpose().to_owned()),
         })
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use statrs::distribution::{Continuous, ContinuousCDF, Normal};
 
-use super::gaps::neighbours;
+use super::gaps::difference;
 use super::{
     Case, Inference, Roots, cases, independent_scores, sandwich_roots, snapped_residuals, solver,
 };
@@ -115,7 +115,7 @@ impl Weighted {
 
     fn local(&self) -> Result<(f64, Vec<f64>)> {
         let h = self.bandwidth();
-        let slopes = neighbours(&solver(&self.sample)?, self.tau, h, &self.coef)?.difference;
+        let slopes = difference(&solver(&self.sample)?, self.tau, h, &self.coef)?;
         let gaps = self.sample.design.times(&slopes);
         let usual = crate::sample::standard::centre_and_size(&gaps, false).1;
         let relative = |(gap, case): (&f64, &Case)| match *gap > TOUCHING * usual {

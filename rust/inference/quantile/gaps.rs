@@ -8,21 +8,11 @@ use crate::{Note, Result};
 /// Fitted quantiles can touch or cross, so a gap counts as at least this share of the mean one.
 pub const FLOOR: f64 = 0.1;
 
-/// Two fits on either side of a quantile.
-pub struct Neighbours {
-    /// The upper one's coefficients less the lower one's.
-    pub difference: Vec<f64>,
-    pub mean: Vec<f64>,
-}
-
-/// At `tau - h` and `tau + h`, given coefficients near those at `tau`.
-pub fn neighbours(solver: &Solver, tau: f64, h: f64, centre: &[f64]) -> Result<Neighbours> {
+/// The coefficients at `tau + h` less those at `tau - h`, given some near those at `tau`.
+pub fn difference(solver: &Solver, tau: f64, h: f64, centre: &[f64]) -> Result<Vec<f64>> {
     let fits = solver.fit_around(&[tau - h, tau + h], (tau, centre))?;
-    let pairs = || fits[1].coef.iter().zip(&fits[0].coef);
-    Ok(Neighbours {
-        difference: pairs().map(|(high, low)| high - low).collect(),
-        mean: pairs().map(|(high, low)| (high + low) / 2.0).collect(),
-    })
+    let pairs = fits[1].coef.iter().zip(&fits[0].coef);
+    Ok(pairs.map(|(high, low)| high - low).collect())
 }
 
 /// The gap at `x` is `unit · max(x'slopes, FLOOR)^power`.

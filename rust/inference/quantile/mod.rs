@@ -39,8 +39,6 @@ pub struct Errors {
     pub covariance: Covariance,
     /// Whether it was estimated on the spread response.
     pub is_spread: bool,
-    /// The mean of the fits at τ ± h that gave the densities.
-    pub neighbours_mean: Option<Vec<f64>>,
     influence: Influence,
 }
 
@@ -49,7 +47,6 @@ struct Roots {
     covariance: Mat<f64>,
     bread: Option<Mat<f64>>,
     is_spread: bool,
-    neighbours_mean: Option<Vec<f64>>,
     influence: Influence,
 }
 
@@ -148,7 +145,6 @@ impl Inference {
                 ..Covariance::new(self.widen_rows(&roots.covariance), df, method)
             },
             is_spread: roots.is_spread,
-            neighbours_mean: roots.neighbours_mean.map(|coef| self.widen(&coef)),
             influence: roots.influence,
         })
     }
@@ -255,7 +251,6 @@ fn sandwich_roots(
         covariance: root * Scale(sparsity),
         bread: Some(information.root()),
         is_spread: false,
-        neighbours_mean: None,
         influence,
     })
 }

@@ -1,7 +1,7 @@
 //! The default covariance, for independent rows or any design. Each row's density comes from the gap
 //! between its fitted quantiles at τ ± h (Hendricks and Koenker), shrunken toward the mean gap.
 
-use super::gaps::{Gaps, neighbours};
+use super::gaps::{Gaps, difference};
 use super::surveyed::toward_kernel;
 use super::{
     Case, Inference, Roots, Scores, cases, independent_scores, sandwich_roots, snapped_residuals,
@@ -21,7 +21,7 @@ impl Inference {
         let h =
             hall_sheather(tau, sample.sampling.effective_size()).min(WIDEST * tau.min(1.0 - tau));
         let thin = self.flag_thin();
-        let neighbours = neighbours(&solver, tau, h, &self.coef)?;
+        let difference = difference(&solver, tau, h, &self.coef)?;
         let needs_centre =
             sample.sampling.has_design() || sample.sampling.sampling_weights().is_some();
         let residuals = match needs_centre {
@@ -29,7 +29,7 @@ impl Inference {
             false => Vec::new(),
         };
         drop(solver);
-        let gaps = Gaps::shrunken(sample, &neighbours.difference, h, &thin)?;
+        let gaps = Gaps::shrunken(sample, &difference, h, &thin)?;
         let (mut gaps, sparsity) = (gaps.of_rows(sample, &thin), gaps.unit / (2.0 * h));
         if sample.sampling.survey().is_some() {
             let factor = toward_kernel(tau, sample.sampling.effective_size());
@@ -64,7 +64,6 @@ impl Inference {
         let roots = sandwich_roots(sample, bread, sparsity, &scores)?;
         Ok(Roots {
             is_spread: smooth.is_some(),
-            neighbours_mean: Some(neighbours.mean),
             ..roots
         })
     }

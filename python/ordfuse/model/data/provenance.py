@@ -23,6 +23,7 @@ Kind: TypeAlias = Literal[
     "row_names", "renamed", "merged", "respelt", "gap", "label", "coded_missing", "decimal",
     "thousands", "padded", "ascending", "codes", "one_number", "unordered", "original",
     "doubtful", "stray", "ordered", "off_scale", "no_answer", "no_order", "scale", "further_scale",
+    "all_missing", "date", "identifier",
 ]  # fmt: skip
 
 _ATTRIBUTE = "ordfuse_reading"
@@ -62,9 +63,13 @@ _SENTENCES: dict[Kind, str] = {
     "no_order": "{column}: no order was found. If there is one, list the levels in {option}.",
     "scale": "{column}: like a scale, but left unordered and so unmerged. Add {auto}.",
     "further_scale": "{column}: like a scale, but left unordered and so unmerged. Add {each_auto}.",
+    "all_missing": "{column}: left out, with no values.",
+    "date": "{column}: left out as dates. To use one, make a number of it, such as the month.",
+    "identifier": "{column}: left out as an identifier, with another value in nearly every row.",
 }
+LEFT_OUT = ("all_missing", "date", "identifier")  # the columns that bins="auto" cannot use
 # Many questions share a scale, and so one sentence.
-_SHARED = ("ordered", "off_scale", "no_order", "scale", "further_scale")
+_SHARED = ("ordered", "off_scale", "no_order", "scale", "further_scale", *LEFT_OUT)
 # What the file itself settles is said in a summary, but is not worth a warning.
 _ROUTINE = ("sheet", "title", "skipped", "renamed", "decimal", "thousands", "padded", "one_number")
 

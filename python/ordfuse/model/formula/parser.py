@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import accumulate
@@ -65,6 +66,12 @@ class Formula:
         uses = [":".join(term) for term in self.terms if len(term) > 1 and name in term]
         uses += [x.name for x in self.predictors if x.name != name and name in x.expression.sources]
         return uses + [x.name for x in self.predictors if x.name == f"{name} (off scale)"]
+
+    def without(self, names: Collection[str] = (), terms: Collection[object] = ()) -> Formula:
+        """Without these predictors, wherever they are, and without these terms."""
+        kept = (term for term in self.terms if term not in terms and set(term).isdisjoint(names))
+        predictors = (each for each in self.predictors if each.name not in names)
+        return replace(self, predictors=tuple(predictors), terms=tuple(kept))
 
     def with_sources(self, data: object) -> Formula:
         """With what a table from R says, in its `attrs`, of how its columns were computed."""

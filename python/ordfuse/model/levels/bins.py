@@ -4,18 +4,36 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
 
 from ordfuse import _core
-from ordfuse.errors import OrdfuseError
+from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model.data.columns import Floats, as_level, numeric_value
 from ordfuse.model.limits import MAX_LEVELS
+from ordfuse.options import AUTO
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """What the rule "auto" comes to: cuts among which the merging is to choose."""
+
+    bins: int
+    is_fine: bool  # the tails and the values that many rows share get bins of their own
+
 
 BinRule: TypeAlias = str | Sequence[float] | Floats | Mapping[str, float]
 
+_TAILS = np.array([1 / 2, 1 / 4, 1 / 8])  # of a bin
+_LEAST_TAIL = 5  # rows
+NEEDS_MERGING = (
+    " leaves the cuts to the merging, so it goes with fuse. Give cut points or a rule such as "
+    "'quantiles:4'."
+)
 _WHO_CUTS = (18.5, 25.0, 30.0, 35.0, 40.0)
 _WHO_CLASSES = ("underweight", "normal", "overweight", "obese I", "obese II", "obese III")
 
@@ -26,6 +44,8 @@ def make_bins(
     """The cut points that a rule gives on finite values, and a label for each bin."""
     if isinstance(rule, str) and rule.casefold() == "who":
         return _WHO_CUTS, list(WHO_LABELS)
+    if isinstance(rule, str) and rule == AUTO:
+        raise OrdfuseError(Mention("bins", {name: AUTO}), NEEDS_MERGING)
     if isinstance(rule, str):
         kind, _, text = rule.partition(":")
         rule = {kind: numeric_value(text) or math.nan}
@@ -38,22 +58,62 @@ def make_bins(
             cuts = _given(name, rule)
     if not cuts:
         raise OrdfuseError(f"These bins put every value of {name!r} in one bin. Give cut points.")
-    return cuts, _labels(cuts)
+    return cuts, bin_labels(cuts)
+
+
+def candidate_cuts(
+    values: Floats, repeats: Floats | None, rule: Candidates
+) -> tuple[tuple[float, ...], bool]:
+    """Round cuts with about as many rows between each two, and whether they part all the values."""
+    if repeats is None:
+        distinct, counts = np.unique(values, return_counts=True)
+    else:
+        distinct, places = np.unique(values, return_inverse=True)
+        counts = np.bincount(places, repeats)
+    if len(distinct) <= rule.bins:
+        return tuple(_round_cut(*pair, pair[1]) for pair in pairwise(distinct.tolist())), True
+    # A value that many rows share counts as one bin, so that it does not use up the cuts.
+    size = counts.sum() / rule.bins
+    while (less := np.minimum(counts, size).sum() / rule.bins) < 0.999 * size:
+        size = less
+    below = np.cumsum(np.minimum(counts, size))[:-1]  # by place between two values
+    targets, slack = size * np.arange(1, rule.bins), np.full(rule.bins - 1, size / 2)
+    if rule.is_fine:
+        tails = size * _TAILS[size * _TAILS >= _LEAST_TAIL]
+        ends = below[np.flatnonzero(np.maximum(counts[1:], counts[:-1]) > 4 * size)]
+        targets = np.r_[targets, tails, size * rule.bins - tails, ends]
+        slack = np.r_[slack, tails / 4, tails / 4, 0 * ends]
+    first, middle = np.searchsorted(below, [targets - slack, targets]).clip(0, len(below) - 1)
+    last = np.maximum(np.searchsorted(below, targets + slack, "right") - 1, first)
+    windows = distinct[np.c_[first, last + 1, middle + 1]].tolist()
+    return tuple(sorted({_round_cut(*window) for window in windows})), False
+
+
+def _round_cut(below: float, value: float, near: float) -> float:
+    """The roundest number above `below` and up to `value`; of several, the one nearest `near`."""
+    low, high, near = Decimal(repr(below)), Decimal(repr(value)), min(near, value)
+    largest = max(abs(low), abs(high)).adjusted() + 1
+    for unit in (Decimal(x).scaleb(largest - digits) for digits in range(18) for x in (1, 0.5)):
+        if (first := math.floor(low / unit) + 1) <= (last := math.floor(high / unit)):
+            return float(unit * min(max(round(Decimal(near) / unit), first), last))
+    return value
 
 
 def range_label(cuts: Sequence[float], first: int, last: int) -> str:
     """The values that the bins from `first` to `last` cover."""
+    if not cuts:
+        return "any value"
     if first == 0:
         return f"<{as_level(cuts[last])}"
     low = as_level(cuts[first - 1])
     return f"{low}+" if last == len(cuts) else f"{low} to <{as_level(cuts[last])}"
 
 
-def _labels(cuts: Sequence[float]) -> list[str]:
+def bin_labels(cuts: Sequence[float]) -> list[str]:
     return [range_label(cuts, place, place) for place in range(len(cuts) + 1)]
 
 
-WHO_LABELS = tuple(f"{a} ({b})" for a, b in zip(_WHO_CLASSES, _labels(_WHO_CUTS), strict=True))
+WHO_LABELS = tuple(f"{a} ({b})" for a, b in zip(_WHO_CLASSES, bin_labels(_WHO_CUTS), strict=True))
 
 
 def _positive(name: str, size: object) -> float:

@@ -31,12 +31,12 @@ from ordfuse.model.data.labels import is_padded, is_stray, meant_by
 from ordfuse.model.formula.bases import Basis
 from ordfuse.model.formula.expression import Expression
 from ordfuse.model.formula.parser import Predictor
-from ordfuse.model.levels.bins import BinRule, make_bins
+from ordfuse.model.levels.bins import BinRule, Candidates, bin_labels, candidate_cuts, make_bins
 from ordfuse.model.levels.off_scale import learn_off_scale, off_scale_places, on_scale
 from ordfuse.model.levels.orders import Order, in_order, listed_levels, says
 from ordfuse.model.levels.tidying import complete_rows
-from ordfuse.model.levels.variables import Factor, Numeric, Variable
-from ordfuse.model.limits import MAX_LEVELS, MOST_NAMED
+from ordfuse.model.levels.variables import Factor, Numeric, Search, Variable
+from ordfuse.model.limits import MAX_LEVELS, MAX_SHRUNKEN_LEVELS, MOST_NAMED
 from ordfuse.model.syntax import written
 
 # Text that is all numbers passes for codes up to this many levels, and for measurements beyond.
@@ -49,8 +49,9 @@ class Rules:
     """What the options `ordinal`, `bins` and `off_scale` say of one column."""
 
     order: Order | None = None
-    bins: BinRule | None = None
+    bins: BinRule | Candidates | None = None
     off_scale: Sequence[Level | None] = ()
+    shrinks: bool = False  # its effects will be, so that an unordered factor may have many levels
 
     @property
     def are_empty(self) -> bool:
@@ -96,7 +97,8 @@ def _learn_on_scale(
     name, expression, order = predictor.name, predictor.expression, rules.order
     repeats = row_repeats(weights, frequency)
     may_be_ordered = order is not None or not predictor.as_factor
-    cuts, ends = None, (-math.inf, math.inf)
+    search: Search | None
+    cuts, ends, search = None, (-math.inf, math.inf), None
     if not isinstance(column, Coded) or rules.bins is not None:
         column = as_numbers(name, column)
         everywhere = expression.finite_range(column)
@@ -107,29 +109,39 @@ def _learn_on_scale(
                 both = Mention("bins"), " and ", Mention("ordinal")
                 raise OrdfuseError(f"{name!r} is in both ", *both, ". Bins are ordered already.")
             weights = None if weights is None else weights[weights > 0]
-            cuts, labels = make_bins(name, rules.bins, counting, weights)
-            column = Coded(np.searchsorted(cuts, column, "right"), list(labels), "ordered")
+            if isinstance(rules.bins, Candidates):
+                cuts, parts_all = candidate_cuts(
+                    counting, weights if frequency else None, rules.bins
+                )
+                labels, search = bin_labels(cuts), "values" if parts_all else "grid"
+            else:
+                cuts, labels = make_bins(name, rules.bins, counting, weights)
+            column = Coded(_core.bin_codes(column, cuts), list(labels), "ordered")
             order, ends = None, seen
         elif order is None and not predictor.as_factor:
             return Numeric(name, expression, *seen), column
-    coded = _with_final_levels(predictor, as_coded(name, column), order)
+    coded = _with_final_levels(predictor, as_coded(name, column), order, rules.shrinks)
     counts = count_rows(coded.codes, len(coded.levels), repeats)
     observed = tuple(place for place, count in enumerate(counts) if count)
     ordered = may_be_ordered and coded.origin == "ordered"
     levels = tuple(coded.levels), observed, tuple(filter(None, counts))
-    factor = Factor(name, expression, ordered, *levels, cuts, *ends, names_ranges=True)
+    factor = Factor(
+        name, expression, ordered, *levels, cuts, *ends, names_ranges=True, search=search
+    )
     return factor, looked_up(factor.code_table(), coded.codes)
 
 
-def _with_final_levels(predictor: Predictor, coded: Coded, order: Order | None) -> Coded:
+def _with_final_levels(
+    predictor: Predictor, coded: Coded, order: Order | None, shrinks: bool
+) -> Coded:
     """The column with its levels in the given order. Text without one goes by the alphabet."""
     name = predictor.name
     if len(coded.levels) > MAX_LEVELS:
-        coded = _without_unused(name, coded)
+        coded = _without_unused(name, coded, shrinks, order is None and coded.origin != "ordered")
     if order is not None:
         coded = in_order(name, coded, order)
     elif coded.origin in ("text", "dates"):
-        if not predictor.as_factor:
+        if not (predictor.as_factor or (shrinks and _are_postcodes(coded))):
             _refuse_disguised_numbers(name, coded)
         coded = coded.arranged(sorted(coded.levels, key=natural_order), coded.origin)
     if len(set(map(str, coded.levels))) < len(coded.levels):
@@ -173,18 +185,29 @@ def as_factor(
     return pd.Categorical.from_codes(places, levels, ordered=factor.ordered)
 
 
-def _without_unused(name: str, coded: Coded) -> Coded:
+def _without_unused(name: str, coded: Coded, shrinks: bool, is_unordered: bool) -> Coded:
     used = coded.used()
-    if used.sum() > MAX_LEVELS:
+    if used.sum() > (most := MAX_SHRUNKEN_LEVELS if shrinks and is_unordered else MAX_LEVELS):
         if coded.origin == "text":
             _refuse_stray_text(name, coded)
+        more = Mention("select", "predictive"), f" takes {MAX_SHRUNKEN_LEVELS:,} unordered levels."
         raise OrdfuseError(
-            f"{name!r} has {used.sum():,} levels, and the limit is {MAX_LEVELS:,}. Leave out an "
+            f"{name!r} has {used.sum():,} levels, and the limit is {most:,}. Leave out an "
             "identifier; give a measurement as numbers, or cut it with ",
             Mention("bins"),
-            ".",
+            *(
+                (". In fuse, ", *more)
+                if is_unordered and used.sum() <= MAX_SHRUNKEN_LEVELS
+                else "."
+            ),
         )
     return coded.with_only(used)
+
+
+def _are_postcodes(coded: Coded) -> bool:
+    """Whether the labels are all digits, and equally many, as no measurement's would be."""
+    labels = list(map(str, coded.levels))
+    return all(map(str.isdecimal, labels)) and len(set(map(len, labels))) == 1
 
 
 def _refuse_stray_text(name: str, coded: Coded) -> None:

@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError, listing
 from ordfuse.model.data.columns import (
     Coded,
@@ -18,6 +19,7 @@ from ordfuse.model.data.columns import (
     Floats,
     Level,
     as_coded,
+    as_level,
     as_numbers,
     looked_up,
     numeric_value,
@@ -28,8 +30,10 @@ from ordfuse.model.formula.expression import Expression
 from ordfuse.model.levels.bands import range_name
 from ordfuse.model.levels.bins import range_label
 from ordfuse.model.levels.off_scale import OffScale, off_scale_places, on_scale
-from ordfuse.model.limits import MAX_LEVELS, MOST_NAMED
+from ordfuse.model.limits import MAX_SHRUNKEN_LEVELS, MOST_NAMED
 
+# Where bins="auto" tries a cut: between every two values, or on a grid with values in between.
+Search: TypeAlias = Literal["values", "grid"]
 FOR_UNSEEN = ("Recode those rows, or leave them empty with ", Mention("unseen", "nan"), ".")
 
 
@@ -100,6 +104,7 @@ class Factor:
     off_scale_empty: tuple[OffScale, ...] = ()
     companion_of: str | None = None
     names_ranges: bool = False  # a model that was saved without it keeps its groups' names
+    search: Search | None = None
     kind: Literal["factor"] = "factor"
 
     @property
@@ -179,7 +184,7 @@ class Factor:
             and places == sorted(set(places))
             and list(self.observed[1:]) == sorted(self.observed[1:])
             and 0 <= self.reference < len(places)
-            and 0 <= places[0] <= places[-1] < len(self.declared) <= MAX_LEVELS
+            and 0 <= places[0] <= places[-1] < len(self.declared) <= MAX_SHRUNKEN_LEVELS
             and len(set(self.declared)) == len(self.declared)
             and (self.cuts is None or len(set(self.cuts)) + 1 == len(self.declared))
             and (self.cuts is None or list(self.cuts) == sorted(self.cuts))
@@ -233,6 +238,19 @@ class Factor:
             return f"{labels[0]} to {labels[-1]}"
         return " + ".join(labels)
 
+    def in_words(self, codes: range) -> str:
+        """One side of a cut on the scale, such as "age under 26", or else one of `all_levels`."""
+        first, is_lower = self.all_levels[codes[0]], codes[0] == 0
+        if codes[0] >= len(self.observed) or not self.has_steps:
+            return f"{self.name} is {first}"
+        if self.cuts is not None:
+            cut = as_level(self.cuts[self.observed[codes.stop if is_lower else codes.start] - 1])
+            return f"{self.name} under {cut}" if is_lower else f"{self.name} {cut} or more"
+        if len(codes) == 1:
+            return f"{self.name} is {first}"
+        last = self.levels[codes[-1]]
+        return f"{self.name} {last} or below" if is_lower else f"{self.name} {first} or above"
+
     def _has_levels_of(self, column: Coded) -> bool:
         known = positions(column.levels, list(self.declared)) >= 0
         return self.cuts is None and bool(known.all() or known[column.used()].all())
@@ -248,7 +266,7 @@ class Factor:
             return looked_up(positions(coded.levels, list(self.declared)), coded.codes)
         numbers = as_numbers(self.name, column)
         self.expression.finite_range(numbers)
-        return np.searchsorted(self.cuts, numbers, "right")
+        return _core.bin_codes(numbers, self.cuts)
 
     def on_scale(self, column: Column) -> tuple[Codes, Column]:
         """Each row's place among the off-scale levels, or -1; and the values of the other rows."""
@@ -293,7 +311,7 @@ class Factor:
         codes = codes.copy()
         if groups is not None and self.has_steps and places.min() < 0:
             codes[places < 0] = self._inside_group(column[places < 0], groups)
-        if unseen in ("nearest", "reference") and self.ordered and codes.min() < 0:
+        if unseen in ("nearest", "average") and self.ordered and codes.min() < 0:
             codes[codes < 0] = self._nearest(column[codes < 0])
         if unseen != "error" or codes.min() >= 0:
             return codes

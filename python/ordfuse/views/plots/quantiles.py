@@ -15,9 +15,10 @@ from ordfuse.model.data.columns import Floats
 from ordfuse.model.terms import Term
 from ordfuse.results.estimates import INTERVAL
 from ordfuse.results.fusion import FusedRecord, ModelRecord, before_merging
+from ordfuse.results.levels import has_levels
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.statistics import across_quantiles
-from ordfuse.views.factors import has_levels, levels_of, term_contrasts, term_effects
+from ordfuse.views.factors import levels_of, term_contrasts, term_effects
 from ordfuse.views.plots.figure import (
     BLUE,
     FAINT,

@@ -15,10 +15,11 @@ from ordfuse.model.data.columns import Floats
 from ordfuse.model.terms import Term
 from ordfuse.results.estimates import INTERVAL
 from ordfuse.results.fusion import FusedRecord, ModelRecord
+from ordfuse.results.levels import has_levels
 from ordfuse.results.scales import Scale
 from ordfuse.views import shapes
 from ordfuse.views.effects import effects, group_effects
-from ordfuse.views.factors import has_levels, levels_of, term_effects
+from ordfuse.views.factors import levels_of, term_effects
 from ordfuse.views.plots.figure import (
     BLUE,
     DARK,

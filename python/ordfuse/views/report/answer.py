@@ -14,10 +14,11 @@ from ordfuse.presentation import Document, formats
 from ordfuse.results.estimates import INTERVAL
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord
+from ordfuse.results.levels import has_levels
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.results.scales import Scale
 from ordfuse.views import fusion_caveats, fusion_text
-from ordfuse.views.factors import clearest, has_levels, term_effects
+from ordfuse.views.factors import clearest, term_effects
 from ordfuse.views.regression_text import nearest_the_median
 from ordfuse.views.report.sections import findings
 

@@ -9,7 +9,7 @@ from textwrap import indent
 from ordfuse.declarations import declared
 from ordfuse.model import ModelSpec
 from ordfuse.model.levels.bins import WHO_LABELS
-from ordfuse.options import Columns, Settings, Survey
+from ordfuse.options import AUTO, Columns, Settings, Survey
 from ordfuse.presentation import Document
 from ordfuse.results.fitted import Fitted
 from ordfuse.views.methods import installed_version
@@ -49,16 +49,20 @@ def _table_options(spec: ModelSpec, call: str) -> dict[str, object]:
     numbers = (x for x in spec.variables.values() if x.kind == "numeric")
     reference: dict[str, object] = {x.name: x.reference for x in numbers if x.reference is not None}
     for name, factor in spec.factors.items():
-        if factor.cuts is not None:
+        if factor.search is not None:
+            bins[name] = AUTO
+        elif factor.cuts is not None:
             bins[name] = "who" if factor.declared == WHO_LABELS else list(factor.cuts)
         elif factor.ordered:
             ordinal[name] = list(factor.declared)
         if factor.states_reference:
             reference[name] = factor.levels[factor.reference]
-        if aside := (*factor.off_scale, *factor.off_scale_empty):
+        aside = (*factor.off_scale, *factor.off_scale_empty)
+        if aside := tuple(x for x in aside if not (spec.is_raw and x.is_missing)):
             off_scale[name] = [each.as_given for each in aside]
     given = {"ordinal": ordinal, "bins": bins, "reference": reference, "off_scale": off_scale}
     values = vars(spec) | {name: value or None for name, value in given.items()}
+    values["bins"] = AUTO if spec.is_raw else values["bins"]
     values["weight_kind"] = spec.weights and spec.weight_kind
     return {name: values[name] for name in declared(Columns, call)}
 

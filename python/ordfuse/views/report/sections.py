@@ -19,11 +19,12 @@ from ordfuse.presentation import Document, formats, printable
 from ordfuse.results.estimates import INTERVAL
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord, ModelRecord
+from ordfuse.results.levels import has_levels
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import curves, diagnostics, fusion_table, methods, plots, trends
 from ordfuse.views.citations import cited_in
 from ordfuse.views.effects import effects, group_effects, stability
-from ordfuse.views.factors import has_levels, levels_of
+from ordfuse.views.factors import levels_of
 from ordfuse.views.page import PAGE
 from ordfuse.views.regression_text import nearest_the_median
 

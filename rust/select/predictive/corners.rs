@@ -1,0 +1,354 @@
+//! What is settled before the groups are chosen: the corners of pairs, and the direction of trends.
+//!
+//! A corner is the rows that are on one side of a cut in each of two predictors. Two-way cumulative
+//! sums of a shrunken fit's scores give every corner's score test in one pass over the rows.
+
+use std::ops::Range;
+
+use serde::Serialize;
+
+use super::shrunken::Shrunken;
+use crate::Result;
+use crate::design::{Side, TermPlan};
+use crate::numeric::linalg::{dot, sum};
+use crate::numeric::threads;
+use crate::sample::Frame;
+use crate::settings::{Role, Settings, TermRules};
+
+const MOST_CORNERS: usize = 100;
+/// Of an unordered factor, only this many of the fullest levels can be a corner's side.
+const MOST_LEVELS: usize = 128;
+/// Each of the four parts into which a corner's sides cut the table needs this many rows.
+const LEAST_ROWS: f64 = 5.0;
+
+#[derive(Clone, Serialize)]
+pub struct Corner {
+    pub sides: [Side; 2],
+    /// Its effect must have this sign, or a monotone predictor would not be so. 0 leaves it free.
+    pub sign: i8,
+}
+
+#[derive(Serialize)]
+pub struct Explored {
+    /// By term, with those that follow their trend settled.
+    pub signs: Vec<i8>,
+    pub corners: Vec<Corner>,
+}
+
+impl Explored {
+    pub fn in_frame(&self, frame: &Frame) -> Result<Frame> {
+        let mut frame = frame.clone();
+        if !self.corners.is_empty() {
+            (frame.table.terms).extend(self.corners.iter().map(|corner| plan_of(corner.sides)));
+            frame.sample.design = frame.table.design()?;
+        }
+        Ok(frame)
+    }
+
+    pub fn in_settings(&self, settings: &Settings) -> Settings {
+        let mut settings = settings.clone();
+        (settings.terms.iter_mut().zip(&self.signs)).for_each(|(rules, &sign)| rules.sign = sign);
+        settings
+            .terms
+            .extend(self.corners.iter().map(|corner| TermRules {
+                role: Role::Optional,
+                sign: corner.sign,
+                ..TermRules::default()
+            }));
+        settings
+    }
+}
+
+fn plan_of(sides: [Side; 2]) -> TermPlan {
+    TermPlan {
+        corner: Some(sides),
+        ..TermPlan::default()
+    }
+}
+
+/// `pairs` are of terms, each of which is one factor.
+pub fn explore(frame: &Frame, settings: &Settings) -> Result<Explored> {
+    let mut signs: Vec<i8> = settings.terms.iter().map(|rules| rules.sign).collect();
+    let mut corners: Vec<Corner> = Vec::new();
+    if settings.pairs.is_empty() && !settings.terms.iter().any(|rules| rules.follows_trend) {
+        return Ok(Explored { signs, corners });
+    }
+    let mut fit = Shrunken::fit(frame, settings)?;
+    for factor in (fit.factors.iter()).filter(|factor| settings.terms[factor.term].follows_trend) {
+        let places: Vec<f64> = (0..factor.weights.len())
+            .map(|place| place as f64)
+            .collect();
+        let middle = dot(&places, &factor.weights) / sum(&factor.weights);
+        let contrast = places
+            .iter()
+            .zip(&factor.weights)
+            .map(|(x, w)| w * (x - middle));
+        let trend = dot(
+            &contrast.collect::<Vec<_>>(),
+            &fit.coef[factor.columns.clone()],
+        );
+        signs[factor.term] = if trend < 0.0 { -1 } else { 1 };
+    }
+    let is_paired = |term: usize| settings.pairs.iter().any(|pair| pair.contains(&term));
+    let axis = |term: usize| is_paired(term).then(|| Axis::of(&fit, term, signs[term]));
+    let axes: Vec<Option<Axis>> = (0..signs.len()).map(axis).collect();
+    while corners.len() < MOST_CORNERS && !settings.pairs.is_empty() {
+        let mut found = strongest(&fit, &axes, settings, corners.is_empty())?;
+        found.retain(|new| corners.iter().all(|known| known.sides != new.sides));
+        if found.is_empty() {
+            break;
+        }
+        let mut table = fit.table.clone();
+        table
+            .terms
+            .extend(found.iter().map(|corner| plan_of(corner.sides)));
+        fit.extend(table)?;
+        corners.extend(found);
+    }
+    Ok(Explored { signs, corners })
+}
+
+/// The best corner of each pair that clears the bar, as far as they share no predictor.
+fn strongest(
+    fit: &Shrunken,
+    axes: &[Option<Axis>],
+    settings: &Settings,
+    is_first: bool,
+) -> Result<Vec<Corner>> {
+    let (sample, rows) = (&fit.sample, &fit.rows);
+    let sums = |row: usize| {
+        let (score, squares) = (rows.scores[row], rows.squared_score(sample, row));
+        [
+            score,
+            rows.weights[row],
+            squares,
+            sample.sampling.copies(row),
+        ]
+    };
+    let by_row: Vec<Sums> = (0..sample.rows()).map(sums).collect();
+    let least_rows = LEAST_ROWS.max(settings.min_rows);
+    let each = threads::map(
+        &settings.pairs,
+        sample.rows() * settings.pairs.len() * 10,
+        |pair| {
+            threads::checkpoint()?;
+            let [a, b] = pair.map(|term| axes[term].as_ref().expect("it is paired"));
+            let dispersions = pair
+                .iter()
+                .filter_map(|&term| Some(fit.factor(term)?.dispersion));
+            let design_effect = dispersions.fold(fit.dispersion, f64::max) / fit.dispersion;
+            let (tried, best) = Crossed::new(a, b, &by_row).best(fit.dispersion, least_rows);
+            Ok((
+                tried,
+                best.map(|(statistic, corner)| (statistic / design_effect, corner)),
+            ))
+        },
+    );
+    let each: Vec<_> = each.into_iter().collect::<Result<_>>()?;
+    let search = (each.iter().map(|pair| pair.0).sum::<usize>() as f64).ln();
+    let mut found: Vec<(f64, Corner)> = each.into_iter().filter_map(|pair| pair.1).collect();
+    found.sort_by(|a, b| b.0.total_cmp(&a.0));
+    // The first corner must be beyond chance. A table that has one has more, and weaker ones are
+    // then worth their noise to a prediction, the more so the fewer its rows.
+    let rows = sample.total_weight().ln();
+    let bar = match settings.is_predictive() {
+        true if is_first => 2.0 * search,
+        true => (2.0 * (search - settings.tuning.alike_corners.ln()))
+            .max(settings.tuning.corner_price * rows),
+        false => search + search.max(rows),
+    };
+    // A far weaker corner may only be an echo of the strongest, so it waits for the next round.
+    let bar = found.first().map_or(bar, |best| bar.max(best.0 / 3.0));
+    let mut corners: Vec<Corner> = Vec::new();
+    for (_, corner) in found.into_iter().take_while(|found| found.0 > bar) {
+        let used = || corners.iter().flat_map(|taken| taken.sides);
+        if !used().any(|side| {
+            corner
+                .sides
+                .iter()
+                .any(|new| new.predictor == side.predictor)
+        }) {
+            corners.push(corner);
+        }
+    }
+    Ok(corners)
+}
+
+/// A predictor's levels as the *slots* of a cross-table, and the ways to cut those.
+struct Axis {
+    slot_of_row: Vec<u16>,
+    slots: usize,
+    /// Per cut, the side above it and perhaps that below. An unordered level is a side by itself.
+    cuts: Vec<Vec<Part>>,
+}
+
+struct Part {
+    slots: Range<usize>,
+    side: Side,
+    /// The sign that a monotone predictor allows an effect on this side, or 0.
+    sign: i8,
+}
+
+impl Axis {
+    fn of(fit: &Shrunken, term: usize, sign: i8) -> Self {
+        let predictor = fit.table.factor_of(term).expect("a pair is of factors");
+        let (mut slot_of_row, levels) =
+            (fit.table.all_codes(predictor), fit.table.levels(predictor));
+        let mut rows =
+            vec![0.0; levels.max(slot_of_row.iter().max().map_or(0, |&x| x as usize + 1))];
+        (slot_of_row.iter().zip(0..))
+            .for_each(|(&code, row)| rows[code as usize] += fit.sample.weight(row));
+        let part = |slots: Range<usize>, codes: Range<usize>, sign: i8| Part {
+            side: Side {
+                predictor,
+                start: codes.start as u16,
+                stop: codes.end as u16,
+            },
+            slots,
+            sign,
+        };
+        let on_scale = if fit.table.terms[term].steps {
+            levels
+        } else {
+            0
+        };
+        let mut unordered = Vec::from_iter(on_scale..rows.len());
+        unordered.sort_by(|&a, &b| rows[b].total_cmp(&rows[a]));
+        unordered.truncate(MOST_LEVELS);
+        let others = on_scale + unordered.len();
+        let mut slot_of_code: Vec<usize> = (0..rows.len())
+            .map(|x| if x < on_scale { x } else { others })
+            .collect();
+        let both_sides = |cut: usize| {
+            vec![
+                part(cut..on_scale, cut..on_scale, sign),
+                part(0..cut, 0..cut, -sign),
+            ]
+        };
+        let mut cuts: Vec<Vec<Part>> = (1..on_scale).map(both_sides).collect();
+        for (&code, slot) in unordered.iter().zip(on_scale..) {
+            slot_of_code[code] = slot;
+            cuts.push(vec![part(slot..slot + 1, code..code + 1, 0)]);
+        }
+        (slot_of_row.iter_mut()).for_each(|code| *code = slot_of_code[*code as usize] as u16);
+        Self {
+            slot_of_row,
+            slots: others + 1,
+            cuts,
+        }
+    }
+}
+
+/// Over some rows: their scores, their information, their squared scores, and their number.
+type Sums = [f64; 4];
+
+fn plus(a: Sums, b: Sums) -> Sums {
+    std::array::from_fn(|k| a[k] + b[k])
+}
+
+fn minus(a: Sums, b: Sums) -> Sums {
+    std::array::from_fn(|k| a[k] - b[k])
+}
+
+/// The cross-table of two predictors. Each entry sums the slots before it on both axes.
+struct Crossed<'a> {
+    axes: [&'a Axis; 2],
+    cumulative: Vec<Sums>,
+}
+
+impl<'a> Crossed<'a> {
+    fn new(a: &'a Axis, b: &'a Axis, by_row: &[Sums]) -> Self {
+        let width = b.slots + 1;
+        let mut cumulative = vec![[0.0; 4]; (a.slots + 1) * width];
+        for ((&i, &j), &sums) in a.slot_of_row.iter().zip(&b.slot_of_row).zip(by_row) {
+            let cell = &mut cumulative[(i as usize + 1) * width + j as usize + 1];
+            *cell = plus(*cell, sums);
+        }
+        for line in (width..cumulative.len()).step_by(width) {
+            let mut along = [0.0; 4];
+            for cell in line..line + width {
+                along = plus(along, cumulative[cell]);
+                cumulative[cell] = plus(along, cumulative[cell - width]);
+            }
+        }
+        Self {
+            axes: [a, b],
+            cumulative,
+        }
+    }
+
+    fn within(&self, a: &Range<usize>, b: &Range<usize>) -> Sums {
+        let before = |i: usize, j: usize| self.cumulative[i * (self.axes[1].slots + 1) + j];
+        let up_to = |i: usize| minus(before(i, b.end), before(i, b.start));
+        minus(up_to(a.end), up_to(a.start))
+    }
+
+    /// The score test of a corner beside a main effect of each of its sides, as its contrast and
+    /// that contrast's χ². `None` if one of the four parts has too few rows.
+    fn test(&self, a: &Part, b: &Part, dispersion: f64, least_rows: f64) -> Option<(f64, f64)> {
+        let [all_a, all_b] = self.axes.map(|axis| 0..axis.slots);
+        let both = self.within(&a.slots, &b.slots);
+        let only_a = minus(self.within(&a.slots, &all_b), both);
+        let only_b = minus(self.within(&all_a, &b.slots), both);
+        let neither = minus(
+            self.within(&all_a, &all_b),
+            plus(both, plus(only_a, only_b)),
+        );
+        let (mut contrast, mut variance) = (0.0, 0.0);
+        for (sign, [score, weight, squares, rows]) in
+            [(1.0, both), (-1.0, only_a), (-1.0, only_b), (1.0, neither)]
+        {
+            if rows < least_rows || weight <= 0.0 {
+                return None;
+            }
+            // The rows' own squares keep a few outliers, or rare events, from making a corner.
+            let inverse = 1.0 / weight;
+            contrast += sign * score * inverse;
+            variance += (dispersion * weight).max(squares) * inverse * inverse;
+        }
+        Some((contrast, contrast * contrast / variance))
+    }
+
+    /// How many cuts were tried, and the best corner with its χ².
+    fn best(&self, dispersion: f64, least_rows: f64) -> (usize, Option<(f64, Corner)>) {
+        let (mut tried, mut best) = (0, None::<(f64, Corner)>);
+        for a in &self.axes[0].cuts {
+            for b in &self.axes[1].cuts {
+                let Some((_, statistic)) = self.test(&a[0], &b[0], dispersion, least_rows) else {
+                    continue;
+                };
+                tried += 1;
+                if statistic > best.as_ref().map_or(0.0, |best| best.0) {
+                    let corner = self.clearest_quadrant(a, b, dispersion, least_rows);
+                    best = corner.map(|corner| (statistic, corner)).or(best);
+                }
+            }
+        }
+        (tried, best)
+    }
+
+    /// Any quadrant of two cuts would do beside their main effects. This is the one whose own rows
+    /// stand out most, among those that leave a monotone predictor so.
+    fn clearest_quadrant(
+        &self,
+        a: &[Part],
+        b: &[Part],
+        dispersion: f64,
+        least_rows: f64,
+    ) -> Option<Corner> {
+        let quadrants = a.iter().flat_map(|a| b.iter().map(move |b| (a, b)));
+        let allowed = quadrants.filter_map(|(a, b)| {
+            let (contrast, _) = self.test(a, b, dispersion, least_rows)?;
+            let [score, weight, ..] = self.within(&a.slots, &b.slots);
+            let corner = Corner {
+                sides: [a.side, b.side],
+                sign: (a.sign + b.sign).signum(),
+            };
+            let obeys = |part: &Part| contrast * f64::from(part.sign) >= 0.0;
+            (obeys(a) && obeys(b)).then_some((score * score / weight, corner))
+        });
+        allowed
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+            .map(|best| best.1)
+    }
+}

@@ -1,0 +1,326 @@
+//! Groups for prediction: shrink the effects of all levels, then merge those that hardly differ.
+
+mod corners;
+mod neighbours;
+mod prior;
+mod shrunken;
+#[cfg(test)]
+mod tests;
+
+use faer::Mat;
+
+pub use corners::{Explored, explore};
+
+use super::candidate::{Candidate, Known};
+use super::prune::{Failure, prune};
+use crate::Result;
+use crate::design::{Coding, Design, Grouping, MAX_COLUMNS};
+use crate::error::require;
+use crate::family::Family;
+use crate::inference::estimates::Estimates;
+use crate::inference::pooling::{Freedom, mean_of};
+use crate::model::Coefficients;
+use crate::numeric::factor::inverse_on;
+use crate::numeric::linalg::{add_scaled, add_up, from_columns, matrix_times};
+use crate::numeric::quantile::quantiles;
+use crate::numeric::threads;
+use crate::sample::{Frame, Sample, Tables};
+use crate::settings::{Role, Settings};
+use neighbours::{Rules, Run};
+use shrunken::Shrunken;
+
+const BALANCING_STEPS: usize = 20;
+
+pub fn shrink(candidate: &mut Candidate) -> Result<()> {
+    let (tables, settings) = (&candidate.tables, &candidate.settings);
+    let fits = tables.map(tables.frames(), |frame| Shrunken::fit(frame, settings))?;
+    let first = merge_within_factors(tables.design(), &fits, settings);
+    let (groupings, mut each) = merge_jointly(tables, &fits, first, settings)?;
+
+    let merged = tables.merged(&groupings);
+    for (coef, frame) in each.iter_mut().zip(merged.frames()) {
+        balance(settings.family, &frame.sample, coef, fits[0].ties.is_some());
+    }
+    let (fit, design) = (&fits[0], merged.design());
+    let mut estimate = Coefficients::new(mean_of(&each), vec![false; design.columns()], f64::NAN);
+    estimate.credibility = vec![0.0; groupings.len()];
+    for (term, columns) in design.term_columns().iter().enumerate() {
+        match fit.factor(term) {
+            Some(factor) if factor.prior.is_ordered() => {}
+            Some(factor) => estimate.credibility[term] = 1.0 / factor.prior.variance,
+            None => {
+                let sources = fit.sample.design.term_columns()[term].clone();
+                let kept = sources
+                    .zip(&groupings[term].codes[1..])
+                    .filter(|x| *x.1 > 0);
+                (columns.clone().zip(kept))
+                    .for_each(|(j, (source, _))| estimate.aliased[j] = !fit.is_plain[source]);
+            }
+        }
+    }
+    (estimate.shrunken, estimate.interpolated) = (true, fit.ties.is_some());
+    estimate.imputed = tables.is_imputed().then_some(each);
+    if !only_moves_within_a_mass(&merged.first().sample, fit, &estimate.coef, settings.family) {
+        (candidate.groupings, candidate.known) = (groupings, Known::Estimate(Box::new(estimate)));
+    }
+    Ok(())
+}
+
+/// The groups after the first merging. Those of a factor that merges are steps, which for an
+/// unordered one run from the lowest effect to the highest.
+fn merge_within_factors(design: &Design, fits: &[Shrunken], settings: &Settings) -> Vec<Grouping> {
+    let mut groupings = design.groupings(&vec![true; design.columns()]);
+    let coef = mean_of(&fits.iter().map(|fit| &fit.coef).collect::<Vec<_>>());
+    for factor in (fits[0].factors.iter()).filter(|factor| settings.role(factor.term).merges()) {
+        let (effects, rules) = (&coef[factor.columns.clone()], &settings.terms[factor.term]);
+        let mut order = Vec::from_iter(0..effects.len());
+        if rules.role == Role::Nominal {
+            order.sort_by(|&a, &b| effects[a].total_cmp(&effects[b]));
+        }
+        let alone = |&level: &usize| Run {
+            levels: 1,
+            effect: effects[level],
+            weight: factor.weights[level] + fits[0].unit,
+            rows: rules
+                .level_rows
+                .get(level)
+                .copied()
+                .unwrap_or(f64::INFINITY),
+            is_kept_apart: level > 0 && settings.keeps(factor.term, level - 1),
+        };
+        let rules = Rules {
+            price: settings.tuning.merging_price * factor.dispersion,
+            sign: rules.sign.into(),
+            min_rows: settings.min_rows,
+        };
+        let runs = neighbours::merged(order.iter().map(alone).collect(), &rules);
+        let groups =
+            (runs.iter().zip(0..)).flat_map(|(run, at)| std::iter::repeat_n(at, run.levels));
+        let grouping = &mut groupings[factor.term];
+        (order.iter().zip(groups)).for_each(|(&level, group)| grouping.codes[level] = group);
+        grouping.coding = Coding::Steps;
+    }
+    groupings
+}
+
+/// Drops the cheapest steps while the other coefficients move to make up for each. Returns the
+/// final groups, and each table's coefficients on them.
+fn merge_jointly(
+    tables: &Tables,
+    fits: &[Shrunken],
+    first: Vec<Grouping>,
+    settings: &Settings,
+) -> Result<(Vec<Grouping>, Vec<Vec<f64>>)> {
+    let (design, fit) = (tables.design().regroup(&first), &fits[0]);
+    require(
+        design.columns() <= MAX_COLUMNS,
+        format_args!(
+            "The merged model has more than {MAX_COLUMNS} coefficients, which is the limit."
+        ),
+    )?;
+    let each = (tables.frames().iter().zip(fits)).map(|(frame, fit)| projected(frame, fit, &first));
+    let (each, mut inverses): (Vec<_>, Vec<_>) =
+        each.collect::<Result<Vec<_>>>()?.into_iter().unzip();
+    // The tables' mean decides, and each one's own coefficients follow in further columns.
+    let estimates = Estimates {
+        statistics: from_columns(design.columns(), [mean_of(&each)].into_iter().chain(each)),
+        inverse: inverses.swap_remove(0),
+        freedom: Freedom {
+            df: f64::INFINITY,
+            between: 0,
+        },
+    };
+    let mut steps = Vec::new();
+    for (term, columns) in design.term_columns().iter().enumerate() {
+        let dispersion = fit
+            .factor(term)
+            .map_or(fit.dispersion, |factor| factor.dispersion);
+        for (column, group) in columns.clone().zip(1..) {
+            let level = first[term].codes.iter().position(|&code| code == group);
+            let is_kept = settings.keeps(term, level.unwrap_or(0).saturating_sub(1));
+            steps.extend((settings.role(term) != Role::Fixed).then(|| Step {
+                column,
+                sign: settings.terms[term].sign.into(),
+                price: settings.tuning.merging_price * dispersion,
+                is_kept,
+            }));
+        }
+    }
+    let (estimates, kept) = without_cheap_steps(estimates, steps)?;
+
+    let further = design.groupings(&kept);
+    let groupings =
+        (first.iter().zip(&further).enumerate()).map(|(term, (first, further))| {
+            match (settings.role(term), first.then(further)) {
+                (Role::Nominal, sorted) => Grouping::by_labels(sorted.codes, Coding::Indicators),
+                (_, grouping) => grouping,
+            }
+        });
+    let groupings: Vec<Grouping> = groupings.collect();
+    let merged = tables.design().regroup(&groupings);
+    let of_table = |table: usize| {
+        let coef = estimates.statistics.col_as_slice(table + 1);
+        let effects = |(columns, grouping): (&std::ops::Range<usize>, &Grouping)| {
+            grouping.effects(&coef[columns.clone()])
+        };
+        let effects: Vec<_> = design
+            .term_columns()
+            .iter()
+            .zip(&first)
+            .map(effects)
+            .collect();
+        coefficients(&merged, &groupings, &effects, |_, _| 1.0)
+    };
+    let each = (0..fits.len()).map(of_table).collect();
+    Ok((groupings, each))
+}
+
+/// A coefficient that may go.
+#[derive(Clone, Copy)]
+struct Step {
+    column: usize,
+    sign: f64,
+    price: f64,
+    /// The user keeps it, so only its sign can hold it at zero, and it then stays in the model.
+    is_kept: bool,
+}
+
+/// Sets to zero each step that has the wrong sign, or that costs less than its price to lose. Also
+/// returns which columns stay.
+fn without_cheap_steps(estimates: Estimates, steps: Vec<Step>) -> Result<(Estimates, Vec<bool>)> {
+    let kept = vec![true; estimates.coef().len()];
+    let mut model = (estimates, steps, kept);
+    let failures = |(estimates, steps, _): &(Estimates, Vec<Step>, Vec<bool>)| {
+        let failure = |(at, step): (usize, &Step)| {
+            let (coef, j) = (estimates.coef()[step.column], step.column);
+            let cost = coef * coef / estimates.inverse[(j, j)] / step.price;
+            let is_forbidden = coef * step.sign < 0.0;
+            (is_forbidden || cost <= 1.0 && !step.is_kept)
+                .then(|| Failure::new(at, is_forbidden, cost))
+        };
+        Ok(steps.iter().enumerate().filter_map(failure).collect())
+    };
+    prune(&mut model, failures, |(estimates, steps, kept), at| {
+        let step = steps.remove(at);
+        estimates.impose(&[(step.column, 1.0)]);
+        estimates.statistics.row_mut(step.column).fill(0.0);
+        kept[step.column] = step.is_kept;
+        Ok(())
+    })?;
+    Ok((model.0, model.2))
+}
+
+/// The coefficients on some groups that come nearest to a shrunken fit, with their inverse
+/// information. One more row for each keeps that finite, and nested factors as the fit had them.
+fn projected(
+    frame: &Frame,
+    fit: &Shrunken,
+    groupings: &[Grouping],
+) -> Result<(Vec<f64>, Mat<f64>)> {
+    let merged = frame
+        .sample
+        .without_zero_weights()
+        .design
+        .regroup(groupings);
+    let weight = |term: usize, code: usize| {
+        fit.factor(term)
+            .map_or(1.0, |factor| factor.weights[code] + fit.unit)
+    };
+    let mut coef = coefficients(
+        &merged,
+        groupings,
+        &fit.effects(&frame.sample.design),
+        weight,
+    );
+    let mut gaps = fit.sample.design.times(&fit.coef);
+    add_scaled(&mut gaps, -1.0, &merged.times(&coef));
+    (gaps.iter_mut().zip(&fit.rows.weights)).for_each(|(gap, weight)| *gap *= weight);
+
+    let (design, scaling) = merged.standardized(merged.constant_columns());
+    let mut information = design.gram(Some(&fit.rows.weights));
+    (0..coef.len()).for_each(|j| information[(j, j)] += fit.unit);
+    let inverse = inverse_on(&information, &Vec::from_iter(0..coef.len()))?;
+    let correction = matrix_times(&inverse, &design.transpose_times(&gaps));
+    add_scaled(&mut coef, 1.0, &scaling.to_given(&correction));
+    let one_side = scaling.columns_to_given(&inverse).transpose().to_owned();
+    Ok((coef, scaling.columns_to_given(&one_side)))
+}
+
+/// The coefficients of a `merged` design that give each group the weighted mean of its levels'
+/// `effects`. These are by term and code.
+fn coefficients(
+    merged: &Design,
+    groupings: &[Grouping],
+    effects: &[Vec<f64>],
+    weight: impl Fn(usize, usize) -> f64,
+) -> Vec<f64> {
+    let (mut coef, mut constant) = (Vec::new(), 0.0);
+    for (term, (grouping, effects)) in groupings.iter().zip(effects).enumerate() {
+        let mut sums = vec![[0.0; 2]; grouping.columns() + 1];
+        for (code, (&group, effect)) in grouping.codes.iter().zip(effects).enumerate() {
+            add_scaled(
+                &mut sums[group as usize],
+                weight(term, code),
+                &[*effect, 1.0],
+            );
+        }
+        let means: Vec<f64> = sums.iter().map(|[total, weight]| total / weight).collect();
+        constant += means[0];
+        coef.extend((1..means.len()).map(|group| match grouping.coding {
+            Coding::Steps => means[group] - means[group - 1],
+            Coding::Indicators => means[group] - means[0],
+        }));
+    }
+    coef[merged.constant_columns()]
+        .iter_mut()
+        .for_each(|x| *x += constant);
+    coef
+}
+
+/// Moves the constant until the fitted values total the observed ones, or until a quantile's fit has
+/// its share of the rows below it.
+fn balance(family: Family, sample: &Sample, coef: &mut [f64], is_tied: bool) {
+    let (linear, link) = (sample.design.times(coef), family.link());
+    let mut shift = 0.0;
+    match family.tau() {
+        // Among ties, the exact quantile would undo the interpolation.
+        Some(_) if is_tied => {}
+        Some(tau) => shift = quantiles(&mut sample.weighed_residuals(coef), &[tau])[0],
+        None => {
+            for _ in 0..BALANCING_STEPS {
+                let parts = threads::map_chunks(linear.len(), 10, |rows| {
+                    rows.fold([0.0; 2], |[excess, slope], row| {
+                        let at = linear[row] + sample.offset(row) + shift;
+                        let weight = sample.weight(row) * sample.trials(row);
+                        let residual = sample.response[row] - link.inverse(at);
+                        [excess + weight * residual, slope + weight * link.slope(at)]
+                    })
+                });
+                let totals = add_up(2, parts);
+                let step = totals[0] / totals[1];
+                shift += if family.has_link() {
+                    step.clamp(-1.0, 1.0)
+                } else {
+                    step
+                };
+                if step.abs() < 1e-6 || !family.has_link() {
+                    break;
+                }
+            }
+        }
+    }
+    coef[sample.design.constant_columns()]
+        .iter_mut()
+        .for_each(|x| *x += shift);
+}
+
+/// Whether a quantile that lies on a point mass is fitted no better than by that value alone. The
+/// effects are then the smoothing's, and only show how many rows have the value.
+fn only_moves_within_a_mass(sample: &Sample, fit: &Shrunken, coef: &[f64], family: Family) -> bool {
+    let (Some(tau), Some(ties)) = (family.tau(), &fit.ties) else {
+        return false;
+    };
+    let value = ties.quantile(tau).value;
+    ties.masses().iter().any(|mass| mass.value == value)
+        && family.total_at(sample, coef) >= family.total(sample, 0, &vec![value; sample.rows()])
+}

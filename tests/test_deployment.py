@@ -191,6 +191,49 @@ def test_the_scorecard_adds_up_to_every_prediction(fit, new, tmp_path):
     pd.testing.assert_frame_equal(loaded, card.drop(columns="exposure", errors="ignore"))
 
 
+def test_corners_of_every_kind_of_side(data, new):
+    rows = data.assign(x=data["x"].round(1))
+    rows["y"] += 4 * (rows["x"] >= 0.7) * (rows["town"] == "East")
+    rows["y"] += 4 * rows["age"].isna() * (rows["k"] < 15) + 4 * (rows["age"] == -99) * rows["flag"]
+    rows["y"] += 4 * (rows["rooms"] > 4) * rows["grade"].isin(["high", "top"])
+    fit = ordfuse.fuse(
+        f"y ~ {FACTORS}",
+        rows,
+        bins="auto",
+        pairs="auto",
+        select="predictive",
+        loss="squared",
+        ordinal={"rooms": "sorted"},
+        off_scale={"age": [-99], "grade": ["Refused"]},
+    )
+    card = fit.scorecard()
+    corners = card.dropna(subset="predictor_1")
+    assert {*corners["predictor_1"], *corners["predictor_2"]} >= {"x", "town", "age", "rooms"}
+    table = pd.concat([new, new.assign(town="Hull"), new.assign(k=3, flag=True, grade="top")])
+    check_sql(fit, table)
+    np.testing.assert_allclose(add_up(card, tidied(table)), predicted(fit, table), atol=1e-12)
+    counted = add_up(card.assign(effect=1.0 * (card.index == corners.index[0])), rows)
+    assert counted.sum() == corners["n"].iloc[0]
+    assert corners["group"].iloc[0] in ordfuse.table(fit).summary()
+
+
+def test_thousands_of_levels_fit_a_query_and_a_workbook(tmp_path):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, 3000, 15_000)
+    rows = pd.DataFrame({"shop": [f"The shop at number {code}" for code in codes]})
+    rows["y"] = 3 * (codes % 8 == 0) + rng.normal(size=len(rows))
+    fit = ordfuse.fuse("y ~ shop", rows, bins="auto", select="predictive", loss="squared")
+    check_sql(fit, rows[:100])
+    sheets = pd.read_excel(ordfuse.table(fit).save(tmp_path / "a.xlsx"), None, engine="openpyxl")
+    rating = sheets["rating"].dropna(subset="levels")
+    effects = {x: y for xs, y in rating[["levels", "effect"]].to_numpy() for x in json.loads(xs)}
+    np.testing.assert_allclose(
+        rows["shop"].map(effects) + sheets["rating"]["effect"][0], fit.fitted
+    )
+    assert rating["n"].sum() == len(rows)
+    assert len(sheets["table"]) < 100
+
+
 def test_an_unseen_level_gets_the_mean_over_the_fitted_rows(data):
     rows = data.dropna()[["grade", "rooms", "town", "flag", "x", "y"]]
     aside = {"rooms": [-99, None], "town": [None]}

@@ -16,6 +16,7 @@ from ordfuse.model import ModelSpec
 from ordfuse.model.data.columns import Coded, Codes, Floats, Level, numeric_value
 from ordfuse.model.levels.variables import Factor, Variable
 from ordfuse.model.terms import Term
+from ordfuse.results.levels import has_levels
 
 # The keys of values that have no code: those that get the factor's average effect, and the missing
 # values of a factor that has no level for them, which get no prediction.
@@ -50,16 +51,19 @@ def parts_of(factor: Factor, spec: ModelSpec, keys: Sequence[int]) -> list[Part]
     A level that had no rows goes where `predict` puts it: to its nearest, or else to `OTHER`.
     """
     scale, key_of = replace(factor, off_scale=(), off_scale_empty=()), np.array([*keys, OTHER])
+    groups = None if spec.cuts_a_group(factor.name) else spec.groups_of(factor.name)
 
     def keys_at(values: Coded | Floats) -> Codes:
-        return key_of[scale.encode(values, spec.groups_of(factor.name), "nearest")]
+        return key_of[scale.encode(values, groups, "nearest")]
 
     places = np.arange(len(factor.declared))
     declared = keys_at(Coded(places, list(factor.declared), "categories")).tolist()
     if factor.cuts is not None:
         parts = _runs(declared, factor.cuts)
     elif factor.ordered and (numbers := _numbers(factor)) is not None:
-        parts = _runs(keys_at(numbers).tolist(), _cuts_between(numbers, keys_at))
+        along, halfway = keys_at(numbers), (numbers[:-1] + numbers[1:]) / 2
+        cuts = np.where(keys_at(halfway) == along[1:], halfway, np.nextafter(halfway, math.inf))
+        parts = _runs(along.tolist(), cuts.tolist())
     else:
         parts = [Part(key) for key in dict.fromkeys(declared) if key != OTHER]
     by_key: dict[int, list[Part]] = {OTHER: [other := Part(OTHER)]}
@@ -92,19 +96,9 @@ def _numbers(factor: Factor) -> Floats | None:
     return np.sort(np.array(list(numbers), float)) if len(numbers) == len(factor.levels) else None
 
 
-def _cuts_between(numbers: Floats, keys_at: Callable[[Floats], Codes]) -> list[float]:
-    """Where the key changes between each two levels: halfway, or inside a group at one of them."""
-    low, high = numbers[:-1], numbers[1:]
-    middle = (low + high) / 2
-    probes = [(low + middle) / 2, middle, (middle + high) / 2]
-    is_upper = [keys_at(probe) == keys_at(high) for probe in probes]
-    cuts = [np.nextafter(low, high), middle, np.nextafter(middle, high)]
-    return list(np.select(is_upper, cuts, high))
-
-
 def _runs(keys: Sequence[int], cuts: Sequence[float]) -> list[Part]:
     """A part for each run of equal keys. There is a cut between each two keys."""
-    ends, parts, first = [-math.inf, *map(float, cuts), math.inf], [], 0
+    ends, parts, first = [-math.inf, *cuts, math.inf], [], 0
     for key, run in groupby(keys):
         last = first + len(list(run))
         parts.append(Part(key, ends[first], ends[last]))
@@ -152,13 +146,16 @@ def by_cell(term: Term, spec: ModelSpec, pick: Callable[[slice], Floats]) -> Flo
 def with_keyless(term: Term, spec: ModelSpec, by_code: Floats) -> Floats:
     """A main effect by code, followed by what `NOTHING` and `OTHER` get, which so index it.
 
-    A factor that also interacts has no average effect.
+    As in `predict`, only a factor that `has_levels` has an average effect.
     """
-    factor = term.factors[0]
-    average = np.average(by_code, axis=0, weights=factor.all_counts)
+    average = np.average(by_code, axis=0, weights=term.factors[0].all_counts)
     nothing = np.full_like(average, np.nan)
-    interacts = sum(factor.name in coding.variables for coding in spec.codings) > 1
-    return np.concatenate([by_code, [nothing, nothing if interacts else average]])
+    return np.concatenate([by_code, [nothing, average if has_levels(term, spec) else nothing]])
+
+
+def inside(factor: Factor, codes: range) -> list[int]:
+    """Keys that part a factor into one side of a corner, which is 1, and the rest."""
+    return [int(code in codes) for code in range(len(factor.all_levels))]
 
 
 def first_codes(factor: Factor, spec: ModelSpec) -> list[int]:

@@ -13,6 +13,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
+from ordfuse.model import ModelSpec
 from ordfuse.model.data.columns import Floats, Level, as_level, as_numbers
 from ordfuse.model.levels.variables import Factor, Numeric
 from ordfuse.model.terms import INTERCEPT, Term
@@ -24,7 +25,9 @@ from ordfuse.views import curves, lookup
 from ordfuse.views.lookup import Part
 from ordfuse.views.regression_text import are_changes
 
-Role: TypeAlias = Literal["baseline", "reference", "level", "dropped", "other", "column", "curve"]
+Role: TypeAlias = Literal[
+    "baseline", "reference", "level", "dropped", "other", "column", "corner", "curve"
+]
 
 # A curve over no more whole numbers than this, such as ages, gets a row for each.
 _WHOLE_NUMBERS = range(10, 200)
@@ -140,7 +143,7 @@ def how_to_read(fit: ModelRecord) -> list[str]:
             "Points add up too: 600 in all is 50 to 1 against, and 20 more halve the odds."
         )
     if any(term.kind in ("corner", "interaction") for term in spec.terms):
-        notes.append("Also add each row of an interaction whose conditions all hold.")
+        notes.append("Also add each corner or row of an interaction whose conditions all hold.")
     if curves.drawable(spec):
         notes.append("A curve is exact at the values that are listed. Interpolate between them.")
     return notes
@@ -160,6 +163,8 @@ def _lines(fit: ModelRecord) -> list[_Line]:
             origin = table[term.factors[0].reference] * has_levels(term, spec)
             baseline += origin
             lines += _groups(fit, term, table - origin, is_change)
+        elif term.kind == "corner":
+            lines += _corner(spec, term, table) if term.width else ()
         elif term.name in drawable:
             number = drawable[term.name][1]
             is_whole = number.low % 1 == number.high % 1 == 0
@@ -222,6 +227,18 @@ def _cells(fit: ModelRecord, term: Term, table: Floats, is_change: bool) -> Iter
             yield _Line(
                 term.name, "column", table[cell], group, per=per, is_change=is_change, sides=sides
             )
+
+
+def _corner(spec: ModelSpec, term: Term, weights: Floats) -> Iterator[_Line]:
+    """One line, unless a side has levels that are numbers and lie apart."""
+    assert term.coding.corner is not None
+    name, n = " × ".join(term.predictors), term.coding.corner.rows
+    parts = [
+        [x for x in lookup.parts_of(factor, spec, lookup.inside(factor, codes)) if x.key == 1]
+        for factor, codes in term.sides
+    ]
+    for at, sides in enumerate(_sides([factor for factor, _ in term.sides], parts)):
+        yield _Line(name, "corner", weights, term.name, n=None if at else n, sides=sides)
 
 
 def _sides(factors: Sequence[Factor], parts: Sequence[list[Part]]) -> Iterator[dict[str, object]]:

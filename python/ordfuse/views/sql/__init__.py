@@ -70,15 +70,24 @@ class _Writer:
 
     def terms(self, coef: Floats) -> list[str]:
         companions = self.spec.off_scale_terms
-        return [self._term(x, coef) for x in self.spec.terms if x.name not in companions]
+        terms = (x for x in self.spec.terms if x.name not in companions)
+        return [self._term(x, coef) for x in terms if x.width or x.kind != "corner"]
 
     def _term(self, term: Term, coef: Floats) -> str:
         table = lookup.by_cell(term, self.spec, coef.__getitem__)
+        if term.kind == "corner":
+            return self._corner(term.sides, double(float(table)))
         if term.kind not in ("ordinal", "nominal"):
             return self._product(lookup.axes_of(term), table)
         factor, effects = term.factors[0], lookup.with_keyless(term, self.spec, table)
         keys = lookup.first_codes(factor, self.spec)
         return self._case(factor, keys, lambda key: double(effects[key]))
+
+    def _corner(self, sides: Sequence[tuple[Factor, range]], effect: str) -> str:
+        for factor, codes in reversed(sides):
+            results = ["0e0", effect, "0e0", "0e0"]  # the last two are for NOTHING and OTHER
+            effect = self._case(factor, lookup.inside(factor, codes), results.__getitem__)
+        return effect
 
     def _product(self, axes: Sequence[Variable], table: Floats) -> str:
         """The sum over a term's cells, each times its numbers."""

@@ -122,9 +122,10 @@ def _entries(fit: ModelRecord, rating: pd.DataFrame, style: Style) -> dict[Key, 
         if predictor in fit.spec.factors:
             by_level = _levels(fit.spec.factors[predictor], lines, shown)
             entries |= {(predictor, level): entry for level, entry in by_level}
-        elif role == "column" and terms[predictor].kind == "interaction":
-            for label, entry in zip(lines["group"], shown, strict=True):
-                entries[predictor, None if label == predictor else label] = entry
+        elif role == "corner" or (role == "column" and terms[predictor].kind == "interaction"):
+            for label, n, entry in zip(lines["group"], lines["n"], shown, strict=True):
+                count = "" if n is pd.NA else formats.count(n)
+                entries[predictor, None if label == predictor else label] = replace(entry, n=count)
         else:
             entries[predictor, None] = replace(shown[0], effect=shown[0].effect or "Dropped out")
     return entries

@@ -56,16 +56,19 @@ pub struct Tuning {
     pub worthwhile: f64,
     /// The level of Breusch and Pagan's test, below which a mean's tests use robust errors.
     pub uneven_level: f64,
-    /// A shrunken step is merged if that costs less than this share of what estimating one does.
-    pub merging_price: f64,
+
+    /// How often shrinking estimates its priors.
+    pub prior_updates: usize,
     /// The marginal likelihood of a prior variance is multiplied by that variance to this power.
     pub lift: f64,
-    /// How often the priors are estimated.
-    pub prior_updates: usize,
-    pub corner_doubt: f64,
-    pub alike_corners: f64,
-    /// For prediction, a corner after the first needs a χ² of this many times log N.
+    /// By this many times itself the dispersion is raised, where there are as many parameters as rows.
+    pub crowding: f64,
+    /// A shrunken step is merged if its χ² is below this many times log N.
+    pub merging_price: f64,
+    /// For prediction, a corner after the first needs a χ² of this many times log N, and of twice the
+    /// log of the number that were tried, of which this many count as one.
     pub corner_price: f64,
+    pub alike_corners: f64,
 
     /// The 2 and the 0.5 in the formula of `fused::after_selection`.
     pub doubt_reach: f64,
@@ -96,11 +99,11 @@ impl Default for Tuning {
             repair_level: 0.05,
             worthwhile: 2.5,
             uneven_level: 0.05,
-            merging_price: 0.35,
-            lift: 0.3,
-            corner_price: 1.5,
             prior_updates: 4,
-            corner_doubt: 1.0,
+            lift: 0.3,
+            crowding: 2.0,
+            merging_price: 1.0 / 30.0,
+            corner_price: 1.5,
             alike_corners: 500.0,
             doubt_reach: 2.0,
             doubt_variance: 0.5,

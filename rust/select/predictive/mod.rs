@@ -89,7 +89,7 @@ fn merge_within_factors(design: &Design, fits: &[Shrunken], settings: &Settings)
             is_kept_apart: level > 0 && settings.keeps(factor.term, level - 1),
         };
         let rules = Rules {
-            price: settings.tuning.merging_price * factor.dispersion,
+            price: fits[0].merging_price(factor.dispersion),
             sign: rules.sign.into(),
             min_rows: settings.min_rows,
         };
@@ -141,7 +141,7 @@ fn merge_jointly(
             steps.extend((settings.role(term) != Role::Fixed).then(|| Step {
                 column,
                 sign: settings.terms[term].sign.into(),
-                price: settings.tuning.merging_price * dispersion,
+                price: fit.merging_price(dispersion),
                 is_kept,
             }));
         }

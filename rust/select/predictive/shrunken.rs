@@ -27,6 +27,8 @@ use crate::{Note, Result};
 
 /// No step moves a linear predictor under a link further than this.
 const LONGEST_MOVE: f64 = 4.0;
+/// With no more rows than this for each factor, the priors get no lift.
+const ROWS_PER_FACTOR: f64 = 10.0;
 const MOST_STEPS: usize = 40;
 const MOST_ITERATIONS: usize = 100;
 /// The fit has settled once a step gains less than this share of what noise would.
@@ -119,6 +121,11 @@ impl Shrunken {
         self.table = table;
         self.add_factors(first_new)?;
         self.settle(1)
+    }
+
+    /// How much a merge may raise twice the loss, where the scores have this dispersion.
+    pub fn merging_price(&self, dispersion: f64) -> f64 {
+        self.settings.tuning.merging_price * self.sample.total_weight().max(2.0).ln() * dispersion
     }
 
     pub fn factor(&self, term: usize) -> Option<&Factor> {
@@ -215,36 +222,35 @@ impl Shrunken {
         let weights = sample.design.transpose_times(&rows.weights);
         let clusters = sample.sampling.rows_by_cluster();
         let dispersion = rows.dispersion(sample);
-        self.dispersion = dispersion(0.0);
+        let (size, tuning) = (sample.total_weight(), &self.settings.tuning);
+        // Where the factors together could fit nearly every row, the residuals understate the noise.
+        let crowding = 1.0 + tuning.crowding * (self.parameters() / size).min(1.0).powi(4);
+        // The lift lets some noise into every factor, which a table of few rows cannot afford.
+        let lift =
+            tuning.lift * (1.0 - ROWS_PER_FACTOR * self.factors.len() as f64 / size).max(0.0);
+        self.dispersion = dispersion(0.0) * crowding;
         let work = 500 * coef.len() + clusters.as_ref().map_or(0, |_| sample.rows());
         threads::map(&mut self.factors, work, |factor| {
             let in_clusters = clusters.as_ref().map_or(1.0, |clusters| {
                 design_effect(&self.table, factor.term, clusters, &rows.scores)
             });
-            factor.dispersion = dispersion(factor.parameters) * in_clusters;
+            factor.dispersion = dispersion(factor.parameters) * crowding * in_clusters;
             factor.weights = weights[factor.columns.clone()].to_vec();
             let total = |j: usize| weights[j] * coef[j] + scores[j];
             let totals: Vec<f64> = factor.columns.clone().map(total).collect();
-            let lift = self.settings.tuning.lift;
-            let c = if self.table.terms[factor.term].corner.is_some() {
-                self.settings.tuning.corner_doubt
-            } else {
-                1.0
-            };
             factor.parameters =
-                (factor.prior).estimate(&factor.weights, &totals, c * factor.dispersion, lift);
+                (factor.prior).estimate(&factor.weights, &totals, factor.dispersion, lift);
         });
+    }
+
+    /// The effective number of the factors' parameters, were each one fitted alone.
+    fn parameters(&self) -> f64 {
+        self.factors.iter().map(|factor| factor.parameters).sum()
     }
 
     /// What noise alone would gain in a step, in units of the loss.
     fn noise(&self) -> f64 {
-        self.dispersion
-            * (1.0
-                + self
-                    .factors
-                    .iter()
-                    .map(|factor| factor.parameters)
-                    .sum::<f64>())
+        self.dispersion * (1.0 + self.parameters())
     }
 
     /// The precision matrix of all the priors, times some coefficients.

@@ -196,6 +196,22 @@ def test_a_response_is_known_in_its_other_forms():
     assert "'poor' counted as missing" in ordfuse.rq("health ~ x", old).validate(strays).summary()
 
 
+def test_a_predictive_fit_scores_unseen_levels_and_lists_its_corners():
+    old, new = (x.assign(y=x.y + 3 * ((x.x > 0) & (x.grade == "high"))) for x in (OLD, NEW))
+    options = {"loss": "squared", "select": "predictive", "bins": "auto", "pairs": "auto"}
+    fit = ordfuse.fuse("y ~ grade + town + x", old, **options)
+    result = fit.validate(new.assign(town=new.town.replace("a", "z")))
+    predicted = fit.predict(new.assign(town=new.town.replace("a", "z")), unseen="nearest")
+    assert result.figures["loss"] == pytest.approx(metrics.mean_squared_error(new.y, predicted))
+    assert result.by_level.set_index("group").n["(unseen)"] == (new.town == "a").sum()
+    assert f"average effect: town {(new.town == 'a').sum()}." in result.summary()
+    corners = {
+        x.name: x.coding.corner.rows for x in fit.record.coef_spec.terms if x.sides and x.width
+    }
+    assert corners
+    assert fit.validate(old).by_level.set_index("group").n[list(corners)].to_dict() == corners
+
+
 def test_every_row_is_scored_or_counted():
     old = OLD.assign(grade=OLD.grade.mask(OLD.index < 100))
     options = {"exposure": "years", "weights": "w", "off_scale": {"grade": [None]}}

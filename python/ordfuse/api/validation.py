@@ -51,7 +51,7 @@ class Validation(Summarized):
 
     @property
     def by_level(self) -> pd.DataFrame:
-        """One row per factor and group that has new rows.
+        """One row per group of a factor, and per corner, that has new rows.
 
         The columns are `predictor, group, n`, any `exposure`, `trials` or `weight`, and `observed`
         and `predicted` per unit of that. Then come the totals `actual` and `expected` with

@@ -30,7 +30,7 @@ def validate(fits: Sequence[ModelRecord], new: object) -> ValidationRecord:
     spec, needed = first.spec, scored_columns(first.spec)
     table = Table(new, lambda _: [*needed, *filter(None, [spec.weights])])
     table.require(*needed)
-    unseen = "nearest" if first.settings.select == "predictive" else "nan"
+    unseen = "average" if spec.averages_unseen else "nan"
     coded = [apply(without_exposure(model.spec), table, unseen) for model in models]
     pairs = zip(models, coded, strict=True)
     linear = np.array([rows.expand(linear_predictor(model, rows)) for model, rows in pairs])
@@ -53,8 +53,8 @@ def validate(fits: Sequence[ModelRecord], new: object) -> ValidationRecord:
     size = next((name for name, column in sizes.items() if column is not None), "n")
     figures, lift, by_level = [], [], []
     for model, rows, values in zip(models, coded, linear, strict=True):
-        groups = dict(_groups(model.spec, rows, responses.used))
-        factors = [(codes, len(labels)) for codes, labels in groups.values()]
+        groups = list(_groups(model.spec, rows, responses.used))
+        factors = [(codes, len(labels)) for _, codes, labels in groups]
         found = _core.validate(frame, family_of(model.settings), values, factors)
         tau = {"tau": np.nan if model.tau is None else model.tau}
         cells = partial(_cells, size=size, is_mean=model.tau is None)
@@ -62,9 +62,9 @@ def validate(fits: Sequence[ModelRecord], new: object) -> ValidationRecord:
         figures.append(tau | _figures(model, found, total))
         bins = (cells(each) for each in found["lift"] if each["n"])
         lift += [{**tau, "bin": at, **each} for at, each in enumerate(bins, 1)]
-        for (name, (_, labels)), sums in zip(groups.items(), found["by_level"], strict=True):
-            named = ((x, cells(y)) for x, y in zip(labels, sums, strict=True) if y["n"])
-            by_level += [{**tau, "predictor": name, "group": x, **y} for x, y in named]
+        for (name, _, labels), sums in zip(groups, found["by_level"], strict=True):
+            named = ((x, y) for x, y in zip(labels, sums, strict=True) if x is not None and y["n"])
+            by_level += [{**tau, "predictor": name, "group": x, **cells(y)} for x, y in named]
     return ValidationRecord(
         spec=spec,
         settings=first.settings,
@@ -73,24 +73,28 @@ def validate(fits: Sequence[ModelRecord], new: object) -> ValidationRecord:
         by_level=pd.DataFrame(by_level, columns=["tau", "predictor", "group", *total]),
         specs=[model.spec for model in models],
         size=size,
-        notes=[*left_out, *_caveats(spec, responses), *responses.notes],
+        notes=[*left_out, *_caveats(spec, coded[0], responses), *responses.notes],
     )
 
 
 def _groups(
     spec: ModelSpec, rows: NewRows, used: Flags
-) -> Iterator[tuple[str, tuple[NDArray[np.uint16], list[str]]]]:
-    """Per factor, the used rows' groups and their labels. The last is for levels without one."""
+) -> Iterator[tuple[str, NDArray[np.uint16], Sequence[str | None]]]:
+    """Per factor and corner, the used rows' groups and their labels. None is not to be shown."""
+    codes = {}
     for name, factor in spec.factors.items():
+        codes[name] = factor.joined(rows.values)[used[rows.complete]].astype(np.uint16)
+        if name in rows.unseen:
+            codes[name][rows.unseen[name][used]] = len(factor.all_levels)
         groups = spec.groups_of(name)
         labels = factor.labels if groups is None else factor.group_labels(groups)
-        places = [*(groups or range(len(labels)))]
-        places += range(len(labels), len(labels) + len(factor.off_scale))
-        labels = [*labels, *(str(each.level) for each in factor.off_scale), _UNSEEN]
-        codes = np.array(places, np.uint16)[factor.joined(rows.values)[used[rows.complete]]]
-        if name in rows.unseen:
-            codes[rows.unseen[name][used]] = len(labels) - 1
-        yield name, (codes, labels)
+        others = [*(str(each.level) for each in factor.off_scale), _UNSEEN]
+        places = [*(groups or range(len(labels))), *range(len(labels), len(labels) + len(others))]
+        yield name, np.array(places, np.uint16)[codes[name]], [*labels, *others]
+    for term in spec.terms:
+        if term.coding.corner is not None and term.width:
+            inside = np.all([x.holds(codes[x.factor]) for x in term.coding.corner.sides], axis=0)
+            yield " × ".join(term.predictors), inside.astype(np.uint16), [None, term.name]
 
 
 def _cells(group: _core.Group, size: str, is_mean: bool) -> dict[str, float]:
@@ -141,13 +145,16 @@ def _left_out(
     causes = {
         f"for missing values: {gaps}": missing - responses.idle,
         f"for a level of {names} that the fit had no rows of": int(lost.sum()),
-        "where the fit gives no finite prediction": int((complete & ~has_prediction).sum()),
+        "where the fit gives no finite prediction": int((complete & ~has_prediction & ~lost).sum()),
         "with no exposure, trials or weight": responses.idle,
     }
     return (f"{counted(rows, 'row')} left out {cause}." for cause, rows in causes.items() if rows)
 
 
-def _caveats(spec: ModelSpec, responses: Responses) -> Iterator[str]:
+def _caveats(spec: ModelSpec, rows: NewRows, responses: Responses) -> Iterator[str]:
+    averaged = ((name, int((at & responses.used).sum())) for name, at in rows.unseen.items())
+    if where := ", ".join(f"{name} {count:,}" for name, count in averaged if count):
+        yield f"Rows at a level that the fit never saw got its predictor's average effect: {where}."
     if responses.weights is not None:
         yield f"The rows have the {spec.weight_kind} weights in {spec.weights}."
     elif spec.weights is not None:

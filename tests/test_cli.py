@@ -240,7 +240,7 @@ def test_one_command_takes_a_survey_to_a_report(run):
         (["rq", "data.csv", "y ~ x", "--tau", "2"], "tau"),
         (["rq", "data.csv", "y ~ x", "--tau", "half"], "not a list of numbers"),
         (["fuse", "data.csv", "y ~ x", "--ordinal", "code"], "not in the formula"),
-        (["fuse", "data.csv", "y ~ x"], "--bins x=quantiles:4"),
+        (["fuse", "data.csv", "y ~ x"], "--bins x=auto"),
         ([*FUSE[:3], "--ordinal", "grade=None,=1+1", "--save", "m.json"], "<script>"),
         ([*FUSE, "--ordinal", "grade=a,b"], "given twice"),
         ([*FUSE, "--report", "data.csv"], "would overwrite"),

@@ -111,7 +111,7 @@ def pairs(option: str, given: object) -> str | tuple[tuple[str, ...], ...]:
     listed = tuple(tuple(map(str, pair)) for pair in each)
     if all(len(pair) == len(set(pair)) == 2 for pair in listed):
         return listed
-    example = Mention(option, [("age", "power")])
+    example = Mention(option, ["age:power"])
     raise OrdfuseError(
         Mention(option), " must be 'auto' or pairs of predictors, as in ", example, "."
     )

@@ -38,15 +38,16 @@ Anova.ordfuse_fit <- function(mod, type = "II", test.statistic = NULL, ...) {
   mod <- for_tests(mod)
   if (is.null(test.statistic)) test.statistic <- if (is.finite(df_of_tests(mod))) "F" else "Chisq"
   test.statistic <- chosen(test.statistic, c("F", "Chisq", "Wald"), "test.statistic")
-  if (!facts(mod)$is_pooled && !anyNA(vcov(mod, complete = test.statistic == "F"))) {
+  known <- facts(mod)
+  if (!known$is_pooled && !known$has_pairs && !anyNA(vcov(mod, complete = test.statistic == "F"))) {
     default <- utils::getS3method("Anova", "default", envir = asNamespace("car"))
     return(default(mod, type, sub("Wald", "Chisq", test.statistic), ...))
   }
-  # car has one count of degrees of freedom for all terms, no test beside a thin level, and no F
-  # test beside an aliased term.
+  # car has one count of degrees of freedom for all terms, no test beside a thin level, no F test
+  # beside an aliased term, and no term for a corner.
   refuse_dots(...)
   if (!type %in% c("II", 2)) {
-    fail("With imputed tables, or a thin or aliased coefficient, `type` can only be \"II\".")
+    fail("With imputed tables, pairs, or a thin or aliased coefficient, `type` can only be \"II\".")
   }
   if (is.finite(df_of_tests(mod))) require_value(test.statistic, "F")
   own <- anova(mod)

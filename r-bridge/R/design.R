@@ -18,7 +18,8 @@ design_of <- function(fit, data = NULL) {
   list(x = x, offset = as.vector(sent$offset))
 }
 
-# The place among R's terms of the one that has these columns, or 0 for the intercept.
+# The place among R's terms of the one that has these columns, or 0 for the intercept. A corner
+# has NA unless the formula names its pair.
 term_number <- function(columns, fit) {
   if (!length(columns)) {
     return(0L)
@@ -50,7 +51,8 @@ variables_behind <- function(frame, variables, rows) {
 }
 
 # The fitted rows in the user's own variables. A number that the model takes in levels is a factor
-# here, since a step has no slope. NULL for a fit of format 1, which did not keep them.
+# here, since a step has no slope, and missing values that are a level have its name. NULL for a fit
+# of format 1, which did not keep them.
 fitted_rows <- function(fit) {
   if (is.null(fit[["behind"]])) {
     return(NULL)
@@ -63,8 +65,8 @@ fitted_rows <- function(fit) {
   computed <- unlist(lapply(codes[!is_column], all.vars))
   for (name in setdiff(names(rows), computed)) {
     own <- levels[[plain_name(name)]]
-    is_coded <- is.factor(rows[[name]]) || is.logical(rows[[name]])
-    if (!is.null(own) && !is_coded) rows[[name]] <- own[at]
+    is_coded <- (is.factor(rows[[name]]) || is.logical(rows[[name]])) && !anyNA(rows[[name]])
+    if (nlevels(own) > 1 && !is_coded) rows[[name]] <- own[at]
   }
   rows
 }

@@ -55,8 +55,18 @@ family_options <- function(family) {
 }
 
 fit_model <- function(method, call, formula, data, na.action, options, caller, design) {
-  model <- build_model(method, call, formula, data, na.action, options, caller, design)
+  build <- function(...) {
+    build_model(method, call, formula, data, na.action, options, caller, design, ...)
+  }
+  model <- build()
   python <- request("run", method, model$inputs)
+  # Only the fit shows whose missing values "auto" has made a level. The others go to `na.action`.
+  gaps <- if (length(model$gaps)) as.character(member(python, c("spec", "kept_gaps")))
+  if (!all(model$gaps %in% gaps)) {
+    sent <- model$inputs
+    model <- suppressWarnings(build(gaps))
+    if (!identical(model$inputs, sent)) python <- request("run", method, model$inputs)
+  }
   model$saved <- request("document", python)
   fit <- new_fit(model, remember(key_of(model), python), list())
   fit$call <- call

@@ -1,8 +1,10 @@
 # R evaluates the formula by its own rules. Python gets the resulting columns, and a formula that
 # only names them.
 
-# `call` is the user's, from which the roles and `subset` are taken unevaluated.
-build_model <- function(method, call, formula, data, na.action, options, caller, design) {
+# `call` is the user's, from which the roles and `subset` are taken unevaluated. `gaps` names the
+# columns whose missing values are a level, if that is known.
+build_model <- function(method, call, formula, data, na.action, options, caller, design,
+                        gaps = NULL) {
   refuse_unknown_options(method, call, c("formula", "data", "na.action", "design"))
   if (is.character(formula)) formula <- stats::as.formula(formula, caller)
   if (!inherits(formula, "formula") || length(formula) != 3) {
@@ -12,7 +14,8 @@ build_model <- function(method, call, formula, data, na.action, options, caller,
   data <- sampled$data
   refuse_other_notations(formula, data)
   refuse_alphabetical(call("c", formula, call[["subset"]]), options[["ordinal"]], data)
-  frame <- evaluate_variables(formula, data)
+  dot <- expanded_dot(formula, data, call, options)
+  frame <- evaluate_variables(dot$formula, data)
   terms <- attr(frame, "terms")
   refuse_contrasts(frame, terms)
   frame[] <- lapply(frame, without_blanks)
@@ -37,7 +40,8 @@ build_model <- function(method, call, formula, data, na.action, options, caller,
   if (is.null(roles$imputation)) {
     refuse_unpooled(data, frame, c(names(variables), vapply(roles, `[[`, "", "name")))
   }
-  complete <- complete_rows(frame, terms, roles, na.action, options[["off_scale"]])
+  if (is.null(gaps)) gaps <- possible_gaps(frame, terms, options)
+  complete <- complete_rows(frame, terms, roles, na.action, gaps)
   kept <- complete$frame
   refuse_answer_codes(kept, terms, variables, match(row.names(kept), rows))
 
@@ -56,6 +60,7 @@ build_model <- function(method, call, formula, data, na.action, options, caller,
     options = design_options(options, sampled, columns$roles)
   )
   inputs$sources <- column_sources(predictors, terms, names(variables))
+  if (length(dot$left_out)) inputs$left_out <- dot$left_out
   if (length(bases)) {
     inputs$bases <- stats::setNames(lapply(bases, `[[`, "sent"), plain_name(names(bases)))
   }
@@ -65,14 +70,47 @@ build_model <- function(method, call, formula, data, na.action, options, caller,
   list(
     method = method, inputs = inputs, terms = terms, model = kept, na.action = omitted,
     behind = variables_behind(kept, behind[!duplicated(names(behind))], rows),
-    note = if (!same_rows && length(omitted)) stats::naprint(omitted)
+    gaps = gaps, note = if (!same_rows && length(omitted)) stats::naprint(omitted)
   )
 }
 
+# Under bins = "auto" a dot stands, as in Python, for neither the columns that describe the rows nor
+# those that nothing can be learnt from. `left_out` has the fault of each of the latter.
+expanded_dot <- function(formula, data, call, options) {
+  if (!identical(options[["bins"]], "auto") || !"." %in% all.vars(formula) || !is.list(data)) {
+    return(list(formula = formula))
+  }
+  lookup <- function(expression) as_ordfuse_error(eval(expression, data, environment(formula)))
+  roles <- all_roles(call, options, list(data = data), lookup, NROW(data[[1]]))
+  describing <- unlist(lapply(roles, function(role) c(role$name, all.vars(role$code))))
+  ordinal <- options[["ordinal"]]
+  named <- c(
+    all.vars(formula), options[["merge_nominal"]],
+    if (is.null(names(ordinal))) ordinal else names(ordinal)
+  )
+  unnamed <- data[setdiff(names(data), c(named, describing))]
+  is_dated <- vapply(unnamed, time_kind, "") != "plain values"
+  is_vector <- vapply(unnamed, function(x) is.atomic(x) && NCOL(x) == 1, TRUE)
+  checked <- list2DF(lapply(unnamed[is_vector & !is_dated], without_blanks))
+  left_out <- c(request("faults", send_table(checked)), lapply(unnamed[is_dated], function(x) "date"))
+  kept <- data[!names(data) %in% c(names(left_out), setdiff(describing, named))]
+  terms <- as_ordfuse_error(stats::terms(formula, data = kept, simplify = TRUE))
+  list(formula = stats::formula(terms), left_out = left_out)
+}
+
+# The predictors with missing values, of which `off_scale` makes a level or `bins` may.
+possible_gaps <- function(frame, terms, options) {
+  names <- plain_name(names(Filter(anyNA, frame[used_variables(terms)])))
+  bins <- options[["bins"]]
+  is_asked <- names %in% names(Filter(anyNA, as.list(options[["off_scale"]])))
+  is_searched <- names %in% names(Filter(function(rule) identical(rule, "auto"), bins))
+  names[is_asked | is_searched | identical(bins, "auto")]
+}
+
 # The `frame` after `na.action`, and whether Python would keep the same rows.
-complete_rows <- function(frame, terms, roles, na.action, off_scale) {
+complete_rows <- function(frame, terms, roles, na.action, gaps) {
   # Where the missing values are a level, they must not cost their rows.
-  own_level <- plain_name(names(frame)) %in% names(Filter(anyNA, as.list(off_scale)))
+  own_level <- plain_name(names(frame)) %in% gaps
   masked <- replace(frame, which(own_level), list(numeric(nrow(frame))))
   is_complete <- !any(vapply(masked, function(x) anyNA(unclass(x), TRUE), TRUE))
   action <- if (is.null(na.action)) identity else as_ordfuse_error(match.fun(na.action))
@@ -275,9 +313,9 @@ without_unused_rules <- function(options, frame, terms, columns) {
   for (option in c("ordinal", "bins", "reference", "off_scale", "keep")) {
     rules <- options[[option]]
     used <- variables_of_terms(terms)
-    # A response of labels takes its order from `ordinal`, where a bare "auto" names no column.
+    # A response of labels takes its order from `ordinal`.
     if (option == "ordinal" && !is.numeric(frame[[1]])) used <- c(used, names(frame)[1])
-    if (option == "ordinal" && is.null(names(rules))) used <- c(used, "auto")
+    if (is.null(names(rules))) used <- c(used, "auto") # which alone names no column
     keys <- if (is.null(names(rules))) rules else names(rules)
     if (is.character(keys)) options[[option]] <- rules[!keys %in% setdiff(columns, used)]
   }

@@ -1,5 +1,5 @@
 predict.ordfuse_fit <- function(object, newdata = NULL, interval = "none", level = 0.95,
-                                type = "response", unseen = "error", scale = "model",
+                                type = "response", unseen = NULL, scale = "model",
                                 se.fit = FALSE, ...) {
   refuse_dots(...)
   is_link <- chosen(type, c("response", "link"), "type") == "link"
@@ -8,7 +8,7 @@ predict.ordfuse_fit <- function(object, newdata = NULL, interval = "none", level
   if (interval == "none" && !identical(level, 0.95) && missing(se.fit)) {
     fail("A `level` needs an `interval`.")
   }
-  if ((is_link || isTRUE(se.fit)) && !identical(c(scale, unseen), c("model", "error"))) {
+  if ((is_link || isTRUE(se.fit)) && !all(c(scale, unseen) %in% c("model", "error"))) {
     fail("`se.fit` and type = \"link\" do not go with `scale` or `unseen`.")
   }
   found <- predictions(object, newdata, interval, level, unseen, scale)

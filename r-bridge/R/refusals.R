@@ -53,6 +53,7 @@ terms.ordfuse_fit <- function(x, ...) {
     unseen <- c(
       "groups" = known$has_chosen_groups, "clusters or design" = known$is_dependent,
       "imputed tables" = known$is_pooled, "trials" = !is.null(trials_of(x)),
+      "pairs" = known$has_pairs,
       "weights" = !is.null(case_weights(x)) && known$se != "classical",
       "`bins` or `ordinal`" = length(c(x$inputs$options$bins, x$inputs$options$ordinal)) > 0
     )

@@ -19,8 +19,10 @@ from ordfuse.errors import OrdfuseError, listing
 from ordfuse.files.reading import FileTable, is_ordered
 from ordfuse.model import ModelSpec, apply
 from ordfuse.model.data.provenance import Reading
+from ordfuse.model.terms import is_always_merged
 from ordfuse.options import of_call
 from ordfuse.presentation import Document, formats, printable
+from ordfuse.statistics.prediction import treatment
 from ordfuse.views import scorecard
 
 if TYPE_CHECKING:
@@ -59,8 +61,7 @@ def _fuse_table(file: FileTable, given: Given, outputs: Outputs, page: Document)
     def text() -> str:
         page.extend(fit.summary())
         if asked.effects:
-            page.heading("Effects, with 95% intervals").table(fit.effects().drop(columns="group"))
-            _add_boundaries(page, fit)
+            _add_effects(page, fit)
             _add_tests(page, fit)
         else:
             page.paragraph(
@@ -85,11 +86,19 @@ def _fuse_table(file: FileTable, given: Given, outputs: Outputs, page: Document)
     return 0
 
 
-def _add_boundaries(page: Document, fit: Merged) -> None:
+def _add_effects(page: Document, fit: Merged) -> None:
+    """The bins in which cuts were sought are not the user's levels, so their groups are shown."""
     boundaries, shapes = fit.boundaries(), fit.shapes()
     ranges = ["earliest", "latest", "cut", "cut_low", "cut_high"]
-    page.heading("Boundaries, with 95% intervals")
-    page.table(boundaries.drop(columns=["kept", *ranges], errors="ignore"))
+    searched = [name for name, factor in fit.spec.factors.items() if factor.search]
+    page.heading("Effects, with 95% intervals")
+    if searched or any(map(is_always_merged, fit.spec.terms)):
+        page.table(fit.group_effects(), formats={"p_value": formats.p_value})
+    else:
+        page.table(fit.effects().drop(columns="group"))
+    if len(given := boundaries[~boundaries["predictor"].isin(searched)]):
+        page.heading("Boundaries, with 95% intervals")
+        page.table(given.drop(columns=["kept", *ranges], errors="ignore"))
     if len(shapes):
         page.heading("Steps or a gradual change")
         page.table(shapes, formats={"trend_p": formats.p_value})
@@ -168,9 +177,9 @@ def _predict(given: Given) -> int:
         spec, merged_spec = spec.per_unit, merged_spec.per_unit
     file = inputs.file_to_predict(given, spec, outputs.original_for("output", "merged"))
     table, notes = file.table, file.reading.notes()
-    unseen = given.setdefault("unseen", "nan")
+    unseen = given.setdefault("unseen", "nearest" if spec.averages_unseen else "nan")
     predictions = pd.DataFrame(model.predict(table, **given))
-    notes += _notes_on_unseen(merged_spec, table, unseen)
+    notes += _notes_on_unseen(merged_spec, table, treatment(spec, unseen))
     predictions = predictions.rename(columns=lambda x: x if isinstance(x, str) else f"fit_{x}")
     added = predictions
     while added.columns.isin(file.original.columns).any():
@@ -195,12 +204,17 @@ def _notes_on_unseen(spec: ModelSpec, table: pd.DataFrame, unseen: str) -> list[
         return []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # predicting has given them
-        unknown = apply(spec, table, "nan").unseen
-        empty = apply(spec, table, unseen).unseen if unknown and unseen != "nan" else unknown
-    notes = []
-    for name, rows in unknown.items():
-        left = empty.get(name, np.zeros_like(rows))
-        for which, fate in ((left, "Left empty"), (rows & ~left, "Given the nearest level")):
+        treated = apply(spec, table, unseen)
+        unknown = treated.unseen if unseen == "nan" else apply(spec, table, "nan").unseen
+    notes, no_rows = [], np.zeros(len(table), dtype=np.bool_)
+    for name in unknown | treated.unseen:
+        left = treated.unseen.get(name, no_rows)
+        fates = {
+            "Left empty": left & ~treated.complete,
+            "Given the average effect": left & treated.complete,
+            "Given the nearest level": unknown.get(name, no_rows) & ~left,
+        }
+        for fate, which in fates.items():
             if lines := table.index[which].tolist():
                 unit = table.index.name if len(lines) == 1 else f"{table.index.name}s"
                 where = f"{unit} {listing(lines, _MOST_LINES)}"

@@ -33,14 +33,15 @@ def file_for_formula(given: Given, original: Original | None = None) -> FileTabl
             for name, order in given.get("ordinal", {}).items()
             if name in names or not _is_call(name)
         }
-        binned = [name for name in given.get("bins", ()) if not _is_call(name)]
+        binned = [name for name in _binned(given) if not _is_call(name)]
         needs = _request(given, None if everything else names, [*names, *binned], orders)
         return replace(needs, original=original)
 
     given["formula"] = numbers_as_names(given["formula"])
     file = _read(given, request)
     names, everything = _in_formula(given)
-    by_column = given | {"ordinal": named_orders(given.get("ordinal", {}))[0]}
+    ordered = named_orders(given.get("ordinal", {}))[0]
+    by_column = given | {"ordinal": ordered, "bins": _binned(given)}
     for option in ("ordinal", "bins", "off_scale"):
         for name in by_column.get(option, ()):
             if not (everything or name in names or (_is_call(name) and name not in file.names)):
@@ -53,7 +54,7 @@ def file_for_formula(given: Given, original: Original | None = None) -> FileTabl
 
 def file_to_describe(given: Given) -> FileTable:
     def request() -> Request:
-        strict = [*given.get("bins", ()), *describing_rows(given)]
+        strict = [*_binned(given), *describing_rows(given)]
         names = [*given.get("columns", ()), *strict, *([given["by"]] if "by" in given else [])]
         columns = names if "columns" in given else None
         return replace(_request(given, columns, names, given.get("ordinal", {})), strict=strict)
@@ -144,6 +145,10 @@ def _in_formula(given: Given) -> tuple[list[str], bool]:
     mentioned = parse_formula(given["formula"], (ANY_OTHER,)).mentioned
     names = [name for name in mentioned if name != ANY_OTHER]
     return [*names, *describing_rows(given)], ANY_OTHER in mentioned
+
+
+def _binned(given: Given) -> list[str]:
+    return [] if given.get("bins") == AUTO else list(given.get("bins", ()))
 
 
 def _is_call(name: str) -> bool:

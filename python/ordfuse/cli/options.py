@@ -36,10 +36,11 @@ class Analysis:
         choices="mean observation",
     )
     level: float = option(0.95, "Of the interval.", "predict", "NUMBER")
-    unseen: str = option(
-        "nan",
+    unseen: str | None = option(
+        None,
         "For a level that the fit had no rows of: leave the row empty, take an ordinal's nearest "
-        "level, or stop.",
+        'level, or stop. The default is "nan". But a predictive model or an estimator\'s takes the '
+        "nearest, and otherwise the average effect.",
         "predict",
         choices="nan nearest error",
     )
@@ -118,7 +119,7 @@ def spell(mention: Mention) -> str:
     name, value = flag(mention.option), mention.value
     if value is None or value is True:
         return name
-    if isinstance(value, Mapping) and all(order == AUTO for order in value.values()):
+    if name == "--ordinal" and isinstance(value, Mapping) and value == dict.fromkeys(value, AUTO):
         value = AUTO  # which on the command line goes beside any other order
     by_column = value if isinstance(value, Mapping) else {"": value}
     words = (f"{column}={_typed(x)}" if column else _typed(x) for column, x in by_column.items())

@@ -31,6 +31,7 @@ _COMMANDS = {
         "file formula",
         'ordfuse fuse survey.csv "sbp ~ education + income" --ordinal auto',
         'ordfuse fuse survey.csv "sbp ~ age + bmi + sex" --bins age=30,40,50,60 --bins bmi=who',
+        'ordfuse fuse survey.csv "sbp ~ ." --bins auto --pairs auto --select predictive',
         'ordfuse fuse survey.csv "sbp ~ education + age" --report report.html --save model.json '
         '\\\n  --ordinal "education=8th grade or less,some high school,high school,some college,'
         'college or more"',

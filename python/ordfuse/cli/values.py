@@ -11,6 +11,7 @@ from ordfuse.options import AUTO, LARGEST, MISSING
 
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)(\.\d+)?", re.ASCII)  # 01 is a code, and stays text
 _LINES = re.compile(r"(\d{1,9})(?:-(\d{1,6}))?", re.ASCII)
+_FOR_ALL = {"reference": LARGEST, "bins": AUTO}  # the word that an option takes without a column
 
 
 class Collect(argparse.Action):
@@ -27,10 +28,11 @@ class Collect(argparse.Action):
         column, value = values
         if self.dest == "off_scale":
             value = [None if level == MISSING else level for level in value]
-        if self.dest == "reference" and (not column or collected == LARGEST):
+        if (word := _FOR_ALL.get(self.dest)) and (not column or collected == word):
             if collected:
-                raise argparse.ArgumentError(self, f"{LARGEST!r} alone stands for every column")
-            setattr(namespace, self.dest, LARGEST)
+                reason = f"{word!r} alone stands for every column. Or give COLUMN={word} for each"
+                raise argparse.ArgumentError(self, reason)
+            setattr(namespace, self.dest, word)
             return
         if self.dest == "missing":
             value = collected.get(column, []) + value
@@ -95,8 +97,17 @@ def order(text: str) -> tuple[str, str | Sequence[str | float]]:
 
 
 def bins(text: str) -> tuple[str, str | list[float]]:
-    column, value = assignment(text)
+    """The column is "" for "auto" alone, which is for all."""
+    column, value = ("", text) if text == AUTO else assignment(text)
     return column, value if value[0].isalpha() else numbers(value)
+
+
+def pairs(text: str) -> list[str | tuple[str, ...]]:
+    """Each pair is parted here, since the full names of its columns may have colons."""
+    return [
+        item if item == AUTO else tuple(name.strip().strip("`") for name in item.split(":"))
+        for item in items(text)
+    ]
 
 
 def level(text: str) -> tuple[str, str]:
@@ -125,7 +136,7 @@ FORMS: dict[str, tuple[Callable[[str], object], str | type[Collect]]] = {
     "CHARACTER": (separator, "store"),
     "LINE,FROM-TO,...": (lines, "extend"),
     "COLUMN,...": (items, "extend"),
-    "COLUMN:COLUMN,...": (items, "extend"),
+    "COLUMN:COLUMN,...": (pairs, "extend"),
     "COLUMN=LOW,...,HIGH": (order, Collect),
     "COLUMN=CUT,...": (bins, Collect),
     "COLUMN=LEVEL": (level, Collect),

@@ -126,6 +126,15 @@ reshape_block <- function(block, term) {
   cbind(baseline, block)
 }
 
+corner_column <- function(sides, data) {
+  holds <- lapply(sides, function(side) {
+    codes <- lapply(data[side$variables], as.integer)
+    aside <- if (length(codes) > 1) codes[[2]] - 1 else 0
+    replace(codes[[1]], aside > 0, side$on_scale + aside[aside > 0]) %in% side$codes
+  })
+  as.numeric(Reduce(`&`, holds))
+}
+
 build_rows <- function(model) {
   order <- unlist(model$response_order)
   y <- evaluate(model$response, model$columns, is.character(model$event) || !is.null(order))
@@ -144,6 +153,7 @@ build_rows <- function(model) {
     names(data) <- paste0("v", seq_along(data))
     data <- structure(data, class = "data.frame", row.names = seq_along(y))
     blocks <- c(blocks, Map(reshape_block, term_blocks(model, data), model$terms))
+    blocks <- c(blocks, lapply(model$corners, corner_column, data))
   }
   weights <- if (is.null(model$weights)) rep(1, length(y)) else model$weights
   offset <- Reduce(`+`, lapply(model$offsets, evaluate, model$columns), numeric(length(y)))

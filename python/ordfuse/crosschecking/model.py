@@ -57,8 +57,22 @@ def describe_model(frame: ModelFrame, orders: Mapping[str, Sequence[int]]) -> di
                 "order": doubles(orders[term.name]) if term.name in orders else None,
             }
             for term in spec.terms
-            if term.kind != "intercept"
+            if term.variables
         ],
+        "corners": [
+            [_side(factor, codes, names) for factor, codes in term.sides]
+            for term in spec.terms
+            if term.sides and term.width
+        ],
+    }
+
+
+def _side(factor: Factor, codes: range, names: Sequence[str]) -> dict[str, object]:
+    """Some codes of a factor, from 1. Those past its scale stand for its companion's levels."""
+    return {
+        "variables": doubles([names.index(name) + 1 for name in factor.variables]),
+        "on_scale": len(factor.observed),
+        "codes": doubles(np.add(codes, 1)),
     }
 
 

@@ -90,7 +90,11 @@ class Plan:
         """With what "auto" stands for, and with the pairs taken out of the formula's terms."""
         formula, bins, given = self.formula, dict(self.bins), self.orders.given
         plain = [x for x in formula.predictors if x.expression.is_column and x.basis is None]
-        faults = {x.name: _fault(columns[x.expression.text]) for x in plain if is_raw}
+        # R sends log(x) as a column, and it stays a slope as it does here.
+        plain = [
+            x for x in plain if not x.expression.computed_from or isinstance(columns[x.name], Coded)
+        ]
+        faults = {x.name: fault_of(columns[x.expression.text]) for x in plain if is_raw}
         # A column is left out only if a dot brought it in, and not if the formula names it.
         named = [*parse_formula(text, ("",)).mentioned, *given, *merging.nominal]
         left_out = [Remark(why, name) for name, why in faults.items() if why and name not in named]
@@ -127,7 +131,7 @@ class Plan:
         return replace(self, added_gaps=tuple(filter(is_finite, self.added_gaps)))
 
 
-def _fault(column: Column) -> Kind | None:
+def fault_of(column: Column) -> Kind | None:
     """Why nothing could be learnt from this column about new rows, if so."""
     gaps = missing_rows(column)
     present = column if gaps is None else column[~gaps]

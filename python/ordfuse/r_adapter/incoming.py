@@ -13,6 +13,7 @@ from ordfuse.declarations import Declaration
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
 from ordfuse.model.data.columns import Codes, Floats, Level
 from ordfuse.model.data.labelled import as_measurement, with_labels
+from ordfuse.model.data.provenance import Reading, Remark
 from ordfuse.model.formula.bases import Basis
 from ordfuse.model.formula.parser import BASES, SOURCES
 from ordfuse.model.levels.off_scale import off_scale_by_column
@@ -54,7 +55,9 @@ def read_inputs(
         del orders[name]
     as_levels = [*orders, *options.get("merge_nominal", ())]
     off_scale = off_scale_by_column(options.get("off_scale"))
-    data = read_table(table, as_levels, options.get("bins", ()), by_code, off_scale)
+    binned = bins if isinstance(bins := options.get("bins"), dict) else ()
+    data = read_table(table, as_levels, binned, by_code, off_scale)
+    Reading().adding(Remark(why, x) for x, why in inputs.get("left_out", {}).items()).attach(data)
     sources = inputs.get("sources", {}).items()
     data.attrs[SOURCES] = {key: tuple(names) for key, names in sources if set(names) - {key}}
     data.attrs[BASES] = {}

@@ -75,6 +75,7 @@ def facts(fit: Model[ModelRecord]) -> dict[str, str | bool]:
         "is_dependent": spec.tally is not None,
         "has_design": spec.survey.has_design,
         "has_sampling_weights": spec.weights is not None and spec.weight_kind == "sampling",
+        "has_pairs": bool(spec.pairs or settings.pairs),
         "has_chosen_groups": getattr(fit.record, "origin", "refit") == "refit",
     }
 
@@ -86,6 +87,7 @@ def freedom(fit: Model[Any], combinations: Floats | None = None) -> float:
     return float(np.min(estimates.df(combinations)))
 
 
+@np.errstate(invalid="ignore")  # R's NA is a signalling NaN
 def std_errors(fit: Model[ModelRecord], x: Floats, offset: Floats, is_link: bool) -> pd.DataFrame:
     """The errors of predictions. The delta method takes them to the scale of the response."""
     estimates = fit.record.estimates

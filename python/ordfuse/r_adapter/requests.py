@@ -21,9 +21,12 @@ from ordfuse.migrations import r_fits
 from ordfuse.migrations.halves import old_half
 from ordfuse.model import ModelSpec, apply
 from ordfuse.model.data import imputations
+from ordfuse.model.data.columns import read_column
 from ordfuse.model.design import survey
 from ordfuse.model.learning import fitted_rows
 from ordfuse.model.levels.answer_scales import find_scale
+from ordfuse.model.levels.variables import Factor
+from ordfuse.model.planning import fault_of
 from ordfuse.r_adapter.incoming import (
     Options,
     RTable,
@@ -33,6 +36,7 @@ from ordfuse.r_adapter.incoming import (
     read_table,
 )
 from ordfuse.results import schema
+from ordfuse.statistics.prediction import treatment
 
 Fit: TypeAlias = Regression | Quantiles | FusedFit | FusedQuantiles
 
@@ -91,6 +95,12 @@ def shown_order(labels: Sequence[str]) -> list[str] | None:
     return None if scale is None else list(map(str, scale.order))
 
 
+def faults(table: RTable) -> dict[str, str]:
+    """Why bins="auto" cannot use some of these columns."""
+    found = {x: fault_of(read_column(str(x), values)) for x, values in read_table(table).items()}
+    return {str(name): why for name, why in found.items() if why}
+
+
 def table_numbers() -> list[str]:
     """The names of the columns by which imputation programs number their tables."""
     return list(imputations.TABLE_NUMBERS)
@@ -135,23 +145,30 @@ def sql(fit: Fit, dialect: str, names: Sequence[str], codes: Sequence[str]) -> s
 
 def design(fit: Fit, table: RTable) -> dict[str, object]:
     """The columns of the coefficients, the offset, and each term's width and variables."""
-    spec = fit.record.coef_spec
-    rows = apply(spec, _read_like(fit.spec, table))
-    columns = [rows.expand(rows.design.times(unit)) for unit in np.eye(spec.columns)]
+    spec, new = fit.record.coef_spec, _read_like(fit.spec, table)
+    for name, ranges in _ranges(spec).items():  # any bin of a range has the same columns
+        if new[name].dtype.kind == "O":
+            bins = dict(zip(ranges, spec.factors[name].all_levels, strict=True))
+            new[name] = [bins.get(label, label) for label in new[name]]
+    rows = apply(spec, new, treatment(spec, None))
+    x = np.transpose([rows.expand(rows.design.times(unit)) for unit in np.eye(spec.columns)])
+    for unseen in rows.unseen.values():  # which have no standard error, as in `predict`
+        x[unseen] = np.nan
     terms = [term for term in spec.terms if term.width]
     return {
-        "x": np.transpose(columns),
+        "x": x,
         "offset": 0.0 if rows.offset is None else rows.expand(rows.offset),
         "widths": [term.width for term in terms],
-        "variables": [
-            [getattr(x, "companion_of", None) or x.name for x in term.variables] for term in terms
-        ],
+        "variables": [term.predictors for term in terms],
     }
 
 
 def levels(fit: Fit) -> pd.DataFrame:
-    """Each fitted row's level of each factor, before merging."""
+    """Each fitted row's level of each factor before merging, or its range between found cuts."""
     table: pd.DataFrame = fit.record.frame.table()
+    for name, ranges in _ranges(fit.record.coef_spec).items():
+        labels = pd.Categorical(ranges, list(dict.fromkeys(ranges)), ordered=True)
+        table[name] = labels[fit.record.frame.codes(name)]
     names = [name for name in fit.spec.factors if name in table]
     return pd.DataFrame({x: table[x].cat.remove_unused_categories() for x in names}, table.index)
 
@@ -165,6 +182,21 @@ def transform(fit: FusedFit | FusedQuantiles, table: RTable) -> pd.DataFrame:
 def example_table(name: str) -> pd.DataFrame:
     """One of `ordfuse.datasets`."""
     return ordfuse.datasets.load(name)
+
+
+def _ranges(spec: ModelSpec) -> dict[str, list[str]]:
+    """Per number whose cuts were found, the range of each level between the model's own cuts."""
+    sides = [side for term in spec.terms if term.width for side in term.sides]
+
+    def ranges(factor: Factor, groups: Sequence[int]) -> list[str]:
+        starts = {x for of, codes in sides if of is factor for x in (codes.start, codes.stop)}
+        steps = [x in starts or groups[x] != groups[x - 1] for x in range(1, len(groups))]
+        parts = np.cumsum([0, *steps]).tolist()
+        labels = factor.group_labels(parts)
+        return [*(labels[part] for part in parts), *(str(x.level) for x in factor.off_scale)]
+
+    searched = (factor for factor in spec.factors.values() if factor.search)
+    return {x.name: ranges(x, groups) for x in searched if (groups := spec.groups_of(x.name))}
 
 
 def _read_like(spec: ModelSpec, table: RTable) -> pd.DataFrame:

@@ -149,11 +149,12 @@ class Reading:
         return next((each for each in self.columns if each.name == name), ColumnReading(name))
 
     def about(self, names: Collection[str]) -> Reading:
-        """The part that concerns these columns."""
+        """The part that concerns these columns, or tells why others are not among them."""
+        named = {"", *names}
         return replace(
             self,
             columns=tuple(each for each in self.columns if each.name in names),
-            remarks=tuple(x for x in self.remarks if not x.column or x.column in names),
+            remarks=tuple(x for x in self.remarks if x.column in named or x.kind in LEFT_OUT),
         )
 
     def adding(self, remarks: Iterable[Remark]) -> Reading:

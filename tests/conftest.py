@@ -13,6 +13,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 BENCHES = Path(__file__).parents[1] / "benches"
@@ -68,3 +70,22 @@ def pytest_runtest_setup(item):
             _unavailable("needs R: install micromamba, mamba or conda and run `make test`")
         if missing := sorted(set(marker.args) - _r_packages()):
             _unavailable(f"needs the R packages {', '.join(missing)}")
+
+
+@pytest.fixture(scope="session")
+def policies():
+    """Claims that rise at age 50, and double for the young in strong cars. Some lack an age."""
+    random, rows = np.random.default_rng(7), 20_000
+    age, power = random.uniform(18, 80, rows).round(1), random.integers(4, 13, rows)
+    area, lacks_age = random.integers(0, 60, rows), random.random(rows) < 0.05
+    by_age = np.where(lacks_age, -0.5, 0.5 * (age >= 50) + 0.7 * ((age < 30) & (power >= 9)))
+    linear = by_age + random.normal(0, 0.2, 60)[area]
+    return pd.DataFrame(
+        {
+            "claims": random.poisson(np.exp(linear)),
+            "y": linear + random.normal(0, 0.5, rows),
+            "age": np.where(lacks_age, np.nan, age),
+            "power": power,
+            "area": [f"area {each}" for each in area],
+        }
+    )

@@ -62,6 +62,13 @@ SAID = [
     ({"monotone": {"slope": "increasing"}}, "slope was constrained to be increasing"),
     ({"off_scale": {"noise": [9]}}, "9 stood outside the order"),
     ({"se": "kernel"}, "Powell"),
+    ({"bins": {"z": "auto"}}, "candidate cuts of z were round numbers near evenly spaced"),
+    ({"formula": f"{FORMULA} + psu", "bins": {"psu": "auto"}}, "psu (39 candidate cuts)"),
+    ({"formula": f"{FORMULA} + step:slope"}, "Interactions were sought in step × slope"),
+    ({"pairs": "auto"}, "corners tried, found none"),
+    ({"monotone": {"slope": "auto"}}, "increasing, the direction of its trend"),
+    ({"select": "predictive"}, "check loss was smoothed"),
+    ({"formula": f"{FORMULA} + area", "select": "predictive"}, "(credibility)"),
 ]
 
 
@@ -87,6 +94,16 @@ def test_a_step_is_described_only_if_it_ran(data, tmp_path, options, phrase):
     [
         ({"loss": "squared"}, ["Koenker", "rank-score", "LAD-TD"]),
         ({"select": "predictive"}, ["lasso", "BIC", "Rao", "lack of fit", "refitting"]),
+        (
+            {
+                "formula": "tied ~ step + slope + noise + area",
+                "merge_nominal": ["area"],
+                "select": "predictive",
+            },
+            ["lasso", "pilot", "Rao", "Machado", "unmerged", "polynomials", "Hansen", "tested"],
+        ),
+        ({"select": "predictive", "tau": [0.3, 0.7], "share_groups": True}, ["lasso", "BIC"]),
+        ({"select": "predictive", "loss": "squared"}, ["smoothed", "credibility", "corner"]),
         ({"penalty": "ridge", "loss": "squared"}, ["merged by", "Hansen", "polynomials", "BIC"]),
         ({"select": "sic"}, ["shifted", "rank-score", "Chen"]),
         ({"lam": 0.001}, ["shifted", "Chen"]),
@@ -150,3 +167,12 @@ def test_a_fit_that_only_lost_an_aliased_column_claims_no_test_of_fit(data):
     assert len(fused.coef) == fused.unmerged.coef.count() < len(fused.unmerged.coef)
     assert "tested against the unmerged" not in fused.methods()
     assert "tested against the unmerged" in fit(data).methods()
+
+
+def test_missing_values_and_corners_are_told(policies):
+    text = ordfuse.fuse("claims ~ age * power", policies, bins="auto", loss="poisson").methods()
+    assert "Missing values of age formed a level" in text
+    assert "kept 1 corner (age under 30 and power 9 or more)" in text
+    assert "held power only through corners" in text
+    assert "cuts of the corners were taken as given" in text
+    assert "dropped power" not in text

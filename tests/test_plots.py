@@ -74,7 +74,7 @@ def test_no_interval_that_ignores_the_selection_is_drawn(fit):
 
 def test_the_staircase_has_a_band_for_the_interval_of_each_merged_effect(fit):
     *reference, band = fit.plot(level=0.8).axes[0].patches
-    assert [each.get_gid() for each in reference] == ["reference"] * 3
+    assert [(x.get_gid(), x.get_y(), x.get_height()) for x in reference] == [("reference", -0.5, 3)]
     (low, top), (high, bottom) = band.get_bbox().get_points()
     np.testing.assert_allclose(
         [low, high], fit.group_effects(0.8).loc[1, ["conf_low", "conf_high"]].tolist()
@@ -375,3 +375,81 @@ def test_many_unordered_levels_are_drawn_by_their_groups():
     assert all("and 28 more" in label for label in labels)
     x, rows = drawn(axes, "unmerged").get_data()
     np.testing.assert_array_equal(rows, x > 1.5)
+
+
+def loaded(fit, tmp_path):
+    fit.save(tmp_path / "fit.json")
+    return ordfuse.load(tmp_path / "fit.json")
+
+
+@pytest.mark.parametrize("select", ["auto", "predictive"])
+def test_the_steps_of_a_found_number_are_its_predictions_on_its_own_axis(
+    policies, tmp_path, select
+):
+    fit = ordfuse.fuse("claims ~ age", policies, bins="auto", loss="poisson", select=select)
+    for result in (fit, loaded(fit, tmp_path)):
+        (axes,) = result.plot().axes
+        treads = np.array(drawn(axes, "merged").get_segments())
+        ages = pd.DataFrame({"age": [*treads[:-1, 0, 0], np.nan]})
+        predicted = fit.predict(ages).to_numpy()
+        np.testing.assert_allclose(treads[:, 0, 1], predicted / predicted[0])
+        assert treads[0, 0, 0] == policies["age"].min()
+        assert treads[-1, 0, 0] == drawn(axes, "apart").get_xdata()[0] >= policies["age"].max()
+        gaps = f"{policies['age'].isna().sum():,}"
+        assert axes.get_xticklabels()[-1].get_text().split() == ["missing", f"({gaps})"]
+        assert (len(drawn(axes, "unmerged").get_xdata()) > 0) == (select == "auto")
+
+
+def test_the_range_of_a_found_cut_is_in_the_number_s_units(policies):
+    fit = ordfuse.fuse("y ~ age", policies[policies["power"] < 9], bins="auto", loss="squared")
+    (cut,) = fit.boundaries().query("kept").itertuples()
+    assert list(drawn(fit.plot().axes[0], "range").get_xdata()) == [cut.cut_low, cut.cut_high]
+    shares = drawn(fit.plot("stability", draws=5).axes[0], "shares").get_segments()
+    expected = np.c_[fit.boundaries()["cut"], fit.stability(5)["share"]]
+    np.testing.assert_array_equal(np.array(shares)[:, 1], expected)
+    labels = [x.get_text().split()[0] for x in fit.plot("density").axes[0].get_yticklabels()]
+    assert labels == list(fit.group_effects()["group"])
+
+
+def test_only_a_skewed_number_gets_a_logarithmic_axis(policies):
+    data = policies.assign(size=np.exp(policies["age"] / 8))
+    for name, scale in (("age", "linear"), ("size", "asinh")):
+        fit = ordfuse.fuse(f"y ~ {name}", data, bins="auto", select="predictive")
+        assert fit.plot().axes[0].get_xscale() == scale
+
+
+def test_a_factor_that_is_only_shrunk_is_drawn_in_the_order_of_its_effects(policies):
+    fit = ordfuse.fuse("y ~ age + area", policies, bins="auto", select="predictive", loss="squared")
+    treads = drawn(fit.plot(predictors="area").axes[0], "merged").get_segments()
+    card = fit.scorecard().query("predictor == 'area' and n > 0")
+    np.testing.assert_allclose(np.array(treads)[:, 0, 0], np.sort(card["effect"]), atol=1e-12)
+
+
+def test_the_heat_map_holds_what_the_corners_add_to_predictions(policies, tmp_path):
+    fit = ordfuse.fuse("claims ~ age * power", policies, bins="auto", loss="poisson")
+    corners = pd.DataFrame({"age": [20, 20, 40, 40], "power": [12, 4, 12, 4]})
+    contrast = np.log(fit.predict(corners)) @ [1, -1, -1, 1]
+    for result in (fit, loaded(fit, tmp_path)):
+        axes = result.plot("pairs").axes[0]
+        assert (axes.get_xlabel(), axes.get_ylabel()) == ("power", "age")
+        assert [x.get_text() for x in axes.get_xticklabels()] == ["<9", "9+"]
+        assert [x.get_text() for x in axes.get_yticklabels()] == ["<30", "30+", "missing"]
+        np.testing.assert_allclose(axes.collections[0].get_array(), [[0, contrast], [0, 0], [0, 0]])
+        assert [x.get_text() for x in axes.texts] == [f"× {np.exp(contrast):.2f}"]
+
+
+def test_a_fit_without_corners_says_why_it_has_no_heat_map(fit, policies):
+    with pytest.raises(OrdfuseError, match="pairs='auto'"):
+        fit.plot("pairs")
+    searched = ordfuse.fuse("y ~ power * area", policies[:2000], bins="auto", loss="squared")
+    with pytest.raises(OrdfuseError, match="No interaction was clear enough"):
+        searched.plot("pairs")
+
+
+def test_predictive_quantiles_are_drawn_by_their_groups(policies):
+    fits = ordfuse.fuse("y ~ age", policies, bins="auto", select="predictive", tau=[0.25, 0.75])
+    (axes,) = fits.plot().axes
+    assert axes.get_legend().get_texts()[-1].get_text() == "missing"
+    ends = pd.DataFrame({"age": [18, np.nan]})
+    expected = [np.diff(fit.predict(ends))[0] for fit in fits]
+    np.testing.assert_allclose(axes.lines[-1].get_ydata(), expected)

@@ -277,3 +277,17 @@ def test_a_repaired_fit_has_no_p_value_of_fit(report):
     for text in (report(fit, draws=0).inner_text("#answer"), str(ordfuse.table({"m": fit}))):
         assert "did not fit the data" in " ".join(text.split())
         assert not re.search("lack of fit|Test of fit", text)
+
+
+@pytest.mark.parametrize("select", ["auto", "predictive"])
+def test_a_raw_table_is_reported_by_groups_with_its_pairs(report, policies, select):
+    options = {"bins": "auto", "pairs": "auto", "loss": "poisson", "select": select}
+    fit = ordfuse.fuse("claims ~ age + power + area", policies, **options)
+    page = report(fit, draws=0)
+    text = page.inner_text("body")
+    assert page.locator("img[alt='The pairs plot']").count() == 1
+    assert "age under 30 and power 9 or more: ×" in text
+    groups = set(fit.group_effects()["group"])
+    assert groups >= set(re.findall(r"[\d.]+ to <[\d.]+", text))
+    assert all(group in text for group in groups - {"all levels"})
+    assert ("Diagnostics" in text) == (select == "auto")

@@ -271,3 +271,16 @@ def test_a_predictive_fit_has_no_p_values(data):
     text = str(ordfuse.table({"Shrunk": fit}))
     assert "Curve" in text
     assert not re.search(r"\bp\b|<0\.001", text)
+
+
+def test_a_found_number_has_a_row_for_each_group_and_a_corner_has_its_own(policies):
+    fit = ordfuse.fuse("claims ~ age * power", policies, bins="auto", loss="poisson")
+    table = ordfuse.table(fit)
+    lines = [line.strip() for line in str(table).splitlines()]
+    for row in fit.group_effects().query("predictor != 'power'").itertuples():
+        (line,) = (x for x in lines if x.startswith(f"{row.group}  "))
+        assert f"{row.n:,}" in line
+        assert (f"{row.rate_ratio:.2f} (" if row.effect else "Reference") in line
+    assert ["power", "Only", "in", "corners"] in [line.split() for line in lines]
+    assert "applies where both conditions hold" in table.summary()
+    assert "dropped out" not in table.summary()

@@ -87,3 +87,34 @@ def test_effects_within_one_value_of_a_rating_are_called_interpolated():
     fit = ordfuse.fuse("y ~ x", data, ordinal=["x"])
     assert len(fit.groups["x"]) > 1
     assert "interpolated" in fit.summary() and "no effect can show" not in fit.summary()
+
+
+def test_a_corner_reads_as_a_rule_and_has_its_interval(policies):
+    fit = ordfuse.fuse("claims ~ age * power", policies, bins="auto", loss="poisson")
+    corner, rule = fit.group_effects().iloc[-1], "age under 30 and power 9 or more"
+    rows = len(policies.query("age < 30 and power >= 9"))
+    assert list(corner[["predictor", "group", "n"]]) == ["age × power", rule, rows]
+    assert corner["rate_ratio_low"] < np.exp(0.7) < corner["rate_ratio_high"]
+    said = f"{rule}: × {np.exp(fit.coef[rule]):.2f} (95% interval"
+    assert said in fit.summary()
+    assert any(line.startswith(said) for line in fit.headline())
+    assert "power: no effect but through corners" in fit.summary()
+    assert "dropped out" not in fit.summary()
+    assert "too few rows to tell" not in fit.summary()
+
+
+def test_a_long_predictive_fit_has_a_line_for_each_predictor_by_importance(policies):
+    options = {"bins": "auto", "select": "predictive", "loss": "squared"}
+    fit = ordfuse.fuse("y ~ power + area + age", policies, **options)
+    card = fit.scorecard().query("n > 0")
+    lines = [line.split() for line in str(fit).splitlines()[5:8]]
+    assert [line[0] for line in lines] == ["age", "area", "power"]
+    areas = card[card["predictor"] == "area"].sort_values("effect")
+    assert lines[1][1] == "60"
+    for row, (effect, *place) in zip(
+        areas.iloc[[0, -1]].itertuples(), (lines[1][2:5], lines[1][5:]), strict=True
+    ):
+        assert float(effect) == pytest.approx(row.effect, rel=0.005)
+        assert " ".join(place) == row.group
+    assert "scorecard()" in fit.summary()
+    assert len(str(fit).splitlines()) < 20

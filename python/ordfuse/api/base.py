@@ -81,6 +81,7 @@ class Result(Recorded[_Record]):
                 "residuals": against the fitted values, normal quantiles, spread and leverage.
                 "staircase": each level's effect and interval, under the merged steps. This is the
                     default for `fuse`.
+                "pairs": a heat map of what the corners add, for each pair that has some.
                 "curves": each spline or polynomial, with its band.
                 "differences": the paired differences of `compare`.
                 "density": the response's distribution at each level.

@@ -126,6 +126,7 @@ class FusedFit(OneModel[FusedRecord]):
         """Each group against the reference group, with a test that allows for the selection.
 
         The columns are `predictor, group, n, effect, conf_low, conf_high, p_value`, and any ratios.
+        Each corner follows, with its pair as the predictor and its rule as the group.
         """
         return effects.group_effects(self.record, level)
 
@@ -174,7 +175,7 @@ class FusedFit(OneModel[FusedRecord]):
         return factors.transform(self.record, new, unseen)
 
     def headline(self) -> list[str]:
-        """The answer in words: for each predictor its shape, and then its effects."""
+        """The answer in words: for each predictor its shape and effects, then the corners."""
         return fusion_text.headline(self.record)
 
     def methods(self) -> str:

@@ -28,14 +28,18 @@ def level_contrasts(term: Term, columns: int) -> Floats:
     return matrix[list(term.groups)]
 
 
+def against_reference(term: Term, spec: ModelSpec) -> Floats:
+    """For each of a factor's `all_levels`, the combination that compares it with the reference."""
+    factor, matrix = term.factors[0], level_contrasts(term, spec.columns)
+    matrix -= matrix[factor.reference]
+    aside = (x for x in spec.terms if factor.off_scale and x.name == factor.companion.name)
+    return np.vstack([matrix, *(level_contrasts(x, spec.columns)[1:] for x in aside)])
+
+
 def average_effect(term: Term, spec: ModelSpec, coef: Floats) -> float:
     """A factor's effect against its reference, averaged over all the fitted rows."""
-    factor = term.factors[0]
-    effects = level_contrasts(term, spec.columns) @ coef
-    aside = [coef[x.columns] for x in spec.terms if x.name == factor.companion.name]
-    return float(
-        np.average(np.r_[(effects - effects[factor.reference], *aside)], weights=factor.all_counts)
-    )
+    effects = against_reference(term, spec) @ coef
+    return float(np.average(effects, weights=term.factors[0].all_counts))
 
 
 def level_scores(fit: Fitted) -> list[list[list[float]]]:

@@ -73,6 +73,13 @@ class Scale:
         unit = "%" if self.percent_of else ""
         return f"{size}{unit} {'higher' if effect > 0 else 'lower'}" if effect else "the same"
 
+    def signed(self, effect: float) -> str:
+        """An effect as what it does to a prediction: "× 1.30", "+12.0%" or "-0.450"."""
+        text = formats.number(float(self.shown(effect)), 3)
+        if self.ratio_of is not None:
+            return f"× {text}"
+        return "+" * bool(effect > 0) + text + ("%" if self.percent_of else "")
+
     def span(self, low: float, high: float) -> str:
         """The interval to follow `change`. It says "lower" and "higher" only if it spans 0."""
         if self.ratio_of is not None:

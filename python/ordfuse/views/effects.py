@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
@@ -11,12 +12,13 @@ import pandas as pd
 from ordfuse.checks import whole_number
 from ordfuse.errors import OrdfuseError
 from ordfuse.model.data.columns import Floats, Level
+from ordfuse.model.terms import Term
 from ordfuse.presentation import progress
 from ordfuse.results import wording
 from ordfuse.results.estimates import INTERVAL, picks
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.views import shapes
-from ordfuse.views.factors import Levels, levels_of
+from ordfuse.views.factors import Levels, is_only_shrunken, levels_of, pair_of
 
 UNDECIDED, DIFFERS = "too few rows to tell", "differs"
 _DRAWS_PER_TICK = 40
@@ -30,6 +32,12 @@ def group_effects(fit: FusedRecord, level: float = 0.95) -> pd.DataFrame:
         labels += levels.labels
         counts += levels.group_counts
         matrices.append(levels.group_matrix)
+    for term in fit.corners:
+        assert term.coding.corner is not None
+        predictors.append(pair_of(term))
+        labels.append(term.name)
+        counts.append(term.coding.corner.rows)
+        matrices.append(picks(term.columns, fit.merged_spec.columns))
     table = pd.DataFrame({"predictor": predictors, "group": labels, "n": counts})
     tested = fit.estimates.effects(np.vstack(matrices), level).rename(
         columns={"estimate": "effect"}
@@ -37,14 +45,19 @@ def group_effects(fit: FusedRecord, level: float = 0.95) -> pd.DataFrame:
     return fit.scale.with_effects_shown(table.join(tested))
 
 
-def effects(fit: FusedRecord, level: float = 0.95) -> pd.DataFrame:
+def effects(
+    fit: FusedRecord, level: float = 0.95, terms: Sequence[Term] | None = None
+) -> pd.DataFrame:
+    """`terms` are merged ones; by default, all whose levels could merge."""
     rows: list[tuple[str, Level, str, int]] = []
     before, after = [np.empty((0, fit.spec.columns))], [np.empty((0, fit.merged_spec.columns))]
-    for term, merged in fit.merging_terms:
-        levels = levels_of(merged, fit.merged_spec)
+    originals, has_unmerged = {x.name: x for x in fit.spec.terms}, not is_only_shrunken(fit)
+    for merged in [x for _, x in fit.merging_terms] if terms is None else terms:
+        term, levels = originals[merged.name], levels_of(merged, fit.merged_spec)
         cells = zip(levels.levels, levels.groups, levels.counts, strict=True)
         rows += [(term.name, name, levels.labels[group], count) for name, group, count in cells]
-        before.append(_against_reference_group(fit, levels_of(term, fit.spec).matrix, levels))
+        if has_unmerged:
+            before.append(_against_reference_group(fit, levels_of(term, fit.spec).matrix, levels))
         after.append(levels.matrix)
     table = pd.DataFrame(rows, columns=["predictor", "level", "group", "n"])
     table["level"] = pd.Series([row[1] for row in rows], dtype=object)  # whole numbers stay whole
@@ -75,9 +88,13 @@ def boundaries(fit: FusedRecord, level: float = 0.95) -> pd.DataFrame:
 
 
 def merge_verdicts(fit: FusedRecord) -> list[str]:
-    """The verdict of `boundaries` on each pair of neighbouring levels that merged."""
+    """The verdict of `boundaries` on each pair of neighbouring levels that merged.
+
+    The bins between candidate cuts are left out, as they are made too thin to tell one by one.
+    """
     table, columns = _neighbours(fit)
-    columns = list(compress(columns, ~table["kept"]))
+    searched = [name for name, factor in fit.spec.factors.items() if factor.search]
+    columns = list(compress(columns, ~table["kept"] & ~table["predictor"].isin(searched)))
     return _verdicts(fit, fit.unmerged_estimates.effects(picks(columns, fit.spec.columns), 0.95))
 
 

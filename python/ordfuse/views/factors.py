@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,16 +10,17 @@ import numpy as np
 import pandas as pd
 
 from ordfuse.checks import choose
-from ordfuse.errors import Causes, raise_together
+from ordfuse.errors import Causes, OrdfuseError, raise_together
 from ordfuse.model import ModelSpec
 from ordfuse.model.applying import complete_columns
 from ordfuse.model.data.columns import Floats, Level
 from ordfuse.model.data.table import Table
+from ordfuse.model.levels.variables import Factor
 from ordfuse.model.terms import Term
 from ordfuse.results.estimates import INTERVAL, picks
 from ordfuse.results.fitted import interacting
 from ordfuse.results.fusion import FusedRecord, ModelRecord
-from ordfuse.results.levels import has_levels, level_contrasts
+from ordfuse.results.levels import against_reference, has_levels, level_contrasts
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.statistics.prediction import UNSEEN
 
@@ -43,7 +45,7 @@ class Levels:
 
     @property
     def group_matrix(self) -> Floats:
-        return self.matrix[[self.groups.index(group) for group in range(len(self.labels))]]
+        return self.matrix[np.unique(self.groups, return_index=True)[1]]
 
     @property
     def short_labels(self) -> list[str]:
@@ -60,14 +62,12 @@ class Levels:
 
 def levels_of(term: Term, spec: ModelSpec) -> Levels:
     """`term` is one of `spec` that `has_levels`, merged or not."""
-    factor, groups = term.factors[0], list(term.groups)
-    matrix = level_contrasts(term, spec.columns)
-    matrix -= matrix[factor.reference]
+    return _levels(term.factors[0], list(term.groups), against_reference(term, spec))
+
+
+def _levels(factor: Factor, groups: list[int], matrix: Floats) -> Levels:
     members = [[factor.declared[at] for at in each] for each in factor.members(groups)]
     aside = [each.level for each in factor.off_scale]
-    if aside:
-        companion = next(x for x in spec.terms if x.name == factor.companion.name)
-        matrix = np.vstack([matrix, level_contrasts(companion, spec.columns)[1:]])
     return Levels(
         factor.all_levels,
         factor.all_counts,
@@ -77,6 +77,52 @@ def levels_of(term: Term, spec: ModelSpec) -> Levels:
         factor.reference,
         matrix,
     )
+
+
+def common_groups(fits: Sequence[FusedRecord], name: str) -> Levels:
+    """A factor's levels, in the largest groups that none of these quantiles parts.
+
+    The `matrix` is on the coefficients of all the fits, one fit after the other.
+    """
+    terms = [next(x for x in fit.merged_spec.terms if x.name == name) for fit in fits]
+    codes: dict[tuple[int, ...], int] = {}
+    keys = zip(*(term.groups for term in terms), strict=True)
+    matrices = map(against_reference, terms, (fit.merged_spec for fit in fits))
+    groups = [codes.setdefault(key, len(codes)) for key in keys]
+    return _levels(terms[0].factors[0], groups, np.hstack(list(matrices)))
+
+
+def grouped(fit: FusedRecord) -> list[Term]:
+    """The factors that merged. A predictive fit adds those it only shrank, and ranks them all."""
+    if not fit.is_shrunken:
+        return [merged for _, merged in fit.merging_terms]
+    return by_importance(fit, (x for x in fit.merged_spec.terms if has_levels(x, fit.merged_spec)))
+
+
+def by_importance(fit: FusedRecord, terms: Iterable[Term]) -> list[Term]:
+    """Factors or corners, in falling order of their effect's variance over the rows."""
+    spec, coef = fit.merged_spec, fit.refit.estimate.coef
+
+    def variance(term: Term) -> float:
+        if (corner := term.coding.corner) is not None:
+            effects, rows = np.r_[0, coef[term.columns]], [spec.nobs - corner.rows, corner.rows]
+        else:
+            effects, rows = against_reference(term, spec) @ coef, term.factors[0].all_counts
+        return float(np.cov(effects, aweights=rows, ddof=0))
+
+    return sorted(terms, key=variance, reverse=True)
+
+
+def pair_of(corner: Term) -> str:
+    return " × ".join(corner.predictors)
+
+
+def is_only_shrunken(fit: FusedRecord) -> bool:
+    """Whether this is a predictive fit that has no unmerged model to set beside it."""
+    try:
+        return fit.is_shrunken and not fit.unmerged
+    except OrdfuseError:
+        return True
 
 
 def effects(fit: RegressionRecord, level: float) -> pd.DataFrame:

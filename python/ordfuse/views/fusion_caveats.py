@@ -50,7 +50,8 @@ def joined_levels(fit: FusedRecord) -> Iterator[str]:
     why_not(lambda: fit.unmerged)  # leaves either the fit or its refusal among the parts
     unmerged = fit.parts.get("unmerged")
     note = unmerged.estimate.separation if isinstance(unmerged, RegressionRecord) else unmerged
-    merging = {list(fit.spec.variables).index(term.name) for term, _ in fit.merging_terms}
+    given = (term for term, _ in fit.merging_terms if not term.factors[0].search)
+    merging = {list(fit.spec.variables).index(term.name) for term in given}
     levels = [each for each in (note.facts.get("levels", ()) if note else ()) if each[0] in merging]
     if levels:
         cause = wording.one_outcome(fit.spec, levels)
@@ -87,10 +88,26 @@ def against_unmerged(fit: FusedRecord) -> Iterator[str]:
         yield f"The data do not reject the merged model{level}{figure}."
 
 
+def still_acting(fit: FusedRecord) -> dict[str, str]:
+    """The predictors whose levels all merged but which are still in the model, and through what."""
+    factors = ((name, x) for name, x in fit.spec.factors.items() if x.search or fit.spec.is_raw)
+    ways = {name: "levels off the scale" for name, x in factors if x.off_scale}
+    ways |= {x: "missing values" for x in ways if fit.spec.factors[x].off_scale[0].is_missing}
+    for name in {name for corner in fit.corners for name in corner.predictors}:
+        ways[name] = f"{ways[name]} and corners" if name in ways else "corners"
+    return {name: ways[name] for name in fit.dropped_out if name in ways}
+
+
 def dropped_out(fit: FusedRecord, on: str = "") -> list[str]:
     """A line for each predictor that dropped out, or one for many. `on` follows "effect"."""
+    acting = still_acting(fit)
+    lines = [
+        f"{formats.some([x for x in acting if acting[x] == way])}: no effect{on} but through {way}."
+        for way in dict.fromkeys(acting.values())
+    ]
     terms = (x for at, x in enumerate(fit.spec.terms) if x.width and at not in fit.selection.joined)
-    tests: dict[str, dict[str, float]] = {x.name: {} for x in terms if x.name in fit.dropped_out}
+    gone = set(fit.dropped_out).difference(acting)
+    tests: dict[str, dict[str, float]] = {x.name: {} for x in terms if x.name in gone}
     is_tested = tests and fit.estimates.shows_p_values and not fit.refit.estimate.point_mass
     if is_tested and not why_not(lambda: fit.evidence):
         overall = {fit.spec.terms[term].name: p for term, p in fit.evidence.dropped}
@@ -102,8 +119,7 @@ def dropped_out(fit: FusedRecord, on: str = "") -> list[str]:
     if len(tests) > _MOST_DROPPED:
         line = f"{formats.some(list(tests))}: dropped out, {unclear}."
         doubt = f" The tests point to one of {formats.some(doubtful)} all the same."
-        return [line + doubt if doubtful else line]
-    lines = []
+        return [*lines, line + doubt if doubtful else line]
     for name, p_values in tests.items():
         figures = ", ".join(f"{kind} p {formats.p_value(p)}" for kind, p in p_values.items())
         why = f"though its tests point to some effect{on}" if name in doubtful else unclear
@@ -197,10 +213,10 @@ def constraints(fit: FusedRecord) -> Iterator[str]:
         if direction == AUTO:
             direction = f"{fit.spec.directions[name]}, the way of its trend"
         yield f"The effect of {name} is held {direction}."
-    if (settings.pairs or fit.spec.pairs) and not fit.corners:
+    if fit.corners:
+        yield on_top(fit)
+    elif settings.pairs or fit.spec.pairs:
         yield "No interaction was clear enough to keep."
-    elif fit.corners:
-        yield f"A corner's {fit.scale.effect} comes on top of those of its two predictors."
     for name, levels in (settings.keep or {}).items():
         kept = "is kept whole" if levels == "all" else f"is always cut below {listing(levels)}"
         yield f"{name} {kept}."
@@ -208,6 +224,10 @@ def constraints(fit: FusedRecord) -> Iterator[str]:
         yield f"No group on a scale has fewer than {settings.min_rows:,} rows."
     if fit.is_smoothed:
         yield "Ridge shrinks the steps between levels and merges none."
+
+
+def on_top(fit: FusedRecord) -> str:
+    return f"A corner's {fit.scale.effect} comes on top of those of its two predictors."
 
 
 def source_of_intervals(fit: FusedRecord) -> Iterator[str]:
@@ -224,14 +244,15 @@ def source_of_intervals(fit: FusedRecord) -> Iterator[str]:
     elif fit.is_shrunken:
         yield "The intervals are those of the shrunken effects, and test nothing."
     else:
-        yield "The intervals and p-values allow for the same rows having chosen the groups."
+        but = ", but take the corners' cuts as given" if fit.corners else ""
+        yield f"The intervals and p-values allow for the same rows having chosen the groups{but}."
 
 
 def method(fit: FusedRecord) -> str:
     """The loss, the penalty and the rule that chose its size."""
     settings = fit.settings
-    if fit.is_shrunken:
-        return f"Method: {settings.loss} loss, steps shrunk by empirical Bayes and then merged."
+    if settings.select == "predictive":
+        return f"Method: {settings.loss} loss, levels shrunk by empirical Bayes and then merged."
     how = f"chosen by {CRITERIA[criterion(fit)]}"
     if settings.lam is not None:
         how = f"lambda {formats.number(settings.lam, 3)}, as given"

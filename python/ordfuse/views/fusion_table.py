@@ -1,4 +1,4 @@
-"""The table that opens a merged fit's summary: the groups, and then the other terms."""
+"""The table that opens a merged fit's summary: the groups, the other terms and the corners."""
 
 from __future__ import annotations
 
@@ -16,9 +16,14 @@ from ordfuse.presentation import Document, formats
 from ordfuse.results.estimates import INTERVAL, picks
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.levels import has_levels
-from ordfuse.views.factors import levels_of
+from ordfuse.views.factors import by_importance, grouped, levels_of, pair_of
 from ordfuse.views.page import PAGE, VERY_MANY, cut_short
 from ordfuse.views.regression_text import are_changes
+from ordfuse.views.scorecard import shortened
+
+_MOST_PREDICTORS = 20  # in an overview
+MOST_CORNERS = 6
+_LONGEST_PLACE = 26  # characters
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +58,7 @@ def _of_term(fit: FusedRecord, term: Term) -> Iterator[_Line]:
             yield _Line(term.name, label, matrix[at], float(counts[at]), observed[at])
     elif term.coding.corner is not None:
         for row in picks(term.columns, spec.columns):
-            yield _Line(" × ".join(term.predictors), term.name, row, term.coding.corner.rows)
+            yield _Line(pair_of(term), term.name, row, term.coding.corner.rows)
     elif not (term.kind == "intercept" or term.has_curve or term.name in spec.off_scale_terms):
         matrix = picks(term.columns, spec.columns)
         changes = are_changes(spec)[term.columns]
@@ -64,16 +69,72 @@ def _of_term(fit: FusedRecord, term: Term) -> Iterator[_Line]:
             yield _Line(term.name, label, row, is_change=is_change)
 
 
-def table(fit: FusedRecord) -> Document:
-    whole = lines(fit)
+def is_overview(fit: FusedRecord, whole: pd.DataFrame) -> bool:
+    """Whether a predictive fit has too many `lines` to print its groups."""
+    return fit.is_shrunken and len(whole) - len(fit.corners) > PAGE
+
+
+def table(fit: FusedRecord, whole: pd.DataFrame) -> Document:
+    """Of its `lines`, all but the corners."""
+    document = Document()
+    if is_overview(fit, whole):
+        names = [term.name for term in grouped(fit)]
+        document = _overview(fit, whole, names)
+        whole = whole[~whole["predictor"].isin(names)]
+    if fit.corners:
+        whole = whole[~whole["predictor"].isin(list(map(pair_of, fit.corners)))]
     if whole.empty:
-        return Document()
+        return document
     shown = _within_a_page(whole)
-    document = of_lines(fit, shown)
+    document.extend(of_lines(fit, shown))
     if len(shown) < len(whole):
         left_out = formats.counted(len(whole) - len(shown), "less clear effect")
         document.paragraph(f"That leaves out {left_out}. tidy() and group_effects() have all.")
     return document
+
+
+def _overview(fit: FusedRecord, whole: pd.DataFrame, names: Sequence[str]) -> Document:
+    """A line for each of these factors. Some of its groups would not show what a factor does."""
+    by_name = dict(iter(whole.dropna(subset="estimate").groupby("predictor")))
+    names, rows = [name for name in names if name in by_name], []
+    for name in names[:_MOST_PREDICTORS]:
+        groups = by_name[name]
+        rows.append([name, formats.count(len(groups))])
+        effects, labels = groups["estimate"].to_numpy(), groups["label"].to_numpy()
+        for at in (effects.argmin(), effects.argmax()):
+            rows[-1] += [fit.scale.signed(effects[at]), shortened(labels[at], _LONGEST_PLACE)]
+    if not rows:
+        return Document()
+    printed = pd.DataFrame(rows, columns=["predictor", "groups", "lowest", "at", "highest", "at"])
+    rest = names[_MOST_PREDICTORS:]
+    return (
+        Document()
+        .table(printed, right=["groups", "lowest", "highest"])
+        .paragraph(
+            f"Each {fit.scale.effect} is against its predictor's reference group, and the "
+            "predictors that move the predictions most come first. "
+            + f"Then come {formats.some(rest, 3)}. " * bool(rest)
+            + "scorecard() has every group."
+        )
+    )
+
+
+def rules(fit: FusedRecord) -> list[str]:
+    """The strongest corners, each as "age under 26 and power 9 or more: × 1.30"."""
+    corners, said = by_importance(fit, fit.corners), []
+    for term in corners[:MOST_CORNERS]:
+        (line,) = _of_term(fit, term)
+        estimate, low, high, p_value = fit.estimates.effects(line.weights[None], 0.95).iloc[0]
+        details = [
+            not math.isnan(low) and f"95% interval {fit.scale.intervals([(low, high)])[0]}",
+            not math.isnan(p_value) and f"p {formats.p_value(p_value)}",
+            formats.counted(line.rows, "row"),
+        ]
+        effect = "not estimable" if math.isnan(estimate) else fit.scale.signed(estimate)
+        said.append(f"{term.name}: {effect} ({'; '.join(x for x in details if x)}).")
+    if rest := len(corners) - len(said):
+        said.append(f"group_effects() also has {formats.counted(rest, 'weaker corner')}.")
+    return said
 
 
 def of_lines(fit: FusedRecord, shown: pd.DataFrame) -> Document:
@@ -94,7 +155,9 @@ def of_lines(fit: FusedRecord, shown: pd.DataFrame) -> Document:
     if shown["p_value"].notna().any():
         p_values = list(map(formats.p_value, shown["p_value"]))
         cells["p"] = np.where(is_reference, "", p_values).tolist()
-    names = {"predictor": shown["predictor"].mask(shown["predictor"].duplicated(), "")}
+    names = {
+        "predictor": shown["predictor"].mask(shown["predictor"].eq(shown["predictor"].shift()), "")
+    }
     printed = pd.DataFrame(names | {"group": shown["label"]} | cells)
     return Document().table(printed, right=list(cells))
 

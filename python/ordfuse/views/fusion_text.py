@@ -11,6 +11,7 @@ from ordfuse.results.estimates import INTERVAL
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.views import curves, fusion_table, shapes
 from ordfuse.views import fusion_caveats as caveats
+from ordfuse.views.factors import grouped
 from ordfuse.views.regression_text import sizes
 
 _MOST_VERDICTS = 10
@@ -43,12 +44,16 @@ def body(fits: Sequence[FusedRecord], as_list: bool, findings: Sequence[str] = (
 
 
 def _estimates(fit: FusedRecord) -> Document:
-    lines = [f"{name}: {clause}." for name, clause in shapes.verdicts(fit)]
+    whole = fusion_table.lines(fit)
+    verdicts = () if fusion_table.is_overview(fit, whole) else shapes.verdicts(fit)
+    lines = [f"{name}: {clause}." for name, clause in verdicts]
     if len(lines) > _MOST_VERDICTS:
         more = len(lines) - _MOST_VERDICTS + 1
         lines[_MOST_VERDICTS - 1 :] = [f"shapes() has the other {more:,} predictors with groups."]
-    document = Document().paragraphs(caveats.point_mass(fit)).extend(fusion_table.table(fit))
+    document = Document().paragraphs(caveats.point_mass(fit)).extend(fusion_table.table(fit, whole))
     document.bullets([*lines, *caveats.dropped_out(fit), *caveats.joined_levels(fit)])
+    if fit.corners:
+        document.heading("Corners", 3).bullets(fusion_table.rules(fit))
     return document.extend(curves.lines(fit))
 
 
@@ -64,24 +69,32 @@ def notes_on_rows(spec: ModelSpec) -> list[str]:
 
 
 def headline(fit: FusedRecord) -> list[str]:
-    """Each predictor's verdict, and then its effects, or the largest of many."""
+    """Each predictor's verdict, and then its effects, or the largest of many. Corners follow."""
     table, verdicts, sentences = fusion_table.lines(fit), dict(shapes.verdicts(fit)), []
-    for _, merged in fit.merging_terms:
+    for merged in grouped(fit):
         groups = table[table["predictor"] == merged.name]
         if groups.empty:
             continue
         others = groups[~groups["is_reference"]]
-        largest = others.loc[others["estimate"].abs().fillna(0).nlargest(_MOST_SHIFTS).index]
-        shifts = _shifts(fit, largest.sort_index())
-        if rest := len(others) - len(largest):
-            shifts.append(f"and nearer to it for {formats.counted(rest, 'other group')}")
+        sizes, where = others["estimate"].fillna(0), "nearer to it"
+        named = sizes.abs().nlargest(_MOST_SHIFTS).index
+        if fit.is_shrunken and len(others) > _MOST_SHIFTS:  # the largest are often alike
+            ends = [sizes.idxmin()] * int(sizes.min() < 0) + [sizes.idxmax()] * int(sizes.max() > 0)
+            named, where = pd.Index(ends or named), "in between"
+        shifts = _shifts(fit, others.loc[named.sort_values()])
+        if rest := len(others) - len(named):
+            shifts.append(f"and {where} for {formats.counted(rest, 'other group')}")
         verdict = verdicts.get(merged.name, "its levels on the scale form one group")
+        if merged.width and merged.name not in verdicts:
+            verdict = "its levels are shrunk toward their mean"
         sentences.append(
             f"{merged.name}: {verdict}. "
             f"Against {groups['label'][groups['is_reference']].iloc[0]}, {fit.subject} "
             f"{fit.scale.verb} {'; '.join(shifts)}."
         )
     closing = [*caveats.dropped_out(fit, f" on {fit.subject}"), *caveats.joined_levels(fit)]
+    if fit.corners:
+        sentences += [*fusion_table.rules(fit), caveats.on_top(fit)]
     return [*caveats.point_mass(fit), *sentences, *closing]
 
 

@@ -8,14 +8,21 @@ from itertools import chain
 from ordfuse.model import ModelSpec
 from ordfuse.model.data.columns import as_level
 from ordfuse.model.terms import Term
+from ordfuse.options import AUTO
 from ordfuse.presentation import formats
 from ordfuse.results import wording
 from ordfuse.results.fitted import interacting
 from ordfuse.results.fusion import FusedRecord
+from ordfuse.results.levels import has_levels
 from ordfuse.views import fusion_caveats as caveats
 from ordfuse.views.citations import METHOD, cited_in
 
 _MOST_NAMED = 12
+_MOST_RULES = 4
+_CANDIDATES = {
+    "values": "between every two observed values",
+    "grid": "near evenly spaced quantiles of the data",
+}
 _SHAPES = {
     "steps": "came in steps",
     "gradual": "was gradual, with cuts that are a convenience and not thresholds,",
@@ -32,7 +39,8 @@ def paragraph(fits: Sequence[FusedRecord]) -> str:
     """`fits` are the quantiles of one call."""
     first = fits[0]
     sentences = [*_model(fits), *_predictors(first), *_sample(first.spec), *_constraints(first)]
-    for step in (_choice, _revisions, _dropped, _estimates, _intervals, _shapes):
+    sentences += _corners(first, len(fits))
+    for step in (_choice, _revisions, _dropped, _kept_corners, _estimates, _intervals, _shapes):
         sentences += _at_quantiles(fits, [list(step(fit)) for fit in fits])
     # A column's name may end in a full stop of its own.
     return " ".join(x[:-1] if x.endswith("..") else x for x in [*sentences, _software(first)])
@@ -77,14 +85,19 @@ def _predictors(fit: FusedRecord) -> Iterator[str]:
     terms = [
         (term, role)
         for term, role in zip(spec.terms, fit.roles, strict=True)
-        if term.kind != "intercept" and term.name not in spec.off_scale_terms
+        if term.kind not in ("intercept", "corner") and term.name not in spec.off_scale_terms
     ]
     if fixed := [_levels(x) if x.kind == "ordinal" else x.name for x, r in terms if r == "fixed"]:
         yield f"The model adjusted for {_and(fixed)}, without selection."
     if optional := [term.name for term, role in terms if role == "optional"]:
         yield f"The selection covered {_and(optional)}, which could drop out."
+    for search, where in _CANDIDATES.items():
+        if names := [name for name, factor in spec.factors.items() if factor.search == search]:
+            yield f"The candidate cuts of {_and(names)} were round numbers {where}."
+    if names := [x.name for x in spec.factors.values() if any(y.is_missing for y in x.off_scale)]:
+        yield f"Missing values of {_and(names)} formed a level that merged with no other."
     for name, factor in spec.factors.items():
-        if aside := [repr(each.level) for each in factor.off_scale]:
+        if aside := [repr(each.level) for each in factor.off_scale if not each.is_missing]:
             yield f"In {name}, {_and(aside)} stood outside the order, and merged with no level."
 
 
@@ -92,6 +105,8 @@ def _levels(term: Term) -> str:
     factor = term.factors[0]
     if factor.cuts is None:
         return f"{term.name} ({formats.counted(len(factor.observed), 'level')})"
+    if factor.search is not None:
+        return f"{term.name} ({formats.counted(len(factor.cuts), 'candidate cut')})"
     cuts = [as_level(cut) for cut in factor.cuts]
     if len(cuts) > _MOST_NAMED:
         return f"{term.name} (cut at {len(cuts):,} points from {cuts[0]} to {cuts[-1]})"
@@ -125,6 +140,8 @@ def _constraints(fit: FusedRecord) -> Iterator[str]:
     for name in interacting(fit.spec, settings):
         yield f"The levels of {name} were not merged, because it was also in an interaction."
     for name, direction in (settings.monotone or {}).items():
+        if direction == AUTO:
+            direction = f"{fit.spec.directions[name]}, the direction of its trend in these data"
         yield f"The effect of {name} was constrained to be {direction}."
     for name, levels in (settings.keep or {}).items():
         if levels == "all":
@@ -137,25 +154,71 @@ def _constraints(fit: FusedRecord) -> Iterator[str]:
         yield "The penalty on each step was multiplied by a weight that was given in advance."
 
 
+def _corners(fit: FusedRecord, quantiles: int) -> Iterator[str]:
+    asked = fit.settings.pairs or ()
+    if not (asked or fit.spec.pairs):
+        return
+    where = "all pairs of predictors that had levels"
+    if not isinstance(asked, str):
+        where = _and(dict.fromkeys(map(" × ".join, (*fit.spec.pairs, *asked))))
+    yield (
+        f"Interactions were sought in {where}, as corners: the observations on one side of a cut, "
+        "or at one level, in each of two predictors."
+    )
+    found = sum(term.kind == "corner" for term in fit.spec.terms)
+    outcome = f"proposed {formats.counted(found, 'corner')}" if found else "found none"
+    yield (
+        f"Score tests on a shrunken fit{' at each quantile' * (quantiles > 1)}, against a bound "
+        f"that grew with the number of corners tried, {outcome}."
+    )
+
+
+def _kept_corners(fit: FusedRecord) -> Iterator[str]:
+    if not any(term.kind == "corner" for term in fit.spec.terms):
+        return
+    rules = "; ".join(term.name for term in fit.corners)
+    named = f" ({rules})" if 0 < len(fit.corners) <= _MOST_RULES else ""
+    yield f"The selection kept {formats.counted(len(fit.corners), 'corner')}{named}."
+
+
 def _choice(fit: FusedRecord) -> Iterator[str]:
     settings = fit.settings
     if fit.is_split:
         half = formats.counted(fit.spec.nobs - fit.refit.spec.nobs, "observation")
         yield f"The data were split at random (seed {settings.seed}), and {half} chose the groups."
+    if settings.select == "predictive":
+        yield from _shrinking(fit)
+        return
     if _has_spread_ties(fit) and settings.lam is None:
         yield (
             f"For the selection, tied values of {fit.spec.response} were spread evenly over their "
             f"intervals, a form of jittering (Machado and Santos Silva 2005)."
         )
-    has_nominal = "nominal" in fit.roles
-    if has_nominal:
+    if "nominal" in fit.roles:
         yield "Unordered levels were sorted by their unmerged effects, and then taken as ordered."
-    if has_nominal or not fit.refit.estimate.shrunken:
-        yield from _search(fit)
-    if fit.refit.estimate.shrunken:
+    yield from _search(fit)
+
+
+def _shrinking(fit: FusedRecord) -> Iterator[str]:
+    kinds = {term.kind for term in fit.spec.terms if term.sides or has_levels(term, fit.spec)}
+    priors = {
+        "ordinal": "ordered levels toward a trend, as a random walk",
+        "nominal": "unordered levels toward their mean (credibility)",
+        "corner": "corners toward zero",
+    }
+    if shrunk := [words for kind, words in priors.items() if kind in kinds]:
         yield (
-            "For prediction, the steps between ordered levels were shrunk toward a trend by "
-            "empirical Bayes, and merged where that cost less than their noise."
+            "For prediction, all levels were fitted under normal priors with variances estimated "
+            f"from the data (empirical Bayes), which shrank {'; '.join(shrunk)}."
+        )
+    if fit.tau is not None:
+        yield "For this fit the check loss was smoothed, as if by a little logistic noise."
+    if "nominal" in fit.roles:
+        yield "Unordered levels that could merge were sorted by their shrunken effects."
+    if fit.merging_terms:
+        yield (
+            "Neighbouring levels were then merged wherever the loss of fit was below a price that "
+            "grew with the logarithm of the number of observations."
         )
 
 
@@ -199,9 +262,8 @@ def _revisions(fit: FusedRecord) -> Iterator[str]:
     if choice.joined or any(caveats.joined_levels(fit)):
         fault = wording.cause_of_separation(spec)
         yield f"Levels with {fault} had no finite effect of their own, and joined a neighbour."
-    is_searched = "nominal" in fit.roles or not fit.refit.estimate.shrunken
     is_dispersed = spec.outcome in ("count", "amount", "trials")
-    is_tested = is_searched and settings.lam is None and settings.select != "cv"
+    is_tested = settings.lam is None and settings.select not in ("cv", "predictive")
     if choice.unconfirmed or (is_tested and (spec.tally or spec.imputations > 1 or is_dispersed)):
         cause = "the design" if spec.tally else "overdispersion"
         cause = "the imputation" if spec.imputations > 1 and not spec.tally else cause
@@ -216,8 +278,12 @@ def _revisions(fit: FusedRecord) -> Iterator[str]:
 
 
 def _dropped(fit: FusedRecord) -> Iterator[str]:
-    if names := [x.name for x in fit.spec.terms if x.width and x.name in fit.dropped_out]:
+    acting = caveats.still_acting(fit)
+    gone = set(fit.dropped_out).difference(acting)
+    if names := [x.name for x in fit.spec.terms if x.width and x.name in gone]:
         yield f"The selection dropped {_and(names)} from the model."
+    for way in dict.fromkeys(acting.values()):
+        yield f"The model held {_and(x for x in acting if acting[x] == way)} only through {way}."
 
 
 def _estimates(fit: FusedRecord) -> Iterator[str]:
@@ -229,7 +295,7 @@ def _estimates(fit: FusedRecord) -> Iterator[str]:
     if estimate.point_mass is not None:
         yield f"One value of {fit.spec.response} held the quantile, so no effect could show."
     elif estimate.interpolated:
-        yield "They were interpolated between the tied values."
+        yield "The effects were interpolated between the tied values."
 
 
 def _intervals(fit: FusedRecord) -> Iterator[str]:
@@ -250,10 +316,12 @@ def _intervals(fit: FusedRecord) -> Iterator[str]:
             "the more so the more narrowly it had been kept; each interval was the estimate ± t "
             "times its standard error."
         )
+        if fit.corners:
+            yield "The cuts of the corners were taken as given."
 
 
 def _shapes(fit: FusedRecord) -> Iterator[str]:
-    if fit.is_smoothed:
+    if fit.is_smoothed or fit.is_shrunken:
         return
     if compared := {name: shape for name, shape in fit.shapes.items() if shape.curve}:
         yield (
@@ -268,6 +336,9 @@ def _shapes(fit: FusedRecord) -> Iterator[str]:
             "The range of a cut held every position whose deviance lay within the 95% bound for a "
             "threshold (Hansen 2000)."
         )
+    grids = (fit.shapes.get(name) for name, x in fit.spec.factors.items() if x.search == "grid")
+    if any(shape and shape.ranges for shape in grids):
+        yield "Where values lay between the candidate cuts, it was widened by one on each side."
 
 
 def _has_spread_ties(fit: FusedRecord) -> bool:

@@ -22,6 +22,7 @@ from ordfuse.results.estimates import INTERVAL, picks
 from ordfuse.results.fusion import ModelRecord
 from ordfuse.results.levels import has_levels
 from ordfuse.views import curves, lookup
+from ordfuse.views.factors import pair_of
 from ordfuse.views.lookup import Part
 from ordfuse.views.regression_text import are_changes
 
@@ -117,8 +118,8 @@ def summary(fit: ModelRecord, card: pd.DataFrame) -> Document:
     return page.paragraphs([how_to_add, *others])
 
 
-def shortened(label: str) -> str:
-    return label if len(label) <= _LONGEST_LABEL else f"{label[:_LONGEST_LABEL]}…"
+def shortened(label: str, most: int = _LONGEST_LABEL) -> str:
+    return label if len(label) <= most else f"{label[:most]}…"
 
 
 def how_to_read(fit: ModelRecord) -> list[str]:
@@ -232,7 +233,7 @@ def _cells(fit: ModelRecord, term: Term, table: Floats, is_change: bool) -> Iter
 def _corner(spec: ModelSpec, term: Term, weights: Floats) -> Iterator[_Line]:
     """One line, unless a side has levels that are numbers and lie apart."""
     assert term.coding.corner is not None
-    name, n = " × ".join(term.predictors), term.coding.corner.rows
+    name, n = pair_of(term), term.coding.corner.rows
     parts = [
         [x for x in lookup.parts_of(factor, spec, lookup.inside(factor, codes)) if x.key == 1]
         for factor, codes in term.sides

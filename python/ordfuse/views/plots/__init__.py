@@ -14,6 +14,7 @@ from ordfuse.views.plots import (
     curves,
     density,
     differences,
+    pairs,
     quantiles,
     residuals,
     staircase,
@@ -29,6 +30,7 @@ _PLOTS: dict[str, tuple[Callable[..., Figure], str]] = {
     "staircase": (staircase.plot, _ONE_FIT),
     "curves": (curves.plot, _ONE_FIT),
     "density": (density.plot, "a model"),
+    "pairs": (pairs.plot, _FUSE),
     "path": (path, _FUSE),
     "stability": (stability, _FUSE),
     "residuals": (residuals.plot, _ONE_FIT),
@@ -39,7 +41,7 @@ _PLOTS: dict[str, tuple[Callable[..., Figure], str]] = {
 }
 # The default comes first. A fit with a list as tau is a tuple of records.
 _OFFERED = {
-    FusedRecord: ["staircase", "density", "curves", "path", "stability", "residuals"],
+    FusedRecord: ["staircase", "pairs", "density", "curves", "path", "stability", "residuals"],
     RegressionRecord: ["residuals", "staircase", "curves", "density"],
     ComparisonRecord: ["differences", "density"],
     ValidationRecord: ["lift", "levels"],

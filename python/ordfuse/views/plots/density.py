@@ -15,6 +15,7 @@ from ordfuse.presentation import formats
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.statistics.distributions import kernel_density
+from ordfuse.views.factors import common_groups
 from ordfuse.views.plots.figure import BLUE, COLOURS, DARK, GREY, Entry, Figure
 from ordfuse.views.plots.levels import Panel, Predictors, level_panels
 
@@ -36,16 +37,35 @@ def plot(result: Fitted | tuple[Fitted, ...], predictors: Predictors = None) -> 
         raise OrdfuseError(f"{spec.response} has exact zeros, so it has no density to plot.")
     ridges = _Ridges(frame)
     panels = {name: Panel.of_factor(factor) for name, factor in spec.factors.items()}
+    fits = [
+        x for x in (result if isinstance(result, tuple) else [result]) if isinstance(x, FusedRecord)
+    ]
+    # Candidate bins, or too many unordered levels, get a ridge for each group that all fits have.
+    groups = {}
+    for name, factor in spec.factors.items():
+        is_crowded = factor.search or (len(factor.observed) > _MOST_CURVES and not factor.ordered)
+        if is_crowded and fits and fits[0].merged_spec.groups_of(name):
+            levels = common_groups(fits, name)
+            panels[name] = Panel.of_levels(levels.short_labels, levels.group_counts)
+            groups[name] = levels
     whole = Panel.of_levels(["all rows"], [frame.nobs])
     beyond = f"; {formats.counted(ridges.beyond, 'row')} beyond the axis" if ridges.beyond else ""
     measure = f"Density of {spec.response} (rows in brackets{beyond})"
     colours = {x.name: [COLOURS[group % len(COLOURS)] for group in x.groups] for x in merged}
     kept = [term.name for term in merged if term.width]
+    for term in (term for term in merged if term.name in groups):
+        colours[term.name] = [COLOURS[group % len(COLOURS)] for group in range(term.width + 1)]
     figure, drawn = level_panels(panels or {spec.response: whole}, predictors, measure, kept)
     for name, axes in drawn.items():
-        factor = spec.factors.get(name)
-        codes = factor.joined(frame.values) if factor else np.zeros(frame.rows, dtype=np.int16)
-        counts = factor.all_counts if factor else (frame.nobs,)
+        codes: Codes = np.zeros(frame.rows, dtype=np.int16)
+        counts = [frame.nobs]
+        if name in spec.factors:
+            codes, counts = frame.codes(name), spec.factors[name].all_counts
+        if name in groups:
+            codes, counts = (
+                np.array(groups[name].groups, np.int16)[codes],
+                groups[name].group_counts,
+            )
         plain = [GREY if merged else BLUE] * len(counts)
         ridges.draw(axes, codes, counts, [*colours.get(name, ()), *plain][: len(counts)])
     entries: list[Entry] = [(Line2D([], [], color=DARK, marker="|", ls=""), "Median")]

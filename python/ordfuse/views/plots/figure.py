@@ -16,7 +16,6 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import Formatter, FuncFormatter, LogLocator, MaxNLocator, NullFormatter
-from matplotlib.typing import ColorType
 
 from ordfuse.model.data.columns import Floats
 from ordfuse.results.scales import Scale
@@ -29,7 +28,9 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 BLUE, ORANGE, GREEN = COLOURS[:3]
 DARK, GREY, FAINT = "#222222", "#8C8C8C", "#DDDDDD"
 Entry: TypeAlias = tuple[Artist | tuple[Artist, ...], str]  # of a legend
-_HOLLOW: dict[str, Any] = {"marker": "o", "markersize": 4, "mfc": "white", "linestyle": ""}
+Style: TypeAlias = dict[str, Any]  # matplotlib's keywords
+# For estimates that lack an interval, which would otherwise look exact.
+HOLLOW: Style = {"marker": "o", "ms": 4, "mfc": "white", "ls": "", "gid": "no interval"}
 
 
 def without_tex() -> AbstractContextManager[None]:
@@ -142,14 +143,8 @@ def with_interval(label: str, estimates: Iterable[Floats], level: float) -> str:
     return f"{label}, {100 * level:g}% interval" if is_drawn else label
 
 
-def mark_unbounded(axes: Axes, x: Floats, y: Floats, colour: ColorType) -> None:
-    """Hollow points for estimates that lack an interval, which would otherwise look exact."""
-    if len(x):
-        axes.plot(x, y, color=colour, gid="no interval", **_HOLLOW)
-
-
 def unbounded_key(figure: Figure) -> list[Entry]:
-    entry = Line2D([], [], color=DARK, **_HOLLOW), "No interval"
+    entry = Line2D([], [], color=DARK, **HOLLOW), "No interval"
     return [entry] if figure.drawn("no interval") else []
 
 

@@ -1,5 +1,7 @@
 """How the groups were chosen: the path along lambda, and how often each boundary recurs."""
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
@@ -70,7 +72,9 @@ def stability(
     shares = effects.stability(fit, draws, seed)
     tables = {str(name): rows for name, rows in shares.groupby("predictor", sort=False)}
     panels = {
-        name: Panel.of_boundaries(list(rows["lower"]), list(rows["upper"]))
+        name: Panel.of_number(replace(fit.spec.factors[name], off_scale=()))
+        if fit.spec.factors[name].search
+        else Panel.of_boundaries(list(rows["lower"]), list(rows["upper"]))
         for name, rows in tables.items()
     }
     measure = f"Share of {formats.counted(draws, 'bootstrap draw')} in which the boundary is kept"
@@ -79,6 +83,11 @@ def stability(
     for name, axes in drawn.items():
         rows = tables[name]
         colours = np.where(rows["kept"], ORANGE, GREY)
+        if cuts := panels[name].bins[1:-1]:
+            axes.vlines(cuts, 0, rows["share"], colors=list(colours), linewidth=2, gid="shares")
+            axes.set(ylim=(0, 1), yticks=[0, 0.5, 1])
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+            continue
         places = np.arange(len(rows))
         axes.hlines(places, 0, 1, color=FAINT, linewidth=0.5, zorder=0)
         axes.barh(places, rows["share"], height=0.6, color=list(colours))

@@ -1,43 +1,58 @@
 """Each level's effect and interval, under the steps of the merged model and theirs."""
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.markers import CARETLEFT, CARETRIGHT
+from matplotlib.markers import CARETDOWN, CARETLEFT, CARETRIGHT, CARETUP
 from matplotlib.patches import Patch
+from numpy.typing import ArrayLike
 
-from ordfuse.model.data.columns import Floats
+from ordfuse.model.data.columns import Codes, Floats
 from ordfuse.model.terms import Term
 from ordfuse.results.estimates import INTERVAL
 from ordfuse.results.fusion import FusedRecord, ModelRecord
 from ordfuse.results.levels import has_levels
 from ordfuse.results.scales import Scale
 from ordfuse.views import shapes
-from ordfuse.views.effects import effects, group_effects
-from ordfuse.views.factors import levels_of, term_effects
+from ordfuse.views.effects import effects
+from ordfuse.views.factors import grouped, is_only_shrunken, levels_of, term_effects
 from ordfuse.views.plots.figure import (
     BLUE,
     DARK,
     GREEN,
     GREY,
+    HOLLOW,
     ORANGE,
     Entry,
     Figure,
+    Style,
     effect_axis,
-    mark_unbounded,
     unbounded_key,
     with_interval,
 )
 from ordfuse.views.plots.levels import MOST_LABELS, Panel, Predictors, level_panels
+from ordfuse.views.plots.text import wrapped
 
-_POINT: dict[str, Any] = {"marker": "o", "markersize": 3.5, "color": DARK}
-_BAND: dict[str, Any] = {"color": ORANGE, "alpha": 0.2, "linewidth": 0}
+_POINT: Style = {"marker": "o", "markersize": 3.5, "color": DARK}
+_BAND: Style = {"color": ORANGE, "alpha": 0.2, "linewidth": 0}
 _REACH = 3  # an interval stretches the axis by at most this many of its panel's usual ones
+_MANY, _BRIEF = 8, 22  # more predictors get labels this short, so that two columns fit
+
+
+class _Canvas:
+    """A panel's two directions: its levels run down the side, but a number along the bottom."""
+
+    def __init__(self, axes: Axes, panel: Panel) -> None:
+        self.axes, self.is_number, self.edges = axes, bool(panel.bins), panel.edges
+        self.middles = (self.edges[:-1] + self.edges[1:]) / 2
+        self.at_effect = axes.hlines if self.is_number else axes.vlines
+        self.at_place = axes.vlines if self.is_number else axes.hlines
+
+    def plot(self, effects: ArrayLike, places: ArrayLike, **style: Any) -> None:
+        self.axes.plot(*((places, effects) if self.is_number else (effects, places)), **style)
 
 
 def plot(fit: ModelRecord, predictors: Predictors = None, level: float = 0.95) -> Figure:
@@ -48,67 +63,84 @@ def plot(fit: ModelRecord, predictors: Predictors = None, level: float = 0.95) -
     points = {name: tables[name][["estimate", *INTERVAL]].to_numpy() for name in terms}
     panels = {name: Panel.of_factor(fit.spec.factors[name]) for name in terms}
     figure, drawn = _panels(fit, panels, predictors, "level")
-    for name, axes in drawn.items():
+    for name, canvas in drawn.items():
         levels = levels_of(terms[name], fit.spec)
-        _shade_reference(axes, levels.groups, levels.groups[levels.reference])
-        _draw_levels(axes, fit.scale, points[name])
+        _shade_reference(canvas, levels.groups, levels.groups[levels.reference])
+        _draw_levels(canvas, fit.scale, points[name])
     figure.key([_point_key("Estimate", points, level), *unbounded_key(figure)])
     return figure
 
 
 def _with_steps(fit: FusedRecord, predictors: Predictors, level: float) -> Figure:
-    by_level, by_group = effects(fit, level), group_effects(fit, level)
-    if fit.is_split:  # these are then the merged effects' intervals, which the bands show
-        by_level["conf_low"] = by_level["conf_high"] = by_level["unmerged"]
-    points = _by_predictor(by_level, "unmerged")
-    steps = _by_predictor(by_group, "effect")
-    terms = {merged.name: merged for _, merged in fit.merging_terms}
+    terms, has_points = {term.name: term for term in grouped(fit)}, not is_only_shrunken(fit)
     levels = {name: levels_of(term, fit.merged_spec) for name, term in terms.items()}
-    panels = {name: Panel.of_factor(fit.spec.factors[name]) for name in terms}
-    # Unordered levels that are too many to name share a row with the others of their group.
-    crowded = [x for x in terms if terms[x].kind == "nominal" and panels[x].rows > MOST_LABELS]
-    for name in crowded:
-        counts = np.bincount(levels[name].groups, levels[name].counts)
-        panels[name] = Panel.of_levels(levels[name].short_labels, list(counts))
-        points[name] = points[name][:, [0, 0, 0]]  # there is no room for intervals
+    panels, steps, rows = {}, {}, {}  # the last has the group of each row
+    for name, each in levels.items():
+        tested = fit.estimates.effects(each.group_matrix, level)
+        steps[name], factor = tested[["estimate", *INTERVAL]].to_numpy(), terms[name].factors[0]
+        panels[name] = Panel.of_number(factor) if factor.search else Panel.of_factor(factor)
+        rows[name] = each.groups
+        # Unordered levels that are too many to name share a row with the others of their group.
+        if terms[name].kind == "nominal" and (len(each.groups) > MOST_LABELS or not has_points):
+            order = np.arange(len(each.labels))
+            order = np.argsort(steps[name][:, 0], kind="stable") if fit.is_shrunken else order
+            labels, counts, rows[name] = each.short_labels, each.group_counts, order.tolist()
+            if fit.is_shrunken and len(terms) > _MANY and predictors is None:
+                labels = [wrapped(label, _BRIEF, 1) for label in labels]
+            panels[name] = Panel.of_levels([labels[x] for x in order], [counts[x] for x in order])
     figure, drawn = _panels(fit, panels, predictors, "level" if fit.is_smoothed else "group")
-    for name, axes in drawn.items():
-        groups, term = levels[name].groups, terms[name]
-        rows = list(range(panels[name].rows)) if name in crowded else groups
-        _shade_reference(axes, rows, groups[levels[name].reference])
-        shared_rows = groups if name in crowded else None
-        _draw_levels(axes, fit.scale, points[name], steps[name], rows=shared_rows)
-        _draw_steps(axes, term, rows, fit.scale.shown(steps[name]))
-        if term.kind == "ordinal" and not fit.is_smoothed:
-            _draw_shape(axes, fit, term, steps[name][list(term.groups), 0], points[name][:, 0])
-    before, after = ("Unsmoothed", "Smoothed") if fit.is_smoothed else ("Before merging", "Merged")
-    merged = with_interval(after, steps.values(), level)
+    points = _before_merging(fit, [terms[name] for name in drawn], level) if has_points else {}
+    for name, canvas in drawn.items():
+        groups, term, places = levels[name].groups, terms[name], None
+        _shade_reference(canvas, rows[name], groups[levels[name].reference])
+        if name in points and rows[name] is not groups:  # there is no room for intervals
+            points[name], places = points[name][:, [0, 0, 0]], np.argsort(rows[name])[groups]
+        before = points.get(name, np.empty((0, 3)))
+        _draw_levels(canvas, fit.scale, before, steps[name], rows=places)
+        _draw_steps(canvas, term, rows[name], fit.scale.shown(steps[name]))
+        if term.kind == "ordinal" and not (fit.is_smoothed or fit.is_shrunken):
+            _draw_shape(canvas, fit, term, steps[name][list(term.groups), 0], before[:, 0])
+    first, last = ("Unsmoothed", "Smoothed") if fit.is_smoothed else ("Before merging", "Merged")
+    first, last = ("Before shrinking", "Shrunken") if fit.is_shrunken else (first, last)
+    merged = with_interval(last, steps.values(), level)
     tread = Line2D([], [], color=ORANGE, linewidth=2.2)
-    handle = (Patch(**_BAND), tread) if "interval" in merged else tread
-    entries = [_point_key(before, points, level), (handle, merged), *unbounded_key(figure)]
-    figure.key([*entries, *_shape_key(figure)])
+    entries: list[Entry] = [_point_key(first, points, level)] if points else []
+    entries.append(((Patch(**_BAND), tread) if "interval" in merged else tread, merged))
+    figure.key([*entries, *unbounded_key(figure), *_shape_key(figure)])
     return figure
 
 
-def _by_predictor(table: pd.DataFrame, estimate: str) -> dict[str, Floats]:
-    """Rows of an estimate with its two bounds."""
+def _before_merging(fit: FusedRecord, terms: Sequence[Term], level: float) -> dict[str, Floats]:
+    """By predictor, rows of each level's estimate with its two bounds."""
+    table = effects(fit, level, terms)
+    if fit.is_split:  # these are then the merged effects' intervals, which the bands show
+        table["conf_low"] = table["conf_high"] = table["unmerged"]
     groups = table.groupby("predictor", sort=False)
-    return {str(name): rows[[estimate, *INTERVAL]].to_numpy() for name, rows in groups}
+    return {str(name): rows[["unmerged", *INTERVAL]].to_numpy() for name, rows in groups}
 
 
 def _panels(
     fit: ModelRecord, panels: Mapping[str, Panel], predictors: Predictors, reference: str
-) -> tuple[Figure, dict[str, Axes]]:
+) -> tuple[Figure, dict[str, _Canvas]]:
     kept = [term.name for term in fit.coef_spec.terms if term.width]
     against = f"against the grey reference {reference} (rows in brackets)"
-    measure = f"{fit.scale.effect_on} {fit.subject}, {against}"
-    return level_panels(panels, predictors, measure, kept, own_scales=True)
+    apart = " apart from corners" if isinstance(fit, FusedRecord) and fit.corners else ""
+    measure = f"{fit.scale.effect_on} {fit.subject}{apart}, {against}"
+    figure, drawn = level_panels(panels, predictors, measure, kept, own_scales=True)
+    return figure, {name: _Canvas(axes, panels[name]) for name, axes in drawn.items()}
 
 
-def _shade_reference(axes: Axes, groups: Sequence[int], reference: int) -> None:
-    for at, group in enumerate(groups):
+def _runs(canvas: _Canvas, groups: Sequence[int]) -> tuple[Floats, Floats, Codes]:
+    """Where each run of levels in one group starts and ends, and its group."""
+    firsts = np.flatnonzero(np.diff(groups, prepend=-1))
+    return canvas.edges[firsts], canvas.edges[[*firsts[1:], -1]], np.array(groups)[firsts]
+
+
+def _shade_reference(canvas: _Canvas, groups: Sequence[int], reference: int) -> None:
+    shade = canvas.axes.axvspan if canvas.is_number else canvas.axes.axhspan
+    for start, end, group in zip(*_runs(canvas, groups), strict=True):
         if group == reference:
-            axes.axhspan(at - 0.5, at + 0.5, color="#F0F0F0", lw=0, zorder=-1, gid="reference")
+            shade(start, end, color="#F0F0F0", lw=0, zorder=-1, gid="reference")
 
 
 def _point_key(label: str, points: Mapping[str, Floats], level: float) -> tuple[Line2D, str]:
@@ -117,23 +149,29 @@ def _point_key(label: str, points: Mapping[str, Floats], level: float) -> tuple[
 
 
 def _draw_levels(
-    axes: Axes, scale: Scale, points: Floats, *others: Floats, rows: list[int] | None = None
+    canvas: _Canvas, scale: Scale, points: Floats, *others: Floats, rows: Codes | None = None
 ) -> None:
     """The points with their intervals, on an axis that has room for `others` too."""
-    estimate, low, high = scale.shown(points).T
-    places = np.arange(len(points)) if rows is None else np.array(rows)
-    axes.axvline(float(scale.shown(0)), color=GREY, linewidth=0.6, zorder=0)
-    axes.hlines(places, low, high, color=DARK, linewidth=0.8)
-    axes.plot(estimate, places, linestyle="", gid="unmerged", **_POINT)
-    lacking = np.isnan(low) & ~np.isnan(estimate)
-    mark_unbounded(axes, estimate[lacking], places[lacking], DARK)
-    left, right = scale.shown(_extent(np.vstack([_without_strays(points), *others])))
-    for edge, beyond, head in ((left, low < left, CARETLEFT), (right, high > right, CARETRIGHT)):
+    axes, (estimate, low, high) = canvas.axes, scale.shown(points).T
+    places = canvas.middles[: len(points)] if rows is None else canvas.middles[rows]
+    no_effect = axes.axhline if canvas.is_number else axes.axvline
+    no_effect(float(scale.shown(0)), color=GREY, linewidth=0.6, zorder=0)
+    # A number has so many points that they would hide its steps.
+    faint: Style = {"alpha": 0.4, "zorder": 1.2} if canvas.is_number else {}
+    canvas.at_place(places, low, high, color=DARK, linewidth=0.5 if faint else 0.8, **faint)
+    canvas.plot(estimate, places, linestyle="", gid="unmerged", **_POINT, **faint)
+    if (lacking := np.isnan(low) & ~np.isnan(estimate)).any():
+        canvas.plot(estimate[lacking], places[lacking], color=DARK, **HOLLOW)
+    least, most = scale.shown(_extent(np.vstack([_without_strays(points), *others])))
+    heads = (CARETDOWN, CARETUP) if canvas.is_number else (CARETLEFT, CARETRIGHT)
+    for edge, beyond, head in zip((least, most), (low < least, high > most), heads, strict=True):
         if beyond.any():
             ends = np.full(beyond.sum(), edge)
-            axes.plot(ends, places[beyond], marker=head, ls="", color=DARK, ms=5, gid="beyond")
-    axes.set_xlim(left, right)
-    effect_axis(axes, "x", scale)
+            canvas.plot(
+                ends, places[beyond], marker=head, ls="", color=DARK, ms=5, gid="beyond", **faint
+            )
+    (axes.set_ylim if canvas.is_number else axes.set_xlim)(least, most)
+    effect_axis(axes, "y" if canvas.is_number else "x", scale)
 
 
 def _without_strays(points: Floats) -> Floats:
@@ -157,23 +195,22 @@ def _extent(rows: Floats) -> tuple[float, float]:
     return shown.min() - margin, shown.max() + margin
 
 
-def _draw_steps(axes: Axes, term: Term, groups: list[int], steps: Floats) -> None:
+def _draw_steps(canvas: _Canvas, term: Term, groups: list[int], steps: Floats) -> None:
     """A tread and a band for each run of levels in one group. Risers join only ordered levels."""
-    runs = [list(run) for _, run in groupby(range(len(groups)), groups.__getitem__)]
-    starts, ends = np.array([(run[0] - 0.5, run[-1] + 0.5) for run in runs]).T
-    values, low, high = steps[[groups[run[0]] for run in runs]].T
-    axes.vlines(values, starts, ends, color=ORANGE, linewidth=2.2, zorder=1.5, gid="merged")
-    wide = high > low
-    axes.barh(
-        starts[wide], (high - low)[wide], (ends - starts)[wide], low[wide], align="edge", **_BAND
-    )
+    starts, ends, of_runs = _runs(canvas, groups)
+    values, low, high = steps[of_runs].T
+    canvas.at_effect(values, starts, ends, color=ORANGE, linewidth=2.2, zorder=1.5, gid="merged")
+    wide, band = high > low, canvas.axes.bar if canvas.is_number else canvas.axes.barh
+    band(starts[wide], (high - low)[wide], (ends - starts)[wide], low[wide], align="edge", **_BAND)
     if term.kind == "ordinal":
-        on = values[starts < len(term.groups) - 1]
+        on = values[of_runs <= term.width]
         risers = ends[: len(on) - 1]
-        axes.hlines(risers, on[:-1], on[1:], color=ORANGE, linewidth=0.8, zorder=1.5, gid="risers")
+        canvas.at_place(risers, on[:-1], on[1:], color=ORANGE, lw=0.8, zorder=1.5, gid="risers")
 
 
-def _draw_shape(axes: Axes, fit: FusedRecord, term: Term, merged: Floats, before: Floats) -> None:
+def _draw_shape(
+    canvas: _Canvas, fit: FusedRecord, term: Term, merged: Floats, before: Floats
+) -> None:
     """The curve of a gradual effect, or each cut's range. The effects are by level."""
     shape = fit.shapes[term.name]
     if shape.verdict == "gradual":
@@ -182,13 +219,15 @@ def _draw_shape(axes: Axes, fit: FusedRecord, term: Term, merged: Floats, before
         curve += np.average(merged - curve, weights=term.factors[0].counts)
         # Beyond the levels that have an estimate, a polynomial says nothing.
         known = np.flatnonzero(np.isfinite(before[: len(curve)]))
-        shown = fit.scale.shown(curve[known])
-        axes.plot(shown, known, color=BLUE, lw=1.3, linestyle="--", gid="curve", zorder=1.7)
+        shown, places = fit.scale.shown(curve[known]), canvas.middles[known]
+        canvas.plot(shown, places, color=BLUE, lw=1.3, linestyle="--", gid="curve", zorder=1.7)
     for cut in shapes.cuts(fit, term):
         if cut.earliest is not None and cut.latest is not None:
             middle = fit.scale.shown(merged[cut.at - 1 : cut.at + 1].mean())
-            ends = [cut.earliest - 0.5, cut.latest - 0.5]
-            axes.plot([middle] * 2, ends, "_-", color=GREEN, lw=1.3, mew=1.3, ms=7, gid="range")
+            ends, cap = canvas.edges[[cut.earliest, cut.latest]], "|" if canvas.is_number else "_"
+            canvas.plot(
+                [middle] * 2, ends, marker=cap, color=GREEN, lw=1.3, mew=1.3, ms=7, gid="range"
+            )
 
 
 def _shape_key(figure: Figure) -> list[Entry]:

@@ -38,9 +38,12 @@ def of_models(fits: Sequence[ModelRecord], as_list: bool, draws: int | None) -> 
     subject = first.subject if len(fits) == 1 else f"quantiles of {first.spec.response}"
     fused = [fit for fit in fits if isinstance(fit, FusedRecord)]
     plain = [fit for fit in fits if isinstance(fit, RegressionRecord)]
-    checked = [fit.refit for fit in fused] or [regression_text.nearest_the_median(plain)]
+    # The checks are of a fit without a prior.
+    checked = [fit.refit for fit in fused if not fit.is_shrunken]
+    checked += [regression_text.nearest_the_median(plain)] if plain else []
+    title = f"Which levels differ in {subject}?" if fused else f"Regression for {subject}"
     return Contents(
-        f"Which levels differ in {subject}?" if fused else f"Regression for {subject}",
+        f"A model to predict {subject}" if fused and fused[0].is_shrunken else title,
         first.spec.formula,
         answer.of_fused(fused) if fused else answer.of_regressions(plain),
         {
@@ -50,7 +53,7 @@ def of_models(fits: Sequence[ModelRecord], as_list: bool, draws: int | None) -> 
             "Level by level": chain(sections.levels(fused), sections.other_terms(fused)),
             "Tests": sections.tests(fits),
             "Table one": sections.rows_used(first),
-            "Diagnostics": sections.checks(checked),
+            "Diagnostics": sections.checks(checked) if checked else [],
             "Methods": sections.for_a_paper(fused) if fused else [],
             "Settings": recipe.repeating(plain[0].origin if plain else "fuse", first, taus),
         },

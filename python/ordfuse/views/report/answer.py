@@ -18,7 +18,7 @@ from ordfuse.results.levels import has_levels
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.results.scales import Scale
 from ordfuse.views import fusion_caveats, fusion_text
-from ordfuse.views.factors import clearest, term_effects
+from ordfuse.views.factors import clearest, grouped, term_effects
 from ordfuse.views.regression_text import nearest_the_median
 from ordfuse.views.report.sections import findings
 
@@ -49,7 +49,7 @@ def of_fused(fits: Sequence[FusedRecord]) -> Document:
         cautions.append(f"One value of {response} holds the quantile, and hides any effect.")
     if any(sentence for fit in fits for sentence in fusion_caveats.doubtful_merges(fit)):
         cautions.append("A merge says that the data showed no clear step, not that there is none.")
-    cautions += _cautions([fit.refit for fit in fits])
+    cautions += _cautions([fit.refit for fit in fits if not fit.is_shrunken])
     return document.paragraph(" ".join(cautions))
 
 
@@ -57,15 +57,18 @@ def _of_one(fit: FusedRecord, most: int) -> Iterator[str]:
     """The verdicts and effects of the merged predictors, and then the effects of the others."""
     effects = term_effects(fit, 0.95)
     remaining = effects.keys() - fit.dropped_out
-    terms = [term for term in fit.merged_spec.terms if term.name in remaining]
-    merging = [term.name for term, _ in fit.merging_terms]
+    terms = [term for term in fit.merged_spec.terms if term.name in remaining and not term.sides]
+    merging = [term.name for term in grouped(fit)]
     plain = [term for term in terms if term.name in merging or _is_plain(term, fit)]
     named = _clearest_terms(plain, effects, most)
+    if fit.is_shrunken:
+        ranked = [term for term in grouped(fit) if term in terms]
+        named = [*ranked, *(term for term in named if term not in ranked)][:most]
     unnamed = tuple(f"{term.name}: " for term in terms if term not in named)
     yield from (line for line in fusion_text.headline(fit) if not line.startswith(unnamed))
     yield from (_sentence(x, [fit], [effects]) for x in named if x.name not in merging)
     pairs = zip(fit.merged_spec.terms, fit.roles, strict=True)
-    if kept := [term.name for term, role in pairs if role == "optional" and term.width]:
+    if kept := [x.name for x, role in pairs if role == "optional" and x.width and not x.sides]:
         yield f"Kept for their effect on {fit.subject}: {formats.some(kept)}."
     yield from _pointers(fit, [term for term in terms if term not in named], "Groups")
 

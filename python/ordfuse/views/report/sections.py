@@ -15,6 +15,8 @@ import pandas as pd
 
 from ordfuse.describe import table_one
 from ordfuse.errors import OrdfuseError
+from ordfuse.model.data.columns import as_numbers
+from ordfuse.model.terms import Term
 from ordfuse.presentation import Document, formats, printable
 from ordfuse.results.estimates import INTERVAL
 from ordfuse.results.fitted import Fitted
@@ -24,11 +26,12 @@ from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import curves, diagnostics, fusion_table, methods, plots, trends
 from ordfuse.views.citations import cited_in
 from ordfuse.views.effects import effects, group_effects, stability
-from ordfuse.views.factors import levels_of
+from ordfuse.views.factors import grouped, is_only_shrunken, levels_of
 from ordfuse.views.page import PAGE
 from ordfuse.views.regression_text import nearest_the_median
 
 _LEVELS_IN_A_STAIRCASE = 32
+_LEVELS_FOR_A_NUMBER = 6  # take the room of a number that has its own axis
 _MOST_STAIRCASES = 6
 _USUAL_DRAWS = 200
 # Rows times coefficients, up to which those draws take a few seconds.
@@ -73,6 +76,8 @@ def plots_of(fits: Sequence[ModelRecord], as_list: bool) -> Iterator[Part]:
         yield picture(tuple(fits), "quantiles", f"{caption} A factor's reference level is at 0.")
     for fit in fits if is_alone or isinstance(first, FusedRecord) else ():
         yield from _staircases(fit, most=max(_MOST_STAIRCASES // len(fits), 1))
+        if isinstance(fit, FusedRecord) and fit.corners:
+            yield picture(fit, "pairs", f"What the corners of each pair do to {fit.subject}.")
     if not as_list and curves.drawable(spec):
         yield picture(first, "curves", f"Each curve's effect on {first.subject}.")
     if first.rows is not None and (
@@ -95,6 +100,7 @@ def resampled(fits: Sequence[FusedRecord], draws: int | None) -> Iterator[Part]:
                 f"The whole selection for {fit.subject}, redone on resampled rows. A boundary that "
                 "is kept in only some draws could well come out otherwise in another sample."
             )
+            caption += " The search for corners is not redone." * bool(fit.corners)
             yield picture(fit, "stability", caption, draws=count, seed=fit.settings.seed)
 
 
@@ -110,17 +116,20 @@ def _staircases(fit: ModelRecord, most: int) -> Iterator[Part]:
     caption = f"Each level's effect on {fit.subject}."
     terms = [term for term in fit.spec.terms if has_levels(term, fit.spec)]
     if isinstance(fit, FusedRecord):
-        terms = [merged for _, merged in fit.merging_terms]
+        terms = [term for term in grouped(fit) if term.width or not fit.is_shrunken]
         if not fit.is_smoothed:
             caption += " Levels at which the thick line has the same value form a group."
-    if sum(term.unmerged_width + 1 for term in terms) > _LEVELS_IN_A_STAIRCASE:
+    sizes = {
+        x.name: _LEVELS_FOR_A_NUMBER if x.factors[0].search else x.unmerged_width + 1 for x in terms
+    }
+    if sum(sizes.values()) > _LEVELS_IN_A_STAIRCASE:
         terms.sort(key=lambda term: not term.width)
     pages: list[list[str]] = []
     room = 0
     for term in terms:
-        if (room := room - term.unmerged_width - 1) < 0:
+        if (room := room - sizes[term.name]) < 0:
             pages.append([])
-            room = _LEVELS_IN_A_STAIRCASE - term.unmerged_width - 1
+            room = _LEVELS_IN_A_STAIRCASE - sizes[term.name]
         pages[-1].append(term.name)
     for names in pages[:most]:
         yield picture(fit, "staircase", caption, predictors=names)
@@ -128,8 +137,14 @@ def _staircases(fit: ModelRecord, most: int) -> Iterator[Part]:
         yield Document().paragraph(f"Not drawn: {', '.join(rest)}.")
 
 
+def _by_level(fit: FusedRecord) -> list[Term]:
+    """The merged terms whose levels are the user's own, and have estimates before merging."""
+    terms = [merged for _, merged in fit.merging_terms if not merged.factors[0].search]
+    return [] if not terms or is_only_shrunken(fit) else terms
+
+
 def levels(fits: Sequence[FusedRecord]) -> Iterator[Part]:
-    if not any(fit.merging_terms for fit in fits):
+    if not (fits := [fit for fit in fits if _by_level(fit)]):
         return
     yield Document().paragraph(
         "Both models are measured against the reference group. Before merging, that is the mean "
@@ -143,10 +158,11 @@ def levels(fits: Sequence[FusedRecord]) -> Iterator[Part]:
 
 def _level_table(fit: FusedRecord) -> pd.DataFrame:
     """Each level before and after merging. A group's figures stand once, at its first level."""
-    terms = [levels_of(merged, fit.merged_spec) for _, merged in fit.merging_terms]
+    terms = [levels_of(merged, fit.merged_spec) for merged in _by_level(fit)]
     places = [(at, group) for at, term in enumerate(terms) for group in term.groups]
     order = sorted(range(len(places)), key=places.__getitem__)  # unordered levels by their groups
-    rows, keys = effects(fit).iloc[order].reset_index(drop=True), ["predictor", "group"]
+    rows = effects(fit, terms=_by_level(fit)).iloc[order].reset_index(drop=True)
+    keys = ["predictor", "group"]
     tested = rows[keys].merge(group_effects(fit), how="left")
     is_reference = np.concatenate([np.equal(x.groups, x.groups[x.reference]) for x in terms])[order]
     repeated = (rows[keys] == rows[keys].shift()).all(axis=1).to_numpy()
@@ -173,12 +189,12 @@ def _level_table(fit: FusedRecord) -> pd.DataFrame:
 
 
 def other_terms(fits: Sequence[FusedRecord]) -> Iterator[Part]:
-    """The terms that could not merge, in full, if the first section has no room for them."""
+    """The terms that are not shown by level, in full, if the first section has no room for them."""
     for fit in fits:
         lines = fusion_table.lines(fit)
-        others = lines[~lines["predictor"].isin([term.name for term, _ in fit.merging_terms])]
-        if len(lines) > PAGE and len(others):
-            heading = f"The other terms, for {fit.subject}"
+        others = lines[~lines["predictor"].isin([term.name for term in _by_level(fit)])]
+        if (len(lines) > PAGE or len(fit.corners) > fusion_table.MOST_CORNERS) and len(others):
+            heading = f"{'The other terms' if _by_level(fit) else 'All terms'}, for {fit.subject}"
             yield Document().heading(heading).extend(fusion_table.of_lines(fit, others))
 
 
@@ -206,7 +222,12 @@ def rows_used(result: Fitted) -> Iterator[Part]:
     table, raw = frame.table(), frame.raw_table()
     for name, factor in frame.spec.factors.items():
         is_cut, unbinned = factor.cuts is not None and not factor.off_scale, f"{name}, unbinned"
-        if is_cut and name in raw and unbinned not in table:
+        if factor.search is not None:  # its bins are only candidates
+            aside, column = factor.on_scale(factor.expression.evaluate(frame.sources))
+            numbers = np.full(len(aside), np.nan)
+            numbers[aside < 0] = as_numbers(name, column)
+            table[name] = numbers
+        elif is_cut and name in raw and unbinned not in table:
             table.insert(list(table).index(name), unbinned, raw[name].to_numpy())
     if frame.spec.event is not None:
         # An estimator may have moved the outcomes from 0 and 1 toward their mean.

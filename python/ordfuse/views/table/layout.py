@@ -8,19 +8,21 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from ordfuse.model.levels.variables import Factor
-from ordfuse.model.terms import INTERCEPT
+from ordfuse.model import ModelSpec
+from ordfuse.model.terms import INTERCEPT, Term
 from ordfuse.presentation import formats
 from ordfuse.presentation.paper import Column, PaperTable, Row
 from ordfuse.results.fusion import FusedRecord, ModelRecord
-from ordfuse.views import curves
+from ordfuse.results.levels import has_levels
+from ordfuse.views import curves, fusion_caveats
+from ordfuse.views.factors import levels_of
 from ordfuse.views.scorecard import shortened
 from ordfuse.views.table.notes import footnotes
 
 Key: TypeAlias = tuple[str, str | None]  # a predictor, and its level or None for its own row
 
 _MOST_WITH_P = 3
-_MOST_LEVELS = 30  # a factor with more has a row for each group
+_MOST_LEVELS = 30  # a factor with more has a row for each group, as has a number with found cuts
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,7 @@ def _in_order(entries: Iterable[Mapping[Key, _Entry]], style: Style) -> list[Key
 def _entries(fit: ModelRecord, rating: pd.DataFrame, style: Style) -> dict[Key, _Entry]:
     entries: dict[Key, _Entry] = {}
     terms = {term.name: term for term in fit.coef_spec.terms}
+    acting = fusion_caveats.still_acting(fit) if isinstance(fit, FusedRecord) else {}
     for name, lines in rating[rating["role"] != "other"].groupby("predictor", sort=False):
         predictor, role = str(name), lines["role"].iloc[0]
         is_wanted = style.intercept or len(rating) == 1
@@ -112,7 +115,8 @@ def _entries(fit: ModelRecord, rating: pd.DataFrame, style: Style) -> dict[Key, 
             is_wanted and any(x.kind == "intercept" for x in terms.values())
         ):
             continue
-        entries[predictor, None] = _Entry("Dropped out" * (role == "dropped"))
+        gone = "Only in corners" if predictor in acting else "Dropped out"
+        entries[predictor, None] = _Entry(gone * (role == "dropped"))
         if role in ("curve", "column") and terms[predictor].has_curve:
             df, p_value = curves.test(fit, terms[predictor])
             entries[predictor, None] = _Entry(f"Curve, {formats.count(df)} df", _p(p_value))
@@ -120,21 +124,32 @@ def _entries(fit: ModelRecord, rating: pd.DataFrame, style: Style) -> dict[Key, 
         cells = zip(_cells(fit, lines, style.digits), map(_p, lines["p_value"]), strict=True)
         shown = [_Entry(*pair) for pair in cells]
         if predictor in fit.spec.factors:
-            by_level = _levels(fit.spec.factors[predictor], lines, shown)
+            by_level = _levels(terms[predictor], fit.coef_spec, lines, shown)
             entries |= {(predictor, level): entry for level, entry in by_level}
         elif role == "corner" or (role == "column" and terms[predictor].kind == "interaction"):
             for label, n, entry in zip(lines["group"], lines["n"], shown, strict=True):
                 count = "" if n is pd.NA else formats.count(n)
-                entries[predictor, None if label == predictor else label] = replace(entry, n=count)
+                key = predictor, None if label == predictor else label
+                if count or role != "corner":  # a corner's further lines only say where it holds
+                    entries[key] = replace(entry, n=count)
         else:
             entries[predictor, None] = replace(shown[0], effect=shown[0].effect or "Dropped out")
     return entries
 
 
-def _levels(factor: Factor, lines: pd.DataFrame, shown: list[_Entry]) -> list[tuple[str, _Entry]]:
+def _levels(
+    term: Term, spec: ModelSpec, lines: pd.DataFrame, shown: list[_Entry]
+) -> list[tuple[str, _Entry]]:
     """Each level that had rows, in the declared order, with its group's entry."""
-    if len(factor.observed) > _MOST_LEVELS:
-        rows = list(zip(map(shortened, lines["group"]), lines["n"], shown, strict=True))
+    factor = spec.factors[term.name]
+    if factor.search or len(factor.observed) > _MOST_LEVELS:
+        if (lines["role"] == "dropped").any():
+            return []
+        labels = lines["group"]
+        if has_levels(term, spec):
+            levels = levels_of(term, spec)
+            labels = labels.map(dict(zip(levels.labels, levels.short_labels, strict=True)))
+        rows = list(zip(map(shortened, labels), lines["n"], shown, strict=True))
     else:
         of_code = {x: y for codes, y in zip(lines["codes"], shown, strict=True) for x in codes}
         places = [*factor.observed, *[len(factor.declared)] * len(factor.off_scale)]

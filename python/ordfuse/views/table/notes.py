@@ -5,6 +5,7 @@ from itertools import chain
 
 import pandas as pd
 
+from ordfuse.presentation import formats
 from ordfuse.results import wording
 from ordfuse.results.fusion import FusedRecord, ModelRecord
 from ordfuse.views import fusion_caveats, shapes
@@ -35,25 +36,35 @@ def _by_models(said: Mapping[str, list[str]]) -> list[str]:
 
 
 def _shapes(fit: ModelRecord, rating: pd.DataFrame, labels: Mapping[str, str]) -> Iterator[str]:
-    for name, clause in shapes.verdicts(fit) if isinstance(fit, FusedRecord) else ():
-        if name in set(rating["predictor"]):
-            yield f"{labels.get(name, name)}: {clause}."
+    if isinstance(fit, FusedRecord) and fit.is_shrunken:
+        yield fusion_caveats.SHRUNK
+    elif isinstance(fit, FusedRecord):
+        for name, clause in shapes.verdicts(fit):
+            if name in set(rating["predictor"]):
+                yield f"{labels.get(name, name)}: {clause}."
 
 
 def _method(fit: ModelRecord) -> Iterator[str]:
     kind = fit.title if fit.tau is None else "Quantile regression"
     kind = kind.removesuffix(" for the odds of True")
-    yield f"{kind}, {fit.spec.formula}."
+    yield f"{kind}, {fit.spec.formula.removesuffix('.')}."
     if isinstance(fit, FusedRecord):
         if not fit.is_smoothed:
             yield "Levels with the same estimate were merged into one group."
+        if found := [name for name, factor in fit.spec.factors.items() if factor.search]:
+            yield f"The cuts of {formats.some(found)} were found from the data."
         yield fusion_caveats.method(fit)
         if fit.is_repaired:
             yield from fusion_caveats.against_unmerged(fit)
         yield from fusion_caveats.joined_levels(fit)
         yield from fusion_caveats.constraints(fit)
         if fit.refit.estimate.interpolated:
-            yield "Tied values of the response were spread, so the quantiles are interpolated."
+            how = (
+                "The loss was smoothed"
+                if fit.is_shrunken
+                else "Tied values of the response were spread"
+            )
+            yield f"{how}, so the quantiles are interpolated."
         yield from fusion_caveats.point_mass(fit)
     elif fit.is_conditional:
         yield "There are no intervals, since the same rows chose the groups."
@@ -67,17 +78,19 @@ def _method(fit: ModelRecord) -> Iterator[str]:
 
 
 def _how_to_read(fit: ModelRecord, rating: pd.DataFrame) -> Iterator[str]:
-    roles = set(rating["role"])
-    if isinstance(fit, FusedRecord) and "dropped" in roles:
+    dropped = set(rating["predictor"][rating["role"] == "dropped"])
+    if isinstance(fit, FusedRecord) and dropped.difference(fusion_caveats.still_acting(fit)):
         yield "A predictor that dropped out had no effect clear enough to keep."
     kinds = {term.kind for term in fit.spec.terms if term.name in set(rating["predictor"])}
     if "numeric" in kinds:
         yield "A number's effect is that of one unit more."
     if any(term.kind == "interaction" for term in fit.spec.terms):
         yield "In an interaction, a predictor's own effect has the other at its reference, or at 0."
+    if (rating["role"] == "corner").any():
+        yield "A row under two predictors is a corner, which applies where both conditions hold."
     if fit.scale.percent_of and not rating["is_change"][rating["role"] != "baseline"].all():
         yield f"A cell without % is a coefficient of {fit.spec.response}."
-    if rating["conf_low"][rating["role"].isin(["level", "column"])].isna().any():
+    if rating["conf_low"][rating["role"].isin(["level", "column", "corner"])].isna().any():
         yield "Where an interval is absent, the rows cannot give one."
 
 

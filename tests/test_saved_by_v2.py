@@ -94,7 +94,7 @@ def test_a_merged_model_has_the_intervals_of_a_fresh_fit(name, folder, monkeypat
     )
     pd.testing.assert_frame_equal(used.cov, fresh.cov)
     pd.testing.assert_frame_equal(loaded.cov, from_file.cov)
-    if name != "fuse_added":  # today's repair gives it other groups
+    if not name.startswith(("fuse_added", "fuse_predictive")):  # today they get other groups
         today = last_quantile(CATALOGUE[name].make())
         assert today.groups == fresh.groups
         pd.testing.assert_frame_equal(fresh.tidy(), today.tidy(), rtol=1e-6)

@@ -86,7 +86,7 @@ def test_the_regressor_is_fuse(problem):
     before, weights = X.copy(), np.arange(600) % 3
     model = FusedRegressor(tau=0.7).fit(X, y, sample_weight=weights)
     table = X.assign(out=y, w=weights)
-    fit = ordfuse.fuse("out ~ .", table, tau=0.7, weights="w", select="predictive")
+    fit = ordfuse.fuse("out ~ .", table, tau=0.7, weights="w", select="predictive", bins="auto")
     assert model.groups_ == fit.groups
     np.testing.assert_array_equal(model.predict(X), fit.predict(X))
     pd.testing.assert_frame_equal(X, before)
@@ -133,7 +133,7 @@ def test_polars_and_a_classifier(problem):
 def test_nothing_to_merge_warns(problem):
     X, y = problem
     with pytest.warns(UserWarning, match="Name the ordinal columns"):
-        model = FusedRegressor(loss="squared").fit(X[["y"]], y)
+        model = FusedRegressor(loss="squared", bins={}).fit(X[["y"]], y)
     expected = LinearRegression().fit(X[["y"]], y).predict(X[["y"]])
     np.testing.assert_allclose(model.predict(X[["y"]]), expected)
 
@@ -146,7 +146,7 @@ def test_bad_input(problem):
         FusedRegressor(tau=[0.1, 0.9]).fit(X, y)
     with pytest.raises(OrdfuseError, match="loss='logistic' is not known"):
         FusedRegressor(loss="logistic").fit(X, y > 0)
-    model = FusedRegressor().fit(X, y)
+    model = FusedRegressor(bins={}).fit(X, y)
     with pytest.raises(OrdfuseError, match=r"missing values .* in 'school'"):
         model.predict(X.assign(school=X["school"].where(X["y"] > 0)))
 
@@ -163,7 +163,7 @@ def test_a_mask_names_the_columns_where_it_is_true(problem):
 def test_numbers_in_a_list_of_mixed_rows_stay_numbers(problem):
     X, y = problem
     rows = X.astype(object).to_numpy().tolist()
-    expected = FusedRegressor().fit(X, y).predict(X)
+    expected = FusedRegressor(bins={}).fit(X, y).predict(X)
     np.testing.assert_allclose(FusedRegressor({0: LEVELS}).fit(rows, y).predict(rows), expected)
 
 
@@ -177,7 +177,9 @@ def test_two_outcomes_are_merged_by_their_odds(problem):
     X, y = problem
     event = (y + 3 * np.random.default_rng(1).logistic(size=600) > 4) * 1
     assert LevelMerger().fit(X, event).groups_ == {"school": GROUPS}
-    chances = ordfuse.fuse("out ~ .", X.assign(out=event), select="predictive").predict(X)
+    chances = ordfuse.fuse(
+        "out ~ .", X.assign(out=event), select="predictive", bins="auto"
+    ).predict(X)
     np.testing.assert_allclose(FusedRegressor().fit(X, 1 + 4 * event).predict(X), 1 + 4 * chances)
 
 
@@ -280,7 +282,9 @@ def test_columns_that_separate_by_chance_drop_out():
     X = np.random.default_rng(0).normal(size=(1100, 60))
     y = X[:, 1] + np.random.default_rng(1).logistic(size=1100) / 2 > 0
     with pytest.warns(UserWarning, match="may drop out"):
-        model = FusedClassifier(bins={0: "quantiles:3"}).fit(X[:100], y[:100])
+        model = FusedClassifier(bins={0: "quantiles:3"}, select="auto").fit(X[:100], y[:100])
+    assert roc_auc_score(y[100:], model.decision_function(X[100:])) > 0.8
+    model = FusedClassifier().fit(X[:100], y[:100])
     assert roc_auc_score(y[100:], model.decision_function(X[100:])) > 0.8
 
 
@@ -297,9 +301,8 @@ def test_credit_data_with_its_gaps_as_levels():
     y = X.pop("Status")
     bins = dict.fromkeys(["Income", "Assets", "Debt"], "quantiles:10")
     gaps = {name: [None] for name in X.columns[X.isna().any()]}
-    with pytest.warns(UserWarning, match="separate some outcomes"):
-        model = FusedClassifier(bins=bins, off_scale=gaps).fit(X, y)
-    assert len(model.groups_["Income"]) < 11
+    model = FusedClassifier(bins=bins, off_scale=gaps).fit(X, y)
+    assert sum(len(model.groups_[name]) for name in bins) < 25
     assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > 0.83
 
 
@@ -307,7 +310,7 @@ def test_credit_data_with_its_gaps_as_levels():
 def test_a_row_that_cannot_be_scored_gets_no_answer(problem, estimator):
     X, y = problem
     X, y = X.assign(z=X["y"].abs()), y > 1.5
-    model = estimator().fit(X, y)
+    model = estimator(bins={}).fit(X, y)
     for change, message in [
         ({"my `sex`": " "}, "cannot be scored"),
         ({"y": 1e308, "z": -1e308}, "beyond 1e150"),
@@ -318,7 +321,7 @@ def test_a_row_that_cannot_be_scored_gets_no_answer(problem, estimator):
             model.predict(X.assign(**change))
     blanks = X.assign(**{"my `sex`": X["my `sex`"].where(X["y"] > 0, "")})
     with pytest.raises(OrdfuseError, match="missing values"):
-        estimator().fit(blanks, y)
+        estimator(bins={}).fit(blanks, y)
     kept = estimator(off_scale={"my `sex`": [None]}).fit(blanks, y)
     assert kept.fit_.spec.nobs == len(kept.predict(blanks)) == 600
 
@@ -341,11 +344,11 @@ def test_a_gap_that_training_lacked_gets_the_average_effect(problem, estimator, 
 def test_an_importance_is_the_spread_of_a_columns_effect(problem):
     X, y = problem
     weights = 1 + np.arange(600) % 3
-    model = FusedRegressor().fit(X, y, sample_weight=weights)
+    model = FusedRegressor(bins={}).fit(X, y, sample_weight=weights)
     parts = np.split(steps_of(X) * model.coefs_, [4, 5], axis=1)
     expected = [np.repeat(part.sum(axis=1), weights).std() for part in parts]
     np.testing.assert_allclose(model.feature_importances_, expected)
-    rescaled = FusedRegressor().fit(X.assign(y=1000 * X["y"]), y, sample_weight=weights)
+    rescaled = FusedRegressor(bins={}).fit(X.assign(y=1000 * X["y"]), y, sample_weight=weights)
     np.testing.assert_allclose(rescaled.feature_importances_, expected, rtol=1e-6)
 
 
@@ -388,9 +391,41 @@ def test_a_grid_search_on_ames_with_its_rare_levels():
     assert search.cv_results_["mean_test_score"].min() > 0.8
 
 
-def test_a_fit_that_joining_makes_only_just_finite_is_not_used_to_predict():
+@pytest.mark.filterwarnings("ignore:The predictors separate some outcomes")
+@pytest.mark.parametrize("select", ["auto", "predictive"])
+def test_slopes_that_all_but_separate_the_classes_still_predict(select):
     X, y = make_classification(300, 80, random_state=0, n_informative=5)
-    model = FusedClassifier(bins={0: "quantiles:3"})
-    with pytest.warns(UserWarning, match="separate some outcomes"):
-        losses = -cross_val_score(model, X, y, cv=4, scoring="neg_log_loss")
+    model = FusedClassifier(bins={0: "quantiles:3"}, select=select)
+    losses = -cross_val_score(model, X, y, cv=4, scoring="neg_log_loss")
     assert losses.max() < np.log(2)
+
+
+@pytest.mark.parametrize("select", ["predictive", "auto"])
+def test_an_estimator_and_its_saved_model_score_an_unseen_level_alike(problem, select, tmp_path):
+    X, y = problem
+    model = FusedRegressor(select=select, loss="squared").fit(X, y + (X["my `sex`"] == "m"))
+    model.fit_.save(tmp_path / "model.json")
+    new = X.assign(**{"my `sex`": "other"})
+    with pytest.warns(UserWarning, match="never saw got their predictor's average effect"):
+        loaded = ordfuse.load(tmp_path / "model.json").predict(new)
+    np.testing.assert_array_equal(loaded, model.predict(new))
+    assert loaded.mean() == pytest.approx(model.predict(X).mean())
+
+
+@pytest.mark.parametrize("estimator", [FusedRegressor, FusedClassifier])
+def test_a_raw_table_needs_no_options(estimator):
+    rng, rows = np.random.default_rng(0), 3000
+    age, town = rng.uniform(18, 90, rows), rng.zipf(1.5, rows).clip(max=300)
+    X = pd.DataFrame(
+        {"age": age, "town": [f"town {x}" for x in town], "owns": rng.random(rows) < 0.5}
+    )
+    X = X.assign(id=np.arange(rows), on=pd.date_range("2020", periods=rows), none=np.nan, one=1)
+    X[["age", "town"]] = X[["age", "town"]].mask(rng.random((rows, 2)) < 0.05)
+    truth = 2.0 * (np.abs(age - 50) > 20) + (town % 2)
+    y = truth + rng.logistic(size=rows) / 2
+    y = y > 1.5 if estimator is FusedClassifier else y
+    with pytest.warns(UserWarning, match="id: left out .* on: left out .* none: left out"):
+        model = estimator().fit(X[:2000], y[:2000])
+    assert model.fit_.nobs == 2000 and model.score(X[2000:], y[2000:]) > 0.5
+    assert np.argsort(-model.feature_importances_)[:2].tolist() == [0, 1]
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))

@@ -71,7 +71,7 @@ impl Fused {
             untested: differences.saturating_sub(tested),
             dropped,
             shapes: shapes(merged, numberings, settings)?,
-            covariance: match refit.estimate.shrunken {
+            covariance: match refit.estimate.has_priors() {
                 true => estimate.usual,
                 false => after_selection::covariance(merged, estimate, settings)?,
             },
@@ -80,10 +80,10 @@ impl Fused {
 }
 
 /// The covariance that the merged coefficients would have, had their groups been given. That is the
-/// refit's own. A ridge's coefficients get that of the unmerged fit's projection on their groups.
+/// refit's own. Those of a ridge, or shrunken after the fit, get that of the unmerged fit's projection on their groups.
 fn usual_covariance(unmerged: &Unmerged, refit: &Pooled) -> Result<Covariance> {
     let (estimate, se) = (&refit.estimate, unmerged.fit.settings().se);
-    if estimate.ridge.is_none() {
+    if estimate.ridge.is_none() && (estimate.has_priors() || !estimate.shrunken) {
         let other = (se != refit.settings().se)
             .then(|| refit.with_se(se))
             .transpose()?;

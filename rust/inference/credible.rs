@@ -83,8 +83,7 @@ pub fn covariance(
         // The levels scatter about their own mean, and each column is one of them less the first.
         let share = 1.0 / (columns.len() + 1) as f64;
         for j in columns.clone() {
-            (columns.clone())
-                .for_each(|i| prior[(i, j)] += precision * (f64::from(i == j) - share));
+            (columns.clone()).for_each(|i| prior[(i, j)] = precision * (f64::from(i == j) - share));
         }
         pull[columns.clone()].fill(0.0);
     }

@@ -34,7 +34,7 @@ pub struct Coefficients {
     pub interpolated: bool,
     /// They are shrunken for prediction, and minimise nothing.
     pub shrunken: bool,
-    /// If so, by term, the precision of an unordered level's prior, or 0.
+    /// If so, by term, the precision of an unordered level's prior, or 0. Format 2 saved none.
     pub credibility: Vec<f64>,
     /// Under a ridge penalty, what it adds to the diagonal of the information.
     #[serde(serialize_with = "array::serialize")]
@@ -70,6 +70,11 @@ impl Coefficients {
             loss: losses.iter().sum::<f64>() / losses.len() as f64,
             ..self
         }
+    }
+
+    /// Whether their covariance is [that of shrinking](credible), and needs no unmerged fit.
+    pub fn has_priors(&self) -> bool {
+        !self.credibility.is_empty()
     }
 
     pub fn rank(&self) -> usize {
@@ -159,7 +164,7 @@ impl Regression {
         let projection = self.project(Some(Arc::new(weights)))?;
         // Along a direction with no information left, any estimate would have done as well.
         refuse_unless(
-            projection.rank() == estimate.rank() || !ridge.is_empty() || estimate.shrunken,
+            projection.rank() == estimate.rank() || !ridge.is_empty() || estimate.has_priors(),
             Note::NotConverged,
         )?;
         Fit::assemble(sample, projection, ridge, estimate.coef.clone(), residuals)
@@ -201,7 +206,7 @@ impl Regression {
 
     pub fn covariance(&self) -> Result<&Covariance> {
         let (sample, settings, estimate) = (&self.frame.sample, &self.settings, &self.estimate);
-        if estimate.shrunken {
+        if estimate.has_priors() {
             return cached(&self.covariance, || {
                 credible::covariance(sample, settings, &estimate.coef, &estimate.credibility)
             });

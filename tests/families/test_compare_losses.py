@@ -121,7 +121,7 @@ def test_the_options_of_a_quantile_keep_it_for_a_yes_or_no(policies, options):
     ("formula", "options", "message"),
     [
         ("claims ~ band", {"loss": "poisson", "contaminate": 0.1}, "contaminate does not go"),
-        ("I(x > 0) ~ band + x", {}, "No model can be fitted to every training set: Separation"),
+        ("I(0 * claims) ~ band", {"loss": "poisson"}, "no events"),
         ("paid ~ band", {"loss": "gamma"}, "use Tweedie's"),
     ],
 )

@@ -90,7 +90,7 @@ def test_a_rare_claim_is_no_outlier_and_a_wild_one_is():
 
 def test_the_regressor_is_fuse(policies):
     x = policies[["band", "zone", "x", "years"]]
-    estimator = FusedRegressor(power=1.3, **TWEEDIE).fit(x, policies["paid"])
+    estimator = FusedRegressor(power=1.3, bins={}, **TWEEDIE).fit(x, policies["paid"])
     fit = ordfuse.fuse(FORMULA, policies, power=1.3, select="predictive", **TWEEDIE)
     assert_allclose(estimator.predict(x), fit.fitted)
     assert "Tweedie regression with power 1.3" in fit.methods()

@@ -37,11 +37,12 @@ def test_one_step_gets_the_variance_of_the_closed_form(z):
     assert overall @ fit.cov @ overall == pytest.approx(overall @ fit.refit.cov @ overall)
 
 
-def test_a_shrunken_step_gets_the_posteriors_variance():
+def test_a_shrunken_step_has_its_usual_variance_plus_its_squared_bias():
     data, error = two_levels(9.0)
     fit = ordfuse.fuse("y ~ a", data, loss="squared", select="predictive")
-    assert fit.coef.iloc[1] == pytest.approx(9 * error * (1 - 1 / 81), rel=1e-6)
-    assert fit.se.iloc[1] == pytest.approx(error * np.sqrt(1 - 1 / 81), rel=1e-4)
+    bias = 9 * error - fit.coef.iloc[1]
+    assert 0 < bias < error / 9
+    assert fit.se.iloc[1] == pytest.approx(np.hypot(error, bias), rel=1e-3)
 
 
 def test_a_predictive_fit_shows_no_p_values(survey):

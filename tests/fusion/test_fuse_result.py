@@ -230,7 +230,7 @@ def test_more_steps_than_rows_gives_groups_without_intervals():
         ({"lam": -1}, "lam must"),
         ({"penalty_weights": [1, 1]}, "2 values.*11 penalised steps"),
         ({"penalty_weights": [-1] * 11}, "0 or more"),
-        ({"monotone": {"school": "up"}}, "'increasing' or 'decreasing'"),
+        ({"monotone": {"school": "up"}}, "'decreasing' or 'auto'"),
         ({"monotone": {"sex": "increasing"}}, "needs an ordinal"),
         ({"merge_nominal": ["sx"]}, "Did you mean 'sex'"),
         ({"seed": -1}, "seed must"),

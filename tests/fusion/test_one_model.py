@@ -83,7 +83,11 @@ def check(case, tau, fit, reopened):
     for other in reopened:
         assert other.groups == fit.groups
         for table in ("effects", "group_effects", "tidy", "glance"):
-            pd.testing.assert_frame_equal(getattr(other, table)(), getattr(fit, table)())
+            found, expected = getattr(other, table)(), getattr(fit, table)()
+            if table == "effects" and fit.record.is_shrunken and other.record.rows is None:
+                assert found["unmerged"].fillna(0).eq(0).all()  # its file has no unmerged model
+                found, expected = (x.loc[:, :"effect"] for x in (found, expected))
+            pd.testing.assert_frame_equal(found, expected)
         same(other.loss, fit.loss)
 
     tidy, groups, keys = fit.tidy(), fit.group_effects(), ["predictor", "group"]

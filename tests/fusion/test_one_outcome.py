@@ -81,11 +81,15 @@ def test_imputed_tables_share_groups_that_are_finite_in_each():
     assert np.isfinite(fit.tidy()["conf_low"]).all()
 
 
-@pytest.mark.parametrize("select", ["auto", "predictive"])
 @pytest.mark.parametrize("chances", [[0, 0, 1, 1], [0, 0, 0.5, 1, 1], [0, 0, 0, 0.5]])
-def test_a_predictor_that_gives_the_outcome_is_not_merged_away(chances, select):
+def test_a_predictor_that_gives_the_outcome_is_not_merged_away(chances):
     with pytest.raises(OrdfuseError, match=r"only one outcome where x = .*No merging can mend"):
-        ordfuse.fuse("y ~ x + z", risks(chances), select=select)
+        ordfuse.fuse("y ~ x + z", risks(chances))
+    data = risks(chances)
+    shrunken = ordfuse.fuse("y ~ x + z", data, select="predictive").fitted
+    np.testing.assert_allclose(
+        shrunken.groupby(data["x"], observed=True).mean(), chances, atol=0.06
+    )
 
 
 def test_the_remedies_of_a_refusal_work():

@@ -155,7 +155,7 @@ def test_compare_and_the_estimators_take_it(data):
     with pytest.warns(UserWarning, match="no levels to merge"):
         FusedRegressor("auto").fit(data[["town", "x"]], data.y)
     with pytest.warns(UserWarning, match="ordinal='auto' to order 'view', 'age'"):
-        FusedRegressor().fit(X, data.y)
+        FusedRegressor(bins={}).fit(X, data.y)
 
 
 def test_read_orders_the_columns_and_a_model_keeps_the_other_answers_apart(data, tmp_path):

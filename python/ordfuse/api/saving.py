@@ -59,7 +59,7 @@ def without_rows(kind: str, fits: Sequence[ModelRecord]) -> schema.Fields:
         warnings.warn(wording.remark(Note(**lone), first.spec), stacklevel=4)
     for fit in fits:
         fit.complete()
-    if first.rows is not None and isinstance(first, FusedRecord) and first.is_shrunken:
+    if isinstance(first, FusedRecord) and all(x.on_all_rows.estimate.has_priors for x in fits):
         return schema.document(kind, [_for_deploying(fit) for fit in fits])
     if 1 < len(fits) <= _MOST_SAVED_JOINTLY / first.spec.columns:
         with suppress(OrdfuseError):

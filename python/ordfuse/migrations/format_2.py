@@ -89,11 +89,6 @@ def _renewed(content: Fields) -> Fields:
         "shapes": today["shapes"],
         "covariance": asdict(replace(usual, **renewed)),
     }
-    if fit.is_shrunken:  # the covariance that it saved is of today's kind, which its refit holds
-        content = {
-            **content,
-            "refit": {**refit, "parts": content["refit"]["parts"] | refit["parts"]},
-        }
     return {**content, "parts": parts}
 
 

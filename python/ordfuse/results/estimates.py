@@ -46,6 +46,11 @@ class Estimate:
     separation: Note | None = None
     undetermined: Matrix | None = None
 
+    @property
+    def has_priors(self) -> bool:
+        """Whether it was shrunk inside the fit. Format 2 shrank the unmerged estimate instead."""
+        return bool(self.credibility)
+
 
 @dataclass(frozen=True, eq=False)
 class Covariance:

@@ -148,7 +148,7 @@ class FusedRecord(Fitted):
     @property
     def has_own_errors(self) -> bool:
         """Whether the refit's covariance holds as it is, with nothing from the unmerged fit."""
-        return self.is_split or self.is_shrunken
+        return self.is_split or self.refit.estimate.has_priors
 
     @property
     def is_small(self) -> bool:
@@ -206,7 +206,7 @@ class FusedRecord(Fitted):
     @Part
     def unmerged(self) -> RegressionRecord:
         is_fine = any(x.search == "grid" for x in self.spec.factors.values())
-        if self.is_shrunken and (is_fine or self.spec.columns > MAX_LEVELS):
+        if self.refit.estimate.has_priors and (is_fine or self.spec.columns > MAX_LEVELS):
             raise _core.Refusal({"kind": "too_fine"})
         return RegressionRecord.of(self.engine.unmerged(), self.frame, self.settings, "unmerged")
 
@@ -306,7 +306,7 @@ class FusedRecord(Fitted):
 
     def complete(self) -> None:
         """Computes the parts while the rows are there. A large fit skips its path and bands."""
-        if self.is_shrunken:
+        if self.refit.estimate.has_priors:
             _ = self.observed
             return self.refit.complete()
         extras = ("path",) if self.is_small else ()

@@ -195,7 +195,7 @@ class RegressionRecord(Fitted):
     @property
     def saved_parts(self) -> tuple[str, ...]:
         """A predictive model is saved to be deployed, so it does without what is large."""
-        if not self.estimate.shrunken:
+        if not self.estimate.has_priors:
             return "covariance", "figures", "extent", "notes", "findings"
         return ("covariance", "figures") if self.spec.columns <= MOST_SAVED_ERRORS else ("figures",)
 
@@ -207,7 +207,11 @@ class RegressionRecord(Fitted):
         if self.scale.loss.observation == "normal" and log_to_undo(self.spec.response):
             with suppress(OrdfuseError):
                 _ = self.smearing
-        if with_bands and not self.estimate.shrunken and self.scale.loss.observation == "quantiles":
+        if (
+            with_bands
+            and not self.estimate.has_priors
+            and self.scale.loss.observation == "quantiles"
+        ):
             with suppress(_core.Refusal):
                 self._bands(_SAVED_LEVELS)
 

@@ -29,6 +29,7 @@ from ordfuse.options import AUTO, of_call, takes_options
 from ordfuse.sklearn import fallbacks, inputs
 
 _OPTIONS = of_call("sklearn")
+_FEWEST_TO_CUT = 50  # rows. With fewer, slopes predict better than steps
 _PANDAS = (pd.Series, pd.Index, pd.Categorical)
 _ASK_FOR_MERGING = ("ordinal", "bins", "merge_nominal", "monotone", "pairs")
 
@@ -114,6 +115,8 @@ class MergingEstimator(BaseEstimator):  # type: ignore[misc]
                 value = inputs.by_name(value, names)
             if not _is_default(name, value):
                 options[name] = value
+        if self.bins is None and len(table) < _FEWEST_TO_CUT and _is_all_numbers(table):
+            options.pop("bins", None)
         if isinstance(self.ordinal, str):
             _, is_auto = named_orders(self.ordinal, Table(table), names)
             if is_auto and not _ordered_by_auto(table, options.get("off_scale")):
@@ -164,6 +167,10 @@ for _name, _declaration in _OPTIONS.items():
 def _is_default(name: str, value: object) -> bool:
     default = _OPTIONS[name].default
     return value is None if default is None else bool(value == default)
+
+
+def _is_all_numbers(table: pd.DataFrame) -> bool:
+    return all(column.dtype.kind in "fiu" and not column.hasnans for _, column in table.items())
 
 
 def _checked_weights(sample_weight: object, rows: int) -> NDArray[np.generic]:

@@ -59,7 +59,7 @@ def predict(fit: ModelRecord, new: object, options: Options) -> pd.Series[float]
         if options.scale != "response":
             return points
         table = points.to_frame()
-    elif isinstance(fit, FusedRecord) and not fit.is_shrunken:
+    elif isinstance(fit, FusedRecord) and not fit.refit.estimate.has_priors:
         table = _merged_intervals(fit, new, options)
     else:
         table = _intervals(fit.on_all_rows, new, options)
@@ -110,7 +110,7 @@ def _intervals(fit: RegressionRecord, new: object, options: Options) -> pd.DataF
         lower[unseen] = upper[unseen] = np.nan
     family, outside = family_of(fit.settings), rows.outside
     columns = {name: rows.expand(_core.to_response(x, family)) for name, x in linear.items()}
-    if not fit.estimate.shrunken:  # a prior makes every combination of levels estimable
+    if not fit.estimate.has_priors:  # a prior makes every combination of levels estimable
         beyond = design.squared_norms(fit.extent.root) > fit.extent.reach * _SLACK
         outside = outside | beyond | (lengths(fit.extent.dependencies, design) > 1)
     return pd.DataFrame(columns | {"extrapolated": rows.expand(outside, fill=False)}, rows.index)

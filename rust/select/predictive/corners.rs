@@ -137,11 +137,12 @@ fn strongest(
                 .iter()
                 .filter_map(|&term| Some(fit.factor(term)?.dispersion));
             let design_effect = dispersions.fold(fit.dispersion, f64::max) / fit.dispersion;
-            let (tried, best) = Crossed::new(a, b, &by_row).best(fit.dispersion, least_rows);
-            Ok((
-                tried,
-                best.map(|(statistic, corner)| (statistic / design_effect, corner)),
-            ))
+            let crossed = Crossed::new(a, b, &by_row, fit.dispersion, least_rows);
+            let (tried, best) = crossed.best_cuts();
+            let corner = |(statistic, cuts): (f64, _)| {
+                Some((statistic / design_effect, crossed.simplest(cuts, fit)?))
+            };
+            Ok((tried, best.and_then(corner)))
         },
     );
     let each: Vec<_> = each.into_iter().collect::<Result<_>>()?;
@@ -176,6 +177,7 @@ fn strongest(
 
 /// A predictor's levels as the *slots* of a cross-table, and the ways to cut those.
 struct Axis {
+    term: usize,
     slot_of_row: Vec<u16>,
     slots: usize,
     /// Per cut, the side above it and perhaps that below. An unordered level is a side by itself.
@@ -231,11 +233,35 @@ impl Axis {
             cuts.push(vec![part(slot..slot + 1, code..code + 1, 0)]);
         }
         (slot_of_row.iter_mut()).for_each(|code| *code = slot_of_code[*code as usize] as u16);
+        // Two unordered levels are the two sides of one cut.
+        if on_scale == 0 && cuts.len() == 2 {
+            cuts = vec![cuts.into_iter().flatten().collect()];
+        }
         Self {
+            term,
             slot_of_row,
             slots: others + 1,
             cuts,
         }
+    }
+
+    /// How far the main effect on a side lies above that on the rest, and the side's share of the
+    /// information. A level off the scale has no part in that effect.
+    fn step(&self, part: &Part, fit: &Shrunken) -> (f64, f64) {
+        let Some(factor) = fit.factor(self.term) else {
+            return (0.0, 0.0);
+        };
+        let (effects, weights) = (&fit.coef[factor.columns.clone()], &factor.weights);
+        let [start, stop] = [part.side.start, part.side.stop].map(|x| weights.len().min(x.into()));
+        let (inside, total) = (
+            sum(&weights[start..stop]),
+            dot(&effects[start..stop], &weights[start..stop]),
+        );
+        let step = total / inside - (dot(effects, weights) - total) / (sum(weights) - inside);
+        (
+            if step.is_finite() { step } else { 0.0 },
+            inside / sum(weights),
+        )
     }
 }
 
@@ -250,14 +276,19 @@ fn minus(a: Sums, b: Sums) -> Sums {
     std::array::from_fn(|k| a[k] - b[k])
 }
 
+/// One cut of each of two predictors, as its sides.
+type Cuts<'a> = [&'a [Part]; 2];
+
 /// The cross-table of two predictors. Each entry sums the slots before it on both axes.
 struct Crossed<'a> {
     axes: [&'a Axis; 2],
     cumulative: Vec<Sums>,
+    dispersion: f64,
+    least_rows: f64,
 }
 
 impl<'a> Crossed<'a> {
-    fn new(a: &'a Axis, b: &'a Axis, by_row: &[Sums]) -> Self {
+    fn new(a: &'a Axis, b: &'a Axis, by_row: &[Sums], dispersion: f64, least_rows: f64) -> Self {
         let width = b.slots + 1;
         let mut cumulative = vec![[0.0; 4]; (a.slots + 1) * width];
         for ((&i, &j), &sums) in a.slot_of_row.iter().zip(&b.slot_of_row).zip(by_row) {
@@ -274,6 +305,8 @@ impl<'a> Crossed<'a> {
         Self {
             axes: [a, b],
             cumulative,
+            dispersion,
+            least_rows,
         }
     }
 
@@ -285,7 +318,7 @@ impl<'a> Crossed<'a> {
 
     /// The score test of a corner beside a main effect of each of its sides, as its contrast and
     /// that contrast's χ². `None` if one of the four parts has too few rows.
-    fn test(&self, a: &Part, b: &Part, dispersion: f64, least_rows: f64) -> Option<(f64, f64)> {
+    fn test(&self, [a, b]: [&Part; 2]) -> Option<(f64, f64)> {
         let [all_a, all_b] = self.axes.map(|axis| 0..axis.slots);
         let both = self.within(&a.slots, &b.slots);
         let only_a = minus(self.within(&a.slots, &all_b), both);
@@ -298,57 +331,60 @@ impl<'a> Crossed<'a> {
         for (sign, [score, weight, squares, rows]) in
             [(1.0, both), (-1.0, only_a), (-1.0, only_b), (1.0, neither)]
         {
-            if rows < least_rows || weight <= 0.0 {
+            if rows < self.least_rows || weight <= 0.0 {
                 return None;
             }
             // The rows' own squares keep a few outliers, or rare events, from making a corner.
             let inverse = 1.0 / weight;
             contrast += sign * score * inverse;
-            variance += (dispersion * weight).max(squares) * inverse * inverse;
+            variance += (self.dispersion * weight).max(squares) * inverse * inverse;
         }
         Some((contrast, contrast * contrast / variance))
     }
 
-    /// How many cuts were tried, and the best corner with its χ².
-    fn best(&self, dispersion: f64, least_rows: f64) -> (usize, Option<(f64, Corner)>) {
-        let (mut tried, mut best) = (0, None::<(f64, Corner)>);
+    /// The quadrants of two cuts that leave a monotone predictor so, each with its contrast.
+    fn quadrants(&self, [a, b]: Cuts<'a>) -> impl Iterator<Item = ([&'a Part; 2], f64)> {
+        let all = a.iter().flat_map(move |a| b.iter().map(move |b| [a, b]));
+        all.filter_map(|parts| {
+            let (contrast, _) = self.test(parts)?;
+            let obeys = |part: &&Part| contrast * f64::from(part.sign) >= 0.0;
+            parts.iter().all(obeys).then_some((parts, contrast))
+        })
+    }
+
+    /// How many pairs of cuts were tried, and the best one with its χ².
+    fn best_cuts(&self) -> (usize, Option<(f64, Cuts<'a>)>) {
+        let (mut tried, mut best) = (0, None);
         for a in &self.axes[0].cuts {
             for b in &self.axes[1].cuts {
-                let Some((_, statistic)) = self.test(&a[0], &b[0], dispersion, least_rows) else {
+                let Some((_, statistic)) = self.test([&a[0], &b[0]]) else {
                     continue;
                 };
                 tried += 1;
-                if statistic > best.as_ref().map_or(0.0, |best| best.0) {
-                    let corner = self.clearest_quadrant(a, b, dispersion, least_rows);
-                    best = corner.map(|corner| (statistic, corner)).or(best);
+                let is_better = statistic > best.map_or(0.0, |(most, _)| most);
+                if is_better && self.quadrants([a, b]).next().is_some() {
+                    best = Some((statistic, [&a[..], &b[..]]));
                 }
             }
         }
         (tried, best)
     }
 
-    /// Any quadrant of two cuts would do beside their main effects. This is the one whose own rows
-    /// stand out most, among those that leave a monotone predictor so.
-    fn clearest_quadrant(
-        &self,
-        a: &[Part],
-        b: &[Part],
-        dispersion: f64,
-        least_rows: f64,
-    ) -> Option<Corner> {
-        let quadrants = a.iter().flat_map(|a| b.iter().map(move |b| (a, b)));
-        let allowed = quadrants.filter_map(|(a, b)| {
-            let (contrast, _) = self.test(a, b, dispersion, least_rows)?;
-            let [score, weight, ..] = self.within(&a.slots, &b.slots);
-            let corner = Corner {
+    /// Beside their main effects, any quadrant of two cuts would fit alike. This is the one that
+    /// leaves those least to do, and so reads as the rule behind the data.
+    fn simplest(&self, cuts: Cuts<'a>, fit: &Shrunken) -> Option<Corner> {
+        let left_to_mains = |&(parts, contrast): &([&Part; 2], f64)| {
+            let [(step_a, share_a), (step_b, share_b)] =
+                [0, 1].map(|k| self.axes[k].step(parts[k], fit));
+            (step_a - contrast * share_b).powi(2) * share_a * (1.0 - share_a)
+                + (step_b - contrast * share_a).powi(2) * share_b * (1.0 - share_b)
+        };
+        let simpler = |x: &_, y: &_| left_to_mains(x).total_cmp(&left_to_mains(y));
+        self.quadrants(cuts)
+            .min_by(simpler)
+            .map(|([a, b], _)| Corner {
                 sides: [a.side, b.side],
                 sign: (a.sign + b.sign).signum(),
-            };
-            let obeys = |part: &Part| contrast * f64::from(part.sign) >= 0.0;
-            (obeys(a) && obeys(b)).then_some((score * score / weight, corner))
-        });
-        allowed
-            .max_by(|a, b| a.0.total_cmp(&b.0))
-            .map(|best| best.1)
+            })
     }
 }

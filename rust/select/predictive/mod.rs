@@ -21,7 +21,7 @@ use crate::inference::estimates::Estimates;
 use crate::inference::pooling::{Freedom, mean_of};
 use crate::model::Coefficients;
 use crate::numeric::factor::inverse_on;
-use crate::numeric::linalg::{add_scaled, add_up, from_columns, matrix_times};
+use crate::numeric::linalg::{add_scaled, add_up, from_columns, gather, matrix_times, scatter};
 use crate::numeric::quantile::quantiles;
 use crate::numeric::threads;
 use crate::sample::{Frame, Sample, Tables};
@@ -211,7 +211,7 @@ fn without_cheap_steps(estimates: Estimates, steps: Vec<Step>) -> Result<(Estima
 }
 
 /// The coefficients on some groups that come nearest to a shrunken fit, with their inverse
-/// information. One more row for each keeps that finite, and nested factors as the fit had them.
+/// information. One more row in each group keeps that finite, and nested factors as the fit had them.
 fn projected(
     frame: &Frame,
     fit: &Shrunken,
@@ -238,9 +238,31 @@ fn projected(
 
     let (design, scaling) = merged.standardized(merged.constant_columns());
     let mut information = design.gram(Some(&fit.rows.weights));
-    (0..coef.len()).for_each(|j| information[(j, j)] += fit.unit);
-    let inverse = inverse_on(&information, &Vec::from_iter(0..coef.len()))?;
-    let correction = matrix_times(&inverse, &design.transpose_times(&gaps));
+    let mut used = Vec::new();
+    for (term, columns) in design.term_columns().iter().enumerate() {
+        let has_prior = fit.factor(term).is_some();
+        for (j, source) in columns
+            .clone()
+            .zip(fit.sample.design.term_columns()[term].clone())
+        {
+            information[(j, j)] += fit.unit * f64::from(has_prior);
+            used.extend((has_prior || fit.is_plain[source]).then_some(j));
+        }
+    }
+    // An aliased column stays at zero, and apart from the others.
+    let (of_used, mut inverse) = (
+        inverse_on(&information, &used)?,
+        Mat::identity(coef.len(), coef.len()),
+    );
+    for (k, &j) in used.iter().enumerate() {
+        inverse.col_as_slice_mut(j).copy_from_slice(&scatter(
+            of_used.col_as_slice(k),
+            &used,
+            coef.len(),
+        ));
+    }
+    let correction = matrix_times(&of_used, &gather(&design.transpose_times(&gaps), &used));
+    let correction = scatter(&correction, &used, coef.len());
     add_scaled(&mut coef, 1.0, &scaling.to_given(&correction));
     let one_side = scaling.columns_to_given(&inverse).transpose().to_owned();
     Ok((coef, scaling.columns_to_given(&one_side)))

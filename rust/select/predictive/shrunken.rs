@@ -9,6 +9,7 @@
 
 use std::ops::Range;
 
+use faer::Mat;
 use faer::linalg::solvers::Llt;
 
 use super::prior::Prior;
@@ -18,7 +19,9 @@ use crate::family::{Expansion, Smoothed};
 use crate::inference::credible::FAINT_PRIOR;
 use crate::model::problem::winsorized;
 use crate::numeric::factor::{aliased_columns, damped_cholesky, solved};
-use crate::numeric::linalg::{add_scaled, add_up, dot, gather, largest_magnitude, positions, sum};
+use crate::numeric::linalg::{
+    add_scaled, add_up, dot, gather, largest_magnitude, matrix_times, positions, scatter, sum,
+};
 use crate::numeric::quantile::quantiles;
 use crate::numeric::threads;
 use crate::sample::{Frame, Sample, Ties};
@@ -61,6 +64,7 @@ pub struct Shrunken {
     pub factors: Vec<Factor>,
     /// Flags the other columns, but for those that are aliased.
     pub is_plain: Vec<bool>,
+    plain_precision: Mat<f64>,
     pub coef: Vec<f64>,
     pub rows: Expansion,
     pub dispersion: f64,
@@ -99,6 +103,7 @@ impl Shrunken {
             unit: sum(&rows.weights) / sample.total_weight(),
             factors: Vec::new(),
             is_plain: Vec::new(),
+            plain_precision: Mat::new(),
             dispersion: 1.0,
             table,
             sample,
@@ -184,10 +189,23 @@ impl Shrunken {
                 dispersion: 1.0,
             }));
         }
-        let aliased = aliased_columns(&design.select(&is_plain).gram(self.sample.weights()))?;
-        for (column, is_aliased) in positions(&is_plain).into_iter().zip(aliased) {
+        let gram = design.select(&is_plain).gram(self.sample.weights());
+        let aliased = aliased_columns(&gram)?;
+        for (column, &is_aliased) in positions(&is_plain).into_iter().zip(&aliased) {
             is_plain[column] = !is_aliased;
         }
+        // Under a link the plain columns could separate the outcomes. So they get Zellner's prior,
+        // worth one row for each of them, and flat in the constant.
+        let (size, totals) = (
+            self.sample.total_weight(),
+            gather(&rows, &positions(&is_plain)),
+        );
+        let usable: Vec<usize> = (0..aliased.len()).filter(|&j| !aliased[j]).collect();
+        let worth =
+            usable.len().saturating_sub(1) as f64 * f64::from(self.settings.family.has_link());
+        self.plain_precision = Mat::from_fn(usable.len(), usable.len(), |i, j| {
+            self.unit * worth / size * (gram[(usable[i], usable[j])] - totals[i] * totals[j] / size)
+        });
         self.is_plain = is_plain;
         Ok(())
     }
@@ -255,18 +273,14 @@ impl Shrunken {
 
     /// The precision matrix of all the priors, times some coefficients.
     fn precision_times(&self, coef: &[f64]) -> Vec<f64> {
-        let mut product: Vec<f64> = coef.iter().map(|x| self.faint_precision() * x).collect();
-        product[self.scaling.constant.clone()].fill(0.0);
+        let plain = positions(&self.is_plain);
+        let of_plain = matrix_times(&self.plain_precision, &gather(coef, &plain));
+        let mut product = scatter(&of_plain, &plain, coef.len());
         for Factor { columns, prior, .. } in &self.factors {
             product[columns.clone()]
                 .copy_from_slice(&prior.precision_times(&coef[columns.clone()]));
         }
         product
-    }
-
-    /// Of a plain column. Only under a link can one run off to infinity.
-    fn faint_precision(&self) -> f64 {
-        FAINT_PRIOR * self.unit * f64::from(self.settings.family.has_link())
     }
 
     /// The Hessian of the loss and the priors, times some coefficients.
@@ -300,9 +314,8 @@ impl Shrunken {
     }
 
     fn newton_step(&self, gradient: &[f64]) -> Result<Vec<f64>> {
-        let mut gram = (self.sample.design.select(&self.is_plain)).gram(Some(&self.rows.weights));
-        (0..gram.ncols()).for_each(|j| gram[(j, j)] += self.faint_precision());
-        let of_plain = damped_cholesky(gram)?;
+        let gram = (self.sample.design.select(&self.is_plain)).gram(Some(&self.rows.weights));
+        let of_plain = damped_cholesky(gram + &self.plain_precision)?;
         let (mut step, mut residual) = (vec![0.0; gradient.len()], gradient.to_vec());
         let mut direction = self.separate_steps(&of_plain, &residual);
         let mut size = dot(&residual, &direction);

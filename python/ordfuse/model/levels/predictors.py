@@ -136,6 +136,13 @@ def _with_final_levels(
 ) -> Coded:
     """The column with its levels in the given order. Text without one goes by the alphabet."""
     name = predictor.name
+    if coded.origin == "dates" and order is None and not predictor.as_factor:
+        raise OrdfuseError(
+            f"{name!r} holds dates or times. Convert it to a number, write C({written(name)}) for "
+            "a factor, or give ",
+            Mention("ordinal", {name: "sorted"}),
+            ".",
+        )
     if len(coded.levels) > MAX_LEVELS:
         coded = _without_unused(name, coded, shrinks, order is None and coded.origin != "ordered")
     if order is not None:
@@ -224,13 +231,6 @@ def _refuse_stray_text(name: str, coded: Coded) -> None:
 
 def _refuse_disguised_numbers(name: str, coded: Coded) -> None:
     term = written(name)
-    if coded.origin == "dates":
-        raise OrdfuseError(
-            f"{name!r} holds dates or times. Convert it to a number, write C({term}) for a "
-            "factor, or give ",
-            Mention("ordinal", {name: "sorted"}),
-            ".",
-        )
     _refuse_stray_text(name, coded)
     numbers = [numeric_value(level) for level in coded.levels]
     if None not in numbers and (

@@ -208,7 +208,7 @@ impl Regression {
         let (sample, settings, estimate) = (&self.frame.sample, &self.settings, &self.estimate);
         if estimate.has_priors() {
             return cached(&self.covariance, || {
-                credible::covariance(sample, settings, &estimate.coef, &estimate.credibility)
+                credible::covariance(&self.frame, settings, &estimate.coef, &estimate.credibility)
             });
         }
         let (rows, coefficients) = (sample.sampling.size(), estimate.rank());

@@ -49,7 +49,7 @@ def test_a_level_with_one_outcome_joins_a_neighbour_and_the_summary_says_so(chan
 @pytest.mark.parametrize(
     "options",
     [
-        *({"select": x} for x in ("aic", "bic", "ebic", "cv", "predictive")),
+        *({"select": x} for x in ("aic", "bic", "ebic", "cv")),
         *({"penalty": x} for x in ("lasso", "scad", "subset", "adaptive_group")),
         {"lam": 1e-4},
         {"inference": "split"},

@@ -115,6 +115,7 @@ pub fn covariance(
         design,
         coef: &coef,
         information: &information,
+        size: sample.total_weight(),
         total,
         dispersion,
     };
@@ -152,7 +153,8 @@ struct Merged<'a> {
     design: &'a Design,
     coef: &'a [f64],
     information: &'a Mat<f64>,
-    /// The information in all the rows.
+    /// The effective number of rows, and the information in all of them.
+    size: f64,
     total: f64,
     dispersion: f64,
 }
@@ -165,11 +167,12 @@ impl Merged<'_> {
         usual: &Mat<f64>,
         inverse: &Mat<f64>,
     ) -> Vec<Vec<f64>> {
+        let bar = self.size.max(1.0).ln().sqrt();
         let is_chosen = |&j: &usize| settings.role(self.design.term_of(j)) == Role::Ordinal;
         let of_step = |j: usize| {
             let (error, tuning) = (usual.row(j).norm_l2(), &settings.tuning);
             let z = (self.coef[j] / error).abs().min(f64::MAX);
-            let doubt = Normal::standard().cdf(tuning.doubt_reach - z);
+            let doubt = Normal::standard().cdf(tuning.doubt_reach + bar - z);
             let scale = error * (tuning.doubt_variance * doubt).sqrt() / inverse[(j, j)];
             inverse.col(j).iter().map(|x| x * scale).collect()
         };

@@ -104,7 +104,7 @@ def test_a_factor_of_thousands_of_levels_is_merged_and_more_are_refused(tmp_path
     assert "town" in fit.summary() and len(fit.effects()) == 6000
     with pytest.raises(OrdfuseError, match="20,001 levels, and the limit is 20,000"):
         ordfuse.fuse("y ~ town", towns(20_001, 60_000), select="predictive")
-    with pytest.raises(OrdfuseError, match="limit is 1,000.*'predictive' takes 20,000"):
+    with pytest.raises(OrdfuseError, match=r"limit is 1,000.*'predictive' takes 20,000"):
         ordfuse.fuse("y ~ town", table, merge_nominal=["town"])
     with pytest.raises(OrdfuseError, match="as an identifier has"):
         ordfuse.fuse("y ~ town", towns(500, 500), select="predictive")

@@ -55,11 +55,17 @@ def save(kind: str, fits: Sequence[ModelRecord], path: str | os.PathLike[str]) -
 def without_rows(kind: str, fits: Sequence[ModelRecord]) -> schema.Fields:
     """A document that needs no rows. It warns if the model itself gives one away."""
     first = fits[0]
-    if first.rows is not None and (lone := first.rows.engine.lone_levels()) is not None:
-        warnings.warn(wording.remark(Note(**lone), first.spec), stacklevel=4)
+    is_deployed = isinstance(first, FusedRecord) and all(
+        x.on_all_rows.estimate.has_priors for x in fits
+    )
+    saved = (
+        first.on_all_rows if is_deployed else first
+    )  # the model with the most levels in the file
+    if saved.rows is not None and (lone := saved.rows.engine.lone_levels()) is not None:
+        warnings.warn(wording.remark(Note(**lone), saved.spec), stacklevel=4)
     for fit in fits:
         fit.complete()
-    if isinstance(first, FusedRecord) and all(x.on_all_rows.estimate.has_priors for x in fits):
+    if is_deployed:
         return schema.document(kind, [_for_deploying(fit) for fit in fits])
     if 1 < len(fits) <= _MOST_SAVED_JOINTLY / first.spec.columns:
         with suppress(OrdfuseError):
@@ -69,7 +75,7 @@ def without_rows(kind: str, fits: Sequence[ModelRecord]) -> schema.Fields:
 
 def _for_deploying(fit: Any) -> FusedRecord:
     """A predictive fit without the large parts, which its user may have had computed."""
-    saved = (*fit.refit.saved_parts, "smearing")
+    saved = fit.refit.saved_parts
     refit = replace(fit.refit, parts={x: part for x, part in fit.refit.parts.items() if x in saved})
     smaller: FusedRecord = replace(fit, refit=refit, parts={"observed": fit.observed})
     return smaller

@@ -40,6 +40,9 @@ def with_references(frame: ModelFrame, option: object, needed: int) -> ModelFram
         if name not in given:
             usual = [WHO_LABELS[1]] if factor.declared == WHO_LABELS else []
             codes = [factor.levels.index(x) for x in usual if x in factor.levels]
+            if spec.is_raw and spec.averages_unseen:  # its first level may be a handful of rows
+                middle = np.searchsorted(np.cumsum(factor.counts), sum(factor.counts) / 2)
+                codes.append(int(middle if factor.ordered else np.argmax(factor.counts)))
             codes += range(len(factor.observed))
             chosen[name] = next(filter(is_sound, codes), codes[0])
             continue

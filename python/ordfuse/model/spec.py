@@ -270,6 +270,6 @@ class ModelSpec:
         if empty:
             notes.append(f"These levels are empty, with no rows: {'; '.join(empty)}.")
         for name, factor in self.factors.items():
-            if len(factor.observed) == 1:
+            if len(factor.all_levels) == 1:
                 notes.append(f"{name} has only one level, so it has no effect to estimate.")
         return notes

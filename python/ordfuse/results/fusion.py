@@ -134,7 +134,9 @@ class FusedRecord(Fitted):
 
     @property
     def dropped_out(self) -> list[str]:
-        return [term.name for term in self.merged_spec.terms if not (term.width or term.sides)]
+        in_corners = {name for term in self.corners for name in term.predictors}
+        empty = (term for term in self.merged_spec.terms if not (term.width or term.sides))
+        return [term.name for term in empty if term.name not in in_corners]
 
     @property
     def corners(self) -> list[Term]:
@@ -308,7 +310,7 @@ class FusedRecord(Fitted):
         """Computes the parts while the rows are there. A large fit skips its path and bands."""
         if self.refit.estimate.has_priors:
             _ = self.observed
-            return self.refit.complete()
+            return self.refit.complete(self.refit.spec.nobs * self.refit.spec.columns <= _SMALL)
         extras = ("path",) if self.is_small else ()
         self.refit.complete(with_bands=self.is_small or self.is_split)
         for name in ("evidence", "observed", "margin", "penalized", *extras):

@@ -25,7 +25,7 @@ from ordfuse.results.steering import for_engine
 
 # Each level takes fits of its own, so a saved model can hold only some.
 _SAVED_LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99)
-MOST_SAVED_ERRORS = 100  # coefficients of a predictive model, whose covariance has their square
+_MOST_SAVED_ERRORS = 100  # coefficients of a predictive model, whose covariance has their square
 _COUNTS = ("df", "df_residual")
 
 # The call, or the part of a result of fuse.
@@ -195,25 +195,20 @@ class RegressionRecord(Fitted):
     @property
     def saved_parts(self) -> tuple[str, ...]:
         """A predictive model is saved to be deployed, so it does without what is large."""
-        if not self.estimate.has_priors:
-            return "covariance", "figures", "extent", "notes", "findings"
-        return ("covariance", "figures") if self.spec.columns <= MOST_SAVED_ERRORS else ("figures",)
+        parts: tuple[str, ...] = ("figures", "covariance", "bands", "extent", "notes", "findings")
+        if self.estimate.has_priors:
+            parts = parts[:3] if self.spec.columns <= _MOST_SAVED_ERRORS else parts[:1]
+        is_logged = self.scale.loss.observation == "normal" and log_to_undo(self.spec.response)
+        return (*parts, "smearing") if is_logged else parts
 
     def complete(self, with_bands: bool = True) -> None:
         """Computes every part that is saved, while the rows are there."""
         for name in self.saved_parts:
-            with suppress(OrdfuseError):
-                getattr(self, name)
-        if self.scale.loss.observation == "normal" and log_to_undo(self.spec.response):
-            with suppress(OrdfuseError):
-                _ = self.smearing
-        if (
-            with_bands
-            and not self.estimate.has_priors
-            and self.scale.loss.observation == "quantiles"
-        ):
-            with suppress(_core.Refusal):
-                self._bands(_SAVED_LEVELS)
+            with suppress(OrdfuseError, _core.Refusal):
+                if name != "bands":
+                    getattr(self, name)
+                elif with_bands and self.scale.loss.observation == "quantiles":
+                    self._bands(_SAVED_LEVELS)
 
     def check(self) -> None:
         """Raises one of the errors that opening a file catches, if the fields do not agree."""

@@ -106,6 +106,8 @@ def _intervals(fit: RegressionRecord, new: object, options: Options) -> pd.DataF
     else:
         lower, upper = _observation_bounds(fit, design, offset, options.level)
     linear = {"fit": linear_predictor(fit, rows), "lower": lower, "upper": upper}
+    if fit.estimate.has_priors:  # the range of an observation comes from fits without them
+        lower[:], upper[:] = stretched(lower, upper, linear["fit"])
     for unseen in _averaged(rows).values():
         lower[unseen] = upper[unseen] = np.nan
     family, outside = family_of(fit.settings), rows.outside
@@ -201,7 +203,9 @@ def _observation_bounds(
     lower, upper = design.times(band.median) + np.outer(band.stretch, gaps)
     if band.outer is not None:
         low, high = (design.times(coef) for coef in band.outer)
-        unsure = (design.squared_norms(fit.extent.root) > band.reach) | (low > high)
+        unsure = low > high
+        # A predictive fit keeps no leverages, so its rows all get the wider of the two.
+        unsure |= fit.estimate.has_priors or design.squared_norms(fit.extent.root) > band.reach
         lower = np.where(unsure, np.minimum(lower, low), low)
         upper = np.where(unsure, np.maximum(upper, high), high)
     lower, upper = lower + offset, upper + offset

@@ -23,6 +23,8 @@ pub struct Prior {
     trend_variance: f64,
     /// Of what is not shrunk.
     wide: f64,
+    /// The most that an estimated variance can be, on the scale of the effects.
+    most: f64,
     is_estimated: bool,
 }
 
@@ -36,13 +38,14 @@ struct Trend {
 
 impl Prior {
     /// `is_shrunk` is by step, even for unordered levels, which are all shrunk or none.
-    pub fn new(is_ordered: bool, is_shrunk: Vec<bool>, wide: f64) -> Self {
+    pub fn new(is_ordered: bool, is_shrunk: Vec<bool>, wide: f64, most: f64) -> Self {
         Self {
             is_estimated: is_shrunk.contains(&true),
             steps: is_ordered.then_some(is_shrunk),
             variance: wide,
             trend_variance: 0.0,
             wide,
+            most,
         }
     }
 
@@ -154,7 +157,10 @@ impl Prior {
             return levels - 1.0;
         }
         let lowest = (0.01 / (information * levels)).ln();
-        let highest = (1e6 * levels / information).ln();
+        let highest = (1e6 * levels / information)
+            .min(self.most / dispersion)
+            .ln()
+            .max(lowest);
         let mut at = |log_variance: f64| {
             self.variance = log_variance.clamp(lowest, highest).exp();
             let (likelihood, ..) = self.likelihood(weights, totals, dispersion, lift);
@@ -169,7 +175,7 @@ impl Prior {
             best = better(better(best, at(best.1 - width)), at(best.1 + width));
         }
         // The log determinant's slope in the log variance counts the parameters.
-        at(best.1 + width);
+        self.variance = (best.1.clamp(lowest, highest) + width).exp();
         let above = self.likelihood(weights, totals, dispersion, lift).1;
         self.variance /= width.exp();
         let (_, log_determinant, of_trend) = self.likelihood(weights, totals, dispersion, lift);

@@ -32,6 +32,8 @@ use crate::{Note, Result};
 const LONGEST_MOVE: f64 = 4.0;
 /// With no more rows than this for each factor, the priors get no lift.
 const ROWS_PER_FACTOR: f64 = 10.0;
+/// Of log ratios. One row with a rare outcome would otherwise pass for a level of its own kind.
+const MOST_VARIANCE: f64 = 1.0;
 const MOST_STEPS: usize = 40;
 const MOST_ITERATIONS: usize = 100;
 /// The fit has settled once a step gains less than this share of what noise would.
@@ -178,11 +180,21 @@ impl Shrunken {
             is_plain[columns.clone()].fill(false);
             let total = sum(&rows[columns.clone()]).max(f64::MIN_POSITIVE);
             let is_shrunk = (0..columns.len() - 1).map(|step| !self.settings.keeps(term, step));
+            let most = if self.settings.family.has_link() {
+                MOST_VARIANCE
+            } else {
+                f64::INFINITY
+            };
             let wide = 1.0 / (FAINT_PRIOR * self.unit);
             self.factors.extend((term >= first_term).then(|| Factor {
                 term,
                 columns: columns.clone(),
-                prior: Prior::new(self.table.terms[term].steps, is_shrunk.collect(), wide),
+                prior: Prior::new(
+                    self.table.terms[term].steps,
+                    is_shrunk.collect(),
+                    wide,
+                    most,
+                ),
                 shares: rows[columns.clone()].iter().map(|x| x / total).collect(),
                 weights: Vec::new(),
                 parameters: 0.0,

@@ -26,7 +26,7 @@ fn the_posterior_mean_solves_the_penalised_normal_equations() {
         let is_shrunk = (0..count - 1)
             .map(|step| !is_ordered || step != 3)
             .collect();
-        let mut prior = Prior::new(is_ordered, is_shrunk, 100.0);
+        let mut prior = Prior::new(is_ordered, is_shrunk, 100.0, f64::INFINITY);
         prior.estimate(&weights, &totals, 1.0, 0.3);
         let unit = |j: usize| (0..count).map(|i| f64::from(i == j)).collect::<Vec<_>>();
         let matrix = Mat::from_fn(count, count, |i, j| {
@@ -46,7 +46,7 @@ fn equal_levels_get_the_variance_of_the_analysis_of_variance() {
     let centre = means.iter().sum::<f64>() / count as f64;
     let between = means.iter().map(|x| (x - centre).powi(2)).sum::<f64>() / (count - 1) as f64;
     let totals: Vec<f64> = means.iter().map(|mean| weight * mean).collect();
-    let mut prior = Prior::new(false, vec![true; means.len() - 1], 100.0);
+    let mut prior = Prior::new(false, vec![true; means.len() - 1], 100.0, f64::INFINITY);
     let parameters = prior.estimate(&vec![weight; means.len()], &totals, dispersion, 0.0);
     // The search stops within 2% of the maximum.
     assert_near(

@@ -17,6 +17,7 @@ import pytest
 
 import ordfuse
 from ordfuse.cli import main
+from ordfuse.sklearn import FusedRegressor
 
 LEVELS = ["None", "=1+1", "<script>", "[red]a, b\x1b[2J"]
 ORDER = 'grade=None,=1+1,<script>,"[red]a, b\x1b[2J"'
@@ -351,3 +352,117 @@ def test_rates_are_predicted_without_the_exposure(run, refusal):
     assert "--scale rate" not in refusal("predict", "m.json", "absent.csv")
     rates = run("predict", "m.json", "new.csv", "--scale", "rate", "--json")["predictions"]
     assert [row["fit"] for row in rates] == pytest.approx([3 / 6, 8 / 5])
+
+
+@pytest.fixture
+def raw():
+    """A table with a corner, gaps, and three columns that say nothing of new rows."""
+    rng, rows = np.random.default_rng(2), 1500
+    table = pd.DataFrame(
+        {
+            "id": np.arange(rows),
+            "start": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(90, size=rows), "D"),
+            "blank": np.nan,
+            "age: years": rng.integers(18, 60, rows).astype(float),
+            "power": rng.integers(4, 15, rows),
+            "town": rng.choice(["north", "south", "east"], rows),
+        }
+    )
+    young, strong = table["age: years"] < 30, table["power"] >= 9
+    table["y"] = 2.0 * young + strong + 3 * (young & strong) + (table["town"] == "east")
+    table["y"] += rng.normal(size=rows)
+    table.loc[:59, "age: years"] = table.loc[50:99, "town"] = np.nan
+    table.to_csv("raw.csv", index=False)
+    return table
+
+
+@pytest.mark.parametrize(
+    ("formula", "words", "options"),
+    [
+        ("y ~ .", "--bins auto --pairs auto", {"bins": "auto", "pairs": "auto"}),
+        (
+            "y ~ .",
+            "--bins auto --pairs age:5,power:town --select predictive",
+            {
+                "bins": "auto",
+                "pairs": [("age: years", "power"), ("power", "town")],
+                "select": "predictive",
+            },
+        ),
+        (
+            "y ~ `age: years` * power",
+            "--bins age=auto --bins power=auto --monotone power=auto",
+            {"bins": {"age: years": "auto", "power": "auto"}, "monotone": {"power": "auto"}},
+        ),
+    ],
+)
+def test_a_raw_table_gives_the_fit_of_the_python_call(run, raw, formula, words, options):
+    command = ["fuse", "raw.csv", formula, *words.split()]
+    result, fit = run(*command, "--json"), ordfuse.fuse(formula, raw, **options)
+    assert fit.record.corners
+    assert (result["nobs"], result["notes"]) == (len(raw), fit.spec.notes())
+    coef = {row["term"]: row["estimate"] for row in result["coefficients"]}
+    assert coef == pytest.approx(fit.coef.to_dict())
+    text = run(*command, "--effects", "--merged", "merged.csv", "--output", "effects.csv")
+    assert "Boundaries" not in text
+    assert all(label in text for label in fit.group_effects()["group"])
+    merged = pd.read_csv("merged.csv")["age: years"]
+    assert merged.tolist() == fit.transform(raw)["age: years"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("fuse --bins auto --bins x=0", "alone stands for every column"),
+        ("fuse --bins auto --pairs x", "as in --pairs age:power"),
+        ("fuse --bins auto --pairs auto,x:code", "as in --pairs age:power"),
+        ("fuse --ordinal code --pairs x:code", "--bins x=auto"),
+        ("ols --bins auto", "--bins auto"),
+    ],
+)
+def test_auto_and_pairs_are_refused_in_the_words_of_the_command(refusal, words, cause):
+    command, *options = words.split()
+    assert cause in refusal(command, "data.csv", "y ~ x + code", *options)
+
+
+@pytest.mark.parametrize(
+    "form", ["%d/%m/%y", "%d.%m.%Y %H:%M", "%Y/%m/%d", "%d-%b-%y", "%B %d, %Y"]
+)
+def test_a_dot_leaves_out_dates_in_any_spelling(run, raw, form):
+    raw[["y", "power", "start"]].to_csv("raw.csv", index=False, date_format=form)
+    (note,) = run("fuse", "raw.csv", "y ~ .", "--bins", "auto", "--json")["notes"]
+    assert note.startswith("start: left out as dates")
+
+
+def test_an_unseen_level_is_scored_as_the_estimator_does(run, raw):
+    columns = ["age: years", "power", "town"]
+    estimator = FusedRegressor().fit(raw[columns], raw["y"])
+    estimator.fit_.save("estimator.json")
+    new = pd.DataFrame([[20, 9, "east"], [20, 9, "west"], [20, None, "east"]], columns=columns)
+    new.to_csv("new.csv", index=False)
+    result = run("predict", "estimator.json", "new.csv", "--json")
+    assert [row["fit"] for row in result["predictions"]] == pytest.approx(estimator.predict(new))
+    assert sorted(result["notes"]) == [
+        "Given the average effect, as the fit had no rows at their power: line 4.",
+        "Given the average effect, as the fit had no rows at their town: line 3.",
+    ]
+    run("fuse", "raw.csv", "y ~ .", "--bins", "auto", "--save", "tested.json")
+    for words in (["tested.json"], ["estimator.json", "--unseen", "nan"]):
+        result = run("predict", words[0], "new.csv", *words[1:], "--json")
+        assert [row["fit"] is None for row in result["predictions"]] == [False, True, True]
+
+
+def test_thousands_of_levels_have_short_groups_that_predict(run, capsys):
+    rng = np.random.default_rng(3)
+    codes = np.r_[1500, rng.integers(1500, size=15_000)]  # the first has one row
+    y = rng.normal(size=1501)[codes] + rng.normal(size=len(codes))
+    table = pd.DataFrame({"y": y, "zone": [f"z{code}" for code in codes]})
+    table.to_csv("zones.csv", index=False)
+    words = ["--select", "predictive", "--loss", "squared", "--merged", "merged.csv"]
+    assert main(["fuse", "zones.csv", "y ~ zone", *words, "--save", "m.json"]) == 0
+    assert "One row alone" not in capsys.readouterr().err
+    assert pd.read_csv("merged.csv")["zone"].str.len().max() < 40
+    by_level, by_group = (
+        run("predict", "m.json", x, "--json") for x in ("zones.csv", "merged.csv")
+    )
+    assert by_level == by_group

@@ -19,11 +19,12 @@ from ordfuse.model.data.labels import is_stray
 from ordfuse.model.data.provenance import Remark
 from ordfuse.model.design.drawing import Drawn, sample_notes
 from ordfuse.model.design.roles import Roles
+from ordfuse.model.levels.bins import NEEDS_MERGING
 from ordfuse.model.levels.off_scale import off_scale_by_column
-from ordfuse.model.levels.orders import Order, Orders, by_column, scale_of
+from ordfuse.model.levels.orders import Order, Orders, by_column, says, scale_of
 from ordfuse.model.levels.predictors import Rules, as_factor
 from ordfuse.model.levels.tidying import learn_columns
-from ordfuse.options import checked, takes_options
+from ordfuse.options import AUTO, checked, takes_options
 from ordfuse.presentation import Document, formats, paper
 
 _COLUMNS = ["variable", "level", "group", "n", "missing", "percent"]
@@ -100,6 +101,8 @@ def table_one(
     """
     given, survey, _ = checked("table_one", options)
     table = table_of(data, survey.imputation)
+    if says(given.bins, AUTO):
+        raise OrdfuseError(Mention("bins", AUTO), NEEDS_MERGING)
     orders, bins = Orders.of_options(given, table, table.names), by_column("bins", given.bins)
     for name in [*orders.given, *bins, *off_scale_by_column(given.off_scale)]:
         table.require(name)

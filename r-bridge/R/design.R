@@ -44,10 +44,12 @@ all_coefficients <- function(fit) {
 # The variables behind the model frame, such as age behind ns(age, 3), on its rows.
 variables_behind <- function(frame, variables, rows) {
   wanted <- variables[setdiff(names(variables), names(frame))]
-  if (!length(wanted) || identical(row.names(frame), rows)) {
+  own <- attr(frame, "row.names")
+  if (!length(wanted) || identical(own, rows)) {
     return(wanted)
   }
-  lapply(wanted, take_values, match(sub("[.][0-9]+$", "", row.names(frame)), rows))
+  if (is.character(own)) own <- sub("[.][0-9]+$", "", own) # a row that `subset` repeats
+  lapply(wanted, take_values, match(own, rows))
 }
 
 # The fitted rows in the user's own variables. A number that the model takes in levels is a factor

@@ -19,7 +19,7 @@ build_model <- function(method, call, formula, data, na.action, options, caller,
   terms <- attr(frame, "terms")
   refuse_contrasts(frame, terms)
   frame[] <- lapply(frame, without_blanks)
-  rows <- row.names(frame)
+  rows <- attr(frame, "row.names") # numbers stay numbers, which is much faster
   variables <- row_variables(attr(terms, "variables"), data, environment(terms), length(rows))
   attr(terms, "templates") <- lapply(variables, time_template)
   if (NCOL(frame[[1]]) > 1 + method %in% c("fuse", "glm", "compare")) {
@@ -43,7 +43,7 @@ build_model <- function(method, call, formula, data, na.action, options, caller,
   if (is.null(gaps)) gaps <- possible_gaps(frame, terms, options)
   complete <- complete_rows(frame, terms, roles, na.action, gaps)
   kept <- complete$frame
-  refuse_answer_codes(kept, terms, variables, match(row.names(kept), rows))
+  refuse_answer_codes(kept, terms, variables, match(attr(kept, "row.names"), rows))
 
   # Python counts missing values by column, so it gets the incomplete rows too, unless R has left
   # out others as well, or filled them in.
@@ -92,8 +92,9 @@ expanded_dot <- function(formula, data, call, options) {
   is_dated <- vapply(unnamed, time_kind, "") != "plain values"
   is_vector <- vapply(unnamed, function(x) is.atomic(x) && NCOL(x) == 1, TRUE)
   checked <- list2DF(lapply(unnamed[is_vector & !is_dated], without_blanks))
-  left_out <- c(request("faults", send_table(checked)), lapply(unnamed[is_dated], function(x) "date"))
-  kept <- data[!names(data) %in% c(names(left_out), setdiff(describing, named))]
+  left_out <- request("faults", send_table(checked))
+  left_out[names(which(is_dated))] <- "date"
+  kept <- as.list(data)[!names(data) %in% c(names(left_out), setdiff(describing, named))]
   terms <- as_ordfuse_error(stats::terms(formula, data = kept, simplify = TRUE))
   list(formula = stats::formula(terms), left_out = left_out)
 }
@@ -117,7 +118,10 @@ complete_rows <- function(frame, terms, roles, na.action, gaps) {
   # R's own actions would copy a table that they leave as it is.
   is_usual <- identical(action, stats::na.omit) || identical(action, stats::na.exclude)
   kept <- if (is_complete && is_usual) masked else as_ordfuse_error(action(masked))
-  if (any(own_level)) kept[which(own_level)] <- take_rows(frame[own_level], row.names(kept))
+  if (any(own_level)) {
+    at <- match(attr(kept, "row.names"), attr(frame, "row.names"))
+    kept[which(own_level)] <- take_rows(frame[own_level], at)
+  }
   as_in_python <- is_complete && nrow(kept) == nrow(masked) ||
     sum(stats::complete.cases(fit_columns(masked, terms, roles)$table)) == nrow(kept)
   list(frame = kept, as_in_python = as_in_python)

@@ -40,7 +40,12 @@ or for a labelled column by code. \code{"auto"} orders each column of text, or u
 labels are all bands of numbers or all on one common English answer scale, and the summary says so.}
 \item{\code{bins}}{Numbers to cut, as in
 \code{list(age = c(30, 50), bmi = "who", pay = c(quantiles = 4), year = c(width = 10))}. Bins are
-closed on the left.}
+closed on the left. \code{list(age = "auto")} finds the cuts from the data, and makes a level of the
+missing values. \code{"auto"} alone takes the table as it comes: see below.}
+\item{\code{pairs}}{Predictors in which to look for interactions, as in \code{"age:power"} or
+\code{list(c("age", "power"))}; \code{"auto"} tries all pairs. So does \code{age * power} in the
+formula for its own pair. Each interaction that is found is a corner with one coefficient, such as
+"age under 26 and power 9 or more".}
 \item{\code{reference}}{The levels to compare with, as in \code{c(town = "north", pay = "largest")};
 \code{"largest"} is the fullest. For a spline or polynomial, a value of its number.}
 \item{\code{off_scale}}{Levels outside an ordinal's order, each with its own coefficient and never
@@ -61,7 +66,8 @@ a response with two values, and otherwise quantile.}
 \item{\code{penalty}}{\code{"adaptive"}, \code{"lasso"}, \code{"scad"}, \code{"subset"} or
 \code{"ridge"}. \code{"group"} and \code{"adaptive_group"} keep or drop each predictor whole.}
 \item{\code{select}}{\code{"auto"} adds boundaries to those of \code{"ebic"} until the data accept
-the model. \code{"predictive"} shrinks and then merges, for prediction. The others are
+the model. \code{"predictive"} shrinks and then merges, for prediction, and takes unordered
+factors of up to 20,000 levels. The others are
 \code{"bic"}, \code{"aic"}, \code{"sic"} and \code{"cv"}.}
 \item{\code{lam}, \code{penalty_weights}}{The penalty's size, in place of a selection, and one weight
 per step.}
@@ -70,7 +76,8 @@ per step.}
 does not.}
 \item{\code{inference}}{\code{"split"} chooses the groups on half of the rows, and estimates the
 effects on the others.}
-\item{\code{monotone}}{Constrained ordinals, as in \code{c(age = "increasing")}.}
+\item{\code{monotone}}{Constrained ordinals, as in \code{c(age = "increasing")}.
+\code{"auto"} is the direction of its trend.}
 \item{\code{merge_nominal}}{Unordered factors whose levels may merge in any way.}
 \item{\code{share_groups}}{With several quantiles, keep every boundary that any of them needs.}
 \item{\code{se}}{The kind of standard error, as in \code{\link{ordfuse_rq}}.}
@@ -79,8 +86,14 @@ effects on the others.}
 }
 \details{
 An ordinal's coefficients are the steps from each level to the next, and an unordered factor's are
-differences from its reference level. Other contrasts, on a factor or in \code{options}, are an error. An ordinal in an
-interaction is not merged. Each column of a matrix, as from \code{poly}, is a term of its own.
+differences from its reference level. Other contrasts, on a factor or in \code{options}, are an error.
+Each column of a matrix, other than a spline or polynomial, is a term of its own.
+
+With \code{bins = "auto"}, every plain number is cut, and a predictor's missing values are a level, so
+\code{na.action} does not see them. It still gets those of the response, of a computed number such as
+\code{log(x)}, and those that all have one outcome, unless \code{select = "predictive"}. A dot in the
+formula then leaves out identifiers, dates, empty columns, and the columns of \code{weights},
+\code{exposure} and their like.
 
 A labelled column from \pkg{haven} is an unordered factor, in the order of its codes, if all its
 values have labels, and otherwise a number. As the response, in \code{bins} or inside a function it

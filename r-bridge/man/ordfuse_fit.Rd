@@ -39,7 +39,7 @@ a method cannot obey is an error.
 }
 \usage{
 \method{predict}{ordfuse_fit}(object, newdata = NULL, interval = "none", level = 0.95,
-        type = "response", unseen = "error", scale = "model", se.fit = FALSE, ...)
+        type = "response", unseen = NULL, scale = "model", se.fit = FALSE, ...)
 \method{model.matrix}{ordfuse_fit}(object, data = NULL, ...)
 \method{vcov}{ordfuse_fit}(object, complete = TRUE, ...)
 \method{confint}{ordfuse_fit}(object, parm = NULL, level = 0.95, ...)
@@ -55,7 +55,9 @@ a method cannot obey is an error.
 \item{object, x}{A fit.}
 \item{newdata}{Rows to predict for. Levels are matched by name.}
 \item{unseen}{What a level that the fit has not seen gives: an \code{"error"}, \code{NA}
-(\code{"nan"}), or the \code{"nearest"} level's prediction if it is ordered and otherwise \code{NA}.}
+(\code{"nan"}), or the \code{"nearest"} level's prediction if it is ordered and otherwise \code{NA}.
+The default is an error. But a predictive fit takes the nearest level, or else the predictor's average
+effect, with a warning and without a standard error.}
 \item{scale}{\code{"response"} undoes a transformed response, such as \code{log(price)}.
 \code{"rate"} gives a count per unit of exposure, which new rows then need not have.}
 \item{interval}{\code{"confidence"} (or \code{"mean"}) for the fitted mean or quantile;
@@ -92,7 +94,8 @@ A fit from \code{ordfuse_rq} to a tied response is tested at its interpolated es
 \section{Other packages}{
 Fits work with \pkg{marginaleffects}, \pkg{emmeans}, \pkg{modelsummary}, \code{mice::pool},
 \pkg{car}, \pkg{lmtest} and \code{ggplot2::geom_smooth}. To the first two, a number that the model
-takes in levels, by \code{bins} or \code{ordinal}, is a factor. What cannot be right is refused, such
+takes in levels, by \code{bins} or \code{ordinal}, is a factor. Where the cuts came from the data, its
+levels are the ranges between them. What cannot be right is refused, such
 as pooling merged fits, or a bootstrap of single rows under clusters.
 }
 \section{Saving}{

@@ -85,6 +85,18 @@ def test_random_designs(seed, weights):
         assert set(assert_confirmed(fit)["tau"]) == {0.1, 0.5, 0.9}
 
 
+@needs_r
+@pytest.mark.parametrize("options", [{}, {"loss": "squared", "monotone": {"x": "auto"}}])
+def test_corners_on_found_cuts_and_on_missing_values(options):
+    table = random_table(0, rows=800)
+    gaps = np.arange(len(table)) % 5 == 0
+    table["y"] += 6 * ((table["x"] > 0) & (table["grade"] > "c")) + 6 * (gaps & (table["w"] > 1))
+    table = table.assign(x=table["x"].mask(gaps))
+    fit = ordfuse.fuse("y ~ .", table, bins="auto", pairs="auto", **options)
+    assert {"missing" in corner.name for corner in fit.record.corners} == {True, False}
+    assert set(assert_confirmed(fit)["problem"]) == {"penalised", "refit"}
+
+
 def test_recorded_rqpen_objectives(rqpen_case, workloads):
     case = rqpen_case
     assert len(case["fits"]) == 9

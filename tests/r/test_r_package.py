@@ -120,6 +120,37 @@ def test_the_same_table_gives_the_same_fit(run, folder, locale):
     np.testing.assert_allclose(from_r["coef"], fit.coef, rtol=1e-12, atol=1e-12)
 
 
+@pytest.mark.parametrize("select", ["auto", "predictive"])
+def test_the_same_raw_table_gives_the_same_fit(run, folder, select):
+    rng, rows = np.random.default_rng(0), 3000
+    table = pd.DataFrame(
+        {
+            "id": np.arange(rows),
+            "start": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(90, size=rows), "D"),
+            "blank": np.nan,
+            "age": rng.integers(18, 60, rows),
+            "power": rng.integers(4, 15, rows),
+            "size": rng.integers(1, 9, rows),
+            "town": rng.choice(["north", "south", "east"], rows),
+            "years": rng.integers(1, 4, rows),
+        }
+    )
+    table["claims"] = rng.poisson(table["years"] * (1 + 2 * table.eval("age < 30 and power > 8")))
+    table["age"] = table["age"].mask(table.index < 90)
+    table["town"] = table["town"].mask(table.index % 31 == 0)
+    table["power"] = table["power"].mask((table["claims"] == 0) & (table.index < 40))
+    table.to_csv(folder / "raw.csv", index=False)
+
+    from_r = json.loads(run("Rscript", Path(__file__).with_name("raw_table.R"), select))
+    options = {"bins": "auto", "pairs": "auto", "exposure": "years", "select": select}
+    fit = ordfuse.fuse("claims ~ . - size + log(size)", table, **options)
+    assert fit.record.corners and (fit.nobs == rows) == (select == "predictive")
+    assert from_r["names"][1:] == list(fit.coef.index[1:])
+    assert from_r["rows"] == list(fit.fitted.index + 1)
+    np.testing.assert_allclose(from_r["coef"], fit.coef, rtol=1e-9, atol=1e-12)
+    assert all(note in " ".join(" ".join(from_r["text"]).split()) for note in fit.spec.notes())
+
+
 def test_r_reads_an_option_as_an_error_spells_it(run, folder):
     value = {"in": [30, 40.5], "blood pressure": ['a"); stop("\\', "\n小学"], "age": [True]}
     code = f"cat(jsonlite::toJSON(list({spell(Mention('bins', value))})))"

@@ -87,16 +87,14 @@ def _fuse_table(file: FileTable, given: Given, outputs: Outputs, page: Document)
 
 
 def _add_effects(page: Document, fit: Merged) -> None:
-    """The bins in which cuts were sought are not the user's levels, so their groups are shown."""
     boundaries, shapes = fit.boundaries(), fit.shapes()
     ranges = ["earliest", "latest", "cut", "cut_low", "cut_high"]
-    searched = [name for name, factor in fit.spec.factors.items() if factor.search]
     page.heading("Effects, with 95% intervals")
-    if searched or any(map(is_always_merged, fit.spec.terms)):
+    if _searched(fit) or any(map(is_always_merged, fit.spec.terms)):
         page.table(fit.group_effects(), formats={"p_value": formats.p_value})
     else:
         page.table(fit.effects().drop(columns="group"))
-    if len(given := boundaries[~boundaries["predictor"].isin(searched)]):
+    if len(given := boundaries[~boundaries["predictor"].isin(_searched(fit))]):
         page.heading("Boundaries, with 95% intervals")
         page.table(given.drop(columns=["kept", *ranges], errors="ignore"))
     if len(shapes):
@@ -111,7 +109,15 @@ def _add_effects(page: Document, fit: Merged) -> None:
 def _add_tests(page: Document, fit: Merged | Unmerged) -> None:
     headings = {"trend_tests": "Trend for each level up", "equal_slopes": "Tests of equal slopes"}
     for name, table in records.tests(fit).items():
-        page.heading(headings[name]).table(table, formats={"p_value": formats.p_value})
+        if name == "trend_tests":
+            table = table[~table["term"].isin(_searched(fit))]
+        if len(table):
+            page.heading(headings[name]).table(table, formats={"p_value": formats.p_value})
+
+
+def _searched(fit: Merged | Unmerged) -> list[str]:
+    """The numbers whose cuts were found. Their bins are not the user's, and are not printed."""
+    return [name for name, factor in fit.spec.factors.items() if factor.search]
 
 
 def _with_groups(file: FileTable, transformed: pd.DataFrame) -> pd.DataFrame:

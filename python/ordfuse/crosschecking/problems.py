@@ -89,7 +89,7 @@ def problems_of(fit: object) -> list[Problem]:
 def _stages(fit: FusedRecord) -> Iterator[Problem]:
     if fit.refit.estimate.shrunken:
         reason = " shrinks an estimate and minimises nothing, so there is no optimum to check."
-        raise OrdfuseError(Mention("select", "predictive"), f"{reason} Check fit.unmerged.")
+        raise OrdfuseError(Mention("select", "predictive"), f"{reason} Leave it out.")
     if fit.selection.lam is not None and not fit.settings.keeps_whole:
         yield _penalized(fit)
     if not fit.is_smoothed:  # that merges nothing, so it has no second stage

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
@@ -23,6 +24,13 @@ _FINE_BINS = 120
 _MOST_TESTED_BINS = 100
 _ROWS_PER_TESTED_BIN = 20
 _FEWEST_IDS = 50
+# Dates that came as text, such as 2021-08-31, 31/8/21, 31 Aug 2021 or August 31, 2021.
+_YEAR, _MONTH = r"(19|20)\d\d", r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"({_YEAR}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]{_YEAR}|\d\d?/\d\d?/\d\d"
+    rf"|\d\d?[- ]?{_MONTH}[- ]?(\d\d){{1,2}}|{_MONTH} \d\d?,? {_YEAR})([ T]\d\d?:.*)?",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -138,7 +146,8 @@ def fault_of(column: Column) -> Kind | None:
     if not len(present):
         return "all_missing"
     if isinstance(present, Coded):
-        if present.origin == "dates":
+        like_dates = all(map(_DATE.fullmatch, map(str, present.levels)))
+        if present.origin == "dates" or (like_dates and present.origin != "ordered"):
             return "date"
         is_distinct = present.origin != "ordered" and present.used().sum() > 0.9 * len(present)
     else:

@@ -30,7 +30,7 @@ from ordfuse.model.formula.expression import Expression
 from ordfuse.model.levels.bands import range_name
 from ordfuse.model.levels.bins import range_label
 from ordfuse.model.levels.off_scale import OffScale, off_scale_places, on_scale
-from ordfuse.model.limits import MAX_SHRUNKEN_LEVELS, MOST_NAMED
+from ordfuse.model.limits import MAX_LEVELS, MAX_SHRUNKEN_LEVELS, MOST_NAMED
 
 # Where bins="auto" tries a cut: between every two values, or on a grid with values in between.
 Search: TypeAlias = Literal["values", "grid"]
@@ -220,7 +220,11 @@ class Factor:
 
     def group_labels(self, groups: Sequence[int]) -> list[str]:
         """A distinct name for each group."""
-        labels = [self._group_label(places) for places in self.members(groups)]
+        members = self.members(groups)
+        if len(self.observed) > MAX_LEVELS:  # only the fullest levels are named
+            rows = dict(zip(self.observed, self.counts, strict=True))
+            members = [sorted(places, key=lambda place: -rows[place]) for places in members]
+        labels = [self._group_label(places) for places in members]
         if len(set(labels)) < len(labels):
             return [f"{label} (group {number})" for number, label in enumerate(labels, 1)]
         return labels
@@ -236,6 +240,8 @@ class Factor:
             return name
         if self.ordered and len(places) > 2:
             return f"{labels[0]} to {labels[-1]}"
+        if len(self.observed) > MAX_LEVELS and len(places) > 3:
+            return f"{labels[0]}, {labels[1]} and {len(places) - 2:,} more"
         return " + ".join(labels)
 
     def in_words(self, codes: range) -> str:

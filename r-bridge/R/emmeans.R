@@ -4,9 +4,19 @@ recover_data.ordfuse_fit <- function(object, data = NULL, ...) {
   if (is.null(data)) data <- fitted_rows(object)
   call <- if (is.null(object[["call"]])) call("ordfuse", formula = formula(object)) else object$call
   emmeans::recover_data(
-    call, stats::delete.response(object$terms), object$na.action,
+    call, stats::delete.response(terms_with_corners(object)), object$na.action,
     data = data, pwts = prior_weights(object), ...
   )
+}
+
+# emmeans takes a `nuisance` factor to be in no interaction, unless the terms have one for it.
+terms_with_corners <- function(fit) {
+  formula <- formula(fit)
+  for (pair in facts(fit)$corners) {
+    codes <- variable_codes(fit$terms)[match(pair, plain_name(names(fit$model)))]
+    formula[[3]] <- bquote(.(formula[[3]]) + .(codes[[1]]):.(codes[[2]]))
+  }
+  if (identical(formula, formula(fit))) fit$terms else stats::terms(formula)
 }
 
 emm_basis.ordfuse_fit <- function(object, trms, xlev, grid, vcov. = NULL, ...) {

@@ -63,7 +63,7 @@ def snapshot(fit: Regression | FusedFit | Quantiles | FusedQuantiles, rows: int)
     return {**kept, "inference": fit.record.settings.inference}
 
 
-def facts(fit: Model[ModelRecord]) -> dict[str, str | bool]:
+def facts(fit: Model[ModelRecord]) -> dict[str, object]:
     """What other packages need to know of how the rows were drawn and the model was fitted."""
     spec, settings = fit.spec, fit.record.settings
     loss, quasi = LOSSES[settings.loss], "quasi" if settings.se == "quasi" else ""
@@ -76,6 +76,7 @@ def facts(fit: Model[ModelRecord]) -> dict[str, str | bool]:
         "has_design": spec.survey.has_design,
         "has_sampling_weights": spec.weights is not None and spec.weight_kind == "sampling",
         "has_pairs": bool(spec.pairs or settings.pairs),
+        "corners": [x.predictors for x in fit.record.coef_spec.terms if x.sides and x.width],
         "has_chosen_groups": getattr(fit.record, "origin", "refit") == "refit",
     }
 

@@ -62,6 +62,8 @@ test_that("other packages see the ranges between the cuts of groups and corners"
   expected <- predict(fit, rows, se.fit = TRUE)
   expect_equal(means$emmean, unname(expected$fit))
   expect_equal(means$SE, unname(expected$se.fit))
+  quick <- suppressMessages(emmeans::emmeans(fit, "age", nuisance = c("power", "town")))
+  expect_equal(as.data.frame(quick)$emmean, rowMeans(matrix(expected$fit, 4)))
   averages <- marginaleffects::avg_comparisons(fit)
   expect_equal(
     averages$estimate[averages$term == "power"], coef(fit)[[corner]] * mean(d$age %in% 45:60)

@@ -89,9 +89,8 @@ def test_random_designs(seed, weights):
 @pytest.mark.parametrize("options", [{}, {"loss": "squared", "monotone": {"x": "auto"}}])
 def test_corners_on_found_cuts_and_on_missing_values(options):
     table = random_table(0, rows=800)
-    gaps = np.arange(len(table)) % 5 == 0
-    table["y"] += 6 * ((table["x"] > 0) & (table["grade"] > "c")) + 6 * (gaps & (table["w"] > 1))
-    table = table.assign(x=table["x"].mask(gaps))
+    x = table["x"] = table["x"].mask(table.index % 5 == 0)
+    table["y"] += 6 * ((x > 0) & (table["grade"] > "c")) + 6 * (x.isna() & (table["w"] > 1))
     fit = ordfuse.fuse("y ~ .", table, bins="auto", pairs="auto", **options)
     assert {"missing" in corner.name for corner in fit.record.corners} == {True, False}
     assert set(assert_confirmed(fit)["problem"]) == {"penalised", "refit"}

@@ -151,10 +151,16 @@ def test_a_group_cannot_stand_for_its_levels_if_a_corner_cuts_it():
         fit.predict(fit.transform(table))
 
 
-def test_a_factor_in_c_keeps_its_whole_interaction():
+def test_an_interaction_can_stay_whole_and_then_its_main_effects_are_levels_too():
     table = policies().assign(band=lambda rows: pd.cut(rows["age"], 3))
-    fit = ordfuse.fuse("y ~ C(band) * town + power", table, ordinal=["power"])
+    fit = ordfuse.fuse(
+        "y ~ band * town + power", table, ordinal=["power"], pairs=[], loss="squared"
+    )
     assert sum(":" in name for name in fit.coef.index) == 6
+    oldest = f"band[{table['band'].max()}]"
+    cells = table[:2].assign(band=table["band"].cat.categories[[0, 2]], town="d", power=5)
+    added = fit.coef[oldest] + fit.coef[f"{oldest}:town[d]"]
+    assert np.diff(fit.predict(cells)).item() == pytest.approx(added)
 
 
 @pytest.mark.parametrize(

@@ -86,9 +86,7 @@ def rq(formula: str, data: object, **options: object) -> Regression | Quantiles:
         formula: Such as "sbp ~ age + sex".
         data: A pandas, polars or Arrow table, or a list of imputed ones.
     """
-    frame, quantiles, several = prepare("rq", formula, data, options)
-    records = _regressions("rq", frame, quantiles)
-    return Quantiles(*records) if several else Regression(*records)
+    return regression_prepared("rq", *prepare("rq", formula, data, options))
 
 
 @takes_options("ols")
@@ -113,6 +111,14 @@ def glm(formula: str, data: object, **options: object) -> Regression:
     """
     frame, settings, _ = prepare("glm", formula, data, options)
     return Regression(*map(_finite, _regressions("glm", frame, settings)))
+
+
+def regression_prepared(
+    call: Origin, frame: ModelFrame, quantiles: Sequence[Settings], several: bool
+) -> Regression | Quantiles:
+    """`rq` or `ols`, from what `prepare` gives."""
+    records = _regressions(call, frame, quantiles)
+    return Quantiles(*records) if several else Regression(*records)
 
 
 def _finite(record: RegressionRecord) -> RegressionRecord:

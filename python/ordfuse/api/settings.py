@@ -52,7 +52,9 @@ def prepare(
     asked = _asked_loss(call, settings, options)
     outcome = None if asked is None else asked.outcome
     taus, shrinks = np.atleast_1d(settings.tau).tolist(), settings.select == "predictive"
-    merging = Merging(settings.merge_nominal or (), shrinks, min(taus[0], 1 - taus[-1]))
+    merging = Merging(
+        settings.merge_nominal or (), shrinks, settings.pairs != (), min(taus[0], 1 - taus[-1])
+    )
     frame = learn(formula, data, columns, merging if call in _MERGING else None, outcome, survey)
     if shrinks and (large := [x.name for x in frame.spec.terms if is_always_merged(x)]):
         settings = replace(settings, merge_nominal=tuple(dict.fromkeys([*merging.nominal, *large])))

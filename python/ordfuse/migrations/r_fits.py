@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ordfuse.migrations.with_rows import with_estimate
+from ordfuse.model import ModelFrame
 from ordfuse.model.data.columns import natural_order
 from ordfuse.model.data.labelled import level_names
 from ordfuse.model.levels.bins import make_bins
@@ -38,7 +39,7 @@ def upgraded(
     """
     table, options = inputs["table"], dict(inputs["options"] or {})
     if name == "fuse":
-        options = {"loss": "quantile", "select": "ebic"} | options
+        options = {"loss": "quantile", "select": "ebic", "pairs": []} | options
         if options.get("lam") is not None and options["select"] == "cv":
             options["select"] = "aic"  # which is what then scored the path
     ordinal, bins = options.get("ordinal") or {}, dict(options.get("bins") or {})
@@ -85,6 +86,12 @@ def upgraded(
         columns[key] = {"kind": "number", "values": offset.to_numpy()}
     terms = [{"text": key} for key in offsets]
     return with_columns(columns.values()), _as_then(schema.document(fit.kind, records), terms)
+
+
+def with_steps(frame: ModelFrame) -> ModelFrame:
+    """An ordinal's main effect then had steps even where its interactions had levels."""
+    factors = {name: replace(x, is_crossed=False) for name, x in frame.spec.factors.items()}
+    return replace(frame, spec=replace(frame.spec, variables=frame.spec.variables | factors))
 
 
 def as_saved(fit: Any, coefficients: ArrayLike) -> object:

@@ -30,7 +30,7 @@ from ordfuse.model.levels.tidying import compared_labels, learn_columns, reread_
 from ordfuse.model.levels.variables import Factor, Variable
 from ordfuse.model.planning import Merging, Plan
 from ordfuse.model.spec import ModelSpec
-from ordfuse.model.terms import is_always_merged, plan_codings
+from ordfuse.model.terms import crossed, is_always_merged, plan_codings
 from ordfuse.options import AUTO, Columns, Survey
 
 
@@ -88,12 +88,13 @@ def learn(
         reading = reading.adding(subset.found.remarks)
         off_scale = subset.found.off_scale | off_scale
         ordered = {x: y for x, y in subset.orders.items() if x != formula.response.text} | ordered
+    codings = plan_codings(formula, variables, merging.nominal if merging else ())
     spec = ModelSpec(
         text,
         formula.response.text,
         formula.has_intercept,
-        variables,
-        tuple(plan_codings(formula, variables, merging.nominal if merging else ())),
+        crossed(variables, codings),
+        tuple(codings),
         nobs=drawn.observations(),
         dropped={name: drawn.per_table(count) for name, count in rows.gaps.items()},
         dropped_rows=drawn.per_table(rows.incomplete),

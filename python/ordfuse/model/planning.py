@@ -39,6 +39,7 @@ class Merging:
 
     nominal: Collection[str] = ()
     shrinks: bool = False
+    finds_corners: bool = True  # in the place of an interaction in the formula
     tail: float = 0.5  # the share of the rows on the thinner side of a quantile
 
     def candidates(
@@ -117,7 +118,9 @@ class Plan:
         labelled = {x: column for x in names if isinstance(column := columns[x], Coded)}
         ordered = [name for name, column in labelled.items() if column.origin == "ordered"]
         merges = {*numbers, *bins, *given, *merging.nominal, *ordered}.intersection(names)
-        pairs = _pairs_in(formula, merges | labelled.keys(), merges)
+        pairs = (
+            _pairs_in(formula, merges | labelled.keys(), merges) if merging.finds_corners else []
+        )
         formula = formula.without(terms=pairs)
 
         alone = [x.name for x in plain if not formula.other_uses(x.name)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, product
 from typing import Literal, TypeAlias
 
@@ -150,6 +150,15 @@ class Term:
         """One number for each combination of the factors' levels."""
         sizes = [len(factor.observed) for factor in self.factors]
         return np.ravel_multi_index([values[factor.name] for factor in self.factors], sizes)
+
+
+def crossed(variables: Mapping[str, Variable], codings: Sequence[Coding]) -> dict[str, Variable]:
+    """The variables, marked so that an ordinal's main effect has the coding of its interactions."""
+    marked = dict(variables)
+    for term in (Term(coding, variables, 0) for coding in codings if len(coding.variables) > 1):
+        if not term.steps:
+            marked |= {x.name: replace(x, is_crossed=True) for x in term.factors if x.ordered}
+    return marked
 
 
 def is_always_merged(term: Term) -> bool:

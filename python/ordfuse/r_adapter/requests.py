@@ -11,7 +11,7 @@ import pandas as pd
 import ordfuse
 from ordfuse import _core
 from ordfuse.api import saving
-from ordfuse.api.calls import fuse_prepared
+from ordfuse.api.calls import fuse_prepared, regression_prepared
 from ordfuse.api.fusion import FusedFit, FusedQuantiles
 from ordfuse.api.loading import RESULTS
 from ordfuse.api.regression import Quantiles, Regression
@@ -60,7 +60,7 @@ def reopen(saved: str | r_fits.Sent, name: str, inputs: r_fits.Sent) -> object:
         content = saving.from_text(saved, "This fit")
     else:
         offsets = read_table(saved["offsets"]).reindex(read_rows(inputs["table"]["rows"]))
-        inputs, content = r_fits.upgraded(name, inputs, saved["lams"], offsets, _run_with_old_half)
+        inputs, content = r_fits.upgraded(name, inputs, saved["lams"], offsets, _run_as_then)
     records = saving.records(content, "This fit")
     frame = fitted_rows(records[0].spec, read_inputs(getattr(ordfuse, name), inputs)[0])
     settings, half = records[0].settings, None
@@ -69,11 +69,14 @@ def reopen(saved: str | r_fits.Sent, name: str, inputs: r_fits.Sent) -> object:
     return RESULTS[content["kind"]](*(schema.attached(each, frame, half) for each in records))
 
 
-def _run_with_old_half(name: str, inputs: r_fits.Sent) -> object:
-    if name != "fuse":
-        return run(name, inputs)
-    prepared = prepare(name, inputs["formula"], *read_inputs(ordfuse.fuse, inputs))
-    return fuse_prepared(*prepared, old_half)
+def _run_as_then(name: str, inputs: r_fits.Sent) -> object:
+    data, options = read_inputs(getattr(ordfuse, name), inputs)
+    frame, quantiles, several = prepare(name, inputs["formula"], data, options)
+    if name == "fuse":
+        return fuse_prepared(r_fits.with_steps(frame), quantiles, several, old_half)
+    return regression_prepared(
+        "rq" if name == "rq" else "ols", r_fits.with_steps(frame), quantiles, several
+    )
 
 
 as_saved = r_fits.as_saved

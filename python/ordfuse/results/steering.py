@@ -91,6 +91,8 @@ def _kept_steps(term: Term, role: Role, wanted: Sequence[str]) -> Sequence[int]:
         raise OrdfuseError(_KEEP, " and ", Mention("merge_nominal"), reason)
     if wanted == "all":
         return range(term.width)
+    if any(factor.is_crossed for factor in term.factors):  # none of its levels merge anyway
+        return ()
     if term.kind != "ordinal":
         reason = f": {term.name!r} has no order, and so no boundaries. To keep it whole, use "
         raise OrdfuseError(_KEEP, reason, Mention("keep", {term.name: "all"}), ".")

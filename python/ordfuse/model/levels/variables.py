@@ -105,12 +105,13 @@ class Factor:
     companion_of: str | None = None
     names_ranges: bool = False  # a model that was saved without it keeps its groups' names
     search: Search | None = None
+    is_crossed: bool = False  # an interaction has a column for each level, so all its terms do
     kind: Literal["factor"] = "factor"
 
     @property
     def has_steps(self) -> bool:
-        """Whether its codes follow its order."""
-        return self.ordered and list(self.observed) == sorted(self.observed)
+        """Whether its coefficients are steps, for which its codes must follow its order."""
+        return self.ordered and not self.is_crossed and list(self.observed) == sorted(self.observed)
 
     @property
     def companion(self) -> Factor:

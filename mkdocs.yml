@@ -15,10 +15,12 @@ nav:
       - how-to/survey.md
       - how-to/wages.md
       - how-to/claim-rates.md
+      - how-to/scorecard.md
       - how-to/scoring.md
   - Guides:
       - models.md
       - levels.md
+      - raw-tables.md
       - surveys.md
       - rates-and-costs.md
       - least-squares.md

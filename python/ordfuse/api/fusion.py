@@ -53,7 +53,8 @@ class FusedFit(OneModel[FusedRecord]):
     @property
     def dropped_out(self) -> list[str]:
         """The predictors that no longer have any coefficient."""
-        return self.record.dropped_out
+        in_corners = {name for term in self.record.corners for name in term.predictors}
+        return [name for name in self.record.dropped_out if name not in in_corners]
 
     @property
     def lam(self) -> float:

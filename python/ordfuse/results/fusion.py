@@ -134,9 +134,7 @@ class FusedRecord(Fitted):
 
     @property
     def dropped_out(self) -> list[str]:
-        in_corners = {name for term in self.corners for name in term.predictors}
-        empty = (term for term in self.merged_spec.terms if not (term.width or term.sides))
-        return [term.name for term in empty if term.name not in in_corners]
+        return [term.name for term in self.merged_spec.terms if not (term.width or term.sides)]
 
     @property
     def corners(self) -> list[Term]:

@@ -130,6 +130,11 @@ class RegressionRecord(Fitted):
 
     @Part
     def covariance(self) -> Covariance:
+        if self.rows is None and "covariance" not in self.saved_parts:
+            raise OrdfuseError(
+                f"A predictive model of over {_MOST_SAVED_ERRORS} coefficients is saved without "
+                "their covariance. For intervals, keep the fit with pickle."
+            )
         return from_engine(Covariance, self.engine.covariance())
 
     @Part

@@ -152,12 +152,16 @@ def _motor(known: pd.DataFrame, new: pd.DataFrame, is_published: bool) -> Iterat
     gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     import lightgbm
 
+    # LightGBM takes no text, and its time leaves this step out.
+    kinds = {x: pd.CategoricalDtype(known[x].unique()) for x in ("brand", "fuel", "region")}
+    coded, new_coded = known[names].astype(kinds), new[names].astype(kinds)
+
     def boost() -> lightgbm.Booster:
         rates = known["claims"] / known["exposure"]
-        rows = lightgbm.Dataset(known[names], rates, weight=known["exposure"])
+        rows = lightgbm.Dataset(coded, rates, weight=known["exposure"])
         return lightgbm.train({"objective": "poisson", "num_leaves": 16, "verbose": -1}, rows, 300)
 
-    peer, boosted = seconds(boost, 2), deviance(boost().predict(new[names]) * new["exposure"])
+    peer, boosted = seconds(boost, 2), deviance(boost().predict(new_coded) * new["exposure"])
     for pairs, most, share in ((None, 23.67, 0.5), ("auto", 23.60, 1)):
         fit, taken = own[pairs]
         found = deviance(fit.predict(new))

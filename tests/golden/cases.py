@@ -159,6 +159,13 @@ def _repairs():
         yield Case("fuse", "districts", options | {"merge_nominal": "town"}, rows=1500)
 
 
+def _raw():
+    for loss in ("quantile", "squared", *grids.RESPONSES):
+        for options in ({}, {"select": "predictive"}, {"select": "predictive", "pairs": "auto"}):
+            yield Case("fuse", "cornered", options | {"bins": "auto", "loss": loss}, rows=1500)
+    yield Case("fuse", "cornered", {"loss": "squared"}, "grade * age + x", rows=1500)
+
+
 def _refusals():
     for options in (
         {"penalty": "ridge"},
@@ -179,5 +186,5 @@ def _refusals():
     yield Case("ols", "continuous", {"se": "HAC", "cluster": "site"})
 
 
-_KINDS = (_single_options, _shapes, _corners, _designs, _repairs, _refusals, _pairs)
+_KINDS = (_single_options, _shapes, _corners, _designs, _repairs, _raw, _refusals, _pairs)
 CASES = {case.name: case for kind in _KINDS for case in kind()}

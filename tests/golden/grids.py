@@ -126,7 +126,9 @@ def arguments(call, formula, options):
     spelt = {"repeats": 1, **options} if call == "compare" else dict(options)
     if "dose" in formula:
         spelt["ordinal"] = {"dose": [20, 10, 5] if "ordinal" in options else "sorted"}
-    if "age" in formula:
+    if options.get("bins") == "auto":
+        spelt.pop("ordinal", None)
+    elif "age" in formula:
         spelt["bins"] = {"age": options.get("bins", AGE_CUTS)}
     elif "bins" in options:
         spelt["bins"] = {"bmi": options["bins"]}

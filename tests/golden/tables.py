@@ -140,6 +140,12 @@ def _districts(table):
     return table.assign(town=[f"t{code:02}" for code in codes], y=y.round(6))
 
 
+def _cornered(table):
+    """The young in the higher grades differ, and some ages are missing."""
+    y = table.y + 1.5 * ((table.age < 30) & (table.grade > "mid"))
+    return _sampled(table.assign(y=y, age=table.age.mask(table.index % 19 == 3)))
+
+
 def imputed(table):
     """Three copies, which differ in some of their grades and in `x`."""
 
@@ -170,6 +176,7 @@ _CHANGES = {
     "gradual": lambda table: _gradual(_sampled(table)),
     "gradual_tied": lambda table: _tied(_gradual(_sampled(table))),
     "districts": lambda table: _districts(_sampled(table)),
+    "cornered": _cornered,
 }
 
 

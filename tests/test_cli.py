@@ -410,6 +410,12 @@ def test_a_raw_table_gives_the_fit_of_the_python_call(run, raw, formula, words, 
     assert merged.tolist() == fit.transform(raw)["age: years"].tolist()
 
 
+def test_an_interaction_can_stay_whole(run, raw):
+    words = "--bins age=30 --bins power=9 --pairs none --json"
+    result = run("fuse", "raw.csv", "y ~ `age: years` + power * town", *words.split())
+    assert sum("]:town[" in row["term"] for row in result["coefficients"]) == 2
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

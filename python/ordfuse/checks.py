@@ -104,16 +104,17 @@ def directions(option: str, given: object) -> dict[str, str]:
 
 
 def pairs(option: str, given: object) -> str | tuple[tuple[str, ...], ...]:
-    """ "auto", or pairs of names. A pair may be written as in a formula, "age:power"."""
+    """ "auto", "none", or pairs of names. A pair may be written as in a formula, "age:power"."""
     if as_list(given) == ["auto"]:
         return "auto"
+    given = [] if as_list(given) == ["none"] else given
     each = (x.split(":") if isinstance(x, str) else as_list(x) for x in as_list(given))
     listed = tuple(tuple(map(str, pair)) for pair in each)
     if all(len(pair) == len(set(pair)) == 2 for pair in listed):
         return listed
     example = Mention(option, ["age:power"])
     raise OrdfuseError(
-        Mention(option), " must be 'auto' or pairs of predictors, as in ", example, "."
+        Mention(option), " must be 'auto', 'none' or pairs of predictors, as in ", example, "."
     )
 
 

@@ -247,7 +247,7 @@ class Settings(Parameters):
     )
     pairs: tuple[tuple[str, ...], ...] | str | None = option(
         None,
-        'Pairs of predictors in which to look for interactions, or "auto" for all. An empty list '
+        'Pairs of predictors in which to look for interactions, or "auto" for all. "none" '
         "leaves those of the formula whole, and their predictors unmerged.",
         _MERGING,
         "COLUMN:COLUMN,...",

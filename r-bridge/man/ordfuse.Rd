@@ -45,7 +45,8 @@ missing values. \code{"auto"} alone takes the table as it comes: see below.}
 \item{\code{pairs}}{Predictors in which to look for interactions, as in \code{"age:power"} or
 \code{list(c("age", "power"))}; \code{"auto"} tries all pairs. So does \code{age * power} in the
 formula for its own pair. Each interaction that is found is a corner with one coefficient, such as
-"age under 26 and power 9 or more".}
+"age under 26 and power 9 or more". \code{"none"} gives the formula's interactions a coefficient
+for each cell, and leaves their predictors unmerged.}
 \item{\code{reference}}{The levels to compare with, as in \code{c(town = "north", pay = "largest")};
 \code{"largest"} is the fullest. For a spline or polynomial, a value of its number.}
 \item{\code{off_scale}}{Levels outside an ordinal's order, each with its own coefficient and never

@@ -48,7 +48,7 @@ def with_full_names(given: Given, in_file: Sequence[str]) -> Given:
         if isinstance(value, str):
             full[option] = in_full(value) if _NAMING[option] == "COLUMN" else value
         elif option == "pairs":
-            full[option] = [x if x == AUTO else tuple(map(in_full, x)) for x in value]
+            full[option] = [x if isinstance(x, str) else tuple(map(in_full, x)) for x in value]
         elif isinstance(value, list):
             is_prefix = option == "replicates" and len(value) == 1
             full[option] = value if is_prefix else list(map(in_full, value))

@@ -105,7 +105,7 @@ def bins(text: str) -> tuple[str, str | list[float]]:
 def pairs(text: str) -> list[str | tuple[str, ...]]:
     """Each pair is parted here, since the full names of its columns may have colons."""
     return [
-        item if item == AUTO else tuple(name.strip().strip("`") for name in item.split(":"))
+        tuple(name.strip().strip("`") for name in item.split(":")) if ":" in item else item
         for item in items(text)
     ]
 

@@ -38,6 +38,8 @@ test_that("pairs are named in three ways", {
   starred <- update(fit, . ~ . + age * power, pairs = NULL)
   expect_equal(coef(starred), coef(fit))
   expect_equal(tail(attr(model.matrix(starred), "assign"), 1), 5)
+  whole <- update(fit, y ~ age + power * town, bins = list(age = 30, power = 11), pairs = "none")
+  expect_equal(sum(grepl(":", names(coef(whole)))), 2)
   expect_refused(update(fit, pairs = c("age", "power")), "pairs = c(\"age:power\")")
 })
 

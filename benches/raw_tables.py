@@ -176,6 +176,7 @@ def _motor(known: pd.DataFrame, new: pd.DataFrame, is_published: bool) -> Iterat
 def credibility(seeds: range, _: str) -> Iterator[Line]:
     """On `classes`: 1,000 times the squared error of the fitted values against the true ones."""
     from sklearn.linear_model import RidgeCV
+    from sklearn.preprocessing import OneHotEncoder
 
     errors = []
     for seed in seeds:
@@ -185,7 +186,7 @@ def credibility(seeds: range, _: str) -> Iterator[Line]:
         fuse = partial(
             ordfuse.fuse, study.formula, study.frame, loss="squared", select="predictive"
         )
-        indicators = pd.get_dummies(levels, dtype=float)
+        indicators = OneHotEncoder().fit_transform(levels.to_frame())
         ridge = RidgeCV(np.geomspace(0.1, 1000, 41)).fit(indicators, y)
         fitted = {
             "a ridge, tuned by leaving one out": ridge.predict(indicators),

@@ -65,6 +65,8 @@ pub struct Tuning {
     pub crowding: f64,
     /// A shrunken step is merged if its χ² is below this many times log N.
     pub merging_price: f64,
+    /// The same for unordered levels. Merging neighbours smooths an ordinal, but these it only rounds.
+    pub unordered_price: f64,
     /// For prediction, a corner after the first needs a χ² of this many times log N, and of twice the
     /// log of the number that were tried, of which this many count as one.
     pub corner_price: f64,
@@ -103,6 +105,7 @@ impl Default for Tuning {
             lift: 0.3,
             crowding: 2.0,
             merging_price: 1.0 / 30.0,
+            unordered_price: 1.0 / 300.0,
             corner_price: 1.5,
             alike_corners: 500.0,
             doubt_reach: 2.0,

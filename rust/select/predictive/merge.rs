@@ -38,7 +38,7 @@ pub fn within_factors(design: &Design, fits: &[Shrunken], settings: &Settings) -
             is_kept_apart: level > 0 && settings.keeps(factor.term, level - 1),
         };
         let rules = Rules {
-            price: fits[0].merging_price(factor.dispersion),
+            price: fits[0].merging_price(factor.term),
             sign: rules.sign.into(),
             min_rows: settings.min_rows,
         };
@@ -81,16 +81,13 @@ pub fn jointly(
     };
     let mut steps = Vec::new();
     for (term, columns) in design.term_columns().iter().enumerate() {
-        let dispersion = fit
-            .factor(term)
-            .map_or(fit.dispersion, |factor| factor.dispersion);
         for (column, group) in columns.clone().zip(1..) {
             let level = first[term].codes.iter().position(|&code| code == group);
             let is_kept = settings.keeps(term, level.unwrap_or(0).saturating_sub(1));
             steps.extend((settings.role(term) != Role::Fixed).then(|| Step {
                 column,
                 sign: settings.terms[term].sign.into(),
-                price: fit.merging_price(dispersion),
+                price: fit.merging_price(term),
                 is_kept,
             }));
         }

@@ -130,9 +130,15 @@ impl Shrunken {
         self.settle(1)
     }
 
-    /// How much a merge may raise twice the loss, where the scores have this dispersion.
-    pub fn merging_price(&self, dispersion: f64) -> f64 {
-        self.settings.tuning.merging_price * self.sample.total_weight().max(2.0).ln() * dispersion
+    /// How much a merge within this term may raise twice the loss.
+    pub fn merging_price(&self, term: usize) -> f64 {
+        let (tuning, factor) = (&self.settings.tuning, self.factor(term));
+        let price = match self.settings.role(term) {
+            Role::Nominal => tuning.unordered_price,
+            _ => tuning.merging_price,
+        };
+        let dispersion = factor.map_or(self.dispersion, |factor| factor.dispersion);
+        price * self.sample.total_weight().max(2.0).ln() * dispersion
     }
 
     pub fn factor(&self, term: usize) -> Option<&Factor> {

@@ -81,6 +81,13 @@ class Validation(TypedDict):
     lift: list[Group]
     by_level: list[list[Group]]
 
+class Average(TypedDict):
+    """rust/model/averages.rs has the fields."""
+
+    values: list[float]
+    gradient: list[float]
+    variance: float
+
 class Refusal(Exception):
     """The rows give no answer. The argument is the note that says why."""
 
@@ -161,6 +168,10 @@ class Regression:
     def residual_spread(self) -> float: ...
     def smearing(self, unit: float) -> tuple[float, float]:
         """Duan's smearing estimate and its error. `unit` is ln of the logarithm's base."""
+    def averages(
+        self, predictor: int, levels: Sequence[int], reference: int, offset: _Floats | None
+    ) -> list[tuple[Average, Average]]:
+        """Per level, its standardised mean, and that less the reference's."""
     def condition_numbers(self) -> tuple[float, float]:
         """Of the columns as given, and scaled to length 1."""
     def row_measures(self) -> list[tuple[str, _Floats]]: ...
@@ -207,6 +218,9 @@ class Comparison:
 
 def fit(frame: Frame, settings: Sequence[Settings]) -> list[Regression]:
     """Several settings differ in their ascending quantile alone."""
+
+def fit_unmerged(frame: Frame, settings: Settings) -> Regression:
+    """As `fuse` fits all levels: free of signs, with ties spread, and despite some separation."""
 
 def joint_covariance(fits: Sequence[Regression]) -> _Fields:
     """The covariance of all coefficients of fits at ascending quantiles."""

@@ -184,19 +184,44 @@ impl Table {
     pub fn all_codes(&self, factor: usize) -> Vec<u16> {
         let (codes, levels) = self.codes(factor);
         let mut all = Arc::unwrap_or_clone(codes.widened());
-        let is_companion = |plan: &&TermPlan| plan.off_scale_of.is_some_and(|of| of.0 == factor);
-        if let Some(companion) = self.terms.iter().find(is_companion) {
-            self.codes(companion.predictors[0])
-                .0
-                .update(&mut all, |code, beyond| {
-                    *code = if beyond > 0 {
-                        levels as u16 - 1 + beyond
-                    } else {
-                        *code
-                    }
-                });
+        if let Some((companion, _)) = self.companion(factor) {
+            self.codes(companion).0.update(&mut all, |code, beyond| {
+                *code = if beyond > 0 {
+                    levels as u16 - 1 + beyond
+                } else {
+                    *code
+                }
+            });
         }
         all
+    }
+
+    /// The predictor that tells apart the levels off a factor's scale, and their code in the factor.
+    fn companion(&self, factor: usize) -> Option<(usize, u16)> {
+        self.terms.iter().find_map(|plan| {
+            let (_, code) = plan.off_scale_of.filter(|of| of.0 == factor)?;
+            Some((plan.predictors[0], code as u16))
+        })
+    }
+
+    /// The table with every row set to one of [all of a factor's codes](Self::all_codes), or to a
+    /// number's least value for 0 and its greatest for 1. Interactions and corners follow.
+    pub fn at_level(&self, predictor: usize, level: u16) -> Self {
+        let mut table = self.clone();
+        let mut set = |at: usize, code: u16| match &mut table.columns[at] {
+            Column::Levels(codes, _) => *codes = vec![code; self.rows].into(),
+            Column::Numbers(all, range) => *all = vec![range[code as usize]; self.rows].into(),
+            Column::Basis(_) => unreachable!("a basis has no levels"),
+        };
+        set(predictor, level);
+        if let Some((companion, stand_in)) = self.companion(predictor) {
+            let beyond = (level + 1).saturating_sub(self.levels(predictor) as u16);
+            set(companion, beyond);
+            if beyond > 0 {
+                set(predictor, stand_in);
+            }
+        }
+        table
     }
 
     /// For each row, 1 if it is on both sides and otherwise 0.

@@ -51,6 +51,11 @@ impl Scores for Vec<f64> {
     fn total(&self, factors: &[f64]) -> Vec<f64> {
         vec![crate::numeric::linalg::dot(self, factors)]
     }
+
+    fn squares(&self, factor: impl Fn(usize) -> f64) -> Option<Mat<f64>> {
+        let squares = self.iter().enumerate().map(|(row, u)| factor(row) * u * u);
+        Some(Mat::full(1, 1, squares.sum()))
+    }
 }
 
 impl Sampling {
@@ -60,6 +65,25 @@ impl Sampling {
             Some(Survey::Replicates(replicates)) => self.replicate_variance(scores, replicates),
             _ => self.linearized_variance(scores),
         }
+    }
+
+    /// The variance of one estimate, from each row's weighted influence on it. With `lags`, rows
+    /// that are near in time may be correlated.
+    pub fn variance_of_estimate(
+        &self,
+        mut influences: Vec<f64>,
+        lags: Option<usize>,
+    ) -> Result<f64> {
+        if let Some(copies) = self.frequencies().filter(|_| !self.has_design()) {
+            // A row's copies are independent, so their squares add up.
+            self.counted()
+                .for_each(|row| influences[row] /= copies[row].sqrt());
+        }
+        let variance = match lags {
+            Some(lags) => self.serial_variance(&influences, lags)?,
+            None => self.variance(&influences)?,
+        };
+        Ok(variance[(0, 0)].max(0.0) * self.small_sample_factor(None))
     }
 
     /// The sum of squares of the units' totals. Units are clusters, or else rows. Within strata the

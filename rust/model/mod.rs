@@ -1,6 +1,7 @@
 //! Models on given columns. A [`Regression`] is the fit to one table, and [`Pooled`] that to all the
 //! tables of an analysis. Their estimate is at hand, and the rest is computed on request.
 
+mod averages;
 mod figures;
 mod notes;
 mod observed;

@@ -32,13 +32,9 @@ fn smearing(fit: &Regression, unit: f64) -> Result<(f64, f64)> {
     let influence = |row: usize| {
         // The residual itself is taken off, since the fit's own interval already has its part.
         let of_one = (ratios[row] / mean - 1.0) / unit - residuals[row];
-        let independent_copies = match sampling.has_design() {
-            true => 1.0,
-            false => sampling.copies(row),
-        };
-        sample.weight(row) / total_weight / independent_copies.sqrt() * of_one
+        sample.weight(row) / total_weight * of_one
     };
-    let influences: Vec<f64> = (0..sample.rows()).map(influence).collect();
-    let variance = sampling.variance(&influences)?[(0, 0)] * sampling.small_sample_factor(None);
-    Ok((top + mean.ln() / unit, variance.max(0.0).sqrt()))
+    let influences = (0..sample.rows()).map(influence).collect();
+    let variance = sampling.variance_of_estimate(influences, None)?;
+    Ok((top + mean.ln() / unit, variance.sqrt()))
 }

@@ -123,7 +123,7 @@ mod _core {
     #[pymodule_export]
     use super::fused::{Comparison, Fused, explore, fuse, renewed};
     #[pymodule_export]
-    use super::model::{Regression, fit, joint_covariance, observed};
+    use super::model::{Regression, fit, fit_unmerged, joint_covariance, observed};
     #[pymodule_export]
     use super::statistics::{
         bin_codes, link, pooled_df, quantiles, response_slope, to_response, wald,

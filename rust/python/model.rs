@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use super::frame::PyFrame;
 use super::{
     Matrix, Plain, Vector, VectorIn, compute, from_mat, from_python, record, to_indices, to_python,
+    to_vec,
 };
 use crate::Result;
 use crate::error::require;
@@ -58,6 +59,19 @@ impl Regression {
 
     fn smearing(&self, py: Python<'_>, unit: f64) -> PyResult<(f64, f64)> {
         compute(py, || self.pooled.smearing(unit))
+    }
+
+    fn averages<'py>(
+        &self,
+        py: Python<'py>,
+        predictor: usize,
+        levels: Vec<u16>,
+        reference: u16,
+        offset: Option<VectorIn>,
+    ) -> PyResult<Plain<'py>> {
+        let offset = offset.as_ref().map(to_vec).transpose()?;
+        let (fit, offset) = (&self.pooled, offset.as_deref());
+        record(py, || fit.averages(predictor, &levels, reference, offset))
     }
 
     fn notes<'py>(&self, py: Python<'py>) -> PyResult<Plain<'py>> {
@@ -129,6 +143,15 @@ pub fn fit(frame: &PyFrame, settings: Plain) -> PyResult<Vec<Regression>> {
         let fits = model::fit_each(&frame.tables, &settings)?.into_iter();
         fits.map(|fit| Regression::of(fit.into(), &frame.stacked))
             .collect()
+    })
+}
+
+#[pyfunction]
+pub fn fit_unmerged(frame: &PyFrame, settings: Plain) -> PyResult<Regression> {
+    let (py, settings): (_, Settings) = (settings.py(), from_python(&settings)?);
+    compute(py, || {
+        let fit = model::unmerged(&frame.tables, &settings, None)?;
+        Regression::of(fit.into(), &frame.stacked)
     })
 }
 

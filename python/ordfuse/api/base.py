@@ -21,7 +21,7 @@ from ordfuse.results import schema
 from ordfuse.results.comparison import ComparisonRecord
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord, ModelRecord, before_merging
-from ordfuse.statistics import across_quantiles, prediction, validation
+from ordfuse.statistics import across_quantiles, averages, prediction, validation
 from ordfuse.views import curves, effects, scorecard, trends
 
 if TYPE_CHECKING:
@@ -182,6 +182,16 @@ class OneModel(Model[_Model]):
         """Each spline or polynomial over its range, against its reference or its median."""
         return curves.table(self.record, level)
 
+    def averages(self, predictor: str, level: float = 0.95) -> pd.DataFrame:
+        """Per group or level, the mean prediction over the sample with every row set to it.
+
+        That is a standardised risk, mean, or rate per unit of exposure. For a quantile it is an
+        average of conditional quantiles, and no quantile itself. The columns are `group, n,
+        average, conf_low, conf_high`, and against the reference `difference, difference_low,
+        difference_high`. The intervals allow for the design and for any merging.
+        """
+        return averages.averages(self.record, predictor, level)
+
     def predict(
         self,
         new: object = None,
@@ -255,6 +265,7 @@ class ByQuantile(Model[_Model], Generic[_Model, _One]):
     _single: Callable[[_Model], _One]
     curves = stacked(OneModel.curves, "One row per quantile and point of a curve.")
     trend_tests = stacked(OneModel.trend_tests, "One row per quantile and ordinal.")
+    averages = stacked(OneModel.averages, "Per quantile, averages of the conditional quantiles.")
     scorecard = stacked(OneModel.scorecard, "Each quantile's scorecard.")
 
     @cached_property

@@ -42,6 +42,16 @@ pub struct Errors {
     influence: Influence,
 }
 
+impl Errors {
+    /// Under a design, the score of each row that counts, in the units of the covariance's bread.
+    pub fn scores(&self) -> Option<&[f64]> {
+        match &self.influence {
+            Influence::Scores(by_row) => Some(by_row),
+            _ => None,
+        }
+    }
+}
+
 /// What one method finds, on the columns that are not aliased.
 struct Roots {
     covariance: Mat<f64>,

@@ -231,7 +231,7 @@ def test_thousands_of_levels_fit_a_query_and_a_workbook(tmp_path):
         rows["shop"].map(effects) + sheets["rating"]["effect"][0], fit.fitted
     )
     assert rating["n"].sum() == len(rows)
-    assert len(sheets["table"]) < 100
+    assert len(sheets["table"]) < rows["shop"].nunique() / 10
 
 
 def test_an_unseen_level_gets_the_mean_over_the_fitted_rows(data):

@@ -392,7 +392,9 @@ def test_the_steps_of_a_found_number_are_its_predictions_on_its_own_axis(
         treads = np.array(drawn(axes, "merged").get_segments())
         ages = pd.DataFrame({"age": [*treads[:-1, 0, 0], np.nan]})
         predicted = fit.predict(ages).to_numpy()
-        np.testing.assert_allclose(treads[:, 0, 1], predicted / predicted[0])
+        usual = policies["age"].agg("min" if select == "auto" else "median")
+        reference = fit.predict(pd.DataFrame({"age": [usual]})).iloc[0]
+        np.testing.assert_allclose(treads[:, 0, 1], predicted / reference)
         assert treads[0, 0, 0] == policies["age"].min()
         assert treads[-1, 0, 0] == drawn(axes, "apart").get_xdata()[0] >= policies["age"].max()
         gaps = f"{policies['age'].isna().sum():,}"
@@ -450,6 +452,6 @@ def test_predictive_quantiles_are_drawn_by_their_groups(policies):
     fits = ordfuse.fuse("y ~ age", policies, bins="auto", select="predictive", tau=[0.25, 0.75])
     (axes,) = fits.plot().axes
     assert axes.get_legend().get_texts()[-1].get_text() == "missing"
-    ends = pd.DataFrame({"age": [18, np.nan]})
+    ends = pd.DataFrame({"age": [policies["age"].median(), np.nan]})
     expected = [np.diff(fit.predict(ends))[0] for fit in fits]
     np.testing.assert_allclose(axes.lines[-1].get_ydata(), expected)

@@ -168,8 +168,8 @@ def test_an_interaction_can_stay_whole_and_then_its_main_effects_are_levels_too(
     [
         ([("age", "pwer")], "'pwer', which is not a predictor.*power"),
         ([("age", "power")], "'power' is not one. Cut a number"),
-        (["age", "town"], "must be 'auto' or pairs"),
-        ([("age", "age")], "must be 'auto' or pairs"),
+        (["age", "town"], "must be 'auto', 'none' or pairs"),
+        ([("age", "age")], "must be 'auto', 'none' or pairs"),
     ],
 )
 def test_a_bad_pair_is_named(pairs, message):

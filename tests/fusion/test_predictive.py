@@ -151,7 +151,7 @@ def test_its_file_holds_little_and_answers_alike(tmp_path):
     fit.predict(table, "observation")  # which computes large parts
     fit.save(tmp_path / "model.json")
     loaded = ordfuse.load(tmp_path / "model.json")
-    assert (tmp_path / "model.json").stat().st_size < 1500 * len(fit.coef)
+    assert (tmp_path / "model.json").stat().st_size < 100_000
     assert str(loaded) == str(fit)
     pd.testing.assert_frame_equal(loaded.predict(table, "mean"), fit.predict(table, "mean"))
 

@@ -253,15 +253,26 @@ impl Axis {
         };
         let (effects, weights) = (&fit.coef[factor.columns.clone()], &factor.weights);
         let [start, stop] = [part.side.start, part.side.stop].map(|x| weights.len().min(x.into()));
-        let (inside, total) = (
-            sum(&weights[start..stop]),
-            dot(&effects[start..stop], &weights[start..stop]),
-        );
-        let step = total / inside - (dot(effects, weights) - total) / (sum(weights) - inside);
-        (
-            if step.is_finite() { step } else { 0.0 },
-            inside / sum(weights),
-        )
+        let (inside, total) = (sum(&weights[start..stop]), sum(weights));
+        // Along an order only the levels near the cut count, since other steps may lie farther out.
+        let reach = match factor.prior.is_ordered() {
+            true => inside.min(total - inside) / 2.0,
+            false => f64::INFINITY,
+        };
+        let mean_of = |levels: Vec<usize>| {
+            let (mut weight, mut effect) = (0.0, 0.0);
+            for level in levels {
+                let own = weights[level].min(reach - weight);
+                (weight, effect) = (weight + own, effect + own * effects[level]);
+            }
+            effect / weight
+        };
+        let side = match start {
+            0 => (0..stop).rev().collect(),
+            _ => (start..stop).collect(),
+        };
+        let step = mean_of(side) - mean_of((0..start).rev().chain(stop..weights.len()).collect());
+        (if step.is_finite() { step } else { 0.0 }, inside / total)
     }
 }
 

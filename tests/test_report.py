@@ -288,6 +288,7 @@ def test_a_raw_table_is_reported_by_groups_with_its_pairs(report, policies, sele
     assert page.locator("img[alt='The pairs plot']").count() == 1
     assert "age under 30 and power 9 or more: ×" in text
     groups = set(fit.group_effects()["group"])
-    assert groups >= set(re.findall(r"[\d.]+ to <[\d.]+", text))
+    prose = text.partition("import ordfuse")[0]  # the code after it names each reference by its bin
+    assert groups >= set(re.findall(r"[\d.]+ to <[\d.]+", prose))
     assert all(group in text for group in groups - {"all levels"})
     assert ("Diagnostics" in text) == (select == "auto")

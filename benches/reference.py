@@ -16,7 +16,8 @@ from running import markdown
 CALLS = ["fuse", "rq", "ols", "glm", "table", "table_one", "compare", "read", "load", "crosscheck"]
 RESULTS = [
     *("FusedFit", "FusedQuantiles", "PenalizedFit", "Regression", "Quantiles", "Diagnostics"),
-    *("Finding", "Table", "TableOne", "Comparison", "Validation", "Crosscheck", "OrdfuseError"),
+    *("Finding", "Table", "TableOne", "Comparison", "Validation", "Subgroups", "Crosscheck"),
+    "OrdfuseError",
 ]
 SHARED = ["plot", "report", "save"]  # of the models
 

@@ -17,6 +17,7 @@ _MODULES = {
     "api.fusion": "FusedFit FusedQuantiles PenalizedFit",
     "api.loading": "load",
     "api.regression": "Diagnostics Quantiles Regression",
+    "api.subgroups": "Subgroups",
     "api.tables": "Table table",
     "api.validation": "Validation",
     "crosschecking": "Crosscheck crosscheck",
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
     from ordfuse.api.regression import Diagnostics as Diagnostics
     from ordfuse.api.regression import Quantiles as Quantiles
     from ordfuse.api.regression import Regression as Regression
+    from ordfuse.api.subgroups import Subgroups as Subgroups
     from ordfuse.api.tables import Table as Table
     from ordfuse.api.tables import table as table
     from ordfuse.api.validation import Validation as Validation

@@ -34,12 +34,12 @@ table_one <- function(data = NULL, by = NULL, ..., weights, cluster, strata, fpc
 }
 
 ordfuse_table <- function(fits, file = NULL, ...) {
-  if (inherits(fits, "ordfuse_fit")) fits <- list(fits)
+  if (inherits(fits, c("ordfuse_fit", "ordfuse_subgroups"))) fits <- list(fits)
   if (!is.null(names(fits)) && (anyDuplicated(names(fits)) || !all(nzchar(names(fits))))) {
     fail("Give each of the fits a name of its own, or none of them.")
   }
   headings <- as.list(as_utf8(as.character(names(fits))))
-  fits <- unname(lapply(fits, python_fit))
+  fits <- unname(lapply(fits, python_result))
   python <- request("paper_table", fits, headings, send_options(list(...)))
   published(python, file, "ordfuse_table", rating = r_table(member(python, "rating")))
 }

@@ -17,6 +17,9 @@ plot.ordfuse_validation <- function(x, kind = NULL, ..., file = NULL) {
 }
 
 python_result <- function(x) {
+  if (inherits(x, "ordfuse_subgroups")) {
+    return(request("subgroups", python_fit(x$fit), x$sent, x$level))
+  }
   if (!inherits(x, "ordfuse_validation")) {
     return(python_fit(x))
   }

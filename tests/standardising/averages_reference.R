@@ -24,9 +24,11 @@ standardised <- function(weights, rows) {
 }
 design <- svydesign(~psu, strata = ~stratum, weights = ~w, data = people)
 jackknife <- as.svrepdesign(design, "JKn")
-write.csv(weights(jackknife, "analysis"), paste0(commandArgs(TRUE), ".replicates"), row.names = FALSE)
+replicates <- weights(jackknife, "analysis")
+write.csv(replicates, paste0(commandArgs(TRUE), ".replicates"), row.names = FALSE)
 replicated <- withReplicates(jackknife, standardised)
-margins <- svypredmeans(svyglm(ill ~ sex + x, design, family = quasibinomial, control = exact), ~grade)
+adjusting <- svyglm(ill ~ sex + x, design, family = quasibinomial, control = exact)
+margins <- svypredmeans(adjusting, ~grade)
 
 cat(jsonlite::toJSON(digits = NA, list(
   odds = marginal(glm(ill ~ grade * sex + x, binomial, people, control = exact)),

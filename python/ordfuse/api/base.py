@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ordfuse.api import saving
+from ordfuse.api.subgroups import Subgroups
 from ordfuse.api.validation import Validation
 from ordfuse.checks import whole_number
 from ordfuse.errors import Mention, OrdfuseError, listing
@@ -21,7 +22,7 @@ from ordfuse.results import schema
 from ordfuse.results.comparison import ComparisonRecord
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord, ModelRecord, before_merging
-from ordfuse.statistics import across_quantiles, averages, prediction, validation
+from ordfuse.statistics import across_quantiles, averages, prediction, subgroups, validation
 from ordfuse.views import curves, effects, scorecard, trends
 
 if TYPE_CHECKING:
@@ -192,6 +193,18 @@ class OneModel(Model[_Model]):
         """
         return averages.averages(self.record, predictor, level)
 
+    def subgroups(self, column: object, level: float = 0.95) -> Subgroups:
+        """The same groups in each subgroup, with effects of their own and tests of interaction.
+
+        That is for the predictors that could merge, or in a plain fit for all with levels or two
+        values. Every other term keeps one effect.
+
+        Args:
+            column: The name of a column in the formula, or any column of the data as a Series. A
+                merged predictor's subgroups are its groups.
+        """
+        return Subgroups(subgroups.subgroups(self.record, column, level))
+
     def predict(
         self,
         new: object = None,
@@ -321,6 +334,11 @@ class ByQuantile(Model[_Model], Generic[_Model, _One]):
         """Refused, since an expression has one value. Use `fit[0.9].to_sql()`."""
         reason = f"SQL is for one quantile, and this model has {listing(self.taus, 20)}. Pick one"
         raise OrdfuseError(f"{reason}, as in fit[{self.taus[0]}].to_sql().")
+
+    def subgroups(self, column: object, level: float = 0.95) -> Subgroups:
+        """Refused, since each quantile has its own. Use `fit[0.9].subgroups()`."""
+        reason = f"Subgroups are for one quantile, and this model has {listing(self.taus, 20)}. "
+        raise OrdfuseError(reason, "Pick one, or fit with ", Mention("tau", self.taus[0]), ".")
 
     def _at(self, tau: float) -> Result[_Model]:
         return self[tau]

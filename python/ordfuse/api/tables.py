@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import pandas as pd
 
 from ordfuse.api.base import ByQuantile, Model
+from ordfuse.api.subgroups import Subgroups
 from ordfuse.checks import column_names, confidence_level, whole_number, yes_or_no
 from ordfuse.errors import Mention, OrdfuseError, suggestion
 from ordfuse.files.paper import Numbers, Publishable
@@ -15,7 +16,7 @@ from ordfuse.presentation import Document
 from ordfuse.presentation.paper import PaperTable
 from ordfuse.results.fusion import ModelRecord
 from ordfuse.views import scorecard
-from ordfuse.views.table import layout
+from ordfuse.views.table import layout, subgroups
 
 _MOST_MODELS = 200
 
@@ -51,6 +52,29 @@ class Table(Publishable):
         return Numbers("rating", scorecard.for_files(self.rating), self._how)
 
 
+class _BySubgroup(Table):
+    """Its numbers are the result's `effects`."""
+
+    def __init__(self, result: Subgroups, style: layout.Style) -> None:
+        record, known = result.record, list(result.effects["predictor"])
+        _require_known("predictors", style.predictors or (), known)
+        _require_known(
+            "labels", list(style.labels), [*known, record.response_as({}), record.column]
+        )
+        if style.level not in (0.95, record.level):
+            raise OrdfuseError(
+                "Give ", Mention("level"), " to subgroups, which makes the intervals."
+            )
+        self._result, self._printed = result, subgroups.paper(record, style)
+
+    @property
+    def rating(self) -> pd.DataFrame:
+        return self._result.effects
+
+    def _numbers(self) -> Numbers:
+        return Numbers("effects", self.rating)
+
+
 def table(
     fits: object,
     *,
@@ -66,7 +90,7 @@ def table(
 
     Args:
         fits: A result of `fuse`, `rq`, `ols` or `glm`, a list of them, or a dict by their
-            headings. Several quantiles get a column each.
+            headings. Several quantiles get a column each. Or one result of `subgroups`.
         title: By default, what was fitted.
         predictors: Those to show, in this order. The footnote still has the whole formula.
         labels: Per predictor or response, the name to print.
@@ -86,6 +110,9 @@ def table(
         None if p_values is None else yes_or_no("p_values", p_values),
         None if digits is None else whole_number("digits", digits, most=15),
     )
+    match fits:
+        case (Subgroups() as result) | [Subgroups() as result]:
+            return _BySubgroup(result, style)
     named = list(_named(fits, style.labels))
     if not 0 < len(named) <= _MOST_MODELS:
         raise OrdfuseError(f"A table takes from 1 to {_MOST_MODELS} models, not {len(named):,}.")

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import ordfuse
-from ordfuse.cli import inputs, records
+from ordfuse.cli import by_group, inputs, records
 from ordfuse.cli.options import Given, flag
 from ordfuse.cli.outputs import Outputs, as_csv
 from ordfuse.errors import OrdfuseError, listing
@@ -51,8 +51,10 @@ def _fuse(given: Given) -> int:
 
 def _fuse_table(file: FileTable, given: Given, outputs: Outputs, page: Document) -> int:
     table, asked = file.table, outputs.asked
+    further = {name: given.pop(name) for name in by_group.OPTIONS if name in given}
     fit = ordfuse.fuse(data=table, **given)
-    extras: dict[str, object] = {}
+    added = by_group.ByGroup(fit, table, further)
+    extras = dict(added.record)
     if asked.stability is not None:
         extras["stability"] = stability = fit.stability(asked.stability, given.get("seed", 0))
     if asked.methods:
@@ -71,6 +73,7 @@ def _fuse_table(file: FileTable, given: Given, outputs: Outputs, page: Document)
             draws = formats.count(asked.stability)
             page.heading(f"Share of {draws} bootstrap draws that keep each boundary")
             page.table(stability, formats={"share": formats.percent})
+        page.extend(added.page)
         if asked.methods:
             page.heading("Methods").paragraphs(filter(None, methods.splitlines()))
         return page.text()
@@ -79,6 +82,7 @@ def _fuse_table(file: FileTable, given: Given, outputs: Outputs, page: Document)
         fit,
         lambda: {**records.fused(fit), **extras, **(records.tests(fit) if asked.effects else {})},
         text,
+        added.subgroups,
         output=fit.effects,
         merged=lambda: _with_groups(file, fit.transform(table, unseen="nan")),
         data=lambda: table,
@@ -132,17 +136,25 @@ def _with_groups(file: FileTable, transformed: pd.DataFrame) -> pd.DataFrame:
 def _regression(call: str, given: Given) -> int:
     outputs = Outputs(given, for_paper=True)
     table = inputs.file_for_formula(given).table
+    further = {name: given.pop(name) for name in by_group.OPTIONS if name in given}
     fit: Unmerged = getattr(ordfuse, call)(data=table, **given)
+    added = by_group.ByGroup(fit, table, further)
 
     def text() -> str:
         page = fit.summary()
         if outputs.asked.effects:
             page.heading("Effects, with 95% intervals").table(fit.effects())
             _add_tests(page, fit)
-        return page.text()
+        return page.extend(added.page).text()
 
     extras = {"effects": fit.effects(), **records.tests(fit)} if outputs.asked.effects else {}
-    outputs.deliver(fit, lambda: {**records.regression(fit), **extras}, text, output=fit.tidy)
+    outputs.deliver(
+        fit,
+        lambda: {**records.regression(fit), **extras, **added.record},
+        text,
+        added.subgroups,
+        output=fit.tidy,
+    )
     return 0
 
 

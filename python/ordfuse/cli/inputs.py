@@ -34,7 +34,8 @@ def file_for_formula(given: Given, original: Original | None = None) -> FileTabl
             if name in names or not _is_call(name)
         }
         binned = [name for name in _binned(given) if not _is_call(name)]
-        needs = _request(given, None if everything else names, [*names, *binned], orders)
+        by = [name for name in [given.get("subgroups")] if name and not _is_call(name)]
+        needs = _request(given, None if everything else names + by, [*names, *binned], orders)
         return replace(needs, original=original)
 
     given["formula"] = numbers_as_names(given["formula"])

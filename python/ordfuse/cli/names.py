@@ -14,10 +14,10 @@ from ordfuse.options import AUTO
 
 ANY_OTHER = "\0"  # no file has this column, so only a dot in the formula can bring it in
 _MOST_MATCHES = 12
-# The options that name columns, with their forms. These two commands have them all.
+# The options that name columns, with their forms. These commands have them all.
 _NAMING = {
     name: declaration.form
-    for command in ("crosscheck", "describe")
+    for command in ("crosscheck", "describe", "fuse")
     for group in of_command(command).values()
     for name, declaration in group.items()
     if "COLUMN" in (declaration.form or "")

@@ -29,6 +29,16 @@ class Analysis:
     )
     by: str | None = option(None, "Describe each level of this column apart.", "describe", "COLUMN")
     columns: list[str] | None = option(None, "The columns to describe.", "describe", "COLUMN,...")
+    averages: list[str] | None = option(
+        None, "Add standardised risks, rates or means by these predictors.", _FITTING, "COLUMN,..."
+    )
+    subgroups: str | None = option(
+        None,
+        "Add the effects in each subgroup of this column, with tests of interaction. --plot is "
+        "then their forest plot, and --output their table.",
+        _FITTING,
+        "COLUMN",
+    )
     interval: str | None = option(
         None,
         "Add an interval for the fit or for a new observation.",
@@ -82,7 +92,7 @@ class Output:
         None, "Write the model as JSON, for `ordfuse predict`.", _FITTING, "FILE"
     )
     plot: Path | None = option(
-        None, "Write the main plot as .png, .pdf or .svg.", f"{_FUSING} validate", "FILE"
+        None, "Write the main plot as .png, .pdf or .svg.", f"{_FITTING} validate", "FILE"
     )
     output: Path | None = option(
         None,

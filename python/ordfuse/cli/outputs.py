@@ -58,9 +58,16 @@ class Outputs:
         result: Any,
         record: Callable[[], Mapping[str, object]],
         text: Callable[[], str],
+        subgroups: ordfuse.Subgroups | None = None,
         **table_for: Callable[[], pd.DataFrame],
     ) -> None:
-        """Write the files and then print `record` as JSON or else `text`."""
+        """Write the files and then print `record` as JSON or else `text`.
+
+        Any `subgroups` take the result's place in the plot and in the main table.
+        """
+        main = result if subgroups is None else subgroups
+        if subgroups is not None:
+            table_for["output"] = lambda: subgroups.effects
         # What the data can make fail comes first, so that an error leaves no file behind.
         shown = (
             json.dumps(plain(record()), indent=2, allow_nan=False) if self.asked.json else text()
@@ -69,12 +76,11 @@ class Outputs:
         for name, path in self.paths.items():
             if name == "plot":
                 picture = io.BytesIO()
-                result.plot().savefig(picture, format=path.suffix[1:].lower(), dpi=200)
+                main.plot().savefig(picture, format=path.suffix[1:].lower(), dpi=200)
                 contents[path] = picture.getvalue()
             elif name == "output" and self._for_paper and path.suffix.lower() in paper.SUFFIXES:
-                is_model = not isinstance(result, paper.Publishable)
-                table = ordfuse.table(result) if is_model else result
-                contents[path] = paper.encode(table, path, numbers_first=is_model)
+                table = main if isinstance(main, paper.Publishable) else ordfuse.table(main)
+                contents[path] = paper.encode(table, path, numbers_first=table is not main)
             elif name in _TABLES:
                 contents[path] = tables.encode(table_for[name](), path)
         if "report" in self.paths:

@@ -139,6 +139,13 @@ def validate(fit: Fit, table: RTable) -> object:
     return fit.validate(_read_like(fit.spec, table))
 
 
+def subgroups(fit: Fit, column: str | RTable, level: float) -> object:
+    """`column` is a name, or a table of one column with the names of its rows."""
+    return fit.subgroups(
+        column if isinstance(column, str) else read_table(column).iloc[:, 0], level
+    )
+
+
 def sql(fit: Fit, dialect: str, names: Sequence[str], codes: Sequence[str]) -> str:
     """`codes` is R's code for each of these columns of the fit's table."""
     from ordfuse.views.sql import to_sql  # which needs the extra

@@ -15,7 +15,7 @@ from ordfuse.model.data.columns import Floats
 from ordfuse.model.outcome import read_offset
 from ordfuse.results import wording
 from ordfuse.results.estimates import critical, lengths
-from ordfuse.results.fitted import family_of
+from ordfuse.results.fitted import Fitted, family_of
 from ordfuse.results.fusion import FusedRecord, ModelRecord
 from ordfuse.results.groups import groups_of
 
@@ -57,7 +57,7 @@ def averages(fit: ModelRecord, predictor: str, level: float = 0.95) -> pd.DataFr
     return pd.DataFrame(table)
 
 
-def what_is_averaged(fit: ModelRecord) -> str:
+def what_is_averaged(fit: Fitted) -> str:
     """Such as "risk of death = 1", or "average of conditional medians of sbp"."""
     spec = fit.spec
     response = spec.response if spec.event is None else f"{spec.response} = {spec.event}"
@@ -69,13 +69,13 @@ def what_is_averaged(fit: ModelRecord) -> str:
     return f"{'risk' if _is_risk(fit) else 'mean'} of {response}"
 
 
-def _is_rate(fit: ModelRecord) -> bool:
+def _is_rate(fit: Fitted) -> bool:
     with suppress(OrdfuseError):
         return fit.spec.per_unit is not None
     return False
 
 
-def _is_risk(fit: ModelRecord) -> bool:
+def _is_risk(fit: Fitted) -> bool:
     return (fit.spec.event is not None or fit.spec.outcome == "trials") and not _is_rate(fit)
 
 

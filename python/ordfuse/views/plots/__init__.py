@@ -9,11 +9,13 @@ from ordfuse.results.comparison import ComparisonRecord
 from ordfuse.results.fitted import Fitted
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
+from ordfuse.results.subgroups import SubgroupsRecord
 from ordfuse.results.validation import ValidationRecord
 from ordfuse.views.plots import (
     curves,
     density,
     differences,
+    forest,
     pairs,
     quantiles,
     residuals,
@@ -38,6 +40,7 @@ _PLOTS: dict[str, tuple[Callable[..., Figure], str]] = {
     "differences": (differences.plot, "a result of compare"),
     "lift": (validation.lift, "a result of validate"),
     "levels": (validation.levels, "a result of validate"),
+    "forest": (forest.plot, "a result of subgroups"),
 }
 # The default comes first. A fit with a list as tau is a tuple of records.
 _OFFERED = {
@@ -45,6 +48,7 @@ _OFFERED = {
     RegressionRecord: ["residuals", "staircase", "curves", "density"],
     ComparisonRecord: ["differences", "density"],
     ValidationRecord: ["lift", "levels"],
+    SubgroupsRecord: ["forest"],
     tuple: ["quantiles", "density"],
 }
 

@@ -32,6 +32,8 @@ pub enum Note {
     Overflow { term: usize },
     /// The `levels` with one outcome, if they are the cause. `constant`: all rows have one.
     Separation { rows: usize, levels: Vec<Level>, constant: bool },
+    /// Under Cox's model, these terms foretell the order of the events.
+    OrderedEvents { terms: Vec<usize> },
     TooWide { coefficients: usize, rows: f64 },
     NoLambda,
     NotInEveryTable { term: usize },
@@ -72,5 +74,6 @@ pub enum Note {
     WildResponses { rows: usize, times: f64, resisted: bool },
     UnequalVariance { p_value: f64 },
     SerialDependence { correlation: f64, p_value: f64 },
+    NotProportional { terms: Vec<usize>, p_value: f64 },
     NotNormal { skewness: f64, kurtosis: f64, p_value: f64 },
 }

@@ -144,6 +144,7 @@ impl Settings {
             _ if is_dispersed && simple && sampling.size() < SANDWICH_ROWS * columns => Se::Quasi,
             _ if is_dispersed => Se::Hc3,
             _ if simple => Se::Classical,
+            _ if self.family.is_cox() => Se::Hc0,
             _ => Se::Hc1,
         }
     }

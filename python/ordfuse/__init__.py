@@ -12,7 +12,7 @@ from ordfuse.migrations import modules
 # Each module with public names, imported on first use. A module must not share its name with a
 # function that it exports: importing it would put the module in that place.
 _MODULES = {
-    "api.calls": "compare fuse glm ols rq",
+    "api.calls": "compare cox fuse glm ols rq",
     "api.comparison": "Comparison",
     "api.fusion": "FusedFit FusedQuantiles PenalizedFit",
     "api.loading": "load",
@@ -38,6 +38,7 @@ __all__.remove("sklearn")  # `import *` must work without scikit-learn
 if TYPE_CHECKING:
     from ordfuse import datasets as datasets
     from ordfuse.api.calls import compare as compare
+    from ordfuse.api.calls import cox as cox
     from ordfuse.api.calls import fuse as fuse
     from ordfuse.api.calls import glm as glm
     from ordfuse.api.calls import ols as ols

@@ -50,6 +50,7 @@ class Finding(TypedDict):
 
 class Test(TypedDict):
     name: str
+    term: int | None
     statistic: float
     df: float
     p_value: float
@@ -129,6 +130,12 @@ class Sampling:
         """The strata and the clusters that have weight, and the design's degrees of freedom."""
 
 @final
+class FollowUp:
+    """Each row's entry, exit and baseline stratum, from 0. A row is at risk after its entry."""
+
+    def __new__(cls, entries: _Floats | None, exits: _Floats, strata: _Rows | None) -> FollowUp: ...
+
+@final
 class Frame:
     """A design with its response and sampling, all finite. Imputed tables are stacked."""
 
@@ -140,6 +147,7 @@ class Frame:
         *,
         offset: _Floats | None = None,  # inside a link
         trials: _Floats | None = None,  # the response is then a share of them
+        follow_up: FollowUp | None = None,  # the response is then 1 for an event
         imputations: int = 1,
         has_intercept: bool = True,
     ) -> Frame: ...
@@ -163,15 +171,26 @@ class Regression:
     def checks(self) -> Checks: ...
     def bands(self, levels: Sequence[float]) -> list[_Fields | None]:
         """None where the rows are too few for the level."""
+    def baseline(self, times: Sequence[float]) -> _Fields:
+        """That of Cox's model. rust/model/survival.rs has the fields."""
     def summed_loss(self) -> float:
         """The loss of the coefficients on the rows, whatever loss the estimate states."""
     def residual_spread(self) -> float: ...
     def smearing(self, unit: float) -> tuple[float, float]:
         """Duan's smearing estimate and its error. `unit` is ln of the logarithm's base."""
     def averages(
-        self, predictor: int, levels: Sequence[int], reference: int, offset: _Floats | None
+        self,
+        predictor: int,
+        levels: Sequence[int],
+        reference: int,
+        offset: _Floats | None,
+        time: float | None,
     ) -> list[tuple[Average, Average]]:
         """Per level, its standardised mean, and that less the reference's."""
+    def survival_curves(
+        self, predictor: int, levels: Sequence[int], times: Sequence[float]
+    ) -> _Floats:
+        """By level and time, the standardised share without an event."""
     def condition_numbers(self) -> tuple[float, float]:
         """Of the columns as given, and scaled to length 1."""
     def row_measures(self) -> list[tuple[str, _Floats]]: ...

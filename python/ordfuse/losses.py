@@ -15,7 +15,7 @@ from ordfuse.declarations import option
 from ordfuse.errors import OrdfuseError
 from ordfuse.presentation.formats import counted
 
-Outcome: TypeAlias = Literal["number", "yes_no", "trials", "count", "amount"]
+Outcome: TypeAlias = Literal["number", "yes_no", "trials", "count", "amount", "survival"]
 _MEAN_ERRORS = ("classical", "HC0", "HC1", "HC2", "HC3")
 
 
@@ -148,11 +148,27 @@ _TABLE = (
         subject="the mean of {response}",
         ratio_of="mean",
     ),
+    COX := Loss(
+        name="cox",
+        call="cox",
+        outcome="survival",
+        errors=("classical", "HC0"),
+        r_family="stats::poisson()",
+        model="Cox regression",
+        subject="the hazard of {response} = {event}",
+        ratio_of="hazard",
+    ),
 )
 LOSSES = {loss.name: loss for loss in _TABLE}
 FAMILIES = {loss.family: loss for loss in _TABLE if loss.family}
 # What loss="auto" fits, by the kind of response.
-AUTOMATIC = {"number": QUANTILE, "yes_no": LOGISTIC, "trials": LOGISTIC, "count": POISSON}
+AUTOMATIC = {
+    "number": QUANTILE,
+    "yes_no": LOGISTIC,
+    "trials": LOGISTIC,
+    "count": POISSON,
+    "survival": COX,
+}
 
 
 def implied_by(options: Collection[str]) -> Loss | None:

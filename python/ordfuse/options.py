@@ -63,7 +63,7 @@ class ReadOptions:
             declaration.checked(name, getattr(self, name))
 
 
-_MODELS = "fuse rq ols glm compare"
+_MODELS = "fuse rq ols glm cox compare"
 _SAMPLED = f"{_MODELS} table_one"
 _MERGING = "fuse compare sklearn"
 
@@ -92,7 +92,7 @@ class Columns:
         None,
         'Per factor, the level to compare with, or "largest" for the fullest. Per curve, a value '
         "of its number.",
-        "fuse rq ols glm sklearn",
+        "fuse rq ols glm cox sklearn",
         "COLUMN=LEVEL",
     )
     off_scale: object = option(
@@ -185,7 +185,7 @@ class Survey:
     )
     imputation: str | None = column(
         "The column that numbers the imputed tables in a long one. Their fits are pooled.",
-        "fuse rq ols glm table_one",
+        "fuse rq ols glm cox table_one",
     )
 
     @property
@@ -199,8 +199,8 @@ class Settings(Parameters):
 
     loss: str = choice(
         " ".join(["auto", *LOSSES]),
-        'What is fitted. "auto" is Poisson with an exposure, logistic with trials or for a '
-        "response with two values, and otherwise quantile.",
+        'What is fitted. "auto" is Cox\'s model for Surv(), Poisson with an exposure, logistic '
+        "with trials or for a response with two values, and otherwise quantile.",
         _MERGING,
     )
     family: str = choice(" ".join(FAMILIES), "The response's distribution.", "glm")
@@ -273,8 +273,9 @@ class Settings(Parameters):
         'The standard errors. For a quantile: "robust" (the default), "nid", "iid", "kernel" or '
         '"bootstrap". Otherwise "classical" (the default), "HC0" to "HC3" ("HC1" is the default '
         'with sampling weights or clusters), "HAC" for ols, or "quasi" for counts and trials. '
-        'Counts, amounts and trials default to "HC3", or in a small table to "quasi".',
-        "fuse rq ols glm",
+        'Counts, amounts and trials default to "HC3", or in a small table to "quasi". '
+        'Cox\'s model has "classical" and "HC0", its default with sampling weights.',
+        "fuse rq ols glm cox",
         "KIND",
     )
     draws: int | None = whole(

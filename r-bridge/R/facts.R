@@ -27,7 +27,8 @@ case_weights <- function(fit) {
 }
 
 trials_of <- function(fit) {
-  if (NCOL(fit$model[[1]]) == 2) unname(rowSums(fit$model[[1]])) else fit$model[["(trials)"]]
+  is_paired <- NCOL(fit$model[[1]]) == 2 && !has_times(fit$terms)
+  if (is_paired) unname(rowSums(fit$model[[1]])) else fit$model[["(trials)"]]
 }
 
 # As in glm(), which always has them, a row counts once for each of its trials.

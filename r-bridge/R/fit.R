@@ -33,6 +33,11 @@ ordfuse_glm <- function(formula, data = NULL, family = "binomial", ..., weights,
   fit_model("glm", match.call(), formula, data, na.action, options, parent.frame(), design)
 }
 
+ordfuse_cox <- function(formula, data = NULL, ..., weights, cluster, strata, fpc, subset,
+                        design = NULL, na.action = getOption("na.action", "na.omit")) {
+  fit_model("cox", match.call(), formula, data, na.action, list(...), parent.frame(), design)
+}
+
 # A family may be given as to glm().
 family_options <- function(family) {
   if (is.function(family)) family <- family()
@@ -137,7 +142,10 @@ whole_fit <- function(model) {
 
 python_fit <- function(fit) {
   if (!inherits(fit, "ordfuse_fit")) {
-    fail("This needs a fit from ordfuse(), ordfuse_rq(), ordfuse_lm() or ordfuse_glm().")
+    fail(
+      "This needs a fit from ordfuse(), ordfuse_rq(), ordfuse_lm(), ordfuse_glm() or ",
+      "ordfuse_cox()."
+    )
   }
   python <- member(whole_fit(fit), fit$part)
   if (is.null(fit[["fits"]])) {

@@ -15,14 +15,17 @@ build_model <- function(method, call, formula, data, na.action, options, caller,
   refuse_other_notations(formula, data)
   refuse_alphabetical(call("c", formula, call[["subset"]]), options[["ordinal"]], data)
   dot <- expanded_dot(formula, data, call, options)
+  is_timed <- is_survival(formula, data)
+  if (is_timed) dot$formula <- with_survival_stand_ins(dot$formula)
   frame <- evaluate_variables(dot$formula, data)
   terms <- attr(frame, "terms")
+  if (is_timed) attr(terms, "survival") <- TRUE
   refuse_contrasts(frame, terms)
   frame[] <- lapply(frame, without_blanks)
   rows <- attr(frame, "row.names") # numbers stay numbers, which is much faster
   variables <- row_variables(attr(terms, "variables"), data, environment(terms), length(rows))
   attr(terms, "templates") <- lapply(variables, time_template)
-  if (NCOL(frame[[1]]) > 1 + method %in% c("fuse", "glm", "compare")) {
+  if (!is_timed && NCOL(frame[[1]]) > 1 + method %in% c("fuse", "glm", "compare")) {
     fail("The response must be a single column, or in a logistic fit cbind(successes, failures).")
   }
   bases <- bases_of(frame, terms)
@@ -248,10 +251,13 @@ column_sources <- function(predictors, terms, variables) {
 # For each variable that some term uses, its columns: a matrix, as from poly(), has several.
 predictor_columns <- function(frame, terms) {
   taken <- plain_name(names(frame))
+  strata <- used_variables(terms)[are_strata(terms)]
   lapply(used_variables(terms), function(at) {
     values <- frame[[along(names(frame)[at])]]
     if (is.null(values)) values <- frame[[at]]
     name <- plain_name(names(frame)[at])
+    inner <- sub("^[^(]*[(](.*)[)]$", "\\1", name)
+    if (at %in% strata && !inner %in% taken) name <- inner
     if (NCOL(values) == 1) {
       return(stats::setNames(list(if (is.matrix(values)) values[, 1] else values), name))
     }
@@ -279,13 +285,20 @@ response_of <- function(frame) {
 fit_columns <- function(frame, terms, roles) {
   response <- response_of(frame)
   outcome <- stats::setNames(list(response), plain_name(names(frame)[1]))
-  if (NCOL(response) == 2) {
+  if (has_times(terms)) {
+    outcome <- survival_columns(response)
+  } else if (NCOL(response) == 2) {
     name <- c(colnames(response)[nzchar(colnames(response)[1])], "successes")[1]
     outcome <- list(response[, 1], response[, 2])
     names(outcome) <- c(plain_name(name), "(failures)")
   }
   offsets <- offset_columns(frame, terms)
-  columns <- c(outcome[1], unlist(predictor_columns(frame, terms), FALSE), offsets, outcome[-1])
+  predictors <- unlist(predictor_columns(frame, terms), FALSE)
+  # An entry, such as the age, may be a predictor too.
+  names(outcome)[-1] <- utils::tail(
+    make.unique(c(names(predictors), names(outcome))), length(outcome) - 1
+  )
+  columns <- c(outcome[1], predictors, offsets, outcome[-1])
   c(with_roles(columns, frame, roles), list(response = names(outcome), offsets = names(offsets)))
 }
 
@@ -299,6 +312,7 @@ python_formula <- function(columns, column_names, terms) {
     joined <- paste0("`", names, "`", collapse = " + ")
     if (length(names) > 1) paste0("(", joined, ")") else joined
   }, "")
+  quoted[are_strata(terms)] <- sprintf("strata(%s)", quoted[are_strata(terms)])
   factors <- attr(terms, "factors")
   labels <- if (length(factors)) {
     used <- factors[rowSums(factors) > 0, , drop = FALSE]
@@ -307,6 +321,10 @@ python_formula <- function(columns, column_names, terms) {
   right <- c(if (!attr(terms, "intercept")) "0" else if (is.null(labels)) "1", labels)
   left <- toString(sprintf("`%s`", columns$response))
   if (length(columns$response) == 2) left <- sprintf("cbind(%s)", left)
+  if (has_times(terms)) {
+    event_last <- c(columns$response[-1], columns$response[1])
+    left <- sprintf("Surv(%s)", toString(sprintf("`%s`", event_last)))
+  }
   right <- c(right, sprintf("offset(`%s`)", columns$offsets))
   formula <- paste(left, "~", paste(right, collapse = " + "))
   gsub("`([A-Za-z][A-Za-z0-9_]*)`", "\\1", formula) # summaries show it

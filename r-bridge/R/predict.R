@@ -1,6 +1,6 @@
 predict.ordfuse_fit <- function(object, newdata = NULL, interval = "none", level = 0.95,
                                 type = "response", unseen = NULL, scale = "model",
-                                se.fit = FALSE, ...) {
+                                se.fit = FALSE, time = NULL, ...) {
   refuse_dots(...)
   is_link <- chosen(type, c("response", "link"), "type") == "link"
   interval <- chosen(interval, names(intervals), "interval")
@@ -8,10 +8,10 @@ predict.ordfuse_fit <- function(object, newdata = NULL, interval = "none", level
   if (interval == "none" && !identical(level, 0.95) && missing(se.fit)) {
     fail("A `level` needs an `interval`.")
   }
-  if ((is_link || isTRUE(se.fit)) && !all(c(scale, unseen) %in% c("model", "error"))) {
-    fail("`se.fit` and type = \"link\" do not go with `scale` or `unseen`.")
+  if ((is_link || isTRUE(se.fit)) && !all(c(scale, unseen, time) %in% c("model", "error"))) {
+    fail("`se.fit` and type = \"link\" do not go with `scale`, `unseen` or `time`.")
   }
-  found <- predictions(object, newdata, interval, level, unseen, scale)
+  found <- predictions(object, newdata, interval, level, unseen, scale, time)
   if (is_link && interval == "none") found[] <- family(object)$linkfun(found)
   if (is_link && interval != "none") found[1:3] <- lapply(found[1:3], family(object)$linkfun)
   if (isTRUE(se.fit)) with_errors(found, object, newdata, is_link) else found
@@ -29,8 +29,8 @@ with_errors <- function(found, fit, newdata, is_link) {
   )
 }
 
-predictions <- function(object, newdata, interval, level, unseen, scale) {
-  options <- send_options(list(unseen = unseen, scale = scale))
+predictions <- function(object, newdata, interval, level, unseen, scale, time = NULL) {
+  options <- send_options(list(unseen = unseen, scale = scale, time = time))
   if (interval != "none") {
     require_one_quantile(object)
     options <- c(options, list(interval = intervals[[interval]], level = level))

@@ -39,7 +39,7 @@ a method cannot obey is an error.
 }
 \usage{
 \method{predict}{ordfuse_fit}(object, newdata = NULL, interval = "none", level = 0.95,
-        type = "response", unseen = NULL, scale = "model", se.fit = FALSE, ...)
+        type = "response", unseen = NULL, scale = "model", se.fit = FALSE, time = NULL, ...)
 \method{model.matrix}{ordfuse_fit}(object, data = NULL, ...)
 \method{vcov}{ordfuse_fit}(object, complete = TRUE, ...)
 \method{confint}{ordfuse_fit}(object, parm = NULL, level = 0.95, ...)
@@ -58,6 +58,8 @@ a method cannot obey is an error.
 (\code{"nan"}), or the \code{"nearest"} level's prediction if it is ordered and otherwise \code{NA}.
 The default is an error. But a predictive fit takes the nearest level, or else the predictor's average
 effect, with a warning and without a standard error.}
+\item{time}{For Cox's model, gives the risk of an event by this time. Without it the prediction is the
+hazard relative to a row with every factor at its reference and every number at 0.}
 \item{scale}{\code{"response"} undoes a transformed response, such as \code{log(price)}.
 \code{"rate"} gives a count per unit of exposure, which new rows then need not have.}
 \item{interval}{\code{"confidence"} (or \code{"mean"}) for the fitted mean or quantile;

@@ -2,7 +2,8 @@
 \alias{ordfuse_rq}
 \alias{ordfuse_lm}
 \alias{ordfuse_glm}
-\title{Quantile, Least-Squares and Generalised Linear Regression}
+\alias{ordfuse_cox}
+\title{Quantile, Least-Squares, Generalised Linear and Cox Regression}
 \description{Regressions that merge nothing. Their summaries check the fit and say what matters.}
 \usage{
 ordfuse_rq(formula, data = NULL, tau = 0.5, ..., weights, cluster, strata, fpc, subset,
@@ -12,6 +13,8 @@ ordfuse_lm(formula, data = NULL, ..., weights, cluster, strata, fpc, time, subse
 ordfuse_glm(formula, data = NULL, family = "binomial", ..., weights, exposure, trials,
             cluster, strata, fpc, subset, design = NULL,
             na.action = getOption("na.action", "na.omit"))
+ordfuse_cox(formula, data = NULL, ..., weights, cluster, strata, fpc, subset,
+            design = NULL, na.action = getOption("na.action", "na.omit"))
 }
 \arguments{
 \item{formula, data, tau, weights, exposure, trials, cluster, strata, fpc, subset, design, na.action}{As for \code{\link{ordfuse}}.}
@@ -47,6 +50,12 @@ overdispersion: \code{"HC3"}, or \code{"quasi"} with fewer than ten rows for eac
 The default is 1.5.}
 }
 }
+\section{Cox's model}{
+The left of the formula is \code{Surv(time, event)}, \code{Surv(entry, exit, event)} or a \code{Surv}
+object, here and in \code{\link{ordfuse}}. On the right, \code{strata(x)} gives each level its own
+baseline; the argument \code{strata} is a survey's. Ties follow Efron's rule. \code{se} is
+\code{"classical"}, or \code{"HC0"}, the default with sampling weights.
+}
 \value{A plain list; see \link{ordfuse_fit} for its methods. With several quantiles,
 \code{coefficients} has a column for each, and \code{fits} a fit for each.}
 \examples{
@@ -54,5 +63,6 @@ if (ordfuse_available()) withAutoprint({
   ordfuse_lm(stack.loss ~ ., stackloss, se = "HC3")
   coef(ordfuse_rq(dist ~ speed, cars, tau = c(0.25, 0.5, 0.75)))
   ordfuse_glm(breaks ~ wool + tension, warpbreaks, poisson)
+  ordfuse_cox(Surv(conc, uptake > 20) ~ Type, CO2)
 })
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use faer::Mat;
 
-use super::{Coding, Design, Numbers};
+use super::{Coding, Design, Numbers, NumericColumn};
 use crate::numeric::linalg::{dot, from_columns, sum_pairs, unit_scale};
 use crate::numeric::threads;
 use crate::vectorized;
@@ -110,6 +110,23 @@ impl Design {
             }
         }
         (self.scaled_as(&scaling), scaling)
+    }
+
+    /// With each numeric column less its mean, for a model that no shift changes.
+    pub fn centred(&self) -> Self {
+        let mut design = self.clone();
+        for NumericColumn { numbers, .. } in &mut design.numerics {
+            numbers.shift += numbers.standardizer(true).0 / numbers.scale;
+        }
+        design
+    }
+
+    /// With an intercept as one more term, at the end.
+    pub fn with_intercept(&self) -> Self {
+        let (mut design, column) = (self.clone(), self.columns());
+        design.term_columns.push(column..column + 1);
+        design.intercept = Some(column);
+        design
     }
 
     /// The same columns under a scaling found for other rows, as prediction needs them.

@@ -4,11 +4,13 @@ mod assumptions;
 mod collinearity;
 mod design_findings;
 mod influence;
+mod proportional;
 mod residual_findings;
 mod wild;
 
 use serde::Serialize;
 
+pub use proportional::proportional_hazards;
 pub use residual_findings::{Residuals, Test};
 
 use crate::family::Family;

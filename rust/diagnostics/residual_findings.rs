@@ -22,11 +22,13 @@ const COOKS_DISTANCE: f64 = 0.5;
 #[derive(Debug, Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[rustfmt::skip]
-pub enum TestName { Reset, BreuschPagan, DurbinWatson, BreuschGodfrey, JarqueBera }
+pub enum TestName { Reset, BreuschPagan, DurbinWatson, BreuschGodfrey, JarqueBera, ProportionalHazards }
 
 #[derive(Debug, Clone, Copy, Serialize)]
 pub struct Test {
     pub name: TestName,
+    /// If it tests one term.
+    pub term: Option<usize>,
     pub statistic: f64,
     pub df: f64,
     pub p_value: f64,
@@ -59,6 +61,7 @@ impl Residuals<'_> {
         };
         let test = Test {
             name: TestName::Reset,
+            term: None,
             statistic: check.statistic,
             df,
             p_value: f_tail(check.statistic, df, residual_df),
@@ -106,6 +109,7 @@ impl Residuals<'_> {
             let p_value = chi_squared_tail(statistic, df);
             tests.push(Test {
                 name,
+                term: None,
                 statistic,
                 df,
                 p_value,

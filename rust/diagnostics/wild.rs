@@ -37,7 +37,7 @@ pub fn wild_responses(sample: &Sample, family: Family, coef: &[f64]) -> Option<F
             rows.retain(|&row| is_count || sample.response[row] > 0.0);
             (linear.map(pearson).collect(), f64::from(is_count))
         }
-        Kind::Smooth(_) => return None,
+        _ => return None,
     };
     // The rows that the fit passes through say nothing of the spread.
     let most = (MOST * rows.len().checked_sub(coef.len() + 10)? as f64).ceil() as usize;

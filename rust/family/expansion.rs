@@ -16,14 +16,14 @@ impl Smoothed {
     pub fn around(family: Family, sample: &Sample, coef: &[f64], ties: Option<&Ties>) -> Self {
         match family.kind() {
             Kind::Quantile(tau) => Self::Check(SmoothedCheck::around(sample, tau, coef, ties)),
-            Kind::Smooth(_) => Self::AsItIs(family),
+            _ => Self::AsItIs(family),
         }
     }
 
     fn smooth(&self) -> &dyn Smooth {
         match self {
             Self::Check(check) => check,
-            Self::AsItIs(family) => family.smooth().expect("only a quantile is not smooth"),
+            Self::AsItIs(family) => family.smooth().expect("Cox's model is shrunk as counts"),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod binomial;
 mod check;
+pub mod cox;
 mod expansion;
 mod gamma;
 mod gaussian;
@@ -21,6 +22,7 @@ use faer::Mat;
 use serde::Deserialize;
 
 pub use binomial::entropy;
+use cox::PartialLikelihood;
 pub use expansion::{Expansion, Smoothed};
 pub use loss::{Deviance, Information, Loss};
 pub use smooth::{Dispersion, Link, Row, Smooth};
@@ -40,15 +42,18 @@ pub enum Family {
     Poisson(poisson::Poisson),
     Gamma(gamma::Gamma),
     Tweedie(tweedie::Tweedie),
+    Cox,
 }
 
-/// The two ways in which a loss is minimised.
+/// The ways in which a loss is minimised.
 #[derive(Clone, Copy)]
 pub enum Kind<'a> {
     /// The check loss at this quantile, as a linear program.
     Quantile(f64),
     /// By Newton's method.
     Smooth(&'a dyn Smooth),
+    /// By Newton's method too, but the loss is no sum over rows.
+    Cox,
 }
 
 impl Family {
@@ -60,25 +65,53 @@ impl Family {
             Self::Poisson(family) => Kind::Smooth(family),
             Self::Gamma(family) => Kind::Smooth(family),
             Self::Tweedie(family) => Kind::Smooth(family),
+            Self::Cox => Kind::Cox,
         }
     }
 
     pub fn tau(self) -> Option<f64> {
         match self.kind() {
             Kind::Quantile(tau) => Some(tau),
-            Kind::Smooth(_) => None,
+            _ => None,
         }
     }
 
     pub fn smooth(&self) -> Option<&dyn Smooth> {
         match self.kind() {
-            Kind::Quantile(_) => None,
             Kind::Smooth(family) => Some(family),
+            _ => None,
         }
     }
 
     pub fn link(self) -> Link {
-        self.smooth().map_or(Link::Identity, Smooth::link)
+        match self.kind() {
+            Kind::Quantile(_) => Link::Identity,
+            Kind::Smooth(family) => family.link(),
+            Kind::Cox => Link::Log,
+        }
+    }
+
+    pub fn is_cox(self) -> bool {
+        matches!(self, Self::Cox)
+    }
+
+    /// See [`Smooth::unbounded_side`].
+    pub fn unbounded_side(self, y: f64) -> f64 {
+        match self.kind() {
+            Kind::Quantile(_) => 0.0,
+            Kind::Smooth(family) => family.unbounded_side(y),
+            Kind::Cox => y - 1.0,
+        }
+    }
+
+    /// The matrix that is singular where columns say the same: `X'VX`, or under Cox's model, whose
+    /// baseline absorbs more than a constant, the information without any effect.
+    pub fn gram(self, sample: &Sample) -> Result<Mat<f64>> {
+        match self.is_cox() {
+            true => (PartialLikelihood::new(sample).at(&vec![0.0; sample.design.columns()]))
+                .information(),
+            false => Ok(sample.design.gram(sample.weights())),
+        }
     }
 
     /// Whether coefficients are on another scale than the response, where they can be infinite.
@@ -96,7 +129,7 @@ impl Family {
         self.has_link() && self.smooth().is_some_and(is_free)
     }
 
-    /// The loss of a sample whose weights count observations. `gram` is its `X'VX`, and `masses` are
+    /// The loss of a sample whose weights count observations. `gram` is its [`Self::gram`], and `masses` are
     /// the point masses of its response before that was spread.
     pub fn loss(
         self,
@@ -107,6 +140,7 @@ impl Family {
         Ok(match self.kind() {
             Kind::Quantile(tau) => Box::new(check::CheckLoss::new(sample, tau, gram, masses)?),
             Kind::Smooth(_) => Box::new(smooth_loss::SmoothLoss::new(self, sample, gram)?),
+            Kind::Cox => Box::new(cox::CoxLoss::new(PartialLikelihood::new(sample), gram)),
         })
     }
 
@@ -130,12 +164,16 @@ impl Family {
             (Kind::Smooth(family), _) => {
                 sample.weight(row) * family.of_row(sample, row, linear).loss
             }
+            (Kind::Cox, _) => unreachable!("the partial likelihood is no sum over rows"),
         };
         (start..).zip(linear).map(of_row).sum()
     }
 
     /// The summed loss of a sample at these coefficients.
     pub fn total_at(self, sample: &Sample, coef: &[f64]) -> f64 {
+        if self.is_cox() {
+            return PartialLikelihood::new(sample).at(coef).loss;
+        }
         let parts = sample.map_fitted(coef, |start, linear| self.total(sample, start, linear));
         parts.into_iter().sum()
     }
@@ -148,10 +186,21 @@ impl Family {
         }
     }
 
-    /// How many observations the rows stand for: a row of counts or of trials stands for many.
+    /// The N of the criterion's log N: the effective number of rows or, under Cox's model, of events.
+    pub fn criterion_size(self, sample: &Sample) -> f64 {
+        let share = self
+            .is_cox()
+            .then(|| mean(&sample.response, sample.weights()));
+        sample.sampling.effective_size() * share.unwrap_or(1.0)
+    }
+
+    /// How many observations the rows stand for: a row of counts or of trials stands for many, and a
+    /// censored one for none.
     pub fn observations(self, sample: &Sample) -> f64 {
-        let Some(family) = self.smooth() else {
-            return sample.total_weight();
+        let family = match self.kind() {
+            Kind::Quantile(_) => return sample.total_weight(),
+            Kind::Smooth(family) => family,
+            Kind::Cox => &poisson::Poisson,
         };
         let of_row = |row: usize| sample.trials(row) * family.observations(sample.response[row]);
         (0..sample.rows())

@@ -17,9 +17,9 @@ use crate::solve::{Cost, Estimate, Minimize, cost};
 use crate::{Note, Result};
 
 /// A linear predictor beyond this suggests that some rows' outcomes are given without fail.
-const SEPARATED: f64 = 18.0;
+pub(super) const SEPARATED: f64 = 18.0;
 /// With this many rows, computing a Hessian costs enough for an old one to be worth reusing.
-const MANY_ROWS: usize = 10_000;
+pub(super) const MANY_ROWS: usize = 10_000;
 
 pub struct SmoothLoss {
     family: Family,

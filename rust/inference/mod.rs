@@ -3,6 +3,7 @@
 //! A loss gives its information and each row's score, and [`crate::sample::Sampling::variance`]
 //! gives the variance of the summed scores under the design. The sandwich puts the two together.
 
+pub mod cox;
 pub mod credible;
 pub mod estimates;
 mod hypothesis;
@@ -20,7 +21,7 @@ use faer::Mat;
 use serde::Serialize;
 
 pub use hypothesis::wald;
-pub use sandwich::sandwich;
+pub use sandwich::{root_of, sandwich};
 
 use crate::numeric::array;
 use crate::numeric::linalg::{add_scaled, from_columns, side_by_side};

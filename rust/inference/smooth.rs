@@ -17,7 +17,7 @@ use crate::{Note, Result};
 /// A row of leverage 1 has a residual of rounding size, far below this share of `s`.
 const NO_RESIDUAL: f64 = 1e-7;
 /// A sandwich's standard error below this share of the classical one is zero but for rounding.
-const DEGENERATE: f64 = 1e-7;
+pub(super) const DEGENERATE: f64 = 1e-7;
 
 /// Replicates are refitted only if the fit `is_optimum`: under no sign, ridge or separation.
 pub fn covariance(

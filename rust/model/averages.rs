@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::{Pooled, Regression};
 use crate::Result;
+use crate::design::Design;
 use crate::error::possible;
 use crate::family::Link;
 use crate::inference::pooling::mean_of;
@@ -31,28 +32,30 @@ pub struct Average {
 
 /// One table's mean, with its gradient and each row's weighted deviation from it.
 #[derive(Clone)]
-struct Mean {
-    value: f64,
-    gradient: Vec<f64>,
-    deviations: Vec<f64>,
+pub(super) struct Mean {
+    pub value: f64,
+    pub gradient: Vec<f64>,
+    pub deviations: Vec<f64>,
 }
 
 impl Pooled {
     /// For each of a predictor's `levels`, its mean, and that less the mean at `reference`.
     ///
     /// `offset` is the part of the offset that a prediction keeps, on the rows of all tables. Under
-    /// a log link the rest is an exposure, and the means are rates.
+    /// a log link the rest is an exposure, and the means are rates. Under Cox's model they are the
+    /// risks of an event by `time`.
     pub fn averages(
         &self,
         predictor: usize,
         levels: &[u16],
         reference: u16,
         offset: Option<&[f64]>,
+        time: Option<f64>,
     ) -> Result<Vec<[Average; 2]>> {
         let rows = self.first().frame.table.rows;
         let tables = self.tables.map(self.fits.iter().enumerate(), |(at, fit)| {
             let offset = offset.map(|all| &all[at * rows..][..rows]);
-            let population = Population::new(fit, offset)?;
+            let population = Population::new(fit, offset, time)?;
             let base = population.mean(predictor, reference)?;
             threads::map_fits(levels, rows, |&level| {
                 let mean = population.mean(predictor, level)?;
@@ -87,6 +90,7 @@ impl Mean {
 struct Population<'a> {
     fit: &'a Regression,
     offset: Option<&'a [f64]>,
+    time: Option<f64>,
     /// Each row's share of all the weight, trials or exposure.
     shares: Vec<f64>,
     /// Columns `v` such that a row `x` with `|x'v| > 1` has no prediction.
@@ -96,7 +100,7 @@ struct Population<'a> {
 }
 
 impl<'a> Population<'a> {
-    fn new(fit: &'a Regression, offset: Option<&'a [f64]>) -> Result<Self> {
+    fn new(fit: &'a Regression, offset: Option<&'a [f64]>, time: Option<f64>) -> Result<Self> {
         let (sample, estimate) = (&fit.frame.sample, &fit.estimate);
         let exposure = |row: usize| match fit.settings.family.link() {
             Link::Log => (sample.offset(row) - offset.map_or(0.0, |kept| kept[row])).exp(),
@@ -111,8 +115,10 @@ impl<'a> Population<'a> {
         Ok(Self {
             fit,
             offset,
+            time,
             shares,
             undetermined: match has_gaps && !estimate.has_priors() {
+                true if time.is_some() => fit.cox_fit()?.dependencies()?,
                 true => fit.projection()?.dependencies(),
                 false => Mat::zeros(estimate.coef.len(), 0),
             },
@@ -126,6 +132,18 @@ impl<'a> Population<'a> {
 
     fn mean(&self, predictor: usize, level: u16) -> Result<Mean> {
         let design = self.fit.frame.table.at_level(predictor, level).design()?;
+        let mut mean = match self.time {
+            Some(time) => self.fit.mean_risk(&design, &self.shares, time)?,
+            None => self.mean_prediction(&design),
+        };
+        let norms = squared_norms(&design, &self.undetermined)?;
+        if (norms.iter().zip(&self.shares)).any(|(&x, &share)| x > 1.0 && share > 0.0) {
+            mean.value = f64::NAN;
+        }
+        Ok(mean)
+    }
+
+    fn mean_prediction(&self, design: &Design) -> Mean {
         let link = self.fit.settings.family.link();
         let mut linear = design.times(&self.fit.estimate.coef);
         (self.offset).inspect(|offset| add_scaled(&mut linear, 1.0, offset));
@@ -134,24 +152,37 @@ impl<'a> Population<'a> {
             linear.iter().zip(&self.shares).map(of_row).unzip();
         let value = dot(&means, &self.shares);
         (means.iter_mut().zip(&self.shares)).for_each(|(x, share)| *x = share * (*x - value));
-        let norms = squared_norms(&design, &self.undetermined)?;
-        let is_known =
-            (norms.iter().zip(&self.shares)).all(|(&x, &share)| x <= 1.0 || share == 0.0);
-        Ok(Mean {
-            value: if is_known { value } else { f64::NAN },
+        Mean {
+            value,
             gradient: design.transpose_times(&slopes),
             deviations: means,
-        })
+        }
+    }
+
+    /// Each row's `a`.
+    fn through_coefficients(&self, gradient: &[f64]) -> Result<Option<Vec<f64>>> {
+        let along = |bread: &Mat<f64>| {
+            let direction = matrix_times(bread, &transpose_times(bread, gradient));
+            self.fit.frame.sample.design.times(&direction)
+        };
+        if self.time.is_some() {
+            let fit = self.fit.cox_fit()?;
+            return fit.score_residuals(along(&fit.bread)).map(Some);
+        }
+        Ok(self.influence.as_ref().map(|(bread, scores)| {
+            along(bread)
+                .iter()
+                .zip(scores)
+                .map(|(x, score)| x * score)
+                .collect()
+        }))
     }
 
     fn average(&self, mean: Mean) -> Result<Average> {
         let sample = &self.fit.frame.sample;
         let variance = |influences| sample.sampling.variance_of_estimate(influences, self.lags);
         let (mut whole, mut of_coefficients) = (mean.deviations, 0.0);
-        if let Some((bread, scores)) = &self.influence {
-            let direction = matrix_times(bread, &transpose_times(bread, &mean.gradient));
-            let mut through = sample.design.times(&direction);
-            (through.iter_mut().zip(scores)).for_each(|(x, score)| *x *= score);
+        if let Some(through) = self.through_coefficients(&mean.gradient)? {
             add_scaled(&mut whole, 1.0, &through);
             of_coefficients = variance(through)?;
         }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::concordance::concordance;
 use super::{Pooled, Regression};
 use crate::Result;
 use crate::error::possible;
@@ -10,7 +11,7 @@ use crate::inference::{Covariance, wald};
 use crate::note::Se;
 use crate::numeric::linalg::{gather, mean, some_rows};
 use crate::numeric::quantile::quantiles;
-use crate::numeric::tails::f_tail;
+use crate::numeric::tails::{chi_squared_tail, f_tail};
 use crate::sample::Sample;
 use crate::solve::Cost;
 use crate::solve::least_squares::Fit;
@@ -66,13 +67,18 @@ impl Regression {
         let family = &self.settings.family;
         match (family.kind(), self.working_fit()?) {
             (Kind::Quantile(tau), _) => self.of_quantile(tau),
+            (Kind::Cox, _) => self.of_cox(),
             (_, Some(fit)) if family.is_least_squares() => self.of_least_squares(fit),
             (Kind::Smooth(smooth), fit) => self.of_deviance(smooth, fit.expect("it is smooth")),
         }
     }
 
     fn criteria(&self, parameters: f64, log_likelihood: f64) -> Figures {
-        let (deviance, size) = (-2.0 * log_likelihood, self.frame.sample.sampling.size());
+        let (deviance, sample) = (-2.0 * log_likelihood, &self.frame.sample);
+        let size = match self.settings.family.is_cox() {
+            true => self.settings.family.criterion_size(sample),
+            false => sample.sampling.size(),
+        };
         vec![
             ("aic", Likelihood, deviance + 2.0 * parameters),
             ("bic", Likelihood, deviance + size.ln() * parameters),
@@ -98,6 +104,28 @@ impl Regression {
             ("log_likelihood", Likelihood, log_likelihood),
         ];
         figures.extend(self.criteria(rank, log_likelihood));
+        Ok(figures)
+    }
+
+    fn of_cox(&self) -> Result<Figures> {
+        let (hazards, parameters) = (&self.cox_fit()?.hazards, self.parameters()?);
+        let (sample, null) = (&self.frame.sample, vec![0.0; self.estimate.coef.len()]);
+        let events = |row: usize| sample.sampling.copies(row) * sample.response[row];
+        // Sampling weights give no likelihood whose size means anything.
+        let counts_rows = sample.sampling.sampling_weights().is_none();
+        let log_likelihood = nan_unless(counts_rows, hazards.log_likelihood());
+        let ratio = 2.0 * (self.settings.family.total_at(sample, &null) - hazards.loss);
+        let ratio = nan_unless(counts_rows && parameters > 0.0, ratio);
+        let mut figures = vec![
+            ("loss", Description, self.estimate.loss),
+            ("events", Description, (0..sample.rows()).map(events).sum()),
+            ("concordance", Description, concordance(hazards)),
+            ("statistic", Likelihood, ratio),
+            ("p_value", Likelihood, chi_squared_tail(ratio, parameters)),
+            ("df", Description, parameters),
+            ("log_likelihood", Likelihood, log_likelihood),
+        ];
+        figures.extend(self.criteria(parameters, log_likelihood));
         Ok(figures)
     }
 

@@ -2,6 +2,7 @@
 //! tables of an analysis. Their estimate is at hand, and the rest is computed on request.
 
 mod averages;
+mod concordance;
 mod figures;
 mod notes;
 mod observed;
@@ -9,7 +10,9 @@ mod pooled;
 pub mod problem;
 mod refit;
 mod regression;
+mod risks;
 mod smearing;
+mod survival;
 mod validation;
 
 pub use figures::constant_quantile;

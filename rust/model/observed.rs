@@ -30,6 +30,7 @@ pub fn observed(
         let weight = sample.weight(row) * sample.trials(row);
         // Only under a log link does an offset stand for an exposure.
         let exposure = match family.link() {
+            _ if family.is_cox() => sample.follow_up().time_at_risk(row),
             Link::Log => sample.offset(row).exp(),
             _ => 1.0,
         };

@@ -36,7 +36,9 @@ pub struct Problem {
     pub gram: Arc<Mat<f64>>,
     /// The effective number of rows, which is also the total weight.
     pub size: f64,
-    /// At least `size`, and more where a row of counts or of trials stands for many.
+    /// The N of the criterion's log N.
+    pub criterion_size: f64,
+    /// At least that, and more where a row of counts or of trials stands for many.
     pub observations: f64,
     pub statuses: Vec<Status>,
     /// Each predictor's steps, if a group lasso keeps or drops them together.
@@ -59,8 +61,9 @@ impl Problem {
         let (design, scaling) =
             (sample.design).standardized(if centre { constant.clone() } else { 0..0 });
         let size = sample.sampling.effective_size();
+        let criterion_size = settings.family.criterion_size(sample);
         let given = sample.with_design(design).normalized();
-        let gram = Arc::new(given.design.gram(given.weights()));
+        let gram = Arc::new(settings.family.gram(&given)?);
 
         let status = |factor: f64| match factor {
             0.0 => Status::Fixed,
@@ -100,7 +103,8 @@ impl Problem {
             .filter(|steps| !steps.is_empty() && settings.penalty().is_grouped());
         Ok(Self {
             blocks: blocks.collect(),
-            observations: settings.family.observations(&given).max(size),
+            observations: settings.family.observations(&given).max(criterion_size),
+            criterion_size,
             loss: settings.family.loss(&working, &gram, masses)?,
             ties,
             settings: settings.clone(),

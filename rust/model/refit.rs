@@ -3,6 +3,7 @@
 use super::problem::Problem;
 use super::{Coefficients, Pooled, Regression};
 use crate::family::Family;
+use crate::inference::cox::CoxFit;
 use crate::note::Level;
 use crate::numeric::factor::inverse_on;
 use crate::numeric::linalg::positions;
@@ -89,19 +90,26 @@ pub(super) fn on_table(
     }
     estimate.coef = problem.scaling.to_given(&fit.coef);
     let mut estimate = estimate.with_loss_on([&rest], settings.family);
-    let (Some(family), Some(_)) = (settings.family.smooth(), &separation) else {
+    if separation.is_none() {
         let regression = Regression::new(frame, settings, estimate)?;
         if problem.loss.diverges(&fit) {
             regression.working_fit()?; // which refuses a fit that has lost its information
         }
         return Ok(regression);
-    };
+    }
     let on_rest = Coefficients {
         aliased: problem.excluded(),
         ..estimate.clone()
     };
-    let last_step = Regression::new(&rest, settings, on_rest)?.last_step(family)?;
     estimate.separation = separation;
+    let Some(family) = settings.family.smooth() else {
+        let fit = CoxFit::new(&rest.sample, &on_rest.coef, &on_rest.aliased, &[])?;
+        estimate.undetermined = Some(fit.dependencies()?);
+        let mut regression = Regression::new(frame, settings, estimate)?;
+        regression.cox_fit = fit.into();
+        return Ok(regression);
+    };
+    let last_step = Regression::new(&rest, settings, on_rest)?.last_step(family)?;
     estimate.undetermined = Some(last_step.projection.dependencies());
     Ok(Regression::new(frame, settings, estimate)?.with_working_fit(last_step))
 }
@@ -132,9 +140,9 @@ fn separation(frame: &Frame, family: Family, rest: &Sample) -> Option<Note> {
 /// some rows.
 pub fn one_outcome(frame: &Frame, family: Family, among: impl Fn(usize) -> bool) -> Vec<Level> {
     let (sample, mut levels) = (&frame.sample, Vec::new());
-    let Some(family) = family.smooth() else {
+    if family.tau().is_some() {
         return levels;
-    };
+    }
     for predictor in frame.table.factors() {
         // Per level that has rows: their common unbounded side, or 0.
         let cells = frame.table.cells([predictor]);

@@ -6,9 +6,10 @@ use faer::Mat;
 use serde::{Deserialize, Serialize};
 
 use super::{OnGrid, refit};
-use crate::diagnostics::{Diagnostics, Residuals};
+use crate::diagnostics::{Checks, Diagnostics, Residuals};
 use crate::error::{refuse_unless, require};
 use crate::family::{Dispersion, Family, Kind, Smooth};
+use crate::inference::cox::CoxFit;
 use crate::inference::quantile::{Band, Errors, Inference, ThinLevels};
 use crate::inference::{Covariance, credible, smooth};
 use crate::numeric::array;
@@ -86,7 +87,8 @@ pub struct Regression {
     pub frame: Frame,
     pub settings: Settings,
     pub estimate: Coefficients,
-    // A smooth family fills the first two of these on request, and a quantile the others.
+    // Each of these is filled on request, by the families that have it.
+    pub(super) cox_fit: OnceLock<CoxFit>,
     working_fit: OnceLock<Fit>,
     covariance: OnceLock<Covariance>,
     projection: OnceLock<Projection>,
@@ -115,6 +117,7 @@ impl Regression {
             frame: frame.clone(),
             settings: settings.clone(),
             estimate,
+            cox_fit: OnceLock::new(),
             working_fit: OnceLock::new(),
             covariance: OnceLock::new(),
             projection: OnceLock::new(),
@@ -133,8 +136,8 @@ impl Regression {
         !self.settings.is_monotone() && self.estimate.ridge.is_none() && !self.estimate.shrunken
     }
 
-    /// The weighted least-squares problem of a smooth family's last Newton step. `None` for a
-    /// quantile.
+    /// The weighted least-squares problem of a smooth family's last Newton step. `None` for
+    /// any other.
     pub fn working_fit(&self) -> Result<Option<&Fit>> {
         let of_family = |family| cached(&self.working_fit, || self.last_step(family));
         self.settings.family.smooth().map(of_family).transpose()
@@ -198,6 +201,9 @@ impl Regression {
 
     /// The number of coefficients that are not aliased, or under a ridge the effective number.
     pub fn parameters(&self) -> Result<f64> {
+        if self.settings.family.is_cox() && self.estimate.ridge.is_some() {
+            return Ok(self.cox_fit()?.parameters());
+        }
         let ridge_fit = self
             .working_fit()?
             .filter(|_| self.estimate.ridge.is_some());
@@ -216,11 +222,20 @@ impl Regression {
             rows > self.parameters()? || settings.family.may_be_overdispersed(sample),
             Note::NoSpareRows { coefficients, rows },
         )?;
+        let is_optimum = self.is_plain_optimum() && estimate.separation.is_none();
         match settings.family.kind() {
+            Kind::Cox => cached(&self.covariance, || {
+                let mut covariance = self
+                    .cox_fit()?
+                    .covariance(settings.se(sample), is_optimum)?;
+                if estimate.separation.is_some() {
+                    covariance.nonestimable = self.cox_fit()?.dependencies()?;
+                }
+                Ok(covariance)
+            }),
             Kind::Quantile(tau) => Ok(&self.quantile_errors(tau)?.covariance),
             Kind::Smooth(family) => cached(&self.covariance, || {
                 let fit = cached(&self.working_fit, || self.last_step(family))?;
-                let is_optimum = self.is_plain_optimum() && estimate.separation.is_none();
                 let (se, lags) = (settings.se(sample), settings.lags);
                 let mut covariance = smooth::covariance(fit, family, se, lags, is_optimum)?;
                 if estimate.separation.is_some() {
@@ -262,6 +277,20 @@ impl Regression {
     pub fn bands(&self, levels: &[f64]) -> Result<Vec<Option<Band>>> {
         let (estimate, thin) = (&self.estimate, ThinLevels::of(&self.frame, 0.5));
         Inference::new(&self.frame, 0.5, &estimate.coef, &estimate.aliased, &thin)?.bands(levels)
+    }
+
+    pub fn checks(&self) -> Result<Checks> {
+        match self.settings.family.is_cox() {
+            true => self.cox_checks(),
+            false => self.diagnostics()?.checks(),
+        }
+    }
+
+    pub fn row_measures(&self) -> Result<Vec<(&'static str, Vec<f64>)>> {
+        match self.settings.family.is_cox() {
+            true => self.cox_residuals(),
+            false => self.diagnostics()?.row_measures(),
+        }
     }
 
     pub fn diagnostics(&self) -> Result<Diagnostics<'_>> {

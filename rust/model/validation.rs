@@ -76,6 +76,7 @@ impl Sums {
                 let below = f64::from(y < rate && !is_equal);
                 (weight * below, weight * tau, is_equal, tau * (1.0 - tau))
             }
+            Kind::Cox => unreachable!("the partial likelihood is no sum over rows"),
             Kind::Smooth(smooth) => {
                 let information = smooth.at(y, linear + offset).information;
                 let variance = link.slope(linear + offset).powi(2) / information;
@@ -241,7 +242,7 @@ fn mean_loss(sample: &Sample, family: Family, linear: &[f64]) -> f64 {
     let in_full = match family.kind() {
         Kind::Quantile(_) => total,
         Kind::Smooth(_) if family.link() == Link::Logit => total + weighted(&entropy),
-        Kind::Smooth(_) => 2.0 * total,
+        _ => 2.0 * total,
     };
     in_full / weighted(&|_| 1.0)
 }

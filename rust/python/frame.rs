@@ -12,7 +12,9 @@ use super::{
 use crate::design::{Codes, Column, Design, Table};
 use crate::error::require;
 use crate::inference::quantile::ThinLevels;
-use crate::sample::{Frame, Replicates, Sample, Sampling, Sizes, Strata, Survey, Tables, half};
+use crate::sample::{
+    FollowUp, Frame, Replicates, Sample, Sampling, Sizes, Strata, Survey, Tables, half,
+};
 use crate::solve::least_squares::squared_norms;
 
 #[derive(FromPyObject)]
@@ -133,6 +135,29 @@ impl PySampling {
     }
 }
 
+#[pyclass(name = "FollowUp", module = "ordfuse._core", frozen)]
+pub struct PyFollowUp(Arc<FollowUp>);
+
+#[pymethods]
+impl PyFollowUp {
+    #[new]
+    fn new(
+        entries: Option<VectorIn>,
+        exits: VectorIn,
+        strata: Option<VectorIn<i64>>,
+    ) -> PyResult<Self> {
+        let (py, entries) = (exits.py(), entries.as_ref().map(to_vec).transpose()?);
+        let strata = strata
+            .map(|x| to_indices(&x, u32::MAX as usize))
+            .transpose()?;
+        let exits = to_vec(&exits)?;
+        let follow_up = compute(py, || {
+            FollowUp::new(entries.as_deref(), &exits, strata.as_deref())
+        })?;
+        Ok(Self(Arc::new(follow_up)))
+    }
+}
+
 #[pyclass(name = "Frame", module = "ordfuse._core", frozen)]
 pub struct PyFrame {
     /// Imputed tables stand one below the other.
@@ -143,13 +168,15 @@ pub struct PyFrame {
 #[pymethods]
 impl PyFrame {
     #[new]
-    #[pyo3(signature = (design, response, sampling, *, offset=None, trials=None, imputations=1, has_intercept=true))]
+    #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
+    #[pyo3(signature = (design, response, sampling, *, offset=None, trials=None, follow_up=None, imputations=1, has_intercept=true))]
     fn new(
         design: &PyDesign,
         response: VectorIn,
         sampling: &PySampling,
         offset: Option<VectorIn>,
         trials: Option<VectorIn>,
+        follow_up: Option<&PyFollowUp>,
         imputations: usize,
         has_intercept: bool,
     ) -> PyResult<Self> {
@@ -157,6 +184,7 @@ impl PyFrame {
         let sample = Sample::new(design.design.clone(), response, sampling)?.with_sizes(Sizes {
             offset: offset.as_ref().map(to_shared).transpose()?,
             trials: trials.as_ref().map(to_shared).transpose()?,
+            follow_up: follow_up.map(|given| given.0.clone()),
         })?;
         let stacked = Frame {
             table: design.table.clone(),

@@ -119,7 +119,7 @@ mod _core {
     #[pymodule_export]
     use super::Refusal;
     #[pymodule_export]
-    use super::frame::{PyDesign, PyFrame, PySampling};
+    use super::frame::{PyDesign, PyFollowUp, PyFrame, PySampling};
     #[pymodule_export]
     use super::fused::{Comparison, Fused, explore, fuse, renewed};
     #[pymodule_export]

@@ -68,10 +68,26 @@ impl Regression {
         levels: Vec<u16>,
         reference: u16,
         offset: Option<VectorIn>,
+        time: Option<f64>,
     ) -> PyResult<Plain<'py>> {
         let offset = offset.as_ref().map(to_vec).transpose()?;
         let (fit, offset) = (&self.pooled, offset.as_deref());
-        record(py, || fit.averages(predictor, &levels, reference, offset))
+        record(py, || {
+            fit.averages(predictor, &levels, reference, offset, time)
+        })
+    }
+
+    fn survival_curves<'py>(
+        &self,
+        py: Python<'py>,
+        predictor: usize,
+        levels: Vec<u16>,
+        times: Vec<f64>,
+    ) -> PyResult<Matrix<'py>> {
+        let curves = compute(py, || {
+            self.pooled.survival_curves(predictor, &levels, &times)
+        })?;
+        Ok(from_mat(py, &curves))
     }
 
     fn notes<'py>(&self, py: Python<'py>) -> PyResult<Plain<'py>> {
@@ -83,11 +99,15 @@ impl Regression {
     }
 
     fn checks<'py>(&self, py: Python<'py>) -> PyResult<Plain<'py>> {
-        record(py, || self.on_all_rows.diagnostics()?.checks())
+        record(py, || self.on_all_rows.checks())
     }
 
     fn bands<'py>(&self, py: Python<'py>, levels: Vec<f64>) -> PyResult<Plain<'py>> {
         record(py, || self.on_all_rows.bands(&levels))
+    }
+
+    fn baseline<'py>(&self, py: Python<'py>, times: Vec<f64>) -> PyResult<Plain<'py>> {
+        record(py, || self.pooled.baseline(&times))
     }
 
     fn summed_loss(&self) -> f64 {
@@ -107,7 +127,7 @@ impl Regression {
     }
 
     fn row_measures<'py>(&self, py: Python<'py>) -> PyResult<Vec<(&'static str, Vector<'py>)>> {
-        let measures = compute(py, || self.on_all_rows.diagnostics()?.row_measures())?.into_iter();
+        let measures = compute(py, || self.on_all_rows.row_measures())?.into_iter();
         Ok((measures.map(|(name, values)| (name, values.into_pyarray(py)))).collect())
     }
 

@@ -3,6 +3,7 @@
 mod bootstrap;
 pub mod collapse;
 mod folds;
+mod follow_up;
 mod frame;
 mod order;
 mod response;
@@ -17,6 +18,7 @@ mod ties;
 use std::sync::Arc;
 
 pub use folds::{Folds, half};
+pub use follow_up::{FollowUp, RiskSets};
 pub use frame::{Frame, Tables};
 pub use order::canonical_order;
 pub use response::Response;
@@ -41,7 +43,7 @@ pub struct Sample {
     pub sizes: Sizes,
 }
 
-/// Each row's offset and trials, for a loss with a link. Under any other loss, the caller subtracts
+/// Each row's offset, trials and times, for a loss with a link. Under any other loss, the caller subtracts
 /// the offset from the response.
 #[derive(Debug, Clone, Default)]
 pub struct Sizes {
@@ -49,6 +51,8 @@ pub struct Sizes {
     pub offset: Option<Arc<Vec<f64>>>,
     /// The response is a share of this many.
     pub trials: Option<Arc<Vec<f64>>>,
+    /// Under Cox's model, the response says whether this ended in an event.
+    pub follow_up: Option<Arc<FollowUp>>,
 }
 
 impl Sample {
@@ -72,7 +76,17 @@ impl Sample {
         for values in sizes.offset.iter().chain(&sizes.trials) {
             require_finite(values, self.rows(), "an offset or a count of trials")?;
         }
+        let has_all = sizes.follow_up.iter().all(|x| x.rows() == self.rows());
+        require(has_all, "the times are for other rows")?;
         Ok(Self { sizes, ..self })
+    }
+
+    pub fn follow_up(&self) -> &FollowUp {
+        (self.sizes.follow_up.as_deref()).expect("the rows of Cox's model have times")
+    }
+
+    pub fn risk_sets(&self) -> &RiskSets {
+        self.follow_up().risk_sets(&self.response)
     }
 
     #[inline]
@@ -109,6 +123,7 @@ impl Sample {
             sizes: Sizes {
                 offset: own(&self.sizes.offset),
                 trials: own(&self.sizes.trials),
+                follow_up: (self.sizes.follow_up.as_ref()).map(|all| Arc::new(all.take(rows))),
             },
             design: self.design.take(rows),
             response: gather(&self.response, rows).into(),

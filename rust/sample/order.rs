@@ -114,7 +114,8 @@ pub fn sorted_rows(sample: &Sample, ranks: &[u32]) -> Vec<usize> {
                 let [a, b] = [a, b].map(|row| {
                     let unit = units.as_ref().map(|units| units[row]);
                     let sizes = [sample.weight(row), sample.offset(row), sample.trials(row)];
-                    (sizes, sample.sampling.stratum(row), unit)
+                    let span = sample.sizes.follow_up.as_ref().map(|all| all.span(row));
+                    (sizes, span, sample.sampling.stratum(row), unit)
                 });
                 a.partial_cmp(&b).expect("the values are finite")
             })

@@ -26,7 +26,7 @@ impl Candidate {
         let steps = factors.iter().filter(|&&x| x > 0.0 && x.is_finite());
         step_price(
             self.settings.select,
-            self.tables.effective_size(),
+            self.tables.mean(|x| self.settings.family.criterion_size(x)),
             steps.count(),
             false,
         )

@@ -58,7 +58,7 @@ impl Unmerged {
                 .zip(&fit.estimate.aliased)
                 .map(column)
                 .collect(),
-            size: all_levels.tables.effective_size(),
+            size: (all_levels.tables).mean(|x| settings.family.criterion_size(x)),
             estimates: fit.estimates()?,
             kept,
         };
@@ -77,7 +77,7 @@ fn without_thin_levels(
     let (mut present, mut fit) = (vec![true; kept.len()], all_levels.clone());
     if all_levels.estimate.aliased.contains(&true) {
         let groupings = with_columns(design, settings, chosen, &present);
-        for source in redundant(&tables.first().sample, &groupings, kept)? {
+        for source in redundant(&tables.first().sample, settings, &groupings, kept)? {
             present[source] = false;
         }
     }
@@ -104,10 +104,16 @@ fn without_thin_levels(
 
 /// The other columns that the `kept` ones make redundant. Left in, such a column could stand before
 /// a kept one, which would then be the one that is aliased.
-fn redundant(sample: &Sample, groupings: &[Grouping], kept: &[bool]) -> Result<Vec<usize>> {
+fn redundant(
+    sample: &Sample,
+    settings: &Settings,
+    groupings: &[Grouping],
+    kept: &[bool],
+) -> Result<Vec<usize>> {
     let design = sample.design.regroup(groupings);
     let columns = columns_of(&sample.design, groupings);
-    let gram = (design.standardized(design.constant_columns()).0).gram(sample.weights());
+    let standard = sample.with_design(design.standardized(design.constant_columns()).0);
+    let gram = settings.family.gram(&standard)?;
     let mut order: Vec<usize> = (0..columns.len()).collect();
     order.sort_by_key(|&at| !kept[columns[at].1]);
     let aliased = positions(&aliased_columns(&submatrix(&gram, &order))?);

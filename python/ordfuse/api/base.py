@@ -82,6 +82,8 @@ class Result(Recorded[_Record]):
                 "residuals": against the fitted values, normal quantiles, spread and leverage.
                 "staircase": each level's effect and interval, under the merged steps. This is the
                     default for `fuse`.
+                "survival": for Cox's model, each group's curve, adjusted for the other predictors.
+                    This is the default for `cox`.
                 "pairs": a heat map of what the corners add, for each pair that has some.
                 "curves": each spline or polynomial, with its band.
                 "differences": the paired differences of `compare`.
@@ -157,7 +159,7 @@ class OneModel(Model[_Model]):
 
     @property
     def fitted(self) -> pd.Series[float]:
-        """On the data's index, for the rows that were used."""
+        """On the data's index, for the rows that were used. For Cox's model, expected events."""
         return prediction.fitted(self.record)
 
     @property
@@ -183,15 +185,18 @@ class OneModel(Model[_Model]):
         """Each spline or polynomial over its range, against its reference or its median."""
         return curves.table(self.record, level)
 
-    def averages(self, predictor: str, level: float = 0.95) -> pd.DataFrame:
+    def averages(
+        self, predictor: str, level: float = 0.95, *, time: float | None = None
+    ) -> pd.DataFrame:
         """Per group or level, the mean prediction over the sample with every row set to it.
 
         That is a standardised risk, mean, or rate per unit of exposure. For a quantile it is an
         average of conditional quantiles, and no quantile itself. The columns are `group, n,
         average, conf_low, conf_high`, and against the reference `difference, difference_low,
-        difference_high`. The intervals allow for the design and for any merging.
+        difference_high`. The intervals allow for the design and for any merging. Cox's model needs
+        a `time`, and gives the risk of an event by then.
         """
-        return averages.averages(self.record, predictor, level)
+        return averages.averages(self.record, predictor, level, time)
 
     def subgroups(self, column: object, level: float = 0.95) -> Subgroups:
         """The same groups in each subgroup, with effects of their own and tests of interaction.
@@ -213,6 +218,7 @@ class OneModel(Model[_Model]):
         *,
         unseen: Literal["error", "nan", "nearest"] | None = None,
         scale: Literal["model", "response", "rate"] = "model",
+        time: float | None = None,
     ) -> Any:
         """A Series for the rows of `new`, or for the fitted rows. NaN where a predictor is missing.
 
@@ -227,8 +233,10 @@ class OneModel(Model[_Model]):
                 fit or an estimator's takes the nearest, and otherwise the average effect.
             scale: "response" undoes a transformed response, such as log(price). "rate" is for one
                 unit of exposure, which new rows then need not have.
+            time: For Cox's model, gives the risk of an event by then. Without it you get the hazard
+                relative to a row that has every factor at its reference and every number at 0.
         """
-        options = prediction.Options(interval, level, unseen, scale)
+        options = prediction.Options(interval, level, unseen, scale, time)
         return prediction.predict(self.record, new, options)
 
     def scorecard(self, level: float = 0.95) -> pd.DataFrame:
@@ -320,6 +328,7 @@ class ByQuantile(Model[_Model], Generic[_Model, _One]):
         *,
         unseen: Literal["error", "nan", "nearest"] | None = None,
         scale: Literal["model", "response", "rate"] = "model",
+        time: float | None = None,
     ) -> pd.DataFrame:
         """A column per quantile. Each row is sorted, so that the quantiles never cross."""
         if interval is not None:
@@ -327,7 +336,9 @@ class ByQuantile(Model[_Model], Generic[_Model, _One]):
             raise OrdfuseError(
                 Mention("interval"), f"{reason} Pick one, as in fit[{self.taus[0]}]."
             )
-        table = self._side_by_side(lambda fit: fit.predict(new, unseen=unseen, scale=scale))
+        table = self._side_by_side(
+            lambda fit: fit.predict(new, unseen=unseen, scale=scale, time=time)
+        )
         return pd.DataFrame(np.sort(table.to_numpy(), axis=1), table.index, table.columns)
 
     def to_sql(self, dialect: str = "standard") -> str:

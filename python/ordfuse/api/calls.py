@@ -1,4 +1,4 @@
-"""`fuse`, `rq`, `ols`, `glm` and `compare`. Their options are declared in `ordfuse.options`."""
+"""`fuse`, `rq`, `ols`, `glm`, `cox` and `compare`, with the options of `ordfuse.options`."""
 
 from __future__ import annotations
 
@@ -111,6 +111,19 @@ def glm(formula: str, data: object, **options: object) -> Regression:
     """
     frame, settings, _ = prepare("glm", formula, data, options)
     return Regression(*map(_finite, _regressions("glm", frame, settings)))
+
+
+@takes_options("cox")
+def cox(formula: str, data: object, **options: object) -> Regression:
+    """Fit Cox's model of proportional hazards, with Efron's rule for tied times.
+
+    Args:
+        formula: Such as "Surv(days, died) ~ age + sex", or with late entry and a baseline for
+            each centre, "Surv(entry, exit, died) ~ sex + strata(centre)".
+        data: A pandas, polars or Arrow table, or a list of imputed ones.
+    """
+    frame, settings, _ = prepare("cox", formula, data, options)
+    return Regression(*map(_finite, _regressions("cox", frame, settings)))
 
 
 def regression_prepared(

@@ -1,4 +1,4 @@
-"""The results of `rq`, `ols` and `glm`, and the regressions behind a result of `fuse`."""
+"""The results of `rq`, `ols`, `glm` and `cox`, and the regressions behind a result of `fuse`."""
 
 from __future__ import annotations
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ordfuse.checks import choose
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
-from ordfuse.losses import AUTOMATIC, FAMILIES, LOSSES, QUANTILE, SQUARED, Loss, implied_by
+from ordfuse.losses import AUTOMATIC, COX, FAMILIES, LOSSES, QUANTILE, SQUARED, Loss, implied_by
 from ordfuse.model import ModelFrame, ModelSpec, learn
 from ordfuse.model.data.provenance import Remark
 from ordfuse.model.formula.parser import parse_formula
@@ -84,8 +84,8 @@ def _asked_loss(call: str, settings: Settings, given: Collection[str]) -> Loss |
     """The loss that the call or its options ask for. None leaves it to the response."""
     if call == "glm":
         return (None if "family" in given else implied_by(given)) or FAMILIES[settings.family]
-    if call == "ols":
-        return SQUARED
+    if call in ("ols", "cox"):
+        return SQUARED if call == "ols" else COX
     if settings.loss != "auto":
         return LOSSES[settings.loss]
     if call == "rq" or settings.select == "sic" or settings.se in QUANTILE.errors:
@@ -118,6 +118,14 @@ def _check_loss(call: str, settings: Settings, loss: Loss) -> None:
         exclusive = [*other.parameters, "select=sic" if other is QUANTILE else ""]
         for option in in_use(settings, " ".join(exclusive)):
             raise _clash(option, named(loss), "It goes with ", named(other), " only.")
+    if loss is COX and (call == "compare" or settings.select == "predictive"):
+        raise OrdfuseError(
+            "compare" if call == "compare" else Mention("select", "predictive"),
+            " needs a loss for each row, which Cox's model lacks. Fit the events as counts, "
+            "with the time at risk as ",
+            Mention("exposure"),
+            ".",
+        )
     if settings.contaminate and loss.outcome != "number":
         advice = "Its outliers are those of least squares, for a quantile or the squared loss."
         raise _clash(Mention("contaminate"), named(loss), advice)

@@ -193,9 +193,13 @@ def _predict(given: Given) -> int:
     spec, merged_spec = model.spec, model.record.coef_spec
     if given.get("scale") == "rate":
         spec, merged_spec = spec.per_unit, merged_spec.per_unit
-    file = inputs.file_to_predict(given, spec, outputs.original_for("output", "merged"))
+    time = given.pop("time", None)  # which to the reader would name a column
+    strata = spec.survival.strata if spec.survival and time is not None else ()
+    more = [name for each in strata for name in each.columns]
+    file = inputs.file_to_predict(given, spec, outputs.original_for("output", "merged"), more)
     table, notes = file.table, file.reading.notes()
     unseen = given.setdefault("unseen", "nearest" if spec.averages_unseen else "nan")
+    given |= {} if time is None else {"time": time}
     predictions = pd.DataFrame(model.predict(table, **given))
     notes += _notes_on_unseen(merged_spec, table, treatment(spec, unseen))
     predictions = predictions.rename(columns=lambda x: x if isinstance(x, str) else f"fit_{x}")
@@ -295,7 +299,7 @@ def _crosscheck(given: Given) -> int:
 COMMANDS: dict[str, Callable[[Given], int]] = {
     "demo": _demo,
     "fuse": _fuse,
-    **{call: partial(_regression, call) for call in ("rq", "ols", "glm")},
+    **{call: partial(_regression, call) for call in ("rq", "ols", "glm", "cox")},
     "compare": _compare,
     "describe": _describe,
     "predict": _predict,

@@ -14,7 +14,7 @@ Given: TypeAlias = dict[str, Any]  # the arguments and options that were typed, 
 
 _TABLE = "as .csv, .tsv, .xlsx or .parquet"
 _FUSING = "demo fuse"
-_FITTING = f"{_FUSING} rq ols glm"
+_FITTING = f"{_FUSING} rq ols glm cox"
 
 
 @dataclass
@@ -60,6 +60,9 @@ class Analysis:
         "exposure, which the file then need not have.",
         "predict",
         choices="model response rate",
+    )
+    time: float | None = option(
+        None, "For Cox's model, gives the risk of an event by this time.", "predict", "NUMBER"
     )
     dialect: str = option(
         "standard", "The database, such as duckdb, sqlite, postgres or snowflake.", "sql", "NAME"

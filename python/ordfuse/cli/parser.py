@@ -52,6 +52,11 @@ _COMMANDS = {
         'ordfuse glm survey.csv "I(sbp >= 140) ~ age + sex" --subset "age >= 40"',
         'ordfuse glm survey.csv "sbp ~ ns(age, 3) + education" --family gamma --effects',
     ),
+    "cox": (
+        "fit Cox's model of the time to an event",
+        "file formula",
+        'ordfuse cox cohort.csv "Surv(days, died) ~ age + sex + strata(centre)"',
+    ),
     "compare": (
         "cross-validate a model on all levels and on merged ones",
         "file formula",

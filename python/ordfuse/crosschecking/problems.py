@@ -77,6 +77,10 @@ class Problem:
 
 def problems_of(fit: object) -> list[Problem]:
     """One problem per quantile, and for `fuse` one for each stage."""
+    if isinstance(fit, Regression | FusedFit) and fit.spec.survival is not None:
+        raise OrdfuseError(
+            "crosscheck has no peer for Cox's model. In R, coxph() takes the same formula."
+        )
     if isinstance(fit, Regression | Quantiles):
         return [_regression("fit", x, _REFIT if x.is_conditional else "") for x in fit.records]
     if isinstance(fit, FusedFit | FusedQuantiles):

@@ -11,7 +11,17 @@ import pandas as pd
 
 from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError
-from ordfuse.model.data.columns import Coded, Codes, Column, Floats, Values, count_rows, for_engine
+from ordfuse.model.data.columns import (
+    Coded,
+    Codes,
+    Column,
+    Flags,
+    Floats,
+    Values,
+    as_numbers,
+    count_rows,
+    for_engine,
+)
 from ordfuse.model.design.drawing import Drawn
 from ordfuse.model.levels.variables import Factor
 from ordfuse.model.spec import ModelSpec
@@ -65,6 +75,7 @@ class ModelFrame(Drawn):
             self.sampling(),
             offset=None if is_linear else self.offset,
             trials=self.trials,
+            follow_up=self.spec.survival.for_engine(self.sources) if self.spec.survival else None,
             imputations=self.imputations,
             has_intercept=self.spec.has_intercept,
         )
@@ -80,6 +91,21 @@ class ModelFrame(Drawn):
     @property
     def nobs(self) -> int:
         return self.spec.nobs
+
+    def ends(self, rows: Flags | slice = slice(None)) -> tuple[Floats | None, Floats]:
+        """Under Cox's model, these rows' entries, if those are given, and their exits."""
+        assert self.spec.survival is not None
+        entries, exits = self.spec.survival.ends(self.sources)
+        return None if entries is None else entries[rows], exits[rows]
+
+    @property
+    def time_at_risk(self) -> Floats | None:
+        """From each row's entry to its exit, or its exposure."""
+        if self.spec.survival is not None:
+            entries, exits = self.ends()
+            return exits if entries is None else exits - entries
+        name = self.spec.exposure
+        return None if name is None else as_numbers(name, self.sources[name])
 
     def codes(self, name: str) -> Codes:
         """A factor's codes, as places in its `all_levels`."""

@@ -30,6 +30,7 @@ from ordfuse.model.levels.tidying import compared_labels, learn_columns, reread_
 from ordfuse.model.levels.variables import Factor, Variable
 from ordfuse.model.planning import Merging, Plan
 from ordfuse.model.spec import ModelSpec
+from ordfuse.model.survival import Survival, read_events
 from ordfuse.model.terms import crossed, is_always_merged, plan_codings
 from ordfuse.options import AUTO, Columns, Survey
 
@@ -65,13 +66,13 @@ def learn(
     whole = {name: whole[name] for name in _needed(formula, options)}
     rows = _Rows(formula, roles, whole, plan.kept_gaps - {options.weights}, outcome)
     if plan.added_gaps and merging is not None and not merging.shrinks:
-        response, _, kind = outcomes.read_response(formula.response, rows.columns, outcome)
+        response, _, kind = rows.response(outcome)
         plan = plan.without_infinite_gaps(rows.columns, response, kind)
         rows = _Rows(formula, roles, whole, plan.kept_gaps - {options.weights}, outcome)
 
     causes = Causes()  # so that one error names every column at fault
     with causes:
-        response, event, outcome = outcomes.read_response(formula.response, rows.columns, outcome)
+        response, event, outcome = rows.response(outcome)
     drawn = roles.drawn(rows.columns, rows.used, as_survey=outcome != "number")
     mean = 0.0 if causes or not plan.searched else np.average(response, weights=drawn.repeats)
     rules = plan.rules(merging, drawn.observations(), float(mean), outcome)
@@ -125,6 +126,9 @@ def learn(
         is_raw=is_raw,
         pairs=plan.pairs,
         averages_unseen=merging is not None and merging.shrinks,
+        survival=Survival.of(formula.times, formula.strata, rows.columns)
+        if formula.times
+        else None,
     )
     require_size(spec, spec.averages_unseen)
     return rows.frame(spec, response, values, drawn).with_cells()
@@ -144,7 +148,7 @@ def fitted_rows(spec: ModelSpec, data: object) -> ModelFrame:
         order = spec.orders.get(spec.response) or Orders().of(spec.response, whole[spec.response])
         whole[spec.response] = as_response(whole[spec.response], order)
     rows = _Rows(formula, roles, whole, spec.kept_gaps(), spec.outcome)
-    response = outcomes.read_response(formula.response, rows.columns, spec.outcome)[0]
+    response = rows.response(spec.outcome)[0]
     drawn = roles.drawn(rows.columns, rows.used, as_survey=spec.outcome != "number")
     return rows.frame(spec, response, encoded(spec, rows.columns, drawn.rows, "nan")[0], drawn)
 
@@ -176,8 +180,14 @@ class _Rows:
             where = ", ".join(f"{name!r} in {count:,}" for name, count in self.gaps.items())
             raise OrdfuseError(f"There are no complete rows. Values are missing for {where}.")
         if not self.used.any():
-            which = " with any exposure or trials" if self.at_no_risk else ""
+            which = " with any time at risk or trials" if self.at_no_risk else ""
             raise OrdfuseError(f"The table has no rows{which}.")
+
+    def response(self, outcome: Outcome | None) -> tuple[Floats, str | None, Outcome]:
+        """Its numbers, the label that counts as 1, and its outcome."""
+        if outcome == "survival":
+            return *read_events(self.formula.response, self.columns, self.whole), outcome
+        return outcomes.read_response(self.formula.response, self.columns, outcome)
 
     def frame(
         self, spec: ModelSpec, response: Floats, values: dict[str, Values], drawn: Drawn
@@ -326,6 +336,8 @@ def _check_alone(predictor: Predictor, formula: Formula) -> None:
 
 def require_size(spec: ModelSpec, shrinks: bool = False) -> None:
     """Shrinking merges the ordinals and the largest factors before it needs a matrix."""
+    if spec.columns == 0 and spec.survival is not None:
+        raise OrdfuseError("Cox's model needs a predictor that varies.")
     if spec.columns == 0:
         raise OrdfuseError("The model has neither an intercept nor a predictor that varies.")
     merged = (x for x in spec.terms if x.kind == "ordinal" or is_always_merged(x))

@@ -28,6 +28,13 @@ from ordfuse.presentation.formats import counted
 
 def outcome_of(wanted: Outcome | None, formula: Formula, options: Columns) -> Outcome | None:
     """What the loss wants, or the options imply. None leaves it to the response's values."""
+    if formula.times is not None:
+        _refuse_beside_times(wanted, options)
+        return "survival"
+    if wanted == "survival":
+        raise OrdfuseError(
+            f"Cox's model needs times, as in Surv(time, {formula.response.written}) ~ age + sex."
+        )
     has_trials = options.trials is not None or formula.failures is not None
     trials = Mention("trials") if formula.failures is None else "cbind()"
     if options.trials is not None and formula.failures is not None:
@@ -41,6 +48,13 @@ def outcome_of(wanted: Outcome | None, formula: Formula, options: Columns) -> Ou
             *(Mention("family", "poisson"), " in glm, or ", Mention("loss", "poisson"), "."),
         )
     return "trials" if has_trials else wanted or (None if options.exposure is None else "count")
+
+
+def _refuse_beside_times(wanted: Outcome | None, options: Columns) -> None:
+    if wanted not in (None, "survival"):
+        raise OrdfuseError("Surv() is for Cox's model. Use cox, or fuse with no other loss.")
+    for option in (x for x in ("exposure", "trials") if getattr(options, x) is not None):
+        raise OrdfuseError("Surv() gives the time at risk, so leave ", Mention(option), " out.")
 
 
 def read_response(
@@ -127,7 +141,16 @@ def read_offset(
 def rows_at_no_risk(
     formula: Formula, options: Columns, columns: Mapping[str, Column], outcome: Outcome | None
 ) -> Flags | None:
-    """The rows with no exposure or no trials, which say nothing; None without either option."""
+    """The rows with no time at risk or no trials, which say nothing; None if there can be none."""
+    if (times := formula.times) is not None:
+        ends = [numbers_of(each, columns) for each in times.expressions]
+        for each, values in zip(times.expressions, ends, strict=True):
+            _refuse(values < 0, f"The time {each.text!r} is negative", "It must be 0 or more.")
+        if times.entry is None:
+            return None
+        fault = f"The exit {times.exit.text!r} comes before the entry {times.entry.text!r}"
+        _refuse(ends[1] < ends[0], fault, "The order is Surv(entry, exit, event), on one clock.")
+        return np.asarray(ends[1] == ends[0])
     if options.exposure is not None:
         empty: Flags = numbers_of(Expression(options.exposure), columns) == 0
         if empty.any():

@@ -51,7 +51,9 @@ class Merging:
         """
         if self.shrinks:
             return Candidates(_FINE_BINS, is_fine=True)
-        rarer = {"yes_no": min(mean, 1 - mean), "count": mean}.get(outcome or "", 1.0)
+        rarer = {"yes_no": min(mean, 1 - mean), "count": mean, "survival": mean}.get(
+            outcome or "", 1.0
+        )
         worth = 2 * rows * min(self.tail, rarer)  # in rows that are as telling as a median's
         most = min(math.sqrt(worth), worth / _ROWS_PER_TESTED_BIN / math.sqrt(max(numbers, 1)))
         return Candidates(int(np.clip(most, 4, _MOST_TESTED_BINS)), is_fine=False)

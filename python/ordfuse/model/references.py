@@ -149,6 +149,6 @@ def _has_enough(frame: ModelFrame, factor: Factor, needed: int, code: int) -> bo
         responses = frame.response[rows[weights > 0]]
         if outcome == "amount":
             return bool(factor.counts[code] >= needed and responses.any())
-        return bool(responses.any() and (outcome == "count" or (responses < 1).any()))
+        return bool(responses.any() and (outcome in ("count", "survival") or (responses < 1).any()))
     weights = weights / (weights.max(initial=0) or 1)
     return bool(weights.sum() ** 2 > (needed - 5e-7) * (weights @ weights))

@@ -23,6 +23,7 @@ from ordfuse.model.formula.expression import Expression
 from ordfuse.model.levels.tidying import compared_labels
 from ordfuse.model.levels.variables import Factor, Variable
 from ordfuse.model.limits import MAX_SHRUNKEN_LEVELS
+from ordfuse.model.survival import Survival
 from ordfuse.model.terms import Coding, Term
 from ordfuse.options import Survey
 from ordfuse.presentation.formats import counted
@@ -65,6 +66,7 @@ class ModelSpec:
     pairs: tuple[tuple[str, ...], ...] = ()  # the formula's interactions that became corners
     directions: dict[str, str] = field(default_factory=dict)  # what monotone="auto" came to
     averages_unseen: bool = False  # a level that it never saw gets its factor's average effect
+    survival: Survival | None = None
 
     @cached_property
     def terms(self) -> list[Term]:
@@ -123,12 +125,21 @@ class ModelSpec:
         uses = Counter(name for names in sources.values() for name in names)
         return {term for term, names in sources.items() if any(uses[name] > 1 for name in names)}
 
+    def tied_to(self, name: str) -> list[str]:
+        """The other predictors that come from a column of this one, and so change with it."""
+        sources, skipped = {*self.variables[name].expression.sources}, (name, *self.off_scale_terms)
+        others = (x for x in self.variables.values() if x.name not in skipped)
+        return [x.name for x in others if sources.intersection(x.expression.sources)]
+
     def spellings(self) -> dict[str, Collection[Level]]:
         """Per column, the labels that the model knows: its levels, or those in the formula."""
         known = compared_labels(self.expressions) | self.orders
         for factor in self.factors.values():
             if factor.cuts is None and factor.expression.is_column:
                 known[factor.expression.text] = factor.declared
+        if self.survival is not None:
+            strata = zip(self.survival.strata, self.survival.levels, strict=True)
+            known = {each.text: levels for each, levels in strata if each.is_column} | known
         return known
 
     @contextmanager
@@ -260,7 +271,10 @@ class ModelSpec:
             notes.append(
                 f"{counted(self.dropped_rows, 'row')} left out for missing values: {causes}."
             )
-        if self.rows_at_no_risk:
+        if self.rows_at_no_risk and self.survival is not None:
+            rows = counted(self.rows_at_no_risk, "row")
+            notes.append(f"{rows} left out with an exit at the entry, and so no time at risk.")
+        elif self.rows_at_no_risk:
             nothing = "an amount of 0" if self.outcome == "amount" else "no events"
             cause = "no trials" if self.exposure is None else f"{self.exposure} 0 and {nothing}"
             notes.append(f"{counted(self.rows_at_no_risk, 'row')} left out with {cause}.")

@@ -171,7 +171,7 @@ def plan_codings(
 ) -> list[Coding]:
     """Each term's coding. As in R, a factor drops a level if an earlier term spans the rest."""
     codings = [Coding(())] if formula.has_intercept else []
-    has_baseline = formula.has_intercept
+    has_baseline = formula.has_intercept or formula.times is not None
     sets = [set(term) for term in formula.terms]
     for place, term in enumerate(formula.terms):
         factors = [name for name in term if isinstance(variables[name], Factor)]

@@ -61,7 +61,7 @@ Matrix: TypeAlias = Annotated[Floats, _Array(2)]
 Figure: TypeAlias = Literal[
     "loss", "tau", "pseudo_r1", "r_squared", "adj_r_squared", "pseudo_r_squared", "sigma",
     "residual_sd", "dispersion", "deviance", "null_deviance", "statistic", "p_value", "df",
-    "df_residual", "log_likelihood", "aic", "bic", "loo_mse",
+    "df_residual", "log_likelihood", "aic", "bic", "loo_mse", "events", "concordance",
 ]  # fmt: skip
 
 

@@ -18,18 +18,19 @@ from ordfuse.model import ModelFrame
 from ordfuse.model.formula.response import log_to_undo
 from ordfuse.options import Settings
 from ordfuse.results import wording
+from ordfuse.results.baseline import Baseline, candidate_times
 from ordfuse.results.estimates import Covariance, Estimate, Estimates
-from ordfuse.results.fields import Figure, Matrix, Note, Vector, from_engine
+from ordfuse.results.fields import Figure, Matrix, Note, Vector, field_of, from_engine
 from ordfuse.results.fitted import Fitted, Part
 from ordfuse.results.steering import for_engine
 
 # Each level takes fits of its own, so a saved model can hold only some.
 _SAVED_LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99)
 _MOST_SAVED_ERRORS = 100  # coefficients of a predictive model, whose covariance has their square
-_COUNTS = ("df", "df_residual")
+_COUNTS = ("df", "df_residual", "events")
 
 # The call, or the part of a result of fuse.
-Origin = Literal["rq", "ols", "glm", "unmerged", "refit"]
+Origin = Literal["rq", "ols", "glm", "cox", "unmerged", "refit"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,7 @@ class Parts(TypedDict, total=False):
     findings: list[Note] | Note
     bands: list[Band]
     smearing: tuple[float, float] | Note
+    baselines: list[Baseline] | Note
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -169,6 +171,27 @@ class RegressionRecord(Fitted):
         """For a logged response: how far its mean lies above the fit, and the error of that."""
         return self.engine.smearing(log_to_undo(self.spec.response) or 1.0)
 
+    def baseline_at(self, times: Sequence[float]) -> tuple[Matrix, Matrix]:
+        """By stratum and time, the log of the cumulative hazard and the events so far."""
+        with wording.explained(self.spec):
+            fields = self.engine.baseline(times)
+        return field_of(fields["log_hazards"]), field_of(fields["events"])
+
+    @property
+    def follow_up(self) -> tuple[float, float]:
+        """The first entry and the last exit."""
+        entries, exits = self.frame.ends(self.frame.case_weights > 0)
+        return 0.0 if entries is None else entries.min(), exits.max()
+
+    @Part
+    def baselines(self) -> list[Baseline]:
+        """Each stratum's, as coarse as it is saved."""
+        frame = self.frame.first_table
+        of_events = frame.ends(frame.case_weights * frame.response > 0)[1]
+        times = candidate_times(*self.follow_up, of_events)
+        by_stratum = zip(*self.baseline_at(times.tolist()), strict=True)
+        return [Baseline.coarsened(times, *stratum) for stratum in by_stratum]
+
     def band(self, level: float) -> Band:
         try:
             known = self._bands([level])
@@ -203,6 +226,8 @@ class RegressionRecord(Fitted):
         parts: tuple[str, ...] = ("figures", "covariance", "bands", "extent", "notes", "findings")
         if self.estimate.has_priors:
             parts = parts[:3] if self.spec.columns <= _MOST_SAVED_ERRORS else parts[:1]
+        if self.spec.survival is not None:
+            return *parts, "baselines"
         is_logged = self.scale.loss.observation == "normal" and log_to_undo(self.spec.response)
         return (*parts, "smearing") if is_logged else parts
 

@@ -105,6 +105,8 @@ def scale_of(settings: Settings, spec: ModelSpec) -> Scale:
         scale = replace(scale, title="Median regression", subject=if_logged)
     if spec.outcome == "trials":
         return replace(scale, title=model, subject="the odds of {response}")
+    if spec.outcome == "survival" and spec.event in ("1", "True"):
+        return replace(scale, subject="the hazard of {response}")
     if spec.outcome == "count" and spec.event is not None:
         ratio_of = "risk" if spec.exposure is None and not spec.offsets else "rate"
         subject = f"the {ratio_of} of {{response}} = {{event}}"

@@ -21,6 +21,7 @@ _SEPARATED = {
     "yes_no": ("only one outcome", "log odds"),
     "trials": ("only one outcome", "log odds"),
     "count": ("no events", "log rates"),
+    "survival": ("no events", "log hazards"),
     "amount": ("only zeros", "log means"),
 }
 _ERRORS = {
@@ -80,6 +81,12 @@ def _reason(note: Note, spec: ModelSpec) -> Sequence[str | Mention]:
             return [_REASONS[kind].format(**note.facts)]
         case "separation", {"levels": levels, "constant": constant}:
             return [remark(note, spec), *_remedies_for_separation(spec, levels, constant)]
+        case "ordered_events", {"terms": terms}:
+            return [
+                f"a hazard ratio of {listing([spec.terms[x].name for x in terms])} is infinite: "
+                "the rows with events always lie at one end of it, among those who are at risk. "
+                "Use fewer terms or levels, and look for one that the time is made from."
+            ]
         case "too_wide", {"coefficients": coefficients, "rows": rows}:
             size = f"{counted(coefficients, 'coefficient')} for {counted(rows, 'row')}"
             reason = f"before merging, the model has {size}, so it cannot be estimated."
@@ -262,6 +269,15 @@ def finding(note: Note, spec: ModelSpec) -> tuple[str, str, str]:
                 f"{correlation:.2f} {_evidence('Breusch-Godfrey', p)}, so the standard errors are "
                 "off.",
                 'Use se="HAC".',
+            )
+        case "not_proportional", {"terms": terms, "p_value": p}:
+            return (
+                "proportional hazards",
+                f"The hazard ratios of {listing([spec.terms[x].name for x in terms])} change with "
+                f"time {_evidence('Grambsch-Therneau', p)}, so each is an average over the "
+                "follow-up.",
+                "Put a factor that you only adjust for in strata(), or fit early and late times "
+                "apart.",
             )
         case "not_normal", {"skewness": skewness, "kurtosis": kurtosis, "p_value": p}:
             return (

@@ -35,7 +35,7 @@ from ordfuse.views.factors import levels_of, on_all_columns
 
 _Record = TypeVar("_Record", FusedRecord, RegressionRecord)
 _NOT_FOR_CLASSES = (*declared(Parameters), "loss", "ties", "exposure")
-_FOR_NUMBERS = [name for name, loss in LOSSES.items() if loss.outcome != "yes_no"]
+_FOR_NUMBERS = [name for name, loss in LOSSES.items() if loss.outcome not in ("yes_no", "survival")]
 _NEVER_NEGATIVE = [name for name, loss in LOSSES.items() if loss.outcome in ("count", "amount")]
 
 

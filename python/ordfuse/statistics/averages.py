@@ -18,9 +18,12 @@ from ordfuse.results.estimates import critical, lengths
 from ordfuse.results.fitted import Fitted, family_of
 from ordfuse.results.fusion import FusedRecord, ModelRecord
 from ordfuse.results.groups import groups_of
+from ordfuse.statistics import survival
 
 
-def averages(fit: ModelRecord, predictor: str, level: float = 0.95) -> pd.DataFrame:
+def averages(
+    fit: ModelRecord, predictor: str, level: float = 0.95, time: float | None = None
+) -> pd.DataFrame:
     """Per group, the mean prediction with every row set to it, and that less the reference's."""
     level, spec = confidence_level(level), fit.coef_spec
     names = [name for name in spec.variables if name not in spec.off_scale_terms]
@@ -30,23 +33,22 @@ def averages(fit: ModelRecord, predictor: str, level: float = 0.95) -> pd.DataFr
     if (groups := groups_of(fit, predictor)) is None:
         reason = f"Averages are by level, and {predictor!r} is a number. Fit again with "
         raise OrdfuseError(reason, Mention("bins"), " for it.")
-    sources = set(spec.variables[predictor].expression.sources)
-    others = [
-        x for x in names if x != predictor and sources & {*spec.variables[x].expression.sources}
-    ]
-    if others:
+    if others := spec.tied_to(predictor):
         raise OrdfuseError(
             f"{predictor!r} cannot change while {listing(others)} stays as it is, since they come "
             "from one column. Keep only one of them in the formula."
         )
     refit = fit.refit if isinstance(fit, FusedRecord) else fit
+    if spec.survival is not None or time is not None:
+        time = survival.checked_time(refit, time, in_every_stratum=True)
     offset = refit.frame.offset
     if _is_rate(fit):
         offset = read_offset(spec.per_unit.offsets, None, refit.frame.sources)
     levels = groups.first_levels
     with wording.explained(spec):
         place, reference = list(spec.variables).index(predictor), levels[groups.reference]
-        means, gaps = zip(*refit.engine.averages(place, levels, reference, offset), strict=True)
+        found = refit.engine.averages(place, levels, reference, offset, time)
+    means, gaps = zip(*found, strict=True)
     (average, difference), fullest = map(_values, (means, gaps)), means[np.argmax(groups.counts)]
     margin = _margins(fit, means, level, np.array(fullest["gradient"]))
     low, high = _inside_range(fit, average, margin)

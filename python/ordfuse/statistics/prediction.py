@@ -13,6 +13,7 @@ from ordfuse.checks import choose, confidence_level
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model import ModelSpec, NewRows, apply
 from ordfuse.model.data.columns import Flags, Floats
+from ordfuse.model.data.table import Table
 from ordfuse.model.formula.response import log_to_undo, undoings
 from ordfuse.model.outcome import read_offset
 from ordfuse.presentation.formats import counted
@@ -21,6 +22,7 @@ from ordfuse.results.fitted import family_of
 from ordfuse.results.fusion import FusedRecord, ModelRecord
 from ordfuse.results.levels import average_effect, has_levels
 from ordfuse.results.regression import RegressionRecord
+from ordfuse.statistics import survival
 
 UNSEEN = ("error", "nan", "nearest")
 # The farthest fitted row is on the edge, and rounding must not put it beyond.
@@ -35,6 +37,7 @@ class Options:
     level: float = 0.95
     unseen: str | None = None
     scale: str = "model"
+    time: object = None
 
     def __post_init__(self) -> None:
         confidence_level(self.level)
@@ -50,10 +53,15 @@ def treatment(spec: ModelSpec, unseen: str | None) -> str:
 
 
 def fitted(fit: ModelRecord) -> pd.Series[float]:
+    if fit.spec.survival is not None:
+        residuals = dict(fit.on_all_rows.engine.row_measures())["martingale"]
+        return pd.Series(fit.frame.response - residuals, fit.frame.index, name="fitted")
     return _points(fit.on_all_rows, None, Options()).rename("fitted")
 
 
 def predict(fit: ModelRecord, new: object, options: Options) -> pd.Series[float] | pd.DataFrame:
+    if options.time is not None:
+        return _risks(fit.on_all_rows, new, options)
     if options.interval is None:
         points = _points(fit.on_all_rows, new, options)
         if options.scale != "response":
@@ -96,6 +104,19 @@ def _points(fit: RegressionRecord, new: object, options: Options) -> pd.Series[f
     rows = _rows(fit, new, options)
     values = _core.to_response(linear_predictor(fit, rows), family_of(fit.settings))
     return pd.Series(rows.expand(values), index=rows.index, name="fit", copy=False)
+
+
+def _risks(fit: RegressionRecord, new: object, options: Options) -> pd.Series[float]:
+    """The chance of an event by the `time`."""
+    time = survival.checked_time(fit, options.time)
+    if options.interval is not None:
+        reason = " gives no interval for one row's risk. averages() has those of each group."
+        raise OrdfuseError(Mention("time"), reason)
+    table = None if new is None else Table(new)
+    rows = _rows(fit, table, options)
+    baseline = survival.log_baseline(fit, table, time, treatment(fit.spec, options.unseen))
+    hazards = np.exp(rows.expand(linear_predictor(fit, rows)) + baseline)
+    return pd.Series(-np.expm1(-hazards), index=rows.index, name="fit", copy=False)
 
 
 def _intervals(fit: RegressionRecord, new: object, options: Options) -> pd.DataFrame:

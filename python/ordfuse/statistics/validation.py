@@ -27,6 +27,11 @@ _UNSEEN = "(unseen)"
 def validate(fits: Sequence[ModelRecord], new: object) -> ValidationRecord:
     """All quantiles are scored on the same rows, and sorted in each as `predict` sorts them."""
     first, models = fits[0], [fit.on_all_rows for fit in fits]
+    if first.spec.survival is not None:
+        raise OrdfuseError(
+            "validate needs each row's whole response, and a censored time is only a bound. "
+            "Cox's model has its concordance in glance(), and its risks in predict()."
+        )
     spec, needed = first.spec, scored_columns(first.spec)
     table = Table(new, lambda _: [*needed, *filter(None, [spec.weights])])
     table.require(*needed)

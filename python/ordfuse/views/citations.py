@@ -8,6 +8,9 @@ _JRSS = "Journal of the Royal Statistical Society, Series B"
 _WORKS = {
     "Chen and Chen 2008": "Chen, J. and Chen, Z. (2008). Extended Bayesian information criteria "
     "for model selection with large model spaces. Biometrika 95, 759-771.",
+    "Cox 1972": f"Cox, D. R. (1972). Regression models and life-tables. {_JRSS} 34, 187-220.",
+    "Efron 1977": "Efron, B. (1977). The efficiency of Cox's likelihood function for censored "
+    f"data. {_JASA} 72, 557-565.",
     "Fan and Li 2001": "Fan, J. and Li, R. (2001). Variable selection via nonconcave penalized "
     f"likelihood and its oracle properties. {_JASA} 96, 1348-1360.",
     "Gertheiss and Tutz 2009": "Gertheiss, J. and Tutz, G. (2009). Penalized regression with "

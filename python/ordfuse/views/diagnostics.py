@@ -23,6 +23,7 @@ _TESTS = {
     "durbin_watson": ("serial correlation", "Durbin-Watson"),
     "breusch_godfrey": ("serial dependence", "Breusch-Godfrey"),
     "jarque_bera": ("normality", "Jarque-Bera"),
+    "proportional_hazards": ("proportional hazards", "Grambsch-Therneau"),
 }
 
 
@@ -76,7 +77,8 @@ def dfbetas(fit: RegressionRecord, most_influential: int | None) -> pd.DataFrame
         distances = dict(fit.engine.row_measures()).get("cooks_distance", places)
         places = places[np.argsort(-distances)[:count]]
     if (changes := fit.engine.dfbetas(places)) is None:
-        raise OrdfuseError("A quantile fit has no closed form for leaving out a row.")
+        kind = "A quantile fit" if fit.spec.survival is None else "Cox's model"
+        raise OrdfuseError(f"{kind} has no closed form for leaving out a row.")
     return pd.DataFrame(changes, fit.frame.index[places], fit.spec.column_names, copy=False)
 
 
@@ -94,7 +96,11 @@ def tests(fit: RegressionRecord) -> pd.DataFrame:
     made = [
         (*_TESTS[x["name"]], x["statistic"], x["df"], x["p_value"]) for x in fit.checks["tests"]
     ]
-    return pd.DataFrame(made, columns=["check", "test", "statistic", "df", "p_value"])
+    table = pd.DataFrame(made, columns=["check", "test", "statistic", "df", "p_value"])
+    if fit.spec.survival is not None:
+        terms = (x["term"] for x in fit.checks["tests"])
+        table.insert(2, "term", ["all" if x is None else fit.spec.terms[x].name for x in terms])
+    return table
 
 
 def details(fit: RegressionRecord) -> Document:
@@ -105,8 +111,9 @@ def details(fit: RegressionRecord) -> Document:
         document.heading("Tests").table(made, formats=cells)
     if len(overlap) > 1:
         document.heading("Variance inflation").table(overlap)
-    given, scaled = map(formats.number, fit.condition_numbers)
-    document.paragraph(f"Condition number {given}, or {scaled} with the columns scaled.")
+    if fit.spec.survival is None:
+        given, scaled = map(formats.number, fit.condition_numbers)
+        document.paragraph(f"Condition number {given}, or {scaled} with the columns scaled.")
     if fit.spec.time is None and "serial dependence" in set(made["check"]):
         document.paragraph(
             "The serial tests follow the table's order, so a sorted table fails them. "

@@ -177,7 +177,7 @@ def _observed(fit: FusedRecord, values: Floats) -> dict[str, list[str]]:
     scale, is_known = fit.scale, ~np.isnan(values)
     if scale.ratio_of in ("odds", "risk"):
         return {"observed": np.where(is_known, list(map(formats.percent, values)), "").tolist()}
-    name = "rate" if scale.ratio_of == "rate" else "mean"
+    name = "rate" if scale.ratio_of in ("rate", "hazard") else "mean"
     if (log := logged(fit.spec.response)) is not None and scale.percent_of:
         name, values = "geometric mean", np.exp(log[1] * values)
     if fit.tau is not None:

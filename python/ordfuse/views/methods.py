@@ -60,12 +60,15 @@ def _model(fits: Sequence[FusedRecord]) -> Iterator[str]:
         subject = f"the {_and(x.tau for x in fits)} quantiles of {fit.response_as({})}"
     if fit.tau is not None:
         kind += " (Koenker and Bassett 1978)"
+    if spec.survival is not None:
+        kind += " (Cox 1972)"
     details = [
+        *_follow_up(spec),
         fit.scale.percent_of and f"fitted to {spec.response}",
         spec.exposure and f"with {spec.exposure} as the exposure",
         spec.trials and f"with {spec.trials} as the number of trials",
         spec.offsets and f"with {_and(x.text for x in spec.offsets)} as an offset",
-        not spec.has_intercept and "without an intercept",
+        not (spec.has_intercept or spec.survival) and "without an intercept",
     ]
     yield f"We modelled {subject} by {', '.join([kind, *(x for x in details if x)])}."
     if spec.event is None and spec.response in spec.orders:
@@ -73,6 +76,15 @@ def _model(fits: Sequence[FusedRecord]) -> Iterator[str]:
     if len(fits) > 1 and not fit.is_smoothed:
         shared = ", and all then took every boundary that any had kept"
         yield f"Groups were chosen at each quantile{shared * fit.settings.share_groups}."
+
+
+def _follow_up(spec: ModelSpec) -> Iterator[str]:
+    if (survival := spec.survival) is not None:
+        entry = f" and late entry at {x.text}" if (x := survival.times.entry) else ""
+        yield f"with {survival.times.exit.text} as the time{entry}"
+        yield "with Efron's rule for tied times (Efron 1977)"
+        if survival.strata:
+            yield f"with a baseline for each stratum of {_and(x.text for x in survival.strata)}"
 
 
 def _predictors(fit: FusedRecord) -> Iterator[str]:
@@ -115,9 +127,10 @@ def _levels(term: Term) -> str:
 
 def _sample(spec: ModelSpec) -> Iterator[str]:
     gaps = ", ".join(f"{name} {count:,}" for name, count in spec.dropped.items())
+    sizes = "trials" if spec.trials else "exposure"
     counts = {
         f"with missing values ({gaps})": spec.dropped_rows,
-        "with no trials" if spec.trials else "with no exposure": spec.rows_at_no_risk,
+        f"with no {'time at risk' if spec.survival else sizes}": spec.rows_at_no_risk,
         "with weight 0": spec.weightless_rows,
     }
     left_out = [f"{count:,} {cause}" for cause, count in counts.items() if count]

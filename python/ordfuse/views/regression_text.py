@@ -65,9 +65,13 @@ def _tables(fit: RegressionRecord, whole: bool, lead: str = "") -> Document:
 
 
 def sizes(spec: ModelSpec) -> str:
-    """The columns of exposure and trials, as clauses to follow the number of rows."""
+    """Exposure, trials and baseline strata, as clauses to follow the number of rows."""
     named = {"exposure": spec.exposure, "trials": spec.trials}
-    return "".join(f"; {role} from {column}" for role, column in named.items() if column)
+    clauses = [f"; {role} from {column}" for role, column in named.items() if column]
+    if spec.survival is not None and (strata := spec.survival.strata):
+        count = formats.counted(len(spec.survival.cells), "stratum", "strata")
+        clauses.append(f"; a baseline for each of {count} of {listing([x.text for x in strata])}")
+    return "".join(clauses)
 
 
 def _rows(spec: ModelSpec) -> str:
@@ -164,6 +168,9 @@ def _describe_fit(fit: RegressionRecord) -> list[str]:
     scale, spec = fit.scale, fit.spec
     if scale.ratio_of is not None:
         logs = f"Estimates are log {scale.ratio_of.removesuffix('s')}s"
+        if spec.survival is not None:
+            logs = "Estimates are log hazard ratios, and the intervals are for the ratios."
+            return [logs, survival_fit(fit.figures)]
         costs = " (of a cost, cost ratios)" if spec.outcome == "amount" else ""
         return [
             f"{logs}; the intervals are for the {scale.effect}s{costs}.",
@@ -218,6 +225,12 @@ def _deviance_fit(figures: Mapping[Figure, float], spec: ModelSpec) -> str:
         nominal = ", where 1 means no overdispersion" if spec.outcome != "amount" else ""
         line += f" Pearson's dispersion {formats.number(dispersion, 3)}{nominal}."
     return line
+
+
+def survival_fit(figures: Mapping[Figure, float]) -> str:
+    events = formats.counted(round(figures["events"]), "event")
+    line = f"{events}. Harrell's concordance {formats.number(figures['concordance'], 3)}."
+    return line + f" AIC {figures['aic']:.1f}, BIC {figures['bic']:.1f}." * (figures["aic"] > 0)
 
 
 def _notes(fit: RegressionRecord) -> list[str]:

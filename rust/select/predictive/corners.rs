@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::shrunken::Shrunken;
 use crate::Result;
 use crate::design::{Side, TermPlan};
+use crate::family::cox::{COUNTS, as_counts};
 use crate::numeric::linalg::{dot, sum};
 use crate::numeric::threads;
 use crate::sample::Frame;
@@ -73,6 +74,9 @@ pub fn explore(frame: &Frame, settings: &Settings) -> Result<Explored> {
     if settings.pairs.is_empty() && !settings.terms.iter().any(|rules| rules.follows_trend) {
         return Ok(Explored { signs, corners });
     }
+    if settings.family.is_cox() {
+        return explore_counts(frame, settings);
+    }
     let mut fit = Shrunken::fit(frame, settings)?;
     for factor in (fit.factors.iter()).filter(|factor| settings.terms[factor.term].follows_trend) {
         let places: Vec<f64> = (0..factor.weights.len())
@@ -106,6 +110,17 @@ pub fn explore(frame: &Frame, settings: &Settings) -> Result<Explored> {
         corners.extend(found);
     }
     Ok(Explored { signs, corners })
+}
+
+/// Shrinking needs a loss that is a sum over rows, so Cox's model is explored [`as_counts`].
+fn explore_counts(frame: &Frame, settings: &Settings) -> Result<Explored> {
+    let mut shifted = settings.clone();
+    shifted.family = COUNTS;
+    shifted.terms.insert(0, TermRules::default());
+    (shifted.pairs.iter_mut().flatten()).for_each(|term| *term += 1);
+    let mut found = explore(&as_counts(frame)?, &shifted)?;
+    found.signs.remove(0);
+    Ok(found)
 }
 
 /// The best corner of each pair that clears the bar, as far as they share no predictor.

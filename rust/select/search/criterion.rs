@@ -26,7 +26,8 @@ impl Criterion {
     pub fn new(problem: &Problem, deviance: Deviance, scarce: bool) -> Self {
         let (settings, terms) = (&problem.settings, problem.given.design.term_columns());
         let fixed = problem.statuses.iter().filter(|&&x| x == Status::Fixed);
-        let price = |among: usize| step_price(settings.select, problem.size, among, scarce);
+        let price =
+            |among: usize| step_price(settings.select, problem.criterion_size, among, scarce);
         // A group lasso searches among predictors, and their steps then come without a search.
         let (step_price, block_price) = match problem.blocks.len() {
             0 => (price(problem.steps().count()), 0.0),
@@ -92,7 +93,7 @@ pub fn count(support: &[bool]) -> usize {
 
 /// `log N`, the BIC's price of a step.
 pub fn bic_price(problem: &Problem) -> f64 {
-    step_price(Select::Bic, problem.size, 0, false)
+    step_price(Select::Bic, problem.criterion_size, 0, false)
 }
 
 /// Twice the log of the number of ways to part `levels` into 1, 2, … groups, made never to fall.

@@ -22,7 +22,9 @@ impl Orders {
         let nominal = |term: usize| settings.role(term) == Role::Nominal;
         let holds_constant = |term: usize| terms[term].contains(&constant.start);
         require(
-            !constant.is_empty() && !(0..terms.len()).any(|t| nominal(t) && holds_constant(t)),
+            settings.family.is_cox()
+                || !constant.is_empty()
+                    && !(0..terms.len()).any(|t| nominal(t) && holds_constant(t)),
             "merge_nominal needs a model with an intercept",
         )?;
         let unweighted = settings.with_terms(|rules| rules.penalty_weights.clear());

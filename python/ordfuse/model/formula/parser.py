@@ -10,11 +10,17 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from ordfuse.errors import OrdfuseError
+from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model.formula.bases import Basis, BasisCall
 from ordfuse.model.formula.expression import Expression, read_call
 from ordfuse.model.formula.notations import refuse_bars
-from ordfuse.model.formula.special_calls import read_basis, read_numbers
+from ordfuse.model.formula.special_calls import (
+    Times,
+    read_basis,
+    read_numbers,
+    read_strata,
+    read_surv,
+)
 from ordfuse.model.limits import MAX_FORMULA_LENGTH, MAX_INTERACTION_ORDER, MAX_TERMS
 from ordfuse.model.syntax import Token, postfix
 
@@ -50,10 +56,13 @@ class Formula:
     mentioned: tuple[str, ...]  # every column named, also in a term that was taken out again
     offsets: tuple[Expression, ...] = ()
     failures: Expression | None = None  # with the response for successes, from cbind()
+    times: Times | None = None  # with the response for the event, from Surv()
+    strata: tuple[Expression, ...] = ()  # of the baseline hazard
 
     @property
     def expressions(self) -> list[Expression]:
         outcome = [self.response, *filter(None, [self.failures]), *self.offsets]
+        outcome += [*(self.times.expressions if self.times else ()), *self.strata]
         return [*outcome, *(predictor.expression for predictor in self.predictors)]
 
     @property
@@ -111,12 +120,29 @@ def _parse(text: str, available: tuple[str, ...]) -> Formula:
             "Put a name with spaces or signs in back-quotes."
         )
     pair = read_numbers(left.text, "cbind", 2) if left.kind == "calculation" else None
-    response, *failures = pair or [_read_leaf(left).expression]
-    in_response = [name for each in (response, *failures) for name in each.columns]
+    times, event = (left.kind == "calculation" and read_surv(left.text)) or (None, None)
+    response, *failures = pair or [event or _read_leaf(left).expression]
+    strata = [x for token in right if token.kind == "calculation" for x in read_strata(token.text)]
+    if strata and times is None:
+        raise OrdfuseError(
+            "strata() in a formula is for Cox's model, with Surv() on the left. For a survey's "
+            "strata, use the option ",
+            Mention("strata"),
+            ".",
+        )
+    no_terms = (response, *failures, *(times.expressions if times else ()))
+    in_response = [name for each in (*no_terms, *strata) for name in each.columns]
     expansion = _Expansion([name for name in available if name not in in_response])
     expanded, intercept = expansion.terms(right)
-    terms = sorted((x for x in expanded if not x & expansion.offsets), key=len)
+    terms = sorted((x for x in expanded if not x & (expansion.offsets | expansion.strata)), key=len)
     found = expansion.found
+    if any(len(term) > 1 and term & expansion.strata for term in expanded):
+        raise OrdfuseError(
+            "strata() cannot be in an interaction. For an effect that differs by stratum, write "
+            "x + x:s + strata(s)."
+        )
+    kept = (found[at].name for at in sorted(expansion.strata) if {at} in map(set, expanded))
+    strata = [x for text in kept for x in read_strata(text)]
     if any(len(term) > 1 and term & expansion.offsets for term in expanded):
         raise OrdfuseError("An offset has no coefficient, so it cannot be in an interaction.")
     offsets = [
@@ -137,10 +163,12 @@ def _parse(text: str, available: tuple[str, ...]) -> Formula:
         response,
         tuple(predictors.values()),
         tuple(tuple(predictors[position].name for position in sorted(term)) for term in terms),
-        intercept is not False,
+        intercept is not False and times is None,
         tuple(dict.fromkeys(mentioned)),
         tuple(offsets),
-        *failures,
+        next(iter(failures), None),
+        times,
+        tuple(dict.fromkeys(strata)),
     )
 
 
@@ -157,6 +185,7 @@ class _Expansion:
     def __init__(self, dot: list[str]) -> None:
         self.found: list[Predictor] = []
         self.offsets: set[int] = set()  # places in `found`
+        self.strata: set[int] = set()
         self._dot = dot
         self._positions: dict[object, int] = {}
 
@@ -183,6 +212,10 @@ class _Expansion:
         if token.kind == "calculation" and (offset := read_numbers(token.text, "offset", 1)):
             term = self._term(Predictor(token.text, offset[0], False), "offset")
             self.offsets |= term
+            return {term: None}, None
+        if token.kind == "calculation" and (strata := read_strata(token.text)):
+            term = self._term(Predictor(token.text, strata[0], False), tuple(strata))
+            self.strata |= term
             return {term: None}, None
         if token.kind == "calculation" and (basis := read_basis(token.text)):
             number, call = basis

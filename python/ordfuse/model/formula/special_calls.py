@@ -1,6 +1,8 @@
-"""The calls in a formula that give no single column: bases, `offset` and `cbind`."""
+"""A formula's calls that give no one column: bases, `offset`, `cbind`, `Surv` and `strata`."""
 
 from __future__ import annotations
+
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +13,40 @@ from ordfuse.model.syntax import split_call
 
 _SEVERAL = ("knots", "Boundary.knots")
 _TRUTH = {"TRUE": True, "True": True, "T": True, "FALSE": False, "False": False, "F": False}
+
+
+@dataclass(frozen=True)
+class Times:
+    exit: Expression
+    entry: Expression | None = None
+
+    @property
+    def expressions(self) -> list[Expression]:
+        return [*filter(None, [self.entry]), self.exit]
+
+
+def read_surv(text: str) -> tuple[Times, Expression] | None:
+    """The times and the event, if this is a call of `Surv`. Its arguments have R's names."""
+    function, arguments = split_call(text)
+    if function != "Surv":
+        return None
+    names = {2: ["time", "event"], 3: ["time", "time2", "event"]}.get(len(arguments), [])
+    given = {name: value for name, value in arguments if name in names}
+    unnamed = (value for name, value in arguments if not name)
+    given |= zip([name for name in names if name not in given], unnamed, strict=False)
+    if not names or len(given) < len(names):
+        raise OrdfuseError(
+            f"Write Surv(time, event) or Surv(entry, exit, event), and not {text[:200]}. Only "
+            "censoring on the right can be fitted."
+        )
+    *times, event = (_number(given[name]) for name in names)
+    return Times(*times[::-1]), event
+
+
+def read_strata(text: str) -> list[Expression]:
+    """The arguments, if this is a call of `strata`."""
+    function, arguments = split_call(text)
+    return [read_call(value)[0] for _, value in arguments] if function == "strata" else []
 
 
 def read_basis(text: str) -> tuple[Expression, BasisCall] | None:

@@ -20,6 +20,7 @@ from ordfuse.views.plots import (
     quantiles,
     residuals,
     staircase,
+    survival,
     validation,
 )
 from ordfuse.views.plots.figure import Figure, without_tex
@@ -30,6 +31,7 @@ _ONE_FIT = "a fit at one quantile, which tau picks among several"
 # By kind: the function that draws it, and the result that it needs.
 _PLOTS: dict[str, tuple[Callable[..., Figure], str]] = {
     "staircase": (staircase.plot, _ONE_FIT),
+    "survival": (survival.plot, "Cox's model"),
     "curves": (curves.plot, _ONE_FIT),
     "density": (density.plot, "a model"),
     "pairs": (pairs.plot, _FUSE),
@@ -56,6 +58,12 @@ _OFFERED = {
 def draw(result: Fitted | tuple[Fitted, ...], kind: str | None, **options: object) -> Figure:
     """An option that is None is not given."""
     offered = _OFFERED[type(result)]
+    if isinstance(result, FusedRecord | RegressionRecord) and result.spec.survival is not None:
+        offered = [name for name in offered if name != "density"]
+        is_first = (
+            isinstance(result, RegressionRecord) and result.rows and survival.drawable(result)
+        )
+        offered.insert(0 if is_first else 1, "survival")
     kind = offered[0] if kind is None else choose("kind", kind, _PLOTS)
     plot, needs = _PLOTS[kind]
     if kind not in offered:

@@ -28,6 +28,15 @@ def plot(model: ModelRecord) -> Figure:
     weights = weights[weights > 0]
     repeats = weights if frame.frequency else np.ones(len(weights))
     fitted, raw = rows["fitted"].to_numpy(), rows["residual"].to_numpy()
+    if fit.spec.survival is not None:
+        figure, linear = new_figure(3.2), fit.estimates.values(frame.design)[frame.case_weights > 0]
+        axes = figure.subplots()
+        dress(axes, "Events less those expected", "Log of the hazard ratio", "Martingale residual")
+        _cloud(axes, linear, raw, repeats)
+        axes.axhline(0, color=GREY, linewidth=0.8)
+        if lines := _bands(axes, linear, raw, weights, None):
+            figure.key([(lines[0], "Mean in bands of the hazard ratio")])
+        return figure
     if "standardized" in rows:
         scaled, name = rows["standardized"].to_numpy(), "Standardised residual"
     else:

@@ -78,6 +78,8 @@ def plots_of(fits: Sequence[ModelRecord], as_list: bool) -> Iterator[Part]:
         yield from _staircases(fit, most=max(_MOST_STAIRCASES // len(fits), 1))
         if isinstance(fit, FusedRecord) and fit.corners:
             yield picture(fit, "pairs", f"What the corners of each pair do to {fit.subject}.")
+    if first.rows is not None and spec.survival is not None:
+        yield picture(first, "survival", "Survival by group, adjusted for the other predictors.")
     if not as_list and curves.drawable(spec):
         yield picture(first, "curves", f"Each curve's effect on {first.subject}.")
     if first.rows is not None and (
@@ -231,12 +233,14 @@ def rows_used(result: Fitted) -> Iterator[Part]:
             table.insert(list(table).index(name), unbinned, raw[name].to_numpy())
     if frame.spec.event is not None:
         # An estimator may have moved the outcomes from 0 and 1 toward their mean.
-        is_event = frame.response > np.average(frame.response, weights=frame.weights)
+        is_event = frame.response > min(np.average(frame.response, weights=frame.weights), 1 - 1e-9)
         outcomes = pd.Categorical.from_codes(is_event.astype(int), pd.Index(["no", "yes"]))
         del table[frame.spec.response]
         table.insert(
             0, f"{frame.spec.response} = {frame.spec.event}", pd.Series(outcomes, table.index)
         )
+    if frame.spec.survival is not None:
+        table["time at risk"] = frame.time_at_risk
     options = {}
     if frame.weights is not None:
         name = "weight" + "_" * max(map(len, table.columns))

@@ -24,6 +24,7 @@ nav:
       - surveys.md
       - rates-and-costs.md
       - least-squares.md
+      - other-models.md
       - comparing.md
       - validating.md
       - tables.md

@@ -13,11 +13,14 @@ from ordfuse import options
 from ordfuse.api import saving
 from running import markdown
 
-CALLS = ["fuse", "rq", "ols", "glm", "table", "table_one", "compare", "read", "load", "crosscheck"]
+CALLS = [
+    *("fuse", "fuse_model", "rq", "ols", "glm"),
+    *("table", "table_one", "compare", "read", "load", "crosscheck"),
+]
 RESULTS = [
     *("FusedFit", "FusedQuantiles", "PenalizedFit", "Regression", "Quantiles", "Diagnostics"),
     *("Finding", "Table", "TableOne", "Comparison", "Validation", "Subgroups", "Crosscheck"),
-    "OrdfuseError",
+    *("FusedModel", "OrdfuseError"),
 ]
 SHARED = ["plot", "report", "save"]  # of the models
 
@@ -79,7 +82,7 @@ def sections() -> Iterator[str]:
         yield f"### {name}\n\n{described(result)}"
         if dataclasses.is_dataclass(result):
             yield f"Its fields are {', '.join(f'`{x.name}`' for x in dataclasses.fields(result))}."
-        yield "\n".join(members(result, ["summary", *SHARED * hasattr(result, "plot")]))
+        yield "\n".join(members(result, ["summary", *SHARED * hasattr(result, "report")]))
     yield "## scikit-learn\n\nThese are in `ordfuse.sklearn`."
     for name in sorted(ordfuse.sklearn.__all__, key=lambda name: name != "FusedRegressor"):
         estimator = getattr(ordfuse.sklearn, name)

@@ -14,6 +14,7 @@ from ordfuse.migrations import modules
 _MODULES = {
     "api.calls": "compare cox fuse glm ols rq",
     "api.comparison": "Comparison",
+    "api.foreign": "FusedModel fuse_model",
     "api.fusion": "FusedFit FusedQuantiles PenalizedFit",
     "api.loading": "load",
     "api.regression": "Diagnostics Quantiles Regression",
@@ -44,6 +45,8 @@ if TYPE_CHECKING:
     from ordfuse.api.calls import ols as ols
     from ordfuse.api.calls import rq as rq
     from ordfuse.api.comparison import Comparison as Comparison
+    from ordfuse.api.foreign import FusedModel as FusedModel
+    from ordfuse.api.foreign import fuse_model as fuse_model
     from ordfuse.api.fusion import FusedFit as FusedFit
     from ordfuse.api.fusion import FusedQuantiles as FusedQuantiles
     from ordfuse.api.fusion import PenalizedFit as PenalizedFit

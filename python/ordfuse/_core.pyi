@@ -151,6 +151,16 @@ class Frame:
         imputations: int = 1,
         has_intercept: bool = True,
     ) -> Frame: ...
+    @staticmethod
+    def of_estimates(
+        coef: _Floats,
+        covariance: _Floats,
+        inverse: _Floats,
+        df: float,
+        size: float,
+        terms: Sequence[_Fields],  # each with its `steps` and `groups`
+    ) -> Frame:
+        """Rows whose least squares is another package's fit. See rust/model/foreign.rs."""
     def clusters(self) -> _Rows | None:
         """Each row's cluster, also where replicate weights stand in for them."""
     def lone_levels(self) -> _Fields | None:

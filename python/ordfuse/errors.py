@@ -22,6 +22,8 @@ class Mention:
         return self.option if self.value is None else f"{self.option}={self.value!r}"
 
 
+FUSE_MODEL = Mention("fuse_model")  # a call, which also has another name in each front end
+
 # How a note spells an option. An error is spelled where it is caught, by `spelled`.
 SPELLING: ContextVar[Callable[[Mention], str]] = ContextVar("spelling", default=str)
 

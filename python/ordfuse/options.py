@@ -77,7 +77,7 @@ class Columns:
         '"auto" orders the columns of bands, such as 18-24, and of common English answers, such '
         'as Never to Always. Or per column, its levels from lowest to highest, or "sorted" for '
         "numbers and labelled codes. Ordered categoricals are ordinal as they come.",
-        f"{_MODELS} sklearn table_one",
+        f"{_MODELS} fuse_model sklearn table_one",
         "COLUMN=LOW,...,HIGH",
     )
     bins: Mapping[str, object] | str | None = option(
@@ -99,7 +99,7 @@ class Columns:
         None,
         "Per ordinal, levels outside its order, each with its own coefficient and never merged. "
         "None stands for the missing values.",
-        f"{_MODELS} sklearn table_one",
+        f"{_MODELS} fuse_model sklearn table_one",
         "COLUMN=LEVEL,...",
     )
     weights: str | None = column("The column of case weights.", _SAMPLED)

@@ -34,7 +34,7 @@ table_one <- function(data = NULL, by = NULL, ..., weights, cluster, strata, fpc
 }
 
 ordfuse_table <- function(fits, file = NULL, ...) {
-  if (inherits(fits, c("ordfuse_fit", "ordfuse_subgroups"))) fits <- list(fits)
+  if (inherits(fits, c("ordfuse_fit", "ordfuse_subgroups", "ordfuse_model"))) fits <- list(fits)
   if (!is.null(names(fits)) && (anyDuplicated(names(fits)) || !all(nzchar(names(fits))))) {
     fail("Give each of the fits a name of its own, or none of them.")
   }

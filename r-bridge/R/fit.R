@@ -4,6 +4,9 @@
 ordfuse <- function(formula, data = NULL, tau = 0.5, ..., weights, exposure, trials, cluster,
                     strata, fpc, subset, design = NULL,
                     na.action = getOption("na.action", "na.omit")) {
+  if (is_model(formula)) {
+    return(fuse_model(formula, data, match.call(), list(...)))
+  }
   fit_model("fuse", match.call(), formula, data, na.action,
     list(tau = if (!missing(tau)) tau, ...), parent.frame(), design
   )
@@ -141,6 +144,7 @@ whole_fit <- function(model) {
 }
 
 python_fit <- function(fit) {
+  refuse_other_model(fit)
   if (!inherits(fit, "ordfuse_fit")) {
     fail(
       "This needs a fit from ordfuse(), ordfuse_rq(), ordfuse_lm(), ordfuse_glm() or ",
@@ -165,7 +169,14 @@ check_unchanged <- function(fit, python) {
 
 ask <- function(.fit, .path, ...) member(python_fit(.fit), .path, ...)
 
+refuse_other_model <- function(fit) {
+  if (inherits(fit, "ordfuse_model")) {
+    fail("This is not for another package's model. Use that package on the refit, fit$model.")
+  }
+}
+
 require_fused <- function(fit) {
+  refuse_other_model(fit)
   if (!inherits(fit, "ordfuse")) fail("This needs a fit from ordfuse().")
   fit
 }

@@ -1,8 +1,17 @@
 # What only a fit from ordfuse() has.
 
+python_groups <- function(fit) {
+  if (inherits(fit, "ordfuse_model")) python_model(fit) else python_fit(require_fused(fit))
+}
+
 merge_levels <- function(fit, data) {
   if (!is.data.frame(data)) fail("The data must be a data frame, not ", class(data)[1], ".")
-  python <- python_fit(require_fused(fit))
+  python <- python_groups(fit)
+  if (inherits(fit, "ordfuse_model")) {
+    columns <- list2DF(lapply(data[intersect(names(data), names(fit$groups))], as_levels))
+    merged <- request("transform", python, send_table(columns))
+    return(replace(data, names(merged), merged))
+  }
   # Only the merged predictors are evaluated, so the table need not have the others.
   groups <- if (inherits(fit, "ordfuse_quantiles")) fit$groups[[1]] else fit$groups
   wanted <- which(plain_name(names(fit$model)) %in% names(groups))
@@ -20,14 +29,14 @@ merge_levels <- function(fit, data) {
 }
 
 group_effects <- function(fit, level = 0.95) {
-  r_table(ask(require_fused(fit), "group_effects", level = level))
+  r_table(member(python_groups(fit), "group_effects", level = level))
 }
 
 boundaries <- function(fit, level = 0.95) {
-  r_table(ask(require_fused(fit), "boundaries", level = level))
+  r_table(member(python_groups(fit), "boundaries", level = level))
 }
 
-shapes <- function(fit) r_table(ask(require_fused(fit), "shapes"))
+shapes <- function(fit) r_table(member(python_groups(fit), "shapes"))
 
 methods_paragraph <- function(fit) {
   structure(list(text = ask(require_fused(fit), "methods")), class = "ordfuse_result")

@@ -28,7 +28,8 @@ refuse_other_notations <- function(formula, data) {
       fail(
         "In `", deparse1(term), "`, the bar would mean \"or\". Fixed effects after a bar, random ",
         "effects and instruments are not supported. For fixed effects write + factor(id), and for ",
-        "errors that allow for groups give cluster = id. If you mean \"or\", write I(a | b)."
+        "errors that allow for groups give cluster = id. Or fit the model with fixest or lme4, ",
+        "and merge its levels with ordfuse(model). If you mean \"or\", write I(a | b)."
       )
     }
     if (operator_of(term) == "cluster") {

@@ -17,6 +17,9 @@ plot.ordfuse_validation <- function(x, kind = NULL, ..., file = NULL) {
 }
 
 python_result <- function(x) {
+  if (reticulate::is_py_object(x)) {
+    return(x)
+  }
   if (inherits(x, "ordfuse_subgroups")) {
     return(request("subgroups", python_fit(x$fit), x$sent, x$level))
   }

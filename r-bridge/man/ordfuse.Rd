@@ -13,7 +13,8 @@ ordfuse(formula, data = NULL, tau = 0.5, ..., weights, exposure, trials, cluster
 }
 \arguments{
 \item{formula}{A model formula, by R's rules. Its ordered factors are the ordinals. An ordered
-response is fitted on its levels' numbers. The bars of \pkg{fixest} and \pkg{lme4} are an error.}
+response is fitted on its levels' numbers. The bars of \pkg{fixest} and \pkg{lme4} are an error.
+Or another package's fitted model: see below.}
 \item{data}{A data frame or tibble. A \code{mids} from \pkg{mice}, or a list of imputed tables,
 gives one pooled result; so does a long table with \code{imputation = ".imp"}.}
 \item{tau}{The quantile, or several.}
@@ -84,6 +85,18 @@ effects on the others.}
 \item{\code{se}}{The kind of standard error, as in \code{\link{ordfuse_rq}}.}
 \item{\code{seed}}{Fixes the split and the folds. \code{set.seed} has no effect.}
 }
+}
+\section{Another package's model}{
+In place of a formula, give a model from \code{lm}, \code{glm}, \code{MASS::polr},
+\code{ordinal::clm} or \code{clmm}, \code{survey::svyolr} or \code{svyglm}, \code{survival::coxph},
+\pkg{lme4} or \pkg{fixest}. This needs \pkg{insight}. The groups are chosen from the model's estimates and
+their covariance, and the model is then fitted again on them. Its ordered factors are the ordinals, under
+any contrasts. The only options are \code{ordinal} and \code{off_scale}, for predictors that the model
+has as factors, and \code{data}, where the model's own data frame is not to be found.
+
+The result has \code{groups}, and the refit as \code{model}. It works with \code{print}, \code{plot},
+\code{\link{group_effects}}, \code{\link{shapes}}, \code{\link{boundaries}} and
+\code{\link{merge_levels}}, whose intervals allow for the selection. The refit's own do not.
 }
 \details{
 An ordinal's coefficients are the steps from each level to the next, and an unordered factor's are

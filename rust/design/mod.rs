@@ -62,6 +62,8 @@ pub enum Coding {
 pub enum Term {
     Intercept,
     Numeric(Arc<Vec<f64>>),
+    /// One step of an ordinal, where the rows are combinations of its levels.
+    Step(Arc<Vec<f64>>),
     Factor {
         codes: Codes,
         columns: usize,
@@ -125,6 +127,7 @@ struct NumericColumn {
     term: usize,
     column: usize,
     numbers: Numbers,
+    is_step: bool,
 }
 
 /// Terms side by side. Cloning shares the rows.
@@ -156,6 +159,7 @@ impl Design {
     /// Adds columns to the last term.
     fn extend(&mut self, term: Term) -> Result<()> {
         let (index, start) = (self.term_columns.len() - 1, self.columns());
+        let is_step = matches!(term, Term::Step(_));
         let width = match term {
             Term::Several(_) => 0,
             Term::Factor { columns, .. } => columns,
@@ -172,10 +176,11 @@ impl Design {
                 require(self.intercept.is_none(), "two intercepts")?;
                 self.intercept = Some(start);
             }
-            Term::Numeric(values) => self.numerics.push(NumericColumn {
+            Term::Numeric(values) | Term::Step(values) => self.numerics.push(NumericColumn {
                 term: index,
                 column: start,
                 numbers: self.checked(values)?,
+                is_step,
             }),
             Term::Factor {
                 codes, coding, by, ..
@@ -253,8 +258,13 @@ impl Design {
 
     /// How a term is coded, if it is a factor with columns.
     pub fn coding(&self, term: usize) -> Option<Coding> {
-        let mut members = self.members();
-        members.find(|m| m.term == term).map(|m| m.coding)
+        self.codings().find(|x| x.0 == term).map(|x| x.1)
+    }
+
+    /// The factors' terms, each with its coding, and some more than once.
+    fn codings(&self) -> impl Iterator<Item = (usize, Coding)> {
+        let steps = self.numerics.iter().filter(|numeric| numeric.is_step);
+        (self.members().map(|m| (m.term, m.coding))).chain(steps.map(|x| (x.term, Coding::Steps)))
     }
 
     /// Whether a term is a factor times a number.

@@ -117,8 +117,8 @@ impl Design {
     /// For each term, the grouping that keeps the flagged columns.
     pub fn groupings(&self, kept: &[bool]) -> Vec<Grouping> {
         let mut codings = vec![Coding::Indicators; self.term_columns.len()];
-        for member in self.members() {
-            codings[member.term] = member.coding;
+        for (term, coding) in self.codings() {
+            codings[term] = coding;
         }
         (self.term_columns.iter().zip(codings))
             .map(|(columns, coding)| Grouping::keeping(&kept[columns.clone()], coding))

@@ -146,6 +146,7 @@ impl Table {
         }
         let part = |by: Option<Values>| match (factor.clone(), by) {
             (None, None) => Term::Intercept,
+            (None, Some(values)) if plan.steps => Term::Step(values),
             (None, Some(values)) => Term::Numeric(values),
             (Some((codes, columns)), by) => Term::Factor {
                 codes,

@@ -74,6 +74,7 @@ impl Study {
             table,
             sample,
             has_intercept: true,
+            noise: None,
         }
     }
 

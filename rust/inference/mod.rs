@@ -21,7 +21,7 @@ use faer::Mat;
 use serde::Serialize;
 
 pub use hypothesis::wald;
-pub use sandwich::{root_of, sandwich};
+pub use sandwich::{root_of, sandwich, with_meat};
 
 use crate::numeric::array;
 use crate::numeric::linalg::{add_scaled, from_columns, side_by_side};

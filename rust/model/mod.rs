@@ -4,6 +4,7 @@
 mod averages;
 mod concordance;
 mod figures;
+mod foreign;
 mod notes;
 mod observed;
 mod pooled;
@@ -16,6 +17,7 @@ mod survival;
 mod validation;
 
 pub use figures::constant_quantile;
+pub use foreign::Foreign;
 pub use observed::observed;
 pub use pooled::{Pooled, joint_covariance};
 pub use refit::{OnGrid, one_outcome, refit};

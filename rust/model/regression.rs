@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use faer::Mat;
 use serde::{Deserialize, Serialize};
 
-use super::{OnGrid, refit};
+use super::{OnGrid, foreign, refit};
 use crate::diagnostics::{Checks, Diagnostics, Residuals};
 use crate::error::{refuse_unless, require};
 use crate::family::{Dispersion, Family, Kind, Smooth};
@@ -216,6 +216,9 @@ impl Regression {
             return cached(&self.covariance, || {
                 credible::covariance(&self.frame, settings, &estimate.coef, &estimate.credibility)
             });
+        }
+        if let Some(noise) = &self.frame.noise {
+            return cached(&self.covariance, || foreign::covariance(self, noise));
         }
         let (rows, coefficients) = (sample.sampling.size(), estimate.rank());
         refuse_unless(

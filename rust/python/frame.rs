@@ -190,11 +190,34 @@ impl PyFrame {
             table: design.table.clone(),
             sample,
             has_intercept,
+            noise: None,
         };
         Ok(Self {
             tables: Tables::unstacked(&stacked, imputations)?,
             stacked,
         })
+    }
+
+    #[staticmethod]
+    fn of_estimates(
+        coef: VectorIn,
+        covariance: MatrixIn,
+        inverse: MatrixIn,
+        df: f64,
+        size: f64,
+        terms: Plain,
+    ) -> PyResult<Self> {
+        let foreign = crate::model::Foreign {
+            coef: to_vec(&coef)?,
+            covariance: to_mat(&covariance),
+            inverse: to_mat(&inverse),
+            df,
+            size,
+        };
+        let (py, terms) = (terms.py(), from_python(&terms)?);
+        let stacked = compute(py, || foreign.frame(terms))?;
+        let tables = Tables::one(stacked.clone());
+        Ok(Self { stacked, tables })
     }
 
     fn lone_levels<'py>(&self, py: Python<'py>) -> PyResult<Plain<'py>> {

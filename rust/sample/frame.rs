@@ -1,5 +1,7 @@
 //! A sample that still knows the predictors behind its design, and several imputed ones.
 
+use std::sync::Arc;
+
 use super::{Sample, Sampling};
 use crate::Result;
 use crate::design::{Design, Grouping, Table};
@@ -12,6 +14,14 @@ pub struct Frame {
     pub sample: Sample,
     /// Whether the formula has one. Without it, a column of ones may stand for a first level.
     pub has_intercept: bool,
+    pub noise: Option<Arc<KnownNoise>>,
+}
+
+/// The response's covariance, where the rows stand for [another package's fit](crate::model::Foreign).
+#[derive(Debug)]
+pub struct KnownNoise {
+    pub covariance: faer::Mat<f64>,
+    pub df: f64,
 }
 
 impl Frame {
@@ -30,6 +40,7 @@ impl Frame {
         Self {
             table: self.table.take(rows),
             sample: self.sample.take(rows),
+            noise: None,
             ..*self
         }
     }

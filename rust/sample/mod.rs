@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 pub use folds::{Folds, half};
 pub use follow_up::{FollowUp, RiskSets};
-pub use frame::{Frame, Tables};
+pub use frame::{Frame, KnownNoise, Tables};
 pub use order::canonical_order;
 pub use response::Response;
 pub use sampling::Sampling;

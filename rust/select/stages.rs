@@ -27,7 +27,8 @@ fn stages(tables: &Tables, settings: &Settings) -> [(Stage, bool, Run); 10] {
     // A criterion takes the rows for independent, fully observed and of one dispersion. Folds do not.
     let takes_simple_rows = searches && settings.lam.is_none() && settings.select != Select::Cv && penalty.merges();
     let is_complex =
-        sample.sampling.has_design() || tables.is_imputed() || family.may_be_overdispersed(sample);
+        sample.sampling.has_design() || tables.is_imputed() || family.may_be_overdispersed(sample)
+        || tables.first().noise.is_some();
     let tests_fit = by_criterion && !is_subset && settings.select == Select::Auto;
     let has_nominal = !settings.terms_with(Role::Nominal).is_empty();
     [

@@ -128,6 +128,7 @@ pub fn robust_if_uneven(fit: Arc<Pooled>) -> Result<Arc<Pooled>> {
     let is_classical = settings.se(&fit.tables.first().sample) == Se::Classical;
     if is_classical
         && settings.se.is_none()
+        && fit.tables.first().noise.is_none()
         && settings.family.is_least_squares()
         && let Some(linear) = fit.first().working_fit()?.filter(|linear| linear.sse > 0.0)
         && let Some(test) = linear.unequal_variance(false)?

@@ -38,7 +38,8 @@ def refusal(call, *arguments, **options):
 def test_other_packages_bars_are_translated(panel, formula, advised, options):
     error = refusal(ordfuse.ols, formula, panel)
     assert re.search("'(y ~ .*?)'", str(error))[1] == advised
-    assert {x.option: x.value for x in error.args if isinstance(x, Mention)} == options
+    mentions = {x.option: x.value for x in error.args if isinstance(x, Mention)}
+    assert mentions == options | {"fuse_model": None}
     assert ordfuse.ols(advised, panel, **options).nobs == 240
 
 

@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.r(
     "bit64", "car", "generics", "haven", "jsonlite", "lmtest", "mice", "quantreg", "reticulate",
     "survey", "testthat", "tibble", "broom", "emmeans", "ggplot2", "marginaleffects",
-    "modelsummary",
+    "modelsummary", "fixest", "lme4", "ordinal",
 )  # fmt: skip
 
 

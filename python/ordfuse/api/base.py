@@ -6,7 +6,17 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, Generic, Literal, ParamSpec, TypeVar
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Concatenate,
+    Generic,
+    Literal,
+    ParamSpec,
+    Protocol,
+    TypeVar,
+)
 
 import numpy as np
 import pandas as pd
@@ -260,7 +270,13 @@ class OneModel(Model[_Model]):
         return sql.to_sql(self.record, dialect, {})
 
 
+class _HasRecord(Protocol):
+    @property
+    def record(self) -> Fitted: ...
+
+
 _One = TypeVar("_One", bound=OneModel[Any])
+_Fit = TypeVar("_Fit", bound=_HasRecord)
 
 
 def stack(by_tau: Mapping[float | None, pd.DataFrame]) -> pd.DataFrame:
@@ -268,13 +284,13 @@ def stack(by_tau: Mapping[float | None, pd.DataFrame]) -> pd.DataFrame:
 
 
 def stacked(
-    method: Callable[Concatenate[_One, _P], pd.DataFrame], doc: str
-) -> Callable[Concatenate[Iterable[_One], _P], pd.DataFrame]:
+    method: Callable[Concatenate[_Fit, _P], pd.DataFrame], doc: str
+) -> Callable[Concatenate[Iterable[_Fit], _P], pd.DataFrame]:
     """A method of `ByQuantile` that gives each quantile's table, one below the other."""
 
     @wraps(method)
-    def of_all(fits: Iterable[_One], /, *args: _P.args, **kwargs: _P.kwargs) -> pd.DataFrame:
-        return stack({fit.tau: method(fit, *args, **kwargs) for fit in fits})
+    def of_all(fits: Iterable[_Fit], /, *args: _P.args, **kwargs: _P.kwargs) -> pd.DataFrame:
+        return stack({fit.record.tau: method(fit, *args, **kwargs) for fit in fits})
 
     of_all.__doc__ = doc
     return of_all

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -12,7 +12,7 @@ from ordfuse.api.base import ByQuantile, OneModel, stack, stacked
 from ordfuse.api.regression import Diagnostics, Regression
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.model.data.columns import Level
-from ordfuse.presentation import Document
+from ordfuse.presentation import Document, Summarized
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.views import effects, factors, fusion_text, methods, shapes
 from ordfuse.views.regression_text import nearest_the_median
@@ -34,11 +34,13 @@ class PenalizedFit:
     weights: pd.Series[float]
 
 
-class FusedFit(OneModel[FusedRecord]):
-    """Groups of levels and their effects. All else is computed when it is first asked for."""
+class Groups(Summarized):
+    """What the results of `fuse` and `fuse_model` share."""
 
-    __module__ = "ordfuse"
-    kind = "fused"
+    if TYPE_CHECKING:
+
+        @property
+        def record(self) -> FusedRecord: ...
 
     @property
     def groups(self) -> dict[str, list[list[Level]]]:
@@ -46,15 +48,78 @@ class FusedFit(OneModel[FusedRecord]):
         return factors.groups(self.record)
 
     @property
-    def empty(self) -> dict[str, list[Level]]:
-        """The levels that had no rows."""
-        return {name: factor.empty for name, factor in self.spec.factors.items() if factor.empty}
-
-    @property
     def dropped_out(self) -> list[str]:
         """The predictors that no longer have any coefficient."""
         in_corners = {name for term in self.record.corners for name in term.predictors}
         return [name for name in self.record.dropped_out if name not in in_corners]
+
+    @property
+    def lack_of_fit(self) -> float:
+        """The p-value of the merged model against the unmerged one; NaN if there is no test.
+
+        Where the groups were changed until it passed, it is only the figure at which that stopped.
+        """
+        return self.record.lack_of_fit
+
+    def group_effects(self, level: float = 0.95) -> pd.DataFrame:
+        """Each group against the reference group, with a test that allows for the selection.
+
+        The columns are `predictor, group, n, effect, conf_low, conf_high, p_value`, and any ratios.
+        Each corner follows, with its pair as the predictor and its rule as the group.
+        """
+        return effects.group_effects(self.record, level)
+
+    def effects(self, level: float = 0.95) -> pd.DataFrame:
+        """Each level's merged effect, beside its unmerged estimate and that one's interval.
+
+        The columns are `predictor, level, group, n, effect, unmerged, conf_low, conf_high`, and any
+        ratios. `unmerged` stands against the mean of the reference group's levels, so both models
+        have one baseline. After a split, the interval is the merged effect's.
+        """
+        return effects.effects(self.record, level)
+
+    def boundaries(self, level: float = 0.95) -> pd.DataFrame:
+        """Each pair of neighbouring levels: kept or merged, and the unmerged step's interval.
+
+        The columns are `predictor, lower, upper, kept, step, unmerged, conf_low, conf_high` and
+        `verdict`. A kept boundary could as well lie below any level from `earliest` to `latest`;
+        for bins, `cut`, `cut_low` and `cut_high` give it and that range as numbers. A gradual
+        effect has no ranges.
+        """
+        return effects.boundaries(self.record, level)
+
+    def shapes(self) -> pd.DataFrame:
+        """Per ordinal, whether its effect comes in steps, or its groups only approximate a slope.
+
+        The columns are `predictor, groups, shape, trend_p`. `shape` is "steps", "gradual",
+        "unclear", or "none" for a predictor that dropped out.
+        """
+        return shapes.shapes(self.record)
+
+    def tidy(self, level: float = 0.95) -> pd.DataFrame:
+        """The merged coefficients, with tests and intervals that allow for the selection."""
+        table = self.record.estimates.tidy(level, needs_errors=False)
+        return self.record.scale.with_shown(table, {"estimate": ""})
+
+    def headline(self) -> list[str]:
+        """The answer in words: for each predictor its shape and effects, then the corners."""
+        return fusion_text.headline(self.record)
+
+    def summary(self) -> Document:
+        """The groups and their effects, a line on each predictor, then how far to trust them."""
+        return fusion_text.summary([self.record], as_list=False)
+
+
+class FusedFit(OneModel[FusedRecord], Groups):
+    """Groups of levels and their effects. All else is computed when it is first asked for."""
+
+    __module__ = "ordfuse"
+    kind = "fused"
+
+    @property
+    def empty(self) -> dict[str, list[Level]]:
+        """The levels that had no rows."""
+        return {name: factor.empty for name, factor in self.spec.factors.items() if factor.empty}
 
     @property
     def lam(self) -> float:
@@ -115,57 +180,9 @@ class FusedFit(OneModel[FusedRecord]):
         """The size of step below which `boundaries()` calls two levels equal."""
         return self.record.margin
 
-    @property
-    def lack_of_fit(self) -> float:
-        """The p-value of the merged model against the unmerged one; NaN if there is no test.
-
-        Where the groups were changed until it passed, it is only the figure at which that stopped.
-        """
-        return self.record.lack_of_fit
-
-    def group_effects(self, level: float = 0.95) -> pd.DataFrame:
-        """Each group against the reference group, with a test that allows for the selection.
-
-        The columns are `predictor, group, n, effect, conf_low, conf_high, p_value`, and any ratios.
-        Each corner follows, with its pair as the predictor and its rule as the group.
-        """
-        return effects.group_effects(self.record, level)
-
-    def effects(self, level: float = 0.95) -> pd.DataFrame:
-        """Each level's merged effect, beside its unmerged estimate and that one's interval.
-
-        The columns are `predictor, level, group, n, effect, unmerged, conf_low, conf_high`, and any
-        ratios. `unmerged` stands against the mean of the reference group's levels, so both models
-        have one baseline. After a split, the interval is the merged effect's.
-        """
-        return effects.effects(self.record, level)
-
-    def boundaries(self, level: float = 0.95) -> pd.DataFrame:
-        """Each pair of neighbouring levels: kept or merged, and the unmerged step's interval.
-
-        The columns are `predictor, lower, upper, kept, step, unmerged, conf_low, conf_high` and
-        `verdict`. A kept boundary could as well lie below any level from `earliest` to `latest`;
-        for bins, `cut`, `cut_low` and `cut_high` give it and that range as numbers. A gradual
-        effect has no ranges.
-        """
-        return effects.boundaries(self.record, level)
-
-    def shapes(self) -> pd.DataFrame:
-        """Per ordinal, whether its effect comes in steps, or its groups only approximate a slope.
-
-        The columns are `predictor, groups, shape, trend_p`. `shape` is "steps", "gradual",
-        "unclear", or "none" for a predictor that dropped out.
-        """
-        return shapes.shapes(self.record)
-
     def stability(self, draws: int = 200, seed: int = 0) -> pd.DataFrame:
         """The `share` of bootstrap draws that keep each boundary, the whole selection redone."""
         return effects.stability(self.record, draws, seed)
-
-    def tidy(self, level: float = 0.95) -> pd.DataFrame:
-        """The merged coefficients, with tests and intervals that allow for the selection."""
-        table = self.record.estimates.tidy(level, needs_errors=False)
-        return self.record.scale.with_shown(table, {"estimate": ""})
 
     def diagnostics(self) -> Diagnostics:
         """The merged model's checks of rows and terms."""
@@ -175,17 +192,9 @@ class FusedFit(OneModel[FusedRecord]):
         """A copy of `new`, or of the fitted rows, with each level replaced by its group."""
         return factors.transform(self.record, new, unseen)
 
-    def headline(self) -> list[str]:
-        """The answer in words: for each predictor its shape and effects, then the corners."""
-        return fusion_text.headline(self.record)
-
     def methods(self) -> str:
         """A paragraph for a paper's methods section, true of this fit, and then its references."""
         return methods.methods(self.records)
-
-    def summary(self) -> Document:
-        """The groups and their effects, a line on each predictor, then how far to trust them."""
-        return fusion_text.summary(self.records, as_list=False)
 
 
 class FusedQuantiles(ByQuantile[FusedRecord, FusedFit]):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from ordfuse.declarations import Declaration, declared, option
-from ordfuse.errors import Mention
+from ordfuse.errors import FUSE_MODEL, Mention
 from ordfuse.options import AUTO, MISSING, ReadOptions, of_call
 
 Given: TypeAlias = dict[str, Any]  # the arguments and options that were typed, by keyword
@@ -129,6 +129,8 @@ def flag(name: str) -> str:
 
 def spell(mention: Mention) -> str:
     """An option, perhaps with its value, as it would be typed in a shell."""
+    if mention == FUSE_MODEL:
+        return "fuse_model in Python"
     name, value = flag(mention.option), mention.value
     if value is None or value is True:
         return name

@@ -9,14 +9,14 @@ from __future__ import annotations
 import warnings
 
 from ordfuse.errors import OrdfuseError, spelling_options
-from ordfuse.r_adapter import reporting, requests
+from ordfuse.r_adapter import foreign, reporting, requests
 from ordfuse.r_adapter.outgoing import to_r
 from ordfuse.r_adapter.spelling import spell
 
 
 def call(request: str, *arguments: object) -> dict[str, object]:
-    """Run a function of `requests` or `reporting`. R raises its error and its warnings."""
-    function = getattr(reporting, request, None) or getattr(requests, request)
+    """Run a function of one of these modules. R raises its error and its warnings."""
+    function = next(vars(x)[request] for x in (reporting, requests, foreign) if request in vars(x))
     with spelling_options(spell), warnings.catch_warnings(record=True) as caught:
         try:
             reply: dict[str, object] = {"value": to_r(function(*arguments))}

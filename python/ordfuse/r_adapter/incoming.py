@@ -19,7 +19,7 @@ from ordfuse.model.formula.parser import BASES, SOURCES
 from ordfuse.model.levels.off_scale import off_scale_by_column
 from ordfuse.options import of_call
 
-_NO_OPTIONS = ("formula", "data", "result", "path")
+_NO_OPTIONS = ("formula", "fit_function", "data", "result", "path")
 
 
 Options: TypeAlias = dict[str, Any]  # by name, and not yet checked

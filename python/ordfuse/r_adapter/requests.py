@@ -185,7 +185,7 @@ def levels(fit: Fit) -> pd.DataFrame:
 
 def transform(fit: FusedFit | FusedQuantiles, table: RTable) -> pd.DataFrame:
     """Only the merged columns."""
-    merged: pd.DataFrame = fit.transform(_read_like(fit.spec, table))
+    merged: pd.DataFrame = fit.transform(_read_like(fit.record.spec, table))
     return merged[[term.name for term, _ in fit.record.merging_terms]]
 
 

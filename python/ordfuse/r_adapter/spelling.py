@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Mapping
 
-from ordfuse.errors import Mention
+from ordfuse.errors import FUSE_MODEL, Mention
 
 
 def spell(mention: Mention) -> str:
@@ -15,6 +15,8 @@ def spell(mention: Mention) -> str:
         return "; ".join(f"{name}[{name} %in% {codes}] <- NA" for name, codes in columns)
     if mention.option == "subset" and isinstance(mention.value, str):  # code in R, and no text
         return "subset = " + re.sub(r"^_\w+", r"`\g<0>`", mention.value.strip("`"))
+    if mention == FUSE_MODEL:
+        return "ordfuse(model)"
     if mention.value is None:
         return f"`{mention.option}`"
     return f"{mention.option} = {_typed(mention.value)}"

@@ -67,6 +67,13 @@ class Evidence:
     shapes: list[Shape]
     covariance: Covariance
 
+    @classmethod
+    def of(cls, engine: _core.Fused, fit: Fitted) -> Evidence:
+        fields = dict(engine.evidence(level_scores(fit)))
+        fields["covariance"] = from_engine(Covariance, fields["covariance"])
+        fields["shapes"] = [Shape(**shape) for shape in fields["shapes"]]
+        return cls(**fields)
+
 
 @dataclass(frozen=True, eq=False)
 class Penalized:
@@ -217,10 +224,7 @@ class FusedRecord(Fitted):
             raise OrdfuseError(
                 "This model was saved before merged effects had intervals. Fit it again."
             )
-        fields = dict(self.engine.evidence(level_scores(self)))
-        fields["covariance"] = from_engine(Covariance, fields["covariance"])
-        fields["shapes"] = [Shape(**shape) for shape in fields["shapes"]]
-        return Evidence(**fields)
+        return Evidence.of(self.engine, self)
 
     @cached_property
     def covariance(self) -> Covariance:
@@ -279,7 +283,10 @@ class FusedRecord(Fitted):
         """The size of step below which two levels count as equal."""
         if self.scale.ratio_of is not None:
             return math.log(self.scale.loss.notable_ratio)
-        return _NOTABLE_SHARE * self.on_all_rows.engine.residual_spread()
+        return _NOTABLE_SHARE * self.residual_spread()
+
+    def residual_spread(self) -> float:
+        return self.on_all_rows.engine.residual_spread()
 
     @Part
     def penalized(self) -> Penalized:

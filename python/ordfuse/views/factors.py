@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -152,7 +152,10 @@ def groups(fit: FusedRecord) -> dict[str, list[list[Level]]]:
     return by_name
 
 
-def transform(fit: FusedRecord, data: object, unseen: str = "error") -> Any:
+def transform(
+    fit: FusedRecord, data: object, unseen: str = "error", named: Mapping[str, Level] | None = None
+) -> Any:
+    """`named` has other labels for the reference groups of some factors."""
     choose("unseen", unseen, UNSEEN)
     table, merged_columns = Table(fit.frame.raw_table() if data is None else data), {}
     factors = (merged.factors[0] for _, merged in fit.merging_terms)
@@ -165,8 +168,11 @@ def transform(fit: FusedRecord, data: object, unseen: str = "error") -> Any:
         with causes:
             codes = factor.encode(factor.expression.evaluate(columns), merged.groups, unseen)
             places[complete] = np.array([*levels.groups, -1])[codes]
-        labels = pd.Index(levels.labels)
-        merged_columns[factor.name] = pd.Categorical.from_codes(places, labels, merged.steps)
+        labels: list[Level] = [*levels.labels]
+        if named and factor.name in named:
+            labels[levels.groups[levels.reference]] = named[factor.name]
+        categories: pd.Index = pd.Index(labels)
+        merged_columns[factor.name] = pd.Categorical.from_codes(places, categories, merged.steps)
     raise_together(causes)
     return table.with_columns(merged_columns)
 

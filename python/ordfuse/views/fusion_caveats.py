@@ -4,10 +4,12 @@ import math
 from collections.abc import Callable, Iterator
 
 from ordfuse.errors import OrdfuseError, listing
+from ordfuse.model.foreign.matching import CROSSED
 from ordfuse.options import AUTO
 from ordfuse.presentation import formats
 from ordfuse.results import wording
 from ordfuse.results.fitted import interacting
+from ordfuse.results.foreign import ForeignRecord
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.views import diagnostics, shapes
@@ -156,6 +158,7 @@ def about_the_fit(fit: FusedRecord) -> Iterator[str]:
     if choice.unconfirmed:
         count = formats.counted(choice.unconfirmed, "boundary", "boundaries")
         causes = {"the design": fit.spec.tally, "the imputation": fit.spec.imputations > 1}
+        causes["the model's own standard errors"] = isinstance(fit, ForeignRecord)
         cause = " and ".join(name for name, holds in causes.items() if holds) or "overdispersion"
         yield f"Allowing for {cause} left {count} too unclear to keep."
     yield from against_unmerged(fit)
@@ -192,6 +195,8 @@ def about_the_fit(fit: FusedRecord) -> Iterator[str]:
 
 def about_the_method(fit: FusedRecord) -> Iterator[str]:
     """What was asked for, and where the intervals come from."""
+    if isinstance(fit, ForeignRecord):
+        yield from about_the_package(fit)
     yield from constraints(fit)
     yield from source_of_intervals(fit)
     settings = fit.settings
@@ -203,6 +208,21 @@ def about_the_method(fit: FusedRecord) -> Iterator[str]:
     yield from which_table_is_checked(fit.spec)
     if settings.select == "cv" and settings.lam is None:
         yield "In cross-validation, a level with no rows to train on takes a neighbour's effect."
+
+
+def about_the_package(fit: ForeignRecord) -> Iterator[str]:
+    for name in fit.crossed:
+        yield f"{name} is not merged, because it {CROSSED}."
+    for name, level in fit.named_references.items():
+        yield f"The formula names {level!r} of {name}, so in `model` that stands for its group."
+    if not fit.has_refit:
+        yield f"{fit.fitted_by} could not fit the model without them, so there is no `model`."
+        return
+    link = f" with the {fit.link} link" if fit.link not in ("", "identity") else ""
+    yield (
+        f"`model` is the refit by {fit.fitted_by}{link}, and has the other terms. Its own "
+        "standard errors ignore the selection."
+    )
 
 
 def constraints(fit: FusedRecord) -> Iterator[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ordfuse.errors import Mention, OrdfuseError
+from ordfuse.errors import FUSE_MODEL, Mention, OrdfuseError
 from ordfuse.model.limits import MAX_LEVELS
 from ordfuse.model.syntax import split_at
 
@@ -33,7 +33,10 @@ def refuse_bars(formula: str) -> None:
         raise OrdfuseError(
             f"ordfuse fits no random effects, such as lme4's (1 | {cluster}). Fit {plain!r} with ",
             Mention("cluster", cluster.strip("`")),
-            f", whose errors allow for the groups; or add C({cluster}) for an intercept each.",
+            f", whose errors allow for the groups; or add C({cluster}) for an intercept each. ",
+            "Or merge the levels in statsmodels' mixed model, with ",
+            FUSE_MODEL,
+            ".",
         )
 
 
@@ -47,5 +50,7 @@ def _fixed_effects(model: str, absorbed: list[str]) -> OrdfuseError:
         advice = f"Write {' + '.join([model, *terms])!r}, with up to {MAX_LEVELS:,} levels each."
     return OrdfuseError(
         f"'|' has no meaning between terms: ordfuse lacks fixest's notation for fixed effects. "
-        f'{advice} For "a or b", write I(a | b).'
+        f"{advice} Or merge the levels in pyfixest's model, with ",
+        FUSE_MODEL,
+        '. For "a or b", write I(a | b).',
     )

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from ordfuse import _core
-from ordfuse.errors import Mention, OrdfuseError, listing
+from ordfuse.errors import FUSE_MODEL, Mention, OrdfuseError, listing
 from ordfuse.model.data.columns import (
     FOR_STRAYS,
     Coded,
+    Codes,
     Column,
     Floats,
     Level,
@@ -174,22 +175,30 @@ def learn_basis(
     return replace(variable, basis=basis, median=min(max(median, variable.low), variable.high))
 
 
-def as_factor(
+def with_gaps(
     name: str, column: Column, rules: Rules, weights: Floats | None = None, frequency: bool = False
-) -> pd.Categorical:
-    """The values in their given order or their bins. Empty levels and missing values remain."""
+) -> tuple[Factor, Codes]:
+    """As `learn_predictor`, for a factor that may have missing values. Their code is -1."""
     gaps = None if None in rules.off_scale else missing_rows(column)
     present = np.ones(len(column), dtype=np.bool_) if gaps is None else ~gaps
     predictor = Predictor(name, Expression(name), as_factor=rules.bins is None)
     # Only quantile bins need the weights. A level without any must keep its rows.
     weights = None if weights is None or rules.bins is None else weights[present]
-    factor, codes = learn_predictor(predictor, column[present], rules, weights, frequency)
+    factor, known = learn_predictor(predictor, column[present], rules, weights, frequency)
     assert isinstance(factor, Factor)
+    codes = np.full(len(column), -1)
+    codes[present] = known
+    return factor, codes
+
+
+def as_factor(
+    name: str, column: Column, rules: Rules, weights: Floats | None = None, frequency: bool = False
+) -> pd.Categorical:
+    """The values in their given order or their bins. Empty levels and missing values remain."""
+    factor, codes = with_gaps(name, column, rules, weights, frequency)
     levels: pd.Index = pd.Index([*factor.declared, *(x.level for x in factor.off_scale)])
-    of_code = np.array([*factor.observed, *range(len(factor.declared), len(levels))], dtype=np.intp)
-    places = np.full(len(column), -1)
-    places[present] = np.append(of_code, -1)[codes.astype(np.intp)]
-    return pd.Categorical.from_codes(places, levels, ordered=factor.ordered)
+    places = np.array([*factor.observed, *range(len(factor.declared), len(levels)), -1])
+    return pd.Categorical.from_codes(places[codes], levels, ordered=factor.ordered)
 
 
 def _without_unused(name: str, coded: Coded, shrinks: bool, is_unordered: bool) -> Coded:
@@ -197,17 +206,18 @@ def _without_unused(name: str, coded: Coded, shrinks: bool, is_unordered: bool) 
     if used.sum() > (most := MAX_SHRUNKEN_LEVELS if shrinks and is_unordered else MAX_LEVELS):
         if coded.origin == "text":
             _refuse_stray_text(name, coded)
-        more = Mention("select", "predictive"), f" takes {MAX_SHRUNKEN_LEVELS:,} unordered levels."
-        raise OrdfuseError(
-            f"{name!r} has {used.sum():,} levels, and the limit is {most:,}. Leave out an "
+        advice = [
             "identifier; give a measurement as numbers, or cut it with ",
             Mention("bins"),
-            *(
-                (". In fuse, ", *more)
-                if is_unordered and used.sum() <= MAX_SHRUNKEN_LEVELS
-                else "."
-            ),
-        )
+            ".",
+        ]
+        if is_unordered and used.sum() <= MAX_SHRUNKEN_LEVELS:
+            taken = f" takes {MAX_SHRUNKEN_LEVELS:,} unordered levels."
+            advice += [" In fuse, ", Mention("select", "predictive"), taken]
+        if is_unordered:
+            advice += [" For fixed or random effects from another package, use ", FUSE_MODEL, "."]
+        fault = f"{name!r} has {used.sum():,} levels, and the limit is {most:,}. Leave out an "
+        raise OrdfuseError(fault, *advice)
     return coded.with_only(used)
 
 

@@ -7,6 +7,7 @@ from ordfuse.checks import choose
 from ordfuse.errors import Mention, OrdfuseError
 from ordfuse.results.comparison import ComparisonRecord
 from ordfuse.results.fitted import Fitted
+from ordfuse.results.foreign import ForeignRecord
 from ordfuse.results.fusion import FusedRecord
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.results.subgroups import SubgroupsRecord
@@ -47,6 +48,7 @@ _PLOTS: dict[str, tuple[Callable[..., Figure], str]] = {
 # The default comes first. A fit with a list as tau is a tuple of records.
 _OFFERED = {
     FusedRecord: ["staircase", "pairs", "density", "curves", "path", "stability", "residuals"],
+    ForeignRecord: ["staircase"],
     RegressionRecord: ["residuals", "staircase", "curves", "density"],
     ComparisonRecord: ["differences", "density"],
     ValidationRecord: ["lift", "levels"],

@@ -1,0 +1,44 @@
+# Extracted from test-fuse-model.R:90
+
+# setup ------------------------------------------------------------------------
+library(testthat)
+test_env <- simulate_test_env(package = "ordfuse", path = "..")
+attach(test_env, warn.conflicts = FALSE)
+
+# prequel ----------------------------------------------------------------------
+rated <- function(n = 900) {
+  set.seed(2)
+  d <- data.frame(
+    grade = ordered(sample(letters[1:4], n, TRUE)), noise = ordered(sample(4, n, TRUE)),
+    x = rnorm(n), site = sample(30, n, TRUE), w = runif(n, 1, 3), row.names = paste0("r", 1:n)
+  )
+  d$upper <- 1 * (d$grade > "b")
+  linear <- 1.6 * d$upper + 0.5 * d$x + rnorm(30, sd = 0.4)[d$site]
+  d$y <- linear + rnorm(n)
+  d$rating <- cut(linear + rlogis(n), c(-Inf, 0, 1, 2, Inf), ordered_result = TRUE)
+  d$ill <- 1 * (d$rating > levels(d$rating)[2])
+  d$visits <- rpois(n, exp(linear))
+  d$days <- rexp(n, exp(-linear))
+  d$noise[1:5] <- NA
+  d$x[6:9] <- NA
+  d
+}
+true_groups <- list(grade = grade_groups, noise = list(as.character(1:4)))
+
+# test -------------------------------------------------------------------------
+d <- rated()
+plain <- group_effects(ordfuse(MASS::polr(rating ~ grade + x, d)))$effect
+contrasts(d$grade) <- contr.sum(4)
+summed <- MASS::polr(rating ~ grade + x, d, Hess = TRUE)
+turned <- ordinal::clm(rating ~ grade + x, data = d, sign.location = "positive")
+for (model in list(summed, turned)) {
+    expect_equal(group_effects(ordfuse(model))$effect, plain, tolerance = 1e-4)
+  }
+d$`the grade` <- factor(d$grade, labels = c("a:b", "x", "`c`", "d e"), ordered = FALSE)
+d$number <- as.integer(d$grade)
+step <- coef(lm(y ~ upper + x, d))[["upper"]]
+orders <- list(`the grade` = levels(d$`the grade`))
+fits <- list(
+    ordfuse(lm(y ~ relevel(`the grade`, "d e") + x, d), ordinal = orders),
+    ordfuse(fixest::feols(y ~ i(number, ref = 3) + x, d, notes = FALSE), ordinal = "number")
+  )

@@ -27,6 +27,7 @@ nav:
       - other-models.md
       - comparing.md
       - validating.md
+      - averages-and-subgroups.md
       - tables.md
       - plots-and-reports.md
       - deploying.md

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
+from statsmodels.duration.hazard_regression import PHReg
 
 import ordfuse
 from ordfuse.cli import main
@@ -19,6 +20,7 @@ LOSSES = {
     "squared": ("y", {"loss": "squared"}),
     "logistic": ("ill", {"loss": "logistic"}),
     "poisson": ("visits", {"exposure": "years"}),
+    "cox": ("Surv(years, ill)", {}),
 }
 
 
@@ -43,7 +45,7 @@ def test_effects_and_the_test_are_those_of_the_model_with_the_interaction(people
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("design", [{}, DESIGN], ids=["independent", "design"])
 def test_without_other_terms_each_subgroup_has_the_fit_of_its_own_rows(people, loss, design):
-    fit = fused(loss, people, "grade", **design)
+    fit = fused(loss, people, "grade + strata(sex)" if loss == "cox" else "grade", **design)
     effects = fit.subgroups(people.sex).effects
     for sex, rows in fit.transform(people).groupby("sex"):
         alone = fused(loss, rows, "grade", keep={"grade": "all"}, **design).group_effects()
@@ -147,7 +149,7 @@ def test_a_group_without_rows_or_events_in_a_subgroup_has_no_effect_there(
 ):
     cell = (people.grade == grade) & (people.sex == "male")
     tables = [people[~cell]]
-    if loss in ("logistic", "poisson"):
+    if loss not in ("quantile", "squared"):
         tables.append(people.assign(ill=people.ill * ~cell, visits=people.visits * ~cell))
     for data in tables:
         result = fused(loss, data, keep={"grade": "all"}).subgroups("sex")
@@ -157,6 +159,29 @@ def test_a_group_without_rows_or_events_in_a_subgroup_has_no_effect_there(
         assert result.tests.p_value.isna()[0] == (grade == "a")
         assert "The test leaves such effects out" in result.summary()
         assert len(result.plot().drawn("effect")[0].get_xdata()) == 6 - len(lacking)
+
+
+@pytest.mark.parametrize("loss", ["logistic", "cox"])
+def test_a_subgroup_without_events_leaves_the_others_as_they_are(people, loss):
+    site = pd.Series(people.index % 3, name="site")
+    fit = fused(loss, people.assign(ill=people.ill * (site > 0)), "grade + x")
+    result, others = fit.subgroups(site), fit.subgroups(site.where(site > 0))
+    assert result.effects.effect.isna().tolist() == [False, True, *[False] * 4]
+    assert_allclose(result.effects.effect[2:], others.effects.effect, rtol=1e-5)
+    pd.testing.assert_frame_equal(result.tests, others.tests, rtol=1e-4)
+
+
+@pytest.mark.parametrize("sex", ["sex", "strata(sex)"])
+def test_cox_by_a_predictor_or_a_baseline_stratum_is_statsmodels(people, sex):
+    result = fused("cox", people, f"grade + x + {sex}").subgroups("sex")
+    high, male = 1 * (people.grade > "b"), 1 * (people.sex == "male")
+    columns = [high * (1 - male), high * male, people.x, *[male] * (sex == "sex")]
+    strata = None if sex == "sex" else male
+    theirs = PHReg(people.years, np.transpose(columns), people.ill, strata=strata).fit()
+    assert_allclose(result.effects.effect[1::2], theirs.params[:2], rtol=1e-6)
+    gap = np.r_[1, -1, np.zeros(len(columns) - 2)]
+    wald = (gap @ theirs.params) ** 2 / (gap @ theirs.cov_params() @ gap)
+    assert result.tests.statistic[0] == pytest.approx(wald, rel=1e-6)
 
 
 def test_too_few_clusters_for_one_test_leave_the_others(people):

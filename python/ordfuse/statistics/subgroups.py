@@ -22,7 +22,7 @@ from ordfuse.model.formula.expression import Expression
 from ordfuse.model.frame import shared_codes
 from ordfuse.model.levels.variables import Factor
 from ordfuse.model.subgroups import subgroups_from
-from ordfuse.model.terms import Coding, Term
+from ordfuse.model.terms import Coding
 from ordfuse.presentation.formats import counted
 from ordfuse.results import wording
 from ordfuse.results.estimates import Estimates, lengths, picks
@@ -69,20 +69,10 @@ def subgroups(fit: ModelRecord, column: object, level: float) -> SubgroupsRecord
         )
     tested = [each for each in predictors if each.others]
     refit = _fitted(whole, _nested(frame, name, by, has_main_effect, tested))
-    terms = refit.spec.terms[len(refit.spec.terms) - len(tested) :]
-    nested = {x: _columns(term, by) for x, term in zip(tested, terms, strict=True)}
+    nested, labels = _columns(refit, tested), list(map(str, by.levels))
     estimates = _estimates(fit, refit, nested)
-    labels, sizes = list(map(str, by.levels)), _counts(frame, by.codes, len(by.levels))
-    effects, overall = [], []
-    for each in predictors:
-        for at, (label, counts) in enumerate(zip(labels, each.counts, strict=True)):
-            matrix = np.zeros((len(counts), refit.spec.columns))
-            matrix[each.others] = picks(nested[each][at] if each.others else [], refit.spec.columns)
-            effects.append(
-                _effects(each, estimates, matrix, level).assign(subgroup=label, n=counts)
-            )
-        overall.append(_effects(each, fit.estimates, each.overall, level))
-    table = pd.concat(effects, ignore_index=True)
+    effects = [_by_subgroup(x, estimates, nested.get(x), labels, level) for x in predictors]
+    overall = [_effects(x, fit.estimates, x.overall, level) for x in predictors]
     notes = [f"Standard errors: {wording.remark(refit.covariance.method, refit.spec)}."]
     if lost := whole.spec.nobs - frame.nobs:
         notes.append(f"{counted(lost, 'row')} left out for a missing {name}.")
@@ -91,9 +81,9 @@ def subgroups(fit: ModelRecord, column: object, level: float) -> SubgroupsRecord
         spec=fit.coef_spec,
         settings=fit.settings,
         column=name,
-        sizes=dict(zip(labels, sizes, strict=True)),
+        sizes=dict(zip(labels, _counts(frame, by.codes, len(labels)), strict=True)),
         level=level,
-        effects=fit.scale.with_effects_shown(table[["subgroup", *table.columns[:-1]]].copy()),
+        effects=fit.scale.with_effects_shown(pd.concat(effects, ignore_index=True)),
         overall=pd.concat(overall, ignore_index=True),
         tests=pd.DataFrame(tests, columns=["predictor", "statistic", "df", "p_value"]),
         references={x.name: x.groups.labels[x.groups.reference] for x in tested},
@@ -105,9 +95,8 @@ def _subgroups(fit: RegressionRecord, column: object) -> tuple[str, Coded, bool]
     """The column's name, each row's subgroup, and whether the model has their main effect."""
     spec, frame = fit.spec, fit.frame
     if isinstance(column, str) and column in spec.variables and (factor := as_factor(fit, column)):
-        if corners := [
-            x.name for x in spec.terms if x.sides and x.width and column in x.predictors
-        ]:
+        corners = [x.name for x in spec.terms if x.sides and x.width and column in x.predictors]
+        if corners:
             raise OrdfuseError(
                 f"Effects already differ by {column} in this model, at {listing(corners)}. The "
                 "data chose that, so a test would not hold. For subgroups, fit without the pair."
@@ -136,11 +125,13 @@ def _predictors(
         counts = np.reshape(_counts(frame, cells, size * len(by.levels)), (-1, size))
         if size == 1 or np.count_nonzero(counts, axis=1).max() > 1:
             moved = np.argsort(np.argsort(np.arange(size) != groups.reference, kind="stable"))
-            matrix = (
-                level_contrasts(term, spec.columns) if is_number else against_reference(term, spec)
+            own = (
+                against_reference(term, spec)
+                if term.factors
+                else level_contrasts(term, spec.columns)
             )
             codes = looked_up(moved[groups.of_level], levels)
-            yield _Predictor(term.name, groups, codes, counts, matrix[groups.first_levels])
+            yield _Predictor(term.name, groups, codes, counts, own[groups.first_levels])
 
 
 def _counts(frame: ModelFrame, codes: Codes, levels: int) -> list[int]:
@@ -168,9 +159,8 @@ def _nested(
     codings += [] if has_main_effect else [Coding((subgroup,))]
     for each in tested:
         labels = [each.groups.labels[x] for x in (each.groups.reference, *each.others)]
-        codings.append(
-            Coding((add(f"{each.name} (group)", labels, each.codes), subgroup), (subgroup,))
-        )
+        group = add(f"{each.name} (group)", labels, each.codes)
+        codings.append(Coding((group, subgroup), full=(subgroup,)))
     spec = replace(frame.spec, variables=variables, codings=tuple(codings))
     return replace(frame, spec=spec, values=values)
 
@@ -187,9 +177,11 @@ def _fitted(whole: RegressionRecord, frame: ModelFrame) -> RegressionRecord:
     return RegressionRecord.of(engine, frame, settings, "unmerged")
 
 
-def _columns(term: Term, by: Coded) -> Codes:
-    """A nested term's columns, by subgroup and group."""
-    return np.arange(term.columns.start, term.columns.stop).reshape(len(by.levels), -1)
+def _columns(refit: RegressionRecord, tested: list[_Predictor]) -> dict[_Predictor, Codes]:
+    """Each nested term's columns, by subgroup and group."""
+    places, terms = np.arange(refit.spec.columns), reversed(refit.spec.terms)
+    pairs = zip(reversed(tested), terms, strict=False)
+    return {each: places[term.columns].reshape(-1, len(each.others)) for each, term in pairs}
 
 
 def _estimates(
@@ -206,14 +198,25 @@ def _estimates(
         if isinstance(fit, FusedRecord):
             both = fit.covariance, fit.refit.covariance.about_the_estimate()
             allowed, usual = (lengths(x.root, each.overall[each.others]) ** 2 for x in both)
-            for group, error in zip(
-                columns.T, np.sqrt(np.maximum(allowed - usual, 0)), strict=True
-            ):
+            errors = np.sqrt(np.maximum(allowed - usual, 0))
+            for group, error in zip(columns.T, errors, strict=True):
                 added.append(error * picks(group, len(aliased)).sum(axis=0))
     covariance = refit.covariance
     covariance = replace(covariance, within=np.column_stack([*added, covariance.within]))
     point = replace(refit.estimate, aliased=aliased.tolist())
     return Estimates(refit.spec, point, lambda: covariance, fit.estimates.selection)
+
+
+def _by_subgroup(
+    each: _Predictor, estimates: Estimates, columns: Codes | None, labels: list[str], level: float
+) -> pd.DataFrame:
+    tables = {}
+    for at, (label, counts) in enumerate(zip(labels, each.counts, strict=True)):
+        matrix = np.zeros((len(counts), estimates.spec.columns))
+        if columns is not None:
+            matrix[each.others, columns[at]] = 1
+        tables[label] = _effects(each, estimates, matrix, level).assign(n=counts)
+    return pd.concat(tables, names=["subgroup"]).reset_index("subgroup")
 
 
 def _effects(each: _Predictor, estimates: Estimates, matrix: Floats, level: float) -> pd.DataFrame:

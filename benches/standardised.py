@@ -1,6 +1,6 @@
 """Whether the intervals of `averages()` cover after merging, and `subgroups()` keeps its size.
 
-    python benches/standardised.py [coverage] [interaction] [--draws 1000] [--seed 0] [--only risk]
+    python benches/standardised.py [coverage] [interaction] [--draws 500] [--seed 0] [--only risk]
 
 The exit status is 1 if a figure misses its target.
 """
@@ -25,6 +25,7 @@ KINDS = {
     "median": ({}, lambda linear: linear),
     "risk": ({"loss": "logistic"}, lambda linear: expit(2 * linear - 2.5)),
     "rate": ({"exposure": "years"}, lambda linear: np.exp(linear - 1.5)),
+    "Cox's risk": ({}, lambda linear: -np.expm1(-np.exp(linear - 1.5))),  # by time 1
 }
 STRATA = {"independent": 0, "30 strata": 30, "15 strata": 15}  # of two PSUs each
 ROWS = 3_000
@@ -62,18 +63,21 @@ def fitted(kind: str, strata: int, seed: int) -> ordfuse.FusedFit:
     psu = rng.integers(0, 2 * strata, ROWS) if strata else np.arange(ROWS)
     frame, (options, mean) = predictors(rng, psu), KINDS[kind]
     noise = 0.2 * rng.standard_normal(psu.max() + 1)[psu] + 0.96**0.5 * rng.standard_normal(ROWS)
-    centre = mean(linear(frame))
+    centre, response = mean(linear(frame)), "y"
     if kind == "risk":
         frame["y"] = 1 * (ndtr(noise) < centre)
     elif kind == "rate":
         frame["y"] = rng.poisson(frame["years"] * centre * np.exp(0.5 * noise - 0.125))
+    elif kind == "Cox's risk":
+        death, response = np.log(ndtr(noise)) / np.log1p(-centre), "Surv(years, y)"
+        frame = frame.assign(y=1 * (death < frame["years"]), years=frame["years"].clip(upper=death))
     else:
         frame["y"] = centre + noise
     if strata:
         frame = frame.assign(stratum=psu // 2, psu=psu, weight=rng.lognormal(0, 0.5, ROWS))
         options = options | {"strata": "stratum", "cluster": "psu", "weights": "weight"}
     ordinal = dict.fromkeys(EFFECTS, "sorted")
-    return ordfuse.fuse("y ~ income + age + x + sex", frame, ordinal=ordinal, **options)
+    return ordfuse.fuse(f"{response} ~ income + age + x + sex", frame, ordinal=ordinal, **options)
 
 
 def cases(only: str) -> Iterator[tuple[str, str]]:
@@ -87,7 +91,7 @@ def coverage(seeds: range, only: str) -> Iterator[Line]:
         for seed in seeds:
             fit = fitted(kind, STRATA[design], seed)
             for name, groups in fit.groups.items():
-                table = fit.averages(name)
+                table = fit.averages(name, time=1 if kind == "Cox's risk" else None)
                 true = np.array([truth(kind, name)[levels].mean() for levels in groups])
                 inside = (table["conf_low"] <= true) & (true <= table["conf_high"])
                 held.setdefault(f"{name}: averages", []).extend(inside)
@@ -106,8 +110,8 @@ def interaction(seeds: range, only: str) -> Iterator[Line]:
         row = (
             100 * (tests["p_value"] < 0.05).groupby(tests["predictor"], sort=False).mean()
         ).to_dict()
-        yield {"model of a": kind, "rows": design} | row, all(3 <= x <= 7 for x in row.values())
+        yield {"model for": kind, "rows": design} | row, all(3 <= x <= 7 for x in row.values())
 
 
 if __name__ == "__main__":
-    sys.exit(run(by_name(coverage, interaction), __doc__))
+    sys.exit(run(by_name(coverage, interaction), __doc__, draws=500))

@@ -219,6 +219,7 @@ def test_refusals_name_their_cause(people, tmp_path):
         (fit, "sex", r"Add it to the formula, or .* subgroups\(data\['sex'\]\)"),
         (fit, "x", "3,000 values .* Cut it"),
         (fit, "y", "in the response"),
+        (fused("cox", people), "years", "in the response"),
         (fit, "grade", "No predictor has effects to compare by grade"),
         (fit, people.w > 0, "1 value in"),
         (fit, people.sex[1:], "cannot be matched"),

@@ -52,7 +52,13 @@ def _of_formula(frame: ModelFrame, name: str) -> Column:
             f"{suggestion(name, frame.sources)} Add it to the formula, or give its values, as in "
             f"subgroups(data[{name!r}])."
         )
-    if name in parse_formula(frame.spec.formula, tuple(frame.sources)).response.columns:
+    formula = parse_formula(frame.spec.formula, tuple(frame.sources))
+    outcome = [
+        formula.response,
+        formula.failures,
+        *(formula.times.expressions if formula.times else ()),
+    ]
+    if any(name in each.columns for each in outcome if each):
         raise OrdfuseError(f"{name!r} is in the response, so it cannot also define the subgroups.")
     return frame.sources[name]
 

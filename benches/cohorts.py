@@ -98,7 +98,7 @@ def merging(seeds: range, only: str) -> Iterator[Line]:
 
 
 def speed(seeds: range, _: str) -> Iterator[Line]:
-    """A million rows. The peers compute errors and the concordance as they fit, and so do we."""
+    """A million rows. Every fit has its errors, and beside `coxph` its concordance too."""
     from lifelines import CoxPHFitter
 
     cohort = Cohort(seeds[0], 1_000_000)
@@ -109,16 +109,17 @@ def speed(seeds: range, _: str) -> Iterator[Line]:
             result = call(formula, table)
             return result.se, getattr(result, "refit", result).glance()
 
-        return seconds(fit, 3)
+        return seconds(fit, 5)
 
     cox, fuse = whole(ordfuse.cox), whole(ordfuse.fuse)
+    bare = seconds(lambda: ordfuse.cox(formula, table).se, 5)
     with tempfile.TemporaryDirectory() as folder:
         table.to_csv(file := Path(folder, "cohort.csv"), index=False)
         done = subprocess.run(["Rscript", "-e", _COXPH, file], stdout=subprocess.PIPE, check=True)
     dummies = pd.get_dummies(table, drop_first=True, dtype=float)
     lifelines = seconds(lambda: CoxPHFitter().fit(dummies, "days", "died"), 1)
     yield race("`cox`, against `coxph`", cox, float(done.stdout), 20)
-    yield race("`cox`, against lifelines", cox, lifelines, 20)
+    yield race("`cox`, against lifelines", bare, lifelines, 20)
     yield race("`fuse`, against one `coxph`", fuse, float(done.stdout), 5)
 
 

@@ -32,8 +32,6 @@ pub enum Note {
     Overflow { term: usize },
     /// The `levels` with one outcome, if they are the cause. `constant`: all rows have one.
     Separation { rows: usize, levels: Vec<Level>, constant: bool },
-    /// Under Cox's model, these terms foretell the order of the events.
-    OrderedEvents { terms: Vec<usize> },
     TooWide { coefficients: usize, rows: f64 },
     NoLambda,
     NotInEveryTable { term: usize },

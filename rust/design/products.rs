@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::{Coding, Design, MAX_PACK_CELLS, Member, Pack};
-use crate::numeric::linalg::{add_up, sum, sum_pairs};
+use crate::numeric::linalg::{add_scaled, add_up, sum, sum_pairs};
 use crate::numeric::threads::{self, BLOCK};
 use crate::vectorized;
 
@@ -236,14 +236,19 @@ impl ColumnSums<'_> {
         }
     }
 
-    pub fn finish(mut self) -> Vec<f64> {
+    /// In indicator coding.
+    fn by_code(mut self) -> Vec<f64> {
         for (pack, by_cell) in self.design.packs.iter().zip(&self.by_cell) {
-            for member in &pack.members {
-                member.add_by_code(by_cell, &mut self.by_column);
-                member.columns_from_codes(&mut self.by_column[member.columns.clone()]);
-            }
+            (pack.members.iter())
+                .for_each(|member| member.add_by_code(by_cell, &mut self.by_column));
         }
         self.by_column
+    }
+
+    pub fn finish(self) -> Vec<f64> {
+        let (design, mut sums) = (self.design, self.by_code());
+        design.codes_to_columns(&mut sums);
+        sums
     }
 }
 
@@ -331,6 +336,24 @@ impl Design {
     /// [`Self::add_row`] in indicator coding, which is faster. End with [`Self::codes_to_columns`].
     pub fn add_codes(&self, row: usize, scale: f64, out: &mut [f64]) {
         self.entries(row, |_, column, value| out[column] += scale * value);
+    }
+
+    /// [`Self::add_codes`] for the rows from `start`, each times its value.
+    pub fn add_codes_from(&self, start: usize, values: &[f64], out: &mut [f64]) {
+        // Summing by cell first pays once there are not far fewer rows than cells.
+        if 4 * values.len()
+            < self
+                .packs
+                .iter()
+                .map(|pack| pack.cells)
+                .sum::<usize>()
+                .max(64)
+        {
+            return (values.iter().zip(start..)).for_each(|(&x, row)| self.add_codes(row, x, out));
+        }
+        let mut sums = self.column_sums();
+        sums.add(start, values);
+        add_scaled(out, 1.0, &sums.by_code());
     }
 
     /// Turns sums in indicator coding into sums over the design's columns.

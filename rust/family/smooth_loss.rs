@@ -129,7 +129,10 @@ impl SmoothLoss {
 }
 
 impl TwiceDifferentiable for SmoothLoss {
-    fn evaluate(&self, coef: Vec<f64>) -> Point {
+    /// Their curvatures.
+    type Rows = Vec<f64>;
+
+    fn evaluate(&self, coef: Vec<f64>) -> Point<Vec<f64>> {
         let (sample, design) = (&self.sample, &self.sample.design);
         let (predictor, mut curvatures) = (design.predictor(&coef), vec![0.0; sample.rows()]);
         let parts = threads::fill_chunks(&mut curvatures, 10, |start, chunk| {
@@ -146,14 +149,14 @@ impl TwiceDifferentiable for SmoothLoss {
         };
         Point {
             estimate,
-            curvatures,
+            rows: curvatures,
         }
     }
 
-    fn hessian(&self, at: &Point) -> Arc<Mat<f64>> {
+    fn hessian(&self, curvatures: &Vec<f64>) -> Arc<Mat<f64>> {
         match self.family.is_least_squares() {
             true => self.gram.clone(),
-            false => Arc::new(self.sample.design.gram(Some(&at.curvatures))),
+            false => Arc::new(self.sample.design.gram(Some(curvatures))),
         }
     }
 
@@ -204,7 +207,7 @@ impl Loss for SmoothLoss {
     }
 
     fn local_hessian(&self, coef: &[f64]) -> Option<Arc<Mat<f64>>> {
-        (!self.family.is_least_squares()).then(|| self.hessian(&self.evaluate(coef.to_vec())))
+        (!self.family.is_least_squares()).then(|| self.hessian(&self.evaluate(coef.to_vec()).rows))
     }
 
     fn minimize_near(

@@ -73,7 +73,7 @@ impl CoxFit {
     pub fn score_residuals(&self, values: Vec<f64>) -> Result<Vec<f64>> {
         let design = Design::new(values.len(), vec![Term::Numeric(values.into())])?;
         let mut hazards = self.hazards.clone();
-        (hazards.likelihood.centred, hazards.likelihood.sample.design) = (design.centred(), design);
+        hazards.likelihood = hazards.likelihood.with_design(design);
         let (residuals, sample) = (ScoreResiduals::new(&hazards)?, hazards.sample());
         let mut weighted = vec![0.0; sample.rows()];
         (weighted.chunks_mut(1).zip(0..))
@@ -137,7 +137,6 @@ impl CoxFit {
             else {
                 return Err(Note::NotConverged.into());
             };
-            loss.require_information(&fit)?;
             add_scaled(&mut fit.coef, -1.0, &self.coef);
             Ok(fit.coef)
         })?;

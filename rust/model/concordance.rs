@@ -1,7 +1,7 @@
 //! Harrell's concordance: how often a row with an event had a higher hazard than one that outlasted it.
 
 use crate::family::cox::Hazards;
-use crate::sample::Grid;
+use crate::sample::{Change, Grid};
 
 /// Fenwick's tree of the weight at each rank, in which adding and summing take logarithmic time.
 struct Weights(Vec<f64>);
@@ -25,23 +25,22 @@ impl Weights {
 /// two events at one time not at all, as in R's `concordance`.
 pub fn concordance(hazards: &Hazards) -> f64 {
     let (sample, grid) = (hazards.sample(), Grid::of(&hazards.risks));
-    let (sets, ranks) = (sample.risk_sets(), &grid.rank_of_row);
+    let sets = sample.risk_sets();
+    let of_row = |&row: &usize| (grid.rank_of_row[row], sample.weight(row));
+    let changing: Vec<(u32, f64)> = sets.changing().iter().map(of_row).collect();
     let mut outlasting = Weights(vec![0.0; grid.values.len() + 1]);
     let (mut concordant, mut pairs) = (0.0, 0.0);
     for slot in sets.slots().rev() {
-        let exits = |event: f64| {
-            sets.exiting(slot)
-                .filter(move |&row| sample.response[row] == event)
-        };
-        exits(0.0).for_each(|row| outlasting.add(ranks[row], sample.weight(row)));
-        (sets.entering(slot)).for_each(|row| outlasting.add(ranks[row], -sample.weight(row)));
+        let with = |change: Change| changing[sets.places(slot, change)].iter().copied();
+        with(Change::Censoring).for_each(|(rank, weight)| outlasting.add(rank, weight));
+        with(Change::Entry).for_each(|(rank, weight)| outlasting.add(rank, -weight));
         let all = outlasting.below(grid.values.len());
-        for row in exits(1.0) {
-            let [lower, not_higher] = [0, 1].map(|k| outlasting.below(ranks[row] as usize + k));
-            concordant += sample.weight(row) * (lower + not_higher) / 2.0;
-            pairs += sample.weight(row) * all;
+        for (rank, weight) in with(Change::Event) {
+            let [lower, not_higher] = [0, 1].map(|k| outlasting.below(rank as usize + k));
+            concordant += weight * (lower + not_higher) / 2.0;
+            pairs += weight * all;
         }
-        exits(1.0).for_each(|row| outlasting.add(ranks[row], sample.weight(row)));
+        with(Change::Event).for_each(|(rank, weight)| outlasting.add(rank, weight));
     }
     concordant / pairs
 }

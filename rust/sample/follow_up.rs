@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use rayon::slice::ParallelSliceMut;
+use rustc_hash::FxHashSet;
 
+use super::Grid;
 use crate::Result;
 use crate::design::require_finite;
 use crate::error::require;
-use crate::numeric::linalg::{gather, sum};
+use crate::numeric::linalg::{gather, mean};
 use crate::numeric::threads;
 
 /// Times closer than this share of their mean differ only by rounding, as in R's `coxph`.
@@ -33,19 +34,21 @@ impl FollowUp {
         }
         let has_all = strata.is_none_or(|strata| strata.len() == rows);
         require(has_all, "each row needs one stratum")?;
-        let ends = || exits.iter().chain(entries.unwrap_or_default()).copied();
-        let mut sorted: Vec<(f64, u32)> = ends().zip(0..).collect();
-        sorted.par_sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        let mut distinct: Vec<f64> = sorted.iter().map(|end| end.0).collect();
-        distinct.dedup();
-        let rounding = SAME_TIME * sum(&distinct).abs() / distinct.len() as f64;
-        let (mut times, mut spans) = (vec![0.0], vec![[0; 3]; rows]);
-        for run in sorted.chunk_by(|a, b| b.0 - a.0 <= rounding) {
-            for at in run.iter().map(|end| end.1 as usize) {
-                spans[at % rows][usize::from(at < rows)] = times.len() as u32;
-            }
-            times.push(run[0].0);
+        let ends = Grid::of(&[exits, entries.unwrap_or_default()].concat());
+        let rounding = SAME_TIME * mean(&ends.values, None).abs();
+        let (mut times, mut places) = (vec![0.0], Vec::new());
+        for run in ends.values.chunk_by(|a, b| b - a <= rounding) {
+            places.resize(places.len() + run.len(), times.len() as u32);
+            times.push(run[0]);
         }
+        let place = |end: usize| {
+            ends.rank_of_row
+                .get(end)
+                .map_or(0, |&rank| places[rank as usize])
+        };
+        let mut spans: Vec<_> = (0..rows)
+            .map(|row| [place(rows + row), place(row), 0])
+            .collect();
         for (span, &stratum) in spans.iter_mut().zip(strata.unwrap_or_default()) {
             span[2] = stratum as u32;
         }
@@ -114,9 +117,15 @@ pub struct RiskSets {
     slots: Vec<u64>,
     /// By row, the last slot up to its entry and that up to its exit. It is at risk in between.
     spans: Vec<[u32; 2]>,
-    entering: RowsBySlot,
-    exiting: RowsBySlot,
+    /// The rows, slot by slot and within that by their [`Change`], and where each such run starts.
+    changing: Vec<usize>,
+    starts: Vec<u32>,
 }
+
+/// What happens to a row from one slot's time up to the next.
+#[derive(Clone, Copy)]
+#[rustfmt::skip]
+pub enum Change { Censoring, Event, Entry }
 
 fn key(stratum: u32, time: u32) -> u64 {
     u64::from(stratum) << 32 | u64::from(time)
@@ -129,22 +138,43 @@ fn last_slot(slots: &[u64], key: u64) -> usize {
 impl RiskSets {
     fn new(follow_up: &FollowUp, events: &[f64]) -> Self {
         let of_events = (follow_up.spans.iter().zip(events)).filter(|row| *row.1 > 0.0);
-        let mut slots: Vec<u64> = of_events.map(|(span, _)| key(span[2], span[1])).collect();
-        slots.extend((0..follow_up.strata).map(|stratum| key(stratum as u32, 0)));
+        let slots = of_events.map(|(span, _)| key(span[2], span[1]));
+        let opening = (0..follow_up.strata).map(|stratum| key(stratum as u32, 0));
+        let mut slots = Vec::from_iter(FxHashSet::from_iter(slots.chain(opening)));
         slots.sort_unstable();
-        slots.dedup();
         let mut spans = vec![[0; 2]; follow_up.rows()];
         threads::fill_chunks(&mut spans, 40, |start, chunk| {
             for (span, &[entry, exit, stratum]) in chunk.iter_mut().zip(&follow_up.spans[start..]) {
-                *span = [entry, exit].map(|time| last_slot(&slots, key(stratum, time)) as u32);
+                *span = [entry, exit].map(|time| match key(stratum, time) {
+                    0 => 0,
+                    key => last_slot(&slots, key) as u32,
+                });
             }
         });
-        let [entering, exiting] = [0, 1].map(|end| RowsBySlot::new(slots.len(), &spans, end));
+        // A counting sort. Nothing comes before the first slot, so its entries are left out.
+        let runs = || {
+            let exits = (spans.iter().zip(events)).map(|(span, &event)| 3 * span[1] + event as u32);
+            let entries = spans
+                .iter()
+                .map(|span| 3 * span[0] + Change::Entry as u32)
+                .enumerate();
+            exits
+                .enumerate()
+                .chain(entries.filter(|entry| entry.1 >= 3))
+        };
+        let mut starts = vec![0; 3 * slots.len() + 2];
+        runs().for_each(|(_, run)| starts[run as usize + 2] += 1);
+        (1..starts.len()).for_each(|run| starts[run] += starts[run - 1]);
+        let mut changing = vec![0; starts[starts.len() - 1] as usize];
+        runs().for_each(|(row, run)| {
+            changing[starts[run as usize + 1] as usize] = row;
+            starts[run as usize + 1] += 1;
+        });
         Self {
             slots,
             spans,
-            entering,
-            exiting,
+            changing,
+            starts,
         }
     }
 
@@ -170,39 +200,15 @@ impl RiskSets {
         self.spans[row].map(|slot| slot as usize)
     }
 
-    /// The rows that are at risk only after this slot.
-    pub fn entering(&self, slot: usize) -> impl Iterator<Item = usize> + Clone {
-        self.entering.of(slot)
+    /// Every row at its exit, and again at its entry, in the order of the slots.
+    pub fn changing(&self) -> &[usize] {
+        &self.changing
     }
 
-    /// The rows that are at risk no later than this slot.
-    pub fn exiting(&self, slot: usize) -> impl Iterator<Item = usize> + Clone {
-        self.exiting.of(slot)
-    }
-}
-
-#[derive(Debug)]
-struct RowsBySlot {
-    starts: Vec<u32>,
-    rows: Vec<u32>,
-}
-
-impl RowsBySlot {
-    /// A counting sort by one end of the spans.
-    fn new(slots: usize, spans: &[[u32; 2]], end: usize) -> Self {
-        let mut starts = vec![0; slots + 1];
-        (spans.iter()).for_each(|span| starts[span[end] as usize] += 1);
-        (1..=slots).for_each(|slot| starts[slot] += starts[slot - 1]);
-        let mut rows = vec![0; spans.len()];
-        for (row, span) in spans.iter().enumerate().rev() {
-            starts[span[end] as usize] -= 1;
-            rows[starts[span[end] as usize] as usize] = row as u32;
-        }
-        Self { starts, rows }
-    }
-
-    fn of(&self, slot: usize) -> impl Iterator<Item = usize> + Clone {
-        let places = self.starts[slot] as usize..self.starts[slot + 1] as usize;
-        self.rows[places].iter().map(|&row| row as usize)
+    /// The places among [`Self::changing`] of the rows with this change.
+    #[inline]
+    pub fn places(&self, slot: usize, change: Change) -> Range<usize> {
+        let run = 3 * slot + change as usize;
+        self.starts[run] as usize..self.starts[run + 1] as usize
     }
 }

@@ -18,7 +18,7 @@ mod ties;
 use std::sync::Arc;
 
 pub use folds::{Folds, half};
-pub use follow_up::{FollowUp, RiskSets};
+pub use follow_up::{Change, FollowUp, RiskSets};
 pub use frame::{Frame, KnownNoise, Tables};
 pub use order::canonical_order;
 pub use response::Response;

@@ -20,20 +20,27 @@ const STALLED: f64 = 1e-7;
 /// An old Hessian is reused while each predicted decrease is at most this share of the one before.
 const CONTRACTION: f64 = 1e-2;
 
-/// A loss at some coefficients, with each row's curvature there.
-pub struct Point {
+/// A loss at some coefficients, with what its Hessian there needs.
+pub struct Point<Rows> {
     pub estimate: Estimate,
-    pub curvatures: Vec<f64>,
+    pub rows: Rows,
 }
 
 /// A loss with two derivatives.
 pub trait TwiceDifferentiable {
-    fn evaluate(&self, coef: Vec<f64>) -> Point;
-    fn hessian(&self, at: &Point) -> Arc<Mat<f64>>;
+    type Rows;
+
+    fn evaluate(&self, coef: Vec<f64>) -> Point<Self::Rows>;
+    fn hessian(&self, at: &Self::Rows) -> Arc<Mat<f64>>;
     /// The coefficients of a null model on which the `costs` are zero, and its loss.
     fn null_fit(&self, costs: &[Cost]) -> (Vec<f64>, f64);
     /// A typical size of the loss, for relative tolerances where the loss itself is near 0.
     fn typical_loss(&self) -> f64;
+
+    /// How much of a step to try, for a loss that is so flat far out that a step could get lost there.
+    fn trusted_share(&self, _step: &[f64]) -> f64 {
+        1.0
+    }
 }
 
 pub enum Status<T> {
@@ -87,7 +94,7 @@ fn iterate<T>(
     let mut last_decrease = None;
     for _ in 0..MAX_STEPS {
         let quadratic = Quadratic {
-            hessian: reused.map_or_else(|| loss.hessian(&point), Arc::clone),
+            hessian: reused.map_or_else(|| loss.hessian(&point.rows), Arc::clone),
             centre: point.estimate.clone(),
         };
         let target = quadratic.minimize(costs, None)?;
@@ -109,7 +116,11 @@ fn iterate<T>(
         if let Some(reason) = watch(&step)? {
             return Ok(Status::Stopped(reason));
         }
-        let (mut next, mut halvings) = (loss.evaluate(target.coef), 0);
+        let mut tried = target.coef;
+        if let share @ ..1.0 = loss.trusted_share(&step) {
+            add_scaled(&mut tried, share - 1.0, &step);
+        }
+        let (mut next, mut halvings) = (loss.evaluate(tried), 0);
         let is_worse = |next: &Estimate| {
             objective(next).is_nan() || objective(next) > before + CONVERGED * scale
         };

@@ -111,7 +111,7 @@ def test_a_subset_does_not_change_what_1_means():
         ("Surv(days, died) ~ strata(site)", {}, "needs a predictor"),
         ("Surv(days, died) ~ x * strata(site)", {}, r"x:s \+ strata\(s\)"),
         ("Surv(days, died) ~ log(days)", {}, "without fail"),
-        ("Surv(days, died) ~ x + I(days > 99)", {}, r"ratio of 'I\(days > 99\)' is infinite"),
+        ("Surv(days, died) ~ x + I(days > 99)", {}, "first or last in the order of events"),
         (FORMULA, {"se": "HC3"}, "HC0"),
     ],
 )
@@ -165,6 +165,21 @@ def test_a_level_without_events_is_named_or_joined(level):
     fit = ordfuse.fuse(FORMULA, table)
     assert [level] not in fit.groups["grade"] and np.isfinite(fit.se).all()
     assert fit.unmerged.effects()["effect"].isna().sum() == 1 and "joined" in fit.methods()
+
+
+def test_a_level_whose_rows_die_first_leaves_the_other_intervals():
+    table = cohort()
+    table["grade"] = table["grade"].cat.add_categories("f")
+    table.loc[table.query("died == 1")["days"].nsmallest(2).index, "grade"] = "f"
+    fit = ordfuse.fuse(FORMULA, table)
+    assert fit.groups["grade"] == [["a", "b"], ["c", "d", "e", "f"]] and np.isfinite(fit.se).all()
+
+
+def test_a_wild_value_is_no_separation():
+    table = cohort()
+    wild = table.query("died == 0").index[:1]
+    fit = ordfuse.cox(FORMULA, table.assign(x=table["x"].mask(table.index.isin(wild), -1e5)))
+    assert_allclose(fit.coef, ordfuse.cox(FORMULA, table.drop(wild)).coef, rtol=1e-6)
 
 
 DESIGN = {"weights": "w", "strata": "stratum", "cluster": "psu"}

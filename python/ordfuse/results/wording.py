@@ -81,12 +81,6 @@ def _reason(note: Note, spec: ModelSpec) -> Sequence[str | Mention]:
             return [_REASONS[kind].format(**note.facts)]
         case "separation", {"levels": levels, "constant": constant}:
             return [remark(note, spec), *_remedies_for_separation(spec, levels, constant)]
-        case "ordered_events", {"terms": terms}:
-            return [
-                f"a hazard ratio of {listing([spec.terms[x].name for x in terms])} is infinite: "
-                "the rows with events always lie at one end of it, among those who are at risk. "
-                "Use fewer terms or levels, and look for one that the time is made from."
-            ]
         case "too_wide", {"coefficients": coefficients, "rows": rows}:
             size = f"{counted(coefficients, 'coefficient')} for {counted(rows, 'row')}"
             reason = f"before merging, the model has {size}, so it cannot be estimated."
@@ -307,6 +301,11 @@ def _separation(spec: ModelSpec, rows: int, levels: Sequence[_Level], constant: 
         return f"{spec.response} has {cause}, so its {logs} are infinite."
     if levels:
         return f"{one_outcome(spec, levels)}, so the {logs} there are infinite."
+    if spec.survival is not None:
+        return (
+            f"Separation: the predictors put {counted(rows, 'row')} first or last in the order of "
+            f"events without fail, so some {logs} are infinite."
+        )
     given = spec.response if logs == "log odds" else f"{cause} of {spec.response}"
     return (
         f"Separation: the predictors give {given} without fail in {counted(rows, 'row')}, so some "

@@ -4,7 +4,7 @@
 //! sum of the risks of all who are at risk, and `D` that of those with the event. Efron's rule gives
 //! the `k`th of those events, from 0, the weight `W/d` and the denominator `S − (k/d)·D`.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
@@ -13,7 +13,7 @@ use crate::Result;
 use crate::design::Design;
 use crate::numeric::linalg::add_scaled;
 use crate::numeric::threads::{self, checkpoint};
-use crate::sample::{RiskSets, Sample};
+use crate::sample::{Change, RiskSets, Sample};
 
 /// A risk is at least this far above zero, relative to the largest, so that no square overflows.
 const LEAST_LOG_RISK: f64 = -300.0;
@@ -25,6 +25,8 @@ pub struct PartialLikelihood {
     pub sample: Sample,
     /// Shifting a column changes nothing, and centred ones lose no digits in the information.
     pub centred: Design,
+    /// The same for [`RiskSets::changing`], since rows are read much faster in their own order.
+    in_time: Arc<OnceLock<Design>>,
     /// By slot, `d`. A row of frequency weight k is k tied events.
     ties: Arc<Vec<usize>>,
 }
@@ -59,14 +61,22 @@ pub struct Hazards {
 impl PartialLikelihood {
     pub fn new(sample: &Sample) -> Self {
         let sets = sample.risk_sets();
-        let mut ties = vec![0; sets.slots().len()];
-        for (row, event) in sample.response.iter().enumerate() {
-            ties[sets.span(row)[1]] += (event * sample.sampling.copies(row)).ceil() as usize;
-        }
+        let ties = |slot: usize| {
+            let rows = &sets.changing()[sets.places(slot, Change::Event)];
+            let copies = || {
+                rows.iter()
+                    .map(|&row| sample.sampling.copies(row))
+                    .sum::<f64>()
+            };
+            sample
+                .weights()
+                .map_or(rows.len(), |_| copies().ceil() as usize)
+        };
         Self {
             sample: sample.clone(),
             centred: sample.design.centred(),
-            ties: Arc::new(ties),
+            in_time: Arc::default(),
+            ties: Arc::new(sets.slots().map(ties).collect()),
         }
     }
 
@@ -75,6 +85,16 @@ impl PartialLikelihood {
         Self {
             sample: self.sample.with_weights(weights),
             ..self.clone()
+        }
+    }
+
+    /// With other predictors on the same rows.
+    pub fn with_design(&self, design: Design) -> Self {
+        Self {
+            centred: design.centred(),
+            in_time: Arc::default(),
+            sample: self.sample.with_design(design),
+            ties: self.ties.clone(),
         }
     }
 
@@ -204,27 +224,39 @@ impl Hazards {
     /// Visits each slot that can have events, the latest first, with `S` and `D` as sums of the risks
     /// times the predictors. Those are in indicator coding.
     pub fn sweep(&self, mut visit: impl FnMut(usize, &[f64], &[f64]) -> Result<()>) -> Result<()> {
-        let (sample, design) = (self.sample(), &self.likelihood.centred);
-        let (sets, risk) = (sample.risk_sets(), |row| {
-            sample.weight(row) * self.risks[row]
+        let (sample, sets, in_time) = (
+            self.sample(),
+            self.sample().risk_sets(),
+            &self.likelihood.in_time,
+        );
+        if in_time.get().is_none() {
+            drop(in_time.set(self.likelihood.centred.take(sets.changing())));
+        }
+        let (design, mut risks) = (in_time.wait(), vec![0.0; sets.changing().len()]);
+        threads::fill_chunks(&mut risks, 10, |start, chunk| {
+            let rows = chunk.iter_mut().zip(&sets.changing()[start..]);
+            rows.for_each(|(risk, &row)| *risk = sample.weight(row) * self.risks[row]);
         });
+        // Going back in time, a row leaves at its entry.
+        (sets
+            .slots()
+            .flat_map(|slot| sets.places(slot, Change::Entry)))
+        .for_each(|at| risks[at] *= -1.0);
         let [mut at_risk, mut of_events] = [(); 2].map(|()| vec![0.0; design.columns()]);
         for slot in sets.slots().rev() {
             if sets.opens_stratum(slot) {
                 at_risk.fill(0.0);
                 continue;
             }
+            let add = |change: Change, sums: &mut [f64]| {
+                let places = sets.places(slot, change);
+                design.add_codes_from(places.start, &risks[places], sums);
+            };
             of_events.fill(0.0);
-            for row in sets.exiting(slot) {
-                let sums = [&mut at_risk, &mut of_events];
-                design.add_codes(
-                    row,
-                    risk(row),
-                    sums[usize::from(sample.response[row] > 0.0)],
-                );
-            }
+            add(Change::Event, &mut of_events);
             add_scaled(&mut at_risk, 1.0, &of_events);
-            (sets.entering(slot)).for_each(|row| design.add_codes(row, -risk(row), &mut at_risk));
+            add(Change::Censoring, &mut at_risk);
+            add(Change::Entry, &mut at_risk);
             visit(slot, &at_risk, &of_events)?;
         }
         Ok(())
@@ -233,18 +265,31 @@ impl Hazards {
     /// `X'diag(w·expected)X`, less the sum over events of the squared mean of those at risk.
     pub fn information(&self) -> Result<Mat<f64>> {
         let (sample, design) = (self.sample(), &self.likelihood.centred);
-        let (size, mut waiting) = (design.columns(), Vec::new());
-        let gram = design.gram(Some(&self.by_row(|row, _, x| sample.weight(row) * x)));
-        let mut information = gram.clone();
-        let mut subtract = |waiting: &mut Vec<f64>| {
+        let gram = || design.gram(Some(&self.by_row(|row, _, x| sample.weight(row) * x)));
+        let (squares, gram) = threads::join(10 * sample.rows(), || self.squared_means(), gram);
+        let mut information = &gram - squares?;
+        // Of a column that is constant within each risk set, only rounding is left.
+        for j in 0..design.columns() {
+            if information[(j, j)] < 1e-11 * gram[(j, j)] {
+                information.row_mut(j).fill(0.0);
+                information.col_mut(j).fill(0.0);
+            }
+        }
+        Ok(information)
+    }
+
+    fn squared_means(&self) -> Result<Mat<f64>> {
+        let (design, size) = (&self.likelihood.centred, self.likelihood.centred.columns());
+        let (mut squares, mut waiting) = (Mat::zeros(size, size), Vec::new());
+        let mut flush = |waiting: &mut Vec<f64>| {
             (waiting.chunks_mut(size.max(1))).for_each(|sums| design.codes_to_columns(sums));
             let means = MatRef::from_column_major_slice(waiting, size, waiting.len() / size.max(1));
             matmul(
-                &mut information,
+                &mut squares,
                 Accum::Add,
                 means,
                 means.transpose(),
-                -1.0,
+                1.0,
                 Par::Seq,
             );
             waiting.clear();
@@ -262,17 +307,10 @@ impl Hazards {
             }
             match waiting.len() < BATCH {
                 true => Ok(()),
-                false => subtract(&mut waiting),
+                false => flush(&mut waiting),
             }
         })?;
-        subtract(&mut waiting)?;
-        // Of a column that is constant within each risk set, only rounding is left.
-        for j in (0..size).filter(|&j| gram[(j, j)] > 0.0) {
-            if information[(j, j)] < 1e-11 * gram[(j, j)] {
-                information.row_mut(j).fill(0.0);
-                information.col_mut(j).fill(0.0);
-            }
-        }
-        Ok(information)
+        flush(&mut waiting)?;
+        Ok(squares)
     }
 }

@@ -7,22 +7,25 @@ mod likelihood;
 use std::sync::Arc;
 
 use faer::Mat;
+use faer::linalg::solvers::DenseSolveCore;
 
 pub use likelihood::{Hazards, PartialLikelihood};
 
 use super::smooth_loss::{MANY_ROWS, SEPARATED};
 use super::{Deviance, Family, Information, Loss};
-use crate::error::refuse_unless;
-use crate::numeric::factor::inverse_on;
-use crate::numeric::linalg::{add_scaled, dot, sum};
+use crate::Result;
+use crate::numeric::factor::{aliased_columns, damped_cholesky};
+use crate::numeric::linalg::{dot, largest_magnitude, scatter, submatrix, sum};
+use crate::sample::standard::centre_and_size;
 use crate::sample::{Frame, Sizes};
 use crate::solve::newton::{self, Point, Status, TwiceDifferentiable};
 use crate::solve::separation::separated_rows;
 use crate::solve::{Cost, Estimate, Minimize, cost};
-use crate::{Note, Result};
 
-/// A coefficient whose variance has grown by this factor since the null model is running off.
-const LOST_INFORMATION: f64 = 1e7;
+/// A log hazard ratio with a larger standard error than this is running off.
+const UNBOUNDED_ERROR: f64 = 100.0;
+/// No step of Newton's method moves a row's log hazard farther than this.
+const LONGEST_STEP: f64 = 8.0;
 /// Far out the loss is nearly linear. This share of the null information keeps Newton's steps finite.
 const LEAST_INFORMATION: f64 = 1e-11;
 
@@ -43,29 +46,59 @@ impl CoxLoss {
         }
     }
 
-    /// Refuses a fit that gains for ever along some direction in which events move too, as where
-    /// all the events of one group come before those of another.
-    pub fn require_information(&self, fit: &Estimate) -> Result<()> {
+    /// The `start` if there is one, or else on many rows the fit to a few of them.
+    fn start(&self, costs: &[Cost], start: Option<&[f64]>) -> Option<Vec<f64>> {
+        let rows = self.likelihood.sample.rows();
+        if start.is_some() || rows < 10 * MANY_ROWS {
+            return start.map(<[f64]>::to_vec);
+        }
+        let few = Self::new(
+            PartialLikelihood::new(&self.likelihood.sample.probe(rows / 25)),
+            &self.null.0,
+        );
+        let fit = few.minimize(costs, None).ok()?;
+        (!few.diverges(&fit)).then_some(fit.coef)
+    }
+
+    /// Flags the rows whose hazard runs off though they have events, as that of a level does whose
+    /// rows all die before any other. They are those that the least certain coefficient moves.
+    fn ordered_rows(&self, fit: &Estimate) -> Result<Option<Vec<bool>>> {
+        let sample = &self.likelihood.sample;
         let used: Vec<usize> = (0..fit.coef.len())
             .filter(|&j| fit.coef[j] != 0.0)
             .collect();
-        let inverse = inverse_on(&self.likelihood.at(&fit.coef).information()?, &used);
-        let (inverse, null) = (inverse.ok(), inverse_on(&self.null.0, &used)?);
-        let is_lost = |&at: &usize| {
-            (inverse.as_ref()).is_none_or(|x| x[(at, at)] > LOST_INFORMATION * null[(at, at)])
+        let hessian = self.hessian(&self.likelihood.at(&fit.coef));
+        let inverse = damped_cholesky(submatrix(&hessian, &used))?.inverse();
+        let growth = |&at: &usize| inverse[(at, at)] * self.null.0[(used[at], used[at])];
+        let Some(at) = (0..used.len()).max_by(|a, b| growth(a).total_cmp(&growth(b))) else {
+            return Ok(None);
         };
-        let design = &self.likelihood.sample.design;
-        let mut terms: Vec<usize> = (0..used.len())
-            .filter(is_lost)
-            .map(|at| design.term_of(used[at]))
+        let moves =
+            (sample.design).times(&scatter(inverse.col_as_slice(at), &used, fit.coef.len()));
+        let usual = centre_and_size(&moves, true).0;
+        let farthest = moves
+            .iter()
+            .fold(0.0f64, |most, x| most.max((x - usual).abs()));
+        if farthest * (sample.sampling.mean_weight() / inverse[(at, at)]).sqrt() < UNBOUNDED_ERROR {
+            return Ok(None);
+        }
+        let flagged: Vec<bool> = moves
+            .iter()
+            .map(|x| (x - usual).abs() > 1e-3 * farthest)
             .collect();
-        terms.dedup();
-        refuse_unless(terms.is_empty(), Note::OrderedEvents { terms })
+        // A wild value moves far too, but the other rows still settle its coefficient.
+        let weights = (0..sample.rows()).map(|row| sample.weight(row) * f64::from(!flagged[row]));
+        let others = Family::Cox.gram(&sample.with_weights(weights.collect()))?;
+        Ok(aliased_columns(&submatrix(&others, &used))?
+            .contains(&true)
+            .then_some(flagged))
     }
 }
 
 impl TwiceDifferentiable for CoxLoss {
-    fn evaluate(&self, coef: Vec<f64>) -> Point {
+    type Rows = Hazards;
+
+    fn evaluate(&self, coef: Vec<f64>) -> Point<Hazards> {
         let hazards = self.likelihood.at(&coef);
         Point {
             estimate: Estimate {
@@ -73,13 +106,27 @@ impl TwiceDifferentiable for CoxLoss {
                 score: hazards.score(),
                 coef,
             },
-            curvatures: Vec::new(),
+            rows: hazards,
         }
     }
 
-    fn hessian(&self, at: &Point) -> Arc<Mat<f64>> {
-        self.local_hessian(&at.estimate.coef)
-            .expect("there always is one")
+    fn hessian(&self, hazards: &Hazards) -> Arc<Mat<f64>> {
+        let damped = |own| Arc::new(own + &*self.null.0 * LEAST_INFORMATION);
+        // It fails only if the user interrupts, and then the next checkpoint ends the fit.
+        (hazards.information()).map_or_else(|_| self.null.0.clone(), damped)
+    }
+
+    fn trusted_share(&self, step: &[f64]) -> f64 {
+        // Events stand for all rows, so that a censored row with a wild value holds no step back.
+        let (moves, events) = (
+            self.likelihood.centred.times(step),
+            &self.likelihood.sample.response,
+        );
+        let of_events = moves
+            .iter()
+            .zip(events.iter())
+            .map(|(x, event)| (x * event).abs());
+        (LONGEST_STEP / of_events.fold(0.0, f64::max)).min(1.0)
     }
 
     fn null_fit(&self, costs: &[Cost]) -> (Vec<f64>, f64) {
@@ -93,7 +140,9 @@ impl TwiceDifferentiable for CoxLoss {
 
 impl Minimize for CoxLoss {
     fn minimize(&self, costs: &[Cost], start: Option<&[f64]>) -> Result<Estimate> {
-        let Status::Converged(estimate) = newton::minimize(self, costs, start, newton::unwatched)?;
+        let start = self.start(costs, start);
+        let Status::Converged(estimate) =
+            newton::minimize(self, costs, start.as_deref(), newton::unwatched)?;
         Ok(estimate)
     }
 }
@@ -102,18 +151,13 @@ impl Loss for CoxLoss {
     fn information(&self, estimate: &Estimate) -> Information {
         Information {
             deviance: Deviance::Times(2.0),
-            hessian: self
-                .local_hessian(&estimate.coef)
-                .expect("there always is one"),
+            hessian: self.hessian(&self.likelihood.at(&estimate.coef)),
             score_variance: 1.0,
         }
     }
 
     fn local_hessian(&self, coef: &[f64]) -> Option<Arc<Mat<f64>>> {
-        // It fails only if the user interrupts, and then the next checkpoint ends the fit.
-        let own = self.likelihood.at(coef).information();
-        let damped = |own| Arc::new(own + &*self.null.0 * LEAST_INFORMATION);
-        Some(own.map_or_else(|_| self.null.0.clone(), damped))
+        Some(self.hessian(&self.likelihood.at(coef)))
     }
 
     fn minimize_near(
@@ -144,24 +188,22 @@ impl Loss for CoxLoss {
         // with events all alike. That is separation as for counts, up to a common shift.
         let sample = &self.likelihood.sample;
         let shiftable = sample.with_design(sample.design.with_intercept());
-        let is_near = |coef: &&[f64]| {
-            sample
-                .design
-                .times(coef)
-                .iter()
-                .all(|x| x.abs() < SEPARATED / 2.0)
-        };
-        let status = newton::minimize(self, costs, start.filter(is_near), |step| {
+        let largest = |coef: &[f64]| largest_magnitude(&self.likelihood.centred.times(coef));
+        let start = self
+            .start(costs, start)
+            .filter(|coef| largest(coef) < SEPARATED / 2.0);
+        let status = newton::minimize(self, costs, start.as_deref(), |step| {
             let mut moves = sample.design.times(step);
             let shift = dot(&moves, &sample.response) / sum(&sample.response);
-            add_scaled(&mut moves, -shift, &vec![1.0; sample.rows()]);
+            moves.iter_mut().for_each(|x| *x -= shift);
             separated_rows(&shiftable, &moves, |y| Family::Cox.unbounded_side(y))
         })?;
-        match &status {
-            Status::Converged(fit) if self.diverges(fit) => self.require_information(fit),
-            _ => Ok(()),
-        }
-        .map(|()| status)
+        Ok(match status {
+            Status::Converged(fit) if self.diverges(&fit) => {
+                (self.ordered_rows(&fit)?).map_or(Status::Converged(fit), Status::Stopped)
+            }
+            other => other,
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 # The result keeps what was sent, which has no rows, so that it survives saveRDS().
 
 fuse_model <- function(model, data, call, options) {
-  if (!inherits(model, known_models)) {
+  if (!inherits(model, known_models) || inherits(model, "mlm")) {
     fail(
       "ordfuse() takes a formula, or a model from lm(), glm(), polr(), clm(), svyolr(), svyglm(), ",
       "coxph(), lme4 or fixest, and this has the class ", class(model)[1], "."
@@ -11,7 +11,7 @@ fuse_model <- function(model, data, call, options) {
   if (!requireNamespace("insight", quietly = TRUE)) fail("This needs the package insight.")
   refuse_unknown_options("fuse_model", call, c("formula", "data"))
   home <- Find(is.environment, list(element(model, "call_env"), environment(formula(model))))
-  if (is.null(data) || !is.null(element(model, "survey.design"))) data <- data_of(model, home)
+  data <- data_of(model, data, home)
   if (inherits(model, "polr") && is.null(model$Hessian)) model <- refit(model, data, home)
   fitted <- model_rows(model, data)
   names <- possible_ordinals(model, data, options)
@@ -33,7 +33,7 @@ fuse_model <- function(model, data, call, options) {
       if (chosen$has_effects) fail("The refit on the groups failed: ", conditionMessage(error))
     }
   )
-  refitted <- if (chosen$has_effects) read_model(merged, data, names) else list()
+  refitted <- if (chosen$has_effects) read_model(merged, data_of(merged, data), names) else list()
   sent["refit"] <- list(if (!is.null(merged)) refitted)
   python <- python_model(list(sent = sent))
   groups <- lapply(member(python, "groups"), lapply, function(x) as.character(unlist(x)))
@@ -63,7 +63,7 @@ refit <- function(model, data, home, merged = NULL, rows = TRUE) {
     model$call <- match.call(eval(name), model$call)
     model$call[[1]] <- name
     design$variables <- data
-    home$merged_design <- design
+    home$merged_design <- design[rows, ]
   }
   # A term such as relevel(grade, "low") may name a level that is gone, and one group has no effect.
   right <- quote(.)
@@ -81,7 +81,7 @@ refit <- function(model, data, home, merged = NULL, rows = TRUE) {
   call <- stats::update(model, change, evaluate = FALSE)
   if (inherits(call$formula, "formula")) environment(call$formula) <- home
   if (is.null(design)) call$data <- quote(merged_data) else call$design <- quote(merged_design)
-  if (length(merged)) call$subset <- if (!all(rows)) quote(fitted_rows)
+  if (length(merged)) call$subset <- if (!all(rows) && is.null(design)) quote(fitted_rows)
   if (inherits(model, "polr")) call$Hess <- TRUE
   if (!is.null(contrasts <- eval(call$contrasts, home))) {
     is_kept <- !vapply(names(contrasts), function(x) any(all.vars(str2lang(x)) %in% merged), TRUE)

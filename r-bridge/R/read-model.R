@@ -8,12 +8,12 @@ is_model <- function(x) is.object(x) && !is.data.frame(x) && (is.list(x) || isS4
 # An S4 model has none of these elements.
 element <- function(model, name) if (is.list(model)) model[[name, exact = TRUE]]
 
-# The table to which a model was fitted. A survey's is in its design.
-data_of <- function(model, home) {
+# The table to which a model was fitted: a survey's own, or the given one, or that of the call.
+data_of <- function(model, data, home) {
   if (!is.null(design <- element(model, "survey.design"))) {
     return(design$variables)
   }
-  data <- tryCatch(eval(stats::getCall(model)$data, home), error = function(error) NULL)
+  if (is.null(data)) data <- try(eval(stats::getCall(model)$data, home), silent = TRUE)
   if (!is.data.frame(data)) {
     fail("The model's data frame is not to be found. Give it, as in ordfuse(model, data).")
   }
@@ -38,7 +38,8 @@ model_rows <- function(model, data) {
     stats::model.matrix(model)
   }
   if (inherits(model, "clm")) x <- x$X
-  rows <- if (inherits(model, "fixest")) fixest::obs(model) else match(rownames(x), rownames(data))
+  rows <- if (nrow(x) == nrow(data)) seq_len(nrow(x)) else match(rownames(x), rownames(data))
+  if (inherits(model, "fixest")) rows <- fixest::obs(model)
   if (anyNA(rows) || length(rows) != nrow(x)) changed_data()
   design <- element(model, "survey.design")
   counted <- if (is.null(design)) TRUE else stats::weights(design, "sampling")[rows] > 0
@@ -91,7 +92,8 @@ meaning_of <- function(model, data) {
   link <- if (family == "hazard") "log" else c(info$link_function, "")[1]
   # Where the scale varies between rows, no coefficient is the logarithm of one odds ratio.
   if (inherits(model, "clm") && length(model$zeta)) link <- paste("scaled", link)
-  response <- deparse1(stats::formula(model)[[2]], backtick = FALSE)
+  response <- insight::find_formula(model, verbose = FALSE)$conditional[[2]]
+  response <- deparse1(response, backtick = FALSE)
   outcomes <- levels(data[[response]])
   if (family == "binomial" && length(outcomes) == 2) response <- paste(response, "=", outcomes[2])
   list(family = family, link = link, response = as_utf8(response))

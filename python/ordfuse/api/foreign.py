@@ -79,7 +79,7 @@ def fuse_model(
     while True:
         ordinals = Ordinals.of(table, columns)
         given = Table(table).with_columns(ordinals.columns)
-        fit = read_fit(fit_function(given.copy(deep=False)), given, ordinals.factors)
+        fit = read_fit(fit_function(given.copy(deep=False)), given, ordinals.names)
         # A level whose rows were all left out has a column of zeros, which spoils the covariance.
         if not (unfitted := ordinals.unfitted(fit)):
             break

@@ -68,7 +68,7 @@ def _chosen(
 ) -> tuple[pd.DataFrame, ForeignFit, ForeignRecord]:
     table, options = read_inputs(fuse_model, inputs)
     ordinals = Ordinals.of(table, checked("fuse_model", options)[0])
-    fit = _read(model, ordinals.factors)
+    fit = _read(model, ordinals.names)
     return table, fit, choose_groups(ordinals.spec(fit), fit)
 
 

@@ -160,11 +160,16 @@ class Ordinals:
             columns[name] = pd.Categorical.from_codes(codes, levels, ordered=True)
         return cls(factors, columns, named, reading.adding(orders.remarks))
 
+    @property
+    def names(self) -> set[str]:
+        """Also those in which "auto" found no order, since a model that has them should say so."""
+        return {*self.factors, *(x.column for x in self.reading.remarks if x.kind == "no_order")}
+
     def unfitted(self, fit: ForeignFit) -> dict[str, list[Level]]:
         """The levels whose rows the fit has all left out."""
         found = {}
-        for name, contrasts in fit.contrasts.items():
-            levels = self.factors[name].all_levels
+        for name, factor in self.factors.items():
+            levels, contrasts = factor.all_levels, fit.contrasts.get(name)
             if contrasts and (positions(contrasts.levels, levels) >= 0).all():
                 found[name] = [x for x in levels if x not in contrasts.levels]
         return {name: levels for name, levels in found.items() if levels}
@@ -174,7 +179,7 @@ class Ordinals:
         merging = {x: y for x, y in fit.contrasts.items() if y and x in self.factors}
         crossed = [name for name in fit.contrasts if name in self.factors and name not in merging]
         for name in self.named if merging else [*self.named, *crossed]:
-            if name not in merging and name != fit.response:
+            if name not in merging and name != fit.response.partition(" = ")[0]:
                 fault = CROSSED if name in crossed else "has no coefficients in the fit"
                 raise OrdfuseError(f"The levels of {name!r} cannot be merged: it {fault}.")
         variables: dict[str, Variable] = {}
@@ -193,7 +198,7 @@ class Ordinals:
                 ".",
             )
         codings = tuple(Coding((name,)) for name in variables)
-        reading = self.reading.about(merging)
+        reading = self.reading.about(fit.contrasts)
         return ModelSpec(
             "", fit.response, False, variables, codings, fit.rows, {}, 0, reading=reading
         )

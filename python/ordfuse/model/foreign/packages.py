@@ -84,7 +84,8 @@ def _statsmodels(fit: Results, _: pd.DataFrame, names: Collection[str]) -> Forei
     df = getattr(fit, "df_resid_inference", fit.df_resid) if fit.use_t else math.inf
     return ForeignFit(
         name=name,
-        response=str(np.ravel(model.endog_names)[0]),
+        # Of a response with labels, the first column is the one that a binomial model is for.
+        response=re.sub(r"(?<=\w)\[(.*)\]$", r" = \1", np.ravel(model.endog_names)[0]),
         family=family,
         link=link,
         coef=coef,

@@ -188,7 +188,8 @@ def test_the_scorecard_adds_up_to_every_prediction(fit, new, tmp_path):
     assert set(card.groupby("predictor")["n"].sum()) <= {0, fit.nobs}
     fit.save(tmp_path / "model.json")
     loaded = ordfuse.load(tmp_path / "model.json").scorecard()
-    pd.testing.assert_frame_equal(loaded, card.drop(columns="exposure", errors="ignore"))
+    lost = ["exposure"] if fit.record.settings.select == "predictive" else []
+    pd.testing.assert_frame_equal(loaded, card.drop(columns=lost, errors="ignore"))
 
 
 def test_corners_of_every_kind_of_side(data, new):

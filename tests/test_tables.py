@@ -96,10 +96,11 @@ def test_each_format_has_the_odds_ratios_of_statsmodels(data, tmp_path, ending):
     rows = by_label(ordfuse.table(fit), tmp_path / f"table{ending}")
     for label in ("low", "high", "top", "x"):
         low, high, estimate = ratios[ratios.index.str.endswith((f"{label}]", label))].iloc[0]
-        assert rows[label][1] == f"{estimate:.2f} ({low:.2f} to {high:.2f})"
-    assert rows["mid"][:2] == [str((data["grade"] == "mid").sum()), "Reference"]
-    assert rows["top"][2] == "<0.001"
-    assert rows["Rows"][1] == "3,000"
+        assert rows[label][2] == f"{estimate:.2f} ({low:.2f} to {high:.2f})"
+    ill = data["ill"][data["grade"] == "mid"]
+    assert rows["mid"][:3] == [str(len(ill)), str(ill.sum()), "Reference"]
+    assert rows["top"][3] == "<0.001"
+    assert rows["Rows"][2] == "3,000"
     assert not {"gap", "Intercept"} & rows.keys()
 
 
@@ -132,7 +133,12 @@ def test_the_footnote_has_the_method_and_the_design(data, tmp_path):
     fit = ordfuse.fuse("y ~ grade + x", data, weights="years", strata="stratum", cluster="psu")
     path = ordfuse.table(fit, predictors=["grade"]).save(tmp_path / "table.docx")
     notes = " ".join(paragraph.text for paragraph in docx.Document(path).paragraphs)
-    for words in ("y ~ grade + x", "adaptive lasso", "10 strata, 40 clusters", "Weighted by years"):
+    for words in (
+        "Adjusted for x.",
+        "adaptive lasso",
+        "10 strata, 40 clusters",
+        "Weighted by years",
+    ):
         assert words in notes
     assert "x" not in [row[0] for row in rows_of(path)]
 
@@ -158,7 +164,8 @@ def test_the_command_line_writes_a_whole_rating_table(data, tmp_path, monkeypatc
     assert [tuple(json.loads(x)) for x in rating["levels"].fillna("[]")] == list(card["levels"])
     towns = rating[(rating["predictor"] == "town") & (rating["n"] > 0)]
     np.testing.assert_allclose(towns["exposure"], data.groupby("town")["years"].sum())
-    assert rows_of(tmp_path / "rates.docx")[1] == ["", "n", "Rate ratio (95% CI)", "p"]
+    counts = ["n", "Events", "Time at risk", "Rate per 1,000"]
+    assert rows_of(tmp_path / "rates.docx")[1] == ["", *counts, "Rate ratio (95% CI)", "p"]
     assert main(["describe", "policies.csv", "--output", "one.tex"]) == 0
     assert main(["predict", "model.json", "policies.csv", "--output", "new.docx"]) == 1
 
@@ -210,11 +217,11 @@ def test_pdflatex_is_told_of_each_character_that_it_may_lack(tmp_path):
 
 
 def test_many_models_go_on_in_further_panels(data, tmp_path):
-    table = ordfuse.table(ordfuse.rq("y ~ town + x", data, tau=[at / 10 for at in range(1, 10)]))
+    table = ordfuse.table(ordfuse.rq("y ~ town + x", data, tau=[at / 20 for at in range(1, 20)]))
     for ending in (".docx", ".tex"):
         rows = [row for row in rows_of(table.save(tmp_path / f"table{ending}")) if row[0] == "x"]
         assert len(rows) > 1
-        assert sum(bool(CELL.fullmatch(cell)) for row in rows for cell in row) == 9
+        assert sum(bool(CELL.fullmatch(cell)) for row in rows for cell in row) == 19
 
 
 def test_table_one_is_written_as_it_prints(data, tmp_path):

@@ -128,6 +128,10 @@ class Sampling:
     ) -> Sampling: ...
     def design_counts(self) -> tuple[int | None, int | None, float | None]:
         """The strata and the clusters that have weight, and the design's degrees of freedom."""
+    def cell_means(
+        self, cell_of_row: _Rows, cells: int, values: _Floats | None
+    ) -> tuple[list[float], _Floats]:
+        """Each cell's mean of the values, or without them its share, and their covariance."""
 
 @final
 class FollowUp:

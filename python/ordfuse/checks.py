@@ -73,6 +73,12 @@ def column_names(option: str, names: object) -> tuple[str, ...]:
     )
 
 
+def printed_names(option: str, labels: object) -> dict[str, str]:
+    if not isinstance(labels := {} if labels is None else labels, Mapping):
+        raise OrdfuseError("Give ", Mention(option, {"bmi": "Body mass index"}), " by name.")
+    return {str(name): str(label) for name, label in labels.items()}
+
+
 def condition(option: str, text: object) -> str:
     if isinstance(text, str):
         return text

@@ -82,7 +82,7 @@ send_options <- function(options) {
 }
 
 send_option <- function(value, name) {
-  if (reticulate::is_py_object(value)) {
+  if (reticulate::is_py_object(value) || (name == "adjust" && is.null(value))) {
     return(value)
   }
   if (is.factor(value)) value <- as.character(value)

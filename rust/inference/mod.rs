@@ -3,6 +3,7 @@
 //! A loss gives its information and each row's score, and [`crate::sample::Sampling::variance`]
 //! gives the variance of the summed scores under the design. The sandwich puts the two together.
 
+mod cell_means;
 pub mod cox;
 pub mod credible;
 pub mod estimates;

@@ -7,7 +7,8 @@ use pyo3::prelude::*;
 
 use super::shared::to_shared;
 use super::{
-    MatrixIn, Plain, Vector, VectorIn, compute, from_python, to_indices, to_mat, to_python, to_vec,
+    Matrix, MatrixIn, Plain, Vector, VectorIn, compute, from_mat, from_python, to_indices, to_mat,
+    to_python, to_vec,
 };
 use crate::design::{Codes, Column, Design, Table};
 use crate::error::require;
@@ -132,6 +133,19 @@ impl PySampling {
         let Self(sampling) = self;
         let (strata, clusters) = (sampling.stratum_count(), sampling.cluster_count());
         (strata, clusters, sampling.design_df())
+    }
+
+    fn cell_means<'py>(
+        &self,
+        cell_of_row: VectorIn<'py, i64>,
+        cells: usize,
+        values: Option<VectorIn>,
+    ) -> PyResult<(Vec<f64>, Matrix<'py>)> {
+        let (py, of_row) = (cell_of_row.py(), to_indices(&cell_of_row, cells)?);
+        let values = values.as_ref().map(to_vec).transpose()?;
+        let (means, covariance) =
+            compute(py, || self.0.cell_means(&of_row, cells, values.as_deref()))?;
+        Ok((means, from_mat(py, &covariance)))
     }
 }
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import ordfuse
 from real_tables import real
@@ -101,6 +102,19 @@ def test_table_one_agrees_with_svymean_and_svyquantile(api):
     unit = rows["level"].notna() * 99 + 1
     assert_allclose(rows["mean"].fillna(rows["percent"]) / unit, expected["mean"], atol=1e-9)
     assert_allclose(rows["std_error"] / unit, expected["se"], atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["strata_fpc", "clusters_fpc", "nested", "fay"])
+def test_table_ones_p_values_agree_with_svychisq_and_svyglm(api, name):
+    table, expected = api[0][name], api[1]["compared"][name]
+    table = table.assign(third=table["snum"] % 3, fourth=(table["api00"] % 4).astype("category"))
+    options = DESIGNS[name] | {"columns": ["fourth", "gappy"], "p_values": True}
+    found = (
+        ordfuse.table_one(table, "third", **options).table.groupby("variable")["p_value"].first()
+    )
+    df = ordfuse.ols("gappy ~ 1", table, **DESIGNS[name]).record.covariance.df
+    means = stats.f.sf(expected["wald"] / 2 * (df - 1) / df, 2, df - 1)
+    assert_allclose(found, [expected["shares"], means], rtol=1e-8)
 
 
 def test_a_term_test_is_the_adjusted_wald_test(api):

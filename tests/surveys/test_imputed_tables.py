@@ -202,6 +202,19 @@ def test_statas_wide_style_is_named(imputed, flong):
     assert ordfuse.ols("y ~ 1", wide).nobs == 3000
 
 
+def test_table_ones_tests_are_pooled_as_a_models_are(imputed):
+    design = {"weights": "w", "strata": "stratum", "cluster": "psu"}
+
+    def p_values(tables):
+        one = ordfuse.table_one(tables, "region", columns=["x", "grade"], p_values=True, **design)
+        return one.table.groupby("variable")["p_value"].first()
+
+    tests = ordfuse.ols("x ~ region", imputed, **design).term_tests()
+    assert p_values(imputed)["x"] == pytest.approx(tests["p_value"].iloc[0])
+    # Tables that agree add no variance, and cost only Barnard and Rubin's two degrees of freedom.
+    assert p_values(imputed[:1] * 3)["grade"] == pytest.approx(p_values(imputed[0])["grade"], 0.01)
+
+
 def test_table_one_counts_one_table(imputed):
     row = ordfuse.table_one(imputed, columns=["x"]).table.iloc[0]
     assert (row["n"], row["mean"]) == (3000, pytest.approx(long(imputed)["x"].mean()))

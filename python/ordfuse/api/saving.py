@@ -14,7 +14,7 @@
 | `settings` | The options of the fit |
 | `estimate` | Of a regression: `coef`, which are `aliased`, and the `loss` |
 | `selection`, `refit` | Of a merged fit: λ and its score; the record of the merged model |
-| `parts` | What was computed from the rows, such as the covariance, or the reason why it was not |
+| `parts` | What came from the rows, such as the covariance or a level's cases, or why it did not |
 
 A number that is not finite is written as `{"$number": "nan"}`, `"inf"` or `"-inf"`. A pickle holds
 the same document and the fitted rows, and so does a fit that R has saved.
@@ -67,6 +67,8 @@ def without_rows(kind: str, fits: Sequence[ModelRecord]) -> schema.Fields:
         fit.complete()
     if is_deployed:
         return schema.document(kind, [_for_deploying(fit) for fit in fits])
+    if getattr(first, "origin", None) != "refit":  # whose warning is of groups, and not of levels
+        first.parts["totals"] = first.totals
     if 1 < len(fits) <= _MOST_SAVED_JOINTLY / first.spec.columns:
         with suppress(OrdfuseError):
             joint_covariance([before_merging(fit) for fit in fits])

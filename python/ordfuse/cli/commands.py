@@ -51,6 +51,7 @@ def _fuse(given: Given) -> int:
 
 def _fuse_table(file: FileTable, given: Given, outputs: Outputs, page: Document) -> int:
     table, asked = file.table, outputs.asked
+    outputs.take_layout(given)
     further = {name: given.pop(name) for name in by_group.OPTIONS if name in given}
     fit = ordfuse.fuse(data=table, **given)
     added = by_group.ByGroup(fit, table, further)
@@ -136,6 +137,7 @@ def _with_groups(file: FileTable, transformed: pd.DataFrame) -> pd.DataFrame:
 def _regression(call: str, given: Given) -> int:
     outputs = Outputs(given, for_paper=True)
     table = inputs.file_for_formula(given).table
+    outputs.take_layout(given)
     further = {name: given.pop(name) for name in by_group.OPTIONS if name in given}
     fit: Unmerged = getattr(ordfuse, call)(data=table, **given)
     added = by_group.ByGroup(fit, table, further)
@@ -174,7 +176,7 @@ def _describe(given: Given) -> int:
     result = ordfuse.table_one(file.table, **given)
     numbers = {name: number for number, name in enumerate(file.names, 1)}
     record = {"sizes": result.sizes, "table": result.table, "notes": result.notes}
-    page = result._summary({name: f"{number}. {name}" for name, number in numbers.items()})
+    page = result._summary({name: f"{number}. " for name, number in numbers.items()})
     page.paragraph("In a formula or an option, a column's number or a part of its name will do.")
     outputs.deliver(
         result, lambda: record | {"numbers": numbers}, page.text, output=lambda: result.table
@@ -266,6 +268,19 @@ def _scorecard(given: Given) -> int:
     return 0
 
 
+def _table(given: Given) -> int:
+    outputs, headings = Outputs(given, ("models",), for_paper=True), given.pop("headings", None)
+    outputs.take_layout(given)
+    fits = list(map(ordfuse.load, given["models"]))
+    if headings is not None and not len(set(headings)) == len(headings) == len(fits):
+        raise OrdfuseError(f"--headings needs {formats.counted(len(fits), 'different heading')}.")
+    table = outputs.table_of(fits if headings is None else dict(zip(headings, fits, strict=True)))
+    outputs.deliver(
+        table, dict, table.summary().text, output=lambda: scorecard.for_files(table.rating)
+    )
+    return 0
+
+
 def _sql(given: Given) -> int:
     outputs = Outputs(given, inputs=("model",))
     model = ordfuse.load(given.pop("model"))
@@ -305,6 +320,7 @@ COMMANDS: dict[str, Callable[[Given], int]] = {
     "predict": _predict,
     "validate": _validate,
     "scorecard": _scorecard,
+    "table": _table,
     "sql": _sql,
     "crosscheck": _crosscheck,
 }

@@ -11,9 +11,11 @@ from ordfuse.model.design.subset import subset_condition
 from ordfuse.model.formula.parser import parse_formula
 from ordfuse.model.syntax import renamed
 from ordfuse.options import AUTO
+from ordfuse.views.table.style import HEADINGS
 
 ANY_OTHER = "\0"  # no file has this column, so only a dot in the formula can bring it in
 _MOST_MATCHES = 12
+_WORDS = {("ordinal", AUTO), *(("labels", heading) for heading in HEADINGS)}  # that are no columns
 # The options that name columns, with their forms. These commands have them all.
 _NAMING = {
     name: declaration.form
@@ -49,6 +51,8 @@ def with_full_names(given: Given, in_file: Sequence[str]) -> Given:
             full[option] = in_full(value) if _NAMING[option] == "COLUMN" else value
         elif option == "pairs":
             full[option] = [x if isinstance(x, str) else tuple(map(in_full, x)) for x in value]
+        elif option == "adjust":
+            full[option] = {heading: list(map(in_full, x)) for heading, x in value.items()}
         elif isinstance(value, list):
             is_prefix = option == "replicates" and len(value) == 1
             full[option] = value if is_prefix else list(map(in_full, value))
@@ -57,7 +61,7 @@ def with_full_names(given: Given, in_file: Sequence[str]) -> Given:
             for name, rule in value.items():
                 if name in calls:
                     name = renamed(name, in_formula)
-                elif (option, name) != ("ordinal", AUTO):
+                elif (option, name) not in _WORDS:
                     name = in_full(name)
                 if name in full[option]:
                     causes.append(OrdfuseError(f"{flag(option)} names {name!r} twice."))

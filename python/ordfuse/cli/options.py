@@ -15,6 +15,8 @@ Given: TypeAlias = dict[str, Any]  # the arguments and options that were typed, 
 _TABLE = "as .csv, .tsv, .xlsx or .parquet"
 _FUSING = "demo fuse"
 _FITTING = f"{_FUSING} rq ols glm cox"
+_TABLING = f"{_FITTING} table"
+_LABELS = "The name to print for a column."
 
 
 @dataclass
@@ -39,6 +41,9 @@ class Analysis:
         _FITTING,
         "COLUMN",
     )
+    labels: dict[str, str] | None = option(None, _LABELS, "describe", "COLUMN=LABEL")
+    title: str | None = option(None, 'In place of "Table one".', "describe", "TEXT")
+    p_values: bool = option(False, "Add a test of each column against --by.", "describe")
     interval: str | None = option(
         None,
         "Add an interval for the fit or for a new observation.",
@@ -68,6 +73,38 @@ class Analysis:
         "standard", "The database, such as duckdb, sqlite, postgres or snowflake.", "sql", "NAME"
     )
     tau: float | None = option(None, "Picks one quantile of a model at several.", "sql", "NUMBER")
+
+
+@dataclass
+class Layout:
+    """The options of `ordfuse.table`. With any, a fit prints its table below its summary."""
+
+    headings: list[str] | None = option(None, "One for each model.", "table", "TEXT,...")
+    title: str | None = option(None, "By default, what was fitted.", _TABLING, "TEXT")
+    predictors: list[str] | None = option(
+        None, "Those to show, in this order.", _TABLING, "COLUMN,..."
+    )
+    labels: dict[str, str] | None = option(
+        None, f'{_LABELS} "Cases" and "Time at risk" take one too.', _TABLING, "COLUMN=LABEL"
+    )
+    adjust: dict[str, list[str]] | None = option(
+        None,
+        'Add a model on the same rows and groups that adjusts only for these. "Crude=" has none.',
+        _FITTING,
+        "HEADING=COLUMN,...",
+    )
+    layout: str = option(
+        "medicine",
+        '"economics" has coefficients with stars, and standard errors in brackets.',
+        _TABLING,
+        choices="medicine economics",
+    )
+    intercept: bool = option(False, "Add the row of the baseline.", _TABLING)
+    p_values: str | None = option(
+        None, "By default they are shown for up to three models.", _TABLING, choices="yes no"
+    )
+    level: float = option(0.95, "Of the table's intervals.", _TABLING, "NUMBER")
+    digits: int | None = option(None, "Decimals of the effects.", _TABLING, "N")
 
 
 @dataclass
@@ -101,7 +138,7 @@ class Output:
         None,
         f"Write the main table {_TABLE}. That of a model or of describe may also be .docx, .tex or "
         ".html, for a paper. A model's .xlsx is its scorecard.",
-        f"{_FITTING} compare describe predict validate scorecard",
+        f"{_FITTING} compare describe predict validate scorecard table",
         "FILE",
     )
     merged: Path | None = option(
@@ -119,8 +156,13 @@ def of_command(command: str) -> dict[str, dict[str, Declaration]]:
     analysis = dict(declared(Analysis, command))
     for call in _CALLS.get(command, [command]):
         analysis |= of_call(call)
-    reading = {} if command in ("demo", "scorecard", "sql") else declared(ReadOptions)
-    return {"analysis": analysis, "output": declared(Output, command), "reading the file": reading}
+    reading = {} if command in ("demo", "scorecard", "sql", "table") else declared(ReadOptions)
+    return {
+        "analysis": analysis,
+        "output": declared(Output, command),
+        "the table for a paper": declared(Layout, command),
+        "reading the file": reading,
+    }
 
 
 def flag(name: str) -> str:

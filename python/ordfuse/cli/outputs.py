@@ -7,13 +7,16 @@ import json
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 import ordfuse
-from ordfuse.cli.options import Given, Output, flag
+from ordfuse.api.base import Model
+from ordfuse.checks import as_list
+from ordfuse.cli.options import Given, Layout, Output, flag
 from ordfuse.cli.records import plain
 from ordfuse.declarations import declared
 from ordfuse.errors import OrdfuseError
@@ -38,15 +41,28 @@ class Outputs:
         self, given: Given, inputs: Sequence[str] = ("file",), for_paper: bool = False
     ) -> None:
         self.asked = Output(**{name: given.pop(name) for name in declared(Output) if name in given})
-        self._for_paper = for_paper
+        self._for_paper, self._layout, self._averages = for_paper, Given(), list[str]()
         self.paths: dict[str, Path] = {}
-        taken = {Path(given[name]).expanduser(): "an input of this command" for name in inputs}
+        read = (Path(str(path)).expanduser() for name in inputs for path in as_list(given[name]))
+        taken = dict.fromkeys(read, "an input of this command")
         for option in ("report", "save", "plot", *_TABLES):
             if (path := getattr(self.asked, option)) is not None:
                 self.paths[option] = path = path.expanduser()
                 _check_path(option, path, taken)
                 _check_format(option, path, for_paper)
                 taken[path] = f"also given to {flag(option)}"
+
+    def take_layout(self, given: Given) -> None:
+        """Takes the options of `table` out of `given`, once their columns have their full names."""
+        self._layout = {name: given.pop(name) for name in declared(Layout) if name in given}
+        self._averages = given.get("averages", [])
+        if "p_values" in self._layout:
+            self._layout["p_values"] = self._layout["p_values"] == "yes"
+
+    def table_of(self, fits: object) -> ordfuse.Table:
+        factors = fits.spec.factors if isinstance(fits, Model) else ()
+        averages = [name for name in self._averages if name in factors]
+        return ordfuse.table(fits, averages=averages, **self._layout)
 
     def original_for(self, *options: str) -> Original:
         """How the file's columns pass into these outputs: as text, unless they all have types."""
@@ -68,10 +84,16 @@ class Outputs:
         main = result if subgroups is None else subgroups
         if subgroups is not None:
             table_for["output"] = lambda: subgroups.effects
+
+        @cache
+        def table() -> paper.Publishable:
+            return main if isinstance(main, paper.Publishable) else self.table_of(main)
+
         # What the data can make fail comes first, so that an error leaves no file behind.
-        shown = (
-            json.dumps(plain(record()), indent=2, allow_nan=False) if self.asked.json else text()
-        )
+        if self.asked.json:
+            shown = json.dumps(plain(record()), indent=2, allow_nan=False)
+        else:
+            shown = f"{text()}\n\n{table()}" if self._layout and table() is not main else text()
         contents = {}
         for name, path in self.paths.items():
             if name == "plot":
@@ -79,8 +101,7 @@ class Outputs:
                 main.plot().savefig(picture, format=path.suffix[1:].lower(), dpi=200)
                 contents[path] = picture.getvalue()
             elif name == "output" and self._for_paper and path.suffix.lower() in paper.SUFFIXES:
-                table = main if isinstance(main, paper.Publishable) else ordfuse.table(main)
-                contents[path] = paper.encode(table, path, numbers_first=table is not main)
+                contents[path] = paper.encode(table(), path, numbers_first=table() is not main)
             elif name in _TABLES:
                 contents[path] = tables.encode(table_for[name](), path)
         if "report" in self.paths:

@@ -17,6 +17,7 @@ _ARGUMENTS = {
     'a part that no other name has, or by its number in `ordfuse describe`, as in "9 ~ 2 + age". '
     "To the right of ~, 1 is the intercept",
     "model": "a model written by --save",
+    "models": "one or more models written by --save",
 }
 # Each command's purpose, its arguments and its examples.
 _COMMANDS = {
@@ -81,6 +82,11 @@ _COMMANDS = {
         "print a saved model as a table of groups and their effects",
         "model",
         "ordfuse scorecard model.json --output rating.xlsx",
+    ),
+    "table": (
+        "set saved models side by side, as a table for a paper",
+        "models",
+        'ordfuse table model.json --labels "age=Age, years" --output table2.docx',
     ),
     "sql": (
         "print a saved model as one SQL expression",
@@ -153,7 +159,10 @@ def _build_parser() -> argparse.ArgumentParser:
             epilog=_examples(*examples),
         )
         for argument in arguments.split():
-            command.add_argument(argument, metavar=argument.upper(), help=_ARGUMENTS[argument])
+            count = "+" if argument == "models" else None
+            command.add_argument(
+                argument, nargs=count, metavar=argument.upper(), help=_ARGUMENTS[argument]
+            )
         for title, members in of_command(name).items():
             group = command.add_argument_group(title)
             for keyword, declaration in members.items():

@@ -120,6 +120,20 @@ def labels(text: str) -> tuple[str, list[str]]:
     return column, items(value)
 
 
+def labelled(text: str) -> tuple[str, str]:
+    """The name ends at the first = outside brackets, since it may be a term such as I(x >= 1)."""
+    found = re.fullmatch(r"([^=(]*\(.*?\))=(.+)", text)
+    return (found[1].strip(), found[2].strip()) if found else assignment(text)
+
+
+def adjustment(text: str) -> tuple[str, list[str]]:
+    """A heading and its columns, of which there may be none."""
+    heading, sign, columns = text.rpartition("=")
+    if not (sign and heading.strip()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form HEADING=COLUMN,...")
+    return heading.strip(), items(columns) if columns.strip() else []
+
+
 def missing_codes(text: str) -> tuple[str, list[str]]:
     """The column is "" for codes that apply to all."""
     column, value = assignment(text) if "=" in text else ("", text)
@@ -142,5 +156,8 @@ FORMS: dict[str, tuple[Callable[[str], object], str | type[Collect]]] = {
     "COLUMN=LEVEL": (level, Collect),
     "COLUMN=LEVEL,...": (labels, Collect),
     "COLUMN=DIRECTION": (assignment, Collect),
+    "COLUMN=LABEL": (labelled, Collect),
+    "HEADING=COLUMN,...": (adjustment, Collect),
+    "TEXT,...": (items, "extend"),
     "[COLUMN=]CODE,...": (missing_codes, Collect),
 }

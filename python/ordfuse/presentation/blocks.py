@@ -5,6 +5,8 @@ from html import escape
 
 from ordfuse.presentation import terminal
 
+_SIDES = {False: "left", True: "right;white-space:nowrap"}  # figures stand on the right
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -57,7 +59,7 @@ class Table:
 
     def _html_row(self, cells: list[str], tag: str) -> str:
         tagged = (
-            f'<{tag} style="text-align:{"right" if right else "left"}">{escape(cell)}</{tag}>'
+            f'<{tag} style="text-align:{_SIDES[right]}">{escape(cell)}</{tag}>'
             for cell, right in zip(cells, self.right, strict=True)
         )
         return f"<tr>{''.join(tagged)}</tr>"

@@ -97,6 +97,15 @@ def some(names: Sequence[str], most: int = 8) -> str:
     return listing(names, most, str)
 
 
+def joined(items: Iterable[object], most: int = 12, comma: str = ",") -> str:
+    """`a, b and c`, or `a, b and 20 more`."""
+    names = list(map(str, items))
+    if len(names) > most + 1:
+        names[most:] = [f"{len(names) - most:,} more"]
+    last = " and " if comma == "," else f"{comma} and "
+    return last.join(filter(None, [f"{comma} ".join(names[:-1]), *names[-1:]]))
+
+
 def percent(share: float, decimals: int = 1) -> str:
     """A share as a percentage that rounding never turns into none or all."""
     if math.isnan(share):

@@ -149,7 +149,7 @@ def _shaped(name: str, value: object, declaration: Declaration | None) -> object
         return dict.fromkeys(_as_list(value), "sorted")
     if "=" in form and isinstance(value, dict):  # one rule per column
         return {key: _rule(name, rule) for key, rule in value.items()}
-    if "=" in form:
+    if "=" in form or name in ("labels", "adjust"):
         return value
     values = list(value.values()) if isinstance(value, dict) else _as_list(value)
     always_list = declaration and declaration.default is None and form.endswith(",...")

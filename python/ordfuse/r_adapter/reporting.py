@@ -104,11 +104,8 @@ def f_test(fit: Model[ModelRecord], combinations: Floats, values: Floats) -> dic
 
 
 def paper_table(fits: Sequence[object], names: Sequence[str] | None, options: Options) -> Table:
-    options = dict(options or {})
-    labels, predictors = options.pop("labels", None), options.pop("predictors", None)
     headed = dict(zip(names, fits, strict=True)) if names else list(fits)
-    others = read_options(options, ordfuse.table)
-    return ordfuse.table(headed, labels=labels, predictors=predictors, **others)
+    return ordfuse.table(headed, **read_options(options, ordfuse.table))
 
 
 def draw(fit: Result[Fitted], options: Options, inches: Sequence[float], dpi: float) -> Floats:

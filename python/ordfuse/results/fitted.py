@@ -16,6 +16,7 @@ from ordfuse.options import Settings
 from ordfuse.results import wording
 from ordfuse.results.fields import Note, Unsaved
 from ordfuse.results.scales import Scale, scale_of
+from ordfuse.results.totals import Totals, totals_of
 
 Role: TypeAlias = Literal["fixed", "ordinal", "nominal", "optional"]
 _Value = TypeVar("_Value")
@@ -51,6 +52,11 @@ class Fitted:
     def is_split(self) -> bool:
         """Whether half of the rows chose the groups, and the other half estimates them."""
         return self.settings.inference == "split"
+
+    @cached_property
+    def totals(self) -> Totals:
+        """From the rows, or as they were saved. A file may lack them."""
+        return vars(self)["parts"].get("totals", {}) if self.rows is None else totals_of(self.rows)
 
     @cached_property
     def scale(self) -> Scale:

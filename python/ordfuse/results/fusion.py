@@ -26,6 +26,7 @@ from ordfuse.results.fitted import Fitted, Part, Role, roles
 from ordfuse.results.levels import level_scores, observed_by_group
 from ordfuse.results.regression import RegressionRecord
 from ordfuse.results.steering import for_engine
+from ordfuse.results.totals import Totals, check_totals
 
 _SMALL = 10_000_000  # rows times coefficients
 # A step below this share of the residuals' standard deviation is not worth noting.
@@ -96,6 +97,7 @@ class FusedParts(TypedDict, total=False):
     unmerged: RegressionRecord | Note
     evidence: Evidence | Note
     observed: dict[str, list[float]]
+    totals: Totals
     margin: float
     penalized: Penalized | Note
     path: Path | Note
@@ -329,6 +331,7 @@ class FusedRecord(Fitted):
         self.spec.check()
         self.merged_spec.check()
         self.refit.check()
+        check_totals(self.parts.get("totals", {}), self.spec)
         columns = len(self.penalized_names)
         agree = [self.merged_spec.column_names == self.refit.spec.column_names, bool(self.subject)]
         for part in self.parts.values():

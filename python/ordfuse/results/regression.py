@@ -23,14 +23,15 @@ from ordfuse.results.estimates import Covariance, Estimate, Estimates
 from ordfuse.results.fields import Figure, Matrix, Note, Vector, field_of, from_engine
 from ordfuse.results.fitted import Fitted, Part
 from ordfuse.results.steering import for_engine
+from ordfuse.results.totals import Totals, check_totals
 
 # Each level takes fits of its own, so a saved model can hold only some.
 _SAVED_LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99)
 _MOST_SAVED_ERRORS = 100  # coefficients of a predictive model, whose covariance has their square
 _COUNTS = ("df", "df_residual", "events")
 
-# The call, or the part of a result of fuse.
-Origin = Literal["rq", "ols", "glm", "cox", "unmerged", "refit"]
+# The call, the part of a result of fuse, or a less adjusted model on that one's groups.
+Origin = Literal["rq", "ols", "glm", "cox", "unmerged", "refit", "reduced"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +72,7 @@ class Parts(TypedDict, total=False):
     bands: list[Band]
     smearing: tuple[float, float] | Note
     baselines: list[Baseline] | Note
+    totals: Totals
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -243,6 +245,7 @@ class RegressionRecord(Fitted):
     def check(self) -> None:
         """Raises one of the errors that opening a file catches, if the fields do not agree."""
         self.spec.check()
+        check_totals(self.parts.get("totals", {}), self.spec)
         if self.spec.columns > _core.MAX_COLUMNS:
             raise ValueError("it has too many coefficients")
         estimate = self.estimate

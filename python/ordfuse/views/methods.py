@@ -1,7 +1,7 @@
 """The paragraph for a paper's methods section. It describes only the steps that this fit ran."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from importlib import metadata
 from itertools import chain
 
@@ -10,6 +10,7 @@ from ordfuse.model.data.columns import as_level
 from ordfuse.model.terms import Term
 from ordfuse.options import AUTO
 from ordfuse.presentation import formats
+from ordfuse.presentation.formats import joined as _and
 from ordfuse.results import wording
 from ordfuse.results.fitted import interacting
 from ordfuse.results.fusion import FusedRecord
@@ -376,10 +377,3 @@ def installed_version(package: str) -> str:
         return metadata.version(package)
     except metadata.PackageNotFoundError:
         return "(not installed as a package)"
-
-
-def _and(items: Iterable[object]) -> str:
-    names = list(map(str, items))
-    if len(names) > _MOST_NAMED + 1:
-        names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

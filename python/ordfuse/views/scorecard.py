@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ordfuse.model import ModelSpec
-from ordfuse.model.data.columns import Floats, Level, as_level, as_numbers
+from ordfuse.model.data.columns import Floats, Level, as_level
 from ordfuse.model.levels.variables import Factor, Numeric
 from ordfuse.model.terms import INTERCEPT, Term
 from ordfuse.presentation import Document
@@ -35,7 +35,7 @@ _WHOLE_NUMBERS = range(10, 200)
 # 20 points halve the odds of the event, and 600 in all are odds of 1 to 50.
 _POINTS_PER_LOGIT = -20 / math.log(2)
 _POINTS_AT_EVEN_ODDS = 600 + _POINTS_PER_LOGIT * math.log(50)
-_FOR_LAYOUT = ["role", "is_change", "codes", "estimate"]
+_FOR_LAYOUT = ["role", "is_change", "codes", "estimate", "weights"]
 _LONGEST_LABEL, _LEVELS_PER_CELL = 100, 200
 
 
@@ -254,12 +254,5 @@ def _sides(factors: Sequence[Factor], parts: Sequence[list[Part]]) -> Iterator[d
 
 
 def _exposures(fit: ModelRecord, factor: Factor) -> Floats | None:
-    """The total exposure of each level, if the rows are at hand."""
-    if (name := fit.spec.exposure) is None or fit.rows is None:
-        return None
-    frame = fit.rows.first_table
-    exposure = as_numbers(name, frame.sources[name])
-    if frame.weights is not None:
-        exposure = exposure * (frame.weights if frame.frequency else frame.weights > 0)
-    totals = np.bincount(factor.joined(frame.values), exposure, len(factor.all_levels))
-    return np.asarray(totals, np.float64)
+    """The total exposure of each level, unless the model was saved without."""
+    return fit.totals[factor.name][:, 1] if fit.spec.exposure and fit.totals else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
@@ -16,7 +16,7 @@ from ordfuse.model.data.columns import as_level
 from ordfuse.model.levels.variables import Factor
 from ordfuse.model.terms import Term
 from ordfuse.presentation import formats
-from ordfuse.results.fusion import FusedRecord
+from ordfuse.results.fusion import FusedRecord, ModelRecord
 from ordfuse.views import trends
 
 _MOST_CUTS_NAMED = 4
@@ -43,7 +43,7 @@ def shapes(fit: FusedRecord) -> pd.DataFrame:
     return table.astype({"predictor": str, "groups": np.int64, "shape": str, "trend_p": float})
 
 
-def trend_p_values(fit: FusedRecord, all_terms: bool = False) -> dict[str, float]:
+def trend_p_values(fit: ModelRecord, all_terms: bool = False) -> dict[str, float]:
     """Each ordinal's p-value for a trend before merging. `all_terms` adds those of two levels."""
     with suppress(OrdfuseError):
         table = trends.trend_tests(fit, 0.95) if all_terms else trends.beyond_one_step(fit)
@@ -68,9 +68,9 @@ def lower_end(factor: Factor, code: int | None) -> float:
     return factor.cuts[factor.observed[code] - 1]
 
 
-def verdict(fit: FusedRecord, merged: Term) -> str:
+def verdict(fit: FusedRecord, merged: Term, labels: Mapping[str, str] | None = None) -> str:
     """What the response does along an ordinal that has several groups, as a clause."""
-    noun = f"the {fit.scale.ratio_of}" if fit.scale.ratio_of else fit.response_as({})
+    noun = f"the {fit.scale.ratio_of}" if fit.scale.ratio_of else fit.response_as(labels or {})
     if len(noun) > _LONGEST_NOUN:  # such as a whole question, which the title has
         noun = fit.subject.partition(" of ")[0]
     moves = _directions(fit, merged)
@@ -122,11 +122,13 @@ def _name(factor: Factor, code: int) -> str:
     return repr(factor.levels[code] if factor.cuts is None else as_level(lower_end(factor, code)))
 
 
-def verdicts(fit: FusedRecord) -> Iterator[tuple[str, str]]:
+def verdicts(
+    fit: FusedRecord, labels: Mapping[str, str] | None = None
+) -> Iterator[tuple[str, str]]:
     """Each factor that has several groups, with a clause on them."""
     for _, merged in fit.merging_terms:
         if merged.width and merged.kind == "ordinal":
-            yield merged.name, verdict(fit, merged)
+            yield merged.name, verdict(fit, merged, labels)
         elif merged.width:
             levels = formats.count(merged.unmerged_width + 1)
             yield merged.name, f"its {levels} unordered levels form {merged.width + 1:,} groups"

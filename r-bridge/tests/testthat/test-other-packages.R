@@ -247,3 +247,17 @@ test_that("tables for a paper are written from R", {
   expect_true("word/document.xml" %in% unzip(word, list = TRUE)$Name)
   expect_refused(ordfuse_table(list(lm(y ~ x, d))), "This needs a fit")
 })
+
+test_that("a table takes adjustments, averages and a layout from R", {
+  fit <- ordfuse_glm(y > 0 ~ x + town + grade, d)
+  adjust <- list(Crude = NULL, None = character(), "Model 2" = "town")
+  rating <- ordfuse_table(fit, adjust = adjust, predictors = "x")$rating
+  smaller <- list(y > 0 ~ x, y > 0 ~ x, y > 0 ~ x + town)
+  expected <- vapply(smaller, function(formula) coef(glm(formula, binomial, d))[["x"]], 0)
+  expect_equal(rating$effect[rating$predictor == "x"][1:3], expected, tolerance = 1e-6)
+  expect_match(printed(ordfuse_table(fit, averages = TRUE)), "Standardised risk")
+  expect_match(printed(ordfuse_table(fit, layout = "economics")), "Coefficient (SE)", fixed = TRUE)
+  one <- table_one(d, by = "town", columns = "x", labels = c(x = "Dose"), p_values = TRUE)
+  expect_equal(one$table$p.value[1], oneway.test(x ~ town, d)$p.value)
+  expect_match(printed(one), "Dose")
+})

@@ -9,6 +9,7 @@ from typing import Any
 import docx
 from docx.document import Document
 from docx.enum.section import WD_ORIENT
+from docx.enum.table import WD_CELL_VERTICAL_ALIGNMENT
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
@@ -17,8 +18,7 @@ from docx.table import Table, _Cell, _Row
 
 from ordfuse.presentation.paper import PaperTable
 
-_POINTS = 9
-_CHARACTER = Pt(4.2)  # the width of a usual one, at that size
+_POINTS, _SMALL = 9, 8  # the second is for notes, and for a table that needs its page turned
 _MARGIN = Inches(0.75)
 
 
@@ -26,35 +26,39 @@ def encode(table: PaperTable) -> bytes:
     document = docx.Document()
     properties = document.core_properties
     properties.title, properties.author, properties.comments = table.title[:255], "", ""
-    for name, points in (("Normal", _POINTS), ("Caption", _POINTS + 2)):
+    page: Any = document.sections[0]
+    page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = _MARGIN
+    size, space = _POINTS, 1.5
+    if sum(table.wrapped().widths) * Pt(size / 2) > page.page_width - 2 * _MARGIN:
+        page.orientation, size, space = WD_ORIENT.LANDSCAPE, _SMALL, 0.75
+        page.page_width, page.page_height = page.page_height, page.page_width
+    for name, points in (("Normal", size), ("Caption", size + 2)):
         style = document.styles[name]
         style.font.name, style.font.size = "Times New Roman", Pt(points)
         style.font.color.rgb = RGBColor(0, 0, 0)
-        style.paragraph_format.space_before = style.paragraph_format.space_after = Pt(1.5)
+        style.paragraph_format.space_before = style.paragraph_format.space_after = Pt(space)
         style.paragraph_format.line_spacing = 1
-    page: Any = document.sections[0]
-    page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = _MARGIN
-    if sum(table.widths) * _CHARACTER > page.page_width - 2 * _MARGIN:
-        page.orientation = WD_ORIENT.LANDSCAPE
-        page.page_width, page.page_height = page.page_height, page.page_width
-    room = page.page_width - 2 * _MARGIN
-    for panel in table.panels(room // _CHARACTER):
+    room, digit = page.page_width - 2 * _MARGIN, Pt(size / 2)
+    for panel in table.fitted(room / digit):
         caption = document.add_paragraph(panel.title, "Caption").paragraph_format
         caption.keep_with_next, caption.space_before, caption.space_after = True, Pt(12), Pt(6)
-        _add_table(document, panel, room)
+        _add_table(document, panel, min(1.4 * digit, room / sum(panel.widths)))
         for note in panel.notes:
-            document.add_paragraph().add_run(note).font.size = Pt(_POINTS - 1)
+            document.add_paragraph().add_run(note).font.size = Pt(_SMALL)
     content = io.BytesIO()
     document.save(content)
     return content.getvalue()
 
 
-def _add_table(document: Document, table: PaperTable, room: int) -> None:
+def _add_table(document: Document, table: PaperTable, unit: float) -> None:
+    """`unit` is the length of one digit of its widths."""
     grid = document.add_table(0, len(table.columns) + 1)
     grid.autofit = False
-    widths = table.widths
-    for column, width in zip(grid.columns, widths, strict=True):
-        column.width = Emu(int(width * min(1.4 * _CHARACTER, room / sum(widths))))
+    grid._tbl.tblPr.insert_element_before(margins := OxmlElement("w:tblCellMar"), "w:tblLook")
+    for side in ("w:left", "w:right"):  # of 3 points, which leaves some of the gutter to spare
+        margins.append(OxmlElement(side, {qn("w:w"): "60", qn("w:type"): "dxa"}))
+    for column, width in zip(grid.columns, table.widths, strict=True):
+        column.width = Emu(int(width * unit))
     headings = table.headings
     if table.has_spans:
         top = _add_row(grid, [""] * len(headings), is_header=True)
@@ -91,6 +95,8 @@ def _add_row(grid: Table, texts: list[str], is_header: bool = False) -> Sequence
     for place, (cell, text) in enumerate(zip(cells, texts, strict=True)):
         paragraph = cell.paragraphs[0]
         paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER if place else WD_ALIGN_PARAGRAPH.LEFT
+        if is_header:
+            cell.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.BOTTOM
         if text:
             paragraph.add_run(text).bold = is_header
     return cells
@@ -101,5 +107,5 @@ def _rule(cells: Sequence[_Cell], side: str) -> None:
     for cell in cells:
         properties = cell._tc.get_or_add_tcPr()
         if (borders := properties.find(qn("w:tcBorders"))) is None:
-            properties.append(borders := OxmlElement("w:tcBorders"))
+            properties.insert_element_before(borders := OxmlElement("w:tcBorders"), "w:vAlign")
         borders.append(OxmlElement(f"w:{side}", {qn("w:val"): "single", qn("w:sz"): "6"}))

@@ -62,7 +62,7 @@ def _add_printed(book: Book, sheet: Worksheet, table: PaperTable) -> None:
 
 
 def _add_notes(
-    book: Book, sheet: Worksheet, notes: Sequence[str], top: int, widths: list[int]
+    book: Book, sheet: Worksheet, notes: Sequence[str], top: int, widths: list[float]
 ) -> None:
     """A merged cell does not grow with its text, so its height is estimated."""
     style = {"font_size": 9, "text_wrap": True, "valign": "top"}

@@ -241,14 +241,13 @@ def rows_used(result: Fitted) -> Iterator[Part]:
         )
     if frame.spec.survival is not None:
         table["time at risk"] = frame.time_at_risk
-    options = {}
+    weights = None
     if frame.weights is not None:
-        name = "weight" + "_" * max(map(len, table.columns))
-        table = table.assign(**{name: frame.weights})[frame.weights > 0]
-        options = {"weights": name, "weight_kind": frame.spec.weight_kind}
+        weights = "weight" + "_" * max(map(len, table.columns))
+        table = table.assign(**{weights: frame.weights})[frame.weights > 0]
     if result.spec.imputations > 1:
         note += " This is the first imputed table."
-    described = table_one(table, **options).summary()
+    described = table_one(table, weights=weights, weight_kind=frame.spec.weight_kind).summary()
     del described.blocks[0]  # its title
     yield Document().paragraph(note).extend(described)
 

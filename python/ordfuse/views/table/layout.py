@@ -1,95 +1,88 @@
-"""Several models' scorecards as the rows and cells of one table."""
+"""Several models' cells as the rows and columns of one table."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, groupby
 from typing import TypeAlias
 
-import numpy as np
-import pandas as pd
-
-from ordfuse.model import ModelSpec
-from ordfuse.model.terms import INTERCEPT, Term
+from ordfuse.errors import OrdfuseError
+from ordfuse.model.terms import INTERCEPT
 from ordfuse.presentation import formats
 from ordfuse.presentation.paper import Column, PaperTable, Row
-from ordfuse.results.fusion import FusedRecord, ModelRecord
-from ordfuse.results.levels import has_levels
-from ordfuse.views import curves, fusion_caveats
-from ordfuse.views.factors import levels_of
-from ordfuse.views.scorecard import shortened
+from ordfuse.results.fusion import FusedRecord
+from ordfuse.views.table import cells, counts
+from ordfuse.views.table.cells import Entry, Key
+from ordfuse.views.table.models import Model, predictor_of
 from ordfuse.views.table.notes import footnotes
+from ordfuse.views.table.style import FEW, Style
 
-Key: TypeAlias = tuple[str, str | None]  # a predictor, and its level or None for its own row
+_Counts: TypeAlias = dict[str, dict[Key, str]]  # by heading and row
 
-_MOST_WITH_P = 3
-_MOST_LEVELS = 30  # a factor with more has a row for each group, as has a number with found cuts
-
-
-@dataclass(frozen=True)
-class Style:
-    """The options of `ordfuse.table`."""
-
-    title: str | None
-    level: float
-    predictors: Sequence[str] | None
-    labels: Mapping[str, str]
-    intercept: bool
-    p_values: bool | None
-    digits: int | None
+_FITS = {"r_squared": "R²", "pseudo_r_squared": "Pseudo-R²", "pseudo_r1": "Pseudo-R¹"}
 
 
-@dataclass(frozen=True)
-class _Entry:
-    effect: str = ""
-    p: str = ""
-    n: str = ""
-
-
-def paper(
-    fits: Mapping[str, ModelRecord], ratings: Mapping[str, pd.DataFrame], style: Style
-) -> PaperTable:
-    entries = {name: _entries(fit, ratings[name], style) for name, fit in fits.items()}
+def paper(models: Mapping[str, Model], style: Style) -> PaperTable:
+    if style.has_stars and style.predictors is None:
+        style = replace(style, predictors=_without_fixed_effects(models.values()))
+    entries = {name: cells.entries(model, style) for name, model in models.items()}
     keys = _in_order(entries.values(), style)
-    counts = [{model[key].n for model in entries.values() if key in model} - {""} for key in keys]
-    shares_counts = all(len(each) <= 1 for each in counts)
-    shows_p = len(fits) <= _MOST_WITH_P if style.p_values is None else style.p_values
-    columns: list[tuple[Column, list[str], list[str]]] = []  # each with its cells and its totals
-    if shares_counts and any(counts):
-        columns.append((Column("n"), ["".join(each) for each in counts], []))
-    for name, fit in fits.items():
-        column = [entries[name].get(key, _Entry()) for key in keys]
-        if not shares_counts:
-            columns.append((Column("n", name), [entry.n for entry in column], []))
-        effect = {"effect": "difference"}.get(fit.scale.effect, fit.scale.effect)
-        heading = f"{effect.capitalize()} ({100 * style.level:g}% CI)"
-        columns.append((Column(heading, name), [entry.effect for entry in column], _totals(fit)))
-        if shows_p and any(entry.p for entry in column):
-            columns.append((Column("p", name), [entry.p for entry in column], []))
-    rows = [
-        Row(
-            style.labels.get(predictor, predictor) if level is None else level,
-            [cells[at] for _, cells, _ in columns],
-            "variable" if level is None else "level",
-        )
-        for at, (predictor, level) in enumerate(keys)
-    ]
-    for at, label in enumerate(("Rows", "Test of fit, p")):
-        if any(cells := ["".join(totals[at : at + 1]) for *_, totals in columns]):
-            rows.append(Row(label, cells, "total"))
-    responses = dict.fromkeys(fit.response_as(style.labels) for fit in fits.values())
-    title = f"Regression of {' and '.join(responses)}" if style.title is None else style.title
+    shared, own = ({}, {}) if style.has_stars else _counts(entries)
+    shows_p = style.p_values
+    if shows_p is None:
+        shows_p = len(models) <= FEW and not style.has_stars
+    columns = [(Column(style.label(heading)), by_row) for heading, by_row in shared.items()]
+    places = {}  # of the models' columns of effects
+    for name, model in models.items():
+        found, interval = entries[name], f"({100 * style.level:g}% CI)"
+        columns += [(Column(style.label(x), name), y) for x, y in own.get(name, {}).items()]
+        effect = {"effect": "difference"}.get(model.fit.scale.effect, model.fit.scale.effect)
+        heading = "Coefficient (SE)" if style.has_stars else f"{effect.capitalize()} {interval}"
+        places[name] = len(columns)
+        columns.append((Column(heading, name, True), {x: y.effect for x, y in found.items()}))
+        if shows_p and any(entry.p for entry in found.values()):
+            columns.append((Column("p", name), {x: y.p for x, y in found.items()}))
+        if any(entry.average for entry in found.values()):
+            column = Column(f"{cells.average_unit(model.fit)[0]} {interval}", name, True)
+            columns.append((column, {x: y.average for x, y in found.items()}))
+
+    def under_effects(by_model: Mapping[str, str]) -> list[str]:
+        by_place = {places[name]: cell for name, cell in by_model.items()}
+        return [by_place.get(at, "") for at in range(len(columns))]
+
+    rows, names = [], _names(models.values(), style)
+    for predictor, own_keys in groupby(keys, lambda key: key[0]):
+        for key in own_keys:
+            line = [by_row.get(key, "") for _, by_row in columns]
+            is_level = key[1] is not None
+            label = names.get(predictor, style.label(predictor)) if key[1] is None else key[1]
+            rows.append(Row(label, line, "level" if is_level else "variable"))
+        trends = {x: y.trends.get(predictor, math.nan) for x, y in models.items()}
+        line = under_effects({name: cells.p_cell(p) for name, p in trends.items()})
+        if any(line) and not style.has_stars:
+            rows.append(Row("p for trend", line, "level"))
     shown = {predictor for predictor, _ in keys}
-    printed = {name: x[x["predictor"].isin(shown)] for name, x in ratings.items()}
-    notes = footnotes(fits, printed, style.labels)
-    return PaperTable(title, [x[0] for x in columns], rows, notes, shares_counts and any(counts))
+    feet = {
+        name: _included(model, shown, names) if style.has_stars else {}
+        for name, model in models.items()
+    }
+    hidden = dict.fromkeys(chain(*feet.values()), "No")
+    feet = {name: hidden | feet[name] | _totals(model, style) for name, model in models.items()}
+    for label in dict.fromkeys(chain(*feet.values())):
+        if any(line := under_effects({name: x.get(label, "") for name, x in feet.items()})):
+            rows.append(Row(label, line, "total"))
+    responses = dict.fromkeys(x.fit.response_as(style.labels) for x in models.values())
+    title = f"Regression of {' and '.join(responses)}" if style.title is None else style.title
+    headings = {column.heading for column, _ in columns}
+    notes = footnotes(models, shown, headings, style)
+    if len(models) > FEW:
+        notes += [f"The counts under “{name}” are of its rows." for name in own if own[name]]
+    table = PaperTable(title, [column for column, _ in columns], rows, notes, len(shared))
+    return table.stacked() if style.has_stars else table
 
 
-def _totals(fit: ModelRecord) -> list[str]:
-    p_value = fit.p_value_of_fit if isinstance(fit, FusedRecord) else math.nan
-    return [formats.count(fit.spec.nobs), _p(p_value)]
-
-
-def _in_order(entries: Iterable[Mapping[Key, _Entry]], style: Style) -> list[Key]:
+def _in_order(entries: Iterable[Mapping[Key, Entry]], style: Style) -> list[Key]:
     """The table's rows. A level that only a later model has follows its neighbour there."""
     levels: dict[str, list[str | None]] = {}
     for model in entries:
@@ -99,80 +92,86 @@ def _in_order(entries: Iterable[Mapping[Key, _Entry]], style: Style) -> list[Key
             if level not in known:
                 known.insert(place + 1 if level is not None else 0, level)
             place = known.index(level)
-    order = [x for x in style.predictors or levels if x != INTERCEPT]
-    order += [INTERCEPT] * (INTERCEPT in levels)
-    return [(predictor, level) for predictor in order for level in levels[predictor]]
+    order = [x for x in style.predictors or levels if x != INTERCEPT] + [INTERCEPT]
+    return [(predictor, level) for predictor in order for level in levels.get(predictor, ())]
 
 
-def _entries(fit: ModelRecord, rating: pd.DataFrame, style: Style) -> dict[Key, _Entry]:
-    entries: dict[Key, _Entry] = {}
-    terms = {term.name: term for term in fit.coef_spec.terms}
-    acting = fusion_caveats.still_acting(fit) if isinstance(fit, FusedRecord) else {}
-    for name, lines in rating[rating["role"] != "other"].groupby("predictor", sort=False):
-        predictor, role = str(name), lines["role"].iloc[0]
-        is_wanted = style.intercept or len(rating) == 1
-        if role == "baseline" and not (
-            is_wanted and any(x.kind == "intercept" for x in terms.values())
+def _counts(entries: Mapping[str, Mapping[Key, Entry]]) -> tuple[_Counts, dict[str, _Counts]]:
+    """The columns of counts on which all models agree, and by model the others.
+
+    A model does not repeat those of the one before it. Of many models, only the first has its own.
+    """
+    by_model: dict[str, _Counts] = {name: {} for name in entries}
+    for name, found in entries.items():
+        for key, entry in found.items():
+            for heading, cell in entry.counts.items():
+                by_model[name].setdefault(heading, {})[key] = cell
+    counted = {name: each for name, each in by_model.items() if each}
+    shared: _Counts = {}
+    for heading in next(iter(counted.values()), ()):
+        if (joined := _joined([each.get(heading, {}) for each in counted.values()])) is None:
+            break
+        shared[heading] = joined
+    own, last = dict[str, _Counts](), _Counts()
+    for name, each in counted.items():
+        others = {heading: column for heading, column in each.items() if heading not in shared}
+        both = {x: y for x in others if (y := _joined([last.get(x, {}), others[x]]))}
+        if both.keys() == others.keys() == last.keys() and any(
+            last[x].keys() & others[x] for x in last
         ):
-            continue
-        gone = "Only in corners" if predictor in acting else "Dropped out"
-        entries[predictor, None] = _Entry(gone * (role == "dropped"))
-        if role in ("curve", "column") and terms[predictor].has_curve:
-            df, p_value = curves.test(fit, terms[predictor])
-            entries[predictor, None] = _Entry(f"Curve, {formats.count(df)} df", _p(p_value))
-            continue
-        cells = zip(_cells(fit, lines, style.digits), map(_p, lines["p_value"]), strict=True)
-        shown = [_Entry(*pair) for pair in cells]
-        if predictor in fit.spec.factors:
-            by_level = _levels(terms[predictor], fit.coef_spec, lines, shown)
-            entries |= {(predictor, level): entry for level, entry in by_level}
-        elif role == "corner" or (role == "column" and terms[predictor].kind == "interaction"):
-            for label, n, entry in zip(lines["group"], lines["n"], shown, strict=True):
-                count = "" if n is pd.NA else formats.count(n)
-                key = predictor, None if label == predictor else label
-                if count or role != "corner":  # a corner's further lines only say where it holds
-                    entries[key] = replace(entry, n=count)
-        else:
-            entries[predictor, None] = replace(shown[0], effect=shown[0].effect or "Dropped out")
-    return entries
+            last |= both
+        elif not own or len(entries) <= FEW:
+            own[name] = last = others
+    return shared, own
 
 
-def _levels(
-    term: Term, spec: ModelSpec, lines: pd.DataFrame, shown: list[_Entry]
-) -> list[tuple[str, _Entry]]:
-    """Each level that had rows, in the declared order, with its group's entry."""
-    factor = spec.factors[term.name]
-    if factor.search or len(factor.observed) > _MOST_LEVELS:
-        if (lines["role"] == "dropped").any():
-            return []
-        labels = lines["group"]
-        if has_levels(term, spec):
-            levels = levels_of(term, spec)
-            labels = labels.map(dict(zip(levels.labels, levels.short_labels, strict=True)))
-        rows = list(zip(map(shortened, labels), lines["n"], shown, strict=True))
-    else:
-        of_code = {x: y for codes, y in zip(lines["codes"], shown, strict=True) for x in codes}
-        places = [*factor.observed, *[len(factor.declared)] * len(factor.off_scale)]
-        codes = sorted(of_code, key=lambda code: (places[code], code))
-        rows = [(str(factor.all_levels[x]), factor.all_counts[x], of_code[x]) for x in codes]
-    return [(label, replace(entry, n=formats.count(n))) for label, n, entry in rows if n]
+def _joined(columns: Sequence[Mapping[Key, str]]) -> dict[Key, str] | None:
+    """As one column, unless one is empty or two disagree."""
+    joined = dict(chain(*(column.items() for column in columns)))
+    return joined if all(x and x.items() <= joined.items() for x in columns) else None
 
 
-def _cells(fit: ModelRecord, lines: pd.DataFrame, digits: int | None) -> list[str]:
-    """Each effect of one predictor with its interval, all with the same decimals."""
-    scale, values = fit.scale, lines[["estimate", "conf_low", "conf_high"]].to_numpy()
-    in_percent = lines["is_change"].to_numpy() & (scale.percent_of is not None)
-    is_ratio = scale.ratio_of is not None
-    values = np.where((in_percent | is_ratio)[:, None], scale.shown(values), values)
-    has_cell = ~lines["role"].isin(["reference", "dropped"]).to_numpy()
-    if digits is None:
-        digits = formats.paper_decimals(values[has_cell].tolist(), is_ratio)
-    words = {"reference": "Reference", "dropped": ""}
+def _names(models: Iterable[Model], style: Style) -> dict[str, str]:
+    """The predictors' labels. A curve has its number's, and a pair those of its two sides."""
+    names = {}
+    for term in chain(*(model.fit.coef_spec.terms for model in models)):
+        along = {x.name: x.along for x in term.variables if x.kind == "numeric" and x.width > 1}
+        sides = [style.labels.get(along.get(x, x), style.label(x)) for x in term.predictors]
+        names[predictor_of(term)] = (
+            predictor_of(term) if sides == term.predictors else " × ".join(sides)
+        )
+    return names | dict(style.labels)
+
+
+def _without_fixed_effects(models: Iterable[Model]) -> list[str]:
+    """All predictors but the unordered factors that have many levels."""
     return [
-        words[role] if role in words else formats.with_interval(row, digits, is_ratio, "%" * unit)
-        for role, row, unit in zip(lines["role"], values.tolist(), in_percent.tolist(), strict=True)
+        name
+        for model in models
+        for name, lines in model.rating.groupby("predictor", sort=False).size().items()
+        if isinstance(name, str)
+        and not (name in model.fit.spec.factors and lines > cells.MOST_LEVELS)
     ]
 
 
-def _p(value: float) -> str:
-    return "" if math.isnan(value) else formats.p_value(value)
+def _included(model: Model, shown: set[str], names: Mapping[str, str]) -> dict[str, str]:
+    """Whether the model has each predictor that is not shown."""
+    terms = model.adjusting(term for term in model.fit.coef_spec.terms if term.predictors)
+    words = {predictor_of(term): "Dropped out" for term in terms}
+    words |= {predictor_of(term): "Yes" for term in terms if term.width}
+    return {names[name]: word for name, word in words.items() if name not in shown}
+
+
+def _totals(model: Model, style: Style) -> dict[str, str]:
+    fit = model.fit
+    rows = style.labels.get("Rows", "Observations" if style.has_stars else "Rows")
+    totals = {rows: formats.count(fit.spec.nobs)}
+    if not style.has_stars:
+        totals |= {style.label(heading): cell for heading, cell in counts.of_all(fit).items()}
+    elif len(records := {fit} if model.reduced is None else {*model.reduced.values()}) == 1:
+        with suppress(OrdfuseError):
+            figures = records.pop().on_all_rows.figures.items()
+            totals |= {_FITS[x]: f"{y:.3f}" for x, y in figures if x in _FITS and y >= 0}
+    if isinstance(fit, FusedRecord) and model.reduced is None:
+        totals["Test of fit, p"] = cells.p_cell(fit.p_value_of_fit)
+    return totals

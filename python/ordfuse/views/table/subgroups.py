@@ -9,13 +9,17 @@ from ordfuse.presentation import formats
 from ordfuse.presentation.paper import Column, PaperTable, Row
 from ordfuse.results.subgroups import SubgroupsRecord
 from ordfuse.views import subgroups
-from ordfuse.views.table.layout import Style
+from ordfuse.views.table.style import Style
 
 
 def paper(result: SubgroupsRecord, style: Style) -> PaperTable:
     headings = ["n", result.heading, *(["p"] if style.p_values else [])]
     by = style.labels.get(result.column, result.column)
-    columns = [Column(x, f"{by}: {subgroup}") for subgroup in result.sizes for x in headings]
+    columns = [
+        Column(x, f"{by}: {subgroup}", x == result.heading)
+        for subgroup in result.sizes
+        for x in headings
+    ]
     tests, rows = result.tests.set_index("predictor")["p_value"], []
     for name in (x for x in style.predictors or result.references if x in tests):
         cells = [*[""] * len(columns), formats.p_value(tests[name])]

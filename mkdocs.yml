@@ -23,6 +23,7 @@ nav:
       - raw-tables.md
       - surveys.md
       - rates-and-costs.md
+      - survival.md
       - least-squares.md
       - other-models.md
       - comparing.md

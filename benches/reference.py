@@ -14,7 +14,7 @@ from ordfuse.api import saving
 from running import markdown
 
 CALLS = [
-    *("fuse", "fuse_model", "rq", "ols", "glm"),
+    *("fuse", "fuse_model", "rq", "ols", "glm", "cox"),
     *("table", "table_one", "compare", "read", "load", "crosscheck"),
 ]
 RESULTS = [

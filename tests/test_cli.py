@@ -160,7 +160,8 @@ def test_the_options_are_the_keywords_of_the_python_call(command, capsys):
     analysis = capsys.readouterr().out.partition("analysis:")[2].partition("output:")[0]
     flags = {name.replace("-", "_") for name in re.findall(r"(?m)^  --([\w-]+)", analysis)}
     keywords = inspect.signature(getattr(ordfuse, command)).parameters
-    assert flags == set(keywords) - {"formula", "data"}
+    of_results = {"averages", "subgroups", *["time"] * (command == "fuse")}
+    assert flags - of_results == set(keywords) - {"formula", "data"}
 
 
 def test_the_main_table_is_printed_and_written(run, data):

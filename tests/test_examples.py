@@ -59,7 +59,9 @@ def test_each_table_of_figures_names_a_bench():
 
 
 def test_the_examples_in_help(run, capsys):
-    found = []
+    found, survey = [], ordfuse.datasets.load("nhefs").dropna()
+    cohort = survey.assign(days=survey["sbp"], died=survey["bmi"] > 25, centre=survey["education"])
+    cohort.to_csv("cohort.csv", index=False)
     for command in ["", *COMMANDS]:
         assert run_command(f"{command} --help") == 0
         _, heading, script = capsys.readouterr().out.partition("examples:")

@@ -207,6 +207,7 @@ def test_the_economists_layout_has_the_coefficients_of_statsmodels(cohort):
             expected = [f"{peer.params[term]:.4f}{stars}", f"({peer.bse[term]:.4f})"]
             assert printed[name].iloc[at : at + 2].tolist() == expected
         assert printed.loc["R²", name] == f"{peer.rsquared:.3f}"
+    assert list(printed.index).count("w") == 1
     assert printed.loc["Firm effects"].tolist() == ["No", "Yes"]
     assert printed.loc["Observations"].tolist() == ["4,000"] * 2
 

@@ -1,7 +1,7 @@
 # Standardised means, and effects by subgroup.
 
-averages <- function(fit, predictor, level = 0.95) {
-  r_table(ask(fit, "averages", predictor = python_name(predictor), level = level))
+averages <- function(fit, predictor, level = 0.95, time = NULL) {
+  r_table(ask(fit, "averages", predictor = python_name(predictor), level = level, time = time))
 }
 
 # The result keeps the fit and the column, so that it survives saveRDS().

@@ -9,7 +9,7 @@ quantiles. \code{subgroups} keeps the whole sample's groups, lets their effects 
 and tests each predictor for interaction. The intervals of both allow for the design and for any
 merging.}
 \usage{
-averages(fit, predictor, level = 0.95)
+averages(fit, predictor, level = 0.95, time = NULL)
 subgroups(fit, column, level = 0.95, data = NULL)
 \method{plot}{ordfuse_subgroups}(x, ..., file = NULL)
 }
@@ -19,6 +19,7 @@ subgroups(fit, column, level = 0.95, data = NULL)
 \item{column}{The name of the column that defines the subgroups. A merged predictor's subgroups are
 its groups.}
 \item{level}{Of the intervals.}
+\item{time}{For Cox's model, the averages are the risks of an event by this time.}
 \item{data}{The fitted table, if the column is not in the formula. Rows are matched by their names.}
 \item{x}{A result of \code{subgroups}, which is drawn as a forest plot.}
 \item{...}{The \code{predictors} to show.}

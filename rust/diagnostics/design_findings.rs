@@ -75,8 +75,8 @@ impl Diagnostics<'_> {
     }
 
     /// The terms with a high variance inflation per column, `GVIF^(1/df)`. Powers and interactions
-    /// of one column overlap by construction, and are not reported. Nor is a model without an
-    /// intercept.
+    /// of one column overlap by construction, as do its levels off the scale, and are not reported.
+    /// Nor is a model without an intercept.
     fn collinear_terms(&self, inflation: &[f64]) -> Option<Note> {
         let (design, aliased) = (&self.frame.sample.design, self.projection.aliased());
         design.intercept()?;
@@ -89,6 +89,7 @@ impl Diagnostics<'_> {
         let is_high = |&term: &usize| {
             !plans[term].predictors.is_empty()
                 && !plans[term].overlaps
+                && plans[term].off_scale_of.is_none()
                 && per_column(term) > HIGH_INFLATION
         };
         let terms: Vec<usize> = (0..plans.len()).filter(is_high).collect();

@@ -27,6 +27,7 @@ def test_merging_nothing_gives_the_plain_regression_of_the_loss(loss):
     response = random.integers(0, 2, 99) if loss.outcome == "yes_no" else random.gamma(2, size=99)
     data = pd.DataFrame({"y": response, "g": pd.Categorical(np.arange(99) % 3, ordered=True)})
     family = {"family": loss.family} if loss.family else {}
-    plain = getattr(ordfuse, loss.call)("y ~ g", data, **family)
-    fused = ordfuse.fuse("y ~ g", data, loss=loss.name, keep={"g": "all"})
+    formula = "Surv(y, y < 3) ~ g" if loss.outcome == "survival" else "y ~ g"
+    plain = getattr(ordfuse, loss.call)(formula, data, **family)
+    fused = ordfuse.fuse(formula, data, loss=loss.name, keep={"g": "all"})
     assert fused.loss == pytest.approx(plain.loss)

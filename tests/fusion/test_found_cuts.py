@@ -68,6 +68,13 @@ def test_a_number_with_few_values_has_the_roundest_cut_between_each_two():
     assert candidates(np.tile([-3, 0.5, 1, 17, 23, 1200], 50)).cuts == (0, 1, 10, 20, 1000)
 
 
+def test_a_rare_value_gets_no_bin_of_its_own_where_cuts_are_tested():
+    x = np.repeat(np.arange(8), [3, 7, 42, 900, 900, 60, 4, 2])
+    table = pd.DataFrame({"x": x, "y": np.random.default_rng(0).normal(size=len(x))})
+    fit = ordfuse.fuse("y ~ x", table, bins="auto")
+    assert fit.spec.factors["x"].counts == (52, 900, 900, 66)
+
+
 def test_a_value_that_many_rows_share_has_its_own_bin_and_uses_up_no_others():
     values = np.r_[np.zeros(9000), np.random.default_rng(0).exponential(size=3000)]
     factor = candidates(values)

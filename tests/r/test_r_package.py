@@ -79,6 +79,12 @@ def test_the_wage_equation_has_one_test_of_equal_slopes_in_r_and_python(run, fol
     assert statistics[0] == pytest.approx(statistics[1], abs=1e-3)
 
 
+@pytest.mark.parametrize("page", ["survival.md", "other-models.md"])
+def test_the_r_examples_of_a_page_run(run, folder, page):
+    (folder / "page.R").write_text(r_code(ROOT / "docs" / page), "utf-8")
+    assert "group" in run("Rscript", "page.R")
+
+
 def test_the_guide_runs_and_shows_the_demo(run, folder):
     (folder / "guide.R").write_text(r_code(ROOT / "docs" / "r.md"), "utf-8")
     demo = ordfuse.fuse(

@@ -325,6 +325,19 @@ def test_a_new_row_needs_a_known_stratum_only_for_a_risk():
     assert list(fit.predict(new, time=50, unseen="nan").isna()) == [False, True, True]
 
 
+def test_risks_by_a_time_reach_the_table_and_the_command_line(tmp_path, capsys):
+    table, file = cohort(), str(tmp_path / "a.csv")
+    table.to_csv(file, index=False)
+    risks = ordfuse.cox(FORMULA, table).averages("grade", time=100)["average"]
+    words = ["cox", file, FORMULA, "--averages", "grade", "--time", "100"]
+    assert main([*words, "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)["averages"]["grade"]
+    assert_allclose([row["average"] for row in found], risks)
+    assert main([*words, "--predictors", "grade"]) == 0
+    printed = " ".join(capsys.readouterr().out.split())
+    assert f"{100 * risks[0]:.1f} (" in printed and "predicted risk of died" in printed
+
+
 def test_the_command_line_fits_saves_and_predicts(tmp_path, capsys):
     table, formula = cohort(), "Surv(days, died) ~ x + strata(site)"
     file, model, report = (str(tmp_path / name) for name in ("a.csv", "a.json", "a.html"))

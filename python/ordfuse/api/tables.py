@@ -101,6 +101,7 @@ def table(
     labels: Mapping[str, str] | None = None,
     adjust: Mapping[str, Sequence[str]] | None = None,
     averages: bool | Sequence[str] = False,
+    time: float | None = None,
     layout: str = "medicine",
     intercept: bool = False,
     p_values: bool | None = None,
@@ -120,6 +121,7 @@ def table(
             heading, the predictors to adjust for, as in {"Crude": [], "Model 2": ["age", "sex"]}.
         averages: Adds each fit's standardised risks, rates or means, as `averages()` gives them,
             for these factors or for all.
+        time: For Cox's model, those are the risks of an event by this time.
         layout: "medicine", or "economics" for coefficients with stars, standard errors in brackets,
             and a row for each predictor that is not shown.
         intercept: Adds the row of the baseline, which has every factor at its reference.
@@ -137,6 +139,7 @@ def table(
         None if digits is None else whole_number("digits", digits, most=15),
         averages if isinstance(averages, bool) else column_names("averages", averages),
         choose("layout", layout, LAYOUTS) == "economics",
+        time,
     )
     match fits:
         case (Subgroups() as result) | [Subgroups() as result]:

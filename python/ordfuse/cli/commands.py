@@ -54,7 +54,7 @@ def _fuse_table(file: FileTable, given: Given, outputs: Outputs, page: Document)
     outputs.take_layout(given)
     further = {name: given.pop(name) for name in by_group.OPTIONS if name in given}
     fit = ordfuse.fuse(data=table, **given)
-    added = by_group.ByGroup(fit, table, further)
+    added = by_group.ByGroup(fit, table, further, outputs.time)
     extras = dict(added.record)
     if asked.stability is not None:
         extras["stability"] = stability = fit.stability(asked.stability, given.get("seed", 0))
@@ -140,7 +140,7 @@ def _regression(call: str, given: Given) -> int:
     outputs.take_layout(given)
     further = {name: given.pop(name) for name in by_group.OPTIONS if name in given}
     fit: Unmerged = getattr(ordfuse, call)(data=table, **given)
-    added = by_group.ByGroup(fit, table, further)
+    added = by_group.ByGroup(fit, table, further, outputs.time)
 
     def text() -> str:
         page = fit.summary()
@@ -195,13 +195,12 @@ def _predict(given: Given) -> int:
     spec, merged_spec = model.spec, model.record.coef_spec
     if given.get("scale") == "rate":
         spec, merged_spec = spec.per_unit, merged_spec.per_unit
-    time = given.pop("time", None)  # which to the reader would name a column
-    strata = spec.survival.strata if spec.survival and time is not None else ()
+    strata = spec.survival.strata if spec.survival and outputs.time is not None else ()
     more = [name for each in strata for name in each.columns]
     file = inputs.file_to_predict(given, spec, outputs.original_for("output", "merged"), more)
     table, notes = file.table, file.reading.notes()
     unseen = given.setdefault("unseen", "nearest" if spec.averages_unseen else "nan")
-    given |= {} if time is None else {"time": time}
+    given |= {} if outputs.time is None else {"time": outputs.time}
     predictions = pd.DataFrame(model.predict(table, **given))
     notes += _notes_on_unseen(merged_spec, table, treatment(spec, unseen))
     predictions = predictions.rename(columns=lambda x: x if isinstance(x, str) else f"fit_{x}")

@@ -67,7 +67,10 @@ class Analysis:
         choices="model response rate",
     )
     time: float | None = option(
-        None, "For Cox's model, gives the risk of an event by this time.", "predict", "NUMBER"
+        None,
+        "For Cox's model, predictions and averages are the risk of an event by this time.",
+        "fuse cox predict",
+        "NUMBER",
     )
     dialect: str = option(
         "standard", "The database, such as duckdb, sqlite, postgres or snowflake.", "sql", "NAME"

@@ -42,6 +42,8 @@ class Outputs:
     ) -> None:
         self.asked = Output(**{name: given.pop(name) for name in declared(Output) if name in given})
         self._for_paper, self._layout, self._averages = for_paper, Given(), list[str]()
+        # That of a risk. The `time` of `ols` is a column's name, and stays for the reader.
+        self.time = given.pop("time") if isinstance(given.get("time"), float) else None
         self.paths: dict[str, Path] = {}
         read = (Path(str(path)).expanduser() for name in inputs for path in as_list(given[name]))
         taken = dict.fromkeys(read, "an input of this command")
@@ -62,7 +64,7 @@ class Outputs:
     def table_of(self, fits: object) -> ordfuse.Table:
         factors = fits.spec.factors if isinstance(fits, Model) else ()
         averages = [name for name in self._averages if name in factors]
-        return ordfuse.table(fits, averages=averages, **self._layout)
+        return ordfuse.table(fits, averages=averages, time=self.time, **self._layout)
 
     def original_for(self, *options: str) -> Original:
         """How the file's columns pass into these outputs: as text, unless they all have types."""

@@ -56,7 +56,8 @@ class Merging:
         )
         worth = 2 * rows * min(self.tail, rarer)  # in rows that are as telling as a median's
         most = min(math.sqrt(worth), worth / _ROWS_PER_TESTED_BIN / math.sqrt(max(numbers, 1)))
-        return Candidates(int(np.clip(most, 4, _MOST_TESTED_BINS)), is_fine=False)
+        least = _ROWS_PER_TESTED_BIN * rows / max(worth, 1)
+        return Candidates(int(np.clip(most, 4, _MOST_TESTED_BINS)), is_fine=False, least_rows=least)
 
 
 @dataclass(frozen=True)

@@ -59,10 +59,12 @@ def averages(
     return pd.DataFrame(table)
 
 
-def what_is_averaged(fit: Fitted) -> str:
+def what_is_averaged(fit: Fitted, time: float | None = None) -> str:
     """Such as "risk of death = 1", or "average of conditional medians of sbp"."""
     spec = fit.spec
     response = spec.response if spec.event is None else f"{spec.response} = {spec.event}"
+    if spec.survival is not None and time is not None:
+        return f"risk of {response} until {spec.survival.times.exit.text} = {time:g}"
     if fit.tau is not None:
         quantiles = "medians" if fit.tau == 0.5 else f"{fit.tau} quantiles"
         return f"average of conditional {quantiles} of {response}"

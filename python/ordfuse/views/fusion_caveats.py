@@ -273,13 +273,14 @@ def method(fit: FusedRecord) -> str:
     settings = fit.settings
     if settings.select == "predictive":
         return f"Method: {settings.loss} loss, levels shrunk by empirical Bayes and then merged."
+    loss = "partial likelihood" if fit.spec.survival else f"{settings.loss} loss"
     how = f"chosen by {CRITERIA[criterion(fit)]}"
     if settings.lam is not None:
         how = f"lambda {formats.number(settings.lam, 3)}, as given"
     elif settings.select == "auto" and settings.penalty not in ("subset", "ridge"):
         how += " and a test of fit"
     pilot = ", from a penalised pilot fit" if fit.selection.penalized_pilot else ""
-    return f"Method: {settings.loss} loss, {PENALTIES[settings.penalty][0]}, {how}{pilot}."
+    return f"Method: {loss}, {PENALTIES[settings.penalty][0]}, {how}{pilot}."
 
 
 def criterion(fit: FusedRecord) -> str:

@@ -186,8 +186,9 @@ def _quantile_fit(figures: Mapping[Figure, float], spec: ModelSpec) -> list[str]
     if math.isnan(explained := figures["pseudo_r1"]):
         return ["The response is constant, so pseudo-R¹ is undefined."]
     baseline = "a constant" if spec.has_intercept else "predicting 0 (no intercept)"
+    loss = figures["loss"] if explained < 1 - 1e-12 else 0  # a perfect fit leaves only rounding
     return [
-        f"Check loss {formats.number(figures['loss'])}. Pseudo-R¹ {formats.number(explained)}: "
+        f"Check loss {formats.number(loss)}. Pseudo-R¹ {formats.number(explained)}: "
         f"the share of the loss that the model saves over {baseline}."
     ]
 

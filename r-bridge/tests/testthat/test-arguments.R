@@ -7,7 +7,8 @@ test_that("no method swallows an argument", {
   expect_gt(nrow(registered), 20)
   # Other packages pass their own arguments to every model.
   for (name in registered[is.na(registered[, 4]) | startsWith(registered[, 1], "coef"), 3]) {
-    expect_refused(get(name, asNamespace("ordfuse"))(fit, unheard = 1), "`unheard`")
+    object <- if (endsWith(name, "ordfuse_model")) ordfuse(lm(y ~ grade, planted())) else fit
+    expect_refused(get(name, asNamespace("ordfuse"))(object, unheard = 1), "`unheard`")
   }
   expect_refused(stability(fit, unheard = 1), "`unheard`")
   expect_refused(write_report(fit, tempfile(fileext = ".html"), unheard = 1), "`unheard`")

@@ -249,10 +249,10 @@ test_that("tables for a paper are written from R", {
 })
 
 test_that("a table takes adjustments, averages and a layout from R", {
-  fit <- ordfuse_glm(y > 0 ~ x + town + grade, d)
+  fit <- ordfuse_glm(ill ~ x + town + grade, d)
   adjust <- list(Crude = NULL, None = character(), "Model 2" = "town")
   rating <- ordfuse_table(fit, adjust = adjust, predictors = "x")$rating
-  smaller <- list(y > 0 ~ x, y > 0 ~ x, y > 0 ~ x + town)
+  smaller <- list(ill ~ x, ill ~ x, ill ~ x + town)
   expected <- vapply(smaller, function(formula) coef(glm(formula, binomial, d))[["x"]], 0)
   expect_equal(rating$effect[rating$predictor == "x"][1:3], expected, tolerance = 1e-6)
   expect_match(printed(ordfuse_table(fit, averages = TRUE)), "Standardised risk")

@@ -108,7 +108,12 @@ impl PartialLikelihood {
             let mut sum = 0.0;
             for (risk, row) in chunk.iter_mut().zip(start..) {
                 let linear = (*risk - shift).clamp(LEAST_LOG_RISK, -LEAST_LOG_RISK);
-                sum += sample.weight(row) * sample.response[row] * linear;
+                let events = sample.weight(row) * sample.response[row];
+                sum += events * linear;
+                // So far out the likelihood is not computed, and no search may stay there.
+                if events > 0.0 && linear == LEAST_LOG_RISK {
+                    sum = f64::NEG_INFINITY;
+                }
                 *risk = linear.exp();
             }
             sum

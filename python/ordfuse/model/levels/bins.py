@@ -24,6 +24,7 @@ class Candidates:
 
     bins: int
     is_fine: bool  # the tails and the values that many rows share get bins of their own
+    least_rows: float = 0  # a bin with fewer joins its neighbour
 
 
 BinRule: TypeAlias = str | Sequence[float] | Floats | Mapping[str, float]
@@ -71,7 +72,21 @@ def candidate_cuts(
         distinct, places = np.unique(values, return_inverse=True)
         counts = np.bincount(places, repeats)
     if len(distinct) <= rule.bins:
-        return tuple(_round_cut(*pair, pair[1]) for pair in pairwise(distinct.tolist())), True
+        cuts = [_round_cut(*pair, pair[1]) for pair in pairwise(distinct.tolist())]
+    else:
+        cuts = _even_cuts(distinct, counts, rule)
+    below, rows = np.cumsum(counts)[np.searchsorted(distinct, cuts) - 1], counts.sum()
+    least, kept, passed = min(rule.least_rows, rows / rule.bins / 2), [], 0
+    for cut, before in zip(cuts, below.tolist(), strict=True):
+        if least <= min(before - passed, rows - before):
+            kept.append(cut)
+            passed = before
+    # A rare yes or no must not become a constant.
+    kept = kept or cuts
+    return tuple(kept), len(kept) == len(distinct) - 1
+
+
+def _even_cuts(distinct: Floats, counts: Floats, rule: Candidates) -> list[float]:
     # A value that many rows share counts as one bin, so that it does not use up the cuts.
     size = counts.sum() / rule.bins
     while (less := np.minimum(counts, size).sum() / rule.bins) < 0.999 * size:
@@ -86,7 +101,7 @@ def candidate_cuts(
     first, middle = np.searchsorted(below, [targets - slack, targets]).clip(0, len(below) - 1)
     last = np.maximum(np.searchsorted(below, targets + slack, "right") - 1, first)
     windows = distinct[np.c_[first, last + 1, middle + 1]].tolist()
-    return tuple(sorted({_round_cut(*window) for window in windows})), False
+    return sorted({_round_cut(*window) for window in windows})
 
 
 def _round_cut(below: float, value: float, near: float) -> float:

@@ -146,7 +146,8 @@ def average_unit(fit: ModelRecord) -> tuple[str, int]:
 
 def _averages(fit: ModelRecord, name: str, style: Style) -> list[str]:
     """Each level's standardised risk, rate or mean, with its interval."""
-    table, groups = averages(fit, name, style.level), groups_of(fit, name)
+    time = style.time if fit.spec.survival else None
+    table, groups = averages(fit, name, style.level, time), groups_of(fit, name)
     assert groups is not None
     rows = (average_unit(fit)[1] * table[["average", "conf_low", "conf_high"]]).to_numpy().tolist()
     digits = formats.paper_decimals(rows, is_ratio=False)

@@ -92,7 +92,7 @@ def _in_order(entries: Iterable[Mapping[Key, Entry]], style: Style) -> list[Key]
             if level not in known:
                 known.insert(place + 1 if level is not None else 0, level)
             place = known.index(level)
-    order = [x for x in style.predictors or levels if x != INTERCEPT] + [INTERCEPT]
+    order = [x for x in dict.fromkeys(style.predictors or levels) if x != INTERCEPT] + [INTERCEPT]
     return [(predictor, level) for predictor in order for level in levels.get(predictor, ())]
 
 

@@ -11,6 +11,7 @@ from ordfuse.presentation import formats
 from ordfuse.results import wording
 from ordfuse.results.fusion import FusedRecord, ModelRecord
 from ordfuse.statistics.adjustment import sources_of
+from ordfuse.statistics.averages import what_is_averaged
 from ordfuse.views import fusion_caveats, shapes
 from ordfuse.views.fusion_text import notes_on_rows
 from ordfuse.views.table import counts
@@ -175,6 +176,7 @@ def _how_to_read(model: Model, rating: pd.DataFrame, style: Style) -> Iterator[s
     factors = fit.spec.factors.keys() & set(rating["predictor"]) - dropped
     if model.reduced is None and any(map(style.has_averages, factors)):
         what = "quantile" if fit.tau is not None else "value"
+        what = what_is_averaged(fit, style.time) if fit.spec.survival else what
         yield f"A standardised figure is the mean predicted {what} with all rows set to that level."
 
 

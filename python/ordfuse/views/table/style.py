@@ -23,6 +23,7 @@ class Style:
     digits: int | None
     averages: bool | Sequence[str] = False
     has_stars: bool = False  # the economist's layout
+    time: float | None = None  # by which Cox's model gives its risks
 
     def has_averages(self, name: str) -> bool:
         return self.averages if isinstance(self.averages, bool) else name in self.averages

@@ -74,7 +74,7 @@ def candidate_cuts(
     if len(distinct) <= rule.bins:
         cuts = [_round_cut(*pair, pair[1]) for pair in pairwise(distinct.tolist())]
     else:
-        cuts = _even_cuts(distinct, counts, rule)
+        cuts = _even_cuts(distinct, counts.astype(float), rule)
     below, rows = np.cumsum(counts)[np.searchsorted(distinct, cuts) - 1], counts.sum()
     least, kept, passed = min(rule.least_rows, rows / rule.bins / 2), [], 0
     for cut, before in zip(cuts, below.tolist(), strict=True):

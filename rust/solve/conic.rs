@@ -1,4 +1,4 @@
-//! The call to Clarabel, an interior point solver for linear and cone programs.
+//! The call to Clarabel, an interior point solver for sparse linear programs.
 
 use clarabel::algebra::CscMatrix;
 use clarabel::solver::{DefaultSettings, DefaultSolution, DefaultSolver, IPSolver, SupportedConeT};

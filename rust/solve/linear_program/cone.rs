@@ -1,116 +1,167 @@
-//! The check loss under a group lasso, which is a second-order cone program.
+//! A group's norm in the interior point method, as a second-order cone with Nesterov and Todd's scaling.
 //!
-//! Clarabel gets its dual, in which the design stands only once: maximise `y'd` for duals within
-//! their bounds, such that the score `s = X'd + linear_term` is zero on each ungrouped column and
-//! has `‖s / group_weight‖₂ ≤ 1` on each group. The coefficients are those constraints'
-//! multipliers.
+//! The primal point is `x = (t, u)`, where `u` is the group's weighted coefficients and `t ≥ ‖u‖` their
+//! cost. The dual point is `z = (1, −s)`, where `‖s‖ ≤ 1` and the weighted `s` must equal the group's
+//! score. The central path has `x∘z = (μ·weight, 0)`, for the product `a∘b = (a'b, a₀b₁ + b₀a₁)`.
 
-use clarabel::solver::DefaultSettings;
-use clarabel::solver::SolverStatus::{AlmostPrimalInfeasible, PrimalInfeasible};
-use clarabel::solver::SupportedConeT::{NonnegativeConeT, SecondOrderConeT, ZeroConeT};
+use faer::Mat;
 
-use super::program::{Point, Program};
-use crate::Result;
-use crate::numeric::linalg::{largest_magnitude, positions};
-use crate::numeric::threads;
-use crate::solve::conic;
-use crate::solve::cost::{self, Cost};
+use crate::numeric::linalg::{add_scaled, dot};
 
-/// An interior point method never reaches an exact zero. A coefficient this small is set to zero.
-const NEGLIGIBLE: f64 = 1e-9;
+/// A step goes at most this share of the way to the boundary, which is curved.
+const STEP_SHARE: f64 = 0.9;
 
-/// The optimum, still to be certified, or `None` if the program is unbounded. If a coefficient that
-/// belongs at zero is not yet negligible, it solves again without those columns.
-pub fn solve(program: &Program, costs: &[Cost]) -> Result<Option<Point>> {
-    let Some((mut point, zeros)) = solve_without(program, costs, &vec![false; costs.len()])? else {
-        return Ok(None);
-    };
-    let zero_columns = positions(&zeros);
-    if (zero_columns.iter()).any(|&j| point.coef[j].abs() > NEGLIGIBLE)
-        && let Some((again, _)) = solve_without(program, costs, &zeros)?
-    {
-        point.coef = again.coef; // only the first duals hold for the columns that were left out
-    }
-    zero_columns.into_iter().for_each(|j| point.coef[j] = 0.0);
-    Ok(Some(point))
+pub struct Cone {
+    /// Its columns, each with its `group_weight`.
+    members: Vec<(usize, f64)>,
+    /// The width of its duals' range, as `upper − lower` is a row's.
+    pub width: f64,
+    x: Vec<f64>,
+    z: Vec<f64>,
+    /// The scaling `W = η·B(w)`, for which `Wz = W⁻¹x`. `B` is the hyperbolic rotation [`rotated`].
+    eta: f64,
+    w: Vec<f64>,
+    /// The step in `z`, if `x` stayed: `dz = aim − W⁻²dx`.
+    aim: Vec<f64>,
+    dx: Vec<f64>,
+    dz: Vec<f64>,
 }
 
-/// The optimum without some columns, and flags for the coefficients that belong at zero. By
-/// complementary slackness, those are the ones that are smaller than the slack of their constraint.
-fn solve_without(
-    program: &Program,
-    costs: &[Cost],
-    left_out: &[bool],
-) -> Result<Option<(Point, Vec<bool>)>> {
-    threads::checkpoint()?;
-    let mut groups = cost::groups(costs);
-    (groups.iter_mut()).for_each(|group| group.retain(|&j| !left_out[j]));
-    groups.retain(|group| !group.is_empty());
-    // Per column, the index of its constraint and the factor on its score there.
-    let (mut places, mut limits) = (vec![None; costs.len()], Vec::new());
-    let mut place = |j: usize, factor: f64, limits: &mut Vec<f64>| {
-        places[j] = Some((limits.len(), factor));
-        limits.push(-program.linear_term[j] * factor);
-    };
-    for j in (0..costs.len()).filter(|&j| costs[j].group_weight == 0.0 && !left_out[j]) {
-        place(j, 1.0, &mut limits);
-    }
-    let (mut cones, mut cone_starts) = (vec![ZeroConeT(limits.len())], Vec::new());
-    for group in &groups {
-        let radius = group
-            .iter()
-            .map(|&j| costs[j].group_weight)
-            .fold(0.0, f64::max);
-        cone_starts.push(limits.len());
-        limits.push(radius);
-        (group.iter()).for_each(|&j| place(j, radius / costs[j].group_weight, &mut limits));
-        cones.push(SecondOrderConeT(group.len() + 1));
-    }
-    cones.push(NonnegativeConeT(2 * program.rows()));
-
-    // Each row's dual is one unknown, and has two more constraints for its bounds.
-    let first_bound = limits.len();
-    limits.extend(
-        (program.upper.iter().zip(&program.lower)).flat_map(|(&upper, &lower)| [upper, -lower]),
-    );
-    let constraints = (0..program.rows()).map(|row| {
-        let mut entries: Vec<(usize, f64)> = (places.iter().zip(program.row(row)))
-            .filter(|&(_, x)| x != 0.0)
-            .filter_map(|(place, x)| place.map(|(index, factor)| (index, x * factor)))
-            .collect();
-        entries.sort_unstable_by_key(|&(index, _)| index);
-        let bound = first_bound + 2 * row;
-        entries.extend([(bound, 1.0), (bound + 1, -1.0)]);
-        entries
-    });
-    let objective: Vec<f64> = program.response.iter().map(|y| -y).collect();
-    let settings = DefaultSettings {
-        tol_gap_abs: 1e-11,
-        tol_gap_rel: 1e-13,
-        tol_feas: 1e-11,
-        ..DefaultSettings::default()
-    };
-    let solution = conic::minimize(&objective, constraints, &limits, &cones, settings)?;
-    let is_infeasible = matches!(solution.status, PrimalInfeasible | AlmostPrimalInfeasible);
-    if is_infeasible || !largest_magnitude(&solution.z).is_finite() {
-        return Ok(None);
+impl Cone {
+    /// On the central path, at these coefficients.
+    pub fn centred_at(members: &[(usize, f64)], coef: &[f64], mu: f64) -> Self {
+        let width = 2.0 * members.iter().map(|member| member.1).fold(0.0, f64::max);
+        let mut x = weighted(members, coef);
+        x[0] = mu * width + (mu * width).hypot(dot(&x, &x).sqrt());
+        let mut z = times(&x, -1.0 / x[0]);
+        z[0] = 1.0;
+        let zeros = vec![0.0; x.len()];
+        Self {
+            members: members.to_vec(),
+            width,
+            x,
+            z,
+            eta: 1.0,
+            w: zeros.clone(),
+            aim: zeros.clone(),
+            dx: zeros.clone(),
+            dz: zeros,
+        }
     }
 
-    let coef: Vec<f64> = (places.iter())
-        .map(|place| place.map_or(0.0, |(index, factor)| solution.z[index] * factor))
-        .collect();
-    let duals: Vec<f64> = (0..program.rows())
-        .map(|row| solution.x[row].clamp(program.lower[row], program.upper[row]))
-        .collect();
-    let mut zeros = vec![false; costs.len()];
-    for (group, start) in groups.iter().zip(cone_starts) {
-        let scores = &solution.s[start + 1..][..group.len()];
-        let slack = 1.0 - scores.iter().map(|x| x * x).sum::<f64>().sqrt() / limits[start];
-        (group.iter()).for_each(|&j| zeros[j] = solution.z[start] < slack.max(NEGLIGIBLE));
+    /// The duality gap after these shares of the last step.
+    pub fn gap(&self, dual_step: f64, primal_step: f64) -> f64 {
+        let of = |k: usize| {
+            (self.x[k] + primal_step * self.dx[k]) * (self.z[k] + dual_step * self.dz[k])
+        };
+        (0..self.x.len()).map(of).sum()
     }
-    for (row, &j) in (program.design.rows()..).zip(&program.unit_columns) {
-        let slack = (duals[row] - program.lower[row]).min(program.upper[row] - duals[row]);
-        zeros[j] |= coef[j].abs() < slack.max(NEGLIGIBLE);
+
+    /// Takes the last step, and aims the next at `μ = 0`.
+    pub fn advance(&mut self, dual_step: f64, primal_step: f64) {
+        add_scaled(&mut self.x, primal_step, &self.dx);
+        add_scaled(&mut self.z, dual_step, &self.dz);
+        let (of_x, of_z) = (length(&self.x), length(&self.z));
+        let (mut w, mut mirrored) = (times(&self.x, 1.0 / of_x), times(&self.z, -1.0 / of_z));
+        mirrored[0] *= -1.0;
+        add_scaled(&mut w, 1.0, &mirrored);
+        let size = (2.0 + 2.0 * dot(&self.x, &self.z) / (of_x * of_z)).sqrt();
+        (self.eta, self.w) = ((of_x / of_z).sqrt(), times(&w, 1.0 / size));
+        self.aim = times(&self.z, -1.0);
     }
-    Ok(Some((Point { coef, duals }, zeros)))
+
+    /// Aims at `mu`, allowing for the second-order error of the last step.
+    pub fn aim_at(&mut self, mu: f64) {
+        let up = |v: &[f64]| times(&rotated(&self.w, v, 1.0), self.eta);
+        let down = |v: &[f64]| times(&rotated(&self.w, v, -1.0), 1.0 / self.eta);
+        let (point, dx, dz) = (up(&self.z), down(&self.dx), up(&self.dz));
+        let mut wanted = times(&dx, -dz[0]);
+        add_scaled(&mut wanted, -dx[0], &dz);
+        wanted[0] = 2.0 * self.width * mu - dot(&dx, &dz);
+        // The solution of `point∘quotient = wanted`.
+        let determinant = length(&self.x) * length(&self.z);
+        let first = (point[0] * wanted[0] - dot(&point[1..], &wanted[1..])) / determinant;
+        let mut quotient = times(&wanted, 1.0 / point[0]);
+        add_scaled(&mut quotient, -first / point[0], &point);
+        quotient[0] = first;
+        self.aim = down(&quotient);
+        add_scaled(&mut self.aim, -1.0, &self.z);
+    }
+
+    /// `2w₀² − 1`, which is η² times the first entry of `W⁻²`.
+    fn pivot(&self) -> f64 {
+        2.0 * self.w[0] * self.w[0] - 1.0
+    }
+
+    /// Adds the Schur complement of `W⁻²` on `u`, since `z₀` stays 1.
+    pub fn add_to_normal(&self, normal: &mut Mat<f64>) {
+        let pivot = self.pivot();
+        for (&(i, left), a) in self.members.iter().zip(&self.w[1..]) {
+            for (&(j, right), b) in self.members.iter().zip(&self.w[1..]) {
+                let entry = f64::from(i == j) - 2.0 * a * b / pivot;
+                normal[(i, j)] += left * right * entry / self.eta.powi(2);
+            }
+        }
+    }
+
+    /// Adds `−s`, weighted, which cancels the group's score at a feasible point.
+    pub fn add_duals(&self, score: &mut [f64]) {
+        for (&(j, weight), z) in self.members.iter().zip(&self.z[1..]) {
+            score[j] += weight * z;
+        }
+    }
+
+    pub fn add_to_right_side(&self, right_side: &mut [f64]) {
+        let pull = 2.0 * self.w[0] * self.aim[0] / self.pivot();
+        for (&(j, weight), k) in self.members.iter().zip(1..) {
+            right_side[j] += weight * (self.z[k] + self.aim[k] + pull * self.w[k]);
+        }
+    }
+
+    /// Sets the step from the `change` in the coefficients. Returns the shares of the way to the dual
+    /// and the primal boundary that it would go.
+    pub fn step(&mut self, change: &[f64]) -> [f64; 2] {
+        let (squared, pivot) = (self.eta.powi(2), self.pivot());
+        self.dx = weighted(&self.members, change);
+        let along = dot(&self.w, &self.dx);
+        self.dz = self.aim.clone();
+        add_scaled(&mut self.dz, -1.0 / squared, &self.dx);
+        let pull = 2.0 * (self.w[0] * self.aim[0] + along / squared) / pivot;
+        add_scaled(&mut self.dz, pull, &self.w);
+        self.dz[0] = 0.0;
+        self.dx[0] = (squared * self.aim[0] + 2.0 * self.w[0] * along) / pivot;
+        [(&self.z, &self.dz), (&self.x, &self.dx)].map(|(point, step)| {
+            let length = length(point);
+            let seen = rotated(&times(point, 1.0 / length), step, -1.0);
+            (norm(&seen[1..]) - seen[0]).max(0.0) / length / STEP_SHARE
+        })
+    }
+}
+
+/// `(0, u)` for these coefficients.
+fn weighted(members: &[(usize, f64)], coef: &[f64]) -> Vec<f64> {
+    let entries = members.iter().map(|&(j, weight)| weight * coef[j]);
+    std::iter::once(0.0).chain(entries).collect()
+}
+
+fn times(v: &[f64], factor: f64) -> Vec<f64> {
+    v.iter().map(|x| x * factor).collect()
+}
+
+fn norm(v: &[f64]) -> f64 {
+    dot(v, v).sqrt()
+}
+
+/// `√(v₀² − ‖v₁‖²)`.
+fn length(v: &[f64]) -> f64 {
+    let rest = norm(&v[1..]);
+    ((v[0] - rest) * (v[0] + rest)).sqrt()
+}
+
+/// `v` under the hyperbolic rotation that takes `(1, 0)` to `w`, or with a `sign` of -1 its inverse.
+fn rotated(w: &[f64], v: &[f64], sign: f64) -> Vec<f64> {
+    let (along, mut out) = (dot(&w[1..], &v[1..]), v.to_vec());
+    add_scaled(&mut out, sign * v[0] + along / (1.0 + w[0]), w);
+    out[0] = w[0] * v[0] + sign * along;
+    out
 }

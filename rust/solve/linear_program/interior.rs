@@ -5,6 +5,9 @@
 //! `w − z`, with all four positive. The central path has `a·z = s·w = μ·(a + s)`, so a weight acts
 //! as repeated rows. Each step solves normal equations in `X'ΘX`, where `θ = 1 / (z/a + w/s)`.
 
+use faer::Mat;
+
+use super::cone::Cone;
 use super::program::{Point, Program};
 use crate::design::Predictor;
 use crate::numeric::factor::{damped_cholesky, solved};
@@ -17,6 +20,8 @@ use crate::{Result, vectorized};
 /// with few columns the simplex then finishes sooner.
 const BASE_ITERATIONS: usize = 30;
 const MAX_ITERATIONS: usize = 100;
+/// With cones there is no simplex to hand over to.
+const CONE_ITERATIONS: usize = 1_000;
 /// The share of the way to the boundary that a step goes.
 const STEP_SHARE: f64 = 0.9995;
 /// Responses, which are of size 1, are clipped here. The simplex sees them as they are.
@@ -51,25 +56,31 @@ struct Iterate<'a> {
     program: &'a Program,
     coef: Vec<f64>,
     slabs: Vec<Slab>,
+    cones: Vec<Cone>,
     thetas: Vec<f64>,
 }
 
 pub enum Ending {
     Converged(Point),
-    /// Out of iterations, at these coefficients.
-    Stalled(Vec<f64>),
+    /// Out of iterations.
+    Stalled(Point),
     /// The gap grew, or the normal equations were singular, as when the program is unbounded.
     Diverged,
 }
 
 /// Follows the central path from near `start` until the gap is `tolerance` times the loss.
 pub fn solve(program: &Program, start: &[f64], tolerance: f64) -> Result<Ending> {
-    let total_width = sum(&program.upper) - sum(&program.lower);
     let mut iterate = Iterate::centred_at(program, start);
+    let of_cones: f64 = iterate.cones.iter().map(|cone| cone.width).sum();
+    let total_width = sum(&program.upper) - sum(&program.lower) + of_cones;
     let (mut dual_step, mut primal_step) = (0.0, 0.0);
     let mut infeasibility = 1.0;
     let mut first_gap = None;
-    for _ in 0..MAX_ITERATIONS.min(BASE_ITERATIONS + program.columns()) {
+    let iterations = match program.groups.is_empty() {
+        true => MAX_ITERATIONS.min(BASE_ITERATIONS + program.columns()),
+        false => CONE_ITERATIONS,
+    };
+    for _ in 0..iterations {
         threads::checkpoint()?;
         let (gap, loss, right_side) = iterate.advance(dual_step, primal_step);
         let first_gap = *first_gap.get_or_insert(gap);
@@ -79,7 +90,7 @@ pub fn solve(program: &Program, start: &[f64], tolerance: f64) -> Result<Ending>
         if gap.is_nan() || gap > 1e4 * first_gap {
             return Ok(Ending::Diverged);
         }
-        let Ok(normal) = damped_cholesky(program.gram(&iterate.thetas)) else {
+        let Ok(normal) = damped_cholesky(iterate.normal()) else {
             return Ok(Ending::Diverged);
         };
         let predicted_gap = iterate.predict(&solved(&normal, right_side), gap);
@@ -89,7 +100,8 @@ pub fn solve(program: &Program, start: &[f64], tolerance: f64) -> Result<Ending>
         add_scaled(&mut iterate.coef, primal_step, &change);
         infeasibility *= 1.0 - dual_step;
     }
-    Ok(Ending::Stalled(iterate.coef))
+    iterate.advance(dual_step, primal_step);
+    Ok(Ending::Stalled(iterate.into_point()))
 }
 
 impl<'a> Iterate<'a> {
@@ -107,7 +119,12 @@ impl<'a> Iterate<'a> {
             .collect();
         sizes.sort_unstable_by(f64::total_cmp);
         let usual = sizes.get(sizes.len() * 3 / 4).copied().unwrap_or(0.0);
-        let mu = 0.4 * if usual > 1e-9 { usual } else { 1.0 };
+        let mut mu = 0.4 * if usual > 1e-9 { usual } else { 1.0 };
+        if !program.groups.is_empty() {
+            // A start near a cone's curved boundary could creep along it.
+            let largest = |values: &[f64]| values.iter().fold(0.0, |most, x| x.abs().max(most));
+            mu = mu.max(0.1 * largest(&residuals)).max(largest(coef));
+        }
 
         let units = (data_rows < program.rows()).then_some(data_rows..program.rows());
         let ranges = threads::pieces(data_rows, SLAB_ROWS).chain(units);
@@ -140,6 +157,7 @@ impl<'a> Iterate<'a> {
             program,
             coef: coef.to_vec(),
             slabs,
+            cones: (program.groups.iter().map(|x| Cone::centred_at(x, coef, mu))).collect(),
             thetas: residuals,
         }
     }
@@ -153,7 +171,18 @@ impl<'a> Iterate<'a> {
     fn right_side(&self, parts: impl IntoIterator<Item = Vec<f64>>) -> Vec<f64> {
         let mut total = add_up(self.program.columns(), parts);
         add_scaled(&mut total, 1.0, &self.program.linear_term);
+        (self.cones.iter()).for_each(|cone| cone.add_to_right_side(&mut total));
         total
+    }
+
+    fn normal(&self) -> Mat<f64> {
+        let mut normal = self.program.gram(&self.thetas);
+        (self.cones.iter()).for_each(|cone| cone.add_to_normal(&mut normal));
+        normal
+    }
+
+    fn gap_of_cones(&self, dual_step: f64, primal_step: f64) -> f64 {
+        (self.cones.iter().map(|x| x.gap(dual_step, primal_step))).sum()
     }
 
     /// Takes the step that was computed last. Returns the duality gap `Σ a·z + s·w`, a loss that
@@ -182,7 +211,8 @@ impl<'a> Iterate<'a> {
             }
             rest.copy_from_slice(&slab.rows[slab.rows.len() - 1].theta.0[..rest.len()]);
         }
-        let gap = parts.iter().map(|part| part.0).sum();
+        (self.cones.iter_mut()).for_each(|cone| cone.advance(dual_step, primal_step));
+        let gap = parts.iter().map(|part| part.0).sum::<f64>() + self.gap_of_cones(0.0, 0.0);
         let loss = parts.iter().map(|part| part.1).sum();
         (gap, loss, self.right_side(parts.into_iter().map(|p| p.2)))
     }
@@ -209,10 +239,14 @@ impl<'a> Iterate<'a> {
             let limits = [dual.largest(), 1.0 + primal.largest()];
             (limits, linear.total(), cross.total())
         });
-        let (dual, primal) = step_lengths(parts.iter().map(|part| part.0));
+        let of_cones = self.cones.iter_mut().map(|cone| cone.step(change));
+        let (dual, primal) = step_lengths(parts.iter().map(|part| part.0).chain(of_cones));
+        let gap = gap - self.gap_of_cones(0.0, 0.0);
         let linear: f64 = parts.iter().map(|part| part.1).sum();
         let cross: f64 = parts.iter().map(|part| part.2).sum();
-        gap + dual * linear - primal * (gap + linear) + dual * primal * cross
+        gap + dual * linear - primal * (gap + linear)
+            + dual * primal * cross
+            + self.gap_of_cones(dual, primal)
     }
 
     /// The right side of the corrector's normal equations, which aim at `mu` and allow for the
@@ -230,13 +264,14 @@ impl<'a> Iterate<'a> {
             });
             slab.column_sums(program)
         });
+        self.cones.iter_mut().for_each(|cone| cone.aim_at(mu));
         self.right_side(parts)
     }
 
     /// The corrector, given its `change` in the coefficients. Returns the two step lengths.
     fn correct(&mut self, change: &[f64]) -> (f64, f64) {
         let (program, predictor) = (self.program, self.program.design.predictor(change));
-        step_lengths(self.each_slab(|slab| {
+        let of_rows = self.each_slab(|slab| {
             slab.fill(program, &predictor, change);
             let [mut dual, mut primal] = [Wide::default(); 2];
             vectorized!(for (x, moved) in slab.pairs() {
@@ -249,7 +284,9 @@ impl<'a> Iterate<'a> {
                 primal = primal.max((-x.dz * x.w).max(-x.dw * x.z) / (x.z * x.w));
             });
             [dual.largest(), primal.largest()]
-        }))
+        });
+        let of_cones = self.cones.iter_mut().map(|cone| cone.step(change));
+        step_lengths(of_rows.into_iter().chain(of_cones))
     }
 
     fn into_point(self) -> Point {
@@ -257,9 +294,28 @@ impl<'a> Iterate<'a> {
             let lanes = slab.rows.iter().flat_map(|x| (x.lower + x.a).0);
             lanes.take(slab.len)
         });
+        let mut duals: Vec<f64> = duals.collect();
+        if !self.cones.is_empty() {
+            self.rebalance(&mut duals);
+        }
         Point {
-            duals: duals.collect(),
+            duals,
             coef: self.coef,
+        }
+    }
+
+    /// The last steps are ill-conditioned, and their rounding leaves `X'd` off its constraint. No
+    /// crossover follows a cone, so one step of iterative refinement mends that.
+    fn rebalance(&self, duals: &mut [f64]) {
+        let mut excess = self.program.transpose_times(duals);
+        add_scaled(&mut excess, 1.0, &self.program.linear_term);
+        (self.cones.iter()).for_each(|cone| cone.add_duals(&mut excess));
+        if let Ok(normal) = damped_cholesky(self.normal()) {
+            let mut moves = vec![0.0; duals.len()];
+            (self.program).times_into(&solved(&normal, excess), &mut moves);
+            for ((dual, theta), moved) in duals.iter_mut().zip(&self.thetas).zip(moves) {
+                *dual -= theta * moved;
+            }
         }
     }
 }

@@ -2,12 +2,16 @@
 //!
 //! [`Solver`] collapses equal rows, standardises, and chooses the columns. `preprocess` chooses the
 //! rows. `interior`, `crossover` and `simplex` then find the optimal vertex, or for a group lasso
-//! `cone` finds the optimum. A fit is returned only if it passes its `certificate`.
+//! `groups` finds the optimum. A fit is returned only if it passes its `certificate`.
+//!
+//! Of several optima, the one with the lowest mean fitted value is returned, and of those the
+//! lexicographically least.
 
 mod band;
 mod certificate;
 mod cone;
 mod crossover;
+mod groups;
 mod interior;
 mod preprocess;
 mod problem;

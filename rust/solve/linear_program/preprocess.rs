@@ -151,8 +151,7 @@ fn rough_fit(problem: &Problem, sample: &Sample, route: &mut Route) -> Result<Op
         return Ok((problem.solve(&program, &start, None, route)?).map(|point| point.coef));
     }
     Ok(match interior::solve(&program, &start, GUESS_GAP)? {
-        Ending::Converged(point) => Some(point.coef),
-        Ending::Stalled(coef) => Some(coef),
+        Ending::Converged(point) | Ending::Stalled(point) => Some(point.coef),
         Ending::Diverged => None,
     })
 }

@@ -6,13 +6,13 @@ use super::certificate::{Certificate, Duals};
 use super::interior::{self, Ending};
 use super::program::{Point, Program};
 use super::simplex::Context;
-use super::{Method, Route, cone, crossover};
+use super::{Method, Route, crossover, groups};
 use crate::Result;
 use crate::numeric::factor::{damped_cholesky, solved};
 use crate::numeric::linalg::scatter;
 use crate::sample::Sample;
 use crate::sample::standard::Standard;
-use crate::solve::cost::{self, Cost};
+use crate::solve::cost::Cost;
 
 /// The interior point hands over to the simplex at this relative gap.
 const CROSSOVER_GAP: f64 = 1e-7;
@@ -93,8 +93,8 @@ impl Problem<'_> {
         added_rows: Option<usize>,
         route: &mut Route,
     ) -> Result<Option<Point>> {
-        if cost::has_groups(&self.costs) {
-            return cone::solve(program, &self.costs);
+        if !program.groups.is_empty() {
+            return groups::solve(program, start);
         }
         let context = Context {
             metric: &self.metric,
@@ -116,7 +116,7 @@ impl Problem<'_> {
                 route.interior = true;
                 crossover::from_interior(program, &context, &point)
             }
-            Some(Ending::Stalled(coef)) => {
+            Some(Ending::Stalled(Point { coef, .. })) => {
                 (route.interior, route.simplex) = (true, true);
                 crossover::from_coefficients(program, &context, &coef)
             }

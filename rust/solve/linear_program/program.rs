@@ -8,12 +8,16 @@
 
 use crate::design::Design;
 use crate::sample::Sample;
-use crate::solve::cost::Cost;
+use crate::solve::cost::{self, Cost};
 
+#[derive(Clone)]
 pub struct Program {
     pub design: Design,
     /// The column of each unit row. These rows follow the design's.
     pub unit_columns: Vec<usize>,
+    /// Under a group lasso, the columns of each norm with their weights. Only the interior point
+    /// method knows of these.
+    pub groups: Vec<Vec<(usize, f64)>>,
     pub response: Vec<f64>,
     pub lower: Vec<f64>,
     pub upper: Vec<f64>,
@@ -30,8 +34,13 @@ impl Program {
         let weights = sample.sampling.weights_or_ones();
         let units = || unit_columns.iter().map(|&column| costs[column]);
         let bounds = |share: f64| weights.iter().map(move |weight| weight * share);
+        let members = |group: Vec<usize>| group.into_iter().map(|j| (j, costs[j].group_weight));
         Self {
             design: sample.design.clone(),
+            groups: (cost::groups(costs)
+                .into_iter()
+                .map(|x| members(x).collect()))
+            .collect(),
             response: (sample.response.iter().copied().chain(units().map(|_| 0.0))).collect(),
             lower: (bounds(tau - 1.0).chain(units().map(|cost| -cost.positive))).collect(),
             upper: (bounds(tau).chain(units().map(|cost| cost.negative))).collect(),

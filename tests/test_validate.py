@@ -175,6 +175,29 @@ def test_z_is_about_standard_where_the_model_is_right(call, response, options):
     assert 0.75 < np.sqrt(np.mean(z**2)) < 1.12
 
 
+def in_villages(seed, villages):
+    rows = table(seed, 25 * villages).assign(village=np.arange(25 * villages) // 25)
+    return rows.assign(y=rows.y + np.random.default_rng([seed, 1]).normal(size=villages).repeat(25))
+
+
+def test_z_allows_for_clusters():
+    fit = ordfuse.ols("y ~ grade + x", in_villages(2, 2_000), cluster="village")
+    tables = [in_villages(seed, 40) for seed in range(3, 63)]
+    z = np.concatenate([fit.validate(new).by_level.z for new in tables])
+    naive = np.concatenate([fit.validate(new.drop(columns="village")).by_level.z for new in tables])
+    assert 0.75 < np.sqrt(np.mean(z**2)) < 1.25 < np.sqrt(np.mean(naive**2))
+
+
+@pytest.mark.parametrize("lacking", [[], ["w"], ["w", "village"]])
+def test_the_command_takes_the_clusters_that_the_file_has(lacking, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fit = ordfuse.ols("y ~ grade", in_villages(2, 40), cluster="village", weights="w")
+    fit.save("model.json")
+    (new := in_villages(3, 40).drop(columns=lacking)).to_csv("new.csv", index=False)
+    assert main(["validate", "model.json", "new.csv", "--output", "levels.csv"]) == 0
+    np.testing.assert_allclose(pd.read_csv("levels.csv").z, fit.validate(new).by_level.z)
+
+
 def test_a_group_that_has_changed_is_named():
     fit = ordfuse.glm("claims ~ grade + town", OLD, family="poisson", exposure="years")
     assert "none of 7" in fit.validate(NEW).summary()

@@ -47,7 +47,8 @@ rows_with_response <- function(fit, data) {
   rows[[fit$inputs$table$names[[1]]]] <- if (is_pair) response[, 1] else response
   if (is_pair) rows[["(failures)"]] <- response[, 2]
   lookup <- function(expression) as_ordfuse_error(eval(expression, data, home))
-  for (role in intersect(c("weights", "trials"), names(fit$inputs$options))) {
+  roles <- c("weights", "trials", "cluster", "strata")
+  for (role in intersect(roles, names(fit$inputs$options))) {
     name <- fit$inputs$options[[role]]
     code <- c(attr(fit$terms, "roles")[[role]], as.name(name))[[1]]
     if (all(names(variables_in(code)) %in% names(data))) {

@@ -1,5 +1,6 @@
 //! How well predictions match the responses of new rows: in all, by group, and by their own size.
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::observed;
@@ -7,6 +8,7 @@ use crate::Result;
 use crate::design::Codes;
 use crate::error::require;
 use crate::family::{Family, Kind, Link, entropy};
+use crate::numeric::linalg::add_scaled;
 use crate::numeric::quantile::quantiles;
 use crate::numeric::threads;
 use crate::sample::Sample;
@@ -45,7 +47,7 @@ pub struct Group {
     /// The response per unit of size. For a quantile, `predicted` plus that quantile of the errors.
     pub observed: f64,
     pub predicted: f64,
-    /// Of `actual / size`, if the predictions are right and the rows independent.
+    /// Of `actual / size`, if the predictions are right.
     pub std_error: f64,
     /// How many of those errors lie between actual and expected. Equal rows may count as below.
     pub z: f64,
@@ -143,10 +145,11 @@ pub fn validate(
     let tabulate = |group_of_row: &[usize], groups: usize| -> Vec<Group> {
         let sums = summed(&rows, group_of_row, groups);
         let shifts = (errors.as_ref()).map(|errors| observed(errors, family, group_of_row, groups));
+        let between = between_clusters(sample, &rows, group_of_row, &sums);
         let group = |(at, own): (usize, &Sums)| {
             // The squares are too small in a group with no events, and the family's variance is too
             // small where the spread exceeds its usual one. The larger of the two errs on neither.
-            let spread = own.squares.max(dispersion * own.variance).sqrt();
+            let spread = (own.squares.max(dispersion * own.variance).max(between[at])).sqrt();
             let nearest = own.expected.max(own.actual).min(own.actual + own.equal);
             let predicted = own.predicted / own.size;
             Group {
@@ -197,6 +200,26 @@ fn summed(rows: &[Sums], group_of_row: &[usize], groups: usize) -> Vec<Sums> {
     let mut sums = vec![Sums::default(); groups];
     (group_of_row.iter().zip(rows)).for_each(|(&group, row)| sums[group].add(row));
     sums
+}
+
+/// By group, the variance of its summed errors from their scatter between clusters; 0 without those.
+fn between_clusters(
+    sample: &Sample,
+    rows: &[Sums],
+    group_of_row: &[usize],
+    groups: &[Sums],
+) -> Vec<f64> {
+    let mut totals = FxHashMap::<(usize, usize), f64>::default();
+    for (row, &cluster) in sample.sampling.clusters().into_iter().flatten().enumerate() {
+        let (own, whole) = (&rows[row], &groups[group_of_row[row]]);
+        let usual = (whole.actual - whole.expected) * own.size / whole.size;
+        *totals.entry((group_of_row[row], cluster)).or_default() +=
+            own.actual - own.expected - usual;
+    }
+    let mut sums = vec![[0.0; 2]; groups.len()];
+    (totals.iter()).for_each(|(&(at, _), x)| add_scaled(&mut sums[at], 1.0, &[x * x, 1.0]));
+    let variance = |[squares, count]: [f64; 2]| squares * count / (count - 1.0).max(1.0);
+    sums.into_iter().map(variance).collect()
 }
 
 /// The median over the bins of lift, so that one wild prediction cannot hide every other misfit.

@@ -20,7 +20,7 @@ from ordfuse.model import ModelSpec
 from ordfuse.model.design.roles import describing_rows
 from ordfuse.model.formula.parser import parse_formula
 from ordfuse.model.levels.orders import Order, named_orders
-from ordfuse.model.responses import scored_columns
+from ordfuse.model.responses import sampling_columns, scored_columns
 from ordfuse.model.syntax import numbers_as_names
 from ordfuse.options import AUTO, ReadOptions
 
@@ -64,14 +64,15 @@ def file_to_describe(given: Given) -> FileTable:
 
 
 def file_to_validate(given: Given, spec: ModelSpec) -> FileTable:
-    """With the response, and with the fit's weights if the file has them."""
-    needed = scored_columns(spec)
-    try:
-        return file_to_predict(given, spec, None, [*needed, *filter(None, [spec.weights])])
-    except NoColumnError as error:
-        if error.name != spec.weights:
-            raise
-    return file_to_predict(given, spec, None, needed)
+    """With the response, and with the fit's weights and clusters if the file has them."""
+    optional = sampling_columns(spec)
+    while True:
+        try:
+            return file_to_predict(given, spec, None, [*scored_columns(spec), *optional])
+        except NoColumnError as error:
+            if error.name not in optional:
+                raise
+            optional.remove(error.name)
 
 
 def file_to_predict(

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from ordfuse import _core
 from ordfuse.errors import OrdfuseError, listing
@@ -36,11 +38,11 @@ class Responses:
     idle: int  # complete rows with no exposure, no trials or no weight
     notes: list[str]  # on how the table was read
 
-    def engine(self, frequency: bool) -> _core.Frame:
+    def engine(self, frequency: bool, clusters: NDArray[np.int64] | None) -> _core.Frame:
         """The rows on an intercept alone, since their predictions are made already."""
         rows, offset = len(self.values), self.log_exposure
         design = _core.Design(rows, [], [{"predictors": []}])
-        sampling = _core.Sampling(rows, self.weights, frequency)
+        sampling = _core.Sampling(rows, self.weights, frequency, clusters)
         return _core.Frame(design, self.values, sampling, offset=offset, trials=self.trials)
 
 
@@ -102,6 +104,25 @@ def read_responses(spec: ModelSpec, table: Table, among: Flags) -> Responses:
     return Responses(
         used, values[counts], log_exposure, trials, weights, gaps, int((~counts).sum()), notes
     )
+
+
+def sampling_columns(spec: ModelSpec) -> list[str]:
+    """Those of the fit's weights and clusters, which new rows may lack."""
+    return [*filter(None, [spec.weights]), *_cluster_columns(spec)]
+
+
+def _cluster_columns(spec: ModelSpec) -> list[str]:
+    """Those that name a row's cluster, whose label counts within its stratum."""
+    return [] if spec.cluster is None else [spec.cluster, *filter(None, [spec.survey.strata])]
+
+
+def read_clusters(spec: ModelSpec, table: Table, used: Flags) -> NDArray[np.int64] | None:
+    """The clusters of the `used` rows, if the table has the fit's columns for them."""
+    names = _cluster_columns(spec)
+    if not names or not all(name in table for name in names):
+        return None
+    labels = pd.DataFrame({name: table.series(name).array[used] for name in names})
+    return labels.groupby(list(labels), dropna=False, observed=True).ngroup().to_numpy(np.int64)
 
 
 def _formula(spec: ModelSpec) -> Formula:

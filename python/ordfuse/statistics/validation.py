@@ -14,7 +14,14 @@ from ordfuse.errors import OrdfuseError, listing
 from ordfuse.model import ModelSpec, NewRows, apply
 from ordfuse.model.data.columns import Flags
 from ordfuse.model.data.table import Table
-from ordfuse.model.responses import Responses, read_responses, scored_columns, without_exposure
+from ordfuse.model.responses import (
+    Responses,
+    read_clusters,
+    read_responses,
+    sampling_columns,
+    scored_columns,
+    without_exposure,
+)
 from ordfuse.presentation.formats import counted
 from ordfuse.results.fitted import family_of
 from ordfuse.results.fusion import ModelRecord
@@ -33,7 +40,7 @@ def validate(fits: Sequence[ModelRecord], new: object) -> ValidationRecord:
             "Cox's model has its concordance in glance(), and its risks in predict()."
         )
     spec, needed = first.spec, scored_columns(first.spec)
-    table = Table(new, lambda _: [*needed, *filter(None, [spec.weights])])
+    table = Table(new, lambda _: [*needed, *sampling_columns(spec)])
     table.require(*needed)
     unseen = "average" if spec.averages_unseen else "nan"
     coded = [apply(without_exposure(model.spec), table, unseen) for model in models]
@@ -52,7 +59,8 @@ def validate(fits: Sequence[ModelRecord], new: object) -> ValidationRecord:
     if len(fits) > 1:
         linear.sort(axis=0)
 
-    frame = responses.engine(spec.weight_kind == "frequency")
+    clusters = read_clusters(spec, table, responses.used)
+    frame = responses.engine(spec.weight_kind == "frequency", clusters)
     sizes = {"exposure": responses.log_exposure, "trials": responses.trials}
     sizes["weight"] = responses.weights if spec.weight_kind == "sampling" else None
     size = next((name for name, column in sizes.items() if column is not None), "n")
@@ -78,7 +86,11 @@ def validate(fits: Sequence[ModelRecord], new: object) -> ValidationRecord:
         by_level=pd.DataFrame(by_level, columns=["tau", "predictor", "group", *total]),
         specs=[model.spec for model in models],
         size=size,
-        notes=[*left_out, *_caveats(spec, coded[0], responses), *responses.notes],
+        notes=[
+            *left_out,
+            *_caveats(spec, coded[0], responses, clusters is not None),
+            *responses.notes,
+        ],
     )
 
 
@@ -156,7 +168,9 @@ def _left_out(
     return (f"{counted(rows, 'row')} left out {cause}." for cause, rows in causes.items() if rows)
 
 
-def _caveats(spec: ModelSpec, rows: NewRows, responses: Responses) -> Iterator[str]:
+def _caveats(
+    spec: ModelSpec, rows: NewRows, responses: Responses, has_clusters: bool
+) -> Iterator[str]:
     averaged = ((name, int((at & responses.used).sum())) for name, at in rows.unseen.items())
     if where := ", ".join(f"{name} {count:,}" for name, count in averaged if count):
         yield f"Rows at a level that the fit never saw got its predictor's average effect: {where}."
@@ -168,5 +182,7 @@ def _caveats(spec: ModelSpec, rows: NewRows, responses: Responses) -> Iterator[s
         yield f"{'Every' if responses.values[0] else 'No'} row has {spec.response} = {spec.event}."
     if spec.survey.subset is not None:
         yield f"The fit's subset, {spec.survey.subset}, was not applied to these rows."
-    if spec.tally is not None:
+    if has_clusters:
+        yield f"The standard errors allow for the clusters in {spec.cluster}."
+    elif spec.tally is not None:
         yield "The standard errors take the rows as independent, unlike those of the fit."

@@ -46,3 +46,11 @@ test_that("validate() evaluates the response as the fit did", {
   fit <- ordfuse(y ~ grade + x, old, tau = c(0.25, 0.75))
   expect_equal(validate(fit, new)$figures$share.below, colMeans(new$y < predict(fit, new)))
 })
+
+test_that("validate() allows for the clusters that the new rows have", {
+  d <- transform(planted(), village = rep(1:60, each = 10))
+  d$y <- d$y + 5 * sin(d$village)
+  fit <- ordfuse_lm(y ~ grade, d[1:400, ], cluster = village)
+  z <- function(new) abs(validate(fit, new)$figures$z)
+  expect_lt(z(d[401:600, ]), z(d[401:600, names(d) != "village"]) / 2)
+})

@@ -10,6 +10,10 @@
 //! Here c is the z that the criterion asks of a step, b is the estimate less the shrunken one, and uⱼ
 //! is how the intercept and the other selected steps move with step j. A clear step gains nothing,
 //! and nor does a term that was not selected.
+//!
+//! Merged unordered levels were sorted by their own noise, and that bias is squared and added. So
+//! is the distance from a ridge's estimate to the unshrunken one, and from an exact estimate on a
+//! tied response to the interpolated one.
 
 use statrs::distribution::{ContinuousCDF, Normal};
 

@@ -2,6 +2,9 @@
 //!
 //! A straight line gets cut into groups too. So the groups' BIC is compared with that of polynomials in the
 //! levels, with the other terms as they were chosen. All deviances are the unmerged fit's quadratic.
+//!
+//! The polynomials are in the levels' places, and also in their values or the bins' means. A curve
+//! to which one jump would add more than a step's price is not called gradual.
 
 use faer::{Mat, Scale};
 use serde::Serialize;

@@ -3,6 +3,10 @@
 //! With the estimate Z and the information H = R'R, the loss to second order is that of the rows R
 //! with the response RZ. One more row has no predictors and a residual of 1. Its frequency weight
 //! brings the number of rows to N, and makes the residual variance 1.
+//!
+//! Under a design the covariance may be singular. So the search uses the model's own H, scaled to
+//! agree with it on the predictor that the design inflates least, and the design's test then
+//! confirms.
 
 use std::sync::Arc;
 

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use numpy::IntoPyArray;
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 
 use super::shared::to_shared;
 use super::{
@@ -18,12 +19,24 @@ use crate::sample::{
 };
 use crate::solve::least_squares::squared_norms;
 
-#[derive(FromPyObject)]
-enum ColumnIn<'py> {
-    FewLevels(VectorIn<'py, i8>, usize),
-    Numbers(VectorIn<'py>, f64, f64),
-    Levels(VectorIn<'py, u16>, usize),
-    Basis(Vec<VectorIn<'py>>),
+/// Codes with their number of levels, numbers with their range, or a list of a basis's columns.
+/// A derived extraction would word an error for each kind that it is not, which is slow.
+fn to_column(given: &Plain) -> PyResult<Column> {
+    if given.is_instance_of::<PyList>() {
+        let all: Vec<VectorIn> = given.extract()?;
+        let all = all.iter().map(to_shared).collect::<PyResult<_>>()?;
+        return Ok(Column::Basis(all));
+    }
+    if given.len()? == 3 {
+        let (values, low, high) = given.extract()?;
+        return Ok(Column::Numbers(to_shared(&values)?, [low, high]));
+    }
+    let (codes, levels): (Plain, usize) = given.extract()?;
+    let codes = match codes.is_instance_of::<PyArray1<i8>>() {
+        true => Codes::Narrow(to_shared(&codes.extract()?)?),
+        false => Codes::Wide(to_shared(&codes.extract()?)?),
+    };
+    Ok(Column::Levels(codes, levels))
 }
 
 #[pyclass(name = "Design", module = "ordfuse._core", frozen)]
@@ -44,22 +57,8 @@ impl PyDesign {
 #[pymethods]
 impl PyDesign {
     #[new]
-    fn new(rows: usize, columns: Vec<ColumnIn>, terms: &Bound<PyAny>) -> PyResult<Self> {
-        let column = |given: ColumnIn| match given {
-            ColumnIn::Numbers(values, low, high) => {
-                Ok(Column::Numbers(to_shared(&values)?, [low, high]))
-            }
-            ColumnIn::Basis(all) => Ok(Column::Basis(
-                all.iter().map(to_shared).collect::<PyResult<_>>()?,
-            )),
-            ColumnIn::Levels(codes, levels) => {
-                Ok(Column::Levels(Codes::Wide(to_shared(&codes)?), levels))
-            }
-            ColumnIn::FewLevels(codes, levels) => {
-                Ok(Column::Levels(Codes::Narrow(to_shared(&codes)?), levels))
-            }
-        };
-        let columns = columns.into_iter().map(column).collect::<PyResult<_>>()?;
+    fn new(rows: usize, columns: Vec<Plain>, terms: &Bound<PyAny>) -> PyResult<Self> {
+        let columns = columns.iter().map(to_column).collect::<PyResult<_>>()?;
         let table = Table {
             rows,
             columns,

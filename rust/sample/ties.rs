@@ -1,4 +1,6 @@
 //! The values that a tied response takes: a grid, such as whole numbers, or a point mass.
+//!
+//! A point mass has at least 5% of the weight, and eight times that of its neighbours.
 
 use super::collapse::Keys;
 use crate::Note;

@@ -2,6 +2,9 @@
 //!
 //! A criterion takes the rows for independent, fully observed and of one dispersion. Where they may
 //! not be, a difference that it kept must also have a small enough p-value in the refit.
+//!
+//! Its t has the design's degrees of freedom, or one less than the effective number of clusters in
+//! the two groups if that is fewer, so that a few clusters make no group.
 
 use super::candidate::Candidate;
 use super::prune::{Failure, prune};

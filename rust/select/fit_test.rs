@@ -1,4 +1,9 @@
 //! The test of a merged model against the unmerged one, and the steps that it asks for.
+//!
+//! With the unmerged estimate Z, its information H and covariance V, and M = H less its projection
+//! on the merged model, the overall test refers Z'MZ / tr(MV) to F with tr(MV)² / tr(MVMV) degrees
+//! of freedom, as Rao and Scott do. Each ordinal also gets a t test of one equal step at all its
+//! merged boundaries.
 
 use super::candidate::{Candidate, Known};
 use super::min_rows::MinRows;

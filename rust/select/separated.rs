@@ -1,5 +1,8 @@
 //! A group in which the response has one outcome has no finite effect, and nor have groups that
 //! together give the outcome without fail. Their boundaries move or go until all effects are finite.
+//!
+//! Nothing helps where terms that do not merge give the outcome, or where at most one level has
+//! both outcomes. The fit is then refused.
 
 use faer::Mat;
 

@@ -143,8 +143,8 @@ class Model(Result[_Model]):
     def validate(self, new: object) -> Validation:
         """How well it predicts the rows of `new`: its loss, lift and calibration, also by level.
 
-        The rows need the response too, and are weighted if they have the fit's column of weights.
-        Those that cannot be scored are counted in the notes.
+        The rows need the response too, and have the fit's weights and clusters if they have its
+        columns for them. Those that cannot be scored are counted in the notes.
         """
         return Validation(validation.validate(self.records, new), isinstance(self, ByQuantile))
 
@@ -205,6 +205,9 @@ class OneModel(Model[_Model]):
         average, conf_low, conf_high`, and against the reference `difference, difference_low,
         difference_high`. The intervals allow for the design and for any merging. Cox's model needs
         a `time`, and gives the risk of an event by then.
+
+        An average is NaN if some rows have no prediction at that level, as beside an empty cell of
+        an interaction. A group that a corner cuts is shown in its parts.
         """
         return averages.averages(self.record, predictor, level, time)
 
@@ -213,6 +216,10 @@ class OneModel(Model[_Model]):
 
         That is for the predictors that could merge, or in a plain fit for all with levels or two
         values. Every other term keeps one effect.
+
+        A group with no rows or no events in a subgroup has no effect there; if it is the reference
+        group, choose another. A Series is matched by its index. A column that is in a corner is
+        refused.
 
         Args:
             column: The name of a column in the formula, or any column of the data as a Series. A
@@ -237,6 +244,9 @@ class OneModel(Model[_Model]):
         `extrapolated`. A merged fit has the unmerged model's interval, stretched where needed to
         hold the merged prediction. After a split or shrinking it has its own.
 
+        `extrapolated` marks a row outside a predictor's range, or with more leverage than any
+        fitted row. Nearness of levels is by value or by place, and a tie goes to the fuller level.
+
         Args:
             unseen: For a level that the fit had no rows of: an "error", "nan", or the "nearest"
                 level of an ordinal, and otherwise NaN. The default is an error. But a predictive
@@ -256,6 +266,15 @@ class OneModel(Model[_Model]):
         `points`, each group's `levels`, and the intervals. A value belongs to the row whose
         `levels` list it, with None for missing; otherwise to the one with low <= x < high;
         otherwise to "all other levels".
+
+        Ordered levels that are numbers meet halfway, and that point goes to the fuller level. An
+        empty bin joins its nearest group. A slope's effect is multiplied by the number in `per`. A
+        corner or an interaction has its conditions in `predictor_1, low_1, high_1, levels_1` and so
+        on; a level off the scale lies in no range. The baseline has every factor at its reference,
+        every curve at its reference or median, and every other number at 0. A curve has a row for
+        each of 10 to 200 whole numbers, or else a hundred rows, and is exact at those alone. Points
+        are unrounded, so that they add up. In a file `levels` is a JSON list, and a group of over
+        200 levels takes further rows.
         """
         return scorecard.scorecard(self.record, level)
 
@@ -264,6 +283,15 @@ class OneModel(Model[_Model]):
 
         An unseen level gets the effect of the nearest one, or if it has none, the average effect.
         `dialect` is "standard" or one of sqlglot's, such as "duckdb", "sqlite" or "postgres".
+
+        It is NULL where `predict` is NaN, and a logged response stays logged. NULL, NaN, blank text
+        and the codes given as `missing` are missing. Labels match in any letter case and with
+        spaces around them, but not with tabs, doubled spaces, typographic signs or a final full
+        stop. Value labels are needed, not their codes. A 4-byte FLOAT falls in the right bin, but
+        gives a slope only seven digits. PostgreSQL needs a boolean in a calculation as 0 and 1. A
+        value that `predict` refuses gives what the database makes of it.
+
+        A curve above degree 15 is refused, as is a term from R that Python's formulas lack.
         """
         from ordfuse.views import sql  # which needs the extra
 

@@ -36,6 +36,14 @@ def fuse(
 def fuse(formula: str, data: object, **options: object) -> FusedFit | FusedQuantiles:
     """Merge the neighbouring levels that have the same effect, and refit on the groups.
 
+    The names in the literature are these. TD-ADLASSO is loss="squared", and LAD-TD-LASSO and
+    TD-LASSO add penalty="lasso". TD-BIC and LTD-BIC are penalty="subset" with select="bic", under
+    the squared and the logistic loss. Wang, Li and Jiang's LAD-LASSO is penalize="all". A ridge's
+    size has the least small-sample AIC, unless `select` is "bic" or "cv".
+
+    `off_scale` is refused for a predictor that is also in a term other than a pair. `min_rows`
+    spares the levels off the scale, and does not go with a ridge or `share_groups`.
+
     Args:
         formula: Such as "sbp ~ education + age + sex".
         data: A pandas, polars or Arrow table, or a list of imputed ones.
@@ -82,6 +90,15 @@ def rq(formula: str, data: object, *, tau: Sequence[float], **options: object) -
 def rq(formula: str, data: object, **options: object) -> Regression | Quantiles:
     """Fit a conditional quantile, exactly.
 
+    Its "nid", "iid" and "kernel" errors are those of quantreg's `summary.rq`, with three
+    exceptions. Rows of weight 0 are left out. Of several optima it may take another, which moved
+    "iid" by up to 26% and "kernel" by 4% in trials. And where many tied rows lie on the fit, the
+    ties are spread. The AIC uses the weighted loss, where quantreg's does not.
+
+    A column counts as aliased if the earlier ones leave less than a millionth of its length, so a
+    high polynomial can lose a term that `ols` keeps. A response some 10¹⁰ times the usual size that
+    is the quantile of its own level is an error.
+
     Args:
         formula: Such as "sbp ~ age + sex".
         data: A pandas, polars or Arrow table, or a list of imputed ones.
@@ -92,6 +109,13 @@ def rq(formula: str, data: object, **options: object) -> Regression | Quantiles:
 @takes_options("ols")
 def ols(formula: str, data: object, **options: object) -> Regression:
     """Fit a linear model by least squares.
+
+    With sampling weights, `sigma` is R's and grows with their scale, while `residual_sd` is that of
+    a row of average weight. Rows of weight 0 count nowhere, where R's sandwich counts them in one
+    factor. Under HC0 to HC3, a row of leverage 1 is given the whole fit's residual variance, since
+    its own residual is 0. "HAC" pools the rows that share a time, takes the T times as evenly
+    spaced, and by default has 4·(T/100)^(2/9) lags; without `time` it follows the table's order. R²
+    is uncentred without an intercept.
 
     Args:
         formula: Such as "sbp ~ age + sex".
@@ -156,6 +180,12 @@ def compare(formula: str, data: object, **options: object) -> Comparison:
     "unmerged" has all levels, "merged" the groups that `fuse` finds in each training set, and
     "predictive" is `fuse` with that `select`. For a quantile the first two are "LAD" and "TD+LAD",
     and "OLS" and "TD+OLS" are least squares on the same levels.
+
+    Training sets overlap, so the standard errors have Nadeau and Bengio's correction. Weights count
+    in the fits and in the scores, and whole clusters go into each fold. Away from the median, the
+    least-squares models predict their mean plus that quantile of their residuals. A test row whose
+    level its training set could not fit is left out of all scores. `contaminate` adds two standard
+    deviations to the rows that lie highest above a least-squares fit.
 
     Args:
         formula: Such as "sbp ~ education + age + sex".

@@ -62,6 +62,12 @@ def fuse_model(
 ) -> FusedModel[_Model]:
     """Merge the neighbouring levels that have the same effect in another package's model.
 
+    It takes statsmodels' formula models with one effect for each level, lifelines' Cox and
+    accelerated failure time models fitted with `formula=`, and pyfixest's `feols`, `fepois` and
+    `feglm` without `lean`. Effects are against the model's own reference level, and are ratios
+    under a log or logit link; in an ordinal model, a ratio above 1 means higher outcomes. Counts
+    are of rows, whatever their weights.
+
     Args:
         fit_function: Fits a model with a formula to the pandas table that it is given, and returns
             the fit of statsmodels, lifelines or pyfixest. It gets the ordinals as categoricals,

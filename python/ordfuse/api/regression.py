@@ -19,7 +19,26 @@ from ordfuse.views.diagnostics import Finding
 
 
 class Diagnostics(Recorded[RegressionRecord]):
-    """A fit's checks. Each part is computed on first use."""
+    """A fit's checks. Each part is computed on first use.
+
+    A finding needs p < 0.01, where there is a test, and a size that matters:
+
+    - Curvature, by RESET: 1% of the residual squares.
+    - Outliers, by Bonferroni's studentised residual: together 5% of those squares, or a Cook's
+      distance of 0.5. Under other losses than the squared, up to one row in twenty that are each
+      three times as far from the fit as any other.
+    - Leverage: 0.5, and farther out than normal predictors put any row. Under other losses, such
+      rows of 0.02 or more that add up to 0.5.
+    - Unequal variance, by Breusch and Pagan, with classical errors: the explained variance varies
+      by a quarter of its mean. With sampling weights the test is unweighted, unlike R's `bptest`.
+    - Serial dependence, by Breusch and Godfrey, with `time`: an autocorrelation of 0.1.
+    - Normality, by Jarque and Bera: a skewness of 1, or an excess kurtosis of 3.
+    - Collinearity: a generalised VIF of 10 for each degree of freedom.
+    - Clusters: fewer than 20, or a level that lies within one.
+
+    The influence measures are NaN for a row of leverage 1 or weight 0, and with frequency weights
+    describe one repeat.
+    """
 
     __module__ = "ordfuse"
     kind = "regression"

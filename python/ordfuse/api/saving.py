@@ -18,6 +18,16 @@
 
 A number that is not finite is written as `{"$number": "nan"}`, `"inf"` or `"-inf"`. A pickle holds
 the same document and the fitted rows, and so does a fit that R has saved.
+
+A quantile fit passes exactly through as many rows as it has coefficients, and a group's observed
+median may be some row's own value.
+
+A predictive fit is saved to be deployed. Its file has no unmerged model, and so no verdicts or
+trends, and beyond 100 coefficients no intervals. Beyond ten million rows × coefficients, or one
+million for a quantile under a group penalty, a merged fit has its `path` only if that was used.
+Intervals for an observation are saved at the levels 0.5, 0.8, 0.9, 0.95 and 0.99, and at any other
+that was used. The test of equal slopes is saved up to 300 coefficients in all. Format 1 has no
+intervals for its merged effects.
 """
 
 from __future__ import annotations

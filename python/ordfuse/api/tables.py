@@ -110,6 +110,14 @@ def table(
 ) -> Table:
     """Models side by side: each level under its predictor, with its counts, effect and interval.
 
+    The models of `adjust` have main effects alone, and each predictor that is shown is in one of
+    its own. They need the fitted rows, and a fit that is not shrunk. Counts are unweighted, and
+    rates weighted. A column of counts on which all models agree is printed once. A factor with over
+    30 levels has a row for each group. Rounding never puts the end of an interval on 1 or 0.
+
+    In Word and LaTeX no figure wraps; what does not fit goes on in a further table. For a character
+    that it lacks, pdfLaTeX prints the code point, and XeLaTeX or LuaLaTeX the character.
+
     Args:
         fits: A result of `fuse`, `rq`, `ols`, `glm` or `cox`, a list of them, or a dict by their
             headings. Several quantiles get a column each. Or one result of `subgroups`.

@@ -1,4 +1,9 @@
-"""A column may be named by its number or by a part of its name. The calls get its full name."""
+"""A column may be named by its number or by a part of its name. The calls get its full name.
+
+A name comes before a number, and that before a part. A part starts where a word does, so "age"
+never means "wage". To the right of ~, 1 is the intercept, so that column's number needs
+back-quotes.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,18 @@
-"""Results as the objects that --json prints."""
+"""Results as the objects that --json prints.
+
+Tables are lists of rows, and a number that is missing or infinite is `null`. With several
+quantiles, `groups`, `coef` and `loss` have one entry for each, and tables have a `tau`.
+
+- Every fit: `formula`, `nobs`, `rows_left_out`, `missing`, `design`, `notes`, `fit`, and
+  `coefficients` unless there are no standard errors. `--effects` adds `trend_tests` and
+  `equal_slopes`, and `--averages` and `--subgroups` keys of those names.
+- `fuse` also: `groups`, `group_effects`, `lack_of_fit`, `headline`, `shapes`, `effects` and
+  `boundaries`; on request `methods` and `stability`.
+- The regressions also: `coef`, `loss`, `findings`, and on request `effects`.
+- `compare`: `table`. `describe`: `sizes`, `table` and `numbers`. `predict`: `predictions`.
+  `validate`: `figures`, `lift` and `by_level`. `crosscheck`: `ok` and `table`. All these have
+  `notes`.
+"""
 
 from __future__ import annotations
 

@@ -48,6 +48,11 @@ def table_one(
 ) -> TableOne:
     """Counts and percents per level; mean, SD, quartiles and range per number; missing values.
 
+    A number's standardised difference is that of two means over the root of their mean variance. A
+    factor's is the Mahalanobis distance between the shares, and among several groups the largest.
+    The tests are Welch's and Pearson's, or with small expected counts Fisher's or 9,999
+    permutations. Under a design they are Wald's and Rao and Scott's, as in `svychisq`.
+
     Args:
         by: A column whose levels are described apart, beside all rows together. Each variable
             then has its standardised mean difference between them.

@@ -105,9 +105,7 @@ def encoded(
             values[name] = as_numbers(name, variable.expression.evaluate(columns))
             outside |= _beyond_range(variable, values[name])
         elif variable.companion_of is None:
-            column, groups = variable.expression.evaluate(columns), spec.groups_of(name)
-            if spec.cuts_a_group(name):  # then a group does not say enough of a row
-                groups = None
+            column, groups = variable.expression.evaluate(columns), spec.whole_groups[name]
             codes = variable.encode(column, groups, "nan")
             if codes.min(initial=0) < 0:
                 outside |= codes < 0
@@ -116,9 +114,13 @@ def encoded(
                         codes = variable.encode(column, groups, unseen)
             values |= variable.split(codes)
             if variable.cuts is not None:
-                places, column = variable.on_scale(column)
+                on_scale = codes < len(variable.observed)
+                if isinstance(column, Coded):  # a word among numbers has made text of them all
+                    places, column = variable.on_scale(column)
+                    on_scale = places < 0
+                    column = column if isinstance(column, Coded) else _expanded(column, on_scale, 0)
                 if not isinstance(column, Coded):
-                    outside[places < 0] |= _beyond_range(variable, column)
+                    outside |= on_scale & ((column < variable.low) | (column > variable.high))
     raise_together(causes)
     return values, outside
 

@@ -86,7 +86,7 @@ class ModelSpec:
         """One name per coefficient."""
         return [name for term in self.terms for name in term.column_names]
 
-    @property
+    @cached_property
     def factors(self) -> dict[str, Factor]:
         """The predictors that have levels, without the companions of off-scale levels."""
         named = self.variables.items()
@@ -106,12 +106,12 @@ class ModelSpec:
             if level.is_missing
         ]
 
-    @property
+    @cached_property
     def source_columns(self) -> list[str]:
         """The columns that prediction reads."""
         return list(dict.fromkeys(name for each in self.expressions for name in each.columns))
 
-    @property
+    @cached_property
     def expressions(self) -> list[Expression]:
         exposure = [] if self.exposure is None else [Expression(self.exposure)]
         return [*(each.expression for each in self.variables.values()), *self.offsets, *exposure]
@@ -198,6 +198,11 @@ class ModelSpec:
             ".",
         )
 
+    @cached_property
+    def whole_groups(self) -> dict[str, tuple[int, ...] | None]:
+        """`groups_of` each factor, unless a corner cuts one: then a group does not place a row."""
+        return {x: None if self.cuts_a_group(x) else self.groups_of(x) for x in self.factors}
+
     def groups_of(self, name: str) -> tuple[int, ...] | None:
         """A factor's merged codes, if it is merged and no other term tells its levels apart."""
         codings = [coding for coding in self.codings if name in coding.variables]
@@ -221,13 +226,22 @@ class ModelSpec:
             else each.for_engine(values[name])
             for name, each in self.variables.items()
         ]
+        try:
+            return _core.Design(rows, columns, self._plans)
+        except _core.Refusal as refused:
+            name = self.terms[refused.args[0]["facts"]["term"]].name
+            raise OrdfuseError(f"The product {name} overflows. Rescale its columns.") from None
+
+    @cached_property
+    def _plans(self) -> list[dict[str, object]]:
+        """The terms as the engine takes them."""
         place = {name: at for at, name in enumerate(self.variables)}
         companions = {
             factor.companion.name: (place[name], factor.reference)
             for name, factor in self.factors.items()
             if factor.off_scale
         }
-        terms = [
+        return [
             {
                 "predictors": [place[name] for name in term.coding.variables],
                 "full": [place[name] for name in term.coding.full],
@@ -243,11 +257,6 @@ class ModelSpec:
             }
             for term in self.terms
         ]
-        try:
-            return _core.Design(rows, columns, terms)
-        except _core.Refusal as refused:
-            name = self.terms[refused.args[0]["facts"]["term"]].name
-            raise OrdfuseError(f"The product {name} overflows. Rescale its columns.") from None
 
     def design_line(self) -> list[str]:
         """The design in one sentence, or none for rows that were drawn one by one."""

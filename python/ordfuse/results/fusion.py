@@ -29,6 +29,7 @@ from ordfuse.results.steering import for_engine
 from ordfuse.results.totals import Totals, check_totals
 
 _SMALL = 10_000_000  # rows times coefficients
+_CONE_COST = 10  # of a quantile under a group penalty, in fits under the lasso
 # A step below this share of the residuals' standard deviation is not worth noting.
 _NOTABLE_SHARE = 1 / 3
 
@@ -162,7 +163,8 @@ class FusedRecord(Fitted):
     @property
     def is_small(self) -> bool:
         """Whether dozens of further fits take no more than a moment."""
-        return self.spec.nobs * self.spec.columns <= _SMALL
+        is_cone = self.tau is not None and self.settings.penalty.endswith("group")
+        return self.spec.nobs * self.spec.columns * (_CONE_COST if is_cone else 1) <= _SMALL
 
     @property
     def has_merged(self) -> bool:

@@ -106,6 +106,11 @@ class FusedRegressor(RegressorMixin, _Predicting):  # type: ignore[misc]
     `ties`. Under it X is taken as it comes, as by bins="auto", unless `ordinal` or `bins` is given.
     With nothing to merge it warns, and fits the plain regression.
 
+    Numbers are slopes in a table of fewer than 50 complete rows of numbers. Under a `select` other
+    than "predictive", an infinite estimate gives a warning, and y is then moved a little toward its
+    mean. `sample_weight` holds sampling weights, unless `weight_kind` is "frequency". There is no
+    `coef_`, which the selectors would take for one number per column.
+
     Attributes:
         fit_: The result of `fuse`, with its summary, plots and report.
         groups_: Each merged column's levels, by group.

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.extensions import ExtensionArray
+from pandas.api.types import infer_dtype
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_consistent_length, validate_data
 
@@ -20,29 +21,32 @@ _NO_NUMBERS = ("categorical", "string", "boolean", "datetime64", "datetime", "da
 
 
 def as_table(estimator: BaseEstimator, X: object, reset: bool, takes_gaps: bool) -> pd.DataFrame:
-    """A copy of X. Categories, text and dates stay as they are, and all else must be numbers.
+    """X with names. Categories, text and dates stay as they are, and all else must be numbers.
 
     With `reset` the estimator learns X's columns; without, they must be those that it learnt.
     Unless it `takes_gaps`, values may be missing only where `off_scale` makes them a level.
     """
     if is_frame(X):
-        table = Table(X).to_pandas().copy()
+        table = Table(X).to_pandas()
     else:
         if isinstance(X, list | tuple):  # numpy would turn the numbers of mixed rows into text
             X = np.array(X, dtype=object)
         X = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
-        table = pd.DataFrame(np.asarray(X), copy=True)
-    validate_data(estimator, X, reset=reset, skip_check_array=True)
+        table = pd.DataFrame(np.asarray(X))
+    if reset or table.columns.tolist() != list(getattr(estimator, "feature_names_in_", [None])):
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        table = table.set_axis(feature_names(estimator), axis=1)
     names = feature_names(estimator)
-    table.columns = pd.Index(names)
     off_scale = off_scale_by_column(by_name(estimator.off_scale, names))
-    with_gaps = table.columns[table.isna().any() & (not takes_gaps)]
+    with_gaps = [] if takes_gaps else table.columns[table.isna().any()]
     if refused := [name for name in with_gaps if None not in off_scale.get(name, ())]:
         raise missing_values(refused)
-    for name, column in table.items():
-        if name in off_scale or pd.api.types.infer_dtype(column) in _NO_NUMBERS:
-            continue  # words may stand among the numbers of one with levels off its scale
-        if column.dtype.kind not in "fiu" or np.isinf(column).any():
+    table = table.copy(deep=reset)
+    for name, dtype in zip(names, table.dtypes.tolist(), strict=True):
+        # Words may stand among the numbers of a column with levels off its scale.
+        if name in off_scale or dtype.kind in "fiu":
+            continue
+        if not (isinstance(dtype, pd.StringDtype) or infer_dtype(table[name]) in _NO_NUMBERS):
             numbers = table[[name]].fillna(np.nan)
             table[name] = check_array(numbers, ensure_all_finite="allow-nan", input_name="X")[:, 0]
     return table

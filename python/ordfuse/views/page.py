@@ -1,4 +1,8 @@
-"""How a table of effects is cut down to a page."""
+"""How a table of effects is cut down to a page.
+
+It aims at 36 lines. Beyond that, a term with over 20 keeps only its clearest, and a predictive fit
+has one line for each predictor.
+"""
 
 import pandas as pd
 

@@ -1,4 +1,8 @@
 //! The range of a new observation, from the outer conditional quantiles.
+//!
+//! A fit leans toward its own rows: a new one falls below the fit at τ with a chance near τ + (½ −
+//! τ)·p/n, so the two fits aim further out. With too few rows in the tails for that, the bounds are
+//! the median plus multiples of each row's interquartile gap.
 
 use faer::Mat;
 use serde::Serialize;

@@ -1,5 +1,9 @@
 //! The default covariance, for independent rows or any design. Each row's density comes from the gap
 //! between its fitted quantiles at τ ± h (Hendricks and Koenker), shrunken toward the mean gap.
+//!
+//! h is Hall and Sheather's bandwidth. Raw gaps are noisy and can be negative, so they are floored
+//! at a tenth of their mean and raised to a power, the share of their variance that is not noise.
+//! Where the spread is equal, that power is near 0 and all rows share one density.
 
 use super::gaps::{Gaps, difference};
 use super::surveyed::toward_kernel;

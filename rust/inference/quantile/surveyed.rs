@@ -1,5 +1,8 @@
 //! Two corrections for a survey, whose target is a real population's coefficients and whose
 //! clusters are few. Without them, 95% intervals held 90% on California's schools.
+//!
+//! Each row's density is taken halfway to a kernel's, which does not assume that the model is true.
+//! And with up to 500 clusters, each one's scores are those under the fit without it.
 
 use statrs::distribution::{Continuous, ContinuousCDF, Normal};
 

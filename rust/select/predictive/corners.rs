@@ -2,6 +2,10 @@
 //!
 //! A corner is the rows that are on one side of a cut in each of two predictors. Two-way cumulative
 //! sums of a shrunken fit's scores give every corner's score test in one pass over the rows.
+//!
+//! Of T corners tried, one needs a χ² above 2·log T and log T + log N. For prediction the first
+//! needs only the former, and `Tuning` has the bar for the others. A score's variance is the larger
+//! of the model's and the rows' own, so that outliers make no corner.
 
 use std::ops::Range;
 

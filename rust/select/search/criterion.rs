@@ -1,4 +1,9 @@
 //! The information criterion of a model: its deviance plus a price for each step. Lower is better.
+//!
+//! The extended BIC prices a step at log N + log K, or at log N + 2·log K where rows are scarce.
+//! Sampling weights are rescaled so that N is (Σv)²/Σv². A group penalty pays log N for each step,
+//! and the log of their number for each predictor. Putting m unordered levels into g groups costs
+//! 2·log S(m, g) more, for the Stirling number S, since sorting finds groups in pure noise.
 
 use std::ops::Range;
 

@@ -8,6 +8,7 @@ use crate::error::refuse_unless;
 use crate::numeric::linalg::add_up;
 use crate::numeric::threads;
 use crate::sample::{Folds, Sample, canonical_order, spread};
+use crate::solve::Minimize;
 use crate::{Note, Result};
 
 /// The values of λ that are tried, beside zero.
@@ -93,7 +94,15 @@ impl Fold {
         }
         let test = test.with_design(test.design.scaled_as(&search.problem.scaling));
         let guides = guide.map_or_else(Vec::new, |guide| guide.points_for(&search));
-        let points = path::follow(&search, lams, &guides, |_| false)?;
+        // Only the refits are scored. On many rows the pilot's quadratic gives their steps, as in the
+        // screen: it is close wherever a model could win.
+        let quadratic = search.quadratic(&search.pilot.estimate);
+        let is_close = settings.penalty().merges() && !search.pilot.penalized;
+        let loss: &dyn Minimize = match is_close && sample.rows() >= path::MANY_ROWS {
+            true => &quadratic,
+            false => &*search.problem.loss,
+        };
+        let points = path::follow(&search, loss, lams, &guides, |_| false)?;
         let mut losses = Vec::new();
         for run in points.chunk_by(|a, b| a.model.estimate.coef == b.model.estimate.coef) {
             let loss = settings.family.total_at(&test, &run[0].model.estimate.coef);

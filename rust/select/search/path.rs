@@ -90,9 +90,11 @@ pub fn point_at(search: &Search, loss: &dyn Minimize, lam: f64, hints: Hints) ->
 }
 
 /// Follows descending `lams`. Ends before a model too large to have a criterion, or once `enough` holds.
+/// `loss` is the search's own or a stand-in, which then only picks the steps to refit.
 /// `guides` are the points of the path on nearly the same rows, in this search's units, or none.
 pub fn follow(
     search: &Search,
+    loss: &dyn Minimize,
     lams: &[f64],
     guides: &[Point],
     enough: impl Fn(&Point) -> bool,
@@ -107,7 +109,7 @@ pub fn follow(
             known: last.map(|last| &last.model),
             alike: guide.map(|guide| &guide.model),
         };
-        let point = point_at(search, &*search.problem.loss, lam, hints)?;
+        let point = point_at(search, loss, lam, hints)?;
         if point.criterion.is_infinite() && !points.is_empty() {
             break;
         }
@@ -142,7 +144,13 @@ pub fn best_point(search: &Search) -> Result<Point> {
         problem.settings.select == Select::Sic && !pilot.scarce && gain < bic_price(problem) / 2.0
     };
     let lams = grid(search, SEARCHED_POINTS)?;
-    Ok(least(follow(search, &lams, &[], is_near_pilot)?))
+    Ok(least(follow(
+        search,
+        &*problem.loss,
+        &lams,
+        &[],
+        is_near_pilot,
+    )?))
 }
 
 /// The first point with the least criterion. Two refits of one model differ by rounding, which must
@@ -179,7 +187,7 @@ impl Search {
         lams.dedup();
         let most = 2 * steps + OVERRUN;
         let is_far_past = |point: &Point| point.lam < lam && count(&point.model.support) > most;
-        let points = follow(self, &lams, &[], is_far_past)?;
+        let points = follow(self, &*problem.loss, &lams, &[], is_far_past)?;
         let unit = (self.settings().family).reported(self.sample.total_weight() / problem.size);
         let fits = || points.iter().map(|point| &point.penalized);
         let coef: Vec<_> = fits().map(|x| problem.scaling.to_given(&x.coef)).collect();

@@ -1,6 +1,9 @@
 """The numbers that SPSS, Stata and SAS show as dates and times.
 
 pyreadstat knows such formats by their whole names only, and drops the days of a duration.
+
+A Stata week, month, quarter or half-year is its first day, and a year stays a number. The leap
+seconds of %tC are not taken off.
 """
 
 from __future__ import annotations

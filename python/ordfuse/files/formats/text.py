@@ -1,4 +1,8 @@
-"""From a file's bytes to its text, as UTF-8."""
+"""From a file's bytes to its text, as UTF-8.
+
+Beyond UTF-8 and marked UTF-16, chardet chooses among Windows-1252, GBK, Big5, Shift JIS and CP949.
+It can be wrong on two or three East Asian words, so a note names its choice.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""From a workbook to the grid of one sheet."""
+"""From a workbook to the grid of one sheet.
+
+A merged cell gives its value to each of its rows, except in .xlsb. An .xls stores a formula that
+was never computed as empty text, which is then missing.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Rows that hold words about the table: questions or units below its header, notes at its end."""
+"""Rows that hold words about the table: questions or units below its header, notes at its end.
+
+A row below the header goes if every cell is unlike its column and it holds units or questions, or
+if Qualtrics or SurveyMonkey wrote it. If only most cells are unlike, the user is asked. A row with
+a number, a missing code or a word such as "Refused" is data.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,11 @@
 
 A row is left out only where its label and its numbers both say so, and then with every row that is
 labelled alike. Where just one of the two does, the user is asked or the row is kept.
+
+Subtotals may stand above or below their blocks, and may be nested. Labels are sought in the first
+and last 100 rows, and a level in `ordinal` is no summary's word. A file with no text keeps its
+sums, with a warning. Means, and subtotals that do not add up, are kept unnoticed unless a known
+word labels them. benches/kept_rows.py measures all this.
 """
 
 from __future__ import annotations

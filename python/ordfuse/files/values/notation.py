@@ -1,4 +1,9 @@
-"""How one file writes its numbers and its gaps. A decimal mark is never guessed."""
+"""How one file writes its numbers and its gaps. A decimal mark is never guessed.
+
+Among labels, a word such as NA is missing if the file has it both bare and quoted, or bare below
+quoted names as R writes it. Otherwise a given order decides, then `text`, and then whether the file
+writes gaps among numbers that way. "None" is always a label.
+"""
 
 from __future__ import annotations
 

@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.extensions import ExtensionArray
 
 from ordfuse import _core
 from ordfuse.errors import OrdfuseError, listing
@@ -100,9 +101,9 @@ class Coded:
 Column: TypeAlias = Floats | Coded
 
 
-def _coded(codes: Codes, distinct: pd.Index, origin: Origin) -> Coded:
+def _coded(codes: Codes, distinct: pd.Index | ExtensionArray, origin: Origin) -> Coded:
     """A column with its own copy of the codes, which the engine shares if the levels are few."""
-    values = widened(distinct.to_numpy()) if distinct.dtype == np.float32 else distinct
+    values = widened(distinct.to_numpy()) if distinct.dtype.type is np.float32 else distinct
     is_few = len(distinct) <= _FEW_LEVELS
     codes = _core.shared_copy(codes.astype(np.int8, copy=False)) if is_few else codes.copy()
     return Coded(codes, [as_level(value) for value in values.tolist()], origin)
@@ -110,11 +111,11 @@ def _coded(codes: Codes, distinct: pd.Index, origin: Origin) -> Coded:
 
 def looked_up(table: Codes, codes: Codes) -> Codes:
     """`table[codes]` in few bytes, or `codes` themselves if the table changes none."""
-    if codes.dtype == np.int8 and len(codes) > len(table):
+    if len(codes) > len(table) and codes.dtype == np.int8:
         met = np.arange(int(codes.min()), int(codes.max()) + 1)
         if (table[met] == met).all():
             return codes
-    narrow: Codes = table.astype("int8" if table.max(initial=0) < _FEW_LEVELS else "int32")
+    narrow: Codes = table.astype(np.int8 if table.max(initial=0) < _FEW_LEVELS else np.int32)
     return narrow[codes]
 
 
@@ -150,7 +151,7 @@ def read_column(name: str, series: pd.Series) -> Column:
     """The values of a series, sharing no memory with it."""
     dtype = series.dtype
     if dtype.kind == "f":  # a nullable or a sparse column names the type that it holds
-        held = np.dtype(getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", str(dtype))))
+        held = np.dtype(getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype.type)))
         if held.itemsize < 8:
             return widened(series.to_numpy(held, na_value=np.nan))
     if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
@@ -162,7 +163,8 @@ def read_column(name: str, series: pd.Series) -> Column:
         return _coded(values.codes, values.categories, origin)
     if dtype.kind in "fiu":
         return series.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
-    content = pd.api.types.infer_dtype(series, skipna=True)
+    is_text = isinstance(dtype, pd.StringDtype)
+    content = "string" if is_text else pd.api.types.infer_dtype(series, skipna=True)
     if content in _NUMBER_OBJECTS or (content in _MIXED_OBJECTS and _all_numbers(series)):
         cells = series.to_numpy(dtype=object, na_value=np.nan)
         try:
@@ -171,7 +173,7 @@ def read_column(name: str, series: pd.Series) -> Column:
             reason = "has a number too large to compute with. If it is a code, give it as text."
             raise OrdfuseError(f"Column {name!r} {reason}") from error
     try:
-        codes, distinct = pd.factorize(series, sort=content in _DATE_OBJECTS)
+        codes, distinct = pd.factorize(values, sort=content in _DATE_OBJECTS)
     except (TypeError, NotImplementedError) as error:
         raise OrdfuseError(f"Column {name!r} must hold single numbers or labels.") from error
     return _coded(codes, distinct, "dates" if content in _DATE_OBJECTS else "text")

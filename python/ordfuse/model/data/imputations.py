@@ -1,4 +1,8 @@
-"""Several imputed tables as one, each below the last, so that they share their levels and cuts."""
+"""Several imputed tables as one, each below the last, so that they share their levels and cuts.
+
+The layouts are those of mice (.imp), SPSS (Imputation_), SAS (_Imputation_) and Stata (_mi_m). A
+table numbered 0 that still has its gaps is left out, but gives Stata's mlong its complete rows.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,9 @@
 """When two texts are one label, and when a text has strayed among numbers.
 
 Files, tables in memory and tables from R all go by these rules.
+
+A word takes the spelling of the given order, or else its most frequent one. A short code is respelt
+only where its other spelling is ten times as frequent, since A/A and A/a may differ.
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""A survey's design, from the whole table: rows that are left out still count in their strata."""
+"""A survey's design, from the whole table: rows that are left out still count in their strata.
+
+The weights show whether a jackknife has one or two replicates for each zone, and the wrong kind is
+refused. Replicate weights may be negative.
+"""
 
 from __future__ import annotations
 

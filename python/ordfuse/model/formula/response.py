@@ -1,4 +1,8 @@
-"""A transformed response, such as log(price), and the way back to its own units."""
+"""A transformed response, such as log(price), and the way back to its own units.
+
+A quantile passes through any nesting of increasing functions. A mean passes only through a change
+of unit and one logarithm, by Duan's smearing.
+"""
 
 from __future__ import annotations
 

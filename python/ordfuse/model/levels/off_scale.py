@@ -35,6 +35,8 @@ class OffScale:
         return None if self.is_missing else self.level
 
     def rows(self, column: Column) -> Flags:
+        if self.is_missing and not isinstance(column, Coded):
+            return np.isnan(column)
         found = coded_as(column, [str(self.level)])
         gaps = missing_rows(column) if self.is_missing else None
         return found if gaps is None else found | gaps

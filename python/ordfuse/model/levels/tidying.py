@@ -64,7 +64,9 @@ def reread_columns(
     """New rows' columns, read as the fitted ones were."""
     columns, remarks = {}, []
     for name in names:
-        how = replace(fitted.column(name), codes=table.reading.column(name).codes)
+        how = fitted.column(name)
+        if (codes := table.reading.column(name).codes) != how.codes:
+            how = replace(how, codes=codes)
         column, said = _tidied(table, how, known.get(name, ()))
         if how.missing and (gaps := coded_as(column, how.missing)).any():
             if isinstance(column, Coded):
@@ -90,6 +92,8 @@ def _tidied(
         return column, []
     if how.text:
         return column.arranged(sorted(column.levels, key=natural_order), "categories"), []
+    if set(column.levels).issubset(known):
+        return column, []
     counts = {x: rows for x, rows in column.counts().items() if isinstance(x, str)}
     spelled = match_levels(counts, (level for level in known if isinstance(level, str)))
     spelled |= usual_spellings({x: rows for x, rows in counts.items() if x not in spelled})[0]
@@ -110,11 +114,11 @@ def coded_as(column: Column, codes: Collection[str]) -> Flags:
     """The rows whose value, or the code behind its label, is one of these."""
     numbers = [key for key in map(level_key, codes) if not isinstance(key, str)]
     if not isinstance(column, Coded):
-        return np.isin(column, numbers)
+        return np.isin(column, numbers) if numbers else np.zeros(len(column), dtype=np.bool_)
     meant = meant_by(codes, column.levels)
     behind = column.numbers or [np.nan] * len(column.levels)
-    pairs = enumerate(zip(column.levels, behind, strict=True))
-    return np.isin(column.codes, [at for at, (x, code) in pairs if x in meant or code in numbers])
+    pairs = zip(column.levels, behind, strict=True)
+    return np.array([*(x in meant or code in numbers for x, code in pairs), False])[column.codes]
 
 
 def complete_rows(

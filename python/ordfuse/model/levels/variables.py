@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -108,12 +109,12 @@ class Factor:
     is_crossed: bool = False  # an interaction has a column for each level, so all its terms do
     kind: Literal["factor"] = "factor"
 
-    @property
+    @cached_property
     def has_steps(self) -> bool:
         """Whether its coefficients are steps, for which its codes must follow its order."""
         return self.ordered and not self.is_crossed and list(self.observed) == sorted(self.observed)
 
-    @property
+    @cached_property
     def companion(self) -> Factor:
         """The factor that tells the off-scale levels apart, and has the scale as its first."""
         levels = (f"{self.name} on its scale", *(each.level for each in self.off_scale))
@@ -132,8 +133,9 @@ class Factor:
         """The codes of this factor and of its companion, by name, as the engine takes them."""
         if not self.off_scale:
             return {self.name: codes}
-        beyond = np.maximum(codes.astype(np.int16) - (len(self.observed) - 1), 0)
-        on_it = np.where(beyond > 0, self.reference, codes).astype(np.int16)
+        on_it = codes.astype(np.int16)
+        beyond = np.maximum(on_it - (len(self.observed) - 1), 0)
+        on_it[beyond > 0] = self.reference
         return {self.name: on_it, self.companion.name: beyond}
 
     def joined(self, values: Mapping[str, Codes]) -> Codes:
@@ -279,7 +281,7 @@ class Factor:
         """Each row's place among the off-scale levels, or -1; and the values of the other rows."""
         aside = (*self.off_scale, *self.off_scale_empty)
         places = off_scale_places(column, aside)
-        if aside:
+        if aside and (isinstance(column, Coded) or places.max(initial=-1) >= 0):
             column = on_scale(column, places < 0, aside, binned=self.cuts is not None)
         return places, column
 
@@ -293,6 +295,8 @@ class Factor:
         if not (self.off_scale or self.off_scale_empty):
             return self._encode_on_scale(column, groups, unseen)
         places, rest = self.on_scale(column)
+        if len(rest) == len(column):
+            return self._encode_on_scale(rest, groups, unseen)
         codes = np.where(places < len(self.off_scale), places + len(self.observed), -1)
         if unseen == "error" and (empty := np.unique(places[codes < 0]).tolist()):
             aside = (*self.off_scale, *self.off_scale_empty)
@@ -312,7 +316,8 @@ class Factor:
 
     def _encode_levels(self, column: Column, groups: Sequence[int] | None, unseen: str) -> Codes:
         places = self.places(column)
-        codes = looked_up(np.append(self.code_table(groups), -1), places)
+        is_complete = self.has_steps and len(self.observed) == len(self.declared)
+        codes = places if is_complete else looked_up(np.append(self.code_table(groups), -1), places)
         if codes.min(initial=0) >= 0:
             return codes
         codes = codes.copy()

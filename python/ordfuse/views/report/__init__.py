@@ -1,4 +1,8 @@
-"""A result as one HTML file that needs nothing else: no script, no font, no network."""
+"""A result as one HTML file that needs nothing else: no script, no font, no network.
+
+A saved model has no rows, so its report lacks table one and the plots that need them. A predictive
+fit has no tests, nor diagnostics, since the checks know of no prior.
+"""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence

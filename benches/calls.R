@@ -8,7 +8,10 @@ formula <- as.formula(paste("pay ~", arguments[3]))
 fit <- ordfuse(formula, table)
 calls <- alist(
   rq = ordfuse_rq(formula, table), ols = ordfuse_lm(formula, table), fuse = ordfuse(formula, table),
-  `fuse: predict` = predict(fit, table), `fuse: tidy` = tidy(fit)
+  `fuse: predict` = predict(fit, table), `fuse: tidy` = tidy(fit),
+  cox = ordfuse_cox(update(formula, survival::Surv(years, ill == "True") ~ .), table),
+  `fuse, raw` = ordfuse(formula, table, bins = "auto", select = "predictive"),
+  `fuse: validate` = validate(fit, table), `fuse: averages` = averages(fit, "income")
 )
 for (name in names(calls)) {
   seconds <- replicate(3, system.time(eval(calls[[name]]))[["elapsed"]])

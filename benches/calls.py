@@ -83,6 +83,12 @@ def in_python(table: pd.DataFrame, folder: Path) -> Iterator[tuple[str, Call]]:
         "fuse, cv": fit("fuse", select="cv"),
         "fuse, nominal": fit("fuse", merge_nominal=["region"]),
         "fuse, group": fit("fuse", penalty="adaptive_group"),
+        "cox": fit("cox", "Surv(years, ill)"),
+        "fuse, cox": fit("fuse", "Surv(years, ill)"),
+        "fuse, tweedie": fit("fuse", "visits", loss="tweedie", power=1.5),
+        "fuse, raw": fit("fuse", bins="auto", select="predictive"),
+        "fuse, raw, pairs": fit("fuse", bins="auto", select="predictive", pairs="auto"),
+        "fuse, cuts": fit("fuse", bins="auto"),
         "compare, 5 folds": fit("compare", folds=5, repeats=1),
         "table_one": partial(ordfuse.table_one, table, "sex"),
         "table_one, survey": partial(ordfuse.table_one, table, "sex", **design),
@@ -104,6 +110,16 @@ def in_python(table: pd.DataFrame, folder: Path) -> Iterator[tuple[str, Call]]:
     yield "fuse: predict observation", (fits["fuse"], lambda x: x.predict(table, "observation"))
     yield "fuse: transform", (fits["fuse"], lambda fit: fit.transform(table))
     yield "fuse: table", (fits["fuse"], lambda x: ordfuse.table(x).save(folder / "table.docx"))
+    yield "fuse: validate", (fits["fuse"], lambda fit: fit.validate(table))
+    yield "fuse: averages", (fits["fuse"], lambda fit: fit.averages("income"))
+    yield "fuse: subgroups", (fits["fuse"], lambda fit: fit.subgroups("sex"))
+    yield "fuse: methods", (fits["fuse"], lambda fit: fit.methods())
+    yield "fuse, logistic: averages", (fits["fuse, logistic"], lambda x: x.averages("income"))
+    yield "fuse, cox: averages", (fits["fuse, cox"], lambda x: x.averages("income", time=1))
+    yield "fuse, cox: diagnostics", (fits["fuse, cox"], lambda fit: fit.diagnostics().tests)
+    yield "fuse, raw: scorecard", (fits["fuse, raw"], lambda fit: fit.scorecard())
+    yield "fuse, raw: SQL", (fits["fuse, raw"], lambda fit: fit.to_sql())
+    yield "fuse, raw: save", (fits["fuse, raw"], views["save"])
     yield "fuse: path", (fits["fuse"], lambda fit: fit.path)
     yield "fuse: stability, 20 draws", (fits["fuse"], lambda fit: fit.stability(20))
     yield (
@@ -121,6 +137,8 @@ def by_command(table: pd.DataFrame, file: Path, folder: Path) -> Iterator[tuple[
         "fuse": ["fuse", file, formula, *orders],
         "fuse --save": ["fuse", file, formula, *orders, "--save", model],
         "predict": ["predict", model, file, "--output", folder / "scored.csv"],
+        "validate": ["validate", model, file],
+        "cox": ["cox", file, f"Surv(years, ill) ~ {RIGHT}", *orders],
         "describe": ["describe", file, "--by", "sex"],
     }
 
@@ -129,7 +147,7 @@ def by_command(table: pd.DataFrame, file: Path, folder: Path) -> Iterator[tuple[
         subprocess.run(command, capture_output=True, check=True)
 
     for label, words in commands.items():
-        if label == "predict" and not model.exists():
+        if label in ("predict", "validate") and not model.exists():
             run(commands["fuse --save"])
         yield f"command {label}", (lambda words=words: words, run)
 

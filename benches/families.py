@@ -152,9 +152,11 @@ def _against_peers(study: realistic.Study, steps: np.ndarray) -> Iterator[Line]:
     plain = GeneralizedLinearRegressor(family="poisson", alpha=0, drop_first=True)
     fuse = seconds(lambda: ordfuse.fuse(formula, table, **study.options))
     glm = seconds(lambda: ordfuse.glm(formula, table, family="poisson", exposure="years"))
-    of_path = seconds(lambda: path.fit(steps, y, offset=logs), 2)
-    yield race("Poisson `fuse`, against glum's path of 30", fuse, of_path, 25)
-    yield race("Poisson `fuse`, against smurf", fuse, _smurf(table), 1)
+    # Only columns of steps give glum our penalty. Its users give it categoricals, for speed.
+    for name, columns in ("steps", steps), ("categoricals", levels):
+        of_path = seconds(lambda columns=columns: path.fit(columns, y, offset=logs), 2)
+        yield race(f"Poisson `fuse`, against glum's 30 lassos on {name}", fuse, of_path, 25)
+    yield race("Poisson `fuse`, against smurf at one penalty", fuse, _smurf(table), 1)
     yield race("`glm`, against glum", glm, seconds(lambda: plain.fit(levels, y, offset=logs)), 3)
 
 

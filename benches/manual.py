@@ -4,7 +4,8 @@
     python benches/manual.py --figures TEXT     # the tables whose command has this text
 
 A table of figures stands between `<!-- python benches/... -->` and `<!-- end -->`, and is that
-command's output. All of them take over an hour, and need the peers and the optional tables.
+command's output, less its targets. All of them take over an hour, and need the peers and the
+optional tables.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 
 import examples
@@ -31,13 +33,26 @@ def measured(command: str) -> str:
     return subprocess.run(words, cwd=ROOT, stdout=subprocess.PIPE, encoding="utf-8").stdout
 
 
+def without_targets(table: str) -> str:
+    """Our aims are of no use to a reader of the manual."""
+    lines, hidden = [], set[int]()
+    for previous, line in pairwise(["", *table.splitlines()]):
+        cells = line.split("|")
+        if not previous:
+            hidden = {at for at, cell in enumerate(cells) if cell.strip() in ("aim", "target")}
+        lines.append("|".join(cell for at, cell in enumerate(cells) if at not in hidden))
+    return "\n".join(lines)
+
+
 def with_figures(text: str, wanted: str, measure: Callable[[str], str] = measured) -> str:
     def block(found: re.Match[str]) -> str:
         if wanted not in (command := found[1]):
             return found[0]
         if not (table := measure(command).strip()).startswith("|"):
             raise SystemExit(f"{command} printed no table.")
-        return f"<!-- {command} -->\n\n{table}\n\nFrom `{command}`.\n\n<!-- end -->"
+        return (
+            f"<!-- {command} -->\n\n{without_targets(table)}\n\nFrom `{command}`.\n\n<!-- end -->"
+        )
 
     return FIGURES.sub(block, text)
 

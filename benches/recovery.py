@@ -28,17 +28,15 @@ TARGETS = dict.fromkeys(["normal", "heavy", "outliers", "rounded", "zeros", "str
 TARGETS |= {"cauchy": 90, "uneven": 90, "small": 68, "correlated": 95}
 COMPARED = ["normal", "heavy", "cauchy", "outliers", "small"]
 METHODS = {
-    "LAD-TD-ADLASSO (default)": {},
+    "the default": {},
+    "LAD-TD-ADLASSO, as published": {"penalize": "all", "select": "sic", "ties": "exact"},
     '`select="ebic"`': {"select": "ebic"},
     '`select="bic"`': {"select": "bic"},
-    '`select="sic"`': {"select": "sic"},
-    "LAD-TD-LASSO": {"penalty": "lasso"},
-    "quantile SCAD": {"penalty": "scad"},
-    "quantile subset": {"penalty": "subset"},
-    "TD-ADLASSO": {"loss": "squared"},
-    "TD-LASSO": {"loss": "squared", "penalty": "lasso"},
-    "squared SCAD": {"loss": "squared", "penalty": "scad"},
-    "TD-BIC": {"loss": "squared", "penalty": "subset", "select": "bic"},
+    '`penalty="lasso"`': {"penalty": "lasso"},
+    '`penalty="scad"`': {"penalty": "scad"},
+    '`penalty="subset"`': {"penalty": "subset"},
+    '`loss="squared"`': {"loss": "squared"},
+    "least squares, subsets by BIC": {"loss": "squared", "penalty": "subset", "select": "bic"},
 }
 
 
@@ -87,17 +85,17 @@ def peer_recovery(peer, study, seeds):
 
 def compared(method, results):
     shares = {study: each[0] for study, each in zip(COMPARED, results, strict=True)}
-    return {"method": method} | shares | {"ms on normal": figure(results[0][1])}, True
+    return {"method": method} | shares | {"milliseconds a fit": figure(results[0][1])}, True
 
 
 def default(seeds, only):
     for study, target in TARGETS.items():
         if only in study:
             share = recovery(study, seeds)[0]
-            yield {"study": study, "true groups": share, "aim": target}, share >= target
+            yield {"study": study, "true groups, %": share, "aim": target}, share >= target
     for tau in (tau for tau in (0.1, 0.9) if only in "normal"):
         share = recovery("normal", seeds, tau=tau)[0]
-        yield {"study": f"normal, at τ = {tau}", "true groups": share}, True
+        yield {"study": f"normal, at τ = {tau}", "true groups, %": share}, True
 
 
 def methods(seeds, only):
@@ -164,7 +162,7 @@ def against_vignette():
         bic = rows * np.log(model.loss / rows) + steps * np.log(rows)
         score = bic + steps * np.log(candidates) + 2 * np.log(stirling2(25, districts))
         sizes = {"groups from": name, "steps": steps, "groups of districts": districts}
-        yield sizes | {"SSE": model.loss, "our score": score, "plain BIC": bic}, True
+        yield sizes | {"squared error": model.loss, "extended BIC": score, "BIC": bic}, True
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ import ordfuse
 import ordfuse.sklearn
 from ordfuse import options
 from ordfuse.api import saving
+from ordfuse.cli import records
+from ordfuse.model import formula
 from running import markdown
 
 CALLS = [
@@ -88,6 +90,8 @@ def sections() -> Iterator[str]:
         estimator = getattr(ordfuse.sklearn, name)
         yield f"### {name}\n\n{described(estimator)}"
         yield "\n".join(members(estimator, []))
+    yield f"## Formulas\n\n{described(formula)}"
+    yield f"## The commands' JSON\n\n{described(records)}"
     yield f"## The saved format\n\n{described(saving)}"
 
 

@@ -20,8 +20,8 @@ import numpy as np
 def ours(task, folder, tau):
     import ordfuse
 
-    def with_table(formula, frame):
-        fit = ordfuse.ols(formula, frame)
+    def with_table(call, formula, frame):
+        fit = call(formula, frame)
         fit.tidy()
         return fit
 
@@ -31,7 +31,8 @@ def ours(task, folder, tau):
     run = {
         "rq": partial(ordfuse.rq, tau=tau),
         "fuse": partial(ordfuse.fuse, tau=tau),
-        "ols": with_table,
+        "errors": partial(with_table, partial(ordfuse.rq, tau=tau)),
+        "ols": partial(with_table, ordfuse.ols),
         "bootstrap": bootstrap,
     }[task]
     # ordfuse loads its modules on first use; the peers' are loaded before the clock too.

@@ -140,17 +140,20 @@ def against_survey() -> Iterator[Line]:
     table = pd.concat([table, replicates.add_prefix("rep")], axis=1)
     design = {"weights": "survey_weight", "strata": "stratum", "cluster": "psu"}
     fay = {"weights": "survey_weight", "replicates": "rep", "replicate_kind": "fay"}
+    weights = ["survey_weight", *(f"rep{number}" for number in replicates)]
     ours = [
         seconds(lambda: ordfuse.glm(f"diabetes ~ {NHANES}", table, **design).tidy()),
         seconds(lambda: ordfuse.rq(f"sbp ~ {NHANES}", table, **fay).tidy()),
+        seconds(lambda: [ordfuse.rq(f"sbp ~ {NHANES}", table, weights=x) for x in weights], 3),
     ]
     with tempfile.TemporaryDirectory() as folder:
         table.to_csv(file := Path(folder, "nhanes.csv"), index=False)
         command = ["Rscript", Path(__file__).with_name("surveys_peers.R"), file, NHANES]
         output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    names = {"`glm` on NHANES, against `svyglm`": 10, "`rq`, against `withReplicates`": 30}
-    for (name, target), own, peer in zip(names.items(), ours, output.split(), strict=True):
-        yield race(name, own, float(peer), target)
+    svyglm, refits = map(float, output.split())
+    yield race("`glm` on NHANES, against `svyglm`", ours[0], svyglm, 10)
+    yield race("`rq` with no refit, against 80 by `withReplicates`", ours[1], refits, 30)
+    yield race("`rq` with those 80 refits, against the same", ours[2], refits, 10)
 
 
 _ON_REGISTRY = """

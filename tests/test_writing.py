@@ -66,7 +66,7 @@ def test_a_private_file_stays_private(tmp_path):
 
 
 def csv_column(values):
-    text = delimited(pd.DataFrame({"=v": values, "other": 0}))
+    text = delimited(pd.DataFrame({"=v": values, "other": 0})).decode()
     return [row[0] for row in csv.reader(io.StringIO(text))]
 
 

@@ -95,6 +95,7 @@ class Refusal(Exception):
 def shared_copy(values: _Column) -> _Column:
     """A read-only copy of float64, int8 or uint16 values, which the engine need not copy again."""
 
+def extremes(values: NDArray[np.float64]) -> tuple[float, float]: ...
 def count_codes(codes: NDArray[np.integer[Any]], levels: int) -> list[int]:
     """How often each of the int8 codes occurs."""
 

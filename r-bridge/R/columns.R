@@ -29,6 +29,9 @@ plain_column <- function(x) {
   if (all(abs(x) < 2^53, na.rm = TRUE)) as.double(x) else x
 }
 
+# On a classed column, anyNA() would first make the whole of is.na().
+has_gaps <- function(x) anyNA(unclass(x), TRUE)
+
 # haven and read.csv give "" for text that is missing.
 is_blank <- function(x) {
   if (is.factor(x)) x <- levels(x)

@@ -104,19 +104,21 @@ expanded_dot <- function(formula, data, call, options) {
 
 # The predictors with missing values, of which `off_scale` makes a level or `bins` may.
 possible_gaps <- function(frame, terms, options) {
-  names <- plain_name(names(Filter(anyNA, frame[used_variables(terms)])))
+  names <- plain_name(names(columns <- frame[used_variables(terms)]))
   bins <- options[["bins"]]
   is_asked <- names %in% names(Filter(anyNA, as.list(options[["off_scale"]])))
   is_searched <- names %in% names(Filter(function(rule) identical(rule, "auto"), bins))
-  names[is_asked | is_searched | identical(bins, "auto")]
+  may_keep <- is_asked | is_searched | identical(bins, "auto")
+  names[may_keep][vapply(columns[may_keep], has_gaps, TRUE)]
 }
 
 # The `frame` after `na.action`, and whether Python would keep the same rows.
 complete_rows <- function(frame, terms, roles, na.action, gaps) {
   # Where the missing values are a level, they must not cost their rows.
   own_level <- plain_name(names(frame)) %in% gaps
-  masked <- replace(frame, which(own_level), list(numeric(nrow(frame))))
-  is_complete <- !any(vapply(masked, function(x) anyNA(unclass(x), TRUE), TRUE))
+  masked <- frame
+  if (any(own_level)) masked[own_level] <- list(numeric(nrow(frame)))
+  is_complete <- !any(vapply(masked, has_gaps, TRUE))
   action <- if (is.null(na.action)) identity else as_ordfuse_error(match.fun(na.action))
   # R's own actions would copy a table that they leave as it is.
   is_usual <- identical(action, stats::na.omit) || identical(action, stats::na.exclude)

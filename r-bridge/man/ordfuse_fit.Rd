@@ -102,7 +102,7 @@ as pooling merged fits, or a bootstrap of single rows under clusters.
 }
 \section{Saving}{
 A fit holds the rows that it was fitted to, and the model in a format that later releases open.
-After \code{\link{readRDS}}, nothing is fitted again unless release 0.1.0 saved it.
+After \code{\link{readRDS}}, nothing is fitted again unless it was saved in format 1.
 }
 \value{
 \code{predict} gives a vector; with an interval, a data frame of \code{fit}, \code{lwr}, \code{upr}

@@ -6,17 +6,24 @@ use std::ops::Range;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, Par};
 
-use super::products::{by_length, cells_of, runs};
-use super::{Coding, Design, Member, Numbers, NumericColumn, Pack};
+use super::products::{TOGETHER, by_length, cells_of, runs};
+use super::{Coding, Design, MAX_PACK_CELLS, Member, Numbers, NumericColumn, Pack};
 use crate::numeric::linalg::{add_scaled, sum, weights_in};
 use crate::numeric::threads;
 use crate::vectorized;
 
 /// Rows of the numeric columns that are multiplied at a time.
 const NUMERIC_BLOCK: usize = 512;
+/// The longest line of cross-tables. A window of fixed size spares each update a bounds check.
+const WINDOW: usize = TOGETHER * MAX_PACK_CELLS;
 
-/// A pack's part of the Gram matrix in indicator coding: each of its columns, with its sums.
-type Strip = Vec<(usize, Vec<f64>)>;
+/// A pack's part of the Gram matrix in indicator coding: a line of sums for each of its columns.
+struct Strip {
+    by_column: Vec<f64>,
+    /// Sums that are still to be added up by column: a line for each cell.
+    by_cell: Vec<f64>,
+    length: usize,
+}
 
 impl Design {
     /// `X'WX`, with both triangles filled. No weights means weights of 1.
@@ -29,8 +36,10 @@ impl Design {
             || self.numeric_gram(weights),
         );
         // Each pair of columns was summed on one side of the diagonal only.
-        for (column, values) in strips.into_iter().flatten() {
-            add_scaled(gram.col_as_slice_mut(column), 1.0, &values);
+        for (pack, strip) in self.packs.iter().zip(strips) {
+            for (column, values) in pack.columns().zip(strip.chunks(self.columns().max(1))) {
+                add_scaled(gram.col_as_slice_mut(column), 1.0, values);
+            }
         }
         for j in 0..gram.ncols() {
             for i in 0..j {
@@ -67,9 +76,14 @@ impl Design {
 
     /// The cross-products of one pack with itself, the intercept, the numeric columns and half of
     /// the other packs.
-    fn strip(&self, index: usize, weights: Option<&[f64]>) -> Strip {
+    fn strip(&self, index: usize, weights: Option<&[f64]>) -> Vec<f64> {
         let (pack, count) = (&self.packs[index], self.packs.len());
-        let mut by_cell = Mat::<f64>::zeros(self.columns(), pack.cells);
+        let length = self.columns();
+        let mut strip = Strip {
+            by_column: vec![0.0; pack.columns().count() * length],
+            by_cell: vec![0.0; pack.cells * length],
+            length,
+        };
         // Going round the ring of packs gives every strip the same number of partners.
         let partners = (count - 1) / 2 + usize::from(count % 2 == 0 && index < count / 2);
         let later = &self.packs[index + 1..];
@@ -77,10 +91,10 @@ impl Design {
         let mut tables = Vec::new();
         for partners in [&later[..partners.min(later.len())], earlier] {
             for run in runs(partners) {
-                pack.cross(&partners[run], weights, &mut tables, &mut by_cell);
+                pack.cross(&partners[run], weights, &mut tables, &mut strip);
             }
         }
-        pack.cross_numerics(&self.numerics, weights, &mut by_cell);
+        pack.cross_numerics(&self.numerics, weights, &mut strip);
         let squares = pack.squares(weights);
         let totals = match pack.by {
             None => squares.clone(),
@@ -93,27 +107,18 @@ impl Design {
             }
         };
 
-        let mut strip = Strip::new();
-        for member in &pack.members {
-            let first = strip.len();
-            strip.extend((member.columns.clone()).map(|j| (j, vec![0.0; self.columns()])));
-            for (cell, &code) in member.code_of_cell.iter().enumerate() {
-                if code > 0 {
-                    let (column, values) = &mut strip[first + code as usize - 1];
-                    add_scaled(values, 1.0, by_cell.col_as_slice(cell));
-                    values[*column] += squares[cell];
-                    if let Some(intercept) = self.intercept {
-                        values[intercept] += totals[cell];
-                    }
-                    for earlier in pack.members.iter().take_while(|m| m.term != member.term) {
-                        if let Some(column) = earlier.column_of(cell) {
-                            values[column] += squares[cell];
-                        }
-                    }
-                }
+        pack.for_columns_of_cells(|member, cell, place| {
+            let values = &mut strip.by_column[place * length..][..length];
+            add_scaled(values, 1.0, &strip.by_cell[cell * length..][..length]);
+            if let Some(intercept) = self.intercept {
+                values[intercept] += totals[cell];
             }
-        }
-        strip
+            let earlier = pack.members.iter().take_while(|m| m.term != member.term);
+            for column in earlier.chain([member]).filter_map(|m| m.column_of(cell)) {
+                values[column] += squares[cell];
+            }
+        });
+        strip.by_column
     }
 
     /// The cross-products of the intercept and the numeric columns, in the lower triangle.
@@ -166,6 +171,23 @@ impl Design {
 }
 
 impl Pack {
+    fn columns(&self) -> impl Iterator<Item = usize> {
+        self.members.iter().flat_map(|x| x.columns.clone())
+    }
+
+    /// Visits each member and cell that have an indicator, with its place among [`Self::columns`].
+    fn for_columns_of_cells(&self, mut visit: impl FnMut(&Member, usize, usize)) {
+        let mut first = 0;
+        for member in &self.members {
+            for (cell, &code) in member.code_of_cell.iter().enumerate() {
+                if code > 0 {
+                    visit(member, cell, first + code as usize - 1);
+                }
+            }
+            first += member.columns.len();
+        }
+    }
+
     /// Visits each chunk of rows, with each row's weight times its [multiplier](Self::multiplier).
     fn for_weighted_chunks(
         &self,
@@ -193,12 +215,12 @@ impl Pack {
         squares
     }
 
-    /// Writes each cell's cross-products with the numeric columns to its column of `by_cell`.
+    /// Writes each cell's cross-products with the numeric columns.
     fn cross_numerics(
         &self,
         numerics: &[NumericColumn],
         weights: Option<&[f64]>,
-        by_cell: &mut Mat<f64>,
+        strip: &mut Strip,
     ) {
         // A cell's sums lie side by side, and are added two at a time.
         let width = numerics.len().next_multiple_of(2).max(2);
@@ -222,19 +244,19 @@ impl Pack {
         });
         for (cell, sums) in sums.chunks(width).enumerate() {
             for (numeric, &sum) in numerics.iter().zip(sums) {
-                by_cell[(numeric.column, cell)] = sum;
+                strip.by_cell[cell * strip.length + numeric.column] = sum;
             }
         }
     }
 
-    /// Adds each cell's weighted cross-products with the indicator columns of `others`, which are
-    /// one of the [`runs`], to its column of `by_cell`. `tables` is scratch space.
+    /// Adds the weighted cross-products with the indicator columns of `others`, which are one of the
+    /// [`runs`]. `tables` is scratch space.
     fn cross(
         &self,
         others: &[Pack],
         weights: Option<&[f64]>,
         tables: &mut Vec<f64>,
-        by_cell: &mut Mat<f64>,
+        strip: &mut Strip,
     ) {
         let width: usize = others.iter().map(|other| other.cells).sum();
         // With fewer rows than table entries, as in a subsample, it is faster to skip the tables.
@@ -245,7 +267,8 @@ impl Pack {
                         let cells = self.cells_with(other, rows.start).zip(multiplied);
                         for (row, ((cell, other_cell), weight)) in (rows.start..).zip(cells) {
                             if let Some(column) = member.column_of(other_cell) {
-                                by_cell[(column, cell)] += weight * other.multiplier(row);
+                                strip.by_cell[cell * strip.length + column] +=
+                                    weight * other.multiplier(row);
                             }
                         }
                     }
@@ -253,17 +276,29 @@ impl Pack {
             });
         }
         tables.clear();
-        tables.resize(self.cells * width, 0.0);
+        tables.resize(self.cells * width + WINDOW, 0.0);
         self.for_weighted_chunks(weights, |rows, multiplied| {
             by_length!(
                 others.len(),
                 cross_tables(self, others, rows.start, multiplied, tables)
             )
         });
-        for (cell, mut sums) in tables.chunks(width).enumerate() {
+        // Whole lines add up as vectors, so this pack's side is reduced to columns first.
+        let mut lines = vec![0.0; self.columns().count() * width];
+        self.for_columns_of_cells(|_, cell, place| {
+            add_scaled(
+                &mut lines[place * width..][..width],
+                1.0,
+                &tables[cell * width..][..width],
+            );
+        });
+        for (mut sums, out) in lines
+            .chunks(width)
+            .zip(strip.by_column.chunks_mut(strip.length))
+        {
             for other in others {
                 for member in &other.members {
-                    member.add_by_code(sums, by_cell.col_as_slice_mut(cell));
+                    member.add_by_code(sums, out);
                 }
                 sums = &sums[other.cells..];
             }
@@ -283,12 +318,13 @@ fn cross_tables<const N: usize>(
     let lines = &pack.cell_of_row[start..][..weights.len()];
     let cells = cells_of::<N>(others, start, weights.len());
     let offset = |k: usize| -> usize { others[..k].iter().map(|other| other.cells).sum() };
-    let offsets: [usize; N] = std::array::from_fn(offset);
+    let offsets: [usize; N] = std::array::from_fn(|k| offset(k).min(WINDOW - MAX_PACK_CELLS));
     let width = offset(N);
     for (row, weight) in weights.iter().enumerate() {
-        let first = lines[row] as usize * width;
+        let line = tables[lines[row] as usize * width..].first_chunk_mut::<WINDOW>();
+        let line = line.expect("it is padded");
         for k in 0..N {
-            tables[first + offsets[k] + cells[k][row] as usize] += weight;
+            line[offsets[k] + cells[k][row] as usize % MAX_PACK_CELLS] += weight;
         }
     }
 }

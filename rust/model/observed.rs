@@ -2,6 +2,7 @@
 
 use crate::family::{Family, Link};
 use crate::numeric::quantile::quantiles;
+use crate::numeric::threads;
 use crate::sample::Sample;
 
 /// Per group, the quantile, the mean, the share of successes or the rate; NaN if it has no rows.
@@ -23,7 +24,7 @@ pub fn observed(
             true => f64::NAN,
             false => quantiles(&mut own, &sides).iter().sum::<f64>() / 2.0,
         };
-        return members.into_iter().map(quantile).collect();
+        return threads::map(members, 10 * sample.rows(), quantile);
     }
     let mut sums = vec![[0.0; 2]; groups];
     for row in rows {

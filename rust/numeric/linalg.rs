@@ -72,6 +72,25 @@ pub fn add_up(len: usize, parts: impl IntoIterator<Item = impl AsRef<[f64]>>) ->
     total
 }
 
+/// The least and the greatest value, or NaN for both if any is NaN.
+pub fn range(values: &[f64]) -> (f64, f64) {
+    // Keys in the order of `total_cmp`, with NaN at both ends. The compiler can vectorise these.
+    let key = |bits: i64| bits ^ ((bits >> 63) as u64 >> 1) as i64;
+    let (low, high) = vectorized!({
+        let (mut low, mut high) = (i64::MAX, i64::MIN);
+        for x in values {
+            let x = key(x.to_bits() as i64);
+            (low, high) = (low.min(x), high.max(x));
+        }
+        (low, high)
+    });
+    match [low, high].map(|x| f64::from_bits(key(x) as u64)) {
+        _ if values.is_empty() => (f64::INFINITY, f64::NEG_INFINITY),
+        [low, high] if low <= high => (low, high),
+        _ => (f64::NAN, f64::NAN),
+    }
+}
+
 pub fn largest_magnitude(values: &[f64]) -> f64 {
     // Non-negative floats order as their bits do, and integer maxima vectorise.
     let bits = vectorized!(values.iter().fold(0, |top, v| v.abs().to_bits().max(top)));

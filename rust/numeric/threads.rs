@@ -5,8 +5,8 @@
 
 use std::cell::{Cell, OnceCell};
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 
 use rayon::prelude::*;
 
@@ -38,7 +38,10 @@ pub struct Workers {
 impl Workers {
     /// As many as `RAYON_NUM_THREADS` says if it is set, and otherwise as the machine has cores.
     pub fn new() -> Result<Self> {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        // Counting them reads several files, which a small fit would notice.
+        static CORES: LazyLock<usize> =
+            LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let cores = *CORES;
         let count = std::env::var_os("RAYON_NUM_THREADS").map_or(cores.min(DEFAULT_THREADS), |_| 0);
         let stop = Arc::new(AtomicBool::new(false));
         let flag = stop.clone();

@@ -131,7 +131,9 @@ mod _core {
     #[pymodule_export]
     use super::validation::validate;
     #[pymodule_export]
-    use super::{shared::count_codes, shared::shared_copy, solver::solve_quantile};
+    use super::{
+        shared::count_codes, shared::extremes, shared::shared_copy, solver::solve_quantile,
+    };
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

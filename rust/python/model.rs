@@ -194,5 +194,5 @@ pub fn observed(
     let (py, family) = (family.py(), from_python(&family)?);
     let (sample, codes) = (&frame.stacked.sample, to_indices(&group_of_row, groups)?);
     require(codes.len() == sample.rows(), "each row needs one group")?;
-    Ok(py.detach(|| model::observed(sample, family, &codes, groups)))
+    compute(py, || Ok(model::observed(sample, family, &codes, groups)))
 }

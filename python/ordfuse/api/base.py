@@ -119,7 +119,7 @@ class Result(Recorded[_Record]):
         Args:
             title: By default, what was fitted.
             draws: Bootstrap draws for the stability of the boundaries, or 0 for none. By default
-                200 where they take a few seconds at most, and none otherwise.
+                100 where they take a few seconds at most, and none otherwise.
         """
         from ordfuse.views import report  # slow to import
 

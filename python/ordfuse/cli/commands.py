@@ -202,7 +202,8 @@ def _predict(given: Given) -> int:
     unseen = given.setdefault("unseen", "nearest" if spec.averages_unseen else "nan")
     given |= {} if outputs.time is None else {"time": outputs.time}
     predictions = pd.DataFrame(model.predict(table, **given))
-    notes += _notes_on_unseen(merged_spec, table, treatment(spec, unseen))
+    if unseen != "nan" or predictions.isna().any(axis=None):
+        notes += _notes_on_unseen(merged_spec, table, treatment(spec, unseen))
     predictions = predictions.rename(columns=lambda x: x if isinstance(x, str) else f"fit_{x}")
     added = predictions
     while added.columns.isin(file.original.columns).any():

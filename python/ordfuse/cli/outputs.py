@@ -120,7 +120,7 @@ class Outputs:
 
 def as_csv(table: pd.DataFrame) -> str:
     """CSV to print, with control characters spelled out: a pipe may end on a terminal too."""
-    text = tables.delimited(table).removesuffix("\n")
+    text = tables.delimited(table).decode().removesuffix("\n")
     shown = printable(text, keep="\t\n")
     if shown != text:
         print(f"Control characters are spelled out; {flag('output')} keeps them.", file=sys.stderr)

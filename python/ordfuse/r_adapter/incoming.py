@@ -118,7 +118,7 @@ def _read_column(column: RColumn) -> pd.Series:
         codes = np.nan_to_num(values).astype(np.int64) - 1
     levels = pd.Index(column["levels"], dtype=object)
     ordered = column["kind"] == "ordered"
-    coded = pd.Series(pd.Categorical.from_codes(codes, levels, ordered), copy=False)
+    coded = pd.Series(pd.Categorical.from_codes(codes, levels, ordered, validate=False), copy=False)
     return coded if column["kind"] in ("factor", "ordered") else coded.astype(object)
 
 

@@ -68,9 +68,10 @@ class Converter:
                 text = pc.replace_substring(text, ",", ".")
                 self._remark("decimal", cells, [","])
         # Before pyarrow 24, if_else with a scalar garbles the texts of a sliced array.
-        with_gaps = pc.if_else(pc.equal(text, ""), pa.nulls(len(text), text.type), text)
-        column = pd.Series(pd.arrays.ArrowStringArray(with_gaps))
-        if (guarded := np.asarray(pc.starts_with(text, "'"), dtype=np.bool_)).any():
+        if pc.any(gaps := pc.equal(pc.binary_length(text), 0)).as_py():
+            text = pc.if_else(gaps, pa.nulls(len(text), text.type), text)
+        column = pd.Series(pd.arrays.ArrowStringArray(text))
+        if (guarded := np.asarray(pc.starts_with(text, "'").fill_null(False))).any():
             column[guarded] = column[guarded].map(unguarded)
         return column
 
@@ -167,7 +168,7 @@ class Converter:
             pointed = {text: repr(value) for text, value in self._parse(cells, rest).items()}
             by_value = labels.match_levels(list(pointed.values()), levels)
             matched |= {text: by_value[x] for text, x in pointed.items() if x in by_value}
-        return cells.expand({text: text for text in rest} | matched, object)
+        return cells.expand({text: text for text in rest} | matched, "category")
 
     def _as_cast_numbers(self, cells: Cells, missing: Collection[str]) -> pd.Series:
         """A long column that Arrow could cast, without the codes in `missing`."""

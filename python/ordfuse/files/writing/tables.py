@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -19,7 +20,9 @@ from ordfuse.presentation.endings import require_ending
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 _TEXT = pa.large_string()
+_PART = 100_000  # rows, whose texts stay in the processor's cache
 # For Arrow's quick pass: all that `guarded` could change, and the numbers among those.
+_SIGNS = "=+-@\uff1d\uff0b\uff0d\uff20\t\r"
 _SUSPECT = r"^[\pZ\pC]*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|^[\pZ\pC]*\t|\r"
 _NEGATIVE = r"^-\d+(\.\d+)?(e[+-]\d+)?$"
 
@@ -37,25 +40,42 @@ def encode(table: pd.DataFrame, path: Path) -> bytes:
             raise OrdfuseError(f"This table cannot be stored as Parquet: {error}") from error
     text = delimited(table, "\t" if suffix == ".tsv" else ",")
     # Excel reads a file as UTF-8 only if it starts with a byte-order mark.
-    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+    return text if text.isascii() else codecs.BOM_UTF8 + text
 
 
-def delimited(table: pd.DataFrame, separator: str = ",") -> str:
-    """CSV text. A label that a spreadsheet would evaluate gets an apostrophe in front."""
-
-    special = f'["\n{separator}]'
-    if table.shape[1] == 1:
-        special += "|^$"  # an empty line would be no row
+def delimited(table: pd.DataFrame, separator: str = ",") -> bytes:
+    """CSV as UTF-8. A label that a spreadsheet would evaluate gets an apostrophe in front."""
+    special, is_alone = f'"\n{separator}', table.shape[1] == 1  # an empty line would be no row
 
     def cells(values: pd.Series) -> pa.Array:
-        texts = pa.concat_arrays([_texts(pd.Series([values.name], dtype=object)), _texts(values)])
-        needs_quotes = pc.match_substring_regex(texts, special)
+        texts = _texts(values)
+        if not (is_alone or _has_any(texts, special)):
+            return texts
+        needs_quotes = pc.match_substring_regex(texts, f"[{special}]" + "|^$" * is_alone)
         return _changed(texts, needs_quotes, lambda text: '"' + text.replace('"', '""') + '"')
 
+    def lines(rows: pd.DataFrame) -> bytes:
+        *first, last = (cells(values) for _, values in rows.items())
+        ended = pc.binary_join_element_wise(last, pa.scalar("", _TEXT), pa.scalar("\n", _TEXT))
+        return _bytes(pc.binary_join_element_wise(*first, ended, pa.scalar(separator, _TEXT)))
+
+    header = pd.DataFrame([list(table.columns)], dtype=object)
+    parts = [table.iloc[start : start + _PART] for start in range(0, len(table), _PART)]
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        columns = list(pool.map(cells, [values for _, values in table.items()]))
-    lines = pc.binary_join_element_wise(*columns, pa.scalar(separator, _TEXT))
-    return "\n".join([*lines.to_pylist(), ""])
+        return b"".join(pool.map(lines, [header, *parts]))
+
+
+def _bytes(texts: pa.Array) -> bytes:
+    """The texts end to end."""
+    _, offsets, content = texts.buffers()
+    start, end = np.frombuffer(offsets, np.int64)[[texts.offset, texts.offset + len(texts)]]
+    return bytes(content[start:end])
+
+
+def _has_any(texts: pa.Array, signs: str) -> bool:
+    """A search of all the bytes at once, which spares most columns a search of each text."""
+    content = _bytes(texts)
+    return any(sign.encode() in content for sign in signs)
 
 
 def _texts(values: pd.Series) -> pa.Array:
@@ -69,9 +89,11 @@ def _texts(values: pd.Series) -> pa.Array:
         values = values.astype(object if values.dtype.kind != "M" else values.dtype)
         values = values.astype(str).where(values.notna())
     texts = pa.table({"": values}).column(0).cast(_TEXT).combine_chunks().fill_null("")
+    if not _has_any(texts, _SIGNS):
+        return texts
     suspects = pc.match_substring_regex(texts, _SUSPECT)
-    negatives = pc.match_substring_regex(texts, _NEGATIVE)
-    return _changed(texts, pc.and_not(suspects, negatives), guarded)
+    negatives = pc.match_substring_regex(texts.filter(suspects), _NEGATIVE)
+    return _changed(texts, pc.replace_with_mask(suspects, suspects, pc.invert(negatives)), guarded)
 
 
 def _changed(texts: pa.Array, chosen: pa.BooleanArray, change: Callable[[str], str]) -> pa.Array:

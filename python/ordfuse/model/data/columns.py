@@ -166,9 +166,9 @@ def read_column(name: str, series: pd.Series) -> Column:
     is_text = isinstance(dtype, pd.StringDtype)
     content = "string" if is_text else pd.api.types.infer_dtype(series, skipna=True)
     if content in _NUMBER_OBJECTS or (content in _MIXED_OBJECTS and _all_numbers(series)):
-        cells = series.to_numpy(dtype=object, na_value=np.nan)
+        codes, cells = pd.factorize(series.to_numpy(dtype=object))
         try:
-            return np.array([_as_typed(cell) for cell in cells], dtype=np.float64)
+            return np.array([*map(_as_typed, cells), np.nan], dtype=np.float64)[codes]
         except OverflowError as error:
             reason = "has a number too large to compute with. If it is a code, give it as text."
             raise OrdfuseError(f"Column {name!r} {reason}") from error
@@ -202,7 +202,7 @@ def missing_rows(column: Column) -> Flags | None:
     """Where values are missing, or None after one quick pass if none is."""
     if isinstance(column, Coded):
         return column.codes < 0 if column.codes.min(initial=0) < 0 else None
-    return np.isnan(column) if math.isnan(column.min(initial=0.0)) else None
+    return np.isnan(column) if math.isnan(_core.extremes(column)[0]) else None
 
 
 def unknown_rows(column: Column) -> Flags | None:
@@ -244,6 +244,12 @@ def as_coded(name: str, column: Column) -> Coded:
     """Numbers as levels, in ascending order."""
     if isinstance(column, Coded):
         return column
+    low, high = _core.extremes(column)
+    if 0 <= low <= high < _FEW_LEVELS and ((small := column.astype(np.int8)) == column).all():
+        # The usual answer codes, which are counted several times sooner than hashed.
+        is_met = np.array(_core.count_codes(small, int(high) + 1)) > 0
+        levels = pd.Index(np.flatnonzero(is_met), dtype=float)
+        return _coded(looked_up(np.cumsum(is_met) - 1, small), levels, "categories")
     codes, distinct = pd.factorize(column, sort=True)
     if np.abs(distinct).max(initial=0) >= EXACT_BELOW:
         raise OrdfuseError(

@@ -13,6 +13,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from ordfuse import _core
 from ordfuse.errors import Mention, OrdfuseError, listing, suggestion
 from ordfuse.model.data.columns import (
     Coded,
@@ -157,7 +158,7 @@ class Expression:
 
     def finite_range(self, values: Floats) -> tuple[float, float]:
         """The least and greatest of its values, all of which must be finite."""
-        low, high = float(values.min(initial=math.inf)), float(values.max(initial=-math.inf))
+        low, high = _core.extremes(values)
         if len(values) and not (math.isfinite(low) and math.isfinite(high)):
             rows = counted(int((~np.isfinite(values)).sum()), "row")
             if self.is_column:

@@ -33,7 +33,7 @@ from ordfuse.views.regression_text import nearest_the_median
 _LEVELS_IN_A_STAIRCASE = 32
 _LEVELS_FOR_A_NUMBER = 6  # take the room of a number that has its own axis
 _MOST_STAIRCASES = 6
-_USUAL_DRAWS = 200
+_USUAL_DRAWS = 100  # a share is then good to about 5 points, which a bar barely shows
 # Rows times coefficients, up to which those draws take a few seconds.
 _QUICK_DRAWS = 400_000
 # The reader's browser sets the text, in any script. A fixed salt makes the file repeatable.

@@ -17,6 +17,7 @@ nav:
       - how-to/claim-rates.md
       - how-to/scorecard.md
       - how-to/scoring.md
+      - how-to/published.md
   - Guides:
       - models.md
       - levels.md
@@ -26,7 +27,6 @@ nav:
       - survival.md
       - least-squares.md
       - other-models.md
-      - comparing.md
       - validating.md
       - averages-and-subgroups.md
       - tables.md

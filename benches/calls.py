@@ -191,6 +191,7 @@ def main() -> int:
     parser.add_argument("--rows", type=int, nargs="+", default=[2_000, 1_000_000])
     parser.add_argument("--through", nargs="+", choices=ways, default=ways)
     parser.add_argument("--only", default="", help="the calls whose names hold this text")
+    parser.add_argument("--slowest", type=int, help="print only this many")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--budget", type=float, default=0.5, help="seconds to repeat a call for")
     parser.add_argument("--save", type=Path)
@@ -209,7 +210,7 @@ def main() -> int:
     )
     if options.against:
         shown = shown.join(ratios.map("{:.2f}".format).add_suffix(" over before"))
-    print(markdown(shown.reset_index(names="call").to_dict("records")))
+    print(markdown(shown.reset_index(names="call").to_dict("records")[: options.slowest]))
     return int((ratios > ALLOWANCE).any(axis=None))
 
 

@@ -174,9 +174,9 @@ def measure(cases: Callable[[], Iterator[Case]], seeds: range, only: str) -> Ite
     for case in (case for case in cases() if only in case.name):
         results = pd.concat(map(case.draw, seeds))
         share, by_label = 100 * results.mean(), 100 * results.groupby(level=0).mean()
-        row = {"case": case.name, "held": share}
+        row = {"case": case.name, "intervals that hold, %": share}
         if case.same_intervals:
-            row["single coefficients"] = f"{by_label.min():.1f} to {by_label.max():.1f}"
+            row["worst to best coefficient"] = f"{by_label.min():.1f} to {by_label.max():.1f}"
         if results.hasnans:
             row["no interval"] = 100 * results.isna().mean()
         yield row, case.target[0] <= share <= case.target[1]

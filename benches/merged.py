@@ -157,7 +157,10 @@ def public(seeds: range, only: str) -> Iterator[Line]:
     for name, row in table.iterrows():
         cells = {f'`"{x}"`': f"{row[x]:+.2f}" for x in ("ebic", "auto", "predictive")}
         cells["the default's boundaries"] = f"{row['boundaries']:.1f}"
-        shares = {f"its share of the {x}": f"{row[x]:.2f}" for x in ("coefficients", "time")}
+        shares = {
+            "predictive coefficients, over the unmerged": f"{row['coefficients']:.2f}",
+            "predictive time, over the default's": f"{row['time']:.2f}",
+        }
         yield {"table": name} | cells | shares, (is_good or name != "mean") and row["time"] <= 2
 
 

@@ -5,6 +5,9 @@
 Each is tried on the studies where it should matter most, by the measure that it is there for. The
 columns give that measure with it and without; the standard error of their difference; the percent
 of draws whose groups change; and the time of a fit without it, over that with it.
+
+The polish's factor and slack gain nothing on average. They stay because a nearly separated yes/no
+fit can stall far from its best groups without them. The pilot for a diverging fit only saves time.
 """
 
 import sys

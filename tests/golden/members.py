@@ -54,7 +54,8 @@ def of_any(result, call, new, taus):
     getters["curves"] = lambda: result.curves().iloc[::25].reset_index(drop=True)
     names = ["effects", "trend_tests"] + ["test_equal_slopes"] * bool(taus)
     if call == "fuse":
-        names += ["group_effects", "shapes", "methods"]
+        names += ["group_effects", "shapes"]
+        getters["methods"] = lambda: result.methods().replace(ordfuse.__version__, "VERSION")
         getters["lack_of_fit"] = lambda: result.lack_of_fit
     if call != "fuse" or not taus:
         getters["cov_row"] = lambda: result.cov.iloc[-1].to_numpy()

@@ -122,7 +122,7 @@ def read_clusters(spec: ModelSpec, table: Table, used: Flags) -> NDArray[np.int6
     if not names or not all(name in table for name in names):
         return None
     labels = pd.DataFrame({name: table.series(name).array[used] for name in names})
-    return labels.groupby(list(labels), dropna=False, observed=True).ngroup().to_numpy(np.int64)
+    return np.asarray(labels.groupby(list(labels), dropna=False, observed=True).ngroup(), np.int64)
 
 
 def _formula(spec: ModelSpec) -> Formula:

@@ -38,13 +38,15 @@ def as_table(estimator: BaseEstimator, X: object, reset: bool, takes_gaps: bool)
         table = table.set_axis(feature_names(estimator), axis=1)
     names = feature_names(estimator)
     off_scale = off_scale_by_column(by_name(estimator.off_scale, names))
-    with_gaps = [] if takes_gaps else table.columns[table.isna().any()]
+    with_gaps = [] if takes_gaps else table.columns[table.isna().any()].tolist()
     if refused := [name for name in with_gaps if None not in off_scale.get(name, ())]:
         raise missing_values(refused)
     table = table.copy(deep=reset)
     for name, dtype in zip(names, table.dtypes.tolist(), strict=True):
         # Words may stand among the numbers of a column with levels off its scale.
-        if name in off_scale or dtype.kind in "fiu":
+        if name in off_scale or dtype.kind in "iu":
+            continue
+        if dtype.kind == "f" and not np.isinf(table[name].array).any():
             continue
         if not (isinstance(dtype, pd.StringDtype) or infer_dtype(table[name]) in _NO_NUMBERS):
             numbers = table[[name]].fillna(np.nan)

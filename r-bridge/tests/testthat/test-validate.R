@@ -51,6 +51,6 @@ test_that("validate() allows for the clusters that the new rows have", {
   d <- transform(planted(), village = rep(1:60, each = 10))
   d$y <- d$y + 5 * sin(d$village)
   fit <- ordfuse_lm(y ~ grade, d[1:400, ], cluster = village)
-  z <- function(new) abs(validate(fit, new)$figures$z)
-  expect_lt(z(d[401:600, ]), z(d[401:600, names(d) != "village"]) / 2)
+  error <- function(new) validate(fit, new)$figures$std.error
+  expect_gt(error(d[401:600, ]), 2 * error(d[401:600, names(d) != "village"]))
 })

@@ -84,7 +84,8 @@ if (length(arguments) == 1) {
     quartiles = unname(coef(svyquantile(~api00, in_nests, 1:3 / 4, qrule = "math"))),
     sd = sqrt(as.vector(svyvar(~api00, in_nests)))
   )
-  found$compared <- lapply(designs[c("strata_fpc", "clusters_fpc", "nested", "fay")], function(design) {
+  compared <- designs[c("strata_fpc", "clusters_fpc", "nested", "fay")]
+  found$compared <- lapply(compared, function(design) {
     design <- update(design, third = factor(snum %% 3), fourth = factor(api00 %% 4))
     means <- regTermTest(svyglm(gappy ~ third, design), ~third, df = Inf)
     list(shares = svychisq(~ fourth + third, design)$p.value, wald = as.vector(means$chisq))

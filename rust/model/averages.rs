@@ -179,6 +179,7 @@ impl<'a> Population<'a> {
     }
 
     fn average(&self, mean: Mean) -> Result<Average> {
+        threads::checkpoint()?;
         let sample = &self.fit.frame.sample;
         let variance = |influences| sample.sampling.variance_of_estimate(influences, self.lags);
         let (mut whole, mut of_coefficients) = (mean.deviations, 0.0);

@@ -93,11 +93,11 @@ pub fn map_fits<I: Send, T: Send>(
     task: impl Fn(I) -> Result<T> + Sync + Send,
 ) -> Result<Vec<T>> {
     let items: Vec<I> = items.into_iter().collect();
+    let task = |item| checkpoint().and_then(|()| task(item));
     if items.len() == 1 || rows > LARGE_FIT {
         return items.into_iter().map(task).collect();
     }
     let alone = |item| {
-        checkpoint()?;
         let before = ALONE.replace(true);
         let result = task(item);
         ALONE.set(before);

@@ -73,8 +73,9 @@ def test_no_interval_that_ignores_the_selection_is_drawn(fit):
 
 
 def test_the_staircase_has_a_band_for_the_interval_of_each_merged_effect(fit):
-    *reference, band = fit.plot(level=0.8).axes[0].patches
-    assert [(x.get_gid(), x.get_y(), x.get_height()) for x in reference] == [("reference", -0.5, 3)]
+    reference, band = fit.plot(level=0.8).axes[0].patches
+    box = reference.get_path().get_extents(reference.get_patch_transform())
+    assert (reference.get_gid(), box.y0, box.y1) == ("reference", -0.5, 2.5)
     (low, top), (high, bottom) = band.get_bbox().get_points()
     np.testing.assert_allclose(
         [low, high], fit.group_effects(0.8).loc[1, ["conf_low", "conf_high"]].tolist()

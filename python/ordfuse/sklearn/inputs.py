@@ -49,7 +49,7 @@ def as_table(estimator: BaseEstimator, X: object, reset: bool, takes_gaps: bool)
         if dtype.kind == "f" and not np.isinf(table[name].array).any():
             continue
         if not (isinstance(dtype, pd.StringDtype) or infer_dtype(table[name]) in _NO_NUMBERS):
-            numbers = table[[name]].fillna(np.nan)
+            numbers = table[[name]].to_numpy(na_value=np.nan, copy=True)
             table[name] = check_array(numbers, ensure_all_finite="allow-nan", input_name="X")[:, 0]
     return table
 

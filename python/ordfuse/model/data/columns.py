@@ -173,7 +173,7 @@ def read_column(name: str, series: pd.Series) -> Column:
             reason = "has a number too large to compute with. If it is a code, give it as text."
             raise OrdfuseError(f"Column {name!r} {reason}") from error
     try:
-        codes, distinct = pd.factorize(values, sort=content in _DATE_OBJECTS)
+        codes, distinct = pd.factorize(series, sort=content in _DATE_OBJECTS)
     except (TypeError, NotImplementedError) as error:
         raise OrdfuseError(f"Column {name!r} must hold single numbers or labels.") from error
     return _coded(codes, distinct, "dates" if content in _DATE_OBJECTS else "text")

@@ -17,9 +17,9 @@ def recorded():
 @pytest.mark.parametrize("name", CASES)
 def test_the_answer_is_the_recorded_one(recorded, name):
     options = CASES[name].options
-    is_cone = options.get("penalty", "").endswith("group") and "loss" not in options
-    # A cone program has no vertex, so where its optimum is not unique, rounding picks the point.
-    ignored = ("penalized.coef", "path_coef") if is_cone else ()
+    # A kept step can have several optima, and under a group penalty rounding picks among them.
+    is_loose = options.get("penalty", "").endswith("group") and "keep" in options
+    ignored = ("penalized.coef", "path_coef") if is_loose and "loss" not in options else ()
     if lines := differences(recorded[name], record.observe(CASES[name]), ignored):
         pytest.fail("\n".join([name, *lines]), pytrace=False)
 
